@@ -1,0 +1,116 @@
+#include <cmath>
+#include <numbers>
+
+#include "bench/batch_fitness.hpp"
+#include "bench/workload.hpp"
+#include "incerta/per_row.cuh"
+
+namespace incerta::bench {
+namespace {
+
+constexpr Index bit_genes = 1024;
+constexpr Index real_genes = 128;
+
+struct Ones {
+  INCERTA_HOST_DEVICE int operator()(Row<Word> genome) const {
+    int ones = 0;
+    for (const Word word : genome) ones += count_ones(word);
+    return ones;
+  }
+};
+
+struct Rastrigin {
+  INCERTA_HOST_DEVICE float operator()(Row<float> genome) const {
+    float sum = 0;
+    for (const float x : genome) {
+#ifdef __CUDA_ARCH__
+      sum += x * x + 10 - 10 * cospif(2 * x);
+#else
+      sum += x * x + 10 - 10 * std::cos(2 * std::numbers::pi_v<float> * x);
+#endif
+    }
+    return -sum;
+  }
+};
+
+// An item's value in the high half of a word, and its weight in the low half.
+Word item(Word i) { return (1 + i * 7919 % 1000) << 32 | (1 + i * 104'729 % 997); }
+
+INCERTA_HOST_DEVICE double penalized(Word sums) {
+  const auto excess = static_cast<Index>(sums & UINT32_MAX) - 250'000;
+  return static_cast<double>(static_cast<Index>(sums >> 32) - (excess > 0 ? 10 * excess : 0));
+}
+
+// Looks up the sums of each byte of the genome.
+struct Knapsack {
+  const Word* table;
+
+  static std::vector<Word> make_table() {
+    std::vector<Word> sums(bit_genes / 8 * 256);
+    for (Word at = 0; at < sums.size(); ++at) {
+      for (Word bit = 0; bit < 8; ++bit) sums[at] += (at >> bit & 1) * item(at / 256 * 8 + bit);
+    }
+    return sums;
+  }
+
+  INCERTA_HOST_DEVICE double operator()(Row<Word> genome) const {
+    Word sums = 0;
+    const Word* part = table;
+    for (const Word word : genome) {
+      for (int byte = 0; byte < 8; ++byte, part += 256) sums += part[word >> 8 * byte & 255];
+    }
+    return penalized(sums);
+  }
+};
+
+double knapsack_by_bits(Row<Word> genome) {
+  Word sums = 0;
+  for (int gene = 0; gene < bit_genes; ++gene) sums += (genome[gene / 64] >> gene % 64 & 1) * item(gene);
+  return penalized(sums);
+}
+
+template <class Gene, class Reference>
+Workload generation(Context& ctx, const Space<Gene>& space, Index size, Fitness<Gene> fitness,
+                    const Reference& reference) {
+  const auto population = std::make_shared<Population<Gene>>(ctx, space, size, 1);
+  const auto step = [=, &ctx](Index generations) {
+    return evolve(ctx, fitness, *population, {.generations = generations});
+  };
+  const double first = step(0).fitness;
+  const auto later = step(20);
+  require_close("the best fitness", later.fitness,
+                reference(Row<Gene>{later.best.data(), static_cast<int>(later.best.size())}), 1e-5);
+  if (!(later.fitness > first)) throw std::runtime_error("twenty generations brought no gain");
+  // Two parents are read and a child is written.
+  return {[step] { step(1); }, 3.0 * sizeof(Gene) * static_cast<double>(population->genomes().size()),
+          static_cast<double>(size)};
+}
+
+template <class Gene, class PerRow>
+Fitness<Gene> fitness_on(const Context& ctx, void (*in_batch)(const Batch<Gene>&), PerRow function) {
+  if (ctx.backend() == Backend::cuda) return per_row(function);
+  return [in_batch](Context&, const Batch<Gene>& batch) { in_batch(batch); };
+}
+
+}  // namespace
+
+void add_generations(Backend backend) {
+  const Index size = backend == Backend::cpu ? 16'384 : Index{1} << 20;
+  add("generation", backend, "onemax", [size](Context& ctx) {
+    return generation(ctx, Bits{bit_genes}, size, fitness_on(ctx, count_ones_in_batch, Ones{}), Ones{});
+  });
+  add("generation", backend, "knapsack", [size](Context& ctx) {
+    const std::vector<Word> sums = Knapsack::make_table();
+    const auto table = share(upload(ctx, view(sums)));
+    const auto fitness = [table](Context& worker, const Batch<Word>& batch) {
+      per_row(Knapsack{table->data})(worker, batch);
+    };
+    return generation<Word>(ctx, Bits{bit_genes}, size, fitness, knapsack_by_bits);
+  });
+  add("generation", backend, "rastrigin", [size](Context& ctx) {
+    return generation(ctx, Reals<float>(real_genes, -5.12F, 5.12F), size,
+                      fitness_on(ctx, rastrigin_in_batch, Rastrigin{}), Rastrigin{});
+  });
+}
+
+}  // namespace incerta::bench

@@ -1,0 +1,40 @@
+# Finds CUDA, and decides how .cu files are compiled. Sets INCERTA_WITH_CUDA and INCERTA_WITH_NVCC.
+
+set(INCERTA_WITH_CUDA OFF)
+set(INCERTA_WITH_NVCC OFF)
+if(INCERTA_CUDA STREQUAL "AUTO")
+  find_package(CUDAToolkit 12.0 QUIET)
+elseif(INCERTA_CUDA)
+  find_package(CUDAToolkit 12.0 REQUIRED)
+endif()
+
+if(INCERTA_CUDA AND CUDAToolkit_FOUND)
+  set(INCERTA_WITH_CUDA ON)
+  if(NOT INCERTA_CUDA STREQUAL "EMULATED")
+    set(INCERTA_WITH_NVCC ON)
+    if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+      set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "CUDA architectures")
+    endif()
+    if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+      set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+    endif()
+    enable_language(CUDA)
+  endif()
+endif()
+message(STATUS "incerta: CUDA back end ${INCERTA_WITH_CUDA} (INCERTA_CUDA=${INCERTA_CUDA})")
+
+# Adds .cu files to a target. Without nvcc they are compiled as C++: for the emulator, or for the CPU alone.
+function(incerta_cu_sources target)
+  target_sources(${target} PRIVATE ${ARGN})
+  if(INCERTA_WITH_NVCC)
+    # CMake before 3.25.2 cannot ask nvcc for C++20.
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
+    return()
+  endif()
+  set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX)
+  if(INCERTA_WITH_CUDA)
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS
+      "-include;${PROJECT_SOURCE_DIR}/tests/emulator/kernel_language.hpp;-fdata-sections;-Wno-unknown-pragmas")
+    target_link_libraries(${target} PRIVATE incerta_emulator)
+  endif()
+endfunction()

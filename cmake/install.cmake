@@ -1,0 +1,14 @@
+include(CMakePackageConfigHelpers)
+
+set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/incerta)
+install(TARGETS incerta EXPORT incerta-targets)
+install(DIRECTORY include/incerta TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+install(EXPORT incerta-targets NAMESPACE incerta:: DESTINATION ${package_directory})
+
+get_target_property(INCERTA_LIBRARY_TYPE incerta TYPE)
+configure_package_config_file(cmake/incerta-config.cmake.in incerta-config.cmake
+  INSTALL_DESTINATION ${package_directory})
+write_basic_package_version_file(incerta-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/incerta-config.cmake ${PROJECT_BINARY_DIR}/incerta-config-version.cmake
+  DESTINATION ${package_directory})

@@ -1,0 +1,25 @@
+// Minimises Rastrigin's function of ten variables. nvcc compiles this file for both back ends, and g++ for the CPU.
+
+#include <cmath>
+#include <cstdio>
+#include <incerta/incerta.hpp>
+#include <incerta/per_row.cuh>
+
+struct Rastrigin {
+  INCERTA_HOST_DEVICE float operator()(incerta::Row<float> genome) const {
+    float sum = 0;
+    for (const float x : genome) sum += x * x + 10 - 10 * std::cos(6.2831853F * x);
+    return sum;
+  }
+};
+
+int main() {
+  auto ctx = incerta::Context::automatic();
+  incerta::Population population(ctx, incerta::Reals<float>(10, -5.12F, 5.12F), /*size=*/500, /*seed=*/7);
+  const auto result = incerta::evolve(ctx, incerta::per_row(Rastrigin{}), population,
+                                      {.generations = 200, .goal = incerta::Goal::minimize});
+
+  std::printf("best fitness %.4f at", result.fitness);
+  for (const float x : result.best) std::printf(" %.3f", x);
+  std::printf("\n");
+}

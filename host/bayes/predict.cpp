@@ -1,0 +1,151 @@
+#include <algorithm>
+
+#include "host/core/arguments.hpp"
+#include "host/core/dispatch.hpp"
+#include "host/core/fault_check.hpp"
+#include "host/uncertainty/reductions.hpp"
+#include "incerta/bayes.hpp"
+
+namespace incerta {
+namespace {
+
+// The size of the tiles in which a model's outputs exist: about 256 KB on the CPU, and at most 256 MB on a GPU.
+struct TileShape {
+  Index draws;
+  Index points;
+
+  TileShape(const Context& ctx, const Model& model) {
+    constexpr Index most_draws = 4096;
+    const bool on_cpu = ctx.backend() == Backend::cpu;
+    const Index rows = std::max<Index>(1, (Index{1} << (on_cpu ? 16 : 26)) / model.outputs);
+    // A tile keeps enough draws to repay the cost of merging it.
+    const Index most_points =
+        on_cpu ? std::clamp<Index>(rows / 16, 24, 96) / 24 * 24 : rows / std::min<Index>(model.draws, 256);
+    points = std::clamp<Index>(model.points, 1, std::max<Index>(1, most_points));
+    draws = std::min({model.draws, most_draws, std::max<Index>(1, rows / points)});
+  }
+};
+
+void require_model(const Model& model) {
+  require(model.draws > 0, "the model has no draws");
+  require(model.points >= 0 && model.outputs > 0, "the model's sizes must be positive");
+  require(static_cast<bool>(model.evaluate), "the model has no function to evaluate it");
+}
+
+// How a model's outputs become the draws of a reduction.
+struct VarianceHead {
+  static View<float, 3> arrange(float* memory, Shape<3> shape, Device device) {
+    return {memory, shape, {shape[1], 1, shape[0] * shape[1]}, device};
+  }
+  static Index row_width(const Model& /*model*/) { return VarianceReduction::width(); }
+
+  [[nodiscard]] static VarianceReduction reduction(const View<float, 3>& values) {
+    const auto plane = [&](Index output) {
+      return View<float, 2>(values.data + output * values.strides[2], {values.shape[0], values.shape[1]});
+    };
+    if (values.shape[2] == 1) return {plane(0), {}, NoiseForm::none};
+    return {plane(0), plane(1), NoiseForm::log_variance};
+  }
+};
+
+struct EntropyHead {
+  Scores scores;
+  Precision precision;
+
+  static View<float, 3> arrange(float* memory, Shape<3> shape, Device device) { return {memory, shape, device}; }
+  static Index row_width(const Model& model) { return model.outputs + 1; }
+  [[nodiscard]] EntropyReduction reduction(const View<float, 3>& values) const { return {values, scores, precision}; }
+};
+
+template <class Head, class Outputs>
+struct Prediction {
+  const Model& model;
+  Head head;
+  const Outputs& outputs;
+  const Input<1>& weights;
+  TileShape shape;
+  FaultSink faults;
+
+  // Takes every draw of some points from the model to the outputs.
+  template <class Backend>
+  void run(Context& ctx, Backend backend, Range points) const {
+    Scratch::Frame frame(backend.scratch);
+    auto* memory = frame.take<float>(shape.draws * shape.points * model.outputs);
+    const auto evaluated = [&](Range draws) {
+      const Tile tile{draws.first, points.first,
+                      Head::arrange(memory, {draws.count, points.count, model.outputs}, ctx.device())};
+      model.evaluate(ctx, tile);
+      return head.reduction(tile.values);
+    };
+    if (model.draws == shape.draws) {
+      return decompose(backend, evaluated({0, model.draws}), weights, part_of(outputs, points),
+                       faults.shifted(0, points.first));
+    }
+    const Summary summary(frame, points.count, Head::row_width(model));
+    summary.clear(backend);
+    for (Index tile = 0; tile < ceil_div(model.draws, shape.draws); ++tile) {
+      const Range draws = piece_of(model.draws, shape.draws, tile);
+      accumulate(backend, evaluated(draws), weights.slice(0, draws.first, draws.count), summary,
+                 faults.shifted(draws.first, points.first));
+    }
+    decltype(evaluated({}))::finish(backend, summary, part_of(outputs, points), faults);
+  }
+};
+
+template <class Head, class Outputs>
+Index predict(Context& ctx, const Model& model, Head head, const Outputs& outputs, const PredictOptions& options) {
+  require_optional_input(ctx, "weights", options.weights, {model.draws});
+  const FaultCheck check(ctx);
+  const TileShape shape(ctx, model);
+  const Prediction<Head, Outputs> prediction{model,           head,  outputs,
+                                             options.weights, shape, check.sink(model.points, model.outputs)};
+
+  const Index tiles = ceil_div(model.points, shape.points);
+  const Index tiles_per_report = !options.progress ? tiles : ctx.backend() == Backend::cpu ? 32 * ctx.threads() : 1;
+  Index done = 0;
+  for (Index first = 0; first < tiles; first += tiles_per_report) {
+    const Index count = std::min(tiles_per_report, tiles - first);
+    for_each_batch(ctx, count, [&](Context& worker, Index tile) {
+      const Range points = piece_of(model.points, shape.points, first + tile);
+      dispatch(worker, [&](auto backend) { prediction.run(worker, backend, points); });
+    });
+    done = std::min(model.points, (first + count) * shape.points);
+    if (options.progress && !options.progress(done)) break;
+  }
+  check.verify();
+  return done;
+}
+
+}  // namespace
+
+Index predict_variance(Context& ctx, const Model& model, const VarianceOutputs& outputs,
+                       const PredictOptions& options) {
+  require_model(model);
+  require(model.outputs <= 2, "predict_variance needs a model whose outputs are a mean, or a mean and a log variance");
+  require_outputs(ctx, outputs, model.points, model.outputs == 2);
+  return predict(ctx, model, VarianceHead{}, outputs, options);
+}
+
+Index predict_entropy(Context& ctx, const Model& model, Scores scores, const EntropyOutputs& outputs,
+                      const PredictOptions& options) {
+  require_model(model);
+  require_outputs(ctx, outputs, model.points, model.outputs);
+  return predict(ctx, model, EntropyHead{scores, options.precision}, outputs, options);
+}
+
+void evaluate(Context& ctx, const Model& model, const View<float, 3>& values) {
+  require_model(model);
+  require_view(ctx, "values", values, {model.draws, model.points, model.outputs});
+  const TileShape shape(ctx, model);
+  const Index point_tiles = ceil_div(model.points, shape.points);
+  for_each_batch(ctx, point_tiles * ceil_div(model.draws, shape.draws), [&](Context& worker, Index tile) {
+    const Range draws = piece_of(model.draws, shape.draws, tile / point_tiles);
+    const Range points = piece_of(model.points, shape.points, tile % point_tiles);
+    const Tile part{draws.first, points.first,
+                    values.slice(0, draws.first, draws.count).slice(1, points.first, points.count)};
+    dispatch(worker, [&](auto /*makes the device current*/) { model.evaluate(worker, part); });
+  });
+  if (ctx.state().checks == Checks::immediate) ctx.check();
+}
+
+}  // namespace incerta

@@ -1,0 +1,56 @@
+#pragma once
+
+// Checks of shapes, types and options, which need no pass over the data. Each throws an Error that names the argument.
+
+#include <concepts>
+#include <span>
+#include <string_view>
+
+#include "incerta/context.hpp"
+#include "incerta/view.hpp"
+
+namespace incerta {
+
+void require(bool holds, std::string_view complaint);
+/// Refuses NaN too.
+void require_between(std::string_view name, double value, double least, double greatest);
+void require_between(std::string_view name, std::integral auto value, Index least, Index greatest) {
+  require_between(name, static_cast<double>(value), static_cast<double>(least), static_cast<double>(greatest));
+}
+void require_device(const Context& ctx, std::string_view name, Device device);
+void require_shape(std::string_view name, std::span<const Index> shape, std::span<const Index> expected);
+
+enum class Holds { reals, integers, results };
+void require_type(std::string_view name, Type type, Holds kind);
+void require_memory(const Context& ctx, std::string_view name, const void* data, Device device,
+                    std::span<const Index> shape);
+
+template <class T, int Rank>
+void require_view(const Context& ctx, std::string_view name, const View<T, Rank>& values, const Shape<Rank>& shape) {
+  require_shape(name, values.shape.along, shape.along);
+  require_memory(ctx, name, values.data, values.device, shape.along);
+}
+
+template <int Rank>
+void require_input(const Context& ctx, std::string_view name, const Input<Rank>& values, const Shape<Rank>& shape,
+                   Holds kind = Holds::reals) {
+  require_shape(name, values.shape.along, shape.along);
+  require_memory(ctx, name, values.data, values.device, shape.along);
+  require_type(name, values.type, kind);
+}
+
+template <int Rank>
+void require_optional_input(const Context& ctx, std::string_view name, const Input<Rank>& values,
+                            const Shape<Rank>& shape) {
+  if (values.given() || values.size() != 0) require_input(ctx, name, values, shape);
+}
+
+/// Passes an output that was left out.
+template <int Rank>
+void require_output(const Context& ctx, std::string_view name, const Output<Rank>& output, const Shape<Rank>& shape) {
+  if (output.given() || output.size() != 0) {
+    require_input(ctx, name, Input<Rank>(output.data, output.type, output), shape, Holds::results);
+  }
+}
+
+}  // namespace incerta

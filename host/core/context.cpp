@@ -1,0 +1,112 @@
+#include "incerta/context.hpp"
+
+#include <hwy/targets.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "host/core/arguments.hpp"
+#include "host/core/dispatch.hpp"
+#include "host/core/fault_check.hpp"
+#include "host/core/thread_count.hpp"
+#include "kernels/core/memory.hpp"
+
+namespace incerta {
+namespace {
+
+constexpr int most_threads = 4096;
+
+void prepare_deferred_checks(Context& ctx) {
+  Context::State& state = ctx.state();
+  if (state.checks != Checks::deferred) return;
+  state.deferred_fault = Array<FaultKey>(ctx, {1});
+  clear_fault(ctx, state.deferred_fault.data);
+}
+
+}  // namespace
+
+Context::State::State(std::shared_ptr<Allocator> source, Checks when, Device where, Stream queue)
+    : device(where),
+      stream(queue),
+      checks(when),
+      allocator(std::move(source)),
+      scratch(allocator, when == Checks::deferred && where != host ? Scratch::Growth::keep_outgrown
+                                                                   : Scratch::Growth::replace_block),
+      blas(queue) {}
+
+Context::Context(std::unique_ptr<State> state) : state_(std::move(state)) { prepare_deferred_checks(*this); }
+Context::Context(Context&& other) noexcept = default;
+Context& Context::operator=(Context&& other) noexcept = default;
+Context::~Context() = default;
+
+Context Context::automatic() { return cuda_devices().empty() ? cpu() : cuda(); }
+
+Context Context::cpu(const CpuOptions& options) {
+  require_between("threads", options.threads, 0, most_threads);
+  auto state = std::make_unique<State>(options.allocator ? options.allocator : make_host_allocator(), options.checks);
+  state->threads = options.threads > 0 ? options.threads : default_thread_count();
+  return Context(std::move(state));
+}
+
+Context Context::cuda([[maybe_unused]] const CudaOptions& options) {
+#if INCERTA_WITH_CUDA
+  const Device device{options.device};
+  auto state = std::make_unique<State>(make_device_allocator(device, options.stream, options.allocator), options.checks,
+                                       device, options.stream);
+  state->gpu = describe_device(device);
+  return Context(std::move(state));
+#else
+  throw Error(ErrorCode::unavailable, "this build of incerta has no CUDA back end");
+#endif
+}
+
+Backend Context::backend() const { return state_->device == host ? Backend::cpu : Backend::cuda; }
+Device Context::device() const { return state_->device; }
+Stream Context::stream() const { return state_->stream; }
+int Context::threads() const { return state_->threads; }
+const std::shared_ptr<Allocator>& Context::allocator() const { return state_->allocator; }
+
+std::string Context::description() const {
+  if (backend() == Backend::cuda) return "cuda (" + state_->gpu.name + ")";
+  return "cpu (" + vector_target() + ", " + std::to_string(threads()) + (threads() == 1 ? " thread)" : " threads)");
+}
+
+ScratchSize Context::scratch_size() const {
+  ScratchSize size{.shared = state_->scratch.capacity()};
+  for (const Context& worker : state_->workers) {
+    size.per_thread = std::max(size.per_thread, worker.state_->scratch.capacity());
+  }
+  return size;
+}
+
+void Context::reserve(ScratchSize size) {
+  state_->scratch.reserve(size.shared);
+  if (size.per_thread == 0) return;
+  state_->make_workers();
+  for (Context& worker : state_->workers) worker.state_->scratch.reserve(size.per_thread);
+}
+
+void Context::check() {
+  if (state_->checks == Checks::deferred) return throw_if_faulted(*this, state_->deferred_fault.data);
+  dispatch(*this, [](auto backend) { wait(backend); });
+}
+
+void Context::State::make_workers() {
+  while (std::ssize(workers) < threads) workers.push_back(Context::cpu({.threads = 1, .allocator = allocator}));
+}
+
+std::vector<DeviceInfo> cuda_devices() {
+#if INCERTA_WITH_CUDA
+  return list_devices();
+#else
+  return {};
+#endif
+}
+
+bool built_with_cuda() { return INCERTA_WITH_CUDA; }
+
+std::string vector_target() { return hwy::TargetName(hwy::SupportedAndGeneratedTargets().front()); }
+
+std::string version() { return INCERTA_VERSION; }
+
+}  // namespace incerta

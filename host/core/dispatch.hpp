@@ -1,0 +1,69 @@
+#pragma once
+
+// How a host algorithm reaches its context's back end.
+
+#include <memory>
+#include <vector>
+
+#include "incerta/array.hpp"
+#include "incerta/context.hpp"
+#include "kernels/core/backend.hpp"
+#include "kernels/core/blas.hpp"
+#include "kernels/core/cuda_device.hpp"
+#include "kernels/core/fault.hpp"
+#include "kernels/core/parallel.hpp"
+
+namespace incerta {
+
+struct Context::State {
+  State(std::shared_ptr<Allocator> source, Checks when, Device where = host, Stream queue = nullptr);
+
+  Device device;
+  Stream stream;
+  Checks checks;
+  int threads = 1;
+  DeviceInfo gpu;
+  std::shared_ptr<Allocator> allocator;
+  Scratch scratch;
+  Blas blas;
+  Array<FaultKey> deferred_fault;
+  /// One single-threaded context per thread, made on first use.
+  std::vector<Context> workers;
+
+  void make_workers();
+};
+
+/// Calls `step(Cpu)` or `step(Cuda)`. A build without CUDA never instantiates the second.
+template <class Step>
+decltype(auto) dispatch(Context& ctx, Step&& step) {
+  Context::State& state = ctx.state();
+#if INCERTA_WITH_CUDA
+  if (state.device != host) {
+    const CurrentDevice current(state.device);
+    return step(Cuda{state.scratch, state.stream, state.gpu.multiprocessors, state.blas});
+  }
+#endif
+  return step(Cpu{state.scratch, state.threads});
+}
+
+/// The same back end, working in other scratch.
+inline Cpu with_scratch(Cpu cpu, Scratch& scratch) { return {scratch, cpu.threads}; }
+inline Cuda with_scratch(Cuda cuda, Scratch& scratch) {
+  return {scratch, cuda.stream, cuda.multiprocessors, cuda.blas};
+}
+
+/// Calls `body(context, batch)` for each batch. The CPU runs several at once, each with a single-threaded context, so
+/// that calls made inside do not multiply the threads. A lone batch keeps the whole context.
+template <class Body>
+void for_each_batch(Context& ctx, Index batches, const Body& body) {
+  Context::State& state = ctx.state();
+  if (state.threads == 1 || batches == 1) {
+    for (Index batch = 0; batch < batches; ++batch) body(ctx, batch);
+    return;
+  }
+  state.make_workers();
+  parallel_for(Cpu{state.scratch, state.threads}, batches,
+               [&](Index batch, int worker) { body(state.workers[static_cast<std::size_t>(worker)], batch); });
+}
+
+}  // namespace incerta

@@ -1,0 +1,75 @@
+#include "host/core/fault_check.hpp"
+
+#include <array>
+
+#include "host/core/dispatch.hpp"
+#include "kernels/core/memory.hpp"
+
+namespace incerta {
+namespace {
+
+struct Wording {
+  const char* cause;
+  std::array<const char*, 3> axes;
+};
+
+Wording wording_of(Fault fault) {
+  switch (fault) {
+    case Fault::nan_score: return {"NaN", {"draw", "point", "class"}};
+    case Fault::infinite_logit: return {"a logit is +infinity", {"draw", "point", "class"}};
+    case Fault::all_masked: return {"every class is masked with -infinity", {"draw", "point"}};
+    case Fault::probability_range: return {"a probability is outside [0, 1]", {"draw", "point", "class"}};
+    case Fault::probability_sum: return {"probabilities do not sum to 1 along the last axis", {"draw", "point"}};
+    case Fault::bad_mean: return {"a mean is NaN or beyond 1e150 in size", {"draw", "point"}};
+    case Fault::bad_variance: return {"a variance is NaN or above 1e300", {"draw", "point"}};
+    case Fault::negative_variance: return {"a variance is negative (is it a log variance?)", {"draw", "point"}};
+    case Fault::bad_draw_weight: return {"a weight is negative, NaN or above 1e290", {"draw"}};
+    case Fault::no_draw_weight: return {"there are no draws, or their weights sum to zero", {}};
+    case Fault::bad_label: return {"a label is not one of the classes, which count from 0,", {"point"}};
+    case Fault::bad_prediction: return {"probabilities are outside [0, 1] or do not sum to 1", {"point"}};
+    case Fault::bad_parameter: return {"a network weight is NaN or infinite", {"draw", "parameter"}};
+    case Fault::bad_network_input: return {"a network input is NaN or infinite", {"point", "input"}};
+    case Fault::bad_node: return {"a node id is negative or too large", {"edge"}};
+    case Fault::bad_edge_weight: return {"a weight is negative, NaN or infinite", {"edge"}};
+    case Fault::out_weight_overflow: return {"the out-weights sum to more than a double holds", {"node"}};
+    case Fault::bad_personalization: return {"a personalization weight is negative, NaN or above 1e290", {"node"}};
+    case Fault::gene_out_of_bounds: return {"a starting genome is outside the space", {"individual", "gene"}};
+    case Fault::bad_roulette_fitness: return {"roulette selection met a negative or infinite fitness", {"individual"}};
+  }
+  return {"bad input", {}};
+}
+
+}  // namespace
+
+void clear_fault(Context& ctx, FaultKey* slot) {
+  dispatch(ctx, [&](auto backend) { set_bytes(backend, slot, 0xFF, sizeof *slot); });
+}
+
+void throw_if_faulted(Context& ctx, FaultKey* slot) {
+  const FaultKey key = dispatch(ctx, [&](auto backend) { return read_back(backend, slot); });
+  if (key == no_fault) return;
+  clear_fault(ctx, slot);
+  const auto [fault, indices] = FaultSink::unpack(key);
+  const auto [cause, axes] = wording_of(fault);
+  std::vector<Coordinate> place;
+  for (const char* axis : axes) {
+    if (axis != nullptr) place.push_back({axis, indices[static_cast<int>(place.size())]});
+  }
+  throw Error(ErrorCode::invalid_data, cause, std::move(place));
+}
+
+FaultCheck::FaultCheck(Context& ctx) : FaultCheck(ctx, ctx.state().checks) {}
+
+FaultCheck::FaultCheck(Context& ctx, Checks checks)
+    : ctx_(ctx),
+      checks_(checks),
+      frame_(ctx.state().scratch),
+      slot_(checks == Checks::deferred ? ctx.state().deferred_fault.data : frame_.take<FaultKey>(1)) {
+  if (checks_ == Checks::immediate) clear_fault(ctx_, slot_);
+}
+
+void FaultCheck::verify() const {
+  if (checks_ == Checks::immediate) throw_if_faulted(ctx_, slot_);
+}
+
+}  // namespace incerta

@@ -1,0 +1,35 @@
+#include "host/io/column.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/io/npy_file.hpp"
+#include "host/io/text_rows.hpp"
+
+namespace incerta::io {
+
+std::vector<double> read_column(const std::string& path, Index count, std::string_view what, std::string_view per) {
+  std::vector<double> values;
+  if (has_npy_extension(path)) {
+    const NpyFile file(path);
+    if (file.shape() != std::vector{count} && file.shape() != std::vector<Index>{count, 1}) {
+      refuse(path, "has shape {}, but must have [{}]: one {} per {}", file.shape(), count, what, per);
+    }
+    values = file.read_all();
+    const auto bad = std::ranges::find_if(values, [](double value) { return value < 0 || !std::isfinite(value); });
+    if (bad != values.end()) refuse(path, "the {} of {} {} is {}", what, per, bad - values.begin(), *bad);
+    return values;
+  }
+  TextRows rows(path);
+  while (rows.next()) {
+    if (rows.fields().size() > 1) rows.refuse_line("there must be one {} on each line, and nothing else", what);
+    values.push_back(rows.amount(0, what));
+  }
+  if (std::ssize(values) != count)
+    refuse(path, "has {} numbers, but must have {}: one {} per {}", values.size(), count, what, per);
+  return values;
+}
+
+}  // namespace incerta::io

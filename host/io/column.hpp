@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "incerta/view.hpp"
+
+namespace incerta::io {
+
+/// Reads `count` numbers that are finite and not negative, from a .npy file or from text with one on each line.
+/// `what` names one of them in a refusal, and `per` what there must be one for.
+std::vector<double> read_column(const std::string& path, Index count, std::string_view what, std::string_view per);
+
+}  // namespace incerta::io

@@ -1,0 +1,77 @@
+#include "host/io/output_file.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <random>
+#include <utility>
+#include <vector>
+
+#include "host/io/refuse.hpp"
+
+namespace incerta::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::atomic<const char*> latest_unfinished = nullptr;
+
+void write_all(std::FILE* file, std::string_view bytes, std::string_view name) {
+  if (std::fwrite(bytes.data(), 1, bytes.size(), file) != bytes.size()) refuse_with_errno(name);
+}
+
+}  // namespace
+
+OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+  const fs::file_status existing = fs::status(path_);
+  if (path_ != "-" && fs::is_directory(existing)) refuse(path_, "is a directory");
+  if (path_ == "-" || path_.starts_with("/dev/std") || fs::is_other(existing)) {
+    file_.reset(std::tmpfile());
+    if (!file_) refuse_with_errno("a temporary file");
+    return;
+  }
+  if (fs::exists(existing) && access(path_.c_str(), W_OK) != 0) refuse_with_errno(path_);
+  destination_ = fs::weakly_canonical(path_);  // So that a link is written through, not replaced.
+  const fs::path unfinished = destination_.parent_path() / fmt::format(".incerta-{:08x}.part", std::random_device()());
+  file_.reset(std::fopen(unfinished.c_str(), "wbx"));
+  if (!file_) refuse_with_errno(path_);
+  unfinished_ = unfinished;
+  latest_unfinished = unfinished_.c_str();
+  std::error_code unsupported;
+  if (fs::exists(existing)) fs::permissions(unfinished, existing.permissions(), unsupported);
+}
+
+OutputFile::~OutputFile() {
+  if (unfinished_.empty()) return;
+  unlink(unfinished_.c_str());
+  latest_unfinished = nullptr;
+}
+
+void OutputFile::write(std::string_view bytes) { write_all(file_.get(), bytes, path_); }
+
+void OutputFile::commit() {
+  if (std::fflush(file_.get()) != 0) refuse_with_errno(path_);
+  if (unfinished_.empty()) return copy_to_destination();
+  if (fsync(fileno(file_.get())) != 0 || std::rename(unfinished_.c_str(), destination_.c_str()) != 0)
+    refuse_with_errno(path_);
+  latest_unfinished = nullptr;
+  unfinished_.clear();
+}
+
+void OutputFile::copy_to_destination() {
+  const File opened(path_ == "-" ? nullptr : std::fopen(path_.c_str(), "ab"));
+  std::FILE* const to = path_ == "-" ? stdout : opened.get();
+  const std::string name = path_ == "-" ? "standard output" : path_;
+  if (to == nullptr) refuse_with_errno(name);
+  std::rewind(file_.get());
+  std::vector<char> buffer(std::size_t{1} << 20);
+  while (const std::size_t got = std::fread(buffer.data(), 1, buffer.size(), file_.get()))
+    write_all(to, {buffer.data(), got}, name);
+  if (std::ferror(file_.get()) != 0 || std::fflush(to) != 0) refuse_with_errno(name);
+}
+
+void discard_unfinished_output() {
+  if (const char* path = latest_unfinished) unlink(path);
+}
+
+}  // namespace incerta::io

@@ -1,0 +1,59 @@
+#pragma once
+
+// The public calls with their checks, whichever reduction they run.
+
+#include "host/core/arguments.hpp"
+#include "host/core/dispatch.hpp"
+#include "host/core/fault_check.hpp"
+#include "host/uncertainty/summary.hpp"
+
+namespace incerta {
+
+inline Array<double> empty_summary(Context& ctx, Index points, Index width) {
+  require_between("points", points, 1, Index{1} << 40);
+  require(width <= (Index{1} << 60) / points, "points times classes is too large");
+  Array<double> memory(ctx, {Summary::doubles_for(points, width)});
+  dispatch(ctx, [&](auto backend) { Summary(memory.data, points, width).clear(backend); });
+  return memory;
+}
+
+inline Summary summary_in(const Context& ctx, const Array<double>& memory, Index points, Index width) {
+  require_view(ctx, "the accumulator", memory, {Summary::doubles_for(points, width)});
+  return {memory.data, points, width};
+}
+
+/// The batch is reduced apart and merged only once it has passed its check, so a bad one loses nothing.
+template <class Reduction>
+void add_batch(Context& ctx, const Reduction& reduction, const Input<1>& weights, Summary summary) {
+  require_optional_input(ctx, "weights", weights, {reduction.draws()});
+  const FaultCheck check(ctx);
+  dispatch(ctx, [&](auto backend) {
+    Scratch::Frame frame(backend.scratch);
+    const Summary batch(frame, summary.points(), summary.width());
+    batch.clear(backend);
+    accumulate(backend, reduction, weights, batch, check.sink(summary.points(), summary.width()));
+    check.verify();
+    merge_summaries<Reduction>(backend, batch, summary);
+  });
+}
+
+template <class Reduction, class Outputs>
+void write_result(Context& ctx, Summary summary, const Outputs& outputs) {
+  const FaultCheck check(ctx);
+  dispatch(ctx, [&](auto backend) { Reduction::finish(backend, summary, outputs, check.sink()); });
+  check.verify();
+}
+
+/// The whole of a one-call reduction.
+template <class Reduction, class Outputs>
+void decompose_checked(Context& ctx, const Reduction& reduction, const Input<1>& weights, const Outputs& outputs) {
+  require(reduction.draws() > 0, "there are no draws: the first axis is empty");
+  require_optional_input(ctx, "weights", weights, {reduction.draws()});
+  const FaultCheck check(ctx);
+  dispatch(ctx, [&](auto backend) {
+    decompose(backend, reduction, weights, outputs, check.sink(reduction.points(), reduction.width()));
+  });
+  check.verify();
+}
+
+}  // namespace incerta

@@ -1,0 +1,150 @@
+#pragma once
+
+// What the entropy and variance reductions share: cutting draws into slices, and blending those into a summary.
+//
+// A `Reduction` views some draws of some points, and supplies the arithmetic:
+//   draws(), points(), width()               the sizes; a point's row in a summary has `width` doubles
+//   part(draws, points)                      the same reduction of a part
+//   points_in_flight(backend)                how many points keep the back end busy
+//   reduce(backend, slices, outputs, faults) the split of each slice of each point
+//   as_outputs(rows, count)                  outputs that fill rows of a summary
+//   fold(backend, folding)                   blends rows into rows
+//   finish(backend, summary, outputs, faults)
+
+#include <algorithm>
+
+#include "kernels/core/memory.hpp"
+#include "kernels/core/parallel.hpp"
+#include "kernels/uncertainty/slices.hpp"
+
+namespace incerta {
+
+/// The draws seen so far: their total weight, and then a row of weighted means per point. All zero when empty.
+class Summary {
+ public:
+  Summary(double* memory, Index points, Index width) : memory_(memory), points_(points), width_(width) {}
+  Summary(Scratch::Frame& frame, Index points, Index width)
+      : Summary(frame.take<double>(doubles_for(points, width)), points, width) {}
+
+  static Index doubles_for(Index points, Index width) { return 1 + points * width; }
+
+  [[nodiscard]] double* weight() const { return memory_; }
+  [[nodiscard]] double* row(Index point = 0) const { return memory_ + 1 + point * width_; }
+  [[nodiscard]] Index points() const { return points_; }
+  [[nodiscard]] Index width() const { return width_; }
+
+  template <class Backend>
+  void clear(Backend backend) const {
+    set_zero(backend, memory_, doubles_for(points_, width_));
+  }
+
+ private:
+  double* memory_;
+  Index points_;
+  Index width_;
+};
+
+// The CPU gains nothing from short slices. A GPU gains blocks, which pays for the extra launches from here on.
+constexpr Index shortest_slice(Cpu /*cpu*/) { return longest_slice; }
+constexpr Index shortest_slice(Cuda /*cuda*/) { return 32; }
+
+/// How draws are cut. It depends on shapes alone, never on the thread count, so neither do the results.
+struct SlicePlan {
+  Index length;
+  /// Slices and points reduced by one launch.
+  Index slices;
+  Index points;
+  /// At least `slices * points`, and never less for a larger call, so that a smaller call's scratch always fits.
+  Index rows;
+
+  template <class Backend, class Reduction>
+  SlicePlan(Backend backend, const Reduction& reduction) {
+    constexpr Index most_slices = 256;
+    const Index in_flight = reduction.points_in_flight(backend);
+    const Index wanted = std::clamp<Index>(in_flight / reduction.points(), 1, most_slices);
+    length = std::clamp(ceil_div(reduction.draws(), wanted), shortest_slice(backend), longest_slice);
+    slices = std::min(wanted, ceil_div(reduction.draws(), length));
+    points = std::min(reduction.points(), 4 * in_flight);
+    rows = std::min(4 * in_flight, points * ceil_div(reduction.draws(), shortest_slice(backend)));
+  }
+};
+
+/// Slices with their weights worked out.
+struct WeighedSlices : Slices {
+  /// [count]; null if each draw weighs 1.
+  double* sums = nullptr;
+
+  template <class Backend>
+  WeighedSlices(Backend backend, Scratch::Frame& frame, Slices plain, const Input<1>& weights, bool alone,
+                FaultSink faults)
+      : Slices(plain) {
+    if (!weights.given()) return;
+    sums = frame.take<double>(count());
+    const WeighSlice weigh{weights, plain, alone, sums, frame.take<double>(draws), frame.take<Index>(count()), faults};
+    for_each_index(backend, count(), weigh, 16);
+    shares = weigh.shares;
+    heaviest = weigh.heaviest;
+  }
+};
+
+/// Adds the reduction's draws to `summary`.
+template <class Backend, class Reduction>
+void accumulate(Backend backend, const Reduction& reduction, const Input<1>& weights, Summary summary,
+                FaultSink faults) {
+  if (reduction.draws() == 0) return;
+  const SlicePlan plan(backend, reduction);
+  const Index round_draws = plan.slices * plan.length;
+  for (Index round = 0; round < ceil_div(reduction.draws(), round_draws); ++round) {
+    const Range draws = piece_of(reduction.draws(), round_draws, round);
+    Scratch::Frame frame(backend.scratch);
+    const WeighedSlices slices(backend, frame, {draws.count, plan.length}, weights.slice(0, draws.first, draws.count),
+                               false, faults.shifted(draws.first, 0));
+    auto* blends = frame.take<Blend>(slices.count());
+    for_each_index(backend, 1, PlanBlends{slices, slices.sums, summary.weight(), blends});
+
+    auto* rows = frame.take<double>(plan.rows * summary.width());
+    for (Index tile = 0; tile < ceil_div(reduction.points(), plan.points); ++tile) {
+      const Range points = piece_of(reduction.points(), plan.points, tile);
+      reduction.part(draws, points)
+          .reduce(backend, slices, reduction.as_outputs(rows, slices.count() * points.count),
+                  faults.shifted(draws.first, points.first));
+      Reduction::fold(backend,
+                      {rows, blends, slices.count(), points.count * summary.width(), summary.row(points.first)});
+    }
+  }
+}
+
+/// Adds the draws that `from` has seen to `into`.
+template <class Reduction, class Backend>
+void merge_summaries(Backend backend, Summary from, Summary into) {
+  Scratch::Frame frame(backend.scratch);
+  auto* blend = frame.take<Blend>(1);
+  for_each_index(backend, 1, PlanBlends{{1, 1}, from.weight(), into.weight(), blend});
+  Reduction::fold(backend, {from.row(), blend, 1, into.points() * into.width(), into.row()});
+}
+
+/// Writes the split of all of the reduction's draws.
+template <class Backend, class Reduction, class Outputs>
+void decompose(Backend backend, const Reduction& reduction, const Input<1>& weights, const Outputs& outputs,
+               FaultSink faults) {
+  if (reduction.points() == 0) return;
+  const SlicePlan plan(backend, reduction);
+  const Range draws{0, reduction.draws()};
+  Scratch::Frame frame(backend.scratch);
+  if (draws.count <= plan.length) {
+    // Fewer points would be sliced. Taking that room now keeps such a smaller call from allocating.
+    if (draws.count > shortest_slice(backend)) frame.take<double>((plan.rows + plan.points + 1024) * reduction.width());
+    const WeighedSlices slice(backend, frame, {draws.count, draws.count}, weights, true, faults);
+    return reduction.reduce(backend, slice, outputs, faults);
+  }
+  auto* memory = frame.take<double>(Summary::doubles_for(plan.points, reduction.width()));
+  for (Index tile = 0; tile < ceil_div(reduction.points(), plan.points); ++tile) {
+    const Range points = piece_of(reduction.points(), plan.points, tile);
+    const Summary summary(memory, points.count, reduction.width());
+    summary.clear(backend);
+    accumulate(backend, reduction.part(draws, points), weights, summary, faults.shifted(0, points.first));
+    Reduction::finish(backend, summary, part_of(outputs, points), faults);
+  }
+}
+
+}  // namespace incerta

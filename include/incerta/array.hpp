@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "incerta/attributes.hpp"
+#include "incerta/context.hpp"
+#include "incerta/view.hpp"
+
+namespace incerta {
+
+/// Uninitialised bytes from an allocator. It may outlive the context that the allocator came from.
+class INCERTA_API Buffer {
+ public:
+  Buffer() = default;
+  /// Throws `out_of_memory`, naming the size.
+  Buffer(std::shared_ptr<Allocator> allocator, std::size_t bytes);
+  Buffer(Buffer&& other) noexcept { swap(other); }
+  Buffer& operator=(Buffer&& other) noexcept {
+    Buffer(std::move(other)).swap(*this);
+    return *this;
+  }
+  ~Buffer();
+
+  [[nodiscard]] std::byte* data() const { return data_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+ private:
+  void swap(Buffer& other) noexcept {
+    allocator_.swap(other.allocator_);
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+  }
+
+  std::shared_ptr<Allocator> allocator_;
+  std::byte* data_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+namespace detail {
+/// Throws if an extent is negative or the product overflows.
+INCERTA_API std::size_t array_bytes(const Index* extents, int rank, std::size_t element_bytes);
+INCERTA_API void copy_bytes(Context& ctx, const void* from, Device from_device, void* to, Device to_device,
+                            std::size_t bytes);
+}  // namespace detail
+
+/// A move-only, uninitialised, row-major array on a context's device. It is a view that owns its memory.
+template <class T, int Rank = 1>
+class Array : public View<T, Rank> {
+ public:
+  Array() = default;
+  Array(Context& ctx, Shape<Rank> extents)
+      : buffer_(ctx.allocator(), detail::array_bytes(extents.along, Rank, sizeof(T))) {
+    window() = {reinterpret_cast<T*>(buffer_.data()), extents, ctx.device()};
+  }
+  Array(Array&& other) noexcept : View<T, Rank>(std::exchange(other.window(), {})), buffer_(std::move(other.buffer_)) {}
+  Array& operator=(Array&& other) noexcept {
+    window() = std::exchange(other.window(), {});
+    buffer_ = std::move(other.buffer_);
+    return *this;
+  }
+  ~Array() = default;
+
+ private:
+  View<T, Rank>& window() { return *this; }
+  Buffer buffer_;
+};
+
+template <int Rank>
+bool is_contiguous(const Layout<Rank>& layout) {
+  const auto dense = Layout<Rank>::row_major(layout.shape, layout.device);
+  for (int axis = 0; axis < Rank; ++axis) {
+    if (layout.shape[axis] > 1 && layout.strides[axis] != dense.strides[axis]) return layout.size() == 0;
+  }
+  return true;
+}
+
+/// Copies between contiguous views of one shape, each on the host or on the context's device. Blocks.
+template <class From, class To, int Rank>
+void copy(Context& ctx, const View<From, Rank>& from, const View<To, Rank>& to) {
+  static_assert(std::is_same_v<std::remove_const_t<From>, To>, "copy does not convert");
+  if (!(from.shape == to.shape) || !is_contiguous(from) || !is_contiguous(to)) {
+    throw Error(ErrorCode::invalid_argument, "copy needs two contiguous views of one shape");
+  }
+  detail::copy_bytes(ctx, from.data, from.device, to.data, to.device,
+                     detail::array_bytes(from.shape.along, Rank, sizeof(To)));
+}
+
+/// A copy of `values` on the context's device. Blocks.
+template <class T, int Rank>
+Array<std::remove_const_t<T>, Rank> upload(Context& ctx, const View<T, Rank>& values) {
+  Array<std::remove_const_t<T>, Rank> array(ctx, values.shape);
+  incerta::copy(ctx, values, array);
+  return array;
+}
+
+/// A copy of `values` on the host, in row-major order. Blocks.
+template <class T, int Rank>
+std::vector<std::remove_const_t<T>> download(Context& ctx, const View<T, Rank>& values) {
+  std::vector<std::remove_const_t<T>> result(static_cast<std::size_t>(values.size()));
+  incerta::copy(ctx, values, View<std::remove_const_t<T>, Rank>(result.data(), values.shape));
+  return result;
+}
+
+}  // namespace incerta

@@ -1,0 +1,66 @@
+#include "kernels/core/blas.hpp"
+
+#include <cublas_v2.h>
+#include <dlfcn.h>
+
+#include <string>
+
+namespace incerta {
+namespace {
+
+void check_cublas(cublasStatus_t status) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  throw Error(status == CUBLAS_STATUS_ALLOC_FAILED ? ErrorCode::out_of_memory : ErrorCode::device_failure,
+              "cuBLAS failed with status " + std::to_string(status));
+}
+
+void* open_cublas() {
+  // It is never closed, because it registers handlers that run at exit.
+  for (const char* name : {INCERTA_CUBLAS_NAME, INCERTA_CUBLAS_DIRECTORY "/" INCERTA_CUBLAS_NAME}) {
+    if (void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return library;
+  }
+  throw Error(ErrorCode::unavailable, "this call needs " INCERTA_CUBLAS_NAME ", which is not on the library path");
+}
+
+template <class Function>
+Function* find(void* library, const char* name) {
+  if (void* symbol = dlsym(library, name)) return reinterpret_cast<Function*>(symbol);
+  throw Error(ErrorCode::unavailable, std::string(INCERTA_CUBLAS_NAME " has no ") + name);
+}
+
+}  // namespace
+
+class Blas::Library {
+ public:
+  explicit Library(Stream stream) : library_(open_cublas()) {
+    cublasHandle_t created = nullptr;
+    const auto destroy = find<decltype(cublasDestroy_v2)>(library_, "cublasDestroy_v2");
+    check_cublas(find<decltype(cublasCreate_v2)>(library_, "cublasCreate_v2")(&created));
+    handle_ = {created, destroy};
+    check_cublas(find<decltype(cublasSetStream_v2)>(library_, "cublasSetStream_v2")(created, stream));
+    gemm_ = find<decltype(cublasSgemmStridedBatched)>(library_, "cublasSgemmStridedBatched");
+  }
+
+  template <class... Arguments>
+  void gemm(Arguments... arguments) {
+    check_cublas(gemm_(handle_.get(), arguments...));
+  }
+
+ private:
+  void* library_;
+  std::shared_ptr<cublasContext> handle_;
+  decltype(cublasSgemmStridedBatched)* gemm_;
+};
+
+void Blas::multiply_transposed(const View<const float, 3>& a, const View<const float, 3>& b, const View<float, 3>& c) {
+  if (!library_) library_ = std::make_shared<Library>(stream_);
+  const float one = 1;
+  const float zero = 0;
+  const auto narrow = [](Index extent) { return static_cast<int>(extent); };
+  // cuBLAS is column-major, so it sees each matrix transposed: c' = b * a'.
+  library_->gemm(CUBLAS_OP_T, CUBLAS_OP_N, narrow(c.shape[2]), narrow(c.shape[1]), narrow(a.shape[2]), &one,  //
+                 b.data, narrow(b.strides[1]), b.strides[0], a.data, narrow(a.strides[1]), a.strides[0], &zero, c.data,
+                 narrow(c.strides[1]), c.strides[0], narrow(c.shape[0]));
+}
+
+}  // namespace incerta

@@ -1,0 +1,32 @@
+#pragma once
+
+// The CUDA runtime as host algorithms see it, without CUDA's headers.
+
+#include <memory>
+#include <vector>
+
+#include "kernels/core/backend.hpp"
+
+namespace incerta {
+
+/// Makes a device current, and then restores the caller's.
+class CurrentDevice {
+ public:
+  explicit CurrentDevice(Device device) noexcept;
+  CurrentDevice(const CurrentDevice&) = delete;
+  CurrentDevice& operator=(const CurrentDevice&) = delete;
+  ~CurrentDevice();
+
+ private:
+  int wanted_;
+  int previous_ = 0;
+};
+
+std::vector<DeviceInfo> list_devices();
+/// Throws `unavailable`, with the driver's reason, unless the device exists.
+DeviceInfo describe_device(Device device);
+
+/// Allocates from `source`, or else in stream order, which unlike cudaMalloc and cudaFree stalls no other stream.
+std::shared_ptr<Allocator> make_device_allocator(Device device, Stream stream, std::shared_ptr<Allocator> source);
+
+}  // namespace incerta

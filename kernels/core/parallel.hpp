@@ -1,0 +1,38 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+
+#include "kernels/core/backend.hpp"
+
+namespace incerta {
+
+/// The number of threads that `parallel_for` uses, which is how many per-thread buffers it needs.
+inline int workers_for(Cpu cpu, Index tasks) { return static_cast<int>(std::clamp<Index>(tasks, 1, cpu.threads)); }
+
+void run_on_threads(int threads, Index tasks, const std::function<void(Index task, int worker)>& body);
+
+/// Calls `body(task, worker)` for each task, handing tasks to threads as they come free. Results must not depend on
+/// `worker`, which only picks a buffer. If tasks throw, the first one's exception is thrown here.
+template <class Body>
+void parallel_for(Cpu cpu, Index tasks, const Body& body) {
+  if (const int workers = workers_for(cpu, tasks); workers > 1) return run_on_threads(workers, tasks, std::cref(body));
+  for (Index task = 0; task < tasks; ++task) body(task, 0);
+}
+
+/// Calls `function(i)` for each i in [0, count): the form of every step that is one formula per element.
+/// A thread takes `grain` elements at a time.
+template <class Function>
+void for_each_index(Cpu cpu, Index count, const Function& function, Index grain = 8192) {
+  parallel_for(cpu, ceil_div(count, grain), [&](Index task, int /*worker*/) {
+    const Range range = piece_of(count, grain, task);
+    const Function local = function;  // A copy that stores cannot alias stays in registers.
+    for (Index i = range.first; i < range.end(); ++i) local(i);
+  });
+}
+
+/// Defined in for_each.cuh. A .cu file instantiates it for each function object that host code passes.
+template <class Function>
+void for_each_index(Cuda cuda, Index count, const Function& function, Index grain = 0);
+
+}  // namespace incerta

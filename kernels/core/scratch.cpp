@@ -1,0 +1,50 @@
+#include "kernels/core/scratch.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+namespace incerta {
+
+Scratch::Scratch(std::shared_ptr<Allocator> allocator, Growth growth)
+    : allocator_(std::move(allocator)), growth_(growth) {}
+
+void Scratch::reserve(std::size_t bytes) {
+  if (bytes <= block_.size()) return;
+  if (frames_ > 0) throw Error(ErrorCode::invalid_argument, "scratch cannot be reserved during a call that uses it");
+  if (growth_ == Growth::keep_outgrown) {
+    bytes = std::max(bytes, 2 * block_.size());  // Doubling keeps the outgrown blocks smaller than the one in use.
+    outgrown_.push_back(std::move(block_));
+  }
+  block_ = Buffer();
+  block_ = Buffer(allocator_, bytes);
+}
+
+std::byte* Scratch::push(std::size_t bytes) {
+  constexpr std::size_t alignment = 256;
+  const std::size_t end = depth_ + (bytes + alignment - 1) / alignment * alignment;
+  std::byte* memory = end <= block_.size() ? block_.data() + depth_ : overflow_.emplace_back(allocator_, bytes).data();
+  depth_ = end;
+  deepest_ = std::max(deepest_, depth_);
+  return memory;
+}
+
+Scratch::Frame::Frame(Scratch& scratch)
+    : scratch_(scratch), depth_(scratch.depth_), overflow_count_(scratch.overflow_.size()) {
+  ++scratch_.frames_;
+}
+
+Scratch::Frame::~Frame() {
+  scratch_.overflow_.resize(overflow_count_);
+  scratch_.depth_ = depth_;
+  if (--scratch_.frames_ > 0 || scratch_.growth_ == Growth::none) return;
+  const std::size_t needed = std::exchange(scratch_.deepest_, 0);
+  if (std::uncaught_exceptions() > 0) return;  // A call that ran out of memory should not keep what it got.
+  try {
+    scratch_.reserve(needed);
+  } catch (const std::exception&) {
+    // This call is done. The next one allocates for itself, and reports the failure if it lasts.
+  }
+}
+
+}  // namespace incerta

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "incerta/array.hpp"
+#include "incerta/context.hpp"
+
+namespace incerta {
+
+/// A context's working memory: a stack in one block. What does not fit is allocated apart, and when the stack is next
+/// empty the block grows to the greatest depth reached.
+class Scratch {
+ public:
+  /// Gives back, when it ends, whatever was taken since it began. Frames end in reverse order.
+  class Frame {
+   public:
+    explicit Frame(Scratch& scratch);
+    Frame(const Frame&) = delete;
+    Frame& operator=(const Frame&) = delete;
+    ~Frame();
+
+    /// Uninitialised, and at least as aligned as the allocator's memory.
+    template <class T>
+    T* take(Index count) {
+      return reinterpret_cast<T*>(scratch_.push(detail::array_bytes(&count, 1, sizeof(T))));
+    }
+
+   private:
+    Scratch& scratch_;
+    std::size_t depth_;
+    std::size_t overflow_count_;
+  };
+
+  enum class Growth {
+    replace_block,
+    /// For contexts whose calls may live on in a CUDA graph, which holds the old addresses.
+    keep_outgrown,
+    /// For one-off work, whose memory should not stay with the context.
+    none,
+  };
+
+  Scratch(std::shared_ptr<Allocator> allocator, Growth growth);
+
+  void reserve(std::size_t bytes);
+  [[nodiscard]] std::size_t capacity() const { return block_.size(); }
+
+ private:
+  std::byte* push(std::size_t bytes);
+
+  std::shared_ptr<Allocator> allocator_;
+  Growth growth_;
+  Buffer block_;
+  std::vector<Buffer> overflow_;
+  std::vector<Buffer> outgrown_;
+  std::size_t depth_ = 0;
+  std::size_t deepest_ = 0;
+  int frames_ = 0;
+};
+
+}  // namespace incerta

@@ -1,0 +1,143 @@
+// Vector functions that Highway lacks, or whose Highway forms swallow NaN. Included once per target.
+
+#if defined(INCERTA_VECTOR_MATH_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef INCERTA_VECTOR_MATH_INL
+#undef INCERTA_VECTOR_MATH_INL
+#else
+#define INCERTA_VECTOR_MATH_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <type_traits>
+
+#include "kernels/core/element.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace incerta::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class T>
+using Tag = hn::ScalableTag<T>;
+template <class T>
+using Vector = hn::Vec<Tag<T>>;
+template <class T>
+inline constexpr Index lanes = static_cast<Index>(hn::MaxLanes(Tag<T>()));
+
+template <class T>
+HWY_INLINE Vector<T> splat(T value) {
+  return hn::Set(Tag<T>(), value);
+}
+template <class T>
+HWY_INLINE Vector<T> load(const T* from) {
+  return hn::LoadU(Tag<T>(), from);
+}
+template <class T>
+HWY_INLINE void store(Vector<T> values, T* to) {
+  hn::StoreU(values, Tag<T>(), to);
+}
+template <class V>
+HWY_INLINE hn::TFromV<V> sum_of_lanes(V values) {
+  return hn::GetLane(hn::SumOfLanes(hn::DFromV<V>(), values));
+}
+
+/// c0 + x (c1 + x (c2 + ...)).
+template <class V, class... Rest>
+HWY_INLINE V polynomial(V x, double first, Rest... rest) {
+  const V constant = splat(static_cast<hn::TFromV<V>>(first));
+  if constexpr (sizeof...(Rest) == 0) {
+    return constant;
+  } else {
+    return hn::MulAdd(polynomial(x, rest...), x, constant);
+  }
+}
+
+/// `exp_in_range` holds for |x| up to this, and stays far enough from subnormals that products of it are fast too.
+template <class Real>
+inline constexpr Real exp_limit = std::is_same_v<Real, float> ? 80 : 700;
+
+/// e^x, within a few units in the last place. It is exactly 1 at 0, and NaN at NaN.
+template <class V>
+HWY_INLINE V exp_in_range(V x) {
+  using Real = hn::TFromV<V>;
+  constexpr bool single = std::is_same_v<Real, float>;
+  // Adding this rounds to an integer n, and leaves the biased exponent of 2^n in the low bits.
+  const V rounder = splat<Real>(single ? 0x1.8p23 + 127 : 0x1.8p52 + 1023);
+  const V log2_e = splat(static_cast<Real>(1.4426950408889634));
+  const V shifted = hn::MulAdd(x, log2_e, rounder);
+  const V n = shifted - rounder;
+  const hn::RebindToUnsigned<Tag<Real>> as_bits;
+  const V power = hn::BitCast(Tag<Real>(), hn::ShiftLeft<(single ? 23 : 52)>(hn::BitCast(as_bits, shifted)));
+  if constexpr (single) {
+    // The minimax fit of 2^f on [-1/2, 1/2], with a relative error of 9.2e-8.
+    return power * polynomial(hn::MulSub(x, log2_e, n), 1, 0.693146978, 0.240222421, 0.0555073374, 0.00967151265,
+                              0.00132647271);
+  } else {
+    const V r = hn::NegMulAdd(n, splat(1.90821492927058770002e-10), hn::NegMulAdd(n, splat(0x1.62e42feep-1), x));
+    return power * polynomial(r, 1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320, 1. / 362880,
+                              1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800);
+  }
+}
+
+HWY_INLINE Vector<float> hyperbolic_tangent(Vector<float> x) {
+  const auto one = splat(1.0F);
+  const auto saturated = splat(10.0F);
+  const auto size = hn::IfThenElse(hn::Abs(x) > saturated, saturated, hn::Abs(x));
+  const auto far = one - (one + one) / (exp_in_range(size + size) + one);
+  // Near 0 that difference cancels, so the series takes over.
+  const auto near = size * polynomial(size * size, 1, -1. / 3, 2. / 15, -17. / 315, 62. / 2835);
+  return hn::CopySignToAbs(hn::IfThenElse(size < splat(0.25F), near, far), x);
+}
+
+/// Four columns from `first` of rows 0, 4, 8 and so on, one row in each 128 bits.
+template <class D>
+HWY_INLINE hn::Vec<D> load_row_blocks(D tag, const float* const* rows, Index first) {
+  if constexpr (hn::MaxLanes(D()) <= 4) {
+    return hn::LoadU(tag, rows[0] + first);
+  } else {
+    const hn::Half<D> half;
+    return Combine(tag, load_row_blocks(half, rows + hn::MaxLanes(half), first), load_row_blocks(half, rows, first));
+  }
+}
+
+/// Writes four columns from `first` of a vector's worth of `rows` as four vectors.
+template <class Real>
+HWY_INLINE void transpose_four_columns(const Real* const* rows, Index first, Real* to) {
+  const Tag<Real> tag;
+  const auto row = [&](Index i) HWY_ATTR { return load_row_blocks(tag, rows + i, first); };
+  const auto even_low = InterleaveLower(tag, row(0), row(2));
+  const auto even_high = InterleaveUpper(tag, row(0), row(2));
+  const auto odd_low = InterleaveLower(tag, row(1), row(3));
+  const auto odd_high = InterleaveUpper(tag, row(1), row(3));
+  store(InterleaveLower(tag, even_low, odd_low), to);
+  store(InterleaveUpper(tag, even_low, odd_low), to + lanes<Real>);
+  store(InterleaveLower(tag, even_high, odd_high), to + 2 * lanes<Real>);
+  store(InterleaveUpper(tag, even_high, odd_high), to + 3 * lanes<Real>);
+}
+
+/// Converts `count` elements, `stride` apart from element `first` of `values`, into `buffer`.
+template <class Real, int Rank>
+void convert_run(const Input<Rank>& values, Index first, Index stride, Index count, Real* HWY_RESTRICT buffer) {
+  with_real_type(values.type, [&]<class T>(T /*type*/) HWY_ATTR {
+    const T* run = elements<T>(values) + first;
+    if (stride == 1) {
+      for (Index i = 0; i < count; ++i) buffer[i] = static_cast<Real>(widen(run[i]));
+    } else {
+      for (Index i = 0; i < count; ++i) buffer[i] = static_cast<Real>(widen(run[i * stride]));
+    }
+  });
+}
+
+/// The same elements as contiguous `Real`s: in place if they already are, and otherwise in `buffer`.
+template <class Real, int Rank>
+HWY_INLINE const Real* contiguous_run(const Input<Rank>& values, Index first, Index stride, Index count, Real* buffer) {
+  if (values.type == type_of<Real>() && stride == 1) return elements<Real>(values) + first;
+  convert_run(values, first, stride, count, buffer);
+  return buffer;
+}
+
+}  // namespace incerta::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

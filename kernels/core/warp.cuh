@@ -1,0 +1,85 @@
+#pragma once
+
+// Thread indices, wide loads and reductions with a fixed tree, so that results never depend on the schedule.
+
+#include <cuda_runtime.h>
+
+#include <cstdint>
+
+#include "kernels/core/backend.hpp"
+#include "kernels/core/element.hpp"
+
+namespace incerta {
+
+inline constexpr int warp_lanes = 32;
+inline constexpr unsigned whole_warp = 0xFFFFFFFFU;
+
+inline unsigned blocks_for(Index count, Index per_block) { return static_cast<unsigned>(ceil_div(count, per_block)); }
+
+__device__ inline int block_thread() { return static_cast<int>(threadIdx.x); }
+__device__ inline Index global_thread() { return Index{blockIdx.x} * blockDim.x + threadIdx.x; }
+
+/// `Count` neighbouring elements, moved by one instruction.
+template <class T, int Count>
+struct alignas(sizeof(T) * Count) Packed {
+  T at[Count];
+};
+
+/// Whether every row of `values` starts at a multiple of `count` elements, and is a whole number of packs.
+template <class Byte, int Rank>
+bool is_packable(const AnyView<Byte, Rank>& values, Index count) {
+  bool aligned = values.strides[Rank - 1] == 1 && values.shape[Rank - 1] % count == 0 &&
+                 reinterpret_cast<std::uintptr_t>(values.data) % (count * size_of(values.type)) == 0;
+  for (int axis = 0; axis + 1 < Rank; ++axis) aligned = aligned && values.strides[axis] % count == 0;
+  return aligned;
+}
+
+template <class T>
+struct Words {
+  unsigned at[sizeof(T) / sizeof(unsigned)];
+};
+
+struct Plus {
+  template <class T>
+  __device__ T operator()(T a, T b) const {
+    return a + b;
+  }
+};
+
+struct Greatest {
+  __device__ float operator()(float a, float b) const { return fmaxf(a, b); }
+  __device__ double operator()(double a, double b) const { return fmax(a, b); }
+};
+
+/// The value held by the lane whose number differs by the bits of `distance`.
+template <class T>
+__device__ T exchange_lanes(T value, int distance) {
+  auto words = bits_as<Words<T>>(value);
+  for (unsigned& word : words.at) word = __shfl_xor_sync(whole_warp, word, distance);
+  return bits_as<T>(words);
+}
+
+/// Combines across each aligned group of `lanes` (a power of two), and gives all of them the result.
+/// The whole warp must call it.
+template <class T, class Combine = Plus>
+__device__ T reduce_lanes(T value, int lanes, Combine combine = {}) {
+  for (int distance = lanes / 2; distance > 0; distance /= 2) {
+    value = combine(value, exchange_lanes(value, distance));
+  }
+  return value;
+}
+
+/// The same across a block of a power of two of warps. `T` has no default member values.
+template <class T, class Combine = Plus>
+__device__ T reduce_block(T value, Combine combine = {}) {
+  __shared__ T per_warp[warp_lanes];
+  const int warps = static_cast<int>(blockDim.x) / warp_lanes;
+  value = reduce_lanes(value, warp_lanes, combine);
+  if (block_thread() % warp_lanes == 0) per_warp[block_thread() / warp_lanes] = value;
+  __syncthreads();
+  value = reduce_lanes(per_warp[block_thread() & (warps - 1)], warps, combine);
+  __syncthreads();
+  return value;
+}
+
+}  // namespace incerta

@@ -1,0 +1,14 @@
+#include "kernels/evolution/genome.hpp"
+
+#include "kernels/core/for_each.cuh"
+
+namespace incerta {
+
+template void for_each_index(Cuda, Index, const DrawGenes<Word>&, Index);
+template void for_each_index(Cuda, Index, const DrawGenes<float>&, Index);
+template void for_each_index(Cuda, Index, const DrawGenes<double>&, Index);
+template void for_each_index(Cuda, Index, const AdoptGenes<Word>&, Index);
+template void for_each_index(Cuda, Index, const AdoptGenes<float>&, Index);
+template void for_each_index(Cuda, Index, const AdoptGenes<double>&, Index);
+
+}  // namespace incerta

@@ -1,0 +1,234 @@
+#include "kernels/uncertainty/entropy.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <type_traits>
+
+#include "incerta/launch.cuh"
+#include "kernels/core/for_each.cuh"
+#include "kernels/uncertainty/entropy_rows.cuh"
+
+namespace incerta {
+namespace {
+
+constexpr int block_threads = 128;
+constexpr int widest_team = 256;
+constexpr int most_held = 32;
+
+// Writes a point's result if it stands. The pass in float notes in `open` whether it did not.
+template <class Real>
+__device__ void settle(const EntropyJob& job, Index point, Real total, Real aleatoric, bool* open) {
+  const Index item = blockIdx.y * job.points() + point;
+  if constexpr (std::is_same_v<Real, float>) {
+    open[item] = !float_suffices(total, aleatoric);
+  } else if (std::isnan(total + aleatoric)) {
+    report_bad_scores(job, job.slices.draws_of(blockIdx.y), point);
+    aleatoric = not_a_number;
+  }
+  write_entropy(job.outputs, item, total, aleatoric);
+}
+
+// The pass in float. A team per point and slice; each member keeps `Held` classes and their running means in
+// registers, and loads the next draw's, `Width` at a time, while it works on this one.
+// Reads each score once and writes 13 bytes a point, so it is bound by memory.
+template <class T, Scores Kind, int Width, int Held>
+__global__ void __launch_bounds__(widest_team, Held < most_held ? 2 : 1)
+    entropy_in_registers(EntropyJob job, Team team, bool* open) {
+  using Pack = Packed<T, Width>;
+  const Index point = smaller(team.number(), job.points() - 1);  // Spare teams still join the shuffles.
+  const Range draws = job.slices.draws_of(blockIdx.y);
+  const int first_class = team.member() * Width;
+  const int step = team.size() * Width;
+  const int packs = (static_cast<int>(job.classes()) - first_class + step - 1) / step;
+  const T* row = elements<T>(job.draws) + job.draws.offset(draws.first, point, first_class);
+
+  Pack next[Held / Width];
+#pragma unroll
+  for (int i = 0; i < Held; ++i) next[i / Width].at[i % Width] = padding_score<Kind, T>();
+  const auto fetch = [&] {
+    const T* at = row;
+#pragma unroll
+    for (int pack = 0; pack < Held / Width; ++pack, at += step) {
+      if (pack < packs) next[pack] = *reinterpret_cast<const Pack*>(at);
+    }
+  };
+  fetch();
+
+  float mean[Held] = {};
+  float aleatoric = 0;
+  for (int left = static_cast<int>(draws.count); left > 0; --left) {
+    float scores[Held];
+    float peak = padding_score<Kind, float>();
+#pragma unroll
+    for (int i = 0; i < Held; ++i) {
+      scores[i] = widen(next[i / Width].at[i % Width]);
+      peak = fmaxf(peak, scores[i]);
+    }
+    if (left > 1) {
+      row += job.draws.strides[0];
+      fetch();
+    }
+    if constexpr (Kind == Scores::logits) peak = team.reduce(peak, Greatest{});
+
+    Tally<float> tally{};
+#pragma unroll
+    for (float& score : scores) score = add_class<Kind>(tally, score, peak);
+    tally = team.reduce(tally);
+    const float weight = job.slices.shares != nullptr ? static_cast<float>(job.slices.shares[draws.end() - left]) : 1;
+    const float factor = fast_divide(weight, tally.sum());
+#pragma unroll
+    for (int i = 0; i < Held; ++i) mean[i] += scores[i] * factor;
+    aleatoric += weight * entropy_of<Kind>(tally);
+  }
+
+  const float scale = 1 / static_cast<float>(job.slices.weight_sum(blockIdx.y));
+  Tally<float> of_mean{};
+#pragma unroll
+  for (float& probability : mean) probability = add_class<Scores::probabilities>(of_mean, probability * scale, 0.0F);
+  const float total = entropy_of<Scores::probabilities>(team.reduce(of_mean));
+  if (team.number() != point) return;
+  if (team.member() == 0) settle(job, point, total, aleatoric * scale, open);
+  if (!job.outputs.mean.given()) return;
+#pragma unroll
+  for (int i = 0; i < Held; ++i) {
+    const int c = first_class + i / Width * step + i % Width;
+    if (c < job.classes()) store_real(job.outputs.mean, mean[i], blockIdx.y * job.points() + point, c);
+  }
+}
+
+// Adds one row to the team's running `mean`, and returns its entropy.
+template <Scores Kind, class T, class Real>
+__device__ Real add_row(const T* row, Index stride, Index classes, Team team, Real weight, Real* mean) {
+  const auto score = [&](Index c) { return static_cast<Real>(widen(row[c * stride])); };
+  Real peak = padding_score<Kind, Real>();
+  if constexpr (Kind == Scores::logits) {
+#pragma unroll 8
+    for (Index c = team.member(); c < classes; c += team.size()) peak = Greatest{}(peak, score(c));
+    peak = team.reduce(peak, Greatest{});
+  }
+  Tally<Real> tally{};
+#pragma unroll 4
+  for (Index c = team.member(); c < classes; c += team.size()) add_class<Kind>(tally, score(c), peak);
+  tally = team.reduce(tally);
+  const Real factor = weight / tally.sum();
+#pragma unroll 4
+  for (Index c = team.member(); c < classes; c += team.size()) {
+    mean[c] += factor * (Kind == Scores::logits ? fast_exp(score(c) - peak) : score(c));
+  }
+  return entropy_of<Kind>(tally);
+}
+
+// The second look in double, and the pass in float for rows that are strided or too long for registers. Teams stride
+// over the points and keep their running means in `means`. Each row is read three times, the last two from cache.
+template <class T, Scores Kind, class Real>
+__global__ void __launch_bounds__(widest_team, 2)
+    entropy_in_memory(EntropyJob job, Team team, Real* means, bool* open) {
+  const bool second_look = std::is_same_v<Real, double> && open != nullptr;
+  const Index teams = Index{gridDim.x} * blockDim.x >> team.log_size;
+  const Index classes = job.classes();
+  const Range draws = job.slices.draws_of(blockIdx.y);
+  Real* mean = means + (blockIdx.y * teams + team.number()) * classes;
+
+  for (Index first = 0; first < job.points(); first += teams) {
+    const Index point = smaller(first + team.number(), job.points() - 1);
+    const Index item = blockIdx.y * job.points() + point;
+    const bool wanted = point == first + team.number() && (!second_look || open[item]);
+    if (__any_sync(whole_warp, wanted) == 0) continue;
+
+    for (Index c = team.member(); c < classes; c += team.size()) mean[c] = 0;
+    Real aleatoric = 0;
+    for (Index draw = draws.first; draw < draws.end(); ++draw) {
+      const auto weight = static_cast<Real>(job.slices.weight(draw));
+      const T* row = elements<T>(job.draws) + job.draws.offset(draw, point, 0);
+      aleatoric += weight * add_row<Kind>(row, job.draws.strides[2], classes, team, weight, mean);
+    }
+
+    const auto weight_sum = static_cast<Real>(job.slices.weight_sum(blockIdx.y));
+    Tally<Real> of_mean{};
+    for (Index c = team.member(); c < classes; c += team.size()) {
+      const Real probability = add_class<Scores::probabilities>(of_mean, mean[c] / weight_sum, Real{0});
+      if (wanted) store_real(job.outputs.mean, std::isnan(aleatoric) ? aleatoric : probability, item, c);
+    }
+    const Real total = entropy_of<Scores::probabilities>(team.reduce(of_mean));
+    if (wanted && team.member() == 0) settle(job, point, total, aleatoric / weight_sum, open);
+  }
+}
+
+Team team_for(Index classes, Index held) {
+  const auto size = static_cast<unsigned>(std::min<Index>(ceil_div(classes, held), widest_team));
+  return {std::countr_zero(std::bit_ceil(size))};
+}
+
+unsigned threads_for(Team team) {
+  return static_cast<unsigned>(team.size() > warp_lanes ? team.size() : block_threads);
+}
+
+// The number of classes a thread holds: the choice that leaves the fewest registers empty.
+int held_for(Index classes) {
+  if (classes <= 4) return 4;
+  const Index room = Index{12} * team_for(classes, 12).size();
+  return room >= classes && room < Index{most_held} * team_for(classes, most_held).size() ? 12 : most_held;
+}
+
+template <class T, Scores Kind>
+void launch_in_registers(Cuda cuda, const EntropyJob& job, bool* open) {
+  const int held = held_for(job.classes());
+  auto kernel = held == 4    ? entropy_in_registers<T, Kind, 1, 4>
+                : held == 12 ? entropy_in_registers<T, Kind, 1, 12>
+                             : entropy_in_registers<T, Kind, 1, most_held>;
+  if (held == most_held && is_packable(job.draws, 4)) kernel = entropy_in_registers<T, Kind, 4, most_held>;
+  if (held == 12 && is_packable(job.draws, 2)) kernel = entropy_in_registers<T, Kind, 2, 12>;
+  const Team team = team_for(job.classes(), held);
+  const unsigned threads = threads_for(team);
+  const dim3 blocks(blocks_for(job.points() * team.size(), threads), static_cast<unsigned>(job.slices.count()));
+  launch(cuda.stream, {blocks, threads}, kernel, job, team, open);
+}
+
+template <class T, Scores Kind, class Real>
+void launch_in_memory(Cuda cuda, const EntropyJob& job, bool* open) {
+  const Team team = team_for(job.classes(), 4);
+  const unsigned threads = threads_for(team);
+  const Index resident = ceil_div(Index{cuda.multiprocessors} * 1024 / threads, job.slices.count());
+  const dim3 blocks(static_cast<unsigned>(std::min(ceil_div(job.points() * team.size(), threads), resident)),
+                    static_cast<unsigned>(job.slices.count()));
+  Scratch::Frame frame(cuda.scratch);
+  Real* means = frame.take<Real>((Index{blocks.x} * blocks.y * threads >> team.log_size) * job.classes());
+  launch(cuda.stream, {blocks, threads}, entropy_in_memory<T, Kind, Real>, job, team, means, open);
+}
+
+template <class T, Scores Kind>
+void reduce_scores(Cuda cuda, const EntropyJob& job) {
+  Scratch::Frame frame(cuda.scratch);
+  bool* open = nullptr;
+  if constexpr (!std::is_same_v<T, double>) {
+    if (!job.in_double) {
+      open = frame.take<bool>(job.slices.count() * job.points());
+      if (job.classes() <= Index{most_held} * widest_team && job.draws.strides[2] == 1) {
+        launch_in_registers<T, Kind>(cuda, job, open);
+      } else {
+        launch_in_memory<T, Kind, float>(cuda, job, open);
+      }
+    }
+  }
+  launch_in_memory<T, Kind, double>(cuda, job, open);
+}
+
+}  // namespace
+
+void reduce_entropy(Cuda cuda, const EntropyJob& job) {
+  with_real_type(job.draws.type, [&]<class T>(T /*type*/) {
+    if (job.scores == Scores::logits) return reduce_scores<T, Scores::logits>(cuda, job);
+    reduce_scores<T, Scores::probabilities>(cuda, job);
+  });
+}
+
+Index entropy_points_in_flight(Cuda cuda, Index classes) {
+  return Index{cuda.multiprocessors} * 512 / team_for(classes, held_for(classes)).size();
+}
+
+template void for_each_index(Cuda, Index, const WeighSlice&, Index);
+template void for_each_index(Cuda, Index, const PlanBlends&, Index);
+template void for_each_index(Cuda, Index, const FoldEntropy&, Index);
+template void for_each_index(Cuda, Index, const FinishEntropy&, Index);
+
+}  // namespace incerta

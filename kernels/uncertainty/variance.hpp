@@ -1,0 +1,133 @@
+#pragma once
+
+// The variance reduction. Means are summed in double, as deviations from the slice's heaviest draw: that draw lies
+// within sqrt(512) standard deviations of the mean, so the variance loses at most three digits to cancellation.
+
+#include <cmath>
+
+#include "incerta/uncertainty.hpp"
+#include "kernels/uncertainty/slices.hpp"
+
+namespace incerta {
+
+enum class NoiseForm { none, variance, log_variance };
+
+struct VarianceJob {
+  Input<2> mean;
+  Input<2> noise;
+  NoiseForm form;
+  Slices slices;
+  /// Indexed by item: slice * points + point.
+  VarianceOutputs outputs;
+  FaultSink faults;
+
+  [[nodiscard]] INCERTA_HOST_DEVICE Index points() const { return mean.shape[1]; }
+};
+
+/// Splits the variance of every slice of every point. Reads each value once.
+void reduce_variance(Cpu cpu, const VarianceJob& job);
+void reduce_variance(Cuda cuda, const VarianceJob& job);
+
+/// How many points keep the back end busy.
+inline Index variance_points_in_flight(Cpu /*cpu*/) { return Index{1} << 16; }
+inline Index variance_points_in_flight(Cuda cuda) { return Index{cuda.multiprocessors} * 2048; }
+
+/// Weighted sums over one slice of one point.
+struct Moments {
+  double pivot;
+  double deviation;
+  double square;
+  double noise;
+
+  INCERTA_HOST_DEVICE void add_mean(double mean, double weight) {
+    const double from_pivot = mean - pivot;
+    deviation += weight * from_pivot;
+    square += weight * from_pivot * from_pivot;
+  }
+};
+
+// Limits under which no sum or square overflows.
+inline constexpr double greatest_mean = 1e150;
+inline constexpr double greatest_variance = 1e300;
+
+INCERTA_HOST_DEVICE inline void write_variance(const VarianceOutputs& outputs, Index item, double mean,
+                                               double epistemic, double aleatoric) {
+  store_real(outputs.total, aleatoric + epistemic, item);
+  store_real(outputs.aleatoric, aleatoric, item);
+  store_real(outputs.epistemic, epistemic, item);
+  store_real(outputs.mean, mean, item);
+}
+
+/// The sums of one point in double throughout, checking each value. They are NaN if one is bad.
+INCERTA_HOST_DEVICE inline Moments checked_moments(const VarianceJob& job, Index slice, Index point) {
+  const Range draws = job.slices.draws_of(slice);
+  Moments sums{load_real(job.mean, job.slices.heaviest_of(slice), point), 0, 0, 0};
+  for (Index draw = draws.first; draw < draws.end(); ++draw) {
+    const double mean = load_real(job.mean, draw, point);
+    double variance = job.form == NoiseForm::none ? 0 : load_real(job.noise, draw, point);
+    if (job.form == NoiseForm::log_variance) variance = std::exp(variance);
+    const bool bad_mean = !(std::fabs(mean) <= greatest_mean);
+    if (bad_mean || !(variance >= 0 && variance <= greatest_variance)) {
+      const Fault bad_noise = variance < 0 ? Fault::negative_variance : Fault::bad_variance;
+      job.faults.report(bad_mean ? Fault::bad_mean : bad_noise, draw, point);
+      return {not_a_number, not_a_number, not_a_number, not_a_number};
+    }
+    sums.add_mean(mean, job.slices.weight(draw));
+    sums.noise += job.slices.weight(draw) * variance;
+  }
+  return sums;
+}
+
+/// Whether sums from a fast pass stand. That pass marks a negative variance with NaN, and takes exp in float,
+/// where it may overflow or underflow.
+INCERTA_HOST_DEVICE inline bool moments_stand(const Moments& sums, NoiseForm form) {
+  return std::fabs(sums.pivot) <= greatest_mean && sums.square <= greatest_variance &&
+         sums.noise <= greatest_variance && (form != NoiseForm::log_variance || sums.noise > 1e-25);
+}
+
+INCERTA_HOST_DEVICE inline void write_moments(const VarianceJob& job, Index slice, Index point, const Moments& sums) {
+  const double weight_sum = job.slices.weight_sum(slice);
+  const double shift = sums.deviation / weight_sum;
+  const double spread = sums.square / weight_sum - shift * shift;
+  write_variance(job.outputs, slice * job.points() + point, sums.pivot + shift, spread < 0 ? 0 : spread,
+                 sums.noise / weight_sum);
+}
+
+/// What a row of a variance summary holds.
+struct VarianceRow {
+  double mean;
+  double epistemic;
+  double aleatoric;
+};
+
+/// Per point: the law of total variance, over slices.
+struct FoldVariance {
+  Folding rows;
+
+  INCERTA_HOST_DEVICE void operator()(Index point) const {
+    VarianceRow& into = reinterpret_cast<VarianceRow*>(rows.into)[point];
+    VarianceRow row = into;
+    for (Index slice = 0; slice < rows.count; ++slice) {
+      const Blend blend = rows.blends[slice];
+      const VarianceRow added = reinterpret_cast<const VarianceRow*>(rows.slices + slice * rows.size)[point];
+      const double gap = added.mean - row.mean;
+      row = {blend(row.mean, added.mean), blend(row.epistemic, added.epistemic) + blend.keep * blend.take * gap * gap,
+             blend(row.aleatoric, added.aleatoric)};
+    }
+    into = row;
+  }
+};
+
+struct FinishVariance {
+  const double* weight;
+  const VarianceRow* rows;
+  VarianceOutputs outputs;
+  FaultSink faults;
+
+  INCERTA_HOST_DEVICE void operator()(Index point) const {
+    const double one = one_if_weighted(*weight, point, faults);
+    write_variance(outputs, point, one * rows[point].mean, one * rows[point].epistemic, one * rows[point].aleatoric);
+  }
+};
+
+}  // namespace incerta

@@ -1,0 +1,46 @@
+find_package(GTest REQUIRED CONFIG)
+find_package(rapidcheck REQUIRED)
+
+add_executable(incerta-tests
+  bayes/predict_test.cpp
+  core/context_test.cpp
+  core/random_test.cpp
+  markov/pagerank_test.cpp
+  support/every_target.cpp
+  uncertainty/calibration_test.cpp
+  uncertainty/entropy_test.cpp
+  uncertainty/variance_test.cpp)
+incerta_cu_sources(incerta-tests evolution/evolve_test.cu)
+target_include_directories(incerta-tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(incerta-tests PRIVATE incerta hwy::hwy GTest::gmock_main rapidcheck)
+# The tests' own code needs no speed, and this halves their build.
+target_compile_options(incerta-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O1>)
+if(NOT BUILD_SHARED_LIBS)
+  target_sources(incerta-tests PRIVATE core/thread_count_test.cpp)
+endif()
+if(INCERTA_WITH_CUDA)
+  incerta_cu_sources(incerta-tests core/stream_test.cu)
+endif()
+
+set(environment "RC_PARAMS=seed=1 max_success=25 noshrink=1")
+if(INCERTA_SANITIZE STREQUAL "thread")
+  # ThreadSanitizer misreads GCC's OpenMP. The other fill byte finds unwritten memory that fmaxf would hide.
+  list(APPEND environment OMP_THREAD_LIMIT=1 TSAN_OPTIONS=halt_on_error=1 INCERTA_EMULATOR_FILL=0x7F)
+endif()
+
+# One test per suite, since a process under a sanitizer is slow to start.
+set(suites Entropy Variance Calibrate Predict PageRank Evolve Contexts)
+foreach(suite IN LISTS suites)
+  add_test(NAME ${suite} COMMAND incerta-tests --gtest_brief=1 --gtest_filter=On/${suite}.*)
+endforeach()
+list(JOIN suites ".*:On/" others)
+add_test(NAME Core COMMAND incerta-tests --gtest_brief=1 --gtest_filter=-On/${others}.*)
+set_tests_properties(${suites} Core PROPERTIES ENVIRONMENT "${environment}")
+
+if(INCERTA_CUDA STREQUAL "EMULATED")
+  add_executable(incerta-emulator-tests)
+  incerta_cu_sources(incerta-emulator-tests emulator/planted_faults_test.cu)
+  target_link_libraries(incerta-emulator-tests PRIVATE incerta GTest::gtest_main)
+  add_test(NAME Emulator COMMAND incerta-emulator-tests --gtest_brief=1)
+  set_tests_properties(Emulator PROPERTIES ENVIRONMENT "${environment}")
+endif()

@@ -1,0 +1,120 @@
+// How the library behaves inside a program that has its own stream.
+
+#include <curand_philox4x32_x.h>
+
+#include "incerta/launch.cuh"
+#include "incerta/per_row.cuh"
+#include "tests/support/split.hpp"
+
+namespace incerta::test {
+namespace {
+
+class OwnStream : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (cuda_devices().empty()) GTEST_SKIP() << "no CUDA device";
+    check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  }
+  void TearDown() override {
+    if (stream != nullptr) cudaStreamDestroy(stream);
+  }
+
+  cudaStream_t stream = nullptr;
+};
+
+__global__ void draw_with_curand(uint2 key, uint4* blocks) {
+  blocks[threadIdx.x] = curand_Philox4x32_10({threadIdx.x, 1, 2 * threadIdx.x, ~threadIdx.x}, key);
+}
+
+TEST_F(OwnStream, TheHostsPhiloxGivesCurandsIntegers) {
+  Context ctx = Context::cuda({.stream = stream});
+  const Array<uint4> blocks(ctx, {32});
+  launch(stream, {1, 32}, draw_with_curand, {5, 6}, blocks.data);
+  std::uint32_t i = 0;
+  for (const uint4 got : download(ctx, blocks)) {
+    const PhiloxBlock want = philox(0x600000005, {i, 1, 2 * i, ~i});
+    EXPECT_TRUE(got.x == want.x && got.y == want.y && got.z == want.z && got.w == want.w) << i;
+    ++i;
+  }
+}
+
+TEST_F(OwnStream, DeferredReductionsReplayFromAGraphEvenAfterScratchGrows) {
+  Context ctx = Context::cuda({.stream = stream, .checks = Checks::deferred});
+  std::vector<float> logits = normals(70 * 3 * 4, 1);
+  const auto draws = upload(ctx, view(logits, {70, 3, 4}));
+  const View<float, 2> means(draws.data, {70, 12}, ctx.device());
+  const SplitArrays entropy(ctx, 3, 4);
+  const Array<double> variance(ctx, {12});
+  const auto reduce = [&] {
+    decompose_entropy(ctx, draws, Scores::logits, entropy.entropy());
+    decompose_variance(ctx, {means}, {.epistemic = variance});
+  };
+  cudaGraph_t graph = nullptr;
+  check_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  EXPECT_THAT(error_of(reduce), HasSubstr("run it once first"));
+  check_cuda(cudaStreamEndCapture(stream, &graph));
+  cudaGraphDestroy(graph);
+
+  reduce();
+  check_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  reduce();
+  check_cuda(cudaStreamEndCapture(stream, &graph));
+  cudaGraphExec_t replay = nullptr;
+  check_cuda(cudaGraphInstantiate(&replay, graph, 0));
+  ctx.reserve({.shared = 2 * ctx.scratch_size().shared});
+
+  logits = normals(70 * 3 * 4, 2);
+  copy(ctx, view(logits, {70, 3, 4}), draws);
+  check_cuda(cudaGraphLaunch(replay, stream));
+  ctx.check();
+  expect_entropies(entropy.get(), oracle::entropy(as_doubles(logits), 70, 4, true));
+  expect_close(download(ctx, variance), oracle::variance(as_doubles(logits), as_doubles(logits), 70).epistemic, 1e-9);
+
+  logits[13] = NAN;
+  copy(ctx, view(logits, {70, 3, 4}), draws);
+  check_cuda(cudaGraphLaunch(replay, stream));
+  EXPECT_THAT(error_of([&] { ctx.check(); }), HasSubstr("NaN"));
+  cudaGraphExecDestroy(replay);
+  cudaGraphDestroy(graph);
+}
+
+TEST_F(OwnStream, MoreMemoryThanTheDeviceHasIsRefused) {
+  Context ctx = Context::cuda({.stream = stream});
+  EXPECT_THAT(error_of([&] { Array<float>(ctx, {Index{1} << 44}); }), HasSubstr("out of memory"));
+  const std::vector<float> logits = {0, 0};
+  EXPECT_NO_THROW(decompose_entropy(ctx, upload(ctx, view(logits, {1, 1, 2})), Scores::logits, {}));
+}
+
+#ifdef INCERTA_EMULATED_KERNELS
+struct FirstWord {
+  INCERTA_HOST_DEVICE Word operator()(Row<Word> genome) const { return genome[0]; }
+};
+
+TEST_F(OwnStream, AllWorkGoesOnItAndIterationsSeldomWait) {
+  const auto on_default_stream = emulator::counters().on_default_stream;
+  const auto waits_in = [](const auto& work) {
+    const auto before = emulator::counters().waits;
+    work();
+    return emulator::counters().waits - before;
+  };
+  {
+    Context ctx = Context::cuda({.stream = stream});
+    const std::vector<float> values = normals(2 * 211, 3);
+    const auto weights = upload(ctx, view(values, {2, 211}));
+    const Model wide = network_model(ctx, {{1, 70, 1}}, weights, weights.slice(1, 0, 1));
+    EXPECT_EQ(waits_in([&] { predict_variance(ctx, wide, {}); }), 1);
+
+    const std::vector<int> ends = {0, 1, 2, 1};
+    const auto nodes = upload(ctx, view(ends));
+    const Graph graph = Graph::from_edges(ctx, nodes.slice(0, 0, 3), nodes.slice(0, 1, 3));
+    EXPECT_LE(waits_in([&] { pagerank(ctx, graph, Array<float>(ctx, {3}), {.iterations = 40}); }), 11);
+
+    Population population(ctx, Bits{20}, 10);
+    EXPECT_EQ(waits_in([&] { evolve(ctx, per_row(FirstWord{}), population, {.generations = 20, .elites = 2}); }), 2);
+  }
+  EXPECT_EQ(emulator::counters().on_default_stream, on_default_stream);
+}
+#endif
+
+}  // namespace
+}  // namespace incerta::test

@@ -1,0 +1,45 @@
+#include "host/core/thread_count.hpp"
+
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <fstream>
+
+namespace incerta {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Cgroups : public testing::Test {
+ protected:
+  ~Cgroups() override { fs::remove_all(root); }
+
+  void write(const char* path, const char* text) const {
+    fs::create_directories((root / path).parent_path());
+    std::ofstream(root / path) << text;
+  }
+
+  fs::path root = fs::temp_directory_path() / ("incerta-cgroups-" + std::to_string(getpid()));
+};
+
+TEST_F(Cgroups, TheTightestAncestorBindsInVersionTwo) {
+  EXPECT_EQ(cgroup_core_limit(root), std::nullopt);
+  write("proc/self/cgroup", "0::/pod/job\n");
+  write("sys/fs/cgroup/pod/job/cpu.max", "max 100000\n");
+  EXPECT_EQ(cgroup_core_limit(root), std::nullopt);
+  write("sys/fs/cgroup/cpu.max", "800000 100000\n");
+  write("sys/fs/cgroup/pod/cpu.max", "250000 100000\n");
+  EXPECT_EQ(cgroup_core_limit(root), 3);
+}
+
+TEST_F(Cgroups, AContainerSeesItsVersionOneQuotaAtTheTop) {
+  write("proc/self/cgroup", "5:cpuset:/docker/a\n4:cpu,cpuacct:/docker/a\n");
+  write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+  write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
+  EXPECT_EQ(cgroup_core_limit(root), std::nullopt);
+  write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
+  EXPECT_EQ(cgroup_core_limit(root), 1);
+}
+
+}  // namespace
+}  // namespace incerta

@@ -1,0 +1,180 @@
+#include <random>
+
+#include "tests/support/every_target.hpp"
+#include "tests/support/oracles.hpp"
+#include "tests/support/property.hpp"
+
+namespace incerta::test {
+namespace {
+
+INCERTA_SUITE(PageRank);
+
+using oracle::Edges;
+using oracle::Numbers;
+
+struct Ranked {
+  PageRankResult result;
+  Numbers ranks;
+};
+
+Graph build(Context& ctx, const Edges& edges, bool undirected = false) {
+  return Graph::from_edges(ctx, upload(ctx, view(edges.sources)), upload(ctx, view(edges.targets)),
+                           {edges.nodes, upload(ctx, view(edges.weights)), undirected});
+}
+
+Ranked rank(Context& ctx, const Graph& graph, PageRankOptions options = {}, const Numbers& personalization = {}) {
+  const auto teleport = upload(ctx, view(personalization));
+  options.personalization = teleport;
+  const Array<double> ranks(ctx, {graph.nodes()});
+  const PageRankResult result = pagerank(ctx, graph, ranks, options);
+  return {result, download(ctx, ranks)};
+}
+
+void expect_within_bound(const Ranked& got, const Numbers& exact, double tolerance) {
+  EXPECT_TRUE(got.result.converged);
+  EXPECT_LE(got.result.error_bound, tolerance);
+  EXPECT_LE(oracle::l1_distance(got.ranks, exact), got.result.error_bound);
+}
+
+// Targets crowd toward node 0, so row lengths range from hubs to none.
+Edges skewed(Index nodes, Index count, bool weighted, unsigned seed) {
+  std::mt19937 generator(seed);
+  std::uniform_real_distribution<double> unit;
+  Edges edges{nodes};
+  for (Index i = 0; i < count; ++i) {
+    edges.sources.push_back(static_cast<int>(unit(generator) * 0.8 * static_cast<double>(nodes)));
+    edges.targets.push_back(static_cast<int>(std::pow(unit(generator), 6) * static_cast<double>(nodes)));
+    if (weighted) edges.weights.push_back(i % 5 == 0 ? 0 : std::exp(20 * unit(generator)));
+  }
+  return edges;
+}
+
+TEST_P(PageRank, MatchesClosedForms) {
+  // With one link 0 -> 1, x0 = 1 / (2 + d).
+  expect_within_bound(rank(ctx, build(ctx, {2, {0}, {1}})), {1 / 2.85, 1.85 / 2.85}, 1e-6);
+  expect_within_bound(rank(ctx, build(ctx, {1, {0}, {0}})), {1}, 1e-6);
+  expect_within_bound(rank(ctx, build(ctx, {4})), {0.25, 0.25, 0.25, 0.25}, 1e-6);
+  expect_within_bound(rank(ctx, build(ctx, {2, {0}, {1}}), {.damping = 0}, {3, 1}), {0.75, 0.25}, 1e-6);
+  // A cycle of two, entered at node 0, swings for ever without damping: x0 = 1 / (1 + d).
+  expect_within_bound(rank(ctx, build(ctx, {2, {0, 1}, {1, 0}}), {.damping = 0.9}, {1, 0}), {1 / 1.9, 0.9 / 1.9}, 1e-6);
+}
+
+TEST_P(PageRank, TheBoundHoldsOnGeneratedGraphs) {
+  for_generated_cases([&] {
+    const Edges edges = skewed(any_between(1, 60), any_between(0, 200), any_between(0, 1) == 1, any_seed());
+    const double damping = static_cast<double>(any_between(5, 93)) / 100;
+    const double tolerance = std::pow(10, -any_between(2, 11));
+    Numbers teleport;
+    if (any_between(0, 1) == 1) {
+      for (Index node = 0; node < edges.nodes; ++node) teleport.push_back(static_cast<double>((node + 1) % 3));
+    }
+    expect_within_bound(rank(ctx, build(ctx, edges), {damping, tolerance}, teleport),
+                        oracle::pagerank(edges, damping, teleport), tolerance);
+  });
+}
+
+TEST_P(PageRank, HubsAndEveryRowLengthAreSummedAlikeOnAnyThreadCount) {
+  Context seven = make_context({.threads = 7});
+  for (const bool weighted : {false, true}) {
+    const Edges edges = skewed(1500, 140'000, weighted, 1);
+    const Ranked got = rank(ctx, build(ctx, edges), {.damping = 0.5});
+    expect_within_bound(got, oracle::pagerank(edges, 0.5), 1e-6);
+    EXPECT_EQ(rank(seven, build(seven, edges), {.damping = 0.5}).ranks, got.ranks);
+  }
+}
+
+TEST_P(PageRank, RowsThatEndOnChunkBoundariesAreWhole) {
+  Edges edges{8};
+  int target = 0;
+  for (const int degree : {3072, 2047, 1025, 1025, 1024, 1023}) {
+    for (int i = 0; i < degree; ++i) {
+      edges.sources.push_back(i * i % 7 + target % 2);
+      edges.targets.push_back(target);
+    }
+    ++target;
+  }
+  expect_within_bound(rank(ctx, build(ctx, edges), {.tolerance = 1e-12}), oracle::pagerank(edges, 0.85), 1e-12);
+}
+
+TEST_P(PageRank, ASlowLeakAtHighDampingIsNotMistakenForConvergence) {
+  const Edges edges{3, {0, 0, 1, 2}, {0, 1, 2, 2}, {1000, 1, 1, 1}};
+  expect_within_bound(rank(ctx, build(ctx, edges), {.damping = 0.99}), oracle::pagerank(edges, 0.99), 1e-6);
+}
+
+TEST_P(PageRank, UndirectedEdgesGoBothWaysButSelfLoopsCountOnce) {
+  for (const bool weighted : {false, true}) {
+    const Edges edges = skewed(9, 60, weighted, 2);
+    Edges both = edges;
+    for (std::size_t i = 0; i < edges.sources.size(); ++i) {
+      if (edges.sources[i] == edges.targets[i]) continue;
+      both.sources.push_back(edges.targets[i]);
+      both.targets.push_back(edges.sources[i]);
+      if (weighted) both.weights.push_back(edges.weights[i]);
+    }
+    ASSERT_LT(both.sources.size(), 120U);
+    const Graph graph = build(ctx, edges, true);
+    EXPECT_EQ(graph.edges(), std::ssize(both.sources));
+    expect_within_bound(rank(ctx, graph), oracle::pagerank(both, 0.85), 1e-6);
+  }
+}
+
+TEST_P(PageRank, NodesThatTheSeedsCannotReachScoreExactlyZero) {
+  const Ranked got = rank(ctx, build(ctx, {4, {0, 2, 3}, {1, 3, 2}}), {}, {1, 0, 0, 0});
+  EXPECT_THAT(got.ranks, testing::ElementsAre(testing::Gt(0), testing::Gt(0), 0, 0));
+}
+
+TEST_P(PageRank, FixedIterationsAreJacobiStepsFromTheUniformVector) {
+  const Edges edges = skewed(30, 70, false, 3);
+  Numbers teleport(30);
+  teleport[4] = 1;
+  for (const Index steps : {0, 1, 6}) {
+    const Ranked got = rank(ctx, build(ctx, edges), {.iterations = steps}, teleport);
+    EXPECT_EQ(got.result.iterations, steps);
+    EXPECT_LT(oracle::l1_distance(got.ranks, oracle::pagerank(edges, 0.85, teleport, steps)), 3e-7);
+  }
+}
+
+TEST_P(PageRank, NotConvergingIsAResultWithAnHonestBound) {
+  const Edges edges = skewed(30, 70, false, 4);
+  const Graph graph = build(ctx, edges);
+  const auto stop = [](const PageRankResult&) { return false; };
+  for (const PageRankOptions& options :
+       {PageRankOptions{.max_iterations = 3}, {.tolerance = 1e-30}, {.progress = stop}}) {
+    const Ranked got = rank(ctx, graph, options);
+    EXPECT_FALSE(got.result.converged);
+    EXPECT_LT(got.result.iterations, 300);
+    EXPECT_LE(oracle::l1_distance(got.ranks, oracle::pagerank(edges, 0.85)), got.result.error_bound);
+  }
+  const Array<float> narrow(ctx, {30});
+  EXPECT_FALSE(pagerank(ctx, graph, narrow, {.tolerance = 1e-9}).converged);
+  const PageRankResult result = pagerank(ctx, graph, narrow);
+  expect_within_bound({result, as_doubles(get(narrow))}, oracle::pagerank(edges, 0.85), 1e-6);
+}
+
+TEST_P(PageRank, TakesAnyIntegerTypeAndInterleavedPairs) {
+  const auto pairs = put<Index>({0, 1, 1, 2});
+  const auto column = [&](Index first) { return View<Index>(pairs.data + first, {2}, {2}, ctx.device()); };
+  const Graph graph = Graph::from_edges(ctx, column(0), column(1));
+  EXPECT_EQ(rank(ctx, graph).ranks, rank(ctx, Graph::from_edges(ctx, put<unsigned>({0, 1}), put<int>({1, 2}))).ranks);
+  EXPECT_EQ(graph.nodes(), 3);
+}
+
+TEST_P(PageRank, NamesWhatIsWrong) {
+  const auto building = [&](const Edges& edges) { return error_of([&] { build(ctx, edges); }); };
+  EXPECT_THAT(building({3, {0, 1}, {1, 3}}), HasSubstr("too large at edge 1"));
+  EXPECT_THAT(building({0, {-1, 1}, {1, 3}}), HasSubstr("too large at edge 0"));
+  EXPECT_THAT(building({3, {0, 1}, {1, 2}, {1, NAN}}), HasSubstr("NaN or infinite at edge 1"));
+  EXPECT_THAT(building({3, {1, 1}, {1, 2}, {1e308, 1e308}}), HasSubstr("double holds at node 1"));
+  EXPECT_THAT(building({3, {0, 1}, {1}}), HasSubstr("targets has shape [1]"));
+  EXPECT_THAT(building({}), HasSubstr("no nodes"));
+  EXPECT_THAT(error_of([&] { Graph::from_edges(ctx, put<Index>({Index{1} << 32}), put<Index>({0})); }),
+              HasSubstr("too large"));
+  const Graph graph = build(ctx, {2, {0}, {1}});
+  EXPECT_THAT(error_of([&] { rank(ctx, graph, {.damping = 1}); }), HasSubstr("damping"));
+  EXPECT_THAT(error_of([&] { rank(ctx, graph, {.tolerance = NAN}); }), HasSubstr("tolerance"));
+  EXPECT_THAT(error_of([&] { rank(ctx, graph, {}, {0, 0}); }), HasSubstr("sum to zero"));
+  EXPECT_THAT(error_of([&] { rank(ctx, graph, {}, {-1, 2}); }), HasSubstr("at node 0"));
+}
+
+}  // namespace
+}  // namespace incerta::test
