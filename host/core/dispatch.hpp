@@ -64,6 +64,8 @@ void for_each_batch(Context& ctx, Index batches, const Body& body) {
   state.make_workers();
   parallel_for(Cpu{state.scratch, state.threads}, batches,
                [&](Index batch, int worker) { body(state.workers[static_cast<std::size_t>(worker)], batch); });
+  // A lone batch would have run here, with buffers for every thread.
+  Scratch::Frame(state.scratch).leave_room(ctx.scratch_size().per_thread * state.workers.size());
 }
 
 }  // namespace incerta

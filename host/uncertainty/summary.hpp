@@ -65,7 +65,8 @@ struct SlicePlan {
     length = std::clamp(ceil_div(reduction.draws(), wanted), shortest_slice(backend), longest_slice);
     slices = std::min(wanted, ceil_div(reduction.draws(), length));
     points = std::min(reduction.points(), 4 * in_flight);
-    rows = std::min(4 * in_flight, points * ceil_div(reduction.draws(), shortest_slice(backend)));
+    const Index slices_if_short = std::min(most_slices, ceil_div(reduction.draws(), shortest_slice(backend)));
+    rows = std::min(std::max(in_flight, points), points * slices_if_short);
   }
 };
 
@@ -132,8 +133,9 @@ void decompose(Backend backend, const Reduction& reduction, const Input<1>& weig
   const Range draws{0, reduction.draws()};
   Scratch::Frame frame(backend.scratch);
   if (draws.count <= plan.length) {
-    // Fewer points would be sliced. Taking that room now keeps such a smaller call from allocating.
-    if (draws.count > shortest_slice(backend)) frame.take<double>((plan.rows + plan.points + 1024) * reduction.width());
+    // A call with fewer points would be sliced, and need its rows, a summary, and some small arrays.
+    const auto sliced_bytes = sizeof(double) * (plan.rows + plan.points) * (reduction.width() + 1) + (64 << 10);
+    if (draws.count > shortest_slice(backend)) frame.leave_room(sliced_bytes);
     const WeighedSlices slice(backend, frame, {draws.count, draws.count}, weights, true, faults);
     return reduction.reduce(backend, slice, outputs, faults);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <vector>
@@ -26,6 +27,9 @@ class Scratch {
     T* take(Index count) {
       return reinterpret_cast<T*>(scratch_.push(detail::array_bytes(&count, 1, sizeof(T))));
     }
+
+    /// Makes the block grow as if these bytes had been taken, for the sake of a smaller call that would need them.
+    void leave_room(std::size_t bytes) { scratch_.deepest_ = std::max(scratch_.deepest_, scratch_.depth_ + bytes); }
 
    private:
     Scratch& scratch_;

@@ -99,6 +99,7 @@ class AlongClasses {
 
   HWY_INLINE V tail_of(const Real* row) const {
     const V padding = splat(LaneTally<Real, Kind>::padding);
+    if (padded_ == whole_) return padding;
     const auto present = hn::FirstN(Tag<Real>(), static_cast<size_t>(job_.classes() - whole_));
 #if HWY_MEM_OPS_MIGHT_FAULT
     Real copied[n] = {};

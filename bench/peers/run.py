@@ -1,0 +1,14 @@
+"""Times the peers of the workloads named as arguments. Prints a JSON line for each time."""
+
+import sys
+
+from generation import generation
+from pagerank import pagerank
+from predict import predict
+from reductions import entropy, variance
+
+FAMILIES = {family.__name__: family for family in (entropy, variance, predict, pagerank, generation)}
+
+if __name__ == "__main__":
+    for workload in sys.argv[1:]:
+        FAMILIES[workload.split("/")[0]](workload)

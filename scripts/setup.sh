@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: installs what is missing, and builds.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+build_packages=(ccache cmake g++ libcli11-dev libfmt-dev libhwy-dev ninja-build nlohmann-json3-dev robin-map-dev
+  zlib1g-dev libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
+
+# Installs those of the named Debian packages that are missing. Where it cannot, it lists them and fails.
+install_packages() {
+  local package missing=() as_root=()
+  if ! command -v apt-get >/dev/null; then
+    echo "There is no apt-get here, so going on in the hope that these Debian packages' equivalents exist: $*" >&2
+    return
+  fi
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}\n' "$package" 2>/dev/null) =~ ^installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq || true # One broken source should not stop the install.
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" \
+    >/dev/null && return
+  echo "Could not install them. As root, run: apt-get install ${missing[*]}" >&2
+  return 1
+}
+
+# A development build compiles for one CUDA architecture: this machine's GPU, or else sm_90.
+cuda_architecture() {
+  local capability
+  capability=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | head -n 1) || true
+  if [[ $capability =~ ^[0-9]+\.[0-9]$ ]]; then echo "${capability/./}"; else echo 90; fi
+}
+
+# Usage: build PRESET [TARGET...]
+build() {
+  local preset=$1
+  shift
+  install_packages "${build_packages[@]}"
+  if command -v ccache >/dev/null; then
+    export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root
+  fi
+  (
+    cd "$root" || exit
+    CUDAARCHS=${CUDAARCHS:-$(cuda_architecture)} cmake --preset "$preset" --log-level=WARNING \
+      ${INCERTA_STRICT:+"-DINCERTA_STRICT=$INCERTA_STRICT"} >/dev/null &&
+      cmake --build --preset "$preset" --parallel "$(nproc)" --target "${@:-all}"
+  ) >&2
+}
+
+has_cuda_toolkit() { grep -q '^CMAKE_CUDA_COMPILER:' "$root/build/release/CMakeCache.txt"; }
+
+# Usage: python_environment NAME PIP_ARGUMENT...  Makes build/NAME once, and installs into it.
+python_environment() {
+  local folder=$root/build/$1
+  shift
+  install_packages python3-venv python3-dev
+  [[ -x $folder/bin/pip ]] || python3 -m venv "$folder"
+  echo "Installing Python packages into $folder" >&2
+  "$folder/bin/pip" install --quiet "$@" >&2
+}

@@ -1,0 +1,67 @@
+"""What all commands share."""
+
+import json
+import os
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+RING = "".join(f"{node} {(node + 1) % 900}\n" for node in range(900))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [[], ["rank"], ["pagerank"], ["entropy", "x.npy"], ["entropy", "x.npy", "--logits", "--probabilities"]],
+)
+def test_wrong_usage_has_status_2(incerta, words):
+    done = incerta.run(*words)
+    assert done.returncode == 2 and done.stderr and not done.stdout
+
+
+def test_default_threads_respect_affinity_and_the_environment(incerta):
+    def threads(*words, **variables):
+        environment = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"} | variables
+        core = {min(os.sched_getaffinity(0))}
+        done = incerta.run("info", "--json", *words, env=environment, preexec_fn=lambda: os.sched_setaffinity(0, core))
+        return json.loads(done.stdout)["threads"]
+
+    assert (threads(), threads(OMP_NUM_THREADS="5"), threads("--threads", 3, OMP_NUM_THREADS="5")) == (1, 5, 3)
+
+
+@pytest.mark.skipif("INCERTA_SANITIZED" in os.environ, reason="the emulator cannot be hidden")
+def test_without_a_device_cuda_is_an_error_and_auto_is_the_cpu(incerta):
+    hidden = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    done = incerta.run("pagerank", "-", "--backend", "cuda", input=RING, env=hidden)
+    assert done.returncode == 1 and "CUDA" in done.stderr
+    assert json.loads(incerta.run("pagerank", "-", "--json", input=RING, env=hidden).stdout)["backend"] == "cpu"
+
+
+def test_a_failed_write_keeps_the_old_file(incerta):
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    Path("refused.csv").write_text("old")
+    assert "refused.csv: File too large" in incerta.refusal("pagerank", "-", input=RING, preexec_fn=small_disk)
+    assert Path("refused.csv").read_text() == "old"
+    with open("/dev/full", "w") as full:
+        assert incerta.run("pagerank", "-", "-o", "-", input=RING, stdout=full).returncode == 1
+
+
+def test_the_output_never_replaces_an_input(incerta):
+    Path("refused.csv").write_text(RING)
+    assert "is an input" in incerta.refusal("pagerank", "./refused.csv")
+
+
+def test_an_interrupted_run_leaves_no_file(incerta):
+    with subprocess.Popen(incerta.command("pagerank", "-", "-o", "out.csv"), stdin=subprocess.PIPE) as process:
+        while not os.listdir():
+            assert process.poll() is None
+            time.sleep(0.01)
+        time.sleep(0.05)
+        process.terminate()
+        assert process.wait() == -signal.SIGTERM
+    assert not os.listdir()
