@@ -18,7 +18,7 @@ namespace {
 // Batches depend on the population alone, so a fitness sees the same ones whatever the thread count.
 // Small populations still give many, since their fitness may be costly.
 Index batch_size(Cpu /*cpu*/, Index size, Index genome_bytes) {
-  return std::clamp<Index>(std::min((Index{32} << 10) / genome_bytes, size / 32), 1, 512);
+  return std::clamp<Index>(std::min((Index{64} << 10) / genome_bytes, size / 32), 1, 512);
 }
 Index batch_size(Cuda /*cuda*/, Index size, Index /*genome_bytes*/) { return size; }
 
@@ -132,8 +132,8 @@ class Evolution {
             .wheel = wheel,
             .crossover = options_.crossover,
             .crossover_rate = options_.crossover_rate,
-            .gap_scale = 1 / log_keep,
-            .untouched = std::exp(log_keep * static_cast<double>(std::min(state_.genes, mutation_span))),
+            .gap_scale = -1 / std::fabs(log_keep),
+
             .mutation_scale = options_.mutation_scale};
   }
 
@@ -162,7 +162,7 @@ EvolveResult<Gene> evolve(Context& ctx, const std::type_identity_t<Fitness<Gene>
   require(options.selection != Selection::roulette || options.goal == Goal::maximize,
           "roulette selection maximises: use a tournament, or a fitness that is larger when better");
   require(options.generations >= 0, "generations cannot be negative");
-  require_between("tournament_size", options.tournament_size, 1, 1 << 20);
+  require_between("tournament_size", options.tournament_size, 1, 4096);
   require_between("crossover_rate", options.crossover_rate, 0, 1);
   require_between("mutation_rate", options.mutation_rate.value_or(0), 0, 1);
   require_between("mutation_scale", options.mutation_scale, 0, 1e6);

@@ -44,6 +44,24 @@ INCERTA_HOST_DEVICE inline PhiloxBlock philox(std::uint64_t seed, PhiloxBlock co
 #endif
 }
 
+/// Each value's probability is within 2^-32 of 1 / bound.
+INCERTA_HOST_DEVICE inline std::uint32_t to_below(std::uint32_t bits, std::uint32_t bound) {
+  return static_cast<std::uint32_t>(std::uint64_t{bits} * bound >> 32);
+}
+
+INCERTA_HOST_DEVICE inline double to_uniform(std::uint32_t bits) { return (bits + 0.5) * 0x1p-32; }
+
+/// Standard normal, by Box and Muller's method.
+INCERTA_HOST_DEVICE inline float to_normal(std::uint32_t for_radius, std::uint32_t for_angle) {
+  const float radius = std::sqrt(-2 * std::log(static_cast<float>(to_uniform(for_radius))));
+  const auto half_turns = static_cast<float>(2 * to_uniform(for_angle));
+#ifdef __CUDA_ARCH__
+  return radius * cospif(half_turns);
+#else
+  return radius * std::cos(3.14159265F * half_turns);
+#endif
+}
+
 /// Random numbers that depend only on a seed and a name, never on which thread draws them.
 /// Block b of the stream is `philox(seed, {b, individual, step, purpose})`.
 class RandomStream {
@@ -52,48 +70,28 @@ class RandomStream {
                                    std::uint32_t purpose = 0)
       : seed_(seed), counter_{0, individual, step, purpose} {}
 
-  /// Hands a new stream its block 0, for callers that compute many streams' blocks with vectors.
-  INCERTA_HOST_DEVICE void start_with(PhiloxBlock first) { accept(first); }
-
   INCERTA_HOST_DEVICE std::uint32_t bits() {
-    if (left_ == 0) accept(philox(seed_, counter_));
+    if (left_ == 0) {
+      block_ = philox(seed_, counter_);
+      left_ = 4;
+      ++counter_.x;
+    }
     const std::uint32_t next = block_.x;
     block_ = {block_.y, block_.z, block_.w, 0};  // Shifting, unlike indexing, keeps the block in GPU registers.
     --left_;
     return next;
   }
 
-  INCERTA_HOST_DEVICE std::uint64_t bits64() {
-    const std::uint64_t low = bits();
-    return low | std::uint64_t{bits()} << 32;
-  }
-
-  /// In [0, bound). Each value's probability is within 2^-32 of 1 / bound.
-  INCERTA_HOST_DEVICE std::uint32_t below(std::uint32_t bound) {
-    return static_cast<std::uint32_t>(std::uint64_t{bits()} * bound >> 32);
-  }
-
-  /// In (0, 1), on a grid of 2^32 points.
-  INCERTA_HOST_DEVICE double uniform() { return (bits() + 0.5) * 0x1p-32; }
-
-  /// Standard normal, by Box and Muller's method.
+  /// In [0, bound).
+  INCERTA_HOST_DEVICE std::uint32_t below(std::uint32_t bound) { return to_below(bits(), bound); }
+  /// In (0, 1).
+  INCERTA_HOST_DEVICE double uniform() { return to_uniform(bits()); }
   INCERTA_HOST_DEVICE float normal() {
-    const float radius = std::sqrt(-2 * std::log(static_cast<float>(uniform())));
-    const auto half_turns = static_cast<float>(2 * uniform());
-#ifdef __CUDA_ARCH__
-    return radius * cospif(half_turns);
-#else
-    return radius * std::cos(3.14159265F * half_turns);
-#endif
+    const std::uint32_t first = bits();
+    return to_normal(first, bits());
   }
 
  private:
-  INCERTA_HOST_DEVICE void accept(PhiloxBlock block) {
-    block_ = block;
-    left_ = 4;
-    ++counter_.x;
-  }
-
   std::uint64_t seed_;
   PhiloxBlock counter_;
   PhiloxBlock block_{};

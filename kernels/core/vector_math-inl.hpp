@@ -37,6 +37,16 @@ template <class T>
 HWY_INLINE void store(Vector<T> values, T* to) {
   hn::StoreU(values, Tag<T>(), to);
 }
+HWY_INLINE Vector<double> load_as_double(const double* from) { return load(from); }
+HWY_INLINE Vector<double> load_as_double(const float* from) {
+  return hn::PromoteTo(Tag<double>(), hn::LoadU(hn::Rebind<float, Tag<double>>(), from));
+}
+HWY_INLINE void store_from_double(Vector<double> values, double* to) { store(values, to); }
+HWY_INLINE void store_from_double(Vector<double> values, float* to) {
+  const hn::Rebind<float, Tag<double>> narrow;
+  hn::StoreU(hn::DemoteTo(narrow, values), narrow, to);
+}
+
 template <class V>
 HWY_INLINE hn::TFromV<V> sum_of_lanes(V values) {
   return hn::GetLane(hn::SumOfLanes(hn::DFromV<V>(), values));
@@ -53,31 +63,53 @@ HWY_INLINE V polynomial(V x, double first, Rest... rest) {
   }
 }
 
-/// `exp_in_range` holds for |x| up to this, and stays far enough from subnormals that products of it are fast too.
+/// The same of several vectors, a step at a time across them all, since a core hides only so much latency by itself.
+template <class V, int Count, class... Rest>
+HWY_INLINE void polynomial_of_each(const V (&x)[Count], V (&result)[Count], double first, Rest... rest) {
+  const V constant = splat(static_cast<hn::TFromV<V>>(first));
+  if constexpr (sizeof...(Rest) > 0) polynomial_of_each(x, result, rest...);
+  for (int i = 0; i < Count; ++i) result[i] = sizeof...(Rest) > 0 ? hn::MulAdd(result[i], x[i], constant) : constant;
+}
+
+/// The exponentials below hold for |x| up to this, and stay far enough from subnormals that products of them are fast
+/// too.
 template <class Real>
 inline constexpr Real exp_limit = std::is_same_v<Real, float> ? 80 : 700;
 
 /// e^x, within a few units in the last place. It is exactly 1 at 0, and NaN at NaN.
-template <class V>
-HWY_INLINE V exp_in_range(V x) {
+template <class V, int Count>
+HWY_INLINE void exp_of_each(const V (&x)[Count], V (&result)[Count]) {
   using Real = hn::TFromV<V>;
   constexpr bool single = std::is_same_v<Real, float>;
   // Adding this rounds to an integer n, and leaves the biased exponent of 2^n in the low bits.
   const V rounder = splat<Real>(single ? 0x1.8p23 + 127 : 0x1.8p52 + 1023);
   const V log2_e = splat(static_cast<Real>(1.4426950408889634));
-  const V shifted = hn::MulAdd(x, log2_e, rounder);
-  const V n = shifted - rounder;
-  const hn::RebindToUnsigned<Tag<Real>> as_bits;
-  const V power = hn::BitCast(Tag<Real>(), hn::ShiftLeft<(single ? 23 : 52)>(hn::BitCast(as_bits, shifted)));
+  V shifted[Count];
+  V rest[Count];
+  for (int i = 0; i < Count; ++i) shifted[i] = hn::MulAdd(x[i], log2_e, rounder);
   if constexpr (single) {
+    for (int i = 0; i < Count; ++i) rest[i] = hn::MulSub(x[i], log2_e, shifted[i] - rounder);
     // The minimax fit of 2^f on [-1/2, 1/2], with a relative error of 9.2e-8.
-    return power * polynomial(hn::MulSub(x, log2_e, n), 1, 0.693146978, 0.240222421, 0.0555073374, 0.00967151265,
-                              0.00132647271);
+    polynomial_of_each(rest, result, 1, 0.693146978, 0.240222421, 0.0555073374, 0.00967151265, 0.00132647271);
   } else {
-    const V r = hn::NegMulAdd(n, splat(1.90821492927058770002e-10), hn::NegMulAdd(n, splat(0x1.62e42feep-1), x));
-    return power * polynomial(r, 1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320, 1. / 362880,
-                              1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800);
+    for (int i = 0; i < Count; ++i) {
+      const V n = shifted[i] - rounder;  // ln 2 comes in two parts, so that n times the first is exact.
+      rest[i] = hn::NegMulAdd(n, splat(1.90821492927058770002e-10), hn::NegMulAdd(n, splat(0x1.62e42feep-1), x[i]));
+    }
+    polynomial_of_each(rest, result, 1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320,
+                       1. / 362880, 1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800);
   }
+  const hn::RebindToUnsigned<Tag<Real>> as_bits;
+  for (int i = 0; i < Count; ++i) {
+    result[i] *= hn::BitCast(Tag<Real>(), hn::ShiftLeft<(single ? 23 : 52)>(hn::BitCast(as_bits, shifted[i])));
+  }
+}
+
+template <class V>
+HWY_INLINE V exp_in_range(V x) {
+  V result[1] = {};
+  exp_of_each({x}, result);
+  return result[0];
 }
 
 HWY_INLINE Vector<float> hyperbolic_tangent(Vector<float> x) {

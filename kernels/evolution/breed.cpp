@@ -1,5 +1,5 @@
-// The batch's random blocks are computed first, a vector at a time. Then each child is blended from its parents while
-// a later child's parents are fetched. Philox bounds bit genomes, and the caches bound real ones.
+// A batch goes through selection, crossover and mutation in turn, with its random blocks computed a vector at a time.
+// Philox bounds bit genomes, and the caches bound real ones.
 
 #include "kernels/evolution/breed.hpp"
 
@@ -10,6 +10,7 @@
 #include <hwy/foreach_target.h>
 
 #include <hwy/cache_control.h>
+#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
 #include "kernels/core/philox-inl.hpp"
@@ -18,7 +19,7 @@ HWY_BEFORE_NAMESPACE();
 namespace incerta::HWY_NAMESPACE {
 namespace {
 
-// `mask` has a bit per gene, and room to be read a whole vector at a time.
+// `mask` has a bit per gene.
 template <class Gene>
 HWY_INLINE void blend(const Gene* first, const Gene* second, const std::uint8_t* mask, Index width,
                       Gene* HWY_RESTRICT child) {
@@ -36,13 +37,16 @@ HWY_INLINE void blend(const Gene* first, const Gene* second, const std::uint8_t*
   } else {
     using Lane = hwy::MakeUnsigned<Gene>;
     const auto lane_bits = splat<Lane>(1) << hn::Iota(Tag<Lane>(), 0);
-    for (; at + lanes<Gene> <= width; at += lanes<Gene>) {
-      std::uint16_t bits = 0;
-      std::memcpy(&bits, mask + (at >> 3), sizeof bits);
-      const auto chosen =
-          hn::RebindMask(Tag<Gene>(), hn::TestBit(splat(static_cast<Lane>(bits >> (at & 7))), lane_bits));
-      store(hn::IfThenElse(chosen, load(first + at), load(second + at)), child + at);
+    const auto blend_vector = [&](Vector<Lane> bits, int shift, Index to) HWY_ATTR {
+      const auto chosen = hn::RebindMask(Tag<Gene>(), hn::TestBit(bits, hn::ShiftLeftSame(lane_bits, shift)));
+      store(hn::IfThenElse(chosen, load(first + to), load(second + to)), child + to);
+    };
+    const auto* words = reinterpret_cast<const std::uint32_t*>(mask);
+    for (; at + 32 <= width; at += 32) {
+      const auto bits = splat<Lane>(words[at / 32]);
+      for (int shift = 0; shift < 32; shift += lanes<Gene>) blend_vector(bits, shift, at + shift);
     }
+    for (; at + lanes<Gene> <= width; at += lanes<Gene>) blend_vector(splat<Lane>(words[at / 32] >> at % 32), 0, at);
     for (; at < width; ++at) child[at] = (mask[at >> 3] >> (at & 7) & 1) != 0 ? first[at] : second[at];
   }
 }
@@ -58,55 +62,164 @@ void splice(const Gene* first, const Gene* second, Index cut, Index width, Gene*
 }
 
 template <class Gene>
-HWY_INLINE void prefetch_start(const Gene* genome, Index width) {
-  constexpr Index line = 64 / sizeof(Gene);
-  for (Index at = 0; at < smaller(width, 8 * line); at += line) hwy::Prefetch(genome + at);
+HWY_NOINLINE void choose_parents(Scratch& scratch, const Breeding<Gene> breeding, Range children, Mating* pairs) {
+  Scratch::Frame frame(scratch);
+  const Index length = breeding.mating_blocks();
+  auto* blocks = frame.take<PhiloxBlock>(children.count * length + philox_group);
+  philox_streams(breeding.seed, breeding.counter(children.first, mating), children.count, length, blocks);
+  const auto* words = reinterpret_cast<const std::uint32_t*>(blocks);
+  // Other cores wrote much of the fitness, and a tournament would wait for each value in turn.
+  for (Index i = 0; i < 4 * children.count * length; ++i) {
+    hwy::Prefetch(breeding.merits.fitness + to_below(words[i], static_cast<std::uint32_t>(breeding.size)));
+  }
+  for (Index i = 0; i < children.count; ++i) {
+    const std::uint32_t* next = words + 4 * i * length;
+    pairs[i] = breeding.mate([&next] { return *next++; });
+  }
 }
 
+// Children go in small groups. While one group's masks are drawn, the next group's genomes are on their way.
 template <class Gene>
-HWY_FLATTEN void breed_batch(Cpu cpu, const Breeding<Gene> breeding, Range children) {
-  constexpr Index lookahead = 4;
+HWY_NOINLINE void cross(Scratch& scratch, const Breeding<Gene> breeding, Range children, const Mating* pairs) {
+  constexpr Index line = 64 / sizeof(Gene);
   const Index width = breeding.bounds.width();
-  const Index spans = breeding.spans();
-  const Index masks = breeding.crossover == Crossover::uniform ? ceil_div(breeding.bounds.genes, mask_genes) : 0;
-  const Index per_child = 1 + masks + spans;
-  Scratch::Frame frame(cpu.scratch);
-  auto* const blocks = frame.take<PhiloxBlock>(children.count * per_child);
-  auto* const pairs = frame.take<Mating>(children.count);
-
-  PhiloxBlock* next = blocks;
-  for (Index child = children.first; child < children.end(); ++child) {
-    *next++ = breeding.counter(child, mating);
-    for (Index block = 0; block < masks; ++block) *next++ = breeding.counter(child, crossover_mask, block);
-    for (Index span = 0; span < spans; ++span) *next++ = breeding.counter(child, breeding.mutation_of(span));
-  }
-  philox_in_place(breeding.seed, blocks, children.count * per_child);
-
-  for (Index i = 0; i < children.count; ++i) {
-    RandomStream random = breeding.stream(children.first + i, mating);
-    random.start_with(blocks[i * per_child]);
-    pairs[i] = breeding.mate(random);
-  }
-
+  const Index group = larger<Index>(1, 48 * line / larger(width, line));
+  const Index length = breeding.crossover == Crossover::uniform ? ceil_div(breeding.bounds.genes, mask_genes) : 0;
+  Scratch::Frame frame(scratch);
+  auto* masks = frame.take<PhiloxBlock>(group * length + philox_group);
   const auto parent = [&](std::uint32_t individual) { return breeding.parents + individual * width; };
-  for (Index i = 0; i < children.count; ++i) {
-    const Mating& later = pairs[smaller(i + lookahead, children.count - 1)];
-    prefetch_start(parent(later.first), width);
-    prefetch_start(parent(later.second), width);
-
-    Gene* child = breeding.children + (children.first + i) * width;
-    const PhiloxBlock* mask = blocks + i * per_child + 1;
-    if (masks > 0) {
-      blend(parent(pairs[i].first), parent(pairs[i].second), reinterpret_cast<const std::uint8_t*>(mask), width, child);
-    } else {
-      splice(parent(pairs[i].first), parent(pairs[i].second), pairs[i].cut, width, child);
+  const auto child = [&](Index i) { return breeding.children + (children.first + i) * width; };
+  const auto fetch = [&](Index i) {
+    for (Index at = 0; i < children.count && at < smaller(width, 16 * line); at += line) {
+      hwy::Prefetch(parent(pairs[i].first) + at);
+      hwy::Prefetch(parent(pairs[i].second) + at);
+      hwy::Prefetch(child(i) + at);
     }
-    for (Index span = 0; span < spans; ++span) {
-      RandomStream random = breeding.stream(children.first + i, breeding.mutation_of(span));
-      random.start_with(mask[masks + span]);
-      breeding.mutate(child, span, random);
+  };
+
+  for (Index i = 0; i < group; ++i) fetch(i);
+  for (Index first = 0; first < children.count; first += group) {
+    const Index count = smaller(group, children.count - first);
+    if (length > 0)
+      philox_streams(breeding.seed, breeding.counter(children.first + first, crossover_mask), count, length, masks);
+    for (Index i = first; i < first + count; ++i) {
+      fetch(i + group);
+      const auto* mask = reinterpret_cast<const std::uint8_t*>(masks + (i - first) * length);
+      if (length > 0) {
+        blend(parent(pairs[i].first), parent(pairs[i].second), mask, width, child(i));
+      } else {
+        splice(parent(pairs[i].first), parent(pairs[i].second), pairs[i].cut, width, child(i));
+      }
     }
   }
+}
+
+// All spans jump to their next mutation together, a round at a time, and those that jump past their end drop out.
+// So there is no branch to mispredict, and logarithms are taken a vector at a time.
+template <class Gene>
+class Mutations {
+ public:
+  Mutations(Scratch& scratch, const Breeding<Gene>& breeding, Range children)
+      : breeding_(breeding),
+        frame_(scratch),
+        count_(children.count * breeding.spans()),
+        walks_(frame_.take<Walk>(count_)),
+        blocks_(frame_.take<PhiloxBlock>(count_ + philox_group)),
+        steps_(frame_.take<PhiloxBlock>(count_ + philox_group)),
+        logarithms_(frame_.take<double>(count_ + lanes<float>)),
+        normals_(frame_.take<float>(2 * (count_ + lanes<float>))) {
+    Walk* next = walks_;
+    for (Index child = children.first; child < children.end(); ++child) {
+      for (Index span = 0; span < breeding.spans(); ++span) {
+        const Range genes = piece_of(breeding.bounds.genes, mutation_span, span);
+        *next++ = {static_cast<std::uint32_t>(child), static_cast<std::uint32_t>(genes.first),
+                   static_cast<std::uint32_t>(genes.end()), 0};
+      }
+    }
+  }
+
+  HWY_NOINLINE void apply() {
+    for (Index round = 0; count_ > 0; ++round) {
+      if (round % 4 == 0) draw_gap_blocks(round / 4);
+      jump(round % 4);
+      if constexpr (!is_bits<Gene>) draw_normals();
+      const Breeding<Gene> breeding = breeding_;
+      for (Index i = 0, count = count_; i < count; ++i)
+        breeding.mutate(walks_[i].child, walks_[i].gene++, is_bits<Gene> ? 0 : normals_[i]);
+    }
+  }
+
+ private:
+  struct Walk {
+    std::uint32_t child;
+    std::uint32_t gene;
+    std::uint32_t end;
+    std::uint32_t block;
+  };
+
+  void draw_gap_blocks(Index block) {
+    for (Index i = 0, count = count_; i < count; ++i) {
+      blocks_[i] =
+          breeding_.counter(walks_[i].child, breeding_.mutation_of((walks_[i].end - 1) / mutation_span), block);
+      walks_[i].block = static_cast<std::uint32_t>(i);
+    }
+    philox_in_place(breeding_.seed, blocks_, count_);
+  }
+
+  void jump(Index word) {
+    const Index count = count_;
+    Walk* const walks = walks_;
+    double* const logarithms = logarithms_;
+    const auto* bits = reinterpret_cast<const std::uint32_t*>(blocks_) + word;
+    store(splat(1.0), logarithms + count);
+    for (Index i = 0; i < count; ++i) logarithms[i] = to_uniform(bits[4 * Index{walks[i].block}]);
+    for (Index i = 0; i < count; i += lanes<double>)
+      store(hn::Log(Tag<double>(), load(logarithms + i)), logarithms + i);
+    Index kept = 0;
+    for (Index i = 0; i < count; ++i) {
+      const std::uint32_t gene = walks[i].gene + static_cast<std::uint32_t>(breeding_.gap(logarithms[i]));
+      walks[kept] = walks[i];
+      walks[kept].gene = gene;
+      kept += gene < walks[kept].end ? 1 : 0;
+    }
+    count_ = kept;
+  }
+
+  // `to_normal`, a vector at a time.
+  void draw_normals() {
+    const Index count = count_;
+    float* const turns = normals_ + count + lanes<float>;
+    for (Index i = 0; i < count; ++i) steps_[i] = breeding_.counter(walks_[i].child, gaussian_step, walks_[i].gene);
+    philox_in_place(breeding_.seed, steps_, count);
+    store(splat(1.0F), normals_ + count);
+    store(splat(1.0F), turns + count);
+    for (Index i = 0; i < count; ++i) {
+      normals_[i] = static_cast<float>(to_uniform(steps_[i].x));
+      turns[i] = static_cast<float>(to_uniform(steps_[i].y));
+    }
+    for (Index i = 0; i < count; i += lanes<float>) {
+      const auto radius = hn::Sqrt(splat(-2.0F) * hn::Log(Tag<float>(), load(normals_ + i)));
+      store(radius * hn::Cos(Tag<float>(), splat(6.2831853F) * load(turns + i)), normals_ + i);
+    }
+  }
+
+  const Breeding<Gene> breeding_;
+  Scratch::Frame frame_;
+  Index count_;
+  Walk* walks_;
+  PhiloxBlock* blocks_;
+  PhiloxBlock* steps_;
+  double* logarithms_;
+  float* normals_;
+};
+
+template <class Gene>
+void breed_batch(Cpu cpu, const Breeding<Gene>& breeding, Range children) {
+  Scratch::Frame frame(cpu.scratch);
+  auto* const pairs = frame.take<Mating>(children.count);
+  choose_parents(cpu.scratch, breeding, children, pairs);
+  cross(cpu.scratch, breeding, children, pairs);
+  Mutations<Gene>(cpu.scratch, breeding, children).apply();
 }
 
 }  // namespace

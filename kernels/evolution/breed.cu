@@ -37,6 +37,17 @@ __device__ Packed<Gene, Width> cross(const Breeding<Gene>& breeding, const Matin
   return first;
 }
 
+template <class Gene>
+__device__ void mutate_span(const Breeding<Gene>& breeding, Index child, Index span) {
+  RandomStream random(breeding.seed, static_cast<std::uint32_t>(child), breeding.generation,
+                      breeding.mutation_of(span));
+  const Range genes = piece_of(breeding.bounds.genes, mutation_span, span);
+  for (Index gene = genes.first; (gene += breeding.gap(log(random.uniform()))) < genes.end(); ++gene) {
+    const PhiloxBlock bits = philox(breeding.seed, breeding.counter(child, gaussian_step, gene));
+    breeding.mutate(child, gene, to_normal(bits.x, bits.y));
+  }
+}
+
 // A block per run of children, in three phases: a thread per child picks its parents; all threads blend, `Width`
 // elements each, so that genomes move in coalesced 16-byte accesses; a thread per span mutates the child while it is
 // still in cache. Reads two genomes a child and writes one, so it is bound by memory.
@@ -51,15 +62,15 @@ __global__ void __launch_bounds__(block_threads)
   const Index width = breeding.bounds.width();
 
   if (threadIdx.x < count) {
-    RandomStream random = breeding.stream(first_child + threadIdx.x, mating);
-    pairs[threadIdx.x] = breeding.mate(random);
+    RandomStream random(breeding.seed, static_cast<std::uint32_t>(first_child + threadIdx.x), breeding.generation,
+                        mating);
+    pairs[threadIdx.x] = breeding.mate([&] { return random.bits(); });
   }
   __syncthreads();
 
   const auto packs = static_cast<unsigned>(width / Width);
   const auto* __restrict__ parents = reinterpret_cast<const Pack*>(breeding.parents);
-  auto* __restrict__ children = reinterpret_cast<Pack*>(breeding.children + first_child * width);
-#pragma unroll 2
+  auto* children = reinterpret_cast<Pack*>(breeding.children + first_child * width);
   for (unsigned at = threadIdx.x; at < count * packs; at += block_threads) {
     const unsigned child = at / packs;
     const unsigned pack = at % packs;
@@ -71,8 +82,7 @@ __global__ void __launch_bounds__(block_threads)
 
   const auto spans = static_cast<unsigned>(breeding.spans());
   for (unsigned at = threadIdx.x; at < count * spans; at += block_threads) {
-    RandomStream random = breeding.stream(first_child + at / spans, breeding.mutation_of(at % spans));
-    breeding.mutate(reinterpret_cast<Gene*>(children) + at / spans * width, at % spans, random);
+    mutate_span(breeding, first_child + at / spans, at % spans);
   }
 }
 

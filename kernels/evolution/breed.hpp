@@ -38,63 +38,66 @@ struct Breeding {
   const Index* wheel;
   Crossover crossover;
   double crossover_rate;
-  /// 1 / log(1 - mutation rate), or 0 at a rate of 1.
+  /// 1 / log(1 - mutation rate), from -infinity at a rate of 0 to 0 at a rate of 1.
   double gap_scale;
-  /// The probability that a whole span goes without a mutation.
-  double untouched;
   double mutation_scale;
 
   [[nodiscard]] INCERTA_HOST_DEVICE Index spans() const { return ceil_div(bounds.genes, mutation_span); }
   [[nodiscard]] INCERTA_HOST_DEVICE PhiloxBlock counter(Index child, std::uint32_t purpose, Index block = 0) const {
     return {static_cast<std::uint32_t>(block), static_cast<std::uint32_t>(child), generation, purpose};
   }
-  [[nodiscard]] INCERTA_HOST_DEVICE RandomStream stream(Index child, std::uint32_t purpose) const {
-    return {seed, static_cast<std::uint32_t>(child), generation, purpose};
-  }
   INCERTA_HOST_DEVICE static std::uint32_t mutation_of(Index span) {
     return mutation | static_cast<std::uint32_t>(span) << 8;
   }
 
-  INCERTA_HOST_DEVICE std::uint32_t select(RandomStream& random) const {
+  /// `next()` gives 32 random bits.
+  template <class Next>
+  INCERTA_HOST_DEVICE std::uint32_t select(const Next& next) const {
     const auto count = static_cast<std::uint32_t>(size);
     if (wheel != nullptr) {
-      const auto ball =
-          static_cast<Index>(static_cast<__uint128_t>(random.bits64()) * static_cast<Word>(wheel[size - 1]) >> 64);
+      const Word low = next();
+      const auto spin = static_cast<__uint128_t>(Word{next()} << 32 | low);
+      const auto ball = static_cast<Index>(spin * static_cast<Word>(wheel[size - 1]) >> 64);
       return static_cast<std::uint32_t>(first_failing(size, [&](Index i) { return wheel[i] <= ball; }));
     }
-    std::uint32_t winner = random.below(count);
-    std::uint64_t best = merits(winner);
+    std::uint32_t winner = to_below(next(), count);
     for (int round = 1; round < tournament_size; ++round) {
-      const std::uint32_t rival = random.below(count);
-      const std::uint64_t merit = merits(rival);
-      winner ^= (winner ^ rival) & (0U - static_cast<std::uint32_t>(merit > best));  // A branch here is a coin toss.
-      best = larger(best, merit);
+      const std::uint32_t rival = to_below(next(), count);
+      // A branch here would be a coin toss.
+      winner ^= (winner ^ rival) & (0U - static_cast<std::uint32_t>(merits.prefers(rival, winner)));
     }
     return winner;
   }
 
-  INCERTA_HOST_DEVICE Mating mate(RandomStream& random) const {
+  template <class Next>
+  INCERTA_HOST_DEVICE Mating mate(const Next& next) const {
     Mating pair{};
-    pair.first = select(random);
-    pair.second = crossover_rate == 1 || random.uniform() < crossover_rate ? select(random) : pair.first;
-    if (crossover == Crossover::one_point) pair.cut = 1 + random.below(static_cast<std::uint32_t>(bounds.genes - 1));
+    pair.first = select(next);
+    pair.second = crossover_rate == 1 || to_uniform(next()) < crossover_rate ? select(next) : pair.first;
+    if (crossover == Crossover::one_point)
+      pair.cut = 1 + to_below(next(), static_cast<std::uint32_t>(bounds.genes - 1));
     return pair;
   }
 
-  /// Jumps from one mutation to the next by geometric gaps, so the cost follows the mutations and not the genes.
-  INCERTA_HOST_DEVICE void mutate(Gene* genome, Index span, RandomStream& random) const {
-    const Range genes = piece_of(bounds.genes, mutation_span, span);
-    for (Index gene = genes.first;; ++gene) {
-      const double unit = random.uniform();
-      if (unit <= untouched) return;
-      const double gap = std::log(unit) * gap_scale;
-      if (gap >= static_cast<double>(genes.end() - gene)) return;
-      gene += static_cast<Index>(gap);
-      if constexpr (is_bits<Gene>) {
-        genome[gene >> 6] ^= Word{1} << (gene & 63);
-      } else {
-        genome[gene] = bounds.clamped(genome[gene] + random.normal() * mutation_scale * bounds.range(gene), gene);
-      }
+  /// The most Philox blocks that `mate` uses.
+  [[nodiscard]] Index mating_blocks() const {
+    const int for_parents = 2 * (wheel != nullptr ? 2 : tournament_size);
+    return ceil_div(for_parents + (crossover_rate < 1 ? 1 : 0) + (crossover == Crossover::one_point ? 1 : 0), 4);
+  }
+
+  /// The genes passed over before the next mutation, from the logarithm of a uniform number. Jumping by these
+  /// geometric gaps makes the cost follow the mutations and not the genes.
+  [[nodiscard]] INCERTA_HOST_DEVICE Index gap(double log_uniform) const {
+    return static_cast<Index>(smaller(log_uniform * gap_scale, double{mutation_span}));
+  }
+
+  /// `normal` is ignored for bits.
+  INCERTA_HOST_DEVICE void mutate(Index child, Index gene, float normal) const {
+    Gene* genome = children + child * bounds.width();
+    if constexpr (is_bits<Gene>) {
+      genome[gene >> 6] ^= Word{1} << (gene & 63);
+    } else {
+      genome[gene] = bounds.clamped(genome[gene] + normal * mutation_scale * bounds.range(gene), gene);
     }
   }
 };

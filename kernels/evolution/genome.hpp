@@ -12,7 +12,7 @@
 namespace incerta {
 
 /// The last word of a Philox counter, which keeps the operators' streams apart. 0 is the user's fitness.
-enum Purpose : std::uint32_t { first_genes = 1, mating = 2, crossover_mask = 3, mutation = 4 };
+enum Purpose : std::uint32_t { first_genes = 1, mating = 2, crossover_mask = 3, mutation = 4, gaussian_step = 5 };
 
 template <class Gene>
 inline constexpr bool is_bits = std::is_same_v<Gene, Word>;

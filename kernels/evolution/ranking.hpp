@@ -24,6 +24,12 @@ struct Merits {
     const std::uint64_t merit = (bits & top) != 0 ? top - (bits ^ top) : top + bits;
     return std::isnan(score) ? 0 : merit;
   }
+
+  /// Whether a's merit is greater than b's, in fewer steps.
+  [[nodiscard]] INCERTA_HOST_DEVICE bool prefers(Index a, Index b) const {
+    return (static_cast<int>(!(sign * fitness[a] <= sign * fitness[b])) & static_cast<int>(!std::isnan(fitness[a]))) !=
+           0;
+  }
 };
 
 /// The sum of candidates is the best of them, or the first of the best.

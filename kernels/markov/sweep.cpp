@@ -23,41 +23,89 @@ namespace {
 constexpr Index task_edges = 32 * chunk_edges;
 constexpr Index row_cost = 4;  // In edges.
 
-// Separate loads are as fast as a gather instruction where that is fast, and several times faster where it is not.
+using V = Vector<double>;
+constexpr Index n = lanes<double>;
+
+// The loop is this short so that the core keeps as many cache misses in flight as it can. Separate loads keep up with
+// a gather instruction where that is fast, and beat it where it is not.
+template <class Real>
+HWY_INLINE void gather(const Sweep<Real>& step, Range edges, Real* HWY_RESTRICT terms) {
+  const NodeId* sources = step.sources + edges.first;
+  const Real* outflows = step.outflows;
+  HWY_UNROLL(8)
+  for (Index i = 0; i < edges.count; ++i) terms[i] = outflows[sources[i]];
+}
+
+// The sum of `count` gathered terms, the first of which is `edge`'s.
 template <bool Weighted, class Real>
-HWY_INLINE double inflow_of(const Sweep<Real>& step, Index first, Index end) {
-  const auto term = [&](Index edge) {
-    const double outflow = step.outflows[step.sources[edge]];
-    return Weighted ? outflow * step.probabilities[edge] : outflow;
+HWY_INLINE double inflow_of(const Sweep<Real>& step, const Real* terms, Index edge, Index count) {
+  const auto add = [&](V sum, Index i) HWY_ATTR {
+    return Weighted ? hn::MulAdd(load_as_double(terms + i), load(step.probabilities + edge + i), sum)
+                    : sum + load_as_double(terms + i);
   };
-  double sums[4] = {};
-  Index edge = first;
-  for (; edge + 4 <= end; edge += 4) {
-    for (Index i = 0; i < 4; ++i) sums[i] += term(edge + i);
+  double inflow = 0;
+  Index i = 0;
+  if (count >= 2 * n) {
+    V sums[4] = {splat(0.0), splat(0.0), splat(0.0), splat(0.0)};
+    for (; i + 4 * n <= count; i += 4 * n) {
+      for (Index k = 0; k < 4; ++k) sums[k] = add(sums[k], i + k * n);
+    }
+    for (; i + n <= count; i += n) sums[0] = add(sums[0], i);
+    inflow = sum_of_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
   }
-  for (; edge < end; ++edge) sums[0] += term(edge);
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  for (; i < count; ++i) inflow += Weighted ? terms[i] * step.probabilities[edge + i] : terms[i];
+  return inflow;
 }
 
 template <bool Weighted, class Real>
 void sum_chunks(const Sweep<Real> step, Range chunks, ChunkSums* sums) {
+  Real terms[chunk_edges];
   for (Index chunk = chunks.first; chunk < chunks.end(); ++chunk) {
     const Range edges = piece_of(step.bands.long_edges, chunk_edges, chunk);
-    const Index split = std::min(edges.end(), step.offsets[step.row_of_chunk[chunk] + 1]);
-    sums[chunk] = {inflow_of<Weighted>(step, edges.first, split), inflow_of<Weighted>(step, split, edges.end())};
+    const Index split = std::min(edges.count, step.offsets[step.row_of_chunk[chunk] + 1] - edges.first);
+    gather(step, edges, terms);
+    sums[chunk] = {inflow_of<Weighted>(step, terms, edges.first, split),
+                   inflow_of<Weighted>(step, terms + split, edges.first + split, edges.count - split)};
   }
+}
+
+// `Sweep::update` of a run of rows, a vector at a time.
+template <class Real>
+HWY_INLINE SweepTotals update_run(const Sweep<Real>& step, Range rows, const double* inflows, double jumping) {
+  V change = splat(0.0);
+  V dangling = splat(0.0);
+  Index row = rows.first;
+  for (; row + n <= rows.end(); row += n, inflows += n) {
+    const V teleport = step.teleport.weights != nullptr ? load(step.teleport.weights + row) : splat(1.0);
+    const V rank = hn::MulAdd(splat(step.damping), load(inflows), teleport * splat(step.teleport.scale * jumping));
+    const V share = load(step.shares + row);
+    change += hn::Abs(rank - load(step.ranks + row));
+    dangling += hn::IfThenElseZero(share == splat(0.0), rank);
+    store(rank, step.ranks + row);
+    store_from_double(rank * share, step.next_outflows + row);
+  }
+  SweepTotals totals{sum_of_lanes(change), sum_of_lanes(dangling)};
+  for (; row < rows.end(); ++row) totals = totals + step.update(row, *inflows++, jumping);
+  return totals;
 }
 
 template <bool Weighted, class Real>
 SweepTotals update_rows(const Sweep<Real> step, Range rows, double jumping) {
-  constexpr Index run = 64;
+  constexpr Index longest_run = 128;
+  Real terms[2 * chunk_edges];
+  double inflows[longest_run];
   SweepTotals totals{};
-  for (Index first = rows.first; first < rows.end(); first += run) {
-    SweepTotals part{};
-    for (Index row = first; row < std::min(first + run, rows.end()); ++row) {
-      part = part + step.update(row, inflow_of<Weighted>(step, step.offsets[row], step.offsets[row + 1]), jumping);
+  for (Range run{rows.first, 0}; run.first < rows.end(); run.first += run.count) {
+    const Index* offsets = step.offsets + run.first;
+    // No later row is longer than the run's first.
+    run.count = std::min(
+        {longest_run, rows.end() - run.first, std::ssize(terms) / std::max<Index>(1, offsets[1] - offsets[0])});
+    gather(step, {offsets[0], offsets[run.count] - offsets[0]}, terms);
+    for (Index i = 0; i < run.count; ++i) {
+      inflows[i] =
+          inflow_of<Weighted>(step, terms + (offsets[i] - offsets[0]), offsets[i], offsets[i + 1] - offsets[i]);
     }
-    totals = totals + part;
+    totals = totals + update_run(step, run, inflows, jumping);
   }
   return totals;
 }

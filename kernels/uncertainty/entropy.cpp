@@ -12,7 +12,6 @@
 #define HWY_TARGET_INCLUDE "kernels/uncertainty/entropy.cpp"
 #include <hwy/foreach_target.h>
 
-#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 #include "kernels/uncertainty/entropy_rows-inl.hpp"
@@ -69,63 +68,46 @@ class AlongClasses {
                                                 : scores.offset(draws.first, std::min(point + 1, job_.points() - 1), 0);
       const Tally<Real> tally = weigh_row(row, row == converted_ ? row : elements<Real>(scores) + next);
       const auto weight = static_cast<Real>(job_.slices.weight(draw));
-      add_to_mean(weight / tally.sum());
+      add_scaled(masses_, padded_, splat(weight / tally.sum()), mean_);
       keep(draw - draws.first, tally, weight);
     }
 
     const auto weight_sum = static_cast<Real>(job_.slices.weight_sum(slice));
-    auto of_mean = LaneTally<Real, Scores::probabilities>::empty();
-    for (Index c = 0; c < padded_; c += n) store(of_mean.add(load(mean_ + c) / splat(weight_sum), V()), mean_ + c);
-    const Tally<Real> sums = of_mean.over_lanes();
-    of_mean = {splat(sums.major), splat(sums.minor), splat(sums.moment)};
+    const Tally<Real> sums = tally_mean(mean_, padded_, weight_sum).over_lanes();
+    const LaneTally<Real, Scores::probabilities> of_mean{splat(sums.major), splat(sums.minor), splat(sums.moment)};
     return settle(job_, slice, point, hn::GetLane(of_mean.entropy()), kept_entropies(draws.count) / weight_sum, mean_,
                   1);
   }
 
   // Leaves the row's unnormalised probabilities in `masses_`, and meanwhile fetches the next row.
-  HWY_INLINE Tally<Real> weigh_row(const Real* HWY_RESTRICT row, const Real* next_row) {
-    const V tail = tail_of(row);
-    const V peak = Kind == Scores::logits ? peak_of(row, tail) : tail;
-    Real* HWY_RESTRICT masses = masses_;
+  HWY_INLINE Tally<Real> weigh_row(const Real* row, const Real* next_row) {
     const Index whole = whole_;
-    auto tally = LaneTally<Real, Kind>::empty();
-    for (Index c = 0; c < whole; c += n) {
-      hwy::Prefetch(next_row + c);
-      store(tally.add(load(row + c), peak), masses + c);
+    Real* tail = masses_ + whole;
+    if (padded_ > whole) store(tail_of(row), tail);
+    Extremes<Real> extremes{};
+    if constexpr (Kind == Scores::logits) {
+      extremes = Extremes<Real>::of(row, whole, splat(row[0]));
+      extremes.peak = hn::MaxOfLanes(Tag<Real>(), padded_ > whole ? hn::Max(extremes.peak, load(tail)) : extremes.peak);
     }
-    if (padded_ > whole) store(tally.add(tail, peak), masses + whole);
+    auto tally = LaneTally<Real, Kind>::empty();
+    tally.add(row, whole, extremes, masses_, next_row);
+    if (padded_ > whole) tally.add(tail, n, {splat(tally.padding), extremes.peak}, tail, next_row + whole);
+    if (Kind == Scores::logits && sum_of_lanes(tally.major) < tally.confident_sum)
+      tally.set_minor_apart(masses_, padded_);
     return tally.over_lanes();
   }
 
+  // The classes after the last whole vector, padded.
   HWY_INLINE V tail_of(const Real* row) const {
-    const V padding = splat(LaneTally<Real, Kind>::padding);
-    if (padded_ == whole_) return padding;
     const auto present = hn::FirstN(Tag<Real>(), static_cast<size_t>(job_.classes() - whole_));
 #if HWY_MEM_OPS_MIGHT_FAULT
     Real copied[n] = {};
     for (Index c = whole_; c < job_.classes(); ++c) copied[c - whole_] = row[c];
-    return hn::IfThenElse(present, load(copied), padding);
+    const V scores = load(copied);
 #else
-    return hn::IfThenElse(present, hn::MaskedLoad(present, Tag<Real>(), row + whole_), padding);
+    const V scores = hn::MaskedLoad(present, Tag<Real>(), row + whole_);
 #endif
-  }
-
-  HWY_INLINE V peak_of(const Real* row, V tail) const {
-    V peaks[4] = {tail, tail, tail, tail};
-    Index c = 0;
-    for (; c + 4 * n <= whole_; c += 4 * n) {
-      for (Index i = 0; i < 4; ++i) peaks[i] = hn::Max(peaks[i], load(row + c + i * n));
-    }
-    for (; c < whole_; c += n) peaks[0] = hn::Max(peaks[0], load(row + c));
-    return hn::MaxOfLanes(Tag<Real>(), hn::Max(hn::Max(peaks[0], peaks[1]), hn::Max(peaks[2], peaks[3])));
-  }
-
-  HWY_INLINE void add_to_mean(Real factor) {
-    Real* HWY_RESTRICT mean = mean_;
-    const Real* HWY_RESTRICT masses = masses_;
-    for (Index c = 0, end = padded_; c < end; c += n) {
-      store(hn::MulAdd(load(masses + c), splat(factor), load(mean + c)), mean + c);
-    }
+    return hn::IfThenElse(present, scores, splat(LaneTally<Real, Kind>::padding));
   }
 
   // Rows' tallies are kept, so that their logarithms can be taken a vector at a time.
@@ -159,14 +141,15 @@ class AlongClasses {
 template <class Real, Scores Kind>
 class AlongPoints {
  public:
-  static Index workspace(Index classes) { return most_block_points * (2 * classes + 1); }
+  static Index workspace(Index classes) { return most_block_points * (2 * classes + 2); }
 
   AlongPoints(const EntropyJob& job, Real* workspace)
       : job_(job),
         classes_(job.classes()),
         means_(workspace),
         strips_(means_ + most_block_points * classes_),
-        entropies_(strips_ + most_block_points * classes_) {}
+        entropies_(strips_ + most_block_points * classes_),
+        excesses_(entropies_ + most_block_points) {}
 
   void operator()(Block& block) {
     // Only open points take lanes, so a second look at a few of them is cheap.
@@ -178,11 +161,15 @@ class AlongPoints {
     std::fill(points_ + count, points_ + padded, points_[count - 1]);
     std::fill_n(means_, padded * classes_, Real{0});
     std::fill_n(entropies_, padded, Real{0});
+    std::fill_n(excesses_, padded, Real{0});
 
     const Range draws = job_.slices.draws_of(block.slice);
     for (Index draw = draws.first; draw < draws.end(); ++draw) {
       transpose(job_.draws.offset(draw, block.points.first, 0), padded);
-      add_draw(padded, splat(static_cast<Real>(job_.slices.weight(draw))), next_rows(block, draw));
+      const V weight = splat(static_cast<Real>(job_.slices.weight(draw)));
+      add_draw(padded, weight, next_rows(block, draw));
+      const bool last_of_run = job_.slices.shares != nullptr || (draws.end() - 1 - draw) % draws_per_logarithm == 0;
+      if (Kind == Scores::logits && last_of_run) add_logarithms(padded, weight);
     }
     for (Index strip = 0; strip < count; strip += n) finish_strip(block, strip, std::min(n, count - strip));
   }
@@ -190,6 +177,8 @@ class AlongPoints {
  private:
   using V = Vector<Real>;
   static constexpr Index n = lanes<Real>;
+  // Draws of equal weight share a logarithm: that of the product of their sums, which is at most 32^16.
+  static constexpr Index draws_per_logarithm = 16;
 
   void transpose(Index first, Index count) {
     const Input<3>& scores = job_.draws;
@@ -226,31 +215,45 @@ class AlongPoints {
   void add_draw(Index count, V weight, const Real* next_rows) {
     const Index size = classes_ * n;
     for (Index strip = 0; strip < count; strip += n) {
-      Real* HWY_RESTRICT scores = strips_ + strip * classes_;
-      Real* HWY_RESTRICT mean = means_ + strip * classes_;
-      V peak = load(scores);
-      if constexpr (Kind == Scores::logits) {
-        for (Index at = n; at < size; at += n) peak = hn::Max(peak, load(scores + at));
-      }
+      const Index first = strip * classes_;
+      Real* scores = strips_ + first;
       auto tally = LaneTally<Real, Kind>::empty();
-      for (Index at = 0; at < size; at += n) {
-        hwy::Prefetch(next_rows + strip * classes_ + at);
-        store(tally.add(load(scores + at), peak), scores + at);
-      }
+      tally.add(scores, size,
+                Kind == Scores::logits ? Extremes<Real>::of(scores, size, load(scores)) : Extremes<Real>{}, scores,
+                next_rows + first);
       const V factor = weight / tally.sum();
-      for (Index at = 0; at < size; at += n) store(hn::MulAdd(load(scores + at), factor, load(mean + at)), mean + at);
-      store(hn::MulAdd(tally.entropy(), weight, load(entropies_ + strip)), entropies_ + strip);
+      if constexpr (Kind == Scores::logits) {
+        // A vector of points nearly always has a confident one, so its minor mass is summed along with the mean.
+        V minor = splat<Real>(0);
+        Real* HWY_RESTRICT mean = means_ + first;
+        HWY_UNROLL(2)
+        for (Index at = 0; at < size; at += n) {
+          const V mass = load(scores + at);
+          minor += hn::IfThenElseZero(mass < splat<Real>(1), mass);
+          store(hn::MulAdd(mass, factor, load(mean + at)), mean + at);
+        }
+        const V excess = hn::IfThenElse(tally.sum() < splat(tally.confident_sum), minor, tally.excess());
+        store(hn::MulAdd(load(excesses_ + strip), tally.sum(), excess), excesses_ + strip);  // (1 + a)(1 + b) - 1
+        store(hn::MulAdd(tally.moment, factor, load(entropies_ + strip)), entropies_ + strip);
+      } else {
+        store(hn::MulAdd(tally.entropy(), weight, load(entropies_ + strip)), entropies_ + strip);
+        add_scaled(scores, size, factor, means_ + first);
+      }
+    }
+  }
+
+  void add_logarithms(Index count, V weight) {
+    for (Index at = 0; at < count; at += n) {
+      store(hn::MulAdd(hn::Log1p(Tag<Real>(), load(excesses_ + at)), weight, load(entropies_ + at)), entropies_ + at);
+      store(splat<Real>(0), excesses_ + at);
     }
   }
 
   void finish_strip(Block& block, Index strip, Index count) {
     const auto weight_sum = static_cast<Real>(job_.slices.weight_sum(block.slice));
     Real* mean = means_ + strip * classes_;
-    auto tally = LaneTally<Real, Scores::probabilities>::empty();
-    for (Index at = 0; at < classes_ * n; at += n)
-      store(tally.add(load(mean + at) / splat(weight_sum), V()), mean + at);
     Real totals[n];
-    store(tally.entropy(), totals);
+    store(tally_mean(mean, classes_ * n, weight_sum).entropy(), totals);
     for (Index i = 0; i < count; ++i) {
       const Index point = points_[strip + i];
       block.open[point] = !settle(job_, block.slice, block.points.first + point, totals[i],
@@ -263,6 +266,7 @@ class AlongPoints {
   Real* means_;
   Real* strips_;
   Real* entropies_;
+  Real* excesses_;
   Index points_[most_block_points] = {};
 };
 

@@ -51,11 +51,6 @@ Rows<Real> rows_of(const Input<2>& input, const Slices& slices, Range draws, Ran
   return rows;
 }
 
-HWY_INLINE Vector<double> load_as_double(const double* from) { return load(from); }
-HWY_INLINE Vector<double> load_as_double(const float* from) {
-  return hn::PromoteTo(Tag<double>(), hn::LoadU(hn::Rebind<float, Tag<double>>(), from));
-}
-
 template <class Real>
 void add_means(const Rows<Real> rows, Index count, Workspace& sums) {
   for (Index at = 0; at < count; at += lanes<double>) {

@@ -1,0 +1,82 @@
+"""Uses the library as another project would. INCERTA_BUILD names a finished build."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ["INCERTA_BUILD"])
+HEADERS = sorted((SOURCE / "include" / "incerta").glob("*.hpp"))
+
+
+def run(*words, status=0, **options):
+    done = subprocess.run([str(word) for word in words], capture_output=True, text=True, check=False, **options)
+    assert done.returncode == status, done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout
+
+
+def build_and_run_consumer(folder, *definitions):
+    run("cmake", "-GNinja", "-S", SOURCE / "tests/package/consumer", "-B", folder, *definitions)
+    run("cmake", "--build", folder, "--parallel", os.cpu_count())
+    assert run(folder / "consumer") == "variance 4, rank 0.400, best 961\nerrors can be caught\n"
+    assert not re.search("libcuda|libcublas|libcurand|libfmt|libz", run("ldd", folder / "consumer"))
+
+
+@pytest.mark.parametrize("header", HEADERS, ids=lambda header: header.name)
+def test_a_public_header_compiles_alone_and_stays_light(header):
+    flags = ["-std=c++20", "-fsyntax-only", "-Wall", "-Wextra", "-Wconversion", "-Wpedantic", "-Werror"]
+    source = f"#include <incerta/{header.name}>\n"
+    included = run("g++", *flags, "-I", SOURCE / "include", "-MD", "-MF", "-", "-xc++", "-", input=source)
+    assert "/incerta/" in included
+    assert not re.search(r"/(cuda_runtime\.h|thrust/|hwy/|omp\.h|regex|iostream|filesystem|random\s)", included)
+
+
+def test_find_package_on_an_installed_and_moved_copy(tmp_path):
+    run("cmake", "--install", BUILD, "--prefix", tmp_path / "first")
+    prefix = (tmp_path / "first").rename(tmp_path / "moved")
+    assert "vectors" in run(prefix / "bin/incerta", "info")
+    build_and_run_consumer(tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+
+
+def test_fetch_content_builds_a_shared_library_that_exports_only_the_api(tmp_path):
+    repository = tmp_path / "repository"
+    for folder in ("cmake", "host", "include", "kernels"):
+        shutil.copytree(SOURCE / folder, repository / folder)
+    for file in ("CMakeLists.txt", "LICENSE"):
+        shutil.copy(SOURCE / file, repository)
+    git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    run(*git, "init", "--initial-branch=main")
+    run(*git, "add", ".")
+    run(*git, "commit", "--no-gpg-sign", "--message=Snapshot")
+
+    options = [f"-DINCERTA_REPOSITORY={repository.as_uri()}", "-DINCERTA_CUDA=OFF", "-DBUILD_SHARED_LIBS=ON"]
+    build_and_run_consumer(tmp_path / "build", *options)
+    library = tmp_path / "build/_deps/incerta-build/libincerta.so"
+    symbols = run("nm", "--dynamic", "--defined-only", "--demangle", "--format=just-symbols", library).splitlines()
+    public = set(re.findall(r"\w+", "".join(header.read_text() for header in HEADERS)))
+    assert len(symbols) > 40
+    for symbol in symbols:
+        name = re.match(r"(?:(?:typeinfo|typeinfo name|vtable) for )?incerta::(\w+)", symbol)
+        assert name and name[1] in public and "::State::" not in symbol, symbol
+
+
+def test_the_gpu_check_bundle_is_small_and_claims_only_what_it_ran(tmp_path):
+    if BUILD != SOURCE / "build/release":
+        pytest.skip("the script packs the release preset")
+    bundle = tmp_path / "bundle.tar.xz"
+    run(SOURCE / "scripts/gpu-check", "--bundle", bundle)
+    assert bundle.stat().st_size < 40 << 20
+    run("tar", "-xf", bundle, "-C", tmp_path)
+    check, results = tmp_path / "incerta/scripts/gpu-check", tmp_path / "results.md"
+    without_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    run(check, results, status=3, env=without_gpu)
+    assert "Tests: passed" in results.read_text()
+    assert "benchmarks: not run, because there is no CUDA device" in results.read_text()
+
+    shutil.copy("/bin/false", tmp_path / "incerta/bin/incerta-tests")
+    run(check, results, status=1, env=without_gpu)
+    assert "Tests: FAILED" in results.read_text()
