@@ -26,8 +26,8 @@ constexpr Index row_cost = 4;  // In edges.
 using V = Vector<double>;
 constexpr Index n = lanes<double>;
 
-// The loop is this short so that the core keeps as many cache misses in flight as it can. Separate loads keep up with
-// a gather instruction where that is fast, and beat it where it is not.
+// The loop is this short so that the core keeps many cache misses in flight. On Zen 3, gather instructions and
+// prefetching are both slower.
 template <class Real>
 HWY_INLINE void gather(const Sweep<Real>& step, Range edges, Real* HWY_RESTRICT terms) {
   const NodeId* sources = step.sources + edges.first;
