@@ -56,6 +56,7 @@ endif()
 target_sources(incerta PRIVATE kernels/core/blas.cpp kernels/core/cuda_device.cpp)
 incerta_cu_sources(incerta
   kernels/bayes/network.cu
+  kernels/core/device_probe.cu
   kernels/core/sort_scan.cu
   kernels/evolution/breed.cu
   kernels/evolution/genome.cu

@@ -104,9 +104,12 @@ void evolve_population(incerta::Context& ctx) {
 
 }  // namespace
 
-int main() {
+int main() try {
   auto ctx = incerta::Context::automatic();
   split_uncertainty(ctx);
   rank_graph(ctx);
   evolve_population(ctx);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }

@@ -4,7 +4,7 @@
 #include <incerta/incerta.hpp>
 #include <vector>
 
-int main() {
+int main() try {
   const std::vector<int> sources = {0, 0, 1, 2, 2};
   const std::vector<int> targets = {1, 2, 2, 0, 3};
 
@@ -17,4 +17,7 @@ int main() {
   int page = 0;
   for (const double rank : incerta::download(ctx, ranks)) std::printf("page %d: %.4f\n", page++, rank);
   std::printf("L1 error at most %.1e\n", result.error_bound);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }

@@ -4,7 +4,7 @@
 #include <incerta/incerta.hpp>
 #include <vector>
 
-int main() {
+int main() try {
   const std::vector<float> probabilities = {
       0.5F, 0.5F, 0.99F, 0.01F,  // draw 0: point 0, point 1
       0.5F, 0.5F, 0.01F, 0.99F,  // draw 1
@@ -22,4 +22,7 @@ int main() {
   for (std::size_t point = 0; point < 2; ++point) {
     std::printf("point %zu: aleatoric %.3f, epistemic %.3f\n", point, noise[point], ignorance[point]);
   }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }

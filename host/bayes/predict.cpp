@@ -145,7 +145,7 @@ void evaluate(Context& ctx, const Model& model, const View<float, 3>& values) {
                     values.slice(0, draws.first, draws.count).slice(1, points.first, points.count)};
     dispatch(worker, [&](auto /*makes the device current*/) { model.evaluate(worker, part); });
   });
-  if (ctx.state().checks == Checks::immediate) ctx.check();
+  wait_unless_deferred(ctx);
 }
 
 }  // namespace incerta

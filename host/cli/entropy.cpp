@@ -48,6 +48,8 @@ Exit run_entropy(const EntropyFlags& flags, const CommonFlags& common) {
   file.require_reals(3, "[draws, points, classes]");
   const Tiling tiling(file);
   const Index classes = file.shape()[2];
+  if (classes == 1)
+    run.notice("one class has no entropy; for a binary classifier give two logits, [0, z], or [1 - p, p]");
   const std::vector<double> host_weights = read_draw_weights(flags.weights, tiling.draws);
   const std::vector<Index> host_labels = read_labels(flags.labels, tiling.points, classes);
   const bool labelled = !host_labels.empty();

@@ -130,6 +130,8 @@ Exit run_pagerank(const PageRankFlags& flags, const CommonFlags& common) {
                                                  : io::Weights::unstated;
   const io::EdgeFile file =
       io::read_edge_list(flags.graph, weights, [&](double share) { run.show_progress("reading", share); });
+  if (file.unknown_headings > 0)
+    run.notice(fmt::format("took the first {} line(s) of words as a title or header", file.unknown_headings));
   if (file.says_undirected && !flags.undirected) {
     run.notice("the file calls its graph undirected; without --undirected each line is an edge in one direction");
   }
@@ -156,13 +158,12 @@ Command pagerank_command() {
             "Lines of \"source target [weight]\", plain or gzipped; - is standard input"},
            {"--damping", &flags->options.damping, "The probability of following a link (default 0.85)"},
            {"--undirected", &flags->undirected, "Add the reverse of every edge"},
-           {"--weighted", &flags->weighted, "The third column is a weight"},
+           {"--weighted", &flags->weighted, "The third column, or one headed weight, is a weight"},
            {"--unweighted", &flags->unweighted, "Ignore all but the first two columns", "--weighted"},
            {"--personalize", InputPath{&flags->personalization}, "Lines of \"id weight\": where jumps land"},
            {"--tolerance", &flags->options.tolerance, "The bound on the L1 distance to the exact ranks (default 1e-6)"},
            {"--iterations", &flags->options.iterations, "Take exactly this many steps from the uniform vector"},
-           {"--max-iterations", &flags->options.max_iterations, "Give up after this many steps (default 1000000)",
-            "--iterations"},
+           {"--max-iterations", &flags->options.max_iterations, "Give up after this many steps", "--iterations"},
            {"--top", &flags->top, "Print, and write, only this many nodes (default: print 10, write all)"}},
           [flags](const CommonFlags& common) { return run_pagerank(*flags, common); }};
 }

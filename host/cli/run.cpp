@@ -15,7 +15,8 @@ Run::Run(const CommonFlags& flags) : flags_(flags), context_(Context::cpu({.thre
 Run::~Run() { clear_progress(); }
 
 void Run::prefer_gpu() {
-  if (flags_.backend == "auto" && !cuda_devices().empty()) context_ = Context::cuda();
+  if (flags_.backend != "auto") return;
+  if (Context best = Context::automatic(); best.backend() == Backend::cuda) context_ = std::move(best);
 }
 
 bool Run::leave_gpu() {
@@ -62,8 +63,8 @@ void Run::finish() {
          {{"read", seconds_[0]}, {"prepare", seconds_[1]}, {"compute", seconds_[2]}, {"write", seconds_[3]}}}};
     whole.update(summary);
     fmt::print("{}\n", whole.dump());
-  } else if (flags_.output != "-") {
-    fmt::print("{}", text_);
+  } else {
+    fmt::print(flags_.output == "-" ? stderr : stdout, "{}", text_);
   }
 }
 

@@ -25,7 +25,7 @@ struct Tiling {
   void for_each_points(Run& run, const std::function<void(Range points)>& reduce) const;
   /// Calls `add` with each run of draws. An error from the library gets its place in the file, and the name that
   /// `file_of` gives it.
-  void for_each_draws(Range points, const std::function<void(Range draws)>& add,
+  void for_each_draws(Range point_range, const std::function<void(Range draws)>& add,
                       const std::function<std::string(const Error&)>& file_of) const;
 };
 

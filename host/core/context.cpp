@@ -39,7 +39,14 @@ Context::Context(Context&& other) noexcept = default;
 Context& Context::operator=(Context&& other) noexcept = default;
 Context::~Context() = default;
 
-Context Context::automatic() { return cuda_devices().empty() ? cpu() : cuda(); }
+Context Context::automatic() {
+  try {
+    return cuda();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::unavailable) throw;
+    return cpu();
+  }
+}
 
 Context Context::cpu(const CpuOptions& options) {
   require_between("threads", options.threads, 0, most_threads);
@@ -54,6 +61,7 @@ Context Context::cuda([[maybe_unused]] const CudaOptions& options) {
   auto state = std::make_unique<State>(make_device_allocator(device, options.stream, options.allocator), options.checks,
                                        device, options.stream);
   state->gpu = describe_device(device);
+  require_usable(device);
   return Context(std::move(state));
 #else
   throw Error(ErrorCode::unavailable, "this build of incerta has no CUDA back end");

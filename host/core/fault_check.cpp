@@ -18,7 +18,8 @@ Wording wording_of(Fault fault) {
     case Fault::nan_score: return {"NaN", {"draw", "point", "class"}};
     case Fault::infinite_logit: return {"a logit is +infinity", {"draw", "point", "class"}};
     case Fault::all_masked: return {"every class is masked with -infinity", {"draw", "point"}};
-    case Fault::probability_range: return {"a probability is outside [0, 1]", {"draw", "point", "class"}};
+    case Fault::probability_range:
+      return {"a probability (or is it a logit?) is outside [0, 1]", {"draw", "point", "class"}};
     case Fault::probability_sum: return {"probabilities do not sum to 1 along the last axis", {"draw", "point"}};
     case Fault::bad_mean: return {"a mean is NaN or beyond 1e150 in size", {"draw", "point"}};
     case Fault::bad_variance: return {"a variance is NaN or above 1e300", {"draw", "point"}};
@@ -56,6 +57,10 @@ void throw_if_faulted(Context& ctx, FaultKey* slot) {
     if (axis != nullptr) place.push_back({axis, indices[static_cast<int>(place.size())]});
   }
   throw Error(ErrorCode::invalid_data, cause, std::move(place));
+}
+
+void wait_unless_deferred(Context& ctx) {
+  if (ctx.state().checks == Checks::immediate) ctx.check();
 }
 
 FaultCheck::FaultCheck(Context& ctx) : FaultCheck(ctx, ctx.state().checks) {}

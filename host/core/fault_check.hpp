@@ -10,6 +10,9 @@ void clear_fault(Context& ctx, FaultKey* slot);
 /// Waits for the context's work. If a kernel has reported to `slot`, clears it and throws.
 void throw_if_faulted(Context& ctx, FaultKey* slot);
 
+/// Ends a call that promises to block, so that other streams may then use its results.
+void wait_unless_deferred(Context& ctx);
+
 /// Collects what one call's kernels find wrong with its input.
 class FaultCheck {
  public:

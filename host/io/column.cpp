@@ -19,7 +19,8 @@ std::vector<double> read_column(const std::string& path, Index count, std::strin
     }
     values = file.read_all();
     const auto bad = std::ranges::find_if(values, [](double value) { return value < 0 || !std::isfinite(value); });
-    if (bad != values.end()) refuse(path, "the {} of {} {} is {}", what, per, bad - values.begin(), *bad);
+    if (bad != values.end())
+      refuse(path, "the {} of {} {} is {}, but must be finite and not negative", what, per, bad - values.begin(), *bad);
     return values;
   }
   TextRows rows(path);
@@ -27,8 +28,10 @@ std::vector<double> read_column(const std::string& path, Index count, std::strin
     if (rows.fields().size() > 1) rows.refuse_line("there must be one {} on each line, and nothing else", what);
     values.push_back(rows.amount(0, what));
   }
-  if (std::ssize(values) != count)
-    refuse(path, "has {} numbers, but must have {}: one {} per {}", values.size(), count, what, per);
+  if (std::ssize(values) != count) {
+    refuse(path, "has {} numbers{}, but must have {}: one {} per {}", values.size(),
+           rows.headings() > 0 ? " below the words at its top" : "", count, what, per);
+  }
   return values;
 }
 

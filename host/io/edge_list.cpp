@@ -10,17 +10,27 @@ namespace {
 
 std::uint64_t id_in(const TextRows& rows, std::size_t field) {
   if (field >= rows.fields().size()) rows.refuse_line("an edge needs a source and a target");
-  const auto id = parse_number<std::uint64_t>(rows.fields()[field]);
-  if (!id) rows.refuse_line("the id {} is not a whole number from 0 to 2^64 - 1", rows.quoted(field));
-  return *id;
+  const std::string_view text = rows.fields()[field];
+  if (const auto id = parse_number<std::uint64_t>(text)) return *id;
+  if (text.empty()) rows.refuse_line("the id in column {} is empty", field + 1);
+  const bool decimal = text.find('.') != std::string_view::npos && parse_number<double>(text);
+  rows.refuse_line("the id {} is not a whole number from 0 to 2^64 - 1{}", rows.quoted(field),
+                   decimal ? " (save ids as integers)" : "");
 }
+
+bool is_headed(const TextRows& rows, std::size_t field, const std::string& names) {
+  return field < rows.fields().size() &&
+         std::regex_match(std::string(rows.fields()[field].substr(0, 40)), std::regex(names, std::regex::icase));
+}
+
+constexpr const char* weight_names = "weights?";
 
 // What the comments and headings above the edges say.
 class Preamble {
  public:
   std::uint64_t promised_edges = 0;
   bool undirected = false;
-  bool has_words = false;
+  int unknown_headings = 0;
 
   void read_comment(const TextRows& rows, std::string_view line) {
     const std::string start(line.substr(0, 200));
@@ -34,13 +44,30 @@ class Preamble {
   }
 
   void read_heading(const TextRows& rows) {
-    has_words = true;
-    const auto is = [&](std::size_t field, const std::regex& name) {
-      return field < rows.fields().size() && std::regex_match(std::string(rows.fields()[field].substr(0, 40)), name);
-    };
-    if (rows.fields()[0].empty() || is(0, target_) || is(1, source_)) {
-      rows.refuse_line("the first two columns must be the source and then the target");
+    const std::string source = "(source|src|from)[ _]?(node)?[ _]?(id)?";
+    const std::string target = "(target|dst|dest|destination|to)[ _]?(node)?[ _]?(id)?";
+    if (rows.fields()[0].empty() || is_headed(rows, 0, target) || is_headed(rows, 1, source) ||
+        is_headed(rows, 2, target)) {
+      rows.refuse_line("the first two columns must be the source and then the target, with no row index before them");
     }
+    if (!is_headed(rows, 0, source)) ++unknown_headings;
+    for (std::size_t field = 2; field < rows.fields().size() && is_headed(rows, 0, "\\w+"); ++field) {
+      if (!is_headed(rows, field, weight_names)) continue;
+      weight_field_ = field;
+      header_width_ = rows.fields().size();
+    }
+  }
+
+  // A comma or blank inside a number adds a field, which shows as a row of another width.
+  double weight_in(const TextRows& rows) {
+    const double weight = rows.amount(weight_field_, "weight");
+    const std::size_t width = rows.fields().size();
+    if (first_width_ == 0) first_width_ = width;
+    if (header_width_ > 0 ? width > header_width_ : width != first_width_) {
+      rows.refuse_line("there are {} fields here, but {} above (is there a comma or blank inside a number?)", width,
+                       header_width_ > 0 ? header_width_ : first_width_);
+    }
+    return weight;
   }
 
  private:
@@ -48,8 +75,9 @@ class Preamble {
   std::regex bipartite_{"^% *bip\\b"};
   std::regex undirected_{"^(# *Undirected|% *sym\\b)", std::regex::icase};
   std::regex snap_counts_{"^# *Nodes: *[0-9]+\\s+Edges: *([0-9]+)"};
-  std::regex source_{"(source|src|from)([ _]?(node)?[ _]?(id)?)", std::regex::icase};
-  std::regex target_{"(target|dst|dest|destination|to)([ _]?(node)?[ _]?(id)?)", std::regex::icase};
+  std::size_t weight_field_ = 2;
+  std::size_t header_width_ = 0;
+  std::size_t first_width_ = 0;
 };
 
 }  // namespace
@@ -79,7 +107,7 @@ EdgeFile read_edge_list(const std::string& path, Weights weights, const std::fun
   while (rows.next()) {
     file.sources.push_back(file.nodes.number(id_in(rows, 0)));
     file.targets.push_back(file.nodes.number(id_in(rows, 1)));
-    if (weights == Weights::used) file.weights.push_back(rows.amount(2, "weight"));
+    if (weights == Weights::used) file.weights.push_back(preamble.weight_in(rows));
     if (weights == Weights::unstated && rows.fields().size() > 2) {
       rows.refuse_line("is the third column a weight? Pass --weighted or --unweighted");
     }
@@ -87,7 +115,7 @@ EdgeFile read_edge_list(const std::string& path, Weights weights, const std::fun
   }
   if (file.sources.empty()) {
     refuse(rows.name(), "has no edges, so the graph has no nodes{}",
-           preamble.has_words ? " (ids must be whole numbers)" : "");
+           preamble.unknown_headings > 0 ? " (ids must be whole numbers)" : "");
   }
   if (file.sources.size() < preamble.promised_edges) {
     refuse(
@@ -96,19 +124,26 @@ EdgeFile read_edge_list(const std::string& path, Weights weights, const std::fun
         preamble.promised_edges, file.sources.size());
   }
   file.says_undirected = preamble.undirected;
+  file.unknown_headings = preamble.unknown_headings;
   return file;
 }
 
 std::vector<double> read_node_weights(const std::string& path, const NodeIds& nodes) {
   std::vector<double> weights(nodes.ids().size());
   TextRows rows(path);
-  while (rows.next()) {
+  rows.on_heading = [&] {
+    if (rows.fields().size() == 2 && is_headed(rows, 0, weight_names))
+      rows.refuse_line("the id must come first, and then the weight");
+  };
+  bool any = false;
+  for (; rows.next(); any = true) {
     const std::uint64_t id = id_in(rows, 0);
     const std::int32_t node = nodes.find(id);
     if (node < 0) rows.refuse_line("the id {} is not a node of the graph", id);
     if (rows.fields().size() > 2) rows.refuse_line("there must be an id and a weight on each line, and nothing else");
     weights[static_cast<std::size_t>(node)] += rows.amount(1, "weight");
   }
+  if (!any) refuse(rows.name(), "has no lines of an id and a weight");
   if (std::ranges::max(weights) == 0) refuse(rows.name(), "the weights sum to zero");
   return weights;
 }

@@ -41,6 +41,8 @@ struct EdgeFile {
   std::vector<double> weights;
   /// Whether a SNAP or KONECT comment calls the graph undirected.
   bool says_undirected = false;
+  /// Lines of words at the top that were passed over, and do not name a source column.
+  int unknown_headings = 0;
 };
 
 /// Reads lines of "source target [weight]". `progress` gets the share of the file read so far.

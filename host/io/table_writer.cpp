@@ -2,7 +2,10 @@
 
 #include <fmt/compile.h>
 
+#include <regex>
+
 #include "host/io/npy_file.hpp"
+#include "host/io/refuse.hpp"
 
 namespace incerta::io {
 namespace {
@@ -14,7 +17,11 @@ std::string_view bytes_of(std::span<const T> values) {
 
 }  // namespace
 
-TableWriter::TableWriter(const std::string& path) : file_(path), binary_(has_npy_extension(path)) {}
+TableWriter::TableWriter(const std::string& path) : file_(path), binary_(has_npy_extension(path)) {
+  if (std::regex_search(path, std::regex(R"(\.(gz|zst|zip|npz|json|tsv|xlsx|parquet)$)", std::regex::icase))) {
+    refuse(path, "the name promises another format, but tables are written as CSV or .npy");
+  }
+}
 
 void TableWriter::start(const std::string& id_column, const std::vector<std::string>& columns, Index rows) {
   if (!binary_) {

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 #include <filesystem>
+#include <utility>
 
 namespace incerta::io {
 namespace {
@@ -34,8 +35,13 @@ char separator_of(std::string_view line) {
   return !line.empty() && std::string_view(",;|").find(line.front()) != std::string_view::npos ? line.front() : ' ';
 }
 
+bool is_spreadsheet_error(std::string_view text) {
+  const auto errors = {"#N/A", "#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!"};
+  return std::ranges::any_of(errors, [text](const char* error) { return text.starts_with(error); });
+}
+
 bool looks_numeric(std::string_view field) {
-  return field.find_first_of("0123456789+-.") == 0 || parse_number<double>(field).has_value();
+  return field.find_first_of("0123456789+-.") == 0 || parse_number<double>(field) || is_spreadsheet_error(field);
 }
 
 }  // namespace
@@ -51,7 +57,7 @@ TextRows::TextRows(const std::string& path)
 
   refill();
   if (unread_.substr(0, 256).find('\0') != std::string_view::npos) {
-    refuse(name_, "is not UTF-8 text, plain or gzipped (is it UTF-16, or another kind of archive?)");
+    refuse(name_, "is not UTF-8 text, plain or gzipped (save UTF-16 as UTF-8, and unpack other archives first)");
   }
   if (unread_.starts_with(byte_order_mark)) unread_.remove_prefix(byte_order_mark.size());
 }
@@ -94,11 +100,21 @@ std::optional<std::string_view> TextRows::next_line() {
 
 void TextRows::split(std::string_view line) {
   fields_.clear();
-  const auto parts = [this](char c) { return separator_ == ' ' ? is_blank(c) : c == separator_; };
-  while (!line.empty()) {
-    const auto length = static_cast<std::size_t>(std::ranges::find_if(line, parts) - line.begin());
+  for (bool cell_is_open = true; !line.empty();) {
+    // Runs of blanks are one gap, but two tabs in a gap leave an empty cell between them.
+    if (is_blank(line.front())) {
+      if (line.front() == '\t' && separator_ == ' ' && std::exchange(cell_is_open, true)) fields_.emplace_back();
+      line.remove_prefix(1);
+      continue;
+    }
+    const auto parts = [this](char c) { return separator_ == ' ' ? is_blank(c) : c == separator_; };
+    const std::size_t quote_end = line.front() == '"' ? line.find('"', 1) + 1 : 0;
+    const auto length =
+        static_cast<std::size_t>(std::find_if(line.begin() + quote_end, line.end(), parts) - line.begin());
+    if (separator_ == ' ' && line.front() == '#' && !is_spreadsheet_error(line)) break;
     fields_.push_back(unquoted(trimmed(line.substr(0, length))));
-    line = trimmed(line.substr(std::min(length + 1, line.size())));
+    line.remove_prefix(std::min(length + (separator_ == ' ' ? 0 : 1), line.size()));
+    cell_is_open = false;
   }
   while (!fields_.empty() && fields_.back().empty()) fields_.pop_back();
 }
@@ -113,12 +129,12 @@ bool TextRows::skip_as_heading() {
 bool TextRows::next() {
   while (const auto whole_line = next_line()) {
     const std::string_view line = trimmed(*whole_line);
-    if (line.starts_with('#') || line.starts_with('%')) {
+    if ((line.starts_with('#') && !is_spreadsheet_error(line)) || line.starts_with('%')) {
       if (on_comment) on_comment(line);
       continue;
     }
     if (!in_data_) separator_ = separator_of(line);
-    split(line);
+    split(*whole_line);
     if (fields_.empty() || (!in_data_ && skip_as_heading())) continue;
     in_data_ = true;
     return true;
@@ -127,7 +143,7 @@ bool TextRows::next() {
 }
 
 double TextRows::amount(std::size_t field, std::string_view what) const {
-  if (field >= fields_.size()) refuse_line("the {} is missing", what);
+  if (field >= fields_.size() || fields_[field].empty()) refuse_line("the {} is missing", what);
   const auto number = parse_number<double>(fields_[field]);
   if (!number) {
     const bool comma = fields_[field].find(',') != std::string_view::npos;
@@ -135,6 +151,7 @@ double TextRows::amount(std::size_t field, std::string_view what) const {
                 comma ? " (write a decimal point, and no commas)" : "");
   }
   if (!std::isfinite(*number)) refuse_line("the {} {} is not finite", what, quoted(field));
+  if (*number > 1e290) refuse_line("the {} {} is above 1e290", what, quoted(field));
   if (*number < 0) refuse_line("the {} {} is negative", what, quoted(field));
   return *number;
 }

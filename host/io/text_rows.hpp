@@ -40,6 +40,8 @@ class TextRows {
   /// Moves to the next row. False at the end.
   bool next();
   [[nodiscard]] const std::vector<std::string_view>& fields() const { return fields_; }
+  /// The lines of words passed over at the top.
+  [[nodiscard]] int headings() const { return headings_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   /// The share of the file read so far; 0 if its size is unknown.
   [[nodiscard]] double progress() const;
@@ -50,7 +52,7 @@ class TextRows {
     refuse(fmt::format("{}, line {}", name_, line_number_), cause, std::forward<Arguments>(arguments)...);
   }
 
-  /// The field as a number that is finite and not negative. `what` names it in a refusal.
+  /// The field as a number that is from 0 to 1e290. `what` names it in a refusal.
   [[nodiscard]] double amount(std::size_t field, std::string_view what) const;
   /// The field as a message may quote it: short, and without control characters.
   [[nodiscard]] std::string quoted(std::size_t field) const;

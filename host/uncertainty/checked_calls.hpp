@@ -14,6 +14,7 @@ inline Array<double> empty_summary(Context& ctx, Index points, Index width) {
   require(width <= (Index{1} << 60) / points, "points times classes is too large");
   Array<double> memory(ctx, {Summary::doubles_for(points, width)});
   dispatch(ctx, [&](auto backend) { Summary(memory.data, points, width).clear(backend); });
+  wait_unless_deferred(ctx);
   return memory;
 }
 
@@ -35,6 +36,13 @@ void add_batch(Context& ctx, const Reduction& reduction, const Input<1>& weights
     check.verify();
     merge_summaries<Reduction>(backend, batch, summary);
   });
+  wait_unless_deferred(ctx);
+}
+
+template <class Reduction>
+void merge_accumulators(Context& ctx, Summary from, Summary into) {
+  dispatch(ctx, [&](auto backend) { merge_summaries<Reduction>(backend, from, into); });
+  wait_unless_deferred(ctx);
 }
 
 template <class Reduction, class Outputs>

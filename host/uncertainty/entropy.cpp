@@ -38,7 +38,7 @@ void EntropyAccumulator::merge(Context& ctx, const EntropyAccumulator& other) {
   require(other.points_ == points_ && other.classes_ == classes_, "accumulators of different shapes cannot merge");
   const Summary from = summary_in(ctx, other.summary_, points_, classes_ + 1);
   const Summary into = summary_in(ctx, summary_, points_, classes_ + 1);
-  dispatch(ctx, [&](auto backend) { merge_summaries<EntropyReduction>(backend, from, into); });
+  merge_accumulators<EntropyReduction>(ctx, from, into);
 }
 
 void EntropyAccumulator::result(Context& ctx, const EntropyOutputs& outputs) const {

@@ -90,14 +90,14 @@ struct VarianceReduction {
     return variance_points_in_flight(backend);
   }
 
-  static VarianceOutputs as_outputs(double* rows, Index count) {
+  static VarianceSinks as_outputs(double* rows, Index count) {
     const auto column = [&](Index at) { return View<double>(rows + at, {count}, {width()}); };
-    return {.aleatoric = column(2), .epistemic = column(1), .mean = column(0)};
+    return {{.aleatoric = column(3), .epistemic = column(2), .mean = column(0)}, column(1)};
   }
 
-  template <class Backend>
-  void reduce(Backend backend, const Slices& slices, const VarianceOutputs& outputs, FaultSink faults) const {
-    reduce_variance(backend, {mean, noise, form, slices, outputs, faults});
+  template <class Backend, class Outputs>
+  void reduce(Backend backend, const Slices& slices, const Outputs& outputs, FaultSink faults) const {
+    reduce_variance(backend, {mean, noise, form, slices, VarianceSinks{outputs}, faults});
   }
 
   template <class Backend>

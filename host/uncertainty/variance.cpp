@@ -56,7 +56,7 @@ void VarianceAccumulator::merge(Context& ctx, const VarianceAccumulator& other) 
   require_compatible(other.noise_);
   const Summary from = summary_in(ctx, other.summary_, points_, width);
   const Summary into = summary_in(ctx, summary_, points_, width);
-  dispatch(ctx, [&](auto backend) { merge_summaries<VarianceReduction>(backend, from, into); });
+  merge_accumulators<VarianceReduction>(ctx, from, into);
   noise_ = other.noise_;
 }
 

@@ -59,10 +59,10 @@ struct ScratchSize {
 /// separate contexts share nothing.
 class INCERTA_API Context {
  public:
-  /// The first CUDA device if there is one, and otherwise the CPU.
+  /// The first CUDA device if this build can use it, and otherwise the CPU.
   static Context automatic();
   static Context cpu(const CpuOptions& options = {});
-  /// Throws `unavailable` where there is no such device.
+  /// Throws `unavailable` where there is no such device, or this build cannot use it.
   static Context cuda(const CudaOptions& options = {});
 
   Context(Context&& other) noexcept;
@@ -86,7 +86,7 @@ class INCERTA_API Context {
   /// Waits for this context's work, and throws if a call with deferred checks has met a bad value since the last check.
   void check();
 
-  struct State;
+  struct INCERTA_PRIVATE State;
   /// For the library's own use.
   [[nodiscard]] State& state() const { return *state_; }
 

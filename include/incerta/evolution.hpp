@@ -87,7 +87,7 @@ class INCERTA_API Population {
   /// [individuals] on the device, valid until the next `evolve`; empty before the first.
   [[nodiscard]] View<const double> fitness() const;
 
-  struct State;
+  struct INCERTA_PRIVATE State;
   /// For the library's own use.
   [[nodiscard]] State& state() { return *state_; }
 

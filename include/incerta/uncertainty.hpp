@@ -78,7 +78,7 @@ class INCERTA_API EntropyAccumulator {
 
   /// Adds [draws, points, classes]. A batch that is refused leaves the accumulator as it was.
   void add(Context& ctx, const Input<3>& draws, Scores scores, const DrawOptions& options = {});
-  /// Adds the draws that `other` has seen.
+  /// Adds the draws that `other` has seen. If another context fed it with deferred checks, `check` that one first.
   void merge(Context& ctx, const EntropyAccumulator& other);
   /// The split of all draws so far. More may be added afterwards.
   void result(Context& ctx, const EntropyOutputs& outputs) const;
@@ -89,7 +89,7 @@ class INCERTA_API EntropyAccumulator {
   Array<double> summary_;
 };
 
-/// `decompose_variance` for draws that arrive in batches. It holds 24 bytes a point on the device.
+/// `decompose_variance` for draws that arrive in batches. It holds 32 bytes a point on the device.
 class INCERTA_API VarianceAccumulator {
  public:
   VarianceAccumulator(Context& ctx, Index points);

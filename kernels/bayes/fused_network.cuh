@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(shallow_threads)
   for (int p = 0; p < Points; ++p) {
     const float* row = &net.inputs(smaller(first_point + p * shallow_threads, net.inputs.shape[0] - 1), 0);
 #pragma unroll
-    for (int i = 0; i < Inputs; ++i) x[p][i] = i < inputs ? row[i * net.inputs.strides[1]] : 0;
+    for (int i = 0; i < Inputs; ++i) x[p][i] = i < inputs ? nan_unless_finite(row[i * net.inputs.strides[1]]) : 0;
 #pragma unroll
     for (int o = 0; o < Outputs; ++o) y[p][o] = o < outputs ? last_layer[outputs * hidden + o] : 0;
   }
@@ -129,7 +129,7 @@ __global__ void __launch_bounds__(narrow_width / units_per_warp * warp_lanes)
 #pragma unroll
     for (int p = 0; p < 4; ++p) {
       const Index point = first_point + p * warp_lanes;
-      if (i < layers.widths[0] && point < net.inputs.shape[0]) input.at[p] = net.inputs(point, i);
+      if (i < layers.widths[0] && point < net.inputs.shape[0]) input.at[p] = nan_unless_finite(net.inputs(point, i));
     }
     activations[i * warp_lanes] = input;
   }

@@ -100,7 +100,8 @@ class Panels {
     for (Index i = 0; i < round_up(points.count, panel_points); ++i) {
       float* column = inputs_ + i / panel_points * panel_points * width + i % panel_points;
       const Index point = points.first + std::min(i, points.count - 1);
-      for (Index input = 0; input < width; ++input) column[input * panel_points] = job.inputs(point, input);
+      for (Index input = 0; input < width; ++input)
+        column[input * panel_points] = nan_unless_finite(job.inputs(point, input));
     }
   }
 

@@ -64,7 +64,9 @@ struct PackInputs {
   View<const float, 2> inputs;
   float* packed;
 
-  __device__ void operator()(Index at) const { packed[at] = inputs(at / inputs.shape[1], at % inputs.shape[1]); }
+  __device__ void operator()(Index at) const {
+    packed[at] = nan_unless_finite(inputs(at / inputs.shape[1], at % inputs.shape[1]));
+  }
 };
 
 // Layer by layer through cuBLAS, for a part of the job whose activations fit in each of `buffers`.

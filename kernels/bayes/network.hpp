@@ -22,6 +22,9 @@ struct NetworkJob {
 void evaluate_network(Cpu cpu, const NetworkJob& job);
 void evaluate_network(Cuda cuda, const NetworkJob& job);
 
+/// An infinite input would saturate a tanh and pass for a good one.
+INCERTA_HOST_DEVICE inline float nan_unless_finite(float x) { return 0 * x + x; }
+
 /// Per element: reports it unless it is finite.
 struct RequireFinite {
   View<const float, 2> values;

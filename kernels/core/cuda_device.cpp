@@ -79,7 +79,8 @@ DeviceInfo describe_device(Device device) {
   const int ordinal = static_cast<int>(device);
   int count = 0;
   if (const cudaError_t status = count_devices(count); status != cudaSuccess) {
-    throw Error(ErrorCode::unavailable, std::string("no usable CUDA device: ") + cudaGetErrorString(status));
+    throw Error(ErrorCode::unavailable,
+                std::string("no CUDA device with a recent enough driver was found: ") + cudaGetErrorString(status));
   }
   if (ordinal < 0 || ordinal >= count) {
     throw Error(ErrorCode::unavailable,

@@ -25,6 +25,8 @@ class CurrentDevice {
 std::vector<DeviceInfo> list_devices();
 /// Throws `unavailable`, with the driver's reason, unless the device exists.
 DeviceInfo describe_device(Device device);
+/// Throws `unavailable` if the device is taken, is older than the built architectures, or has no memory pools.
+void require_usable(Device device);
 
 /// Allocates from `source`, or else in stream order, which unlike cudaMalloc and cudaFree stalls no other stream.
 std::shared_ptr<Allocator> make_device_allocator(Device device, Stream stream, std::shared_ptr<Allocator> source);

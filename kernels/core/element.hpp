@@ -82,16 +82,18 @@ void with_real_type(Type type, Function&& function) {
 }
 
 /// A sum whose error does not grow with the number of terms (Kahan's).
-struct CompensatedSum {
-  double value = 0;
-  double excess = 0;
+template <class T>
+struct Compensated {
+  T value{};
+  T excess{};
 
-  INCERTA_HOST_DEVICE void add(double term) {
-    const double corrected = term - excess;
-    const double next = value + corrected;
+  INCERTA_HOST_DEVICE void add(T term) {
+    const T corrected = term - excess;
+    const T next = value + corrected;
     excess = (next - value) - corrected;
     value = next;
   }
 };
+using CompensatedSum = Compensated<double>;
 
 }  // namespace incerta

@@ -61,8 +61,8 @@ class FaultSink {
 
   INCERTA_HOST_DEVICE void report(Fault fault, Index first, Index second = 0, Index third = 0) const {
     if (slot_ == nullptr) return;
-    auto key = static_cast<FaultKey>(first + first_origin_);
-    key = key << second_bits_ | static_cast<FaultKey>(second + second_origin_);
+    auto key = static_cast<FaultKey>(first) + static_cast<FaultKey>(first_origin_);
+    key = key << second_bits_ | (static_cast<FaultKey>(second) + static_cast<FaultKey>(second_origin_));
     key = key << third_bits_ | static_cast<FaultKey>(third);
     key = ((key << width_bits | second_bits_) << width_bits | third_bits_) << fault_bits | static_cast<unsigned>(fault);
 #ifdef __CUDA_ARCH__

@@ -71,8 +71,8 @@ struct AdoptGenes {
   FaultSink faults;
 
   INCERTA_HOST_DEVICE void operator()(Index at) const {
-    const Index individual = at / bounds.width();
-    const Index column = at % bounds.width();
+    const Index individual = at / given.shape[1];
+    const Index column = at % given.shape[1];
     const Gene value = genomes[at] = given(individual, column);
     if constexpr (is_bits<Gene>) {
       if ((value & ~low_bits(bounds.genes - 64 * column)) != 0)

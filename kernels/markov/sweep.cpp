@@ -93,7 +93,7 @@ template <bool Weighted, class Real>
 SweepTotals update_rows(const Sweep<Real> step, Range rows, double jumping) {
   constexpr Index longest_run = 128;
   Real terms[2 * chunk_edges];
-  double inflows[longest_run];
+  double inflows[longest_run] = {};
   SweepTotals totals{};
   for (Range run{rows.first, 0}; run.first < rows.end(); run.first += run.count) {
     const Index* offsets = step.offsets + run.first;

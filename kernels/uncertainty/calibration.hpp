@@ -61,7 +61,7 @@ struct BinScores {
     const auto count = static_cast<double>(bins.shape[1]);
     for (Index point = range.first; point < range.end(); ++point) {
       const PointScore score = scores[point];
-      // A confidence on an edge, such as 3 votes of 5, belongs below it however it was rounded.
+      // A confidence on an edge, such as 3 votes of 5, belongs below it whichever way double rounded it.
       const double upper_edge = std::ceil(smaller(score.confidence, 1.0) * count - 1e-10);
       Calibration::Bin& bin = bins(chunk, static_cast<Index>(larger(upper_edge, 1.0)) - 1);
       ++bin.points;

@@ -89,11 +89,21 @@ class AlongClasses {
       extremes = Extremes<Real>::of(row, whole, splat(row[0]));
       extremes.peak = hn::MaxOfLanes(Tag<Real>(), padded_ > whole ? hn::Max(extremes.peak, load(tail)) : extremes.peak);
     }
-    auto tally = LaneTally<Real, Kind>::empty();
-    tally.add(row, whole, extremes, masses_, next_row);
+    auto tally = tally_in_runs<Real>(whole, [&](Range run) HWY_ATTR {
+      auto part = LaneTally<Real, Kind>::empty();
+      part.add(row + run.first, run.count, extremes, masses_ + run.first, next_row + run.first);
+      return part;
+    });
     if (padded_ > whole) tally.add(tail, n, {splat(tally.padding), extremes.peak}, tail, next_row + whole);
-    if (Kind == Scores::logits && sum_of_lanes(tally.major) < tally.confident_sum)
-      tally.set_minor_apart(masses_, padded_);
+    if (Kind == Scores::logits && sum_of_lanes(tally.major) < tally.confident_sum) {
+      const V moment = tally.moment;
+      tally = tally_in_runs<Real>(padded_, [&](Range run) HWY_ATTR {
+        auto part = LaneTally<Real, Kind>::empty();
+        part.add_masses(masses_ + run.first, run.count);
+        return part;
+      });
+      tally.moment = moment;
+    }
     return tally.over_lanes();
   }
 
@@ -274,8 +284,10 @@ template <template <class, Scores> class Pass, Scores Kind>
 void reduce_blocks(Cpu cpu, const EntropyJob& job, Index block_points) {
   const Index blocks = ceil_div(job.points(), block_points);
   const Index tasks = blocks * job.slices.count();
-  const Index room = round_up(
-      std::max(Pass<double, Kind>::workspace(job.classes()) * 8, Pass<float, Kind>::workspace(job.classes()) * 4), 64);
+  // Room for either layout, so that fewer classes never need more.
+  const Index doubles = std::max(AlongClasses<double, Kind>::workspace(round_up(job.classes(), lanes<float>)),
+                                 AlongPoints<double, Kind>::workspace(std::min(job.classes(), few_classes)));
+  const Index room = round_up(doubles * Index{sizeof(double)}, 64);
   Scratch::Frame frame(cpu.scratch);
   auto* workspaces = frame.take<std::byte>(room * cpu.threads);
   parallel_for(cpu, tasks, [&](Index task, int worker) HWY_ATTR {

@@ -20,7 +20,7 @@ template <class Real>
 __device__ void settle(const EntropyJob& job, Index point, Real total, Real aleatoric, bool* open) {
   const Index item = blockIdx.y * job.points() + point;
   if constexpr (std::is_same_v<Real, float>) {
-    open[item] = !float_suffices(total, aleatoric);
+    open[item] = !float_suffices(job, total, aleatoric);
   } else if (std::isnan(total + aleatoric)) {
     report_bad_scores(job, job.slices.draws_of(blockIdx.y), point);
     aleatoric = not_a_number;
@@ -96,6 +96,21 @@ __global__ void __launch_bounds__(widest_team, Held < most_held ? 2 : 1)
   }
 }
 
+// Calls `add(tally, class)` for this member's classes, and sums over the team. Runs of classes are summed with
+// compensation, so the error does not grow with their number.
+template <class Real, class Add>
+__device__ Tally<Real> tally_classes(Team team, Index classes, const Add& add) {
+  const Index run = Index{32} << team.log_size;
+  Compensated<Tally<Real>> sum;
+  for (Index first = team.member(); first < classes; first += run) {
+    Tally<Real> part{};
+#pragma unroll 4
+    for (Index c = first; c < smaller(first + run, classes); c += team.size()) add(part, c);
+    sum.add(part);
+  }
+  return team.reduce(sum.value);
+}
+
 // Adds one row to the team's running `mean`, and returns its entropy.
 template <Scores Kind, class T, class Real>
 __device__ Real add_row(const T* row, Index stride, Index classes, Team team, Real weight, Real* mean) {
@@ -106,10 +121,8 @@ __device__ Real add_row(const T* row, Index stride, Index classes, Team team, Re
     for (Index c = team.member(); c < classes; c += team.size()) peak = Greatest{}(peak, score(c));
     peak = team.reduce(peak, Greatest{});
   }
-  Tally<Real> tally{};
-#pragma unroll 4
-  for (Index c = team.member(); c < classes; c += team.size()) add_class<Kind>(tally, score(c), peak);
-  tally = team.reduce(tally);
+  const auto tally =
+      tally_classes<Real>(team, classes, [&](Tally<Real>& part, Index c) { add_class<Kind>(part, score(c), peak); });
   const Real factor = weight / tally.sum();
 #pragma unroll 4
   for (Index c = team.member(); c < classes; c += team.size()) {
@@ -121,7 +134,7 @@ __device__ Real add_row(const T* row, Index stride, Index classes, Team team, Re
 // The second look in double, and the pass in float for rows that are strided or too long for registers. Teams stride
 // over the points and keep their running means in `means`. Each row is read three times, the last two from cache.
 template <class T, Scores Kind, class Real>
-__global__ void __launch_bounds__(widest_team, 2)
+__global__ void __launch_bounds__(widest_team, 1)
     entropy_in_memory(EntropyJob job, Team team, Real* means, bool* open) {
   const bool second_look = std::is_same_v<Real, double> && open != nullptr;
   const Index teams = Index{gridDim.x} * blockDim.x >> team.log_size;
@@ -144,12 +157,11 @@ __global__ void __launch_bounds__(widest_team, 2)
     }
 
     const auto weight_sum = static_cast<Real>(job.slices.weight_sum(blockIdx.y));
-    Tally<Real> of_mean{};
-    for (Index c = team.member(); c < classes; c += team.size()) {
-      const Real probability = add_class<Scores::probabilities>(of_mean, mean[c] / weight_sum, Real{0});
-      if (wanted) store_real(job.outputs.mean, std::isnan(aleatoric) ? aleatoric : probability, item, c);
-    }
-    const Real total = entropy_of<Scores::probabilities>(team.reduce(of_mean));
+    const Real total =
+        entropy_of<Scores::probabilities>(tally_classes<Real>(team, classes, [&](Tally<Real>& part, Index c) {
+          const Real probability = add_class<Scores::probabilities>(part, mean[c] / weight_sum, Real{0});
+          if (wanted) store_real(job.outputs.mean, std::isnan(aleatoric) ? aleatoric : probability, item, c);
+        }));
     if (wanted && team.member() == 0) settle(job, point, total, aleatoric / weight_sum, open);
   }
 }

@@ -50,11 +50,16 @@ struct Tally {
   INCERTA_HOST_DEVICE friend Tally operator+(const Tally& a, const Tally& b) {
     return {a.major + b.major, a.minor + b.minor, a.moment + b.moment};
   }
+  INCERTA_HOST_DEVICE friend Tally operator-(const Tally& a, const Tally& b) {
+    return {a.major - b.major, a.minor - b.minor, a.moment - b.moment};
+  }
 };
 
 /// Whether a result from the pass in float stands. NaN does not, nor a total so small that terms may have underflowed.
-INCERTA_HOST_DEVICE inline bool float_suffices(float total, float aleatoric) {
-  return total - aleatoric >= 1e-3F * total && total > 1e-28F;
+/// The sums of a long slice carry more rounding, so it needs a wider margin.
+INCERTA_HOST_DEVICE inline bool float_suffices(const EntropyJob& job, float total, float aleatoric) {
+  const float margin = 1e-3F * larger(1.0F, static_cast<float>(job.slices.length) / 128);
+  return total - aleatoric >= margin * total && total > 1e-28F;
 }
 
 INCERTA_HOST_DEVICE inline void write_entropy(const EntropyOutputs& outputs, Index item, double total,

@@ -60,7 +60,7 @@ struct LaneTally {
   static HWY_INLINE LaneTally empty() { return {splat<Real>(0), splat<Real>(0), splat<Real>(0)}; }
 
   /// Adds `count` scores, a whole number of vectors, and writes their unnormalised probabilities to `masses`.
-  /// Meanwhile it fetches as much from `ahead`. Logits all count as major, until `set_minor_apart`.
+  /// Meanwhile it fetches as much from `ahead`. Logits all count as major here.
   HWY_INLINE void add(const Real* scores, Index count, const Extremes<Real>& row, Real* masses, const Real* ahead) {
     if constexpr (Kind == Scores::probabilities) {
       for (Index at = 0; at < count; at += n) {
@@ -87,8 +87,8 @@ struct LaneTally {
   /// Below this sum of masses a row of logits is confident, and needs its minor classes apart.
   static constexpr Real confident_sum = 1.125;
 
-  HWY_INLINE void set_minor_apart(const Real* masses, Index count) {
-    major = minor = splat<Real>(0);
+  /// Adds the masses of logits, with the minor ones apart.
+  HWY_INLINE void add_masses(const Real* masses, Index count) {
     for (Index at = 0; at < count; at += n) {
       const auto leads = load(masses + at) == splat<Real>(1);
       major += hn::IfThenElseZero(leads, load(masses + at));
@@ -152,13 +152,36 @@ struct LaneTally {
   }
 };
 
+/// Adds up `part(range)` over `count` scores, in runs short enough for plain sums. The runs' own sum is compensated,
+/// so its error does not grow with the number of classes.
+template <class Real, class Part>
+HWY_INLINE auto tally_in_runs(Index count, const Part& part) {
+  constexpr Index run = 128 * lanes<Real>;
+  auto sum = part(Range{0, smaller(run, count)});
+  auto excess = sum.empty();
+  const auto add = [](Vector<Real>& to, Vector<Real>& lost, Vector<Real> term) HWY_ATTR {
+    const Vector<Real> next = to + (term - lost);
+    lost = (next - to) - (term - lost);
+    to = next;
+  };
+  for (Index first = run; first < count; first += run) {
+    const auto added = part(Range{first, smaller(run, count - first)});
+    add(sum.major, excess.major, added.major);
+    add(sum.minor, excess.minor, added.minor);
+    add(sum.moment, excess.moment, added.moment);
+  }
+  return sum;
+}
+
 /// Divides `count` sums of probabilities by `weight_sum`, and tallies them.
 template <class Real>
 HWY_INLINE LaneTally<Real, Scores::probabilities> tally_mean(Real* sums, Index count, Real weight_sum) {
-  auto tally = LaneTally<Real, Scores::probabilities>::empty();
-  for (Index at = 0; at < count; at += lanes<Real>)
-    store(tally.add_probability(load(sums + at) / splat(weight_sum)), sums + at);
-  return tally;
+  return tally_in_runs<Real>(count, [=](Range run) HWY_ATTR {
+    auto tally = LaneTally<Real, Scores::probabilities>::empty();
+    for (Real* at = sums + run.first; at < sums + run.end(); at += lanes<Real>)
+      store(tally.add_probability(load(at) / splat(weight_sum)), at);
+    return tally;
+  });
 }
 
 /// sums += factor * masses.
@@ -174,7 +197,7 @@ template <class Real>
 bool settle(const EntropyJob& job, Index slice, Index point, Real total, Real aleatoric, const Real* mean,
             Index mean_stride) {
   if constexpr (std::is_same_v<Real, float>) {
-    if (!float_suffices(total, aleatoric)) return false;
+    if (!float_suffices(job, total, aleatoric)) return false;
   }
   const bool bad = std::isnan(total + aleatoric);
   if (bad) report_bad_scores(job, job.slices.draws_of(slice), point);

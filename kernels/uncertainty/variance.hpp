@@ -12,13 +12,18 @@ namespace incerta {
 
 enum class NoiseForm { none, variance, log_variance };
 
+/// A summary also keeps what rounding drops from each mean: between nearly equal means, that is part of the gap.
+struct VarianceSinks : VarianceOutputs {
+  Output<1> mean_remainder{};
+};
+
 struct VarianceJob {
   Input<2> mean;
   Input<2> noise;
   NoiseForm form;
   Slices slices;
   /// Indexed by item: slice * points + point.
-  VarianceOutputs outputs;
+  VarianceSinks outputs;
   FaultSink faults;
 
   [[nodiscard]] INCERTA_HOST_DEVICE Index points() const { return mean.shape[1]; }
@@ -89,13 +94,16 @@ INCERTA_HOST_DEVICE inline void write_moments(const VarianceJob& job, Index slic
   const double weight_sum = job.slices.weight_sum(slice);
   const double shift = sums.deviation / weight_sum;
   const double spread = sums.square / weight_sum - shift * shift;
-  write_variance(job.outputs, slice * job.points() + point, sums.pivot + shift, spread < 0 ? 0 : spread,
-                 sums.noise / weight_sum);
+  const double mean = sums.pivot + shift;
+  const Index item = slice * job.points() + point;
+  write_variance(job.outputs, item, mean, spread < 0 ? 0 : spread, sums.noise / weight_sum);
+  store_real(job.outputs.mean_remainder, shift - (mean - sums.pivot), item);
 }
 
 /// What a row of a variance summary holds.
 struct VarianceRow {
   double mean;
+  double mean_remainder;
   double epistemic;
   double aleatoric;
 };
@@ -110,8 +118,12 @@ struct FoldVariance {
     for (Index slice = 0; slice < rows.count; ++slice) {
       const Blend blend = rows.blends[slice];
       const VarianceRow added = reinterpret_cast<const VarianceRow*>(rows.slices + slice * rows.size)[point];
-      const double gap = added.mean - row.mean;
-      row = {blend(row.mean, added.mean), blend(row.epistemic, added.epistemic) + blend.keep * blend.take * gap * gap,
+      const double gap = (added.mean - row.mean) + (added.mean_remainder - row.mean_remainder);
+      const bool mostly_old = blend.take < blend.keep;
+      const double base = mostly_old ? row.mean : added.mean;
+      const double shift = mostly_old ? row.mean_remainder + blend.take * gap : added.mean_remainder - blend.keep * gap;
+      const double mean = base + shift;
+      row = {mean, shift - (mean - base), blend(row.epistemic, added.epistemic) + blend.keep * blend.take * gap * gap,
              blend(row.aleatoric, added.aleatoric)};
     }
     into = row;

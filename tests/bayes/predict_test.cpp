@@ -135,13 +135,13 @@ TEST_P(Predict, ProgressCanStopIt) {
 }
 
 TEST_P(Predict, NamesBadWeightsAndInputs) {
-  const Network network{{2, 3, 2}};
+  const Network network{{2, 3, 2}, Activation::tanh};
   std::vector<float> weights = normals(4 * 17, 3);
   std::vector<float> inputs = normals(5 * 2, 4);
   const auto refusal = [&] {
     return error_of([&] { network_model(ctx, network, put(weights, {4, 17}), put(inputs, {5, 2})); });
   };
-  inputs[7] = NAN;
+  inputs[7] = INFINITY;
   EXPECT_THAT(refusal(), HasSubstr("input is NaN or infinite at point 3, input 1"));
 
   Context deferred = make_context({.checks = Checks::deferred});

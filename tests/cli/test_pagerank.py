@@ -46,7 +46,7 @@ def test_weights_personalization_and_direction(incerta):
         CLEAN.rstrip().replace(" ", " \t ").encode(),
         ("My links\n\nsource;target\n" + CLEAN.replace(" ", ";").replace("\n", ";\n;;\n")).encode(),
         ('"from","to"\n' + "".join(f'"{line[:1]}", "{line[2:]}"\n' for line in CLEAN.splitlines())).encode(),
-        ("# Nodes: 4 Edges: 5\n% note\n" + CLEAN + "\n# the end\n").encode(),
+        ("# Nodes: 4 Edges: 5\n% note\n" + CLEAN.replace("30", "30 # a leaf")).encode(),
         (("#" + "x" * 1000 + "\r\n") * 2000 + CLEAN).encode(),
     ],
     ids=["gzip", "windows", "old-mac", "blanks", "spreadsheet", "quoted", "comments", "long"],
@@ -65,6 +65,14 @@ def test_files_as_people_save_them(incerta, data):
         (b"a b\nb c\n", [], "ids must be whole numbers"),
         (b"a b\n1 2\nb c\n", [], 'line 3: the id "b"'),
         (b"1 18446744073709551616\n", [], "not a whole number"),
+        (b"\tu\tv\n0\t10\t20\n", ["--unweighted"], "no row index"),
+        (b"1\t\t5\n", ["--unweighted"], "the id in column 2 is empty"),
+        (b"1\t2\t\t1700\n", ["--weighted"], "the weight is missing"),
+        (b"from,to,weight\n1,2,1,500\n", ["--weighted"], "line 2: there are 4 fields here, but 3 above"),
+        (b"1 2 900\n1 3 1 500\n", ["--weighted"], "line 2: there are 4 fields"),
+        (b'1,2,"1,250.5"\n', ["--weighted"], "no commas"),
+        (b"1,2\n#N/A,20\n", [], 'line 2: the id "#N/A"'),
+        (b"1.0 2.0\n", [], "save ids as integers"),
         (b"1 2 3\n", [], "--weighted or --unweighted"),
         (b"1 2 3\n2 1\n", ["--weighted"], "line 2: the weight is missing"),
         (b"1;2;0,5\n", ["--weighted"], "decimal point"),
@@ -85,6 +93,11 @@ def test_files_as_people_save_them(incerta, data):
 def test_bad_input_is_refused_with_its_cause(incerta, data, flags, cause):
     Path("graph.txt").write_bytes(data)
     assert cause in incerta.refusal("pagerank", "graph.txt", *flags)
+
+
+def test_a_column_headed_weight_is_the_weight(incerta):
+    Path("graph.csv").write_text("source,target,time,Weight,note\n1,2,100,9,first\n1,3,900,1,\n")
+    assert_scores(incerta.table("pagerank", "graph.csv", "--weighted")[1], solve([(1, 2, 9), (1, 3, 1)]))
 
 
 def test_large_ids_come_back_unchanged(incerta):

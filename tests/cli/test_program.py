@@ -32,12 +32,11 @@ def test_default_threads_respect_affinity_and_the_environment(incerta):
     assert (threads(), threads(OMP_NUM_THREADS="5"), threads("--threads", 3, OMP_NUM_THREADS="5")) == (1, 5, 3)
 
 
-@pytest.mark.skipif("INCERTA_SANITIZED" in os.environ, reason="the emulator cannot be hidden")
-def test_without_a_device_cuda_is_an_error_and_auto_is_the_cpu(incerta):
-    hidden = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+def test_without_a_usable_device_cuda_is_an_error_and_auto_is_the_cpu(incerta):
+    hidden = os.environ | {"CUDA_VISIBLE_DEVICES": "", "INCERTA_EMULATOR_TOO_OLD": "1"}
     done = incerta.run("pagerank", "-", "--backend", "cuda", input=RING, env=hidden)
     assert done.returncode == 1 and "CUDA" in done.stderr
-    assert json.loads(incerta.run("pagerank", "-", "--json", input=RING, env=hidden).stdout)["backend"] == "cpu"
+    assert json.loads(incerta.run("info", "--json", env=hidden).stdout)["backend"] == "cpu"
 
 
 def test_a_failed_write_keeps_the_old_file(incerta):

@@ -45,9 +45,14 @@ TEST_F(OwnStream, DeferredReductionsReplayFromAGraphEvenAfterScratchGrows) {
   const View<float, 2> means(draws.data, {70, 12}, ctx.device());
   const SplitArrays entropy(ctx, 3, 4);
   const Array<double> variance(ctx, {12});
+  // So many inputs take the net through cuBLAS.
+  const View<float, 2> weights(draws.data, {12, 70}, ctx.device());
+  const Array<double> predicted(ctx, {1});
   const auto reduce = [&] {
     decompose_entropy(ctx, draws, Scores::logits, entropy.entropy());
     decompose_variance(ctx, {means}, {.epistemic = variance});
+    predict_variance(ctx, network_model(ctx, {{69, 1}}, weights, weights.slice(0, 0, 1).slice(1, 0, 69)),
+                     {.epistemic = predicted});
   };
   cudaGraph_t graph = nullptr;
   check_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
@@ -70,12 +75,34 @@ TEST_F(OwnStream, DeferredReductionsReplayFromAGraphEvenAfterScratchGrows) {
   expect_entropies(entropy.get(), oracle::entropy(as_doubles(logits), 70, 4, true));
   expect_close(download(ctx, variance), oracle::variance(as_doubles(logits), as_doubles(logits), 70).epistemic, 1e-9);
 
+  const auto outputs = oracle::network({69, 1}, true, logits, 12, {logits.begin(), logits.begin() + 69});
+  expect_close(download(ctx, predicted), oracle::variance(outputs, outputs, 12).epistemic, 1e-5);
+
   logits[13] = NAN;
   copy(ctx, view(logits, {70, 3, 4}), draws);
   check_cuda(cudaGraphLaunch(replay, stream));
   EXPECT_THAT(error_of([&] { ctx.check(); }), HasSubstr("NaN"));
   cudaGraphExecDestroy(replay);
   cudaGraphDestroy(graph);
+}
+
+TEST_F(OwnStream, AccumulatorsFedOnAnotherStreamMerge) {
+  Context ours = Context::cuda({.stream = stream});
+  Context theirs = Context::cuda();
+  const std::vector<float> means = normals(2 * 3000, 4);
+  const auto draws = upload(ours, view(means, {2, 3000}));
+  VarianceAccumulator sum(ours, 3000);
+  {
+    VarianceAccumulator part(theirs, 3000);
+    sum.add(ours, {draws.slice(0, 0, 1)});
+    part.add(theirs, {draws.slice(0, 1, 1)});
+    EXPECT_EQ(cudaStreamQuery(theirs.stream()), cudaSuccess);
+    sum.merge(ours, part);
+    EXPECT_EQ(cudaStreamQuery(stream), cudaSuccess);
+  }
+  const Array<double> spread(ours, {3000});
+  sum.result(ours, {.epistemic = spread});
+  expect_close(download(ours, spread), oracle::variance(as_doubles(means), as_doubles(means), 2).epistemic, 1e-9);
 }
 
 TEST_F(OwnStream, MoreMemoryThanTheDeviceHasIsRefused) {
@@ -99,9 +126,9 @@ TEST_F(OwnStream, AllWorkGoesOnItAndIterationsSeldomWait) {
   };
   {
     Context ctx = Context::cuda({.stream = stream});
-    const std::vector<float> values = normals(2 * 211, 3);
-    const auto weights = upload(ctx, view(values, {2, 211}));
-    const Model wide = network_model(ctx, {{1, 70, 1}}, weights, weights.slice(1, 0, 1));
+    const std::vector<float> values = normals(2 * 134, 3);
+    const auto weights = upload(ctx, view(values, {2, 134}));
+    const Model wide = network_model(ctx, {{66, 2}}, weights, weights.slice(1, 0, 66));
     EXPECT_EQ(waits_in([&] { predict_variance(ctx, wide, {}); }), 1);
 
     const std::vector<int> ends = {0, 1, 2, 1};

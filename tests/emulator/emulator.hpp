@@ -73,6 +73,7 @@ void require_device_argument(const Argument& argument) {
 template <class... Parameters>
 cudaError_t launch(cudaStream_t stream, dim3 blocks, dim3 threads, std::size_t shared_bytes,
                    void (*kernel)(Parameters...), std::type_identity_t<Parameters>... arguments) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer parameter takes the size of a pointer.
   static_assert((sizeof(Parameters) + ... + 0) <= 4096, "kernel parameters are limited to 4 KiB");
   static_assert((std::is_trivially_copyable_v<Parameters> && ...), "kernel parameters are copied as bytes");
   (require_device_argument(arguments), ...);

@@ -2,6 +2,7 @@
 // Device-wide synchronisation and managed memory are left out, so code that uses them does not link.
 
 #include <atomic>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 #include <vector>
@@ -16,6 +17,8 @@ struct CUgraph_st {
 struct CUgraphExec_st : CUgraph_st {};
 struct CUstream_st {
   CUgraph_st* capture = nullptr;
+  /// Work has been enqueued since the last wait, so a real device might still be at it.
+  bool busy = false;
 };
 
 namespace emulator {
@@ -36,6 +39,7 @@ void enqueue(cudaStream_t stream, std::function<void()> work) {
   count_use(stream);
   if (capturing(stream)) return stream->capture->work.push_back(std::move(work));
   const DeviceAccess access;
+  if (stream != nullptr) stream->busy = true;
   work();
 }
 
@@ -62,6 +66,7 @@ const char* cudaGetErrorString(cudaError_t error) {
     case cudaErrorInvalidConfiguration: return "invalid configuration argument";
     case cudaErrorMemoryAllocation: return "out of memory";
     case cudaErrorStreamCaptureUnsupported: return "operation not permitted when stream is capturing";
+    case cudaErrorNoKernelImageForDevice: return "no kernel image is available for execution on the device";
     default: return "invalid argument";
   }
 }
@@ -84,6 +89,16 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   properties->major = 9;
   properties->multiProcessorCount = 2;  // So few that small tests reach the paths for a full device.
   properties->totalGlobalMem = std::size_t{4} << 30;
+  return cudaSetDevice(device);
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*kernel*/) {
+  *attributes = {};
+  return std::getenv("INCERTA_EMULATOR_TOO_OLD") == nullptr ? cudaSuccess : failed(cudaErrorNoKernelImageForDevice);
+}
+
+cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int device) {
+  *pool = nullptr;
   return cudaSetDevice(device);
 }
 
@@ -129,7 +144,12 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   emulator::count_use(stream);
   ++emulator::waits;
+  if (stream != nullptr) stream->busy = false;
   return emulator::capturing(stream) ? failed(cudaErrorStreamCaptureUnsupported) : cudaSuccess;
+}
+
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+  return stream != nullptr && stream->busy ? cudaErrorNotReady : cudaSuccess;
 }
 
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {

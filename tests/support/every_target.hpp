@@ -48,9 +48,11 @@ class OnEveryTarget : public testing::TestWithParam<Target> {
   Context ctx;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
 #define INCERTA_SUITE(Name)   \
   using Name = OnEveryTarget; \
   INSTANTIATE_TEST_SUITE_P(On, Name, testing::ValuesIn(every_target()), name_of)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// What `call` throws, or "nothing was thrown".
 std::string error_of(const std::function<void()>& call);

@@ -77,6 +77,23 @@ TEST_P(Entropy, ManyDrawsAreSlicedAndBlended) {
   expect_right(ctx, similar_draws(1100, 6, 2, 1e-4, 5), 1100, 3);
 }
 
+TEST_P(Entropy, ErrorDoesNotGrowWithTheClasses) {
+  constexpr Index classes = 150'000;
+  std::vector<float> logits(2 * classes);
+  logits[0] = logits[classes] = 12;
+  EXPECT_THAT(split(ctx, logits, 2, classes, Scores::logits).epistemic, testing::Each(0.0));
+  logits[classes + 1] = 11;
+  expect_right(ctx, logits, 2, classes);
+  logits[0] = 17;
+  expect_right(ctx, softmax(logits, classes), 2, classes, Scores::probabilities);
+}
+
+TEST_P(Entropy, OneDissenterAmongManyEqualDrawsIsMeasured) {
+  std::vector<float> logits = similar_draws(512, 16 * 3, 1, 0, 19);
+  for (Index point = 0; point < 16; ++point) logits[3 * point] += 2 + 0.2F * static_cast<float>(point);
+  expect_right(ctx, logits, 512, 3);
+}
+
 TEST_P(Entropy, MaskedClassesAddNoEntropy) {
   for (const Index classes : {5, 70}) {
     std::vector<float> logits = normals(4 * 9 * classes, 6);

@@ -75,6 +75,14 @@ TEST_P(Variance, SurvivesLargeOffsetsAndOutlyingDraws) {
   expect_right(weights);
 }
 
+TEST_P(Variance, DoubleMeansAFewRoundingsApartKeepTheirSpread) {
+  std::vector<double> means = normals<double>(1200, 12, 1e-6);
+  for (double& mean : means) mean += 1e9;
+  std::vector<double> centred = means;
+  for (double& mean : centred) mean -= 1e9;
+  expect_close(split(ctx, means, means, 1200).epistemic, oracle::variance(centred, centred, 1200).epistemic, 1e-10);
+}
+
 TEST_P(Variance, ManyPointsAreTiled) {
   const auto means = normals(33 * 16'500, 3);
   const auto variances = positive(33 * 16'500, 4);
