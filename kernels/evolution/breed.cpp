@@ -78,32 +78,38 @@ HWY_NOINLINE void choose_parents(Scratch& scratch, const Breeding<Gene> breeding
   }
 }
 
+template <class Gene>
+inline constexpr Index line = 64 / sizeof(Gene);
+
+// It must be inlined: GCC takes a function that only prefetches to have no effect, and drops the call.
+template <class Gene>
+HWY_INLINE void fetch_family(const Breeding<Gene>& breeding, const Mating& pair, const Gene* child) {
+  const Index width = breeding.bounds.width();
+  for (Index at = 0; at < smaller(width, 16 * line<Gene>); at += line<Gene>) {
+    hwy::Prefetch(breeding.parents + pair.first * width + at);
+    hwy::Prefetch(breeding.parents + pair.second * width + at);
+    hwy::Prefetch(child + at);
+  }
+}
+
 // Children go in small groups. While one group's masks are drawn, the next group's genomes are on their way.
 template <class Gene>
 HWY_NOINLINE void cross(Scratch& scratch, const Breeding<Gene> breeding, Range children, const Mating* pairs) {
-  constexpr Index line = 64 / sizeof(Gene);
   const Index width = breeding.bounds.width();
-  const Index group = larger<Index>(1, 48 * line / larger(width, line));
+  const Index group = larger<Index>(1, 48 * line<Gene> / larger(width, line<Gene>));
   const Index length = breeding.crossover == Crossover::uniform ? ceil_div(breeding.bounds.genes, mask_genes) : 0;
   Scratch::Frame frame(scratch);
   auto* masks = frame.take<PhiloxBlock>(group * length + philox_group);
   const auto parent = [&](std::uint32_t individual) { return breeding.parents + individual * width; };
   const auto child = [&](Index i) { return breeding.children + (children.first + i) * width; };
-  const auto fetch = [&](Index i) {
-    for (Index at = 0; i < children.count && at < smaller(width, 16 * line); at += line) {
-      hwy::Prefetch(parent(pairs[i].first) + at);
-      hwy::Prefetch(parent(pairs[i].second) + at);
-      hwy::Prefetch(child(i) + at);
-    }
-  };
 
-  for (Index i = 0; i < group; ++i) fetch(i);
+  for (Index i = 0; i < smaller(group, children.count); ++i) fetch_family(breeding, pairs[i], child(i));
   for (Index first = 0; first < children.count; first += group) {
     const Index count = smaller(group, children.count - first);
     if (length > 0)
       philox_streams(breeding.seed, breeding.counter(children.first + first, crossover_mask), count, length, masks);
     for (Index i = first; i < first + count; ++i) {
-      fetch(i + group);
+      if (i + group < children.count) fetch_family(breeding, pairs[i + group], child(i + group));
       const auto* mask = reinterpret_cast<const std::uint8_t*>(masks + (i - first) * length);
       if (length > 0) {
         blend(parent(pairs[i].first), parent(pairs[i].second), mask, width, child(i));
@@ -126,7 +132,7 @@ class Mutations {
         walks_(frame_.take<Walk>(count_)),
         blocks_(frame_.take<PhiloxBlock>(count_ + philox_group)),
         steps_(frame_.take<PhiloxBlock>(count_ + philox_group)),
-        logarithms_(frame_.take<double>(count_ + lanes<float>)),
+        gaps_(frame_.take<double>(count_ + lanes<float>)),
         normals_(frame_.take<float>(2 * (count_ + lanes<float>))) {
     Walk* next = walks_;
     for (Index child = children.first; child < children.end(); ++child) {
@@ -166,21 +172,24 @@ class Mutations {
     philox_in_place(breeding_.seed, blocks_, count_);
   }
 
+  // `Breeding::gap`, a vector at a time.
   void jump(Index word) {
     const Index count = count_;
     Walk* const walks = walks_;
-    double* const logarithms = logarithms_;
+    double* const gaps = gaps_;
     const auto* bits = reinterpret_cast<const std::uint32_t*>(blocks_) + word;
-    store(splat(1.0), logarithms + count);
-    for (Index i = 0; i < count; ++i) logarithms[i] = to_uniform(bits[4 * Index{walks[i].block}]);
-    for (Index i = 0; i < count; i += lanes<double>)
-      store(hn::Log(Tag<double>(), load(logarithms + i)), logarithms + i);
+    store(splat(1.0), gaps + count);
+    for (Index i = 0; i < count; ++i) gaps[i] = to_uniform(bits[4 * Index{walks[i].block}]);
+    const auto scale = splat(breeding_.gap_scale);
+    for (Index i = 0; i < count; i += lanes<double>) {
+      store(hn::Min(hn::Log(Tag<double>(), load(gaps + i)) * scale, splat<double>(mutation_span)), gaps + i);
+    }
     Index kept = 0;
     for (Index i = 0; i < count; ++i) {
-      const std::uint32_t gene = walks[i].gene + static_cast<std::uint32_t>(breeding_.gap(logarithms[i]));
-      walks[kept] = walks[i];
-      walks[kept].gene = gene;
-      kept += gene < walks[kept].end ? 1 : 0;
+      Walk walk = walks[i];
+      walk.gene += static_cast<std::uint32_t>(gaps[i]);
+      walks[kept] = walk;
+      kept += walk.gene < walk.end ? 1 : 0;
     }
     count_ = kept;
   }
@@ -209,7 +218,7 @@ class Mutations {
   Walk* walks_;
   PhiloxBlock* blocks_;
   PhiloxBlock* steps_;
-  double* logarithms_;
+  double* gaps_;
   float* normals_;
 };
 
