@@ -16,6 +16,7 @@ add_library(incerta
   host/evolution/population.cpp
   host/markov/graph.cpp
   host/markov/pagerank.cpp
+  host/markov/power_iteration.cpp
   host/uncertainty/calibration.cpp
   host/uncertainty/entropy.cpp
   host/uncertainty/variance.cpp
@@ -61,6 +62,7 @@ incerta_cu_sources(incerta
   kernels/evolution/breed.cu
   kernels/evolution/genome.cu
   kernels/evolution/ranking.cu
+  kernels/markov/extrapolate.cu
   kernels/markov/graph.cu
   kernels/markov/sweep.cu
   kernels/uncertainty/calibration.cu

@@ -20,7 +20,7 @@ namespace {
 Index batch_size(Cpu /*cpu*/, Index size, Index genome_bytes) {
   return std::clamp<Index>(std::min((Index{64} << 10) / genome_bytes, size / 32), 1, 512);
 }
-Index batch_size(Cuda /*cuda*/, Index size, Index /*genome_bytes*/) { return size; }
+[[maybe_unused]] Index batch_size(Cuda /*cuda*/, Index size, Index /*genome_bytes*/) { return size; }
 
 template <class Gene, class Backend>
 class Evolution {

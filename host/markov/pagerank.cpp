@@ -1,14 +1,12 @@
 #include <algorithm>
+#include <cmath>
 #include <limits>
-#include <utility>
 
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
 #include "host/markov/error_bound.hpp"
-#include "kernels/core/memory.hpp"
-#include "kernels/core/reduce.hpp"
-#include "kernels/markov/sweep.hpp"
+#include "host/markov/power_iteration.hpp"
 
 namespace incerta {
 namespace {
@@ -16,20 +14,20 @@ namespace {
 template <class Real>
 constexpr double unit_roundoff = std::numeric_limits<Real>::epsilon() / 2;
 
-// Every term is positive and they sum to about 1, so relative errors add up to an absolute one.
 template <class Real>
 ErrorBound bound_for(const Graph::Storage& graph, Type output, double damping) {
-  constexpr double mass = 1.001;
   constexpr Index roundings_outside_sums = 16;
   // The personalization's sum and the dangling mass are as deep as a row's sum.
   const Index roundings = 2 * std::min(deepest_sum, std::max(graph.nodes, graph.edges)) + roundings_outside_sums;
   const double step = damping * unit_roundoff<Real> + static_cast<double>(roundings) * unit_roundoff<double>;
-  return {damping, mass * step, output == Type::float32 ? mass * unit_roundoff<float> : 0};
+  return {damping, step, output == Type::float32 ? unit_roundoff<float> : 0};
 }
 
 // Waiting for a GPU costs as much as a sweep of a small graph.
-Index steps_between_looks(Cpu /*cpu*/, const Graph::Storage& /*graph*/) { return 1; }
-Index steps_between_looks(Cuda /*cuda*/, const Graph::Storage& graph) { return graph.edges > (Index{1} << 24) ? 1 : 4; }
+template <class Backend>
+Index steps_between_looks(const Graph::Storage& graph) {
+  return std::is_same_v<Backend, Cuda> && graph.edges < (Index{1} << 24) ? window_steps : 1;
+}
 
 Teleport uniform(const Graph::Storage& graph) { return {nullptr, 1 / static_cast<double>(graph.nodes)}; }
 
@@ -50,41 +48,33 @@ Teleport personalized(Context& ctx, Backend backend, Scratch::Frame& frame, cons
 template <class Real, class Backend>
 PageRankResult iterate(Backend backend, const Graph::Storage& graph, Teleport teleport, const Output<1>& output,
                        const PageRankOptions& options) {
-  Scratch::Frame frame(backend.scratch);
-  auto* outflows = frame.take<Real>(graph.nodes);
-  Sweep<Real> step{graph.offsets.data,
-                   graph.sources.data,
-                   graph.probabilities.data,
-                   graph.shares.data,
-                   graph.row_of_chunk.data,
-                   graph.bands,
-                   options.damping,
-                   teleport,
-                   outflows,
-                   frame.take<Real>(graph.nodes),
-                   frame.take<double>(graph.nodes),
-                   frame.take<SweepTotals>(1)};
+  const bool fixed = options.iterations.has_value();
+  const Index limit = options.iterations.value_or(options.max_iterations);
   // Starting from the teleport vector leaves nodes that it cannot reach at exactly 0.
-  const Teleport start = options.iterations ? uniform(graph) : teleport;
-  reduce_indices(backend, graph.nodes, StartRanks<Real>{start, step.shares, step.ranks, outflows}, step.totals);
-
+  PowerIteration<Real, Backend> power(backend, graph, options.damping, teleport, fixed ? uniform(graph) : teleport,
+                                      !fixed);
   ErrorBound bound = bound_for<Real>(graph, output.type, options.damping);
   const double goal = options.tolerance > 1.01 * bound.floor() ? options.tolerance : 2 * bound.floor();
-  const Index limit = options.iterations.value_or(options.max_iterations);
+  // The first steps only shed the start vector. Past what plain steps could need, extrapolating is chasing rounding.
+  Index extrapolate_at = fixed ? limit : 2 + window_steps;
+  const double last_extrapolation = std::log(goal / 2) / std::log(options.damping);
+
   PageRankResult result{0, bound.value(), bound.value() <= options.tolerance};
-  while (result.iterations < limit && (options.iterations || result.error_bound > goal)) {
-    const Index steps = std::min(steps_between_looks(backend, graph), limit - result.iterations);
-    for (Index i = 0; i < steps; ++i) {
-      sweep(backend, step);
-      std::swap(outflows, step.next_outflows);
-      step.outflows = outflows;
+  double change = 0;
+  while (result.iterations < limit && (fixed || result.error_bound > goal)) {
+    if (result.iterations == extrapolate_at) {
+      if (static_cast<double>(extrapolate_at) < last_extrapolation && power.extrapolate(change)) bound.forget();
+      extrapolate_at += window_steps;
     }
-    bound.advance(steps, read_back(backend, step.totals).change);
+    const Index steps =
+        std::min(steps_between_looks<Backend>(graph), std::min(limit, extrapolate_at) - result.iterations);
+    change = power.advance(steps);
+    bound.advance(steps, change);
     result = {result.iterations + steps, bound.value(), bound.value() <= options.tolerance};
     if (options.progress && !options.progress(result)) break;
   }
 
-  for_each_index(backend, graph.nodes, WriteRanks{step.ranks, graph.node_of_row.data, output});
+  for_each_index(backend, graph.nodes, WriteRanks{power.ranks(), graph.node_of_row.data, output});
   wait(backend);
   return result;
 }

@@ -60,7 +60,7 @@ struct PageRankOptions {
   Input<1> personalization{};
   /// Takes exactly this many steps from the uniform vector, whatever the error.
   std::optional<Index> iterations{};
-  /// Gives up after this many steps. It ends without a limit too, within log(tolerance) / log(damping) steps or so.
+  /// Gives up after this many steps. It always ends without a limit too.
   Index max_iterations = INT64_MAX;
   /// Called now and then. Returning false stops the call, which still writes the ranks so far.
   std::function<bool(const PageRankResult&)> progress{};

@@ -81,7 +81,7 @@ HWY_INLINE SweepTotals update_run(const Sweep<Real>& step, Range rows, const dou
     const V share = load(step.shares + row);
     change += hn::Abs(rank - load(step.ranks + row));
     dangling += hn::IfThenElseZero(share == splat(0.0), rank);
-    store(rank, step.ranks + row);
+    store(rank, step.next_ranks + row);
     store_from_double(rank * share, step.next_outflows + row);
   }
   SweepTotals totals{sum_of_lanes(change), sum_of_lanes(dangling)};

@@ -61,8 +61,9 @@ struct Sweep {
   Teleport teleport;
   const Real* outflows;
   Real* next_outflows;
-  /// Updated in place, since other rows read only the outflows.
-  double* ranks;
+  const double* ranks;
+  /// May be `ranks` itself, since other rows read only the outflows.
+  double* next_ranks;
   /// Those of the step before; replaced at the end of this one.
   SweepTotals* totals;
 
@@ -70,7 +71,7 @@ struct Sweep {
   [[nodiscard]] INCERTA_HOST_DEVICE double jumping_mass() const { return 1 - damping + damping * totals->dangling; }
 
   [[nodiscard]] INCERTA_HOST_DEVICE SweepTotals update(Index row, double inflow, double jumping) const {
-    return set_rank(damping * inflow + jumping * teleport(row), ranks[row], shares[row], ranks[row],
+    return set_rank(damping * inflow + jumping * teleport(row), ranks[row], shares[row], next_ranks[row],
                     next_outflows[row]);
   }
 
@@ -120,13 +121,15 @@ struct StartRanks {
   }
 };
 
-/// Per row: back into the caller's order.
+/// Per row: back into the caller's order. Raising a negative rank to 0 only brings it nearer.
 struct WriteRanks {
   const double* ranks;
   const NodeId* node_of_row;
   Output<1> output;
 
-  INCERTA_HOST_DEVICE void operator()(Index row) const { store_real(output, ranks[row], node_of_row[row]); }
+  INCERTA_HOST_DEVICE void operator()(Index row) const {
+    store_real(output, larger(0.0, ranks[row]), node_of_row[row]);
+  }
 };
 
 }  // namespace incerta

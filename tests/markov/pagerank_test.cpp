@@ -101,6 +101,38 @@ TEST_P(PageRank, ASlowLeakAtHighDampingIsNotMistakenForConvergence) {
   expect_within_bound(rank(ctx, build(ctx, edges), {.damping = 0.99}), oracle::pagerank(edges, 0.99), 1e-6);
 }
 
+// The steps after which plain power iteration proves the tolerance.
+Index plain_steps(const Graph& graph, PageRankOptions options, const Numbers& teleport) {
+  Context cpu = Context::cpu();
+  options.iterations = 1'000'000;
+  options.progress = [](const PageRankResult& now) { return !now.converged; };
+  return rank(cpu, graph, options, teleport).result.iterations;
+}
+
+TEST_P(PageRank, ExtrapolationWinsOnSlowModesAndLosesAtMostAFewSteps) {
+  Context cpu = Context::cpu();
+  const auto steps_saved = [&](const Edges& edges, double damping, const Numbers& teleport) {
+    const Ranked got = rank(ctx, build(ctx, edges), {.damping = damping}, teleport);
+    expect_within_bound(got, oracle::pagerank(edges, damping, teleport), 1e-6);
+    EXPECT_THAT(got.ranks, testing::Each(testing::Ge(0)));
+    return plain_steps(build(cpu, edges), {.damping = damping}, teleport) - got.result.iterations;
+  };
+  EXPECT_GT(steps_saved({3, {0, 1, 2}, {1, 0, 0}}, 0.999, {}), 10'000);
+  // On a long ring every mode is equally slow, so there is nothing to cancel.
+  Edges ring{200};
+  for (int node = 0; node < 200; ++node) {
+    ring.sources.push_back(node);
+    ring.targets.push_back((node + 1) % 200);
+  }
+  Numbers seed(200);
+  seed[0] = 1;
+  EXPECT_GE(steps_saved(ring, 0.85, seed), -5);
+  for_generated_cases([&] {
+    const Index nodes = any_between(2, 80);
+    EXPECT_GE(steps_saved(skewed(nodes, nodes * any_between(1, 3), any_between(0, 1) == 1, any_seed()), 0.85, {}), -5);
+  });
+}
+
 TEST_P(PageRank, UndirectedEdgesGoBothWaysButSelfLoopsCountOnce) {
   for (const bool weighted : {false, true}) {
     const Edges edges = skewed(9, 60, weighted, 2);

@@ -1,0 +1,32 @@
+#include "host/markov/power_iteration.hpp"
+
+#include <cmath>
+
+namespace incerta {
+
+// Solves products * weights = 1 by elimination. A slight ridge keeps the pivots positive when the moves are parallel,
+// as they are where one slow mode is left.
+std::optional<Mixture> shortest_mixture(const MoveProducts& products) {
+  constexpr int n = window_steps;
+  constexpr double ridge = 1e-12;
+  double system[n][n + 1];
+  for (int i = 0; i < n; ++i) {
+    for (int j = 0; j < n; ++j) system[i][j] = products.packed[MoveProducts::at(i, j)] * (i == j ? 1 + ridge : 1);
+    system[i][n] = 1;
+  }
+  for (int pivot = 0; pivot < n; ++pivot) {
+    if (!(system[pivot][pivot] > 0)) return std::nullopt;
+    for (int i = 0; i < n; ++i) {
+      const double factor = i == pivot ? 0 : system[i][pivot] / system[pivot][pivot];
+      for (int j = pivot; j <= n; ++j) system[i][j] -= factor * system[pivot][j];
+    }
+  }
+  Mixture mixture{};
+  double sum = 0;
+  for (int i = 0; i < n; ++i) sum += mixture.weights[i] = system[i][n] / system[i][i];
+  if (!std::isnormal(sum)) return std::nullopt;
+  for (double& weight : mixture.weights) weight /= sum;
+  return mixture;
+}
+
+}  // namespace incerta

@@ -1,0 +1,72 @@
+#pragma once
+
+// The two passes of an extrapolation from a window of successive iterates. Together they move 100 bytes a node.
+
+#include <cmath>
+
+#include "kernels/markov/sweep.hpp"
+
+namespace incerta {
+
+inline constexpr int window_steps = 4;
+
+/// Step i took `iterates[i]` to `iterates[i + 1]`.
+struct Window {
+  double* iterates[window_steps + 1];
+
+  [[nodiscard]] INCERTA_HOST_DEVICE double move(int step, Index row) const {
+    return iterates[step + 1][row] - iterates[step][row];
+  }
+};
+
+/// The inner products of the window's moves, as a packed lower triangle.
+struct MoveProducts {
+  double packed[window_steps * (window_steps + 1) / 2];
+
+  INCERTA_HOST_DEVICE static constexpr int at(int i, int j) {
+    return larger(i, j) * (larger(i, j) + 1) / 2 + smaller(i, j);
+  }
+  INCERTA_HOST_DEVICE friend MoveProducts operator+(MoveProducts a, const MoveProducts& b) {
+    for (int i = 0; i <= at(window_steps - 1, window_steps - 1); ++i) a.packed[i] += b.packed[i];
+    return a;
+  }
+};
+
+/// Per row: its term of the inner products.
+struct MultiplyMoves {
+  Window window;
+
+  INCERTA_HOST_DEVICE MoveProducts operator()(Index row) const {
+    MoveProducts products{};
+    for (int i = 0; i < window_steps; ++i) {
+      for (int j = 0; j <= i; ++j) products.packed[MoveProducts::at(i, j)] = window.move(i, row) * window.move(j, row);
+    }
+    return products;
+  }
+};
+
+struct Mixture {
+  double weights[window_steps];
+};
+
+/// Per row: writes the mixture of the steps' results over the window's oldest iterate. A step is affine, so that is one
+/// step from the same mixture of their starts, and the totals' `change` is how far that step moved.
+template <class Real>
+struct MixIterates {
+  Window window;
+  Mixture mixture;
+  const double* shares;
+  Real* outflows;
+
+  INCERTA_HOST_DEVICE SweepTotals operator()(Index row) const {
+    double before = 0;
+    double after = 0;
+    for (int i = 0; i < window_steps; ++i) {
+      before += mixture.weights[i] * window.iterates[i][row];
+      after += mixture.weights[i] * window.iterates[i + 1][row];
+    }
+    return set_rank(after, before, shares[row], window.iterates[0][row], outflows[row]);
+  }
+};
+
+}  // namespace incerta
