@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -72,11 +73,12 @@ def time_incerta(bench: Path, pattern: str) -> list[Row]:
     return best_rows(json.loads(done.stdout)["benchmarks"]) if done.stdout.strip() else []
 
 
-def time_peers(rows: list[Row]) -> bool:
-    """Says whether every workload got a peer."""
-    by_workload = {row.workload: row for row in rows}
+def time_peers(rows: list[Row], seconds: int) -> bool:
+    """Says whether every workload got a peer. Those with a target go first, in case time runs out."""
+    by_workload = {row.workload: row for row in sorted(rows, key=lambda row: row.workload not in TARGETS)}
     script = Path(__file__).parent / "peers" / "run.py"
-    done = subprocess.run([sys.executable, script, *by_workload], stdout=subprocess.PIPE, text=True, check=False)
+    command = ["timeout", str(seconds), sys.executable, str(script), *by_workload]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     for timing in map(json.loads, done.stdout.splitlines()):
         peers = by_workload[timing["workload"]].peers
         peers[timing["peer"]] = min(timing["seconds"], peers.get(timing["peer"], timing["seconds"]))
@@ -88,12 +90,14 @@ def main() -> int:
     parser.add_argument("bench", type=Path, help="the incerta-bench program")
     parser.add_argument("pattern", help="a regular expression that picks workloads")
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--seconds", type=int, default=3600, help="stop the peers by then, and print what there is")
     args = parser.parse_args()
+    deadline = time.monotonic() + args.seconds
 
     with tempfile.TemporaryDirectory() as graphs:
         os.environ["INCERTA_BENCH_GRAPHS"] = graphs
         rows = time_incerta(args.bench, args.pattern)
-        complete = bool(rows) and (args.no_peers or time_peers(rows))
+        complete = bool(rows) and (args.no_peers or time_peers(rows, max(1, int(deadline - time.monotonic()))))
     print("| Workload | incerta | Fastest peer | Ratio | Target | Notes |\n|---|---|---|---|---|---|")
     print("\n".join(map(table_line, rows)))
     return 0 if complete else 1

@@ -1,7 +1,9 @@
 """Times the peers of the workloads named as arguments. Prints a JSON line for each time."""
 
 import sys
+import traceback
 
+import torch
 from generation import generation
 from pagerank import pagerank
 from predict import predict
@@ -11,4 +13,8 @@ FAMILIES = {family.__name__: family for family in (entropy, variance, predict, p
 
 if __name__ == "__main__":
     for workload in sys.argv[1:]:
-        FAMILIES[workload.split("/")[0]](workload)
+        try:
+            FAMILIES[workload.split("/")[0]](workload)
+        except Exception:  # The other workloads are still worth their time, and the table shows the gap.
+            traceback.print_exc()
+        torch.cuda.empty_cache()

@@ -23,6 +23,7 @@ bool is_headed(const TextRows& rows, std::size_t field, const std::string& names
          std::regex_match(std::string(rows.fields()[field].substr(0, 40)), std::regex(names, std::regex::icase));
 }
 
+constexpr std::size_t widest_header = 1000;
 constexpr const char* weight_names = "weights?";
 
 // What the comments and headings above the edges say.
@@ -44,26 +45,36 @@ class Preamble {
   }
 
   void read_heading(const TextRows& rows) {
-    const std::string source = "(source|src|from)[ _]?(node)?[ _]?(id)?";
-    const std::string target = "(target|dst|dest|destination|to)[ _]?(node)?[ _]?(id)?";
-    if (rows.fields()[0].empty() || is_headed(rows, 0, target) || is_headed(rows, 1, source) ||
-        is_headed(rows, 2, target)) {
-      rows.refuse_line("the first two columns must be the source and then the target, with no row index before them");
-    }
-    if (!is_headed(rows, 0, source)) ++unknown_headings;
-    for (std::size_t field = 2; field < rows.fields().size() && is_headed(rows, 0, "\\w+"); ++field) {
+    const std::string source = "(source|src|from)[ _.]?(node)?[ _.]?(id)?";
+    const std::string target = "(target|dst|dest|destination|to)[ _.]?(node)?[ _.]?(id)?";
+    const bool starts_with_source = is_headed(rows, 0, source);
+    bool misplaced = rows.fields()[0].empty() || is_headed(rows, 0, target) || is_headed(rows, 1, source);
+    weight_field_ = 2;
+    header_width_ = 0;
+    for (std::size_t field = 2; field < std::min(rows.fields().size(), widest_header); ++field) {
+      // A title may hold the word "to", so a late target counts only along with a source.
+      misplaced = misplaced || (is_headed(rows, field, target) && !is_headed(rows, 1, target) &&
+                                (starts_with_source || is_headed(rows, field - 1, source)));
       if (!is_headed(rows, field, weight_names)) continue;
       weight_field_ = field;
       header_width_ = rows.fields().size();
     }
+    if (misplaced)
+      rows.refuse_line("the first two columns must be the source and then the target, with no row index before them");
+    if (!starts_with_source) ++unknown_headings;
   }
 
-  // A comma or blank inside a number adds a field, which shows as a row of another width.
+  // A comma or blank inside a number leaves digits in a field that the header, or the first row, does not have.
   double weight_in(const TextRows& rows) {
     const double weight = rows.amount(weight_field_, "weight");
     const std::size_t width = rows.fields().size();
-    if (first_width_ == 0) first_width_ = width;
-    if (header_width_ > 0 ? width > header_width_ : width != first_width_) {
+    const bool digits_follow = width > weight_field_ + 1 && parse_number<double>(rows.fields()[weight_field_ + 1]);
+    if (first_width_ == 0) {
+      first_width_ = width;
+      digits_followed_ = digits_follow;
+    }
+    if (header_width_ > 0 ? digits_follow && width > header_width_
+                          : digits_follow != digits_followed_ && width != first_width_) {
       rows.refuse_line("there are {} fields here, but {} above (is there a comma or blank inside a number?)", width,
                        header_width_ > 0 ? header_width_ : first_width_);
     }
@@ -78,6 +89,7 @@ class Preamble {
   std::size_t weight_field_ = 2;
   std::size_t header_width_ = 0;
   std::size_t first_width_ = 0;
+  bool digits_followed_ = false;
 };
 
 }  // namespace

@@ -29,10 +29,26 @@ std::string_view unquoted(std::string_view field) {
                                                                           : field;
 }
 
-// Whatever follows the first field, so that a decimal comma further on is never taken for a separator.
-char separator_of(std::string_view line) {
+// In a row of numbers it is whatever follows the first, so that a decimal comma further on is never taken for it.
+// The names in a header may hold blanks.
+char separator_of(std::string_view line, bool below_tabbed_header) {
+  if (line.find_first_of("0123456789") != 0) {
+    const std::size_t at = line.find_first_of(line.find('\t') != std::string_view::npos ? "\t" : ",;|");
+    return at != std::string_view::npos ? line[at] : ' ';
+  }
+  if (below_tabbed_header && line.find('\t') != std::string_view::npos) return '\t';
   line = trimmed(line.substr(std::min(line.find_first_of(" \t,;|"), line.size())));
   return !line.empty() && std::string_view(",;|").find(line.front()) != std::string_view::npos ? line.front() : ' ';
+}
+
+// Just past the quote that closes the field at the start of `line`, or npos. Two quotes together stand for one.
+std::size_t end_of_quotes(std::string_view line) {
+  std::size_t at = 0;
+  do {
+    at = line.find('"', at + 1);
+    if (at == std::string_view::npos) return at;
+  } while (line.substr(++at).starts_with('"'));
+  return at;
 }
 
 bool is_spreadsheet_error(std::string_view text) {
@@ -102,13 +118,14 @@ void TextRows::split(std::string_view line) {
   fields_.clear();
   for (bool cell_is_open = true; !line.empty();) {
     // Runs of blanks are one gap, but two tabs in a gap leave an empty cell between them.
-    if (is_blank(line.front())) {
+    if (is_blank(line.front()) && (separator_ != '\t' || line.front() == ' ')) {
       if (line.front() == '\t' && separator_ == ' ' && std::exchange(cell_is_open, true)) fields_.emplace_back();
       line.remove_prefix(1);
       continue;
     }
     const auto parts = [this](char c) { return separator_ == ' ' ? is_blank(c) : c == separator_; };
-    const std::size_t quote_end = line.front() == '"' ? line.find('"', 1) + 1 : 0;
+    const std::size_t quote_end = line.front() == '"' ? end_of_quotes(line) : 0;
+    if (quote_end == std::string_view::npos) refuse_line("a quoted field does not end on its line");
     const auto length =
         static_cast<std::size_t>(std::find_if(line.begin() + quote_end, line.end(), parts) - line.begin());
     if (separator_ == ' ' && line.front() == '#' && !is_spreadsheet_error(line)) break;
@@ -133,7 +150,8 @@ bool TextRows::next() {
       if (on_comment) on_comment(line);
       continue;
     }
-    if (!in_data_) separator_ = separator_of(line);
+    if (line.empty()) continue;
+    if (!in_data_) separator_ = separator_of(line, separator_ == '\t');
     split(*whole_line);
     if (fields_.empty() || (!in_data_ && skip_as_heading())) continue;
     in_data_ = true;
@@ -147,7 +165,7 @@ double TextRows::amount(std::size_t field, std::string_view what) const {
   const auto number = parse_number<double>(fields_[field]);
   if (!number) {
     const bool comma = fields_[field].find(',') != std::string_view::npos;
-    refuse_line("the {} {} is not a number{}", what, quoted(field),
+    refuse_line("the {} {} is not a number that a double holds{}", what, quoted(field),
                 comma ? " (write a decimal point, and no commas)" : "");
   }
   if (!std::isfinite(*number)) refuse_line("the {} {} is not finite", what, quoted(field));

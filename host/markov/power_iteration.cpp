@@ -29,4 +29,10 @@ std::optional<Mixture> shortest_mixture(const MoveProducts& products) {
   return mixture;
 }
 
+double required_gain(const Mixture& mixture) {
+  double steps_back = 0;
+  for (int i = 0; i < window_steps; ++i) steps_back += mixture.weights[i] * (window_steps - 1 - i);
+  return std::pow(4, std::max(0.0, steps_back));
+}
+
 }  // namespace incerta

@@ -13,6 +13,10 @@ namespace incerta {
 /// The weights, summing to 1, whose mixture of the moves is shortest. Nothing if the moves do not determine them.
 std::optional<Mixture> shortest_mixture(const MoveProducts& products);
 
+/// The factor by which a jump must shorten the move. A mixture that leans on older steps gives up their progress,
+/// which is all that counts where rank drains along a path, so it must gain more than mere averaging does.
+double required_gain(const Mixture& mixture);
+
 /// The vectors of a power iteration whose outflows are `Real`.
 template <class Real, class Backend>
 class PowerIteration {
@@ -50,14 +54,14 @@ class PowerIteration {
   }
 
   /// Reduced rank extrapolation: jumps to the mixture of the last `window_steps` steps that cancels most of their
-  /// moves, unless that would move further than the last step's `change`. Says whether it jumped.
+  /// moves, if that does well enough against the last step's `change`. Says whether it jumped.
   bool extrapolate(double change) {
     reduce_indices(backend_, graph_.nodes, MultiplyMoves{window_}, products_);
     const std::optional<Mixture> mixture = shortest_mixture(read_back(backend_, products_));
     if (!mixture) return false;
     reduce_indices(backend_, graph_.nodes, MixIterates<Real>{window_, *mixture, graph_.shares.data, spare_outflows_},
                    spare_totals_);
-    if (!(read_back(backend_, spare_totals_).change < change)) return false;
+    if (!(read_back(backend_, spare_totals_).change * required_gain(*mixture) < change)) return false;
     adopt_spare_vectors();
     std::swap(totals_, spare_totals_);
     return true;

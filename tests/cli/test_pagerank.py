@@ -72,6 +72,8 @@ def test_files_as_people_save_them(incerta, data):
         (b"1 2 900\n1 3 1 500\n", ["--weighted"], "line 2: there are 4 fields"),
         (b'1,2,"1,250.5"\n', ["--weighted"], "no commas"),
         (b"1,2\n#N/A,20\n", [], 'line 2: the id "#N/A"'),
+        (b"id,weight,source,target\n0,5,6,7\n", ["--unweighted"], "the source and then the target"),
+        (b'1,2,"a\n7,8,b"\n', ["--unweighted"], "line 1: a quoted field does not end"),
         (b"1.0 2.0\n", [], "save ids as integers"),
         (b"1 2 3\n", [], "--weighted or --unweighted"),
         (b"1 2 3\n2 1\n", ["--weighted"], "line 2: the weight is missing"),
@@ -95,8 +97,18 @@ def test_bad_input_is_refused_with_its_cause(incerta, data, flags, cause):
     assert cause in incerta.refusal("pagerank", "graph.txt", *flags)
 
 
-def test_a_column_headed_weight_is_the_weight(incerta):
-    Path("graph.csv").write_text("source,target,time,Weight,note\n1,2,100,9,first\n1,3,900,1,\n")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "source,target,time,Weight,note\n1,2,100,9,first\n1,3,900,1,\n",
+        "Source Node,Target Node,Year,Weight\n1,2,2000,9\n1,3,2000,1\n",
+        "from\tto\tedge type\tweight\tcity\n1\t2\tby air\t9\tNew York\n1\t3\t\t1\tRome\n",
+        'u,v,label,weight\n1,2,"a ""b"", c",9\n1,3,d,1\n',
+        "1,2,9,note\n1,3,1,\n",
+    ],
+)
+def test_the_weight_is_found_among_other_columns(incerta, text):
+    Path("graph.csv").write_text(text)
     assert_scores(incerta.table("pagerank", "graph.csv", "--weighted")[1], solve([(1, 2, 9), (1, 3, 1)]))
 
 

@@ -127,6 +127,11 @@ TEST_P(PageRank, ExtrapolationWinsOnSlowModesAndLosesAtMostAFewSteps) {
   Numbers seed(200);
   seed[0] = 1;
   EXPECT_GE(steps_saved(ring, 0.85, seed), -5);
+  // Cut short into a path, it drains in 40 plain steps.
+  ring.targets[39] = 39;
+  const Ranked drained = rank(ctx, build(ctx, ring), {.damping = 0.99}, seed);
+  expect_within_bound(drained, oracle::pagerank(ring, 0.99, seed), 1e-6);
+  EXPECT_LE(drained.result.iterations, 45);
   for_generated_cases([&] {
     const Index nodes = any_between(2, 80);
     EXPECT_GE(steps_saved(skewed(nodes, nodes * any_between(1, 3), any_between(0, 1) == 1, any_seed()), 0.85, {}), -5);
