@@ -36,7 +36,6 @@ void add(const std::string& family, Backend backend, const std::string& name, st
     if (workload.items > 0) state.SetItemsProcessed(static_cast<Index>(runs * workload.items));
     state.counters.insert(workload.counters.begin(), workload.counters.end());
   };
-  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the registry owns it.
   benchmark::RegisterBenchmark(whole.c_str(), time)->UseRealTime()->Unit(benchmark::kMillisecond);
 }
 

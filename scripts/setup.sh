@@ -49,8 +49,6 @@ build() {
   ) >&2
 }
 
-has_cuda_toolkit() { grep -q '^CMAKE_CUDA_COMPILER:' "$root/build/release/CMakeCache.txt"; }
-
 # Usage: python_environment NAME PIP_ARGUMENT...  Makes build/NAME once, and installs into it.
 python_environment() {
   local folder=$root/build/$1

@@ -70,7 +70,7 @@ class PowerIteration {
  private:
   // New ranks are written over the oldest.
   void adopt_spare_vectors() {
-    std::ranges::rotate(window_.iterates, window_.iterates + 1);
+    std::rotate(window_.iterates, window_.iterates + 1, std::end(window_.iterates));
     std::swap(outflows_, spare_outflows_);
   }
 
