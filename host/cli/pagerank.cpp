@@ -10,7 +10,7 @@
 namespace incerta::cli {
 namespace {
 
-// Starting CUDA takes about as long as the CPU needs to build and rank a graph of this many edges.
+// An estimate of where the CPU's time to build and rank exceeds the time to start CUDA.
 constexpr std::size_t edges_worth_a_gpu = 20'000'000;
 constexpr Index nodes_shown = 10;
 

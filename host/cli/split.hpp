@@ -1,7 +1,7 @@
 #pragma once
 
 // What the entropy and variance commands share. They take a file in tiles, so it may be larger than memory.
-// Under `--backend auto` they stay on the CPU, which reduces a tile faster than it could be copied to a GPU.
+// Under `--backend auto` they stay on the CPU: it makes one pass over a tile, and so would a copy to a GPU.
 
 #include <functional>
 #include <string>
