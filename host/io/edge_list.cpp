@@ -18,13 +18,13 @@ std::uint64_t id_in(const TextRows& rows, std::size_t field) {
                    decimal ? " (save ids as integers)" : "");
 }
 
-bool is_headed(const TextRows& rows, std::size_t field, const std::string& names) {
-  return field < rows.fields().size() &&
-         std::regex_match(std::string(rows.fields()[field].substr(0, 40)), std::regex(names, std::regex::icase));
+bool is_headed(const TextRows& rows, std::size_t field, const std::regex& names) {
+  return field < rows.fields().size() && std::regex_match(std::string(rows.fields()[field].substr(0, 40)), names);
 }
 
 constexpr std::size_t widest_header = 1000;
-constexpr const char* weight_names = "weights?";
+
+std::regex weight_names() { return std::regex("weights?", std::regex::icase); }
 
 // What the comments and headings above the edges say.
 class Preamble {
@@ -45,8 +45,9 @@ class Preamble {
   }
 
   void read_heading(const TextRows& rows) {
-    const std::string source = "(source|src|from)[ _.]?(node)?[ _.]?(id)?";
-    const std::string target = "(target|dst|dest|destination|to)[ _.]?(node)?[ _.]?(id)?";
+    const std::regex source("(source|src|from)[ _.]?(node)?[ _.]?(id)?", std::regex::icase);
+    const std::regex target("(target|dst|dest|destination|to)[ _.]?(node)?[ _.]?(id)?", std::regex::icase);
+    const std::regex weight = weight_names();
     const bool starts_with_source = is_headed(rows, 0, source);
     bool misplaced = rows.fields()[0].empty() || is_headed(rows, 0, target) || is_headed(rows, 1, source);
     weight_field_ = 2;
@@ -55,7 +56,7 @@ class Preamble {
       // A title may hold the word "to", so a late target counts only along with a source.
       misplaced = misplaced || (is_headed(rows, field, target) && !is_headed(rows, 1, target) &&
                                 (starts_with_source || is_headed(rows, field - 1, source)));
-      if (!is_headed(rows, field, weight_names)) continue;
+      if (!is_headed(rows, field, weight)) continue;
       weight_field_ = field;
       header_width_ = rows.fields().size();
     }
@@ -144,7 +145,7 @@ std::vector<double> read_node_weights(const std::string& path, const NodeIds& no
   std::vector<double> weights(nodes.ids().size());
   TextRows rows(path);
   rows.on_heading = [&] {
-    if (rows.fields().size() == 2 && is_headed(rows, 0, weight_names))
+    if (rows.fields().size() == 2 && is_headed(rows, 0, weight_names()))
       rows.refuse_line("the id must come first, and then the weight");
   };
   bool any = false;
