@@ -1,5 +1,6 @@
-# The numeric core, incerta::incerta. It needs only Highway, OpenMP and CUDA's static runtime.
+# The numeric core, incerta::incerta. It links only Highway, OpenMP and CUDA's static runtime.
 
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(hwy 1.0 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
@@ -11,23 +12,41 @@ add_library(incerta
   host/core/context.cpp
   host/core/error.cpp
   host/core/fault_check.cpp
-  host/core/thread_count.cpp
+  host/core/host_copies.cpp
+  host/core/machine_limits.cpp
   host/evolution/evolve.cpp
   host/evolution/population.cpp
+  host/markov/advance.cpp
+  host/markov/bicgstab.cpp
+  host/markov/block.cpp
+  host/markov/block_solver.cpp
+  host/markov/chain.cpp
+  host/markov/components.cpp
+  host/markov/dense_elimination.cpp
+  host/markov/elimination.cpp
+  host/markov/elimination_plan.cpp
   host/markov/graph.cpp
+  host/markov/long_run.cpp
+  host/markov/minimum_degree.cpp
   host/markov/pagerank.cpp
   host/markov/power_iteration.cpp
+  host/markov/refinement.cpp
+  host/markov/simulate.cpp
+  host/markov/top_k.cpp
   host/uncertainty/calibration.cpp
   host/uncertainty/entropy.cpp
   host/uncertainty/variance.cpp
   kernels/bayes/network.cpp
+  kernels/core/matrix_product.cpp
   kernels/core/memory.cpp
   kernels/core/parallel.cpp
   kernels/core/scratch.cpp
   kernels/evolution/breed.cpp
   kernels/evolution/ranking.cpp
-  kernels/markov/graph.cpp
+  kernels/markov/arrange.cpp
   kernels/markov/sweep.cpp
+  kernels/markov/top_k.cpp
+  kernels/markov/walk.cpp
   kernels/uncertainty/entropy.cpp
   kernels/uncertainty/variance.cpp)
 add_library(incerta::incerta ALIAS incerta)
@@ -38,7 +57,7 @@ target_include_directories(incerta
   PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(incerta PRIVATE
   INCERTA_VERSION="${PROJECT_VERSION}" INCERTA_WITH_CUDA=$<BOOL:${INCERTA_WITH_CUDA}>)
-target_link_libraries(incerta PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
+target_link_libraries(incerta PRIVATE hwy::hwy hwy::hwy_contrib OpenMP::OpenMP_CXX $<BUILD_INTERFACE:Eigen3::Eigen>)
 set_target_properties(incerta PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
@@ -57,14 +76,19 @@ endif()
 target_sources(incerta PRIVATE kernels/core/blas.cpp kernels/core/cuda_device.cpp)
 incerta_cu_sources(incerta
   kernels/bayes/network.cu
+  kernels/core/convert.cu
   kernels/core/device_probe.cu
   kernels/core/sort_scan.cu
   kernels/evolution/breed.cu
   kernels/evolution/genome.cu
   kernels/evolution/ranking.cu
-  kernels/markov/extrapolate.cu
+  kernels/markov/arrange.cu
   kernels/markov/graph.cu
+  kernels/markov/linear.cu
   kernels/markov/sweep.cu
+  kernels/markov/top_k.cu
+  kernels/markov/vectors.cu
+  kernels/markov/walk.cu
   kernels/uncertainty/calibration.cu
   kernels/uncertainty/entropy.cu
   kernels/uncertainty/variance.cu)

@@ -16,7 +16,7 @@ target_link_libraries(incerta-tests PRIVATE incerta hwy::hwy GTest::gmock_main r
 # The tests' own code needs no speed, and this halves their build.
 target_compile_options(incerta-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O1>)
 if(NOT BUILD_SHARED_LIBS)
-  target_sources(incerta-tests PRIVATE core/thread_count_test.cpp)
+  target_sources(incerta-tests PRIVATE core/machine_limits_test.cpp)
 endif()
 if(INCERTA_WITH_CUDA)
   incerta_cu_sources(incerta-tests core/stream_test.cu)

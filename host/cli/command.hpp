@@ -20,6 +20,7 @@ struct CommonFlags {
   int threads = 0;
   bool json = false;
   std::string output;
+  bool verbatim = false;
 };
 
 /// The name of a file that the command reads. The output may not be the same file.
@@ -27,10 +28,18 @@ struct InputPath {
   std::string* path;
 };
 
+struct InputPaths {
+  std::vector<std::string>* paths;
+};
+/// The name of a further file that the command writes.
+struct OutputPath {
+  std::string* path;
+};
+
 struct Flag {
   /// "--name", or "NAME" for a required positional argument.
   std::string name;
-  std::variant<bool*, Index*, double*, std::optional<Index>*, InputPath> value;
+  std::variant<bool*, Index*, double*, std::optional<Index>*, std::string*, InputPath, InputPaths, OutputPath> value;
   std::string help;
   /// An earlier flag that this one cannot go with.
   std::string excludes{};
@@ -38,10 +47,19 @@ struct Flag {
   std::string needs{};
 };
 
+inline std::vector<Flag> joined(std::initializer_list<std::vector<Flag>> tables) {
+  std::vector<Flag> flags;
+  for (const std::vector<Flag>& table : tables) flags.insert(flags.end(), table.begin(), table.end());
+  return flags;
+}
+
+/// What `-o` takes.
+enum class Writes { nothing, table, graph };
+
 struct Command {
   std::string name;
   std::string help;
-  bool writes_table;
+  Writes writes;
   std::vector<Flag> flags;
   /// It owns the values that the flags point to.
   std::function<Exit(const CommonFlags&)> run;
@@ -55,6 +73,12 @@ struct UsageError : std::runtime_error {
 Command entropy_command();
 Command variance_command();
 Command pagerank_command();
+Command convert_command();
+Command search_command();
+Command markov_command();
+Command advance_command();
+Command simulate_command();
+Command estimate_command();
 Command info_command();
 
 }  // namespace incerta::cli

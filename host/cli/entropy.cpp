@@ -97,7 +97,7 @@ Command entropy_command() {
   const auto flags = std::make_shared<EntropyFlags>();
   return {"entropy",
           "Split a classifier's predictive entropy into noise and ignorance",
-          true,
+          Writes::table,
           {{"DRAWS", InputPath{&flags->draws}, ".npy of [draws, points, classes]"},
            {"--logits", &flags->logits, "The draws hold logits"},
            {"--probabilities", &flags->probabilities, "The draws hold probabilities", "--logits"},

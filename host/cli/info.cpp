@@ -7,7 +7,7 @@ Exit run_info(const CommonFlags& common) {
   Run run(common);
   run.enter(Phase::prepare);
   run.prefer_gpu();
-  const int threads = Context::cpu({.threads = common.threads}).threads();
+  const int threads = run.threads();
   run.summary = {{"version", version()},
                  {"vector_target", vector_target()},
                  {"threads", threads},
@@ -33,6 +33,8 @@ Exit run_info(const CommonFlags& common) {
 
 }  // namespace
 
-Command info_command() { return {"info", "Show the devices, and the vector instructions in use", false, {}, run_info}; }
+Command info_command() {
+  return {"info", "Show the devices, and the vector instructions in use", Writes::nothing, {}, run_info};
+}
 
 }  // namespace incerta::cli

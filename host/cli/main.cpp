@@ -7,7 +7,7 @@
 #include "host/cli/command.hpp"
 #include "host/io/output_file.hpp"
 #include "host/io/refuse.hpp"
-#include "host/io/text_rows.hpp"
+#include "host/io/words.hpp"
 #include "incerta/context.hpp"
 
 namespace incerta::cli {
@@ -24,7 +24,8 @@ CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, 
   return app.add_option(name, convert, help)->type_name(std::is_integral_v<Number> ? "N" : "X");
 }
 
-CLI::Option* add_path(CLI::App& app, const std::string& name, std::string& path, const std::string& help) {
+template <class Paths>
+CLI::Option* add_path(CLI::App& app, const std::string& name, Paths& path, const std::string& help) {
   const auto named = [](const std::string& text) { return text.empty() ? "the file name is empty" : ""; };
   return app.add_option(name, path, help)->type_name("FILE")->check(named);
 }
@@ -33,14 +34,18 @@ void add_flag(CLI::App& app, const Flag& flag) {
   const auto add = [&]<class Value>(Value value) {
     if constexpr (std::is_same_v<Value, bool*>) {
       return app.add_flag(flag.name, *value, flag.help);
-    } else if constexpr (std::is_same_v<Value, InputPath>) {
-      return add_path(app, flag.name, *value.path, flag.help)->required(!flag.name.starts_with('-'));
+    } else if constexpr (std::is_same_v<Value, std::string*>) {
+      return app.add_option(flag.name, *value, flag.help);
+    } else if constexpr (std::is_same_v<Value, InputPaths>) {
+      return add_path(app, flag.name, *value.paths, flag.help)->allow_extra_args(!flag.name.starts_with('-'));
+    } else if constexpr (std::is_same_v<Value, InputPath> || std::is_same_v<Value, OutputPath>) {
+      return add_path(app, flag.name, *value.path, flag.help);
     } else {
       return add_number<std::conditional_t<std::is_same_v<Value, double*>, double, Index>>(app, flag.name, *value,
                                                                                            flag.help);
     }
   };
-  CLI::Option* option = std::visit(add, flag.value);
+  CLI::Option* option = std::visit(add, flag.value)->required(!flag.name.starts_with('-'));
   if (!flag.excludes.empty()) option->excludes(flag.excludes);
   if (!flag.needs.empty()) option->needs(flag.needs);
 }
@@ -48,9 +53,11 @@ void add_flag(CLI::App& app, const Flag& flag) {
 void add_command(CLI::App& program, const Command& command, CommonFlags& common) {
   CLI::App& app = *program.add_subcommand(command.name, command.help);
   for (const Flag& flag : command.flags) add_flag(app, flag);
-  if (command.writes_table) {
+  if (command.writes == Writes::graph) add_path(app, "-o,--output", common.output, "The file to write")->required();
+  if (command.writes == Writes::table) {
     add_path(app, "-o,--output", common.output,
              "Write the whole table as CSV, or .npy by extension; - is standard output");
+    app.add_flag("--verbatim", common.verbatim, "Write text to CSV as it is, even if a spreadsheet would run it");
   }
   app.add_option("--backend", common.backend, "auto takes a GPU only where the job is large enough to gain")
       ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
@@ -58,22 +65,46 @@ void add_command(CLI::App& program, const Command& command, CommonFlags& common)
   app.add_flag("--json", common.json, "Print the summary as one JSON object");
 }
 
-Exit run(const Command& command, const CommonFlags& common) {
-  if (common.json && common.output == "-") throw UsageError("--json and -o - cannot share standard output");
+void require_safe_outputs(const Command& command, const CommonFlags& common) {
+  namespace fs = std::filesystem;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs{common.output};
   for (const Flag& flag : command.flags) {
+    if (const auto* one = std::get_if<InputPath>(&flag.value)) inputs.push_back(*one->path);
+    if (const auto* many = std::get_if<InputPaths>(&flag.value))
+      inputs.insert(inputs.end(), many->paths->begin(), many->paths->end());
+    if (const auto* output = std::get_if<OutputPath>(&flag.value)) outputs.push_back(*output->path);
+  }
+  if (common.output == "-" && common.json) throw UsageError("--json and -o - cannot share standard output");
+  for (const std::string& output : outputs) {
+    if (output.empty()) continue;
+    const bool further = &output != outputs.data();
+    if (output == "-" && (further || command.writes == Writes::graph)) throw UsageError("this output must be a file");
+    if (output == "-") continue;
     std::error_code missing;
-    const auto* input = std::get_if<InputPath>(&flag.value);
-    if (input != nullptr && std::filesystem::equivalent(*input->path, common.output, missing)) {
-      io::refuse(common.output, "is an input, which the output would replace");
+    const auto whole_path = [&](const std::string& path) {
+      return fs::weakly_canonical(fs::absolute(path, missing), missing);
+    };
+    if (further && whole_path(output) == whole_path(common.output)) throw UsageError("two outputs cannot be one file");
+    for (const std::string& input : inputs) {
+      if (fs::equivalent(input, output, missing)) io::refuse(output, "is an input, which the output would replace");
+      if (fs::equivalent(input, whole_path(output).parent_path(), missing))
+        io::refuse(output, "is in a folder that is an input");
     }
   }
+}
+
+Exit run(const Command& command, const CommonFlags& common) {
+  require_safe_outputs(command, common);
   const Exit status = command.run(common);
   if (std::fflush(stdout) != 0) io::refuse_with_errno("standard output");
   return status;
 }
 
 Exit parse_and_run(int argc, char** argv) {
-  const Command commands[] = {entropy_command(), variance_command(), pagerank_command(), info_command()};
+  const Command commands[] = {entropy_command(),  variance_command(), pagerank_command(), convert_command(),
+                              search_command(),   markov_command(),   advance_command(),  simulate_command(),
+                              estimate_command(), info_command()};
   CommonFlags common;
   CLI::App program("Computing under uncertainty, on a GPU or the CPU.", "incerta");
   program.set_version_flag("--version", version());

@@ -1,38 +1,26 @@
+#include "incerta/pagerank.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <memory>
 
-#include "host/cli/run.hpp"
-#include "host/io/edge_list.hpp"
-#include "host/io/refuse.hpp"
-#include "incerta/markov.hpp"
+#include "host/cli/graph_input.hpp"
+#include "host/cli/ids.hpp"
+#include "host/io/node_tables.hpp"
 
 namespace incerta::cli {
 namespace {
 
-// An estimate of where the CPU's time to build and rank exceeds the time to start CUDA.
-constexpr std::size_t edges_worth_a_gpu = 20'000'000;
 constexpr Index nodes_shown = 10;
 
 struct PageRankFlags {
-  std::string graph;
+  GraphFlags graph;
   std::string personalization;
-  bool undirected = false;
-  bool weighted = false;
-  bool unweighted = false;
+  std::string personalization_sets;
+  std::string start;
+  std::string names;
   std::optional<Index> top;
   PageRankOptions options;
-};
-
-struct Ranking {
-  PageRankResult result;
-  Index edges;
-  std::vector<double> scores;
-};
-
-struct RankedNode {
-  std::uint64_t id;
-  double score;
 };
 
 // These are refused before a large file is read.
@@ -45,105 +33,141 @@ void require_sensible(const PageRankFlags& flags) {
   if (flags.top.value_or(1) < 1) io::refuse("--top", "must be at least 1");
 }
 
-Ranking rank(Run& run, const PageRankFlags& flags, const io::EdgeFile& file,
-             const std::vector<double>& personalization) {
-  Context& ctx = run.context();
-  const Graph graph = Graph::from_edges(ctx, *on_device(ctx, file.sources), *on_device(ctx, file.targets),
-                                        {.weights = *on_device(ctx, file.weights), .undirected = flags.undirected});
-  const auto teleport = on_device(ctx, personalization);
-  const Array<double> scores(ctx, {graph.nodes()});
+View<double> row_of(const View<double, 2>& table, Index row) {
+  return {table.data + table.offset(row, 0), {table.shape[1]}, table.device};
+}
+
+// Takes each vector's best nodes to the output table and the summary.
+class Report {
+ public:
+  Report(Run& run, const PageRankFlags& flags, const io::NodeIds& ids, const std::vector<io::NodeWeights>& sets)
+      : run_(run),
+        ids_(ids),
+        names_(flags.names.empty() ? std::vector<std::string>() : io::read_names(flags.names, ids)),
+        by_set_(!flags.personalization_sets.empty()),
+        shown_(std::min(ids.size(), flags.top.value_or(nodes_shown))),
+        kept_(run.table() != nullptr && !flags.top ? ids.size() : shown_) {
+    if (run.table() == nullptr) return;
+    std::vector<io::Column> columns{id_column("node", ids), {"score"}};
+    if (!names_.empty())
+      columns.push_back(text_column(
+          "name", ids.size(), [&](Index i) -> auto& { return names_[i]; }));
+    if (by_set_)
+      columns.insert(columns.begin(), text_column(
+                                          "set", std::ssize(sets), [&](Index i) -> auto& { return sets[i].name; }));
+    run.table()->start(columns, kept_ * (by_set_ ? std::ssize(sets) : 1));
+  }
+
+  void add(std::string_view set, const View<double>& ranks) {
+    run_.enter(Phase::write);
+    Context& ctx = run_.context();
+    const Array<std::int32_t> best(ctx, {kept_});
+    const Array<double> best_scores(ctx, {kept_});
+    top_k(ctx, ranks, best, best_scores);
+    const std::vector<std::int32_t> nodes = download(ctx, best);
+    const std::vector<double> scores = download(ctx, best_scores);
+    if (run_.table() != nullptr) {
+      run_.table()->add(kept_, [&](Index place, io::Cells& cells) {
+        if (by_set_) cells << set;
+        cells << Id{ids_, nodes[place]} << scores[place];
+        if (!names_.empty()) cells << names_[nodes[place]];
+      });
+    }
+    if (by_set_) lines_.push_back("Set " + io::printable(set));
+    lines_.push_back(fmt::format("{:>20}  {:<12}{}", "node", "score", names_.empty() ? "" : "  name"));
+    for (Index place = 0; place < shown_; ++place) list(set, nodes[place], scores[place]);
+  }
+
+  void summarize(const PageRankResult& result, Index edges) {
+    run_.summary = {{"nodes", ids_.size()},
+                    {"edges", edges},
+                    {"iterations", result.iterations},
+                    {"error_bound", result.error_bound},
+                    {"converged", result.converged},
+                    {"top", std::move(top_)}};
+    run_.say("PageRank of {} nodes and {} edges, on {}", ids_.size(), edges, run_.context().description());
+    run_.say("After {} iterations the L1 error is at most {:.2g}", result.iterations, result.error_bound);
+    for (const std::string& line : lines_) run_.say("{}", line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+
+ private:
+  void list(std::string_view set, Index node, double score) {
+    const Id id{ids_, node};
+    auto& entry = top_.emplace_back();
+    if (by_set_) entry["set"] = set;
+    entry["node"] = id.json();
+    entry["score"] = score;
+    if (!names_.empty()) entry["name"] = names_[node];
+    lines_.push_back(
+        fmt::format("{:>20}  {:<12.6g}  {}", id.printed(), score, names_.empty() ? "" : io::printable(names_[node])));
+  }
+
+  Run& run_;
+  const io::NodeIds& ids_;
+  std::vector<std::string> names_;
+  bool by_set_;
+  Index shown_;
+  Index kept_;
+  nlohmann::ordered_json top_;
+  std::vector<std::string> lines_;
+};
+
+// Ranks a few sets of seeds, or the plain PageRank if there are none.
+PageRankResult rank(Context& ctx, const Graph& graph, std::span<const io::NodeWeights> sets,
+                    const std::vector<double>& start, PageRankOptions options, const View<double, 2>& ranks) {
+  const auto guess = on_device(ctx, start);
+  if (sets.empty()) {
+    options.start = *guess;
+    return pagerank(ctx, graph, row_of(ranks, 0), options);
+  }
+  std::vector<double> weights(ranks.size());
+  for (Index set = 0; set < std::ssize(sets); ++set) {
+    for (const auto& [node, weight] : sets[set].entries) weights[ranks.offset(set, node)] += weight;
+  }
+  const Input<2> starts = start.empty() ? Input<2>() : Input<2>((*guess).data, Type::float64, ranks);
+  return pagerank_each(ctx, graph, *OnDevice<2>(ctx, View<double, 2>(weights.data(), ranks.shape)), ranks, options,
+                       starts);
+}
+
+std::vector<io::NodeWeights> read_seeds(const PageRankFlags& flags, const io::NodeIds& ids) {
+  const std::string path = flags.personalization + flags.personalization_sets;
+  if (path.empty()) return {};
+  return io::read_node_weights(path, ids, !flags.personalization_sets.empty(), "a node of the graph");
+}
+
+Exit run_pagerank(const PageRankFlags& flags, const CommonFlags& common) {
+  require_sensible(flags);
+  Run run(common);
+  GraphInput input(run, flags.graph);
+  const std::vector<io::NodeWeights> sets = read_seeds(flags, input.ids());
+  const auto start = flags.start.empty() ? std::vector<double>() : io::read_scores(flags.start, input.ids());
+  Report report(run, flags, input.ids(), sets);
+
   PageRankOptions options = flags.options;
-  options.personalization = *teleport;
   options.progress = [&](const PageRankResult& now) {
     run.show_progress("ranking", options.iterations
                                      ? static_cast<double>(now.iterations) / static_cast<double>(*options.iterations)
                                      : std::log(now.error_bound / 2) / std::log(options.tolerance / 2));
     return true;
   };
-  run.enter(Phase::compute);
-  const PageRankResult result = pagerank(ctx, graph, scores, options);
-  return {result, graph.edges(), download(ctx, scores)};
-}
-
-Ranking rank_where_it_fits(Run& run, const PageRankFlags& flags, const io::EdgeFile& file,
-                           const std::vector<double>& personalization) {
-  run.enter(Phase::prepare);
-  try {
-    if (file.sources.size() >= edges_worth_a_gpu) run.prefer_gpu();
-    return rank(run, flags, file, personalization);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::out_of_memory || !run.leave_gpu()) throw;
-    run.notice("the graph does not fit on the GPU, so it runs on the CPU");
-    return rank(run, flags, file, personalization);
-  }
-}
-
-// Ties go to the smaller id.
-std::vector<RankedNode> best_first(const std::vector<std::uint64_t>& ids, const std::vector<double>& scores,
-                                   Index count) {
-  std::vector<RankedNode> nodes(ids.size());
-  std::ranges::transform(ids, scores, nodes.begin(), [](std::uint64_t id, double score) {
-    return RankedNode{id, score};
+  const Index vectors = std::max<Index>(1, std::ssize(sets));
+  Index done = 0;
+  PageRankResult worst{0, 0, true};
+  input.use_where_it_fits([&](const Graph& graph) {
+    while (done < vectors) {
+      const Array<double, 2> ranks(run.context(), {std::min<Index>(vectors_per_pass, vectors - done), graph.nodes()});
+      run.enter(Phase::compute);
+      const auto group = std::span(sets).subspan(done, sets.empty() ? 0 : ranks.shape[0]);
+      worst = worse_of(worst, rank(run.context(), graph, group, start, options, ranks));
+      for (Index i = 0; i < ranks.shape[0]; ++i, ++done)
+        report.add(sets.empty() ? "" : sets[done].name, row_of(ranks, i));
+    }
+    report.summarize(worst, graph.edges());
   });
-  const auto better = [](const RankedNode& a, const RankedNode& b) {
-    return a.score != b.score ? a.score > b.score : a.id < b.id;
-  };
-  if (count < std::ssize(nodes)) {
-    std::ranges::nth_element(nodes, nodes.begin() + count, better);
-    nodes.resize(static_cast<std::size_t>(count));
-  }
-  std::ranges::sort(nodes, better);
-  return nodes;
-}
-
-void report(Run& run, const PageRankFlags& flags, const io::EdgeFile& file, const Ranking& ranking) {
-  run.enter(Phase::write);
-  const Index nodes = std::ssize(ranking.scores);
-  const auto best =
-      best_first(file.nodes.ids(), ranking.scores, flags.top.value_or(run.table() != nullptr ? nodes : nodes_shown));
-  if (run.table() != nullptr) {
-    run.table()->start("node", {"score"}, std::ssize(best));
-    for (const RankedNode& node : best) run.table()->add(node.id, {&node.score, 1});
-  }
-
-  const auto [iterations, error_bound, converged] = ranking.result;
-  run.summary = {{"nodes", nodes},
-                 {"edges", ranking.edges},
-                 {"iterations", iterations},
-                 {"error_bound", error_bound},
-                 {"converged", converged}};
-  run.say("PageRank of {} nodes and {} edges, on {}", nodes, ranking.edges, run.context().description());
-  run.say("After {} iterations the L1 error is at most {:.2g}", iterations, error_bound);
-  run.say("{:>20}  score", "node");
-  const Index shown = std::min(std::ssize(best), flags.top.value_or(nodes_shown));
-  for (const RankedNode& node : std::span(best).first(static_cast<std::size_t>(shown))) {
-    run.summary["top"].push_back({{"node", node.id}, {"score", node.score}});
-    run.say("{:>20}  {:.6g}", node.id, node.score);
-  }
-}
-
-Exit run_pagerank(const PageRankFlags& flags, const CommonFlags& common) {
-  require_sensible(flags);
-  Run run(common);
-  const io::Weights weights = flags.weighted     ? io::Weights::used
-                              : flags.unweighted ? io::Weights::ignored
-                                                 : io::Weights::unstated;
-  const io::EdgeFile file =
-      io::read_edge_list(flags.graph, weights, [&](double share) { run.show_progress("reading", share); });
-  if (file.unknown_headings > 0)
-    run.notice(fmt::format("took the first {} line(s) of words as a title or header", file.unknown_headings));
-  if (file.says_undirected && !flags.undirected) {
-    run.notice("the file calls its graph undirected; without --undirected each line is an edge in one direction");
-  }
-  const auto personalization =
-      flags.personalization.empty() ? std::vector<double>() : io::read_node_weights(flags.personalization, file.nodes);
-
-  const Ranking ranking = rank_where_it_fits(run, flags, file, personalization);
-  report(run, flags, file, ranking);
   run.finish();
-  if (ranking.result.converged || flags.options.iterations) return Exit::success;
-  run.notice(fmt::format("not converged: the L1 error may be {:.2g}, above the tolerance of {:.2g}",
-                         ranking.result.error_bound, flags.options.tolerance));
+  if (worst.converged || options.iterations) return Exit::success;
+  run.notice(fmt::format("not converged: the L1 error may be {:.2g}, above the tolerance of {:.2g}", worst.error_bound,
+                         options.tolerance));
   return Exit::not_converged;
 }
 
@@ -151,20 +175,19 @@ Exit run_pagerank(const PageRankFlags& flags, const CommonFlags& common) {
 
 Command pagerank_command() {
   const auto flags = std::make_shared<PageRankFlags>();
-  return {"pagerank",
-          "Rank the nodes of a graph",
-          true,
-          {{"GRAPH", InputPath{&flags->graph},
-            "Lines of \"source target [weight]\", plain or gzipped; - is standard input"},
-           {"--damping", &flags->options.damping, "The probability of following a link (default 0.85)"},
-           {"--undirected", &flags->undirected, "Add the reverse of every edge"},
-           {"--weighted", &flags->weighted, "The third column, or one headed weight, is a weight"},
-           {"--unweighted", &flags->unweighted, "Ignore all but the first two columns", "--weighted"},
-           {"--personalize", InputPath{&flags->personalization}, "Lines of \"id weight\": where jumps land"},
-           {"--tolerance", &flags->options.tolerance, "The bound on the L1 distance to the exact ranks (default 1e-6)"},
-           {"--iterations", &flags->options.iterations, "Take exactly this many steps from the uniform vector"},
-           {"--max-iterations", &flags->options.max_iterations, "Give up after this many steps", "--iterations"},
-           {"--top", &flags->top, "Print, and write, only this many nodes (default: print 10, write all)"}},
+  const std::vector<Flag> own{
+      {"--damping", &flags->options.damping, "The probability of following a link (default 0.85)"},
+      {"--personalize", InputPath{&flags->personalization}, "Lines of \"id weight\": where jumps land"},
+      {"--personalize-sets", InputPath{&flags->personalization_sets},
+       "Lines of \"set id weight\": a ranking for each set", "--personalize"},
+      {"--tolerance", &flags->options.tolerance, "The bound on the L1 distance to the exact ranks (default 1e-6)"},
+      {"--start", InputPath{&flags->start}, "Lines of \"id score\", such as earlier ranks, to start from",
+       "--personalize-sets"},
+      {"--iterations", &flags->options.iterations, "Take exactly this many steps from the uniform vector", "--start"},
+      {"--max-iterations", &flags->options.max_iterations, "Give up after this many steps", "--iterations"},
+      {"--names", InputPath{&flags->names}, "Lines of \"id name\", to show beside the ids"},
+      {"--top", &flags->top, "Print, and write, only this many nodes (default: print 10, write all)"}};
+  return {"pagerank", "Rank the nodes of a graph", Writes::table, joined({flags->graph.table("GRAPH"), own}),
           [flags](const CommonFlags& common) { return run_pagerank(*flags, common); }};
 }
 

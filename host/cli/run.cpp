@@ -6,9 +6,10 @@
 
 namespace incerta::cli {
 
-Run::Run(const CommonFlags& flags) : flags_(flags), context_(Context::cpu({.threads = flags.threads})) {
+Run::Run(const CommonFlags& flags)
+    : flags_(flags), context_(Context::cpu({.threads = flags.threads})), threads_(context_.threads()) {
   if (flags.backend == "cuda") context_ = Context::cuda();
-  if (!flags.output.empty()) table_.emplace(flags.output);
+  if (!flags.output.empty()) table_.emplace(flags.output, threads_, flags.verbatim);
   enter(Phase::read);
 }
 
@@ -19,10 +20,23 @@ void Run::prefer_gpu() {
   if (Context best = Context::automatic(); best.backend() == Backend::cuda) context_ = std::move(best);
 }
 
-bool Run::leave_gpu() {
-  if (flags_.backend != "auto" || context_.backend() == Backend::cpu) return false;
-  context_ = Context::cpu({.threads = flags_.threads});
-  return true;
+void Run::where_it_fits(std::string_view what, bool large, const std::function<void()>& work) {
+  try {
+    if (large) prefer_gpu();
+    return work();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::out_of_memory || flags_.backend != "auto" || context_.backend() == Backend::cpu)
+      throw;
+  }
+  context_ = Context::cpu({.threads = threads_});
+  notice(fmt::format("the {} does not fit on the GPU, so it runs on the CPU", what));
+  enter(Phase::prepare);
+  work();
+}
+
+io::Reading Run::reading() {
+  return {threads_, [this](double share) { show_progress("reading", share); },
+          [this](std::string_view message) { notice(message); }};
 }
 
 void Run::enter(Phase phase) {
@@ -55,14 +69,19 @@ void Run::finish() {
   clear_progress();
   enter(Phase::write);
   if (table_) table_->commit();
+  if (table_ && table_->guarded() > 0) {
+    notice(
+        fmt::format("{} cell(s) got an apostrophe, so that a spreadsheet will not run them; --verbatim leaves it off",
+                    table_->guarded()));
+  }
   enter(Phase::write);
   if (flags_.json) {
     nlohmann::ordered_json whole{
         {"backend", context_.backend() == Backend::cuda ? "cuda" : "cpu"},
         {"seconds",
          {{"read", seconds_[0]}, {"prepare", seconds_[1]}, {"compute", seconds_[2]}, {"write", seconds_[3]}}}};
-    whole.update(summary);
-    fmt::print("{}\n", whole.dump());
+    for (auto& [key, value] : summary.get_ref<nlohmann::ordered_json::object_t&>()) whole[key] = std::move(value);
+    fmt::print("{}\n", whole.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
   } else {
     fmt::print(flags_.output == "-" ? stderr : stdout, "{}", text_);
   }

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "host/cli/command.hpp"
+#include "host/io/reading.hpp"
 #include "host/io/table_writer.hpp"
 #include "incerta/array.hpp"
 #include "incerta/context.hpp"
@@ -27,9 +28,14 @@ class Run {
 
   /// Under `--backend auto`, moves to a GPU if there is one.
   void prefer_gpu();
-  /// Under `--backend auto`, moves back to the CPU. False if it is there already, or was told to use CUDA.
-  bool leave_gpu();
+  /// Runs `work`, under `--backend auto` on a GPU if it is `large`; and again on the CPU if that lacked memory for
+  /// `what`.
+  void where_it_fits(std::string_view what, bool large, const std::function<void()>& work);
   Context& context() { return context_; }
+  /// Those of the CPU, whatever the back end.
+  [[nodiscard]] int threads() const { return threads_; }
+  /// For a reader to use those threads, the progress bar and notices.
+  io::Reading reading();
 
   /// Time counts toward `phase` until the next call.
   void enter(Phase phase);
@@ -61,8 +67,22 @@ class Run {
   std::array<double, 4> seconds_{};
   bool progress_shown_ = false;
   Context context_;
+  int threads_;
   std::optional<io::TableWriter> table_;
   std::string text_;
+};
+
+struct HeaderFlags {
+  bool present = false;
+  bool absent = false;
+
+  std::vector<Flag> table() {
+    return {{"--header", &present, "The first row is a header"},
+            {"--no-header", &absent, "The first row is data", "--header"}};
+  }
+  [[nodiscard]] io::Header value() const {
+    return present ? io::Header::present : absent ? io::Header::absent : io::Header::unstated;
+  }
 };
 
 /// Host values where a context can read them: in place for the CPU, and otherwise copied to the device.

@@ -56,15 +56,21 @@ std::vector<double> read_draw_weights(const std::string& path, Index draws) {
 
 SplitReport::SplitReport(Run& run, std::vector<std::string> parts, Index points)
     : run_(run), parts_(std::move(parts)), statistics_(parts_.size()) {
-  if (run.table() != nullptr) run.table()->start("", parts_, points);
+  std::vector<io::Column> columns;
+  for (const std::string& part : parts_) columns.push_back({part});
+  if (run.table() != nullptr) run.table()->start(columns, points);
 }
 
 void SplitReport::add(const View<double, 2>& values) {
   const std::vector<double> rows = download(run_.context(), values);
   run_.enter(Phase::write);
+  if (run_.table() != nullptr) {
+    run_.table()->add(values.shape[0], [&](Index point, io::Cells& cells) {
+      for (Index part = 0; part < values.shape[1]; ++part) cells << rows[point * values.shape[1] + part];
+    });
+  }
   for (std::size_t at = 0; at < rows.size(); at += parts_.size(), ++points_) {
     const std::span<const double> row(&rows[at], parts_.size());
-    if (run_.table() != nullptr) run_.table()->add(row);
     for (std::size_t part = 0; part < row.size(); ++part) {
       Statistics& statistics = statistics_[part];
       statistics.sum += row[part];

@@ -81,7 +81,7 @@ Command variance_command() {
   return {
       "variance",
       "Split a regressor's predictive variance into noise and ignorance",
-      true,
+      Writes::table,
       {{"MEAN", InputPath{&flags->mean}, ".npy of predicted means, [draws, points]"},
        {"--variance", InputPath{&flags->variance}, ".npy of predicted variances, [draws, points]"},
        {"--log-variance", InputPath{&flags->log_variance}, ".npy of their natural logarithms instead", "--variance"},

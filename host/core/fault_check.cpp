@@ -33,7 +33,13 @@ Wording wording_of(Fault fault) {
     case Fault::bad_node: return {"a node id is negative or too large", {"edge"}};
     case Fault::bad_edge_weight: return {"a weight is negative, NaN or infinite", {"edge"}};
     case Fault::out_weight_overflow: return {"the out-weights sum to more than a double holds", {"node"}};
-    case Fault::bad_personalization: return {"a personalization weight is negative, NaN or above 1e290", {"node"}};
+    case Fault::bad_offsets: return {"the offsets do not rise from 0 to the number of entries", {"row"}};
+    case Fault::bad_graph_row: return {"these are not the arrays of a built graph", {"row"}};
+    case Fault::bad_personalization:
+      return {"a personalization weight is negative, NaN or above 1e290", {"node", "vector"}};
+    case Fault::bad_start: return {"a starting value is negative, NaN or above 1e290", {"node", "vector"}};
+    case Fault::bad_distribution: return {"a probability is negative, NaN or above 1e290", {"state", "distribution"}};
+    case Fault::bad_start_state: return {"a start is not one of the states, which count from 0,", {"path"}};
     case Fault::gene_out_of_bounds: return {"a starting genome is outside the space", {"individual", "gene"}};
     case Fault::bad_roulette_fitness: return {"roulette selection met a negative or infinite fitness", {"individual"}};
   }

@@ -1,9 +1,35 @@
 # File formats, for the command line. The numeric core does not depend on them.
 
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(SQLite3 REQUIRED)
 find_package(tsl-robin-map REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(packing REQUIRED IMPORTED_TARGET libxxhash libzstd)
 
-add_library(incerta_io STATIC column.cpp edge_list.cpp npy_file.cpp output_file.cpp table_writer.cpp text_rows.cpp)
+add_library(incerta_io STATIC
+  byte_stream.cpp
+  chain_file.cpp
+  column.cpp
+  documents.cpp
+  edge_blocks.cpp
+  edge_file.cpp
+  edge_layout.cpp
+  graph_file.cpp
+  id_table.cpp
+  keyword_index.cpp
+  matrix_market.cpp
+  node_ids.cpp
+  node_tables.cpp
+  npy_file.cpp
+  output_file.cpp
+  rows.cpp
+  sequences.cpp
+  table_writer.cpp
+  text_file.cpp
+  words.cpp)
 target_include_directories(incerta_io PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(incerta_io PUBLIC incerta fmt::fmt tsl::robin_map PRIVATE ZLIB::ZLIB)
+target_link_libraries(incerta_io
+  PUBLIC incerta fmt::fmt nlohmann_json::nlohmann_json
+  PRIVATE OpenMP::OpenMP_CXX PkgConfig::packing SQLite::SQLite3 tsl::robin_map ZLIB::ZLIB)

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "host/io/npy_file.hpp"
-#include "host/io/text_rows.hpp"
+#include "host/io/text_file.hpp"
 
 namespace incerta::io {
 
@@ -23,14 +23,20 @@ std::vector<double> read_column(const std::string& path, Index count, std::strin
       refuse(path, "the {} of {} {} is {}, but must be finite and not negative", what, per, bad - values.begin(), *bad);
     return values;
   }
-  TextRows rows(path);
+  TextFile file(path);
+  TextRows rows(file);
+  Index headings = 0;
   while (rows.next()) {
+    if (values.empty() && headings < most_headings && !looks_numeric(rows.field(0)) && !looks_numeric(rows.field(1))) {
+      ++headings;
+      continue;
+    }
     if (rows.fields().size() > 1) rows.refuse_line("there must be one {} on each line, and nothing else", what);
     values.push_back(rows.amount(0, what));
   }
   if (std::ssize(values) != count) {
     refuse(path, "has {} numbers{}, but must have {}: one {} per {}", values.size(),
-           rows.headings() > 0 ? " below the words at its top" : "", count, what, per);
+           headings > 0 ? " below the words at its top" : "", count, what, per);
   }
   return values;
 }

@@ -14,10 +14,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::atomic<const char*> latest_unfinished = nullptr;
+// A command writes at most this many files at once.
+std::atomic<const char*> unfinished_paths[2];
+
+void replace_unfinished(const char* before, const char* after) {
+  for (auto& slot : unfinished_paths) {
+    if (slot != before) continue;
+    slot = after;
+    return;
+  }
+}
 
 void write_all(std::FILE* file, std::string_view bytes, std::string_view name) {
-  if (std::fwrite(bytes.data(), 1, bytes.size(), file) != bytes.size()) refuse_with_errno(name);
+  if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file) != bytes.size()) refuse_with_errno(name);
 }
 
 }  // namespace
@@ -36,7 +45,7 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   file_.reset(std::fopen(unfinished.c_str(), "wbx"));
   if (!file_) refuse_with_errno(path_);
   unfinished_ = unfinished;
-  latest_unfinished = unfinished_.c_str();
+  replace_unfinished(nullptr, unfinished_.c_str());
   std::error_code unsupported;
   if (fs::exists(existing)) fs::permissions(unfinished, existing.permissions(), unsupported);
 }
@@ -44,7 +53,7 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
 OutputFile::~OutputFile() {
   if (unfinished_.empty()) return;
   unlink(unfinished_.c_str());
-  latest_unfinished = nullptr;
+  replace_unfinished(unfinished_.c_str(), nullptr);
 }
 
 void OutputFile::write(std::string_view bytes) { write_all(file_.get(), bytes, path_); }
@@ -54,7 +63,7 @@ void OutputFile::commit() {
   if (unfinished_.empty()) return copy_to_destination();
   if (fsync(fileno(file_.get())) != 0 || std::rename(unfinished_.c_str(), destination_.c_str()) != 0)
     refuse_with_errno(path_);
-  latest_unfinished = nullptr;
+  replace_unfinished(unfinished_.c_str(), nullptr);
   unfinished_.clear();
 }
 
@@ -71,7 +80,9 @@ void OutputFile::copy_to_destination() {
 }
 
 void discard_unfinished_output() {
-  if (const char* path = latest_unfinished) unlink(path);
+  for (const char* path : unfinished_paths) {
+    if (path != nullptr) unlink(path);
+  }
 }
 
 }  // namespace incerta::io

@@ -29,7 +29,7 @@ class OutputFile {
   File file_;
 };
 
-/// Deletes the latest unfinished file. It is safe in a signal handler.
+/// Deletes the unfinished files. It is safe in a signal handler.
 void discard_unfinished_output();
 
 }  // namespace incerta::io

@@ -2,66 +2,130 @@
 
 #include <fmt/compile.h>
 
-#include <regex>
+#include <algorithm>
+#include <cctype>
+#include <utility>
 
+#include "host/io/in_order.hpp"
 #include "host/io/npy_file.hpp"
 #include "host/io/refuse.hpp"
+#include "host/io/words.hpp"
 
 namespace incerta::io {
 namespace {
 
-template <class T>
-std::string_view bytes_of(std::span<const T> values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+// A sign or an @ before a plain word, as in "-7" or "@alice", can call nothing.
+bool is_formula(std::string_view text) {
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
+  if (text.starts_with('=')) return true;
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c >= 0x80 || c == '_' || c == '.' || c == ' ';
+  };
+  return text.find_first_of("+-@") == 0 && !std::all_of(text.begin() + 1, text.end(), is_plain);
+}
+
+// A mark at the start would be read back as a comment, and blanks at the ends would be lost.
+bool needs_quotes(std::string_view text) {
+  return text.find_first_of(",;\t\"\r\n") != std::string_view::npos || text.find_first_of("#% ") == 0 ||
+         text.ends_with(' ');
+}
+
+std::string dtype_of(const Column& column) {
+  if (column.holds == Column::Holds::text) return fmt::format("'|S{}'", column.widest);
+  return column.holds == Column::Holds::reals ? "'<f8'" : "'<u8'";
 }
 
 }  // namespace
 
-TableWriter::TableWriter(const std::string& path) : file_(path), binary_(has_npy_extension(path)) {
-  if (std::regex_search(path, std::regex(R"(\.(gz|zst|zip|npz|json|tsv|xlsx|parquet)$)", std::regex::icase))) {
+template <class Number>
+Cells& Cells::add_number(Number value) {
+  if (table_->binary_) {
+    bytes_.append(std::string_view(reinterpret_cast<const char*>(&value), sizeof value));
+  } else {
+    char digits[32];
+    bytes_.append(digits, fmt::format_to(digits, FMT_COMPILE("{}"), value));
+  }
+  end_cell();
+  return *this;
+}
+
+Cells& Cells::operator<<(double value) { return add_number(value); }
+Cells& Cells::operator<<(std::uint64_t value) { return add_number(value); }
+
+Cells& Cells::operator<<(std::string_view text) {
+  if (table_->binary_) {
+    bytes_.append(text);
+    for (std::size_t i = text.size(); i < table_->columns_[column_].widest; ++i) bytes_.push_back('\0');
+  } else {
+    const bool in_quotes = needs_quotes(text);
+    if (in_quotes) bytes_.push_back('"');
+    if (!table_->verbatim_ && is_formula(text)) {
+      bytes_.push_back('\'');
+      ++guarded_;
+    }
+    for (const char c : text) {
+      if (c == '"') bytes_.push_back(c);
+      bytes_.push_back(c);
+    }
+    if (in_quotes) bytes_.push_back('"');
+  }
+  end_cell();
+  return *this;
+}
+
+void Cells::end_cell() {
+  if (++column_ == table_->columns_.size()) column_ = 0;
+  if (!table_->binary_) bytes_.push_back(column_ == 0 ? '\n' : ',');
+}
+
+TableWriter::TableWriter(const std::string& path, int threads, bool verbatim)
+    : file_(path), binary_(has_npy_extension(path)), threads_(threads), verbatim_(verbatim) {
+  const auto other_formats = {"gz", "zst", "zip", "npz", "json", "tsv", "xlsx", "parquet", "mtx"};
+  if (std::ranges::count(other_formats, folded(std::filesystem::path(path).extension().string())) > 0) {
     refuse(path, "the name promises another format, but tables are written as CSV or .npy");
   }
 }
 
-void TableWriter::start(const std::string& id_column, const std::vector<std::string>& columns, Index rows) {
+void TableWriter::start(std::vector<Column> columns, Index rows) {
+  columns_ = std::move(columns);
   if (!binary_) {
-    file_.write(fmt::format("{}{}{}\n", id_column, id_column.empty() ? "" : ",", fmt::join(columns, ",")));
-  } else if (id_column.empty()) {
-    file_.write(npy_header("'<f8'", {rows, std::ssize(columns)}));
-  } else {
-    file_.write(npy_header(
-        fmt::format("[('{}', '<u8'), ('{}', '<f8')]", id_column, fmt::join(columns, "', '<f8'), ('")), {rows}));
+    return add(1, [&](Index /*row*/, Cells& cells) {
+      for (const Column& column : columns_) cells << column.name;
+    });
   }
-}
-
-void TableWriter::add(std::span<const double> row) {
-  if (binary_) {
-    pending_.append(bytes_of(row));
-  } else {
-    for (const double& value : row) {
-      fmt::format_to(fmt::appender(pending_), FMT_COMPILE("{}{}"), value, &value == &row.back() ? '\n' : ',');
-    }
+  if (std::ranges::all_of(columns_, [](const Column& column) { return column.holds == Column::Holds::reals; })) {
+    return file_.write(npy_header("'<f8'", {rows, std::ssize(columns_)}));
   }
-  if (pending_.size() >= std::size_t{1} << 20) flush();
-}
-
-void TableWriter::add(std::uint64_t id, std::span<const double> row) {
-  if (binary_) {
-    pending_.append(bytes_of<std::uint64_t>({&id, 1}));
-  } else {
-    fmt::format_to(fmt::appender(pending_), FMT_COMPILE("{},"), id);
+  std::string fields;
+  for (Column& column : columns_) {
+    column.widest = std::max<std::size_t>(column.widest, 1);
+    fields += fmt::format("('{}', {}), ", column.name, dtype_of(column));
   }
-  add(row);
+  file_.write(npy_header("[" + fields + "]", {rows}));
 }
 
-void TableWriter::flush() {
-  file_.write({pending_.data(), pending_.size()});
-  pending_.clear();
-}
-
-void TableWriter::commit() {
-  flush();
-  file_.commit();
+void TableWriter::add(Index rows, const std::function<void(Index row, Cells&)>& fill) {
+  constexpr Index rows_at_once = 8192;
+  struct Work {
+    Range range;
+    Cells cells;
+  };
+  Index handed_out = 0;
+  run_in_order<Work>(
+      rows > rows_at_once ? threads_ : 1,
+      [&](Work& work) {
+        work.range = piece_of(rows, rows_at_once, handed_out++);
+        return work.range.count > 0;
+      },
+      [&](Work& work) {
+        work.cells.table_ = this;
+        work.cells.bytes_.clear();
+        for (Index row = work.range.first; row < work.range.end(); ++row) fill(row, work.cells);
+      },
+      [&](Work& work) {
+        file_.write({work.cells.bytes_.data(), work.cells.bytes_.size()});
+        guarded_ += std::exchange(work.cells.guarded_, 0);
+      });
 }
 
 }  // namespace incerta::io

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <cstdint>
-#include <span>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -12,25 +12,61 @@
 
 namespace incerta::io {
 
-/// Writes a table as CSV with digits that round-trip, or as .npy if the path ends so. A .npy table is float64
-/// [rows, columns]; with an id column it is a record array, since float64 cannot hold every id.
-class TableWriter {
- public:
-  /// Opens the file now, so that a bad path is refused before any work.
-  explicit TableWriter(const std::string& path);
+struct Column {
+  enum class Holds { reals, whole_numbers, text };
 
-  /// `id_column` may be empty; otherwise it comes first.
-  void start(const std::string& id_column, const std::vector<std::string>& columns, Index rows);
-  void add(std::span<const double> row);
-  void add(std::uint64_t id, std::span<const double> row);
-  void commit();
+  std::string name;
+  Holds holds = Holds::reals;
+  /// The bytes of the longest text, which .npy needs ahead.
+  std::size_t widest = 0;
+};
+
+class TableWriter;
+
+/// Takes the cells of rows, from left to right.
+class Cells {
+ public:
+  Cells& operator<<(double value);
+  Cells& operator<<(std::uint64_t value);
+  Cells& operator<<(std::string_view text);
 
  private:
-  void flush();
+  friend TableWriter;
+  template <class Number>
+  Cells& add_number(Number value);
+  void end_cell();
+
+  const TableWriter* table_ = nullptr;
+  fmt::memory_buffer bytes_;
+  std::size_t column_ = 0;
+  Index guarded_ = 0;
+};
+
+/// Writes a table as CSV with digits that round-trip, or as .npy if the path ends so. A .npy table of reals is float64
+/// [rows, columns], and any other is a record array.
+class TableWriter {
+ public:
+  /// Opens the file now, so that a bad path is refused before any work. Unless `verbatim`, text that a spreadsheet
+  /// would run as a formula is written to CSV after an apostrophe.
+  TableWriter(const std::string& path, int threads, bool verbatim);
+
+  void start(std::vector<Column> columns, Index rows);
+  /// Appends `rows` rows, each given by `fill`, which may be called from several threads at once.
+  void add(Index rows, const std::function<void(Index row, Cells&)>& fill);
+  void commit() { file_.commit(); }
+
+  /// The cells that got an apostrophe.
+  [[nodiscard]] Index guarded() const { return guarded_; }
+
+ private:
+  friend Cells;
 
   OutputFile file_;
   bool binary_;
-  fmt::memory_buffer pending_;
+  int threads_;
+  bool verbatim_;
+  std::vector<Column> columns_;
+  Index guarded_ = 0;
 };
 
 }  // namespace incerta::io

@@ -1,48 +1,102 @@
-#include "kernels/markov/graph.hpp"
+#include "host/markov/graph.hpp"
 
 #include <utility>
 
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
+#include "host/core/machine_limits.hpp"
 #include "kernels/core/memory.hpp"
 #include "kernels/core/reduce.hpp"
 
 namespace incerta {
 namespace {
 
-template <class Backend>
-Graph::Storage build(Context& ctx, Backend backend, const EdgeList& edges, Index stated_nodes) {
-  const FaultCheck check(ctx, Checks::immediate);
-  Scratch::Frame frame(backend.scratch);
-  auto* surveyed = frame.take<EdgeSurvey>(1);
-  reduce_indices(backend, edges.size(), SurveyEdge{edges, stated_nodes > 0 ? stated_nodes : most_nodes, check.sink()},
-                 surveyed);
-  check.verify();
-  const EdgeSurvey survey = read_back(backend, surveyed);
-
-  Graph::Storage graph;
-  graph.nodes = larger(stated_nodes, survey.nodes);
-  graph.edges = edges.undirected ? 2 * edges.size() - survey.self_loops : edges.size();
-  require(graph.nodes > 0, "the graph has no nodes");
-  graph.offsets = Array<Index>(ctx, {graph.nodes + 1});
-  graph.sources = Array<NodeId>(ctx, {graph.edges});
-  if (edges.weights.given()) graph.probabilities = Array<double>(ctx, {graph.edges});
-  graph.shares = Array<double>(ctx, {graph.nodes});
-  graph.node_of_row = Array<NodeId>(ctx, {graph.nodes});
-  arrange_edges(backend, edges, graph, check.sink());
-
-  auto* bands = frame.take<Bands>(1);
-  for_each_index(backend, band_count + 1, FindBand{graph.offsets.data, graph.nodes, bands});
-  graph.bands = read_back(backend, bands);
-  graph.row_of_chunk = Array<NodeId>(ctx, {graph.bands.chunks()});
-  for_each_index(backend, graph.bands.chunks(),
-                 FindChunkRow{graph.offsets.data, graph.bands.long_rows(), graph.row_of_chunk.data});
-  check.verify();
+Graph::Storage with_bands(Context& ctx, const GraphArrays& arrays, std::shared_ptr<const void> owner) {
+  Graph::Storage graph{arrays, std::move(owner), {}, {}};
+  if (graph.probabilities.size() == 0) graph.probabilities = {};
+  dispatch(ctx, [&](auto backend) {
+    Scratch::Frame frame(backend.scratch);
+    auto* bands = frame.take<Bands>(1);
+    for_each_index(backend, band_count + 1, FindBand{graph.offsets.data, graph.nodes(), bands});
+    graph.bands = read_back(backend, bands);
+    graph.row_of_chunk = Array<NodeId>(ctx, {graph.bands.chunks()});
+    for_each_index(backend, graph.bands.chunks(),
+                   FindChunkRow{graph.offsets.data, graph.bands.long_rows(), graph.row_of_chunk.data});
+    wait(backend);
+  });
   return graph;
 }
 
+GraphArrays arrays_of(const GraphBuffers& buffers) {
+  return {buffers.offsets, buffers.sources, buffers.probabilities, buffers.shares, buffers.node_of_row};
+}
+
+// Runs `build`, which takes `bytes` on the context's device, or says what it would have taken.
+template <class Build>
+auto within_memory(Context& ctx, Index nodes, Index edges, double bytes, const Build& build) {
+  const std::string what = "a graph of " + std::to_string(nodes) + " nodes and " + std::to_string(edges) + " edges";
+  if (ctx.backend() == Backend::cpu) require_host_memory(what, bytes);
+  try {
+    return build();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::out_of_memory) throw;
+    throw Error(error.code(), needs_memory(what, bytes) + ", which could not be allocated");
+  }
+}
+
+double bytes_kept(Index nodes, Index edges, bool weighted) {
+  return 20 * static_cast<double>(nodes) + (weighted ? 12 : 4) * static_cast<double>(edges);
+}
+
+void require_built(Context& ctx, const GraphArrays& arrays) {
+  const FaultCheck check(ctx, Checks::immediate);
+  dispatch(ctx, [&](auto backend) {
+    for_each_index(backend, arrays.shares.size(), CheckRow{arrays, check.sink()});
+    for_each_index(backend, arrays.sources.size(), CheckSource{arrays, check.sink()});
+  });
+  check.verify();
+}
+
 }  // namespace
+
+Graph::Storage build_graph(Context& ctx, const EdgeList& list, Index stated_nodes) {
+  Scratch temporary(ctx.allocator(), Scratch::Growth::none);
+  const FaultCheck check(ctx, Checks::immediate);
+  const EdgeSurvey survey = dispatch(ctx, [&](auto backend) {
+    Scratch::Frame frame(temporary);
+    auto* surveyed = frame.take<EdgeSurvey>(1);
+    const SurveyEdge term{list, stated_nodes > 0 ? stated_nodes : most_nodes, check.sink()};
+    reduce_indices(with_scratch(backend, temporary), list.size(), term, surveyed);
+    return read_back(backend, surveyed);
+  });
+  check.verify();
+  const Index nodes = larger(stated_nodes, survey.nodes);
+  const Index edges = list.undirected ? 2 * list.size() - survey.self_loops : list.size();
+  const bool weighted = list.weights.given();
+  require(nodes > 0, "the graph has no nodes");
+
+  return within_memory(ctx, nodes, edges, Graph::bytes_to_build(ctx.backend(), nodes, edges, weighted), [&] {
+    const auto buffers = std::make_shared<GraphBuffers>(GraphBuffers{
+        {ctx, {nodes + 1}}, {ctx, {edges}}, {ctx, {weighted ? edges : 0}}, {ctx, {nodes}}, {ctx, {nodes}}});
+    dispatch(ctx, [&](auto backend) { arrange_edges(with_scratch(backend, temporary), list, *buffers, check.sink()); });
+    check.verify();
+    return with_bands(ctx, arrays_of(*buffers), buffers);
+  });
+}
+
+Array<NodeId> rows_of_entries(Context& ctx, const Input<1>& offsets, Index entries) {
+  require_input(ctx, "offsets", offsets, offsets.shape, Holds::integers);
+  require_between("the number of offsets", offsets.size(), 2, most_nodes + 1);
+  const FaultCheck check(ctx, Checks::immediate);
+  return dispatch(ctx, [&](auto backend) {
+    for_each_index(backend, offsets.size(), CheckOffset{offsets, entries, check.sink()});
+    check.verify();
+    Array<NodeId> rows(ctx, {entries});
+    for_each_index(backend, ceil_div(entries, FindRows::run), FindRows{offsets, entries, rows.data});
+    return rows;
+  });
+}
 
 Graph::Graph(std::shared_ptr<const Storage> storage) : storage_(std::move(storage)) {}
 
@@ -52,13 +106,61 @@ Graph Graph::from_edges(Context& ctx, const Input<1>& sources, const Input<1>& t
   require_optional_input(ctx, "weights", options.weights, sources.shape);
   require_between("nodes", options.nodes, 0, most_nodes);
 
-  const EdgeList edges{sources, targets, options.weights, options.undirected};
-  Scratch temporary(ctx.allocator(), Scratch::Growth::none);
-  return Graph(std::make_shared<Storage>(
-      dispatch(ctx, [&](auto backend) { return build(ctx, with_scratch(backend, temporary), edges, options.nodes); })));
+  EdgeList edges{sources, targets, options.weights, options.undirected};
+  if (options.reversed) std::swap(edges.sources, edges.targets);
+  return Graph(std::make_shared<Storage>(build_graph(ctx, edges, options.nodes)));
 }
 
-Index Graph::nodes() const { return storage_->nodes; }
-Index Graph::edges() const { return storage_->edges; }
+Graph Graph::from_csr(Context& ctx, const Input<1>& offsets, const Input<1>& targets, const GraphOptions& options) {
+  require_input(ctx, "targets", targets, targets.shape, Holds::integers);
+  const Array<NodeId> sources = rows_of_entries(ctx, offsets, targets.size());
+  GraphOptions square = options;
+  if (square.nodes == 0) square.nodes = offsets.size() - 1;
+  require(square.nodes >= offsets.size() - 1, "there are more rows than nodes");
+  return from_edges(ctx, sources, targets, square);
+}
+
+Graph Graph::from_arrays(Context& ctx, const GraphArrays& arrays, std::shared_ptr<const void> owner) {
+  const Index nodes = arrays.shares.size();
+  const Index edges = arrays.sources.size();
+  const bool weighted = arrays.probabilities.size() != 0;
+  require_between("nodes", nodes, 1, most_nodes);
+  bool in_place = owner != nullptr;
+  const auto admit = [&](const char* name, const auto& array, Index size) {
+    require_shape(name, array.shape.along, Shape<1>{size}.along);
+    require(size == 0 || (size > 0 && array.data != nullptr && is_contiguous(array)), "each array must be contiguous");
+    in_place = in_place && (size == 0 || array.device == ctx.device());
+  };
+  admit("offsets", arrays.offsets, nodes + 1);
+  admit("sources", arrays.sources, edges);
+  admit("probabilities", arrays.probabilities, weighted ? edges : 0);
+  admit("shares", arrays.shares, nodes);
+  admit("node_of_row", arrays.node_of_row, nodes);
+
+  GraphArrays here = arrays;
+  if (!weighted) here.probabilities = {};
+  if (!in_place) {
+    const auto copies = within_memory(ctx, nodes, edges, bytes_kept(nodes, edges, weighted), [&] {
+      return std::make_shared<GraphBuffers>(GraphBuffers{upload(ctx, arrays.offsets), upload(ctx, arrays.sources),
+                                                         upload(ctx, arrays.probabilities), upload(ctx, arrays.shares),
+                                                         upload(ctx, arrays.node_of_row)});
+    });
+    here = arrays_of(*copies);
+    owner = copies;
+  }
+  require_built(ctx, here);
+  return Graph(std::make_shared<Storage>(with_bands(ctx, here, std::move(owner))));
+}
+
+double Graph::bytes_to_build(Backend backend, Index nodes, Index edges, bool weighted) {
+  const double per_node = backend == Backend::cpu ? 44 : 52;
+  const double per_edge = backend == Backend::cpu ? 1 : weighted ? 32 : 16;
+  return bytes_kept(nodes, edges, weighted) + per_node * static_cast<double>(nodes) +
+         per_edge * static_cast<double>(edges);
+}
+
+Index Graph::nodes() const { return storage_->nodes(); }
+Index Graph::edges() const { return storage_->edges(); }
+GraphArrays Graph::arrays() const { return *storage_; }
 
 }  // namespace incerta

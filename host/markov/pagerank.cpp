@@ -1,12 +1,16 @@
+#include "incerta/pagerank.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
-#include "host/core/fault_check.hpp"
+#include "host/core/machine_limits.hpp"
 #include "host/markov/error_bound.hpp"
+#include "host/markov/passes.hpp"
 #include "host/markov/power_iteration.hpp"
+#include "kernels/core/convert.hpp"
 
 namespace incerta {
 namespace {
@@ -18,7 +22,7 @@ template <class Real>
 ErrorBound bound_for(const Graph::Storage& graph, Type output, double damping) {
   constexpr Index roundings_outside_sums = 16;
   // The personalization's sum and the dangling mass are as deep as a row's sum.
-  const Index roundings = 2 * std::min(deepest_sum, std::max(graph.nodes, graph.edges)) + roundings_outside_sums;
+  const Index roundings = 2 * std::min(deepest_sum, std::max(graph.nodes(), graph.edges())) + roundings_outside_sums;
   const double step = damping * unit_roundoff<Real> + static_cast<double>(roundings) * unit_roundoff<double>;
   return {damping, step, output == Type::float32 ? unit_roundoff<float> : 0};
 }
@@ -26,34 +30,29 @@ ErrorBound bound_for(const Graph::Storage& graph, Type output, double damping) {
 // Waiting for a GPU costs as much as a sweep of a small graph.
 template <class Backend>
 Index steps_between_looks(const Graph::Storage& graph) {
-  return std::is_same_v<Backend, Cuda> && graph.edges < (Index{1} << 24) ? window_steps : 1;
+  return std::is_same_v<Backend, Cuda> && graph.edges() < (Index{1} << 24) ? window_steps : 1;
 }
 
-Teleport uniform(const Graph::Storage& graph) { return {nullptr, 1 / static_cast<double>(graph.nodes)}; }
+// The caller's vectors, each [vectors, nodes]. The inputs may be left out.
+struct Vectors {
+  Input<2> personalizations;
+  Input<2> starts;
+  Output<2> ranks;
+};
 
-template <class Backend>
-Teleport personalized(Context& ctx, Backend backend, Scratch::Frame& frame, const Graph::Storage& graph,
-                      const Input<1>& personalization) {
-  auto* weights = frame.take<double>(graph.nodes);
-  auto* sum = frame.take<double>(1);
-  const FaultCheck check(ctx, Checks::immediate);
-  reduce_indices(backend, graph.nodes,
-                 PlacePersonalization{personalization, graph.node_of_row.data, weights, check.sink()}, sum);
-  check.verify();
-  const double total = read_back(backend, sum);
-  if (total < 1e-300) throw Error(ErrorCode::invalid_data, "the personalization weights sum to zero");
-  return {weights, 1 / total};
-}
+// Those of a pass.
+struct Pass {
+  Spread teleport;
+  Spread start;
+  Output<2> ranks;
+};
 
-template <class Real, class Backend>
-PageRankResult iterate(Backend backend, const Graph::Storage& graph, Teleport teleport, const Output<1>& output,
-                       const PageRankOptions& options) {
+template <class Real, int Width, class Backend>
+PageRankResult iterate(Backend backend, const Graph::Storage& graph, const Pass& pass, const PageRankOptions& options) {
   const bool fixed = options.iterations.has_value();
   const Index limit = options.iterations.value_or(options.max_iterations);
-  // Starting from the teleport vector leaves nodes that it cannot reach at exactly 0.
-  PowerIteration<Real, Backend> power(backend, graph, options.damping, teleport, fixed ? uniform(graph) : teleport,
-                                      !fixed);
-  ErrorBound bound = bound_for<Real>(graph, output.type, options.damping);
+  PowerIteration<Real, Width, Backend> power(backend, graph, options.damping, pass.teleport, pass.start, !fixed);
+  ErrorBound bound = bound_for<Real>(graph, pass.ranks.type, options.damping);
   const double goal = options.tolerance > 1.01 * bound.floor() ? options.tolerance : 2 * bound.floor();
   // The first steps only shed the start vector. Past what plain steps could need, extrapolating is chasing rounding.
   Index extrapolate_at = fixed ? limit : 2 + window_steps;
@@ -74,34 +73,93 @@ PageRankResult iterate(Backend backend, const Graph::Storage& graph, Teleport te
     if (options.progress && !options.progress(result)) break;
   }
 
-  for_each_index(backend, graph.nodes, WriteRanks{power.ranks(), graph.node_of_row.data, output});
+  for_each_index(backend, graph.nodes(), WriteRanks{power.ranks(), Width, graph.node_of_row.data, pass.ranks});
   wait(backend);
   return result;
+}
+
+// Ranks the vectors in `range`, of which there are at most `Width`.
+template <int Width, class Backend>
+PageRankResult rank_pass(Context& ctx, Backend backend, const Graph::Storage& graph, const Vectors& vectors,
+                         Range range, const PageRankOptions& options) {
+  Scratch::Frame frame(backend.scratch);
+  const auto normalized = [&](const Input<2>& weights, Fault fault, const char* name) {
+    auto* placed = frame.take<double>(graph.nodes() * Width);
+    const auto sums = place_weights<Width>(ctx, backend, graph, weights, range.first, fault, placed);
+    for (int i = 0; i < Width; ++i) {
+      if (sums.of[i] < 1e-300) {
+        throw Error(ErrorCode::invalid_data, std::string(name) + " sum to zero", {{"vector", range.first + i}});
+      }
+    }
+    for_each_index(backend, graph.nodes(), DivideWeights<Width>{placed, sums});
+    return Spread{placed, 0};
+  };
+  const Spread uniform{nullptr, 1 / static_cast<double>(graph.nodes())};
+  Pass pass{uniform, uniform, vectors.ranks.slice(0, range.first, range.count)};
+  if (vectors.personalizations.given()) {
+    pass.teleport = normalized(vectors.personalizations, Fault::bad_personalization, "the personalization weights");
+  }
+  // Starting from the teleport vector leaves nodes that it cannot reach at exactly 0.
+  if (!options.iterations) pass.start = pass.teleport;
+  if (vectors.starts.given()) pass.start = normalized(vectors.starts, Fault::bad_start, "the starting values");
+
+  // Outflows in float halve the bytes gathered. They serve where their rounding leaves half of the tolerance.
+  if (bound_for<float>(graph, pass.ranks.type, options.damping).floor() <= options.tolerance / 2) {
+    return iterate<float, Width>(backend, graph, pass, options);
+  }
+  return iterate<double, Width>(backend, graph, pass, options);
+}
+
+PageRankResult rank_all(Context& ctx, const Graph::Storage& graph, const Vectors& vectors, PageRankOptions options) {
+  require_device(ctx, "the graph", graph.offsets.device);
+  require(options.damping >= 0 && options.damping < 1, "damping must be at least 0 and less than 1");
+  require(options.tolerance > 0, "tolerance must be greater than 0");
+  require(options.iterations.value_or(0) >= 0 && options.max_iterations >= 0, "iterations cannot be negative");
+  require(!options.iterations || !vectors.starts.given(), "fixed iterations take no start");
+
+  // Once stopped, the remaining vectors are written as they start.
+  if (options.progress) {
+    options.progress = [&options, go_on = options.progress](const PageRankResult& now) {
+      if (go_on(now)) return true;
+      options.max_iterations = 0;
+      if (options.iterations) options.iterations = 0;
+      return false;
+    };
+  }
+  PageRankResult worst{0, 0, true};
+  for_each_pass(vectors.ranks.shape[0], [&]<int Width>(Range range) {
+    const double bytes = 8 * (window_steps + 5) * Width * static_cast<double>(graph.nodes());
+    if (ctx.backend() == Backend::cpu) {
+      require_host_memory("ranking", bytes - static_cast<double>(ctx.scratch_size().shared));
+    }
+    worst = worse_of(worst, dispatch(ctx, [&](auto backend) {
+                       return rank_pass<Width>(ctx, backend, graph, vectors, range, options);
+                     }));
+  });
+  return worst;
 }
 
 }  // namespace
 
 PageRankResult pagerank(Context& ctx, const Graph& graph, const Output<1>& ranks, const PageRankOptions& options) {
-  const Graph::Storage& storage = graph.storage();
-  require_device(ctx, "the graph", storage.offsets.device);
   require(ranks.given(), "ranks is a null pointer");
-  require_output(ctx, "ranks", ranks, {storage.nodes});
-  require_optional_input(ctx, "personalization", options.personalization, {storage.nodes});
-  require(options.damping >= 0 && options.damping < 1, "damping must be at least 0 and less than 1");
-  require(options.tolerance > 0, "tolerance must be greater than 0");
-  require(options.iterations.value_or(0) >= 0 && options.max_iterations >= 0, "iterations cannot be negative");
+  require_output(ctx, "ranks", ranks, {graph.nodes()});
+  require_optional_input(ctx, "personalization", options.personalization, {graph.nodes()});
+  require_optional_input(ctx, "start", options.start, {graph.nodes()});
+  return rank_all(ctx, graph.storage(),
+                  {as_one_row(options.personalization), as_one_row(options.start), as_one_row(ranks)}, options);
+}
 
-  return dispatch(ctx, [&](auto backend) {
-    Scratch::Frame frame(backend.scratch);
-    const Teleport teleport = options.personalization.given()
-                                  ? personalized(ctx, backend, frame, storage, options.personalization)
-                                  : uniform(storage);
-    // Outflows in float halve the bytes gathered. They serve where their rounding leaves half of the tolerance.
-    if (bound_for<float>(storage, ranks.type, options.damping).floor() <= options.tolerance / 2) {
-      return iterate<float>(backend, storage, teleport, ranks, options);
-    }
-    return iterate<double>(backend, storage, teleport, ranks, options);
-  });
+PageRankResult pagerank_each(Context& ctx, const Graph& graph, const Input<2>& personalizations, const Output<2>& ranks,
+                             const PageRankOptions& options, const Input<2>& starts) {
+  const Shape<2> shape{personalizations.shape[0], graph.nodes()};
+  require_input(ctx, "personalizations", personalizations, shape);
+  require(ranks.given() || shape[0] == 0, "ranks is a null pointer");
+  require_output(ctx, "ranks", ranks, shape);
+  require_optional_input(ctx, "starts", starts, shape);
+  require(!options.personalization.given() && !options.start.given(),
+          "pagerank_each takes its personalizations and starts as arguments, not as options");
+  return rank_all(ctx, graph.storage(), {personalizations, starts, ranks}, options);
 }
 
 }  // namespace incerta

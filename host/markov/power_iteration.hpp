@@ -1,12 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <utility>
 
 #include "kernels/core/memory.hpp"
 #include "kernels/core/reduce.hpp"
 #include "kernels/markov/extrapolate.hpp"
+#include "kernels/markov/vectors.hpp"
 
 namespace incerta {
 
@@ -17,57 +19,67 @@ std::optional<Mixture> shortest_mixture(const MoveProducts& products);
 /// which is all that counts where rank drains along a path, so it must gain more than mere averaging does.
 double required_gain(const Mixture& mixture);
 
-/// The vectors of a power iteration whose outflows are `Real`.
-template <class Real, class Backend>
+/// The state of a power iteration on `Width` vectors, whose outflows are `Real`.
+template <class Real, int Width, class Backend>
 class PowerIteration {
  public:
   /// Without `keep_window` it updates one vector in place, and cannot extrapolate.
-  PowerIteration(Backend backend, const Graph::Storage& graph, double damping, Teleport teleport, Teleport start,
+  PowerIteration(Backend backend, const Graph::Storage& graph, double damping, Spread teleport, Spread start,
                  bool keep_window)
       : backend_(backend),
         frame_(backend.scratch),
         graph_(graph),
         damping_(damping),
         teleport_(teleport),
-        outflows_(frame_.take<Real>(graph.nodes)),
-        spare_outflows_(frame_.take<Real>(graph.nodes)),
-        totals_(frame_.take<SweepTotals>(1)),
-        spare_totals_(frame_.take<SweepTotals>(1)),
+        outflows_(frame_.take<Real>(graph.nodes() * Width)),
+        spare_outflows_(frame_.take<Real>(graph.nodes() * Width)),
+        totals_(frame_.take<Totals>(1)),
+        spare_totals_(frame_.take<Totals>(1)),
         products_(frame_.take<MoveProducts>(1)) {
     for (int i = 0; i <= window_steps; ++i)
-      window_.iterates[i] = i == 0 || keep_window ? frame_.take<double>(graph.nodes) : window_.iterates[0];
-    reduce_indices(backend_, graph.nodes, StartRanks<Real>{start, graph.shares.data, ranks(), outflows_}, totals_);
+      window_.iterates[i] = i == 0 || keep_window ? frame_.take<double>(graph.nodes() * Width) : window_.iterates[0];
+    reduce_indices(backend_, graph.nodes(), StartRanks<Real, Width>{start, graph.shares.data, ranks(), outflows_},
+                   totals_);
   }
 
-  /// By row. After an extrapolation some may be slightly negative.
+  /// [rows, Width]. After an extrapolation some may be slightly negative.
   [[nodiscard]] double* ranks() const { return window_.iterates[window_steps]; }
 
-  /// Takes `steps` steps, and waits to say how far the last one moved the ranks.
+  /// Takes `steps` steps, and waits to say how far the last one moved any vector.
   double advance(Index steps) {
     for (Index i = 0; i < steps; ++i) {
-      sweep(backend_, Sweep<Real>{graph_.offsets.data, graph_.sources.data, graph_.probabilities.data,
-                                  graph_.shares.data, graph_.row_of_chunk.data, graph_.bands, damping_, teleport_,
-                                  outflows_, spare_outflows_, ranks(), window_.iterates[0], totals_});
+      sweep(backend_, Sweep<Real, Width>{links_of(graph_), damping_, teleport_, outflows_, spare_outflows_, ranks(),
+                                         window_.iterates[0], totals_});
       adopt_spare_vectors();
     }
-    return read_back(backend_, totals_).change;
+    return largest_change(totals_);
   }
 
   /// Reduced rank extrapolation: jumps to the mixture of the last `window_steps` steps that cancels most of their
   /// moves, if that does well enough against the last step's `change`. Says whether it jumped.
   bool extrapolate(double change) {
-    reduce_indices(backend_, graph_.nodes, MultiplyMoves{window_}, products_);
+    reduce_indices(backend_, graph_.nodes() * Width, MultiplyMoves{window_}, products_);
     const std::optional<Mixture> mixture = shortest_mixture(read_back(backend_, products_));
     if (!mixture) return false;
-    reduce_indices(backend_, graph_.nodes, MixIterates<Real>{window_, *mixture, graph_.shares.data, spare_outflows_},
-                   spare_totals_);
-    if (!(read_back(backend_, spare_totals_).change * required_gain(*mixture) < change)) return false;
+    reduce_indices(backend_, graph_.nodes(),
+                   MixIterates<Real, Width>{window_, *mixture, graph_.shares.data, spare_outflows_}, spare_totals_);
+    if (!(largest_change(spare_totals_) * required_gain(*mixture) < change)) return false;
     adopt_spare_vectors();
     std::swap(totals_, spare_totals_);
     return true;
   }
 
  private:
+  using Totals = Each<SweepTotals, Width>;
+
+  double largest_change(const Totals* totals) {
+    double largest = 0;
+    for (const SweepTotals& vector : read_back(backend_, totals).of) {
+      if (std::isnan(vector.change) || vector.change > largest) largest = vector.change;
+    }
+    return largest;
+  }
+
   // New ranks are written over the oldest.
   void adopt_spare_vectors() {
     std::rotate(window_.iterates, window_.iterates + 1, std::end(window_.iterates));
@@ -78,11 +90,11 @@ class PowerIteration {
   Scratch::Frame frame_;
   const Graph::Storage& graph_;
   double damping_;
-  Teleport teleport_;
+  Spread teleport_;
   Real* outflows_;
   Real* spare_outflows_;
-  SweepTotals* totals_;
-  SweepTotals* spare_totals_;
+  Totals* totals_;
+  Totals* spare_totals_;
   MoveProducts* products_;
   Window window_{};
 };

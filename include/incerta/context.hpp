@@ -105,6 +105,8 @@ struct DeviceInfo {
 /// Empty where there is no driver or device, or the library was built without CUDA.
 INCERTA_API std::vector<DeviceInfo> cuda_devices();
 INCERTA_API bool built_with_cuda();
+/// The bytes of host memory that this process can still take without swapping, within its cgroup and address limits.
+INCERTA_API double available_host_memory();
 /// The instruction set that the CPU back end uses on this machine, such as "AVX2".
 INCERTA_API std::string vector_target();
 INCERTA_API std::string version();

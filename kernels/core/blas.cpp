@@ -28,6 +28,8 @@ Function* find(void* library, const char* name) {
   throw Error(ErrorCode::unavailable, std::string(INCERTA_CUBLAS_NAME " has no ") + name);
 }
 
+int narrow(Index extent) { return static_cast<int>(extent); }
+
 }  // namespace
 
 class Blas::Library {
@@ -38,29 +40,48 @@ class Blas::Library {
     check_cublas(find<decltype(cublasCreate_v2)>(library_, "cublasCreate_v2")(&created));
     handle_ = {created, destroy};
     check_cublas(find<decltype(cublasSetStream_v2)>(library_, "cublasSetStream_v2")(created, stream));
-    gemm_ = find<decltype(cublasSgemmStridedBatched)>(library_, "cublasSgemmStridedBatched");
   }
 
   template <class... Arguments>
-  void gemm(Arguments... arguments) {
-    check_cublas(gemm_(handle_.get(), arguments...));
+  void float_products(Arguments... arguments) {
+    check_cublas(float_products_(handle_.get(), arguments...));
+  }
+  template <class... Arguments>
+  void double_product(Arguments... arguments) {
+    check_cublas(double_product_(handle_.get(), arguments...));
   }
 
  private:
   void* library_;
   std::shared_ptr<cublasContext> handle_;
-  decltype(cublasSgemmStridedBatched)* gemm_;
+  decltype(cublasSgemmStridedBatched)* float_products_ =
+      find<decltype(cublasSgemmStridedBatched)>(library_, "cublasSgemmStridedBatched");
+  decltype(cublasDgemm_v2)* double_product_ = find<decltype(cublasDgemm_v2)>(library_, "cublasDgemm_v2");
 };
 
-void Blas::multiply_transposed(const View<const float, 3>& a, const View<const float, 3>& b, const View<float, 3>& c) {
+Blas::Library& Blas::library() {
   if (!library_) library_ = std::make_shared<Library>(stream_);
+  return *library_;
+}
+
+void Blas::multiply(const View<const double, 2>& a, const View<const double, 2>& b, const View<double, 2>& c,
+                    Result result) {
+  const double one = 1;
+  const double kept = result == Result::adds ? 1 : 0;
+  // cuBLAS is column-major, so it sees each matrix transposed: c' = b' * a'.
+  library().double_product(CUBLAS_OP_N, CUBLAS_OP_N, narrow(c.shape[1]), narrow(c.shape[0]), narrow(a.shape[1]), &one,
+                           b.data, narrow(b.strides[0]), a.data, narrow(a.strides[0]), &kept, c.data,
+                           narrow(c.strides[0]));
+}
+
+void Blas::multiply_transposed(const View<const float, 3>& a, const View<const float, 3>& b, const View<float, 3>& c) {
   const float one = 1;
   const float zero = 0;
-  const auto narrow = [](Index extent) { return static_cast<int>(extent); };
   // cuBLAS is column-major, so it sees each matrix transposed: c' = b * a'.
-  library_->gemm(CUBLAS_OP_T, CUBLAS_OP_N, narrow(c.shape[2]), narrow(c.shape[1]), narrow(a.shape[2]), &one,  //
-                 b.data, narrow(b.strides[1]), b.strides[0], a.data, narrow(a.strides[1]), a.strides[0], &zero, c.data,
-                 narrow(c.strides[1]), c.strides[0], narrow(c.shape[0]));
+  library().float_products(CUBLAS_OP_T, CUBLAS_OP_N, narrow(c.shape[2]), narrow(c.shape[1]), narrow(a.shape[2]),
+                           &one,  //
+                           b.data, narrow(b.strides[1]), b.strides[0], a.data, narrow(a.strides[1]), a.strides[0],
+                           &zero, c.data, narrow(c.strides[1]), c.strides[0], narrow(c.shape[0]));
 }
 
 }  // namespace incerta

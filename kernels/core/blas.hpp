@@ -16,8 +16,15 @@ class Blas {
   /// Rows are contiguous. A batch stride may be 0.
   void multiply_transposed(const View<const float, 3>& a, const View<const float, 3>& b, const View<float, 3>& c);
 
+  enum class Result { replaces, adds };
+  /// c = a * b, or c += a * b, for a [m, k], b [k, n] and c [m, n]. Rows are contiguous.
+  void multiply(const View<const double, 2>& a, const View<const double, 2>& b, const View<double, 2>& c,
+                Result result);
+
  private:
   class Library;
+  Library& library();
+
   Stream stream_;
   std::shared_ptr<Library> library_;
 };

@@ -29,7 +29,12 @@ enum class Fault : unsigned {
   bad_node,
   bad_edge_weight,
   out_weight_overflow,
+  bad_offsets,
+  bad_graph_row,
   bad_personalization,
+  bad_start,
+  bad_distribution,
+  bad_start_state,
   gene_out_of_bounds,
   bad_roulette_fitness,
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 // The two passes of an extrapolation from a window of successive iterates. Together they move 100 bytes a node.
+// The vectors of a pass share one mixture, since they share the graph's slow modes.
 
 #include <cmath>
 
@@ -32,7 +33,7 @@ struct MoveProducts {
   }
 };
 
-/// Per row: its term of the inner products.
+/// Per element: its term of the inner products.
 struct MultiplyMoves {
   Window window;
 
@@ -51,21 +52,26 @@ struct Mixture {
 
 /// Per row: writes the mixture of the steps' results over the window's oldest iterate. A step is affine, so that is one
 /// step from the same mixture of their starts, and the totals' `change` is how far that step moved.
-template <class Real>
+template <class Real, int Width>
 struct MixIterates {
   Window window;
   Mixture mixture;
   const double* shares;
   Real* outflows;
 
-  INCERTA_HOST_DEVICE SweepTotals operator()(Index row) const {
-    double before = 0;
-    double after = 0;
-    for (int i = 0; i < window_steps; ++i) {
-      before += mixture.weights[i] * window.iterates[i][row];
-      after += mixture.weights[i] * window.iterates[i + 1][row];
+  INCERTA_HOST_DEVICE Each<SweepTotals, Width> operator()(Index row) const {
+    Each<SweepTotals, Width> terms{};
+    for (int vector = 0; vector < Width; ++vector) {
+      const Index at = row * Width + vector;
+      double before = 0;
+      double after = 0;
+      for (int i = 0; i < window_steps; ++i) {
+        before += mixture.weights[i] * window.iterates[i][at];
+        after += mixture.weights[i] * window.iterates[i + 1][at];
+      }
+      terms.of[vector] = set_rank(after, before, shares[row], window.iterates[0][at], outflows[at]);
     }
-    return set_rank(after, before, shares[row], window.iterates[0][row], outflows[row]);
+    return terms;
   }
 };
 

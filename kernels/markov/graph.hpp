@@ -1,12 +1,14 @@
 #pragma once
 
-// A graph is stored as the in-edges of each node, in rows sorted by falling in-degree. Neighbouring rows then cost the
-// same, and the nodes that are read most often share cache lines.
+// A graph is stored as the in-edges of each node, one row to a node. Rows are grouped into bands by length, so that
+// the nodes that are read most often share cache lines. Within a band they are sorted by length only inside windows of
+// neighbouring ids, so that neighbouring rows cost the same and a crawl keeps its locality.
 
 #include <cstdint>
+#include <memory>
 
 #include "incerta/array.hpp"
-#include "incerta/markov.hpp"
+#include "incerta/graph.hpp"
 #include "kernels/core/backend.hpp"
 #include "kernels/core/element.hpp"
 #include "kernels/core/fault.hpp"
@@ -27,6 +29,14 @@ INCERTA_HOST_DEVICE constexpr int band_lanes(int band) { return 32 >> band; }
 INCERTA_HOST_DEVICE constexpr Index band_longest_row(int band) {
   return band == 0 ? chunk_edges : 8 * band_lanes(band);
 }
+/// -1 for a long row.
+INCERTA_HOST_DEVICE constexpr int band_of(Index length) {
+  int band = -1;
+  for (int next = 0; next < band_count; ++next) band += length <= band_longest_row(next) ? 1 : 0;
+  return band;
+}
+
+inline constexpr Index window_nodes = 8192;
 
 struct Bands {
   /// Band b is the rows from first_row[b] to first_row[b + 1]. The long rows come before them all.
@@ -37,72 +47,14 @@ struct Bands {
   [[nodiscard]] INCERTA_HOST_DEVICE Index chunks() const { return ceil_div(long_edges, chunk_edges); }
 };
 
-struct Graph::Storage {
-  Index nodes = 0;
-  Index edges = 0;
-  Array<Index> offsets;         ///< [nodes + 1]: where each row's edges start.
-  Array<NodeId> sources;        ///< [edges]: the row that each edge comes from.
-  Array<double> probabilities;  ///< [edges]: each edge's share of its source's out-weight. Empty without weights.
-  /// [nodes]: what a row's rank is multiplied by on its way out: 1 / out-degree, or 1 with weights; 0 if dangling.
-  Array<double> shares;
-  Array<NodeId> node_of_row;   ///< [nodes]
-  Array<NodeId> row_of_chunk;  ///< [chunks]: the row of each chunk's first edge.
+struct Graph::Storage : GraphArrays {
+  std::shared_ptr<const void> owner;
   Bands bands{};
+  Array<NodeId> row_of_chunk;  ///< [chunks]: the row of each chunk's first edge.
+
+  [[nodiscard]] Index nodes() const { return shares.size(); }
+  [[nodiscard]] Index edges() const { return sources.size(); }
 };
-
-struct EdgeList {
-  Input<1> sources;
-  Input<1> targets;
-  Input<1> weights;
-  bool undirected;
-
-  [[nodiscard]] INCERTA_HOST_DEVICE Index size() const { return sources.shape[0]; }
-  [[nodiscard]] INCERTA_HOST_DEVICE Index source(Index edge) const { return load_integer(sources, edge); }
-  [[nodiscard]] INCERTA_HOST_DEVICE Index target(Index edge) const { return load_integer(targets, edge); }
-};
-
-struct EdgeSurvey {
-  Index nodes;
-  Index self_loops;
-
-  INCERTA_HOST_DEVICE friend EdgeSurvey operator+(EdgeSurvey a, EdgeSurvey b) {
-    return {larger(a.nodes, b.nodes), a.self_loops + b.self_loops};
-  }
-};
-
-/// Per edge: checks it, and notes the nodes that it needs.
-struct SurveyEdge {
-  EdgeList edges;
-  Index node_limit;
-  FaultSink faults;
-
-  INCERTA_HOST_DEVICE EdgeSurvey operator()(Index edge) const {
-    const Index source = edges.source(edge);
-    const Index target = edges.target(edge);
-    if (smaller(source, target) < 0 || larger(source, target) >= node_limit) {
-      faults.report(Fault::bad_node, edge);
-      return {};
-    }
-    if (edges.weights.given()) {
-      const double weight = load_real(edges.weights, edge);
-      if (!(weight >= 0 && weight < infinity)) faults.report(Fault::bad_edge_weight, edge);
-    }
-    return {larger(source, target) + 1, source == target ? 1 : 0};
-  }
-};
-
-/// The share of a node with this out-degree or out-weight.
-INCERTA_HOST_DEVICE inline double share_of(double out, bool weighted, Index node, const FaultSink& faults) {
-  if (!(out < infinity)) faults.report(Fault::out_weight_overflow, node);
-  if (out == 0) return 0;
-  return weighted ? 1 : 1 / out;
-}
-
-INCERTA_HOST_DEVICE inline double probability_of(double weight, double out) { return weight == 0 ? 0 : weight / out; }
-
-/// Fills the offsets, sources, probabilities, shares and node_of_row of `graph`, from edges that passed the survey.
-void arrange_edges(Cpu cpu, const EdgeList& edges, const Graph::Storage& graph, FaultSink faults);
-void arrange_edges(Cuda cuda, const EdgeList& edges, const Graph::Storage& graph, FaultSink faults);
 
 /// Per band boundary.
 struct FindBand {
@@ -111,8 +63,7 @@ struct FindBand {
   Bands* bands;
 
   INCERTA_HOST_DEVICE void operator()(Index band) const {
-    const Index longest = band == band_count ? -1 : band_longest_row(static_cast<int>(band));
-    const Index row = first_failing(nodes, [&](Index r) { return offsets[r + 1] - offsets[r] > longest; });
+    const Index row = first_failing(nodes, [&](Index r) { return band_of(offsets[r + 1] - offsets[r]) < band; });
     bands->first_row[band] = row;
     if (band == 0) bands->long_edges = offsets[row];
   }
@@ -127,6 +78,39 @@ struct FindChunkRow {
   INCERTA_HOST_DEVICE void operator()(Index chunk) const {
     const auto ends_before = [&](Index row) { return offsets[row + 1] <= chunk * chunk_edges; };
     row_of_chunk[chunk] = static_cast<NodeId>(first_failing(long_rows, ends_before));
+  }
+};
+
+/// Per row of arrays from outside: checks all that a sweep's addresses depend on, but for the sources.
+struct CheckRow {
+  GraphArrays graph;
+  FaultSink faults;
+
+  INCERTA_HOST_DEVICE void operator()(Index row) const {
+    const Index nodes = graph.shares.size();
+    const Index* at = graph.offsets.data + row;
+    const NodeId node = graph.node_of_row.data[row];
+    const bool rises = 0 <= at[0] && at[0] <= at[1] && (row + 1 < nodes || at[1] == graph.sources.size());
+    const bool follows =
+        rises && (row == 0 ? at[0] == 0 : at[-1] >= 0 && band_of(at[0] - at[-1]) <= band_of(at[1] - at[0]));
+    const double share = graph.shares.data[row];
+    if (!follows || node < 0 || node >= nodes || !(share >= 0 && share <= 1)) faults.report(Fault::bad_graph_row, row);
+  }
+};
+
+/// Per edge of the same.
+struct CheckSource {
+  GraphArrays graph;
+  FaultSink faults;
+
+  INCERTA_HOST_DEVICE void operator()(Index edge) const {
+    if (graph.sources.data[edge] < 0 || graph.sources.data[edge] >= graph.shares.size()) {
+      faults.report(Fault::bad_node, edge);
+    }
+    if (graph.probabilities.data == nullptr) return;
+    if (const double part = graph.probabilities.data[edge]; !(part >= 0 && part < infinity)) {
+      faults.report(Fault::bad_edge_weight, edge);
+    }
   }
 };
 

@@ -1,13 +1,26 @@
 #pragma once
 
-// One step of power iteration. Each row pulls its sources' outflows (rank times share), which are stored as `Real`;
-// sums and ranks are double. With float it moves 4 bytes an edge and 36 a node, and gathers 4 more an edge.
+// One step of power iteration on `Width` vectors, which are stored as [rows, Width]. Each row pulls its sources'
+// outflows (rank times share), which are `Real`; sums and ranks are double. For one vector with float outflows it moves
+// 4 bytes an edge and 36 a node, and gathers 4 more an edge.
 
 #include <cmath>
 
+#include "incerta/pagerank.hpp"
 #include "kernels/markov/graph.hpp"
 
 namespace incerta {
+
+/// A value for each vector.
+template <class T, int Width>
+struct Each {
+  T of[Width];
+
+  INCERTA_HOST_DEVICE friend Each operator+(Each a, const Each& b) {
+    for (int vector = 0; vector < Width; ++vector) a.of[vector] = a.of[vector] + b.of[vector];
+    return a;
+  }
+};
 
 struct SweepTotals {
   /// The L1 distance from the ranks before.
@@ -20,14 +33,13 @@ struct SweepTotals {
   }
 };
 
-/// Where jumps land, by row.
-struct Teleport {
-  /// Null if jumps land anywhere alike.
+/// A distribution over the rows for each vector.
+struct Spread {
+  /// [rows, Width], or null if every row has `each`.
   const double* weights;
-  /// One over the weights' sum, or over the number of nodes.
-  double scale;
+  double each;
 
-  INCERTA_HOST_DEVICE double operator()(Index row) const { return weights != nullptr ? weights[row] * scale : scale; }
+  INCERTA_HOST_DEVICE double operator()(Index at) const { return weights != nullptr ? weights[at] : each; }
 };
 
 /// Sets a row's rank and outflow, and says what that adds to the totals.
@@ -48,88 +60,66 @@ struct ChunkSums {
   }
 };
 
-template <class Real>
-struct Sweep {
+/// A graph as kernels see it.
+struct Links {
   const Index* offsets;
   const NodeId* sources;
   const double* probabilities;
   const double* shares;
   const NodeId* row_of_chunk;
   Bands bands;
+  Index edges;
+};
+
+inline Links links_of(const Graph::Storage& graph) {
+  return {graph.offsets.data, graph.sources.data, graph.probabilities.data, graph.shares.data, graph.row_of_chunk.data,
+          graph.bands,        graph.edges()};
+}
+
+template <class Real, int Width>
+struct Sweep : Links {
+  using Totals = Each<SweepTotals, Width>;
 
   double damping;
-  Teleport teleport;
+  Spread teleport;
   const Real* outflows;
   Real* next_outflows;
   const double* ranks;
   /// May be `ranks` itself, since other rows read only the outflows.
   double* next_ranks;
   /// Those of the step before; replaced at the end of this one.
-  SweepTotals* totals;
+  Totals* totals;
 
   [[nodiscard]] INCERTA_HOST_DEVICE Index nodes() const { return bands.first_row[band_count]; }
-  [[nodiscard]] INCERTA_HOST_DEVICE double jumping_mass() const { return 1 - damping + damping * totals->dangling; }
-
-  [[nodiscard]] INCERTA_HOST_DEVICE SweepTotals update(Index row, double inflow, double jumping) const {
-    return set_rank(damping * inflow + jumping * teleport(row), ranks[row], shares[row], next_ranks[row],
-                    next_outflows[row]);
+  [[nodiscard]] INCERTA_HOST_DEVICE double jumping_mass(int vector) const {
+    return 1 - damping + damping * totals->of[vector].dangling;
   }
 
-  /// Adds every `step`th of a long row's chunks, from its `skip`th on.
-  [[nodiscard]] INCERTA_HOST_DEVICE double long_row_inflow(const ChunkSums* chunks, Index row, Index skip,
+  [[nodiscard]] INCERTA_HOST_DEVICE SweepTotals update(Index row, int vector, double inflow) const {
+    const Index at = row * Width + vector;
+    return set_rank(damping * inflow + jumping_mass(vector) * teleport(at), ranks[at], shares[row], next_ranks[at],
+                    next_outflows[at]);
+  }
+
+  /// Adds every `step`th of a long row's chunks, from its `skip`th on. `chunks` is [chunks, Width].
+  [[nodiscard]] INCERTA_HOST_DEVICE double long_row_inflow(const ChunkSums* chunks, Index row, int vector, Index skip,
                                                            Index step) const {
     CompensatedSum inflow;
     for (Index chunk = offsets[row] / chunk_edges + skip; chunk * chunk_edges < offsets[row + 1]; chunk += step) {
-      inflow.add(chunk * chunk_edges < offsets[row] ? chunks[chunk].next : chunks[chunk].first);
+      const ChunkSums sums = chunks[chunk * Width + vector];
+      inflow.add(chunk * chunk_edges < offsets[row] ? sums.next : sums.first);
     }
     return inflow.value;
   }
 };
 
-void sweep(Cpu cpu, const Sweep<float>& step);
-void sweep(Cpu cpu, const Sweep<double>& step);
-void sweep(Cuda cuda, const Sweep<float>& step);
-void sweep(Cuda cuda, const Sweep<double>& step);
+/// Defined for float and double, and widths of 1 and `vectors_per_pass`.
+template <class Real, int Width>
+void sweep(Cpu cpu, const Sweep<Real, Width>& step);
+template <class Real, int Width>
+void sweep(Cuda cuda, const Sweep<Real, Width>& step);
 
 /// No term of a sweep passes through more roundings in double than this, on either back end.
 inline constexpr Index deepest_sum = 320;
-
-/// Per row: checks the caller's personalization, puts it in row order, and gives it as a term of its sum.
-struct PlacePersonalization {
-  Input<1> personalization;
-  const NodeId* node_of_row;
-  double* weights;
-  FaultSink faults;
-
-  INCERTA_HOST_DEVICE double operator()(Index row) const {
-    const double weight = load_real(personalization, node_of_row[row]);
-    if (!(weight >= 0 && weight <= 1e290)) faults.report(Fault::bad_personalization, node_of_row[row]);
-    return weights[row] = weight;
-  }
-};
-
-/// Per row: the first vector.
-template <class Real>
-struct StartRanks {
-  Teleport start;
-  const double* shares;
-  double* ranks;
-  Real* outflows;
-
-  INCERTA_HOST_DEVICE SweepTotals operator()(Index row) const {
-    return set_rank(start(row), 0, shares[row], ranks[row], outflows[row]);
-  }
-};
-
-/// Per row: back into the caller's order. Raising a negative rank to 0 only brings it nearer.
-struct WriteRanks {
-  const double* ranks;
-  const NodeId* node_of_row;
-  Output<1> output;
-
-  INCERTA_HOST_DEVICE void operator()(Index row) const {
-    store_real(output, larger(0.0, ranks[row]), node_of_row[row]);
-  }
-};
 
 }  // namespace incerta

@@ -1,4 +1,4 @@
-#include "host/core/thread_count.hpp"
+#include "host/core/machine_limits.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>

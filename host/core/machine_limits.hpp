@@ -1,0 +1,25 @@
+#pragma once
+
+// The cores and the memory that this process may use. In each function `root` holds proc/ and sys/.
+
+#include <filesystem>
+#include <optional>
+#include <string_view>
+
+namespace incerta {
+
+/// The cores, rounded up, that the tightest of this process's cgroups (version 1 or 2) allows.
+std::optional<int> cgroup_core_limit(const std::filesystem::path& root = "/");
+
+int default_thread_count();
+
+/// The bytes that the machine and the tightest cgroup have left, counting file cache as free.
+double memory_left(const std::filesystem::path& root = "/");
+
+/// Throws `out_of_memory` if `what` needs more than is left. Linux would grant the memory, and kill the process later.
+void require_host_memory(std::string_view what, double bytes);
+
+/// "`what` needs 1.5 GB of memory".
+std::string needs_memory(std::string_view what, double bytes);
+
+}  // namespace incerta

@@ -1,0 +1,129 @@
+#include "host/io/byte_stream.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include <algorithm>
+
+#include "host/io/refuse.hpp"
+
+namespace incerta::io {
+
+class ByteStream::Decoder {
+ public:
+  explicit Decoder(const char* name) : format(name) {}
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  virtual ~Decoder() = default;
+
+  /// Takes what it can off the front of both spans. False if the stream is damaged.
+  virtual bool decode(std::span<char>& from, std::span<char>& to) = 0;
+
+  const char* format;
+  /// Whether the file may end here.
+  bool between_frames = false;
+};
+
+namespace {
+
+class Gzip final : public ByteStream::Decoder {
+ public:
+  Gzip() : Decoder("gzip") {
+    if (inflateInit2(&stream_, 16 + MAX_WBITS) != Z_OK) throw std::bad_alloc();
+  }
+  ~Gzip() override { inflateEnd(&stream_); }
+
+  bool decode(std::span<char>& from, std::span<char>& to) override {
+    stream_.next_in = reinterpret_cast<Bytef*>(from.data());
+    stream_.avail_in = static_cast<uInt>(from.size());
+    stream_.next_out = reinterpret_cast<Bytef*>(to.data());
+    stream_.avail_out = static_cast<uInt>(to.size());
+    const int status = inflate(&stream_, Z_NO_FLUSH);
+    from = from.last(stream_.avail_in);
+    to = to.last(stream_.avail_out);
+    between_frames = status == Z_STREAM_END && inflateReset(&stream_) == Z_OK;
+    return between_frames || status == Z_OK || status == Z_BUF_ERROR;
+  }
+
+ private:
+  z_stream stream_{};
+};
+
+class Zstd final : public ByteStream::Decoder {
+ public:
+  Zstd() : Decoder("zstd"), stream_(ZSTD_createDCtx()) {
+    if (stream_ == nullptr) throw std::bad_alloc();
+    // Large downloads are often packed with --long.
+    ZSTD_DCtx_setParameter(stream_, ZSTD_d_windowLogMax, ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
+  }
+  ~Zstd() override { ZSTD_freeDCtx(stream_); }
+
+  bool decode(std::span<char>& from, std::span<char>& to) override {
+    ZSTD_inBuffer in{from.data(), from.size(), 0};
+    ZSTD_outBuffer out{to.data(), to.size(), 0};
+    const std::size_t status = ZSTD_decompressStream(stream_, &out, &in);
+    from = from.subspan(in.pos);
+    to = to.subspan(out.pos);
+    between_frames = status == 0;
+    return ZSTD_isError(status) == 0;
+  }
+
+ private:
+  ZSTD_DCtx* stream_;
+};
+
+}  // namespace
+
+ByteStream::ByteStream(const std::string& path)
+    : name_(path == "-" ? "standard input" : path),
+      file_(path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rb")),
+      buffer_(std::size_t{1} << 16) {
+  struct stat status {};
+  if (!file_ || fstat(fileno(file_.get()), &status) != 0) refuse_with_errno(name_);
+  if (S_ISREG(status.st_mode)) file_bytes_ = static_cast<double>(status.st_size);
+
+  undecoded_ = std::span(buffer_).first(read_file(buffer_));
+  const std::string_view start(undecoded_.data(), undecoded_.size());
+  if (start.starts_with("\x1F\x8B")) decoder_ = std::make_unique<Gzip>();
+  // pzstd starts with the second, a frame that decoders skip.
+  if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("\x50\x2A\x4D\x18"))
+    decoder_ = std::make_unique<Zstd>();
+}
+
+ByteStream::~ByteStream() = default;
+
+std::optional<double> ByteStream::size() const {
+  return !decoder_ && file_bytes_ > 0 ? std::optional(file_bytes_) : std::nullopt;
+}
+
+std::size_t ByteStream::read_file(std::span<char> to) {
+  const std::size_t got = std::fread(to.data(), 1, to.size(), file_.get());
+  if (std::ferror(file_.get()) != 0) refuse_with_errno(name_);
+  bytes_read_ += static_cast<double>(got);
+  return got;
+}
+
+std::size_t ByteStream::read(std::span<char> to) {
+  if (!decoder_) {
+    const std::size_t held = std::min(to.size(), undecoded_.size());
+    std::copy_n(undecoded_.begin(), held, to.begin());
+    undecoded_ = undecoded_.subspan(held);
+    return held + read_file(to.subspan(held));
+  }
+  std::span<char> room = to;
+  while (!room.empty()) {
+    if (undecoded_.empty()) undecoded_ = std::span(buffer_).first(read_file(buffer_));
+    const bool exhausted = undecoded_.empty();
+    if (exhausted && decoder_->between_frames) break;
+    const std::size_t room_before = room.size();
+    if (!decoder_->decode(undecoded_, room)) refuse(name_, "the {} stream is damaged", decoder_->format);
+    if (exhausted && room.size() == room_before && !decoder_->between_frames) {
+      refuse(name_, "the {} stream ends early (was the download cut off?)", decoder_->format);
+    }
+  }
+  return to.size() - room.size();
+}
+
+}  // namespace incerta::io

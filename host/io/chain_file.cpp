@@ -1,0 +1,171 @@
+#include "host/io/chain_file.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "host/io/matrix_market.hpp"
+#include "host/io/npy_file.hpp"
+#include "host/io/text_file.hpp"
+
+namespace incerta::io {
+namespace {
+
+using Words = std::vector<std::string>;
+
+bool is_word(std::string_view field) { return !field.empty() && !looks_numeric(field); }
+
+// A table of numbers, perhaps with names along its top and down its side.
+class SquareTable {
+ public:
+  SquareTable(TextFile& file, Header header) : name_(file.name()) {
+    TextRows rows(file);
+    for (Index row = 0; rows.next(); ++row) {
+      const Fields& fields = rows.fields();
+      const bool words =
+          fields[0].empty() || std::any_of(fields.begin() + (fields.size() > 1 ? 1 : 0), fields.end(), is_word);
+      const bool awaited = header == Header::present && top_.size() < 2 && row < most_headings && fields.size() > 1;
+      if (rows_ == 0 && header != Header::absent && row < most_headings && (words || awaited)) {
+        top_.assign(fields.begin(), fields.end());
+        rows.allow_marks();
+      } else {
+        add_row(rows);
+      }
+    }
+    if (rows_ == 0) refuse(name_, "has no rows of numbers");
+  }
+
+  ChainFile finish() {
+    // In "state,1,2" over "1,0.1,0.9", only the corner shows that the first row is a header.
+    if (rows_ == width_ && rows_ > 1 && is_word(side_[0]) && top_.size() < 2) {
+      top_ = first_row_;
+      side_.erase(side_.begin());
+      values_.erase(values_.begin(), values_.begin() + width_ - 1);
+      --rows_;
+    }
+    if (top_.size() == 1 && rows_ > 1) top_.clear();
+    const bool sided = width_ == rows_ + 1 && (!top_.empty() || std::ranges::all_of(side_, is_word));
+    if (!sided) restore_first_column();
+    if (!top_.empty() && (std::ssize(top_) < rows_ || std::ssize(top_) > width_)) {
+      refuse(name_, "its header has {} names, but there are {} states", top_.size(), rows_);
+    }
+    if (!top_.empty()) top_.erase(top_.begin(), top_.end() - rows_);
+    if (sided && !top_.empty()) order_rows_as_columns();
+    const Words& names = top_.empty() && sided ? side_ : top_;
+    return {name_, names.empty() ? NodeIds::counting_from_one(rows_) : named(names), std::move(values_)};
+  }
+
+ private:
+  void add_row(const Rows& rows) {
+    const Fields& fields = rows.fields();
+    if (rows_++ == 0) {
+      width_ = std::ssize(fields);
+      first_row_.assign(fields.begin(), fields.end());
+    }
+    if (std::ssize(fields) != width_) rows.refuse_line("there are {} fields here, but {} above", fields.size(), width_);
+    if (rows_ > width_ + 1)
+      rows.refuse_line("the matrix has more rows than its {} columns, so it is not square", width_);
+    side_.emplace_back(fields[0]);
+    lines_.push_back(rows.lines_read());
+    for (std::size_t column = 1; column < fields.size(); ++column) {
+      const auto plain = parse_number<double>(fields[column]);
+      const bool valid = plain && *plain >= 0 && *plain <= 1e290;
+      values_.push_back(valid ? *plain : rows.amount(column, fmt::format("entry in column {}", column + 1)));
+    }
+  }
+
+  void restore_first_column() {
+    if (rows_ != width_) {
+      const bool named_rows = std::ranges::all_of(side_, is_word);
+      refuse(name_, "the matrix{} is {} by {}, not square{}", top_.empty() ? "" : " below the header", rows_,
+             width_ - (named_rows ? 1 : 0),
+             rows_ == width_ + 1 ? " (if the first row names the states, pass --header)" : "");
+    }
+    values_.resize(rows_ * rows_);
+    for (Index row = rows_; row-- > 0;) {
+      const auto rest = values_.begin() + row * (rows_ - 1);
+      std::copy_backward(rest, rest + rows_ - 1, values_.begin() + (row + 1) * rows_);
+    }
+    for (Index row = 0; row < rows_; ++row) {
+      values_[row * rows_] = amount_in(side_[row], "entry in column 1", name_, lines_[row]);
+    }
+  }
+
+  // Names down the side that have nothing in common with the header's, as R writes them, only count the rows.
+  void order_rows_as_columns() {
+    std::map<std::string_view, Index> row_of;
+    for (Index row = 0; row < rows_; ++row) row_of.emplace(side_[row], row);
+    const auto has_row = [&](const std::string& name) { return row_of.contains(name); };
+    if (side_ == top_ || std::ranges::none_of(top_, has_row)) return;
+    std::vector<double> ordered;
+    for (const std::string& name : top_) {
+      if (!has_row(name)) refuse(name_, "the state {} has a column, but no row", shown(name));
+      ordered.insert(ordered.end(), values_.begin() + row_of[name] * rows_,
+                     values_.begin() + (row_of[name] + 1) * rows_);
+    }
+    values_ = std::move(ordered);
+  }
+
+  [[nodiscard]] NodeIds named(const Words& names) const {
+    Words sorted = names;
+    std::sort(sorted.begin(), sorted.end());
+    if (sorted[0].empty()) refuse(name_, "a state has an empty name");
+    if (const auto twice = std::adjacent_find(sorted.begin(), sorted.end()); twice != sorted.end()) {
+      refuse(name_, "two states are named {}", shown(*twice));
+    }
+    std::vector<std::uint64_t> ends;
+    std::string text;
+    for (const std::string& name : names) ends.push_back(text.append(name).size());
+    NodeIds ids = NodeIds::owning(std::move(ends), std::move(text));
+    ids.sorted = false;
+    return ids;
+  }
+
+  std::string name_;
+  Words top_;
+  Words first_row_;
+  Words side_;
+  std::vector<Index> lines_;
+  std::vector<double> values_;  // All but the first column.
+  Index rows_ = 0;
+  Index width_ = 0;
+};
+
+ChainFile read_npy(const std::string& path) {
+  const NpyFile file(path);
+  const std::vector<Index>& shape = file.shape();
+  if (shape.size() != 2) refuse(path, "has {} axes, but a chain has 2", shape.size());
+  if (shape[0] != shape[1] || shape[0] == 0)
+    refuse(path, "the matrix is {} by {}, not square with a state", shape[0], shape[1]);
+  std::vector<double> values = file.read_all();
+  for (Index row = 0; file.fortran_order() && row < shape[0]; ++row) {
+    for (Index column = 0; column < row; ++column)
+      std::swap(values[row * shape[0] + column], values[column * shape[0] + row]);
+  }
+  return {path, NodeIds::counting_from_one(shape[0]), std::move(values)};
+}
+
+}  // namespace
+
+ChainFile read_chain(const std::string& path, Header header, bool as_lines, const Reading& reading) {
+  if (has_npy_extension(path)) return read_npy(path);
+  TextFile text(path);
+  const bool matrix_market = is_matrix_market(text.head());
+  if (!matrix_market && !as_lines && !names_its_ends(text.head())) return SquareTable(text, header).finish();
+
+  EdgeFile entries = read_edges(text, {matrix_market ? Weights::unstated : Weights::used, header}, reading);
+  const Index listed = entries.sources.size();
+  constexpr double one = 1;
+  while (entries.weights.size() < listed) entries.weights.append({&one, 1});
+  for (Index entry = 0; entries.undirected && entry < listed; ++entry) {
+    const Handle from = entries.sources.values()[entry];
+    const Handle to = entries.targets.values()[entry];
+    const double value = entries.weights.values()[entry];
+    if (from == to) continue;
+    entries.sources.append({&to, 1});
+    entries.targets.append({&from, 1});
+    entries.weights.append({&value, 1});
+  }
+  return {text.name(), entries.ids, {}, std::move(entries)};
+}
+
+}  // namespace incerta::io

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "incerta/view.hpp"
+
+namespace incerta::io {
+
+struct Document {
+  std::string id;
+  std::string title;
+  std::string text;
+};
+
+/// Calls `visit` with each text file under a folder, whose id is its path from there, or with each object of a JSON
+/// Lines file. Returns the number of files that were passed over for not being text.
+Index for_each_document(const std::string& path, const std::function<void(const Document&)>& visit);
+
+}  // namespace incerta::io

@@ -1,0 +1,97 @@
+#include "host/io/edge_blocks.hpp"
+
+#include "host/io/in_order.hpp"
+#include "incerta/graph.hpp"
+
+namespace incerta::io {
+namespace {
+
+struct Work {
+  std::string text;
+  double progress = 0;
+  EdgeBlock edges;
+  Index lines = 0;
+  bool refused = false;
+};
+
+class MemoryBudget {
+ public:
+  MemoryBudget(const Expected& expected, const EdgeFile& file)
+      : expected_(expected),
+        undirected_(file.undirected),
+        available_(available_host_memory() + as_read(static_cast<double>(file.sources.size()))) {}
+
+  // Refuses if `certain` edges do not fit, and then names the need of `likely` ones.
+  void require(std::string_view name, double certain, double likely) const {
+    if (needed(certain) <= available_) return;
+    refuse(name, "a graph of {}{:.3g} edges needs {:.1f} GB of memory or more, but {:.1f} GB is free",
+           expected_.nodes > 0 ? fmt::format("{} nodes and ", expected_.nodes) : "about ", likely, needed(likely) / 1e9,
+           available_ / 1e9);
+  }
+
+ private:
+  [[nodiscard]] double as_read(double edges) const { return edges * (expected_.weighted ? 16 : 8); }
+  [[nodiscard]] double needed(double edges) const {
+    const auto directed = static_cast<Index>(std::min(edges, 1e18) * (undirected_ ? 2 : 1));
+    return as_read(edges) + 8 * static_cast<double>(expected_.nodes) +
+           Graph::bytes_to_build(Backend::cpu, expected_.nodes, directed, expected_.weighted);
+  }
+
+  Expected expected_;
+  bool undirected_;
+  double available_;
+};
+
+}  // namespace
+
+void read_blocks(TextFile& text, Dialect dialect, Index lines_before, const Expected& expected, const Reading& reading,
+                 const std::function<void(Rows&, EdgeBlock&)>& parse, EdgeFile& file) {
+  const MemoryBudget budget(expected, file);
+  // A promise that the file is too short to keep is refused later, as a truncation.
+  const double promised = 2 * expected.edges > text.bytes().size().value_or(2 * expected.edges) ? 0 : expected.edges;
+  budget.require(text.name(), promised, promised);
+
+  const auto parse_from = [&](Work& work, Index line) {
+    work.edges.sources.clear();
+    work.edges.targets.clear();
+    work.edges.weights.clear();
+    Rows rows(work.text, dialect, text.name(), line);
+    parse(rows, work.edges);
+    work.lines = rows.lines_read() - line;
+  };
+  const auto fetch = [&](Work& work) {
+    const bool more = text.next_block(work.text, dialect);
+    work.progress = expected.share_before + expected.share * text.bytes().progress();
+    return more;
+  };
+  const auto process = [&](Work& work) {
+    try {
+      parse_from(work, 0);
+    } catch (const Error&) {
+      work.refused = true;
+    }
+  };
+  const auto commit = [&](Work& work) {
+    if (work.refused) parse_from(work, lines_before);  // Only now is the line's number known.
+    lines_before += work.lines;
+    const auto edges = static_cast<double>(file.sources.size() + std::ssize(work.edges.sources));
+    const double projected = work.progress > 0 && edges > 1e6 ? edges / work.progress : edges;
+    // Lines often lengthen through a sorted file, but seldom to twice their length.
+    budget.require(text.name(), std::max(edges, projected / 2), projected);
+    file.sources.append(work.edges.sources);
+    file.targets.append(work.edges.targets);
+    file.weights.append(work.edges.weights);
+    reading.progress(work.progress);
+  };
+  run_in_order<Work>(reading.threads, fetch, process, commit);
+  if (text.ended_within_line()) {
+    reading.notice(fmt::format("{}: the last line has no line break, so check that the file is whole", text.name()));
+  }
+}
+
+void require_whole(std::string_view name, std::string_view promiser, std::uint64_t promised, Index held) {
+  if (static_cast<std::uint64_t>(held) >= promised) return;
+  refuse(name, "is truncated: {} promises {} entries, but it holds {}", promiser, promised, held);
+}
+
+}  // namespace incerta::io

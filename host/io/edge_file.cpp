@@ -1,0 +1,199 @@
+#include "host/io/edge_file.hpp"
+
+#include <filesystem>
+#include <numeric>
+
+#include "host/io/edge_blocks.hpp"
+#include "host/io/matrix_market.hpp"
+
+namespace incerta::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string_view id_in(const Rows& rows, std::size_t column) {
+  const std::string_view id = rows.field(column);
+  if (column >= rows.fields().size()) rows.refuse_line("an edge needs a source and a target");
+  if (id.empty()) rows.refuse_line("the id in column {} is empty", column + 1);
+  if (id[0] == '#' && is_spreadsheet_error(id)) rows.refuse_line("the id {} is a spreadsheet's error", shown(id));
+  if (rows.dialect().quotes_span_lines() && std::ranges::any_of(id, is_line_break)) {
+    rows.refuse_line("the id {} holds a line break (is a quote left open?)", shown(id));
+  }
+  return id;
+}
+
+std::uint64_t number_in(const Rows& rows, std::size_t column) {
+  const std::string_view id = id_in(rows, column);
+  if (const auto number = parse_id(id)) return *number;
+  const bool rounded = id.find_first_of(".eE") != std::string_view::npos && parse_number<double>(id);
+  rows.refuse_line("the id {} is not a plain whole number from 0 to 2^64 - 1{}. If ids are text, pass --text-ids",
+                   shown(id), rounded ? " (save ids as integers)" : "");
+}
+
+// A separator inside a number or an id leaves a field that the header, or the first row, does not have.
+void require_usual_width(const Rows& rows, const EdgeColumns& columns) {
+  const std::size_t width = rows.fields().size();
+  if (width > columns.unquestioned_width && (columns.header.empty() || columns.width > columns.unquestioned_width)) {
+    rows.refuse_line("is the third column a weight? Pass --weighted or --unweighted");
+  }
+  if (width <= columns.width) return;
+  const bool number_follows = columns.weight && looks_numeric(rows.field(*columns.weight + 1));
+  const bool shifts_ids = columns.text_ids || !columns.header.empty();
+  if (number_follows ? !columns.header.empty() || !columns.number_follows_weight
+                     : shifts_ids && (!columns.header.empty() || columns.width == 2)) {
+    rows.refuse_line("there are {} fields here, but {} above (is there a separator inside a number or an id?)", width,
+                     columns.width);
+  }
+}
+
+void parse_edges(const EdgeColumns& columns, IdTable& ids, Rows& rows, EdgeBlock& block) {
+  for (auto& list : block.numbers) list.clear();
+  for (auto& list : block.words) list.clear();
+  const bool weighted = columns.weight.has_value();
+  const auto add = [&](std::uint64_t source, std::uint64_t target, double weight) {
+    block.numbers[0].push_back(source);
+    block.numbers[1].push_back(target);
+    if (weighted) block.weights.push_back(weight);
+    return true;
+  };
+  const bool plain = !columns.text_ids && columns.source == 0 && columns.target == 1 && columns.weight.value_or(2) == 2;
+  const bool ignores_the_rest =
+      columns.header.empty() && (weighted ? columns.number_follows_weight : columns.unquestioned_width == SIZE_MAX);
+  while (true) {
+    if (plain) take_plain_lines(rows, weighted, ignores_the_rest, add);
+    if (!rows.next()) break;
+    for (const int end : {0, 1}) {
+      const std::size_t column = end == 0 ? columns.source : columns.target;
+      columns.text_ids ? block.words[end].push_back(id_in(rows, column))
+                       : block.numbers[end].push_back(number_in(rows, column));
+    }
+    if (weighted) block.weights.push_back(rows.amount(*columns.weight, "weight"));
+    require_usual_width(rows, columns);
+  }
+  for (const int end : {0, 1}) {
+    std::vector<Handle>& handles = end == 0 ? block.sources : block.targets;
+    handles.resize(block.numbers[end].size() + block.words[end].size());
+    columns.text_ids ? ids.add(block.words[end], handles) : ids.add(block.numbers[end], handles);
+  }
+}
+
+// Reads the parts of an edge list, one after another, into one graph.
+class EdgeListReader {
+ public:
+  EdgeListReader(const EdgeOptions& options, const Reading& reading) : options_(options), reading_(reading) {
+    file_.undirected = options.undirected;
+  }
+
+  void read(TextFile& text, double share_before, double share) {
+    const EdgeLayout layout = layout_of(text.head(), text.name(), options_, first_ ? &first_->columns : nullptr);
+    const EdgeColumns& columns = layout.columns;
+    if (first_ && columns.weight.has_value() != first_->columns.weight.has_value()) {
+      refuse(text.name(), "only some of the parts have a column of weights");
+    }
+    if (layout.unknown_headings > 0) {
+      reading_.notice(fmt::format("{}: took the first {} line(s) of words as a title or header", text.name(),
+                                  layout.unknown_headings));
+    }
+    text.drop(layout.preamble_bytes);
+    const Expected expected{0, static_cast<double>(layout.promised_edges), columns.weight.has_value(), share_before,
+                            share};
+    const auto parse = [&](Rows& rows, EdgeBlock& block) { parse_edges(columns, ids_, rows, block); };
+    read_blocks(text, columns.dialect, layout.preamble_lines, expected, reading_, parse, file_);
+    promises_.push_back(layout.promised_edges);
+    if (!first_ && (file_.sources.size() > 0 || !layout.doubtful.empty())) first_ = layout;
+  }
+
+  EdgeFile finish(const std::string& name) {
+    if (file_.sources.size() == 0) refuse(name, "has no edges, so the graph has no nodes");
+    // Parts that all state one count may each be stating the whole graph's.
+    const bool alike = std::ranges::count(promises_, promises_[0]) == std::ssize(promises_);
+    require_whole(name, "the count in its comments",
+                  alike ? promises_[0] : std::reduce(promises_.begin(), promises_.end()), file_.sources.size());
+    file_.ids = ids_.finish({file_.sources.values(), file_.targets.values()}, reading_.threads);
+    if (!first_->doubtful.empty() && !bears_out_first_row()) {
+      refuse(name, "is the first row, {} and {}, a header or an edge? Pass --header or --no-header",
+             shown(first_->doubtful[0]), shown(first_->doubtful[1]));
+    }
+    if (first_->says_undirected && !options_.undirected) {
+      reading_.notice(
+          "the file calls its graph undirected; without --undirected each line is an edge in one direction");
+    }
+    return std::move(file_);
+  }
+
+ private:
+  // A header's words are not ids, and an edge's ids nearly always appear again.
+  [[nodiscard]] bool bears_out_first_row() const {
+    const bool taken_as_header = !first_->columns.header.empty();
+    const auto recurs = [&](const std::string& id) {
+      const auto node = file_.ids.find(id);
+      const auto is_later_in = [&](std::span<Handle> ends) {
+        return std::find(ends.begin() + (taken_as_header ? 0 : 1), ends.end(), static_cast<Handle>(*node)) !=
+               ends.end();
+      };
+      return node && (is_later_in(file_.sources.values()) || is_later_in(file_.targets.values()));
+    };
+    const bool any = std::ranges::any_of(first_->doubtful, recurs);
+    return taken_as_header ? !any : any || file_.sources.size() == 1;
+  }
+
+  const EdgeOptions& options_;
+  const Reading& reading_;
+  EdgeFile file_;
+  IdTable ids_;
+  std::optional<EdgeLayout> first_;
+  std::vector<std::uint64_t> promises_;
+};
+
+// Spark and Hadoop leave files such as _SUCCESS and .part-0.crc beside the parts.
+std::vector<std::string> files_of(const std::vector<std::string>& paths) {
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    if (path == "-" || !fs::is_directory(path)) {
+      files.push_back(path);
+      continue;
+    }
+    const std::ptrdiff_t first = std::ssize(files);
+    for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
+      if (entry.path().filename().string().find_first_of("._") != 0) files.push_back(entry.path());
+    }
+    if (std::ssize(files) == first) refuse(path, "is a folder with no part files in it");
+    std::sort(files.begin() + first, files.end());
+  }
+  return files;
+}
+
+double bytes_of(const std::string& path) {
+  std::error_code unknown;
+  const auto bytes = fs::file_size(path, unknown);
+  return unknown ? 0 : static_cast<double>(bytes);
+}
+
+}  // namespace
+
+EdgeFile read_edges(TextFile& text, const EdgeOptions& options, const Reading& reading) {
+  if (is_matrix_market(text.head())) return read_matrix_market(text, options, reading);
+  EdgeListReader reader(options, reading);
+  reader.read(text, 0, 1);
+  return reader.finish(text.name());
+}
+
+EdgeFile read_edges(const std::vector<std::string>& paths, const EdgeOptions& options, const Reading& reading) {
+  const std::vector<std::string> files = files_of(paths);
+  if (files.size() == 1) {
+    TextFile text(files[0]);
+    return read_edges(text, options, reading);
+  }
+  const double total = std::transform_reduce(files.begin(), files.end(), 1.0, std::plus(), bytes_of);
+  EdgeListReader reader(options, reading);
+  double share_before = 0;
+  for (const std::string& path : files) {
+    TextFile text(path);
+    if (is_matrix_market(text.head())) refuse(path, "is a Matrix Market file, which cannot be one of several parts");
+    reader.read(text, share_before, bytes_of(path) / total);
+    share_before += bytes_of(path) / total;
+  }
+  return reader.finish(fmt::format("{} with the other parts", files[0]));
+}
+
+}  // namespace incerta::io

@@ -1,0 +1,281 @@
+#include "host/io/edge_layout.hpp"
+
+#include <algorithm>
+#include <set>
+#include <span>
+
+namespace incerta::io {
+namespace {
+
+constexpr std::size_t rows_sampled = 1000;
+
+struct Row {
+  Fields fields;
+  // What has been read by its end.
+  std::size_t bytes;
+  Index lines;
+
+  [[nodiscard]] std::string_view operator[](std::size_t index) const {
+    return index < fields.size() ? fields[index] : "";
+  }
+};
+
+class Sample {
+ public:
+  Sample(std::string_view head, Dialect dialect) : reader_(head, dialect, "") {
+    try {
+      while (rows.size() < rows_sampled && reader_.next()) {
+        rows.push_back({reader_.fields(), head.size() - reader_.unread().size(), reader_.lines_read()});
+      }
+    } catch (const Error&) {
+      // The reader will come to that row, with the whole file at hand.
+    }
+  }
+
+  [[nodiscard]] std::size_t top() const { return std::min<std::size_t>(rows.size(), most_headings + 1); }
+
+  std::vector<Row> rows;
+
+ private:
+  Rows reader_;
+};
+
+using Names = std::span<const std::string_view>;
+constexpr std::string_view source_names[] = {"source", "src", "from", "origin", "start"};
+constexpr std::string_view target_names[] = {"target", "dst", "dest", "destination", "to", "end"};
+constexpr std::string_view weight_names[] = {"weight", "weights"};
+
+std::optional<std::size_t> column_among(const Fields& header, Names names) {
+  for (const std::string_view name : names) {
+    for (std::size_t column = 0; column < header.size(); ++column) {
+      const std::string word = folded(header[column].substr(0, 40));
+      if (!word.starts_with(name)) continue;
+      const std::string_view rest = std::string_view(word).substr(name.size());
+      // A bare "start" or "end" is more often a time.
+      if (rest.empty() ? name != "start" && name != "end"
+                       : rest == "id" || rest == "node" || rest == "nodeid" || rest == "state" || rest == "url") {
+        return column;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+bool is_name(const std::string& choice) { return !choice.empty() && !parse_number<std::size_t>(choice); }
+
+// The column that the user chose, or else one with a usual name.
+std::optional<std::size_t> column_of(const Fields& header, const std::string& choice, Names usual) {
+  if (choice.empty()) return column_among(header, usual);
+  if (const auto number = parse_number<std::size_t>(choice)) return *number - 1;
+  auto found = std::find(header.begin(), header.end(), choice);
+  if (found == header.end()) {
+    found = std::find_if(header.begin(), header.end(), [&](auto name) { return folded(name) == folded(choice); });
+  }
+  return found != header.end() ? std::optional<std::size_t>(found - header.begin()) : std::nullopt;
+}
+
+std::optional<std::size_t> header_by_names(const Sample& sample, const EdgeOptions& options) {
+  for (std::size_t row = sample.top(); row-- > 0;) {
+    const Fields& fields = sample.rows[row].fields;
+    const auto has = [&](const std::string& choice) { return !is_name(choice) || column_of(fields, choice, {}); };
+    const bool chosen = is_name(options.source) || is_name(options.target) || is_name(options.weight);
+    // "Links from pages to pages" is a title.
+    const bool fits = row + 1 == sample.rows.size() || fields.size() <= sample.rows[row + 1].fields.size() + 1 ||
+                      row + 1 == sample.top() || column_among(fields, source_names) == 0U;
+    if (chosen ? has(options.source) && has(options.target) && has(options.weight)
+               : column_among(fields, source_names) && column_among(fields, target_names) && fits) {
+      return row;
+    }
+  }
+  return std::nullopt;
+}
+
+// The rows at the top that hold words where the rest hold numbers, and do not link up as edges would.
+std::size_t words_above_numbers(const Sample& sample, const EdgeColumns& columns) {
+  std::size_t words = 0;
+  for (; words < sample.top(); ++words) {
+    const Row& row = sample.rows[words];
+    const bool unnamed_index = words + 1 < sample.rows.size() && row[0].empty() && !sample.rows[words + 1][0].empty();
+    if (!unnamed_index && (looks_numeric(row[columns.source]) || looks_numeric(row[columns.target]))) break;
+  }
+  if (words == sample.top()) return 0;
+  std::set<std::string_view> seen;
+  for (std::size_t row = 0; row < sample.rows.size(); ++row) {
+    const std::string_view ends[] = {sample.rows[row][columns.source], sample.rows[row][columns.target]};
+    if (std::ranges::any_of(ends, [&](auto id) { return !id.empty() && seen.contains(id); })) return 0;
+    if (row < words) seen.insert(std::begin(ends), std::end(ends));
+  }
+  return words;
+}
+
+bool heads_a_number(const Row& row, const Row& below) {
+  for (std::size_t column = 0; column < row.fields.size(); ++column) {
+    if (!row[column].empty() && !looks_numeric(row[column]) && looks_numeric(below[column])) return true;
+  }
+  return false;
+}
+
+bool has_csv_extension(const std::string& name) {
+  const std::string end = folded(name.substr(name.size() - std::min<std::size_t>(8, name.size())));
+  return end.ends_with("csv") || end.ends_with("csvgz") || end.ends_with("csvzst");
+}
+
+// How many rows come before the data. The last of them is the header, unless it is a title of one field.
+std::size_t count_headings(const Sample& sample, const std::string& name, const EdgeOptions& options,
+                           const EdgeColumns* earlier, EdgeLayout& layout) {
+  const std::vector<Row>& rows = sample.rows;
+  if (options.header == Header::absent || rows.empty()) return 0;
+  if (const auto row = header_by_names(sample, options)) return *row + 1;
+  if (earlier != nullptr) {
+    if (std::ranges::equal(rows[0].fields, earlier->header)) return 1;
+    if (earlier->text_ids) return 0;
+  }
+  if (const std::size_t words = words_above_numbers(sample, layout.columns)) {
+    layout.unknown_headings = options.header == Header::present && words == 1 ? 0 : static_cast<Index>(words);
+    return words;
+  }
+
+  std::size_t first = 0;
+  while (first + 1 < sample.top() && rows[first].fields.size() == 1 && !looks_numeric(rows[first][0])) ++first;
+  layout.unknown_headings = static_cast<Index>(first);
+  if (options.header == Header::present) return first + 1;
+  const std::string_view ends[] = {rows[first][layout.columns.source], rows[first][layout.columns.target]};
+  if (std::ranges::any_of(ends, looks_numeric)) return first;
+  if (first + 1 < rows.size() && rows[first].fields.size() > 2 && heads_a_number(rows[first], rows[first + 1]) &&
+      std::none_of(rows[first].fields.begin(), rows[first].fields.end(), looks_numeric)) {
+    return first + 1;
+  }
+  layout.doubtful.assign(std::begin(ends), std::end(ends));
+  if (!has_csv_extension(name)) return first;
+  ++layout.unknown_headings;
+  return first + 1;
+}
+
+void assign_columns(const Fields& header, const std::string& name, const EdgeOptions& options, EdgeColumns& columns) {
+  const auto find = [&](const std::string& choice, Names usual) {
+    const auto column = column_of(header, choice, usual);
+    if (!column && !choice.empty()) refuse(name, "has no header with a column named {}", shown(choice));
+    return column;
+  };
+  auto source = find(options.source, source_names);
+  auto target = find(options.target, target_names);
+  auto weight = find(options.weight, weight_names);
+  const bool indexed = !header.empty() && header[0].empty();
+  const auto first_free = [&] {
+    std::size_t column = indexed ? 1 : 0;
+    while (column == source || column == target || column == weight) ++column;
+    return column;
+  };
+  if (!source) source = first_free();
+  if (!target) target = first_free();
+  if (!weight && options.weights == Weights::used) weight = first_free();
+  if (options.weights == Weights::ignored) weight.reset();
+  if (source == target || weight == source || weight == target) {
+    refuse(name, "the source, the target and the weight must be different columns");
+  }
+  columns.source = *source;
+  columns.target = *target;
+  columns.weight = weight;
+  columns.header.assign(header.begin(), header.end());
+  if (!weight && options.weights == Weights::unstated) columns.unquestioned_width = indexed ? 3 : 2;
+}
+
+// A few words among numbers are bad lines, not a reason to read every id as text.
+bool holds_text_ids(std::span<const Row> rows, const EdgeColumns& columns) {
+  const auto is_padded = [](std::string_view id) {
+    return id.size() > 1 && id[0] == '0' && std::ranges::all_of(id, is_digit);
+  };
+  const auto is_word = [](std::string_view id) {
+    const bool rounded = id.find_first_of(".eE") != std::string_view::npos && parse_number<double>(id);
+    return !id.empty() && !parse_id(id) && !rounded && !is_spreadsheet_error(id);
+  };
+  std::size_t wordy = 0;
+  for (const Row& row : rows) {
+    if (is_padded(row[columns.source]) || is_padded(row[columns.target])) return true;
+    wordy += is_word(row[columns.source]) || is_word(row[columns.target]) ? 1 : 0;
+  }
+  return 2 * wordy > rows.size();
+}
+
+void read_comments(std::string_view head, const std::string& name, EdgeLayout& layout) {
+  bool after_konect_kind = false;
+  for (Index line_number = 1; !head.empty(); ++line_number) {
+    const std::string_view line = trimmed(take_line(head));
+    if (line.empty()) continue;
+    if (!is_comment(line)) return;
+    Rows comment(line.substr(1, 200), {}, name);
+    if (!comment.next()) continue;
+    const std::string first = folded(comment.field(0));
+    const auto count_in = [&](std::size_t field) {
+      return parse_number<std::uint64_t>(comment.field(field)).value_or(0);
+    };
+    if (after_konect_kind && comment.fields().size() == 3) layout.promised_edges = count_in(0);
+    if (first == "nodes" && folded(comment.field(2)) == "edges") layout.promised_edges = count_in(3);
+    const bool konect = line.starts_with('%');
+    if (konect && first == "bip") {
+      refuse(fmt::format("{}, line {}", name, line_number),
+             "the two sides of this bipartite graph share ids: renumber one, and delete this line");
+    }
+    after_konect_kind = konect && (first == "sym" || first == "asym");
+    layout.says_undirected = layout.says_undirected || first == (konect ? "sym" : "undirected");
+  }
+}
+
+// A header's separator counts for more than the rows', whose ids may hold commas or blanks.
+char separator_by_header(std::string_view head, const EdgeOptions& options) {
+  for (const char separator : {'\t', ';', '|', ','}) {
+    const Sample sample(head.substr(0, 8192), {separator});
+    const auto row = header_by_names(sample, options);
+    if (row && sample.rows[*row].fields.size() > 1 &&
+        sample.rows[std::min(*row + 1, sample.rows.size() - 1)].fields.size() > 1) {
+      return separator;
+    }
+  }
+  return separator_of(head);
+}
+
+}  // namespace
+
+bool names_its_ends(std::string_view head) {
+  return header_by_names(Sample(head, {separator_by_header(head, {})}), {}).has_value();
+}
+
+EdgeLayout layout_of(std::string_view head, const std::string& name, const EdgeOptions& options,
+                     const EdgeColumns* earlier) {
+  EdgeLayout layout;
+  EdgeColumns& columns = layout.columns;
+  read_comments(head, name, layout);
+  const char separator = separator_by_header(head, options);
+  const Sample sample(head, {separator});
+  if (!options.source.empty() && !is_name(options.source)) columns.source = *column_of({}, options.source, {});
+  if (!options.target.empty() && !is_name(options.target)) columns.target = *column_of({}, options.target, {});
+
+  const std::size_t headings = count_headings(sample, name, options, earlier, layout);
+  Fields header;
+  if (headings > 0) {
+    const Row& last = sample.rows[headings - 1];
+    layout.preamble_bytes = last.bytes;
+    layout.preamble_lines = last.lines;
+    const bool title = layout.unknown_headings > 0 && headings < sample.rows.size() &&
+                       last.fields.size() != sample.rows[headings].fields.size();
+    if (!title) header = last.fields;
+  }
+  const std::string_view body = head.substr(layout.preamble_bytes);
+  if (earlier != nullptr && header.empty()) {
+    columns = *earlier;
+    if (body.find(columns.dialect.separator) == std::string_view::npos) columns.dialect.separator = separator;
+    return layout;
+  }
+
+  const Sample data(body, {separator, !header.empty()});
+  if (!sample.rows.empty()) assign_columns(header, name, options, columns);
+  columns.text_ids = earlier != nullptr ? earlier->text_ids : options.text_ids || holds_text_ids(data.rows, columns);
+  columns.dialect = {separator, !header.empty() && columns.text_ids};
+  if (!data.rows.empty()) {
+    columns.width = header.empty() ? data.rows[0].fields.size() : header.size();
+    columns.number_follows_weight = columns.weight && looks_numeric(data.rows[0][*columns.weight + 1]);
+  }
+  return layout;
+}
+
+}  // namespace incerta::io

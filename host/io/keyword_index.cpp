@@ -1,0 +1,77 @@
+#include "host/io/keyword_index.hpp"
+
+#include <sqlite3.h>
+
+#include <sstream>
+#include <string>
+
+#include "host/io/refuse.hpp"
+
+namespace incerta::io {
+namespace {
+
+// Each word becomes an FTS5 string, inside which only a double quote means anything.
+std::string expression_for(std::string_view query, bool any) {
+  std::string expression;
+  std::istringstream words{std::string(query)};
+  for (std::string word; words >> word;) {
+    expression += expression.empty() ? "\"" : any ? " OR \"" : " \"";
+    for (const char c : word) expression.append(c == '"' ? 2 : 1, c);
+    expression += '"';
+  }
+  return expression;
+}
+
+}  // namespace
+
+KeywordIndex::KeywordIndex() : database_(nullptr, sqlite3_close), insert_(nullptr, sqlite3_finalize) {
+  sqlite3* opened = nullptr;
+  const int status = sqlite3_open(":memory:", &opened);
+  database_.reset(opened);
+  check(status);
+  step(
+      prepare("CREATE VIRTUAL TABLE documents USING fts5(title, text, content = '', "
+              "tokenize = 'porter unicode61 remove_diacritics 2')"));
+  step(prepare("BEGIN"));
+  insert_ = prepare("INSERT INTO documents (title, text) VALUES (?, ?)");
+}
+
+void KeywordIndex::add(std::string_view title, std::string_view text) {
+  bind(insert_, 1, title);
+  bind(insert_, 2, text);
+  step(insert_);
+  check(sqlite3_reset(insert_.get()));
+}
+
+std::vector<KeywordIndex::Hit> KeywordIndex::find(std::string_view query, bool any) {
+  const std::string expression = expression_for(query, any);
+  if (expression.empty()) return {};
+  const Statement select =
+      prepare("SELECT rowid - 1, -bm25(documents, 2.0, 1.0) FROM documents WHERE documents MATCH ?");
+  bind(select, 1, expression);
+  std::vector<Hit> hits;
+  while (step(select)) hits.push_back({sqlite3_column_int64(select.get(), 0), sqlite3_column_double(select.get(), 1)});
+  return hits;
+}
+
+KeywordIndex::Statement KeywordIndex::prepare(const char* sql) {
+  sqlite3_stmt* statement = nullptr;
+  check(sqlite3_prepare_v2(database_.get(), sql, -1, &statement, nullptr));
+  return {statement, sqlite3_finalize};
+}
+
+void KeywordIndex::bind(const Statement& statement, int position, std::string_view text) {
+  check(sqlite3_bind_text64(statement.get(), position, text.data(), text.size(), SQLITE_STATIC, SQLITE_UTF8));
+}
+
+bool KeywordIndex::step(const Statement& statement) {
+  const int status = sqlite3_step(statement.get());
+  if (status != SQLITE_ROW && status != SQLITE_DONE) check(status);
+  return status == SQLITE_ROW;
+}
+
+void KeywordIndex::check(int status) {
+  if (status != SQLITE_OK) refuse("SQLite", "{}", sqlite3_errmsg(database_.get()));
+}
+
+}  // namespace incerta::io

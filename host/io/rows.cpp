@@ -1,0 +1,170 @@
+#include "host/io/rows.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace incerta::io {
+namespace {
+
+constexpr std::size_t npos = std::string_view::npos;
+constexpr std::string_view separators = " \t,;|";
+
+template <class Stops>
+std::size_t length_until(std::string_view text, const Stops& stops) {
+  return static_cast<std::size_t>(std::find_if(text.begin(), text.end(), stops) - text.begin());
+}
+
+// Just past the quote that closes the field at the start of `text`, or npos. Two quotes together stand for one.
+std::size_t end_of_quotes(std::string_view text) {
+  std::size_t at = 0;
+  do {
+    at = text.find('"', at + 1);
+    if (at == npos) return at;
+  } while (text.substr(++at).starts_with('"'));
+  return at;
+}
+
+bool has_only_decimal_commas(std::string_view line) {
+  for (std::size_t at = line.find(','); at != npos; at = line.find(',', at + 1)) {
+    if (at == 0 || at + 1 == line.size() || !is_digit(line[at - 1]) || !is_digit(line[at + 1])) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+char separator_of_line(std::string_view line) {
+  // Columns of numbers are often lined up with tabs and blanks together, but words may hold blanks.
+  const bool only_numbers = line.find_first_not_of("0123456789+-.eE \t") == npos;
+  if (only_numbers) return ' ';
+  if (line.find('\t') != npos) return '\t';
+  if (line.find(';') != npos && has_only_decimal_commas(line)) return ';';
+  line = trimmed(line);
+  const std::size_t first_end =
+      std::min(line.size(), line.starts_with('"') ? end_of_quotes(line) : line.find_first_not_of("0123456789"));
+  // After a number or a quoted field it is whatever follows, so that a comma further on is never taken for it.
+  if (const std::string_view rest = line.substr(first_end); first_end > 0 && rest.find_first_of(separators) == 0) {
+    return trimmed(rest).find_first_of(",;|") == 0 ? trimmed(rest).front() : ' ';
+  }
+  const std::size_t at = line.find_first_of(",;|");
+  return at != npos ? line[at] : ' ';
+}
+
+char separator_of(std::string_view head) {
+  int votes[separators.size()] = {};
+  std::size_t best = 0;
+  int tabbed = 0;
+  int lines = 0;
+  while (!head.empty() && lines < 200) {
+    const std::string_view line = take_line(head);
+    if (line.find_first_not_of(separators) == npos || is_comment(line)) continue;
+    if (line.find_first_of(separators) == npos) continue;
+    ++lines;
+    tabbed += line.find('\t') != npos ? 1 : 0;
+    const std::size_t vote = separators.find(separator_of_line(line));
+    if (++votes[vote] >= votes[best]) best = vote;
+  }
+  const bool tabbed_words = votes[separators.find('\t')] > 0 && tabbed + most_headings >= lines && 2 * tabbed > lines;
+  return separators[best] == ' ' && tabbed_words ? '\t' : separators[best];
+}
+
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, length_until(text, is_line_break));
+  text.remove_prefix(line.size());
+  text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
+  return line;
+}
+
+bool is_comment(std::string_view line, const Dialect& dialect) {
+  line = trimmed(line);
+  if ((!line.starts_with('#') && !line.starts_with('%')) || is_spreadsheet_error(line)) return false;
+  const bool parted = dialect.separator != ' ' && line.find(dialect.separator) != npos;
+  return !(dialect.marks_are_text && parted && !is_blank(line[1]));
+}
+
+std::size_t whole_rows(std::string_view lines, const Dialect& dialect) {
+  if (!dialect.quotes_span_lines()) return lines.size();
+  std::size_t row = 0;
+  for (std::size_t done = 0, quote = 0; (quote = lines.find('"', done)) != npos;) {
+    const std::size_t line_break = lines.substr(done, quote - done).find_last_of("\r\n");
+    if (line_break != npos) row = done + line_break + 1;
+    const std::string_view before = trimmed(lines.substr(row, quote - row));
+    std::size_t length = 1;
+    if (before.empty() || before.back() == dialect.separator) {
+      if (before.empty() || !is_comment(before, dialect)) length = end_of_quotes(lines.substr(quote));
+      if (length == npos) return row;
+    }
+    done = quote + length;
+  }
+  return lines.size();
+}
+
+bool Rows::take_quoted(std::string_view& text) {
+  const bool spans = dialect_.quotes_span_lines();
+  const auto line_left = static_cast<std::size_t>(line_.data() + line_.size() - text.data());
+  const std::size_t end = end_of_quotes(spans ? text : text.substr(0, line_left));
+  std::string_view rest = text.substr(std::min(end, text.size()));
+  while (dialect_.separator != ' ' && rest.starts_with(' ')) rest.remove_prefix(1);
+  const bool parted = rest.empty() || is_line_break(rest[0]) ||
+                      (dialect_.separator == ' ' ? is_blank(rest[0]) : rest[0] == dialect_.separator);
+  if (end == npos || !parted) {
+    if (spans && end == npos) refuse_line("a quoted field does not end");
+    if (spans) refuse_line("a quoted field is followed by {} (is a quote left open?)", shown(take_line(rest)));
+    return false;
+  }
+  std::string_view inside = text.substr(1, end - 2);
+  for (std::string_view lines = text.substr(0, end); take_line(lines), !lines.empty();) ++lines_read_;
+  if (inside.find('"') != npos) {
+    std::string& plain = unescaped_.emplace_front();
+    for (std::size_t at = 0; at < inside.size(); at += inside[at] == '"' ? 2 : 1) plain.push_back(inside[at]);
+    inside = plain;
+  }
+  fields_.push_back(inside);
+  text = rest;
+  return true;
+}
+
+// Takes a row off `text`, up to its line break.
+void Rows::split(std::string_view& text) {
+  const char separator = dialect_.separator;
+  const auto ends_field = [separator](char c) {
+    return c == separator || is_line_break(c) || (separator == ' ' && c == '\t');
+  };
+  fields_.clear();
+  for (bool cell_is_open = true; !text.empty() && !is_line_break(text.front());) {
+    // Runs of blanks are one gap, but two tabs in a gap leave an empty cell between them.
+    if (is_blank(text.front()) && (separator != '\t' || text.front() == ' ')) {
+      if (text.front() == '\t' && separator == ' ' && std::exchange(cell_is_open, true)) fields_.emplace_back();
+      text.remove_prefix(1);
+      continue;
+    }
+    if (separator == ' ' && text.front() == '#' && !is_spreadsheet_error(text)) break;
+    if (text.front() != '"' || !take_quoted(text)) {
+      const std::size_t length = length_until(text, ends_field);
+      fields_.push_back(trimmed(text.substr(0, length)));
+      text.remove_prefix(length);
+    }
+    if (separator != ' ' && text.starts_with(separator)) text.remove_prefix(1);
+    cell_is_open = false;
+  }
+  while (!fields_.empty() && fields_.back().empty()) fields_.pop_back();
+}
+
+bool Rows::next() {
+  while (!unread_.empty()) {
+    line_number_ = ++lines_read_;
+    line_ = unread_.substr(0, length_until(unread_, is_line_break));
+    const bool comment = is_comment(line_, dialect_);
+    if (!comment) split(unread_);
+    take_line(unread_);
+    if (!comment && !fields_.empty()) return true;
+  }
+  return false;
+}
+
+void Rows::continue_with(std::string_view text) {
+  unread_ = text;
+  unescaped_.clear();
+}
+
+}  // namespace incerta::io

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "host/io/byte_stream.hpp"
+#include "host/io/rows.hpp"
+
+namespace incerta::io {
+
+/// UTF-8 text in blocks of whole rows, which threads can parse apart. Lines end in LF, CRLF or CR.
+class TextFile {
+ public:
+  explicit TextFile(const std::string& path);
+
+  /// The first lines, without reading past them. It lasts until `next_block`.
+  [[nodiscard]] std::string_view head() const { return std::string_view(unread_).substr(0, whole_lines()); }
+  /// Leaves out the first bytes of the head.
+  void drop(std::size_t bytes) { unread_.erase(0, bytes); }
+
+  /// Replaces `block` with the next rows, the last of which ends in a line break. False at the end.
+  bool next_block(std::string& block, const Dialect& dialect);
+
+  /// Once all is read: whether the file's last line had no line break, as when a download is cut off.
+  [[nodiscard]] bool ended_within_line() const { return ended_within_line_; }
+  [[nodiscard]] const ByteStream& bytes() const { return bytes_; }
+  [[nodiscard]] const std::string& name() const { return bytes_.name(); }
+
+ private:
+  void read_more();
+  [[nodiscard]] std::size_t whole_lines() const;
+
+  ByteStream bytes_;
+  std::string unread_;
+  bool at_end_ = false;
+  bool ended_within_line_ = false;
+};
+
+/// The rows of a whole file, one after another, with the separator that its head shows.
+class TextRows : public Rows {
+ public:
+  explicit TextRows(TextFile& file) : Rows({}, {separator_of(file.head())}, file.name()), file_(file) {}
+  bool next();
+
+ private:
+  TextFile& file_;
+  std::string block_;
+};
+
+}  // namespace incerta::io

@@ -1,0 +1,75 @@
+#include "host/io/words.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "host/io/refuse.hpp"
+
+namespace incerta::io {
+
+std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+std::optional<double> parse_real(std::string_view text) {
+  text = trimmed(text);
+  if (const auto number = parse_number<double>(text)) return number;
+  const std::size_t at = text.find_first_of(",/");
+  if (at == std::string_view::npos) return std::nullopt;
+  const std::string_view before = text.substr(0, at);
+  const std::string_view after = text.substr(at + 1);
+  if (text[at] == '/') {
+    const auto above = parse_number<double>(before);
+    const auto below = parse_number<double>(after);
+    return above && below ? std::optional(*above / *below) : std::nullopt;
+  }
+  if (after.size() == 3 && before.size() <= 3 && before != "0") return std::nullopt;
+  return parse_number<double>(fmt::format("{}.{}", before, after));
+}
+
+double amount_in(std::string_view text, std::string_view what, std::string_view file, std::int64_t line) {
+  const auto number = parse_real(text);
+  if (number && *number >= 0 && *number <= 1e290) return *number;
+  const std::string place = fmt::format("{}, line {}", file, line);
+  if (text.empty()) refuse(place, "the {} is missing", what);
+  if (!number) {
+    refuse(place, "the {}, {}, is not a number that a double holds{}", what, shown(text),
+           text.find(',') != std::string_view::npos ? " (write a decimal point, and no commas)" : "");
+  }
+  refuse(place, "the {}, {}, is {}", what, shown(text),
+         !std::isfinite(*number) ? "not finite"
+         : *number < 0           ? "negative"
+                                 : "above 1e290");
+}
+
+bool is_spreadsheet_error(std::string_view text) {
+  const auto errors = {"#N/A", "#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!"};
+  return std::ranges::any_of(errors, [text](const char* error) { return text.starts_with(error); });
+}
+
+bool looks_numeric(std::string_view text) {
+  const bool digits = std::ranges::any_of(text, is_digit);
+  return (digits && text.find_first_not_of("0123456789+-.,eE") == std::string_view::npos &&
+          text.find_first_of("eE") != 0) ||
+         parse_real(text) || is_spreadsheet_error(text);
+}
+
+std::string folded(std::string_view name) {
+  std::string letters;
+  for (const unsigned char c : name) {
+    if (std::isalnum(c) != 0 || c >= 0x80) letters.push_back(static_cast<char>(std::tolower(c)));
+  }
+  return letters;
+}
+
+std::string shown(std::string_view text) { return fmt::format("{:?}", text.substr(0, 40)); }
+
+std::string printable(std::string_view text) {
+  const bool controls = std::ranges::any_of(text, [](unsigned char c) { return std::iscntrl(c) != 0; });
+  return controls ? fmt::format("{:?}", text) : std::string(text);
+}
+
+}  // namespace incerta::io

@@ -1,0 +1,287 @@
+// Each question is answered a strong component at a time, from those that the chain ends in back to those that it
+// starts in.
+
+#include "incerta/long_run.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "host/core/arguments.hpp"
+#include "host/core/host_copies.hpp"
+#include "host/core/machine_limits.hpp"
+#include "host/markov/block_solver.hpp"
+#include "host/markov/chain.hpp"
+
+namespace incerta {
+namespace {
+
+using States = std::span<const State>;
+
+// Cuts blocks out of a chain.
+class Blocks {
+ public:
+  explicit Blocks(const SparseRows& steps) : steps_(steps), place_of_(steps.rows(), outside) {}
+
+  // Calls `leave(place, state, rate)` for each step from the block to a state outside it.
+  template <class Leave>
+  const Block& of(States members, const Leave& leave) {
+    SparseRows& rates = block_.rates;
+    rates.offsets.assign(1, 0);
+    rates.columns.clear();
+    rates.values.clear();
+    block_.exits.clear();
+    for (State place = 0; place < std::ssize(members); ++place) place_of_[members[place]] = place;
+    for (State place = 0; place < std::ssize(members); ++place, end_row(rates)) {
+      CompensatedSum exit;
+      for_each_entry(steps_, members[place], [&](State next, double rate) {
+        if (place_of_[next] == outside) {
+          exit.add(rate);
+          leave(place, next, rate);
+        } else if (next != members[place]) {
+          add_entry(rates, place_of_[next], rate);
+        }
+      });
+      block_.exits.push_back(exit.value);
+    }
+    for (const State member : members) place_of_[member] = outside;
+    return block_;
+  }
+
+ private:
+  static constexpr State outside = -1;
+  const SparseRows& steps_;
+  std::vector<State> place_of_;
+  Block block_;
+};
+
+SolveCall begin(Context& ctx, const Chain& chain, const SolveOptions& options) {
+  require_device(ctx, "the chain", chain.storage().device);
+  require(options.tolerance > 0, "tolerance must be greater than 0");
+  require(options.max_iterations >= 0, "max_iterations cannot be negative");
+  return {ctx, options};
+}
+
+void require_per_state(Context& ctx, const char* name, const Chain& chain, const Output<1>& output) {
+  require_input(ctx, name, Input<1>(output.data, output.type, output), {chain.states()}, Holds::results);
+}
+
+// A block's error passes on to the blocks that lead to it, but not to another closed class.
+enum class Errors { stay_apart, compound };
+
+void count_error(SolveCall& call, const BlockSolver& solver, Errors errors) {
+  const auto bound = solver.error_bound();
+  if (!bound) return;
+  const double before = call.result.error_bound.value_or(0);
+  const bool apart = errors == Errors::stay_apart || before == 0 || *bound == 0;
+  call.result.error_bound = apart ? std::max(before, *bound) : before + *bound + before * *bound;
+  call.result.converged = *call.result.error_bound <= call.options.tolerance;
+}
+
+// Where a walk spends most time. Any root gives the same answer, but a likely one is quickly returned to, which keeps
+// the numbers in range and the bounds tight.
+State likely_state(const SparseRows& steps, States members) {
+  constexpr Index longest_walk = 1 << 20;
+  constexpr Index fewest_that_matter = 16;
+  if (std::ssize(members) < fewest_that_matter) return members[0];
+  std::vector<double> time_in(members.size());
+  RandomStream random(0, 0);
+  State state = members[0];
+  for (Index work = 0, limit = std::min(longest_walk, 64 * std::ssize(members)); work < 8 * limit;) {
+    double leaving = 0;
+    for_each_entry(steps, state, [&](State next, double rate) { leaving += next != state ? rate : 0; });
+    work += 4 + std::ssize(columns_of(steps, state));
+    if (work > 4 * limit) time_in[std::ranges::lower_bound(members, state) - members.begin()] += 1 / leaving;
+    double left = random.uniform() * leaving;
+    for_each_entry(steps, state, [&, from = state](State next, double rate) {
+      if (next == from || left < 0) return;
+      left -= rate;
+      state = next;
+    });
+  }
+  return members[std::ranges::max_element(time_in) - time_in.begin()];
+}
+
+void solve_class(SolveCall& call, const SparseRows& steps, Blocks& blocks, States members,
+                 std::vector<double>& answer) {
+  const State root = likely_state(steps, members);
+  answer[root] = 1;
+  if (members.size() == 1) return;
+  std::vector<State> others(members.size() - 1);
+  std::remove_copy(members.begin(), members.end(), others.begin(), root);
+  std::vector<double> from_root(others.size());
+  for_each_entry(steps, root, [&](State next, double rate) {
+    if (next != root) from_root[std::ranges::lower_bound(others, next) - others.begin()] = rate;
+  });
+  BlockSolver solver(call, blocks.of(others, [](State /*place*/, State /*next*/, double /*rate*/) {}));
+  const std::vector<double> visits = solver.solve(Unknown::visits, from_root);
+  count_error(call, solver, Errors::stay_apart);
+  others.push_back(root);
+  for (std::size_t place = 0; place < others.size(); ++place) answer[others[place]] = visits[place];
+}
+
+// Each component is all targets, or has none.
+std::vector<double> times_until(SolveCall& call, const SparseRows& steps, const Components& components,
+                                const std::vector<bool>& is_target) {
+  std::vector<double> times(steps.rows());
+  Blocks blocks(steps);
+  std::vector<CompensatedSum> sums;
+  std::vector<double> b;
+  for (Index component = 0; component < components.count(); ++component) {
+    const States members = components[component];
+    if (is_target[members[0]]) continue;
+    sums.assign(members.size(), {1, 0});
+    bool leaves = false;
+    const Block& block = blocks.of(members, [&](State place, State next, double rate) {
+      sums[place].add(rate * times[next]);
+      leaves = true;
+    });
+    b.resize(members.size());
+    std::ranges::transform(sums, b.begin(), &CompensatedSum::value);
+    if (!leaves || !std::ranges::all_of(b, [](double time) { return time < infinity; })) {
+      b.assign(members.size(), infinity);
+    } else if (members.size() == 1) {
+      b[0] /= block.exits[0];
+    } else {
+      BlockSolver solver(call, block);
+      b = solver.solve(Unknown::times, b);
+      count_error(call, solver, Errors::compound);
+    }
+    for (std::size_t place = 0; place < members.size(); ++place) times[members[place]] = b[place];
+  }
+  return times;
+}
+
+// All the states of a component reach the same classes, so this is known before any arithmetic.
+SparseRows reachable_classes(const SparseRows& steps, const Components& components, const ClosedClasses& classes) {
+  constexpr double bytes_per_entry = 16;
+  SparseRows reached;
+  std::vector<Index> class_seen_by(classes.count(), -1);
+  std::vector<Index> component_seen_by(components.count(), -1);
+  double entries = 0;
+  double checked = 0;
+  for (Index component = 0; component < components.count(); ++component, end_row(reached)) {
+    const States members = components[component];
+    const State own_class = classes.class_of[members[0]];
+    if (own_class >= 0) reached.columns.push_back(own_class);
+    component_seen_by[component] = component;
+    for (const State member : own_class >= 0 ? States() : members) {
+      for (const State next : columns_of(steps, member)) {
+        const State onward = components.component_of[next];
+        if (std::exchange(component_seen_by[onward], component) == component) continue;
+        for (Index at = reached.offsets[onward]; at < reached.offsets[onward + 1]; ++at) {
+          const State ending = reached.columns[at];
+          if (std::exchange(class_seen_by[ending], component) != component) reached.columns.push_back(ending);
+        }
+      }
+    }
+    std::sort(reached.columns.begin() + reached.offsets.back(), reached.columns.end());
+    entries +=
+        static_cast<double>(members.size()) * static_cast<double>(std::ssize(reached.columns) - reached.offsets.back());
+    if (entries > 1.25 * checked)
+      require_host_memory("the table of absorption probabilities", bytes_per_entry * (checked = entries));
+  }
+  return reached;
+}
+
+// The rows of `members` first gather their systems' right-hand sides, and then take the answers.
+void absorb_component(SolveCall& call, Blocks& blocks, States members, std::vector<State>& slot_of_class,
+                      SparseRows& table) {
+  const States endings = columns_of(table, members[0]);
+  const auto entry = [&](std::size_t place, std::size_t slot) -> double& {
+    return table.values[table.offsets[members[place]] + slot];
+  };
+  if (endings.size() == 1) {
+    for (std::size_t place = 0; place < members.size(); ++place) entry(place, 0) = 1;
+    return;
+  }
+  for (State slot = 0; slot < std::ssize(endings); ++slot) slot_of_class[endings[slot]] = slot;
+  const Block& block = blocks.of(members, [&](State place, State next, double rate) {
+    for_each_entry(table, next,
+                   [&](State ending, double chance) { entry(place, slot_of_class[ending]) += rate * chance; });
+  });
+  if (members.size() == 1) {
+    for (std::size_t slot = 0; slot < endings.size(); ++slot)
+      entry(0, slot) = std::min(1.0, entry(0, slot) / block.exits[0]);
+    return;
+  }
+  BlockSolver solver(call, block);
+  std::vector<double> b(members.size());
+  for (std::size_t slot = 0; slot < endings.size(); ++slot) {
+    for (std::size_t place = 0; place < members.size(); ++place) b[place] = entry(place, slot);
+    b = solver.solve(Unknown::probabilities, b);
+    for (std::size_t place = 0; place < members.size(); ++place) entry(place, slot) = std::min(1.0, b[place]);
+  }
+  count_error(call, solver, Errors::compound);
+}
+
+}  // namespace
+
+SolveResult stationary(Context& ctx, const Chain& chain, const Output<1>& probabilities, const SolveOptions& options) {
+  SolveCall call = begin(ctx, chain, options);
+  require_per_state(ctx, "probabilities", chain, probabilities);
+  const ClosedClasses& classes = closed_classes(chain);
+  std::vector<double> answer(chain.states());
+  Blocks blocks(chain.transitions());
+  for (Index index = 0; index < classes.count(); ++index) {
+    const States members(classes.members.data() + classes.offsets[index],
+                         classes.members.data() + classes.offsets[index + 1]);
+    solve_class(call, chain.transitions(), blocks, members, answer);
+  }
+  write_output(ctx, answer, probabilities);
+  return call.result;
+}
+
+SolveResult absorption(Context& ctx, const Chain& chain, SparseRows& probabilities, const SolveOptions& options) {
+  SolveCall call = begin(ctx, chain, options);
+  const Components& components = chain.storage().all_components();
+  const ClosedClasses& classes = closed_classes(chain);
+  const SparseRows reached = reachable_classes(chain.transitions(), components, classes);
+  SparseRows table;
+  for (const State component : components.component_of) {
+    table.offsets.push_back(table.offsets.back() + std::ssize(columns_of(reached, component)));
+  }
+  table.columns.resize(table.offsets.back());
+  table.values.resize(table.offsets.back());
+  for (Index state = 0; state < chain.states(); ++state) {
+    std::ranges::copy(columns_of(reached, components.component_of[state]),
+                      table.columns.begin() + table.offsets[state]);
+  }
+
+  Blocks blocks(chain.transitions());
+  std::vector<State> slot_of_class(classes.count());
+  for (Index component = 0; component < components.count(); ++component) {
+    absorb_component(call, blocks, components[component], slot_of_class, table);
+  }
+  probabilities = std::move(table);
+  return call.result;
+}
+
+SolveResult absorption_times(Context& ctx, const Chain& chain, const Output<1>& times, const SolveOptions& options) {
+  SolveCall call = begin(ctx, chain, options);
+  require_per_state(ctx, "times", chain, times);
+  std::vector<bool> is_closed(chain.states());
+  for (const State member : closed_classes(chain).members) is_closed[member] = true;
+  write_output(ctx, times_until(call, chain.transitions(), chain.storage().all_components(), is_closed), times);
+  return call.result;
+}
+
+SolveResult hitting_times(Context& ctx, const Chain& chain, const Input<1>& targets, const Output<1>& times,
+                          const SolveOptions& options) {
+  SolveCall call = begin(ctx, chain, options);
+  require_input(ctx, "targets", targets, targets.shape, Holds::integers);
+  require_per_state(ctx, "times", chain, times);
+  std::vector<bool> is_target(chain.states());
+  const OnHost listed = OnHost::integers(ctx, targets);
+  for (Index at = 0; at < targets.size(); ++at) {
+    const Index state = load_integer(listed.vector(), at);
+    if (state < 0 || state >= chain.states()) {
+      throw Error(ErrorCode::invalid_data, "a target is not one of the states, which count from 0,", {{"target", at}});
+    }
+    is_target[state] = true;
+  }
+  const Components components = strong_components(chain.transitions(), is_target);
+  write_output(ctx, times_until(call, chain.transitions(), components, is_target), times);
+  return call.result;
+}
+
+}  // namespace incerta

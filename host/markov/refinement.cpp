@@ -1,0 +1,107 @@
+#include "host/markov/refinement.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "host/markov/bicgstab.hpp"
+
+namespace incerta {
+namespace {
+
+constexpr double epsilon = std::numeric_limits<double>::epsilon();
+
+double sum_of(const std::vector<double>& values) {
+  CompensatedSum sum;
+  for (const double value : values) sum.add(value);
+  return sum.value;
+}
+
+// The size of a vector of residuals, as the unknown's bound counts it. NaN counts as infinity.
+template <class Entry>
+double measure(Unknown unknown, const std::vector<double>& scales, const std::vector<double>& x, const Entry& entry) {
+  double size = 0;
+  for (std::size_t i = 0; i < scales.size(); ++i) {
+    if (std::isnan(entry(i))) return infinity;
+    size = unknown == Unknown::visits ? size + entry(i) : std::max(size, entry(i) / scales[i]);
+  }
+  constexpr double own_rounding = 1 + 1e-6;
+  return own_rounding * (unknown == Unknown::visits ? size / sum_of(x) : size);
+}
+
+}  // namespace
+
+Refinement::Refinement(Context& ctx, const Block& block, std::function<bool(Index)> may_spend)
+    : ctx_(ctx), block_(block), may_spend_(std::move(may_spend)), leaving_(block.size()) {
+  for (Index state = 0; state < block.size(); ++state) leaving_[state] = block.leaving(state);
+}
+
+const Graph::Storage& Refinement::moves(Side side) {
+  if (!moves_ || moves_->first != side) {
+    moves_.reset();
+    std::vector<double> chances;
+    chances.reserve(block_.rates.values.size());
+    for (Index state = 0; state < block_.size(); ++state) {
+      for_each_entry(block_.rates, state,
+                     [&](State /*next*/, double rate) { chances.push_back(rate / leaving_[state]); });
+    }
+    moves_.emplace(side, as_matrix(ctx_, block_.rates, chances, side));
+  }
+  return moves_->second;
+}
+
+Estimate Refinement::refine(Unknown unknown, const std::vector<double>& b, double gain, double goal,
+                            Index most_products) {
+  const Side side = side_of(unknown);
+  const std::vector<double>& scales = unknown == Unknown::times ? b : leaving_;
+  std::vector<double> x = side == Side::left ? std::vector(b.size() + 1, 1.0) : std::vector(b.size(), 0.0);
+  bool spent = false;
+  const auto may_spend = [&](Index products) {
+    spent = spent || (most_products -= products) < 0 || !may_spend_(products);
+    return !spent;
+  };
+  for (double size_before = infinity;;) {
+    Residual residual = residual_of(block_, unknown, b, x);
+    std::vector<double>& r = residual.values;
+    const double size =
+        measure(unknown, scales, x, [&](std::size_t i) { return std::fabs(r[i]) + residual.rounding[i]; });
+    const double floor =
+        measure(unknown, scales, x, [&](std::size_t i) { return epsilon * leaving_[i] * x[i] + residual.rounding[i]; });
+    if (gain * size <= goal || size <= 2 * floor || !(size < size_before / 2) || spent)
+      return {std::move(x), gain * size};
+
+    // BiCGSTAB shortens the L2 norm, which may differ from this measure by the root of the size.
+    const double wanted = std::max(goal / gain, floor) / size / std::sqrt(static_cast<double>(b.size())) / 2;
+    for (std::size_t i = 0; side == Side::right && i < r.size(); ++i) r[i] /= leaving_[i];
+    const bool reached = bicgstab(ctx_, moves(side), {std::clamp(wanted, 1e-11, 1e-2), degree_, may_spend}, r);
+    for (std::size_t i = 0; i < r.size(); ++i) {
+      const double corrected = x[i] + (side == Side::left ? r[i] / leaving_[i] : r[i]);
+      if (std::isfinite(corrected)) x[i] = std::max(0.0, corrected);
+    }
+    size_before = reached && size < 1 ? size : infinity;
+    if (!reached && !spent) degree_ *= 4;
+  }
+}
+
+double Refinement::longest_time(const std::vector<double>& b, Index most_products) {
+  const Estimate times = refine(Unknown::times, b, 1, 0.25, most_products);
+  return times.error_bound < 1 ? std::ranges::max(times.values) / (1 - times.error_bound) : infinity;
+}
+
+Estimate Refinement::solve(Unknown unknown, const std::vector<double>& b, double goal, Index most_products) {
+  if (unknown == Unknown::times) return refine(unknown, b, 1, goal, most_products);
+  if (unknown == Unknown::probabilities) {
+    if (!most_moves_ || *most_moves_ == infinity) most_moves_ = longest_time(leaving_, most_products);
+    return refine(unknown, b, *most_moves_, goal, most_products);
+  }
+  // Scaling to a sum of 1 at most doubles the error.
+  const double gain = 2 * longest_time(std::vector(b.size(), 1.0), most_products);
+  Estimate visits = refine(unknown, b, gain, goal, most_products);
+  const double total = sum_of(visits.values);
+  for (double& value : visits.values) value /= total;
+  visits.error_bound += 2 * epsilon;
+  return visits;
+}
+
+}  // namespace incerta

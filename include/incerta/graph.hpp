@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "incerta/attributes.hpp"
+#include "incerta/context.hpp"
+#include "incerta/view.hpp"
+
+namespace incerta {
+
+struct GraphOptions {
+  /// The nodes are 0 .. nodes - 1, at most 2^31 - 1 of them. 0 takes one more than the largest id, or the number of
+  /// rows.
+  Index nodes = 0;
+  /// [edges]: finite and not negative. Without them each edge weighs 1.
+  Input<1> weights{};
+  /// Adds the reverse of every edge but a self-loop.
+  bool undirected = false;
+  /// Turns every edge round, as for compressed columns.
+  bool reversed = false;
+};
+
+/// A built graph, for storing it or moving it to another device. Row r holds the edges into node `node_of_row[r]`.
+struct GraphArrays {
+  /// Rises when the meaning or the order of these arrays changes.
+  static constexpr int layout = 1;
+
+  View<const Index> offsets;             ///< [nodes + 1]: where each row's edges start.
+  View<const std::int32_t> sources;      ///< [edges]: the row that each edge comes from.
+  View<const double> probabilities;      ///< [edges]: each edge's part of its source's out-weight. Empty if unweighted.
+  View<const double> shares;             ///< [nodes]: 1 / out-degree, or 1 with weights; 0 if the row is dangling.
+  View<const std::int32_t> node_of_row;  ///< [nodes]
+};
+
+/// A directed graph, arranged for power iteration on one device. It never changes, so copies are cheap and
+/// several contexts may use it at once.
+class INCERTA_API Graph {
+ public:
+  /// `sources` and `targets` are [edges] of 32-bit or 64-bit integers. Parallel edges add up and self-loops count.
+  /// The graph keeps 4 bytes an edge (12 with weights) and 20 a node, and no reference to the views. Blocks.
+  /// If it cannot fit, the `out_of_memory` error says what it needs.
+  static Graph from_edges(Context& ctx, const Input<1>& sources, const Input<1>& targets,
+                          const GraphOptions& options = {});
+
+  /// The same from compressed rows: node i links to targets[offsets[i]] .. targets[offsets[i + 1] - 1].
+  /// `offsets` is [rows + 1] of integers that rise from 0 to the number of edges.
+  static Graph from_csr(Context& ctx, const Input<1>& offsets, const Input<1>& targets,
+                        const GraphOptions& options = {});
+
+  /// The graph whose `arrays()` these are. If they are on the context's device and have an `owner`, the graph keeps the
+  /// owner and uses them in place; otherwise it copies them. Refuses an index that is out of range. Blocks.
+  static Graph from_arrays(Context& ctx, const GraphArrays& arrays, std::shared_ptr<const void> owner = nullptr);
+
+  /// The most memory that `from_edges` holds at once on this back end, the graph included.
+  /// `edges` counts an undirected edge in both directions.
+  static double bytes_to_build(Backend backend, Index nodes, Index edges, bool weighted);
+
+  [[nodiscard]] Index nodes() const;
+  /// Counts an undirected edge in both directions.
+  [[nodiscard]] Index edges() const;
+  /// They last as long as the graph.
+  [[nodiscard]] GraphArrays arrays() const;
+
+  struct Storage;
+  /// For the library's own use.
+  [[nodiscard]] const Storage& storage() const { return *storage_; }
+
+ private:
+  explicit Graph(std::shared_ptr<const Storage> storage);
+  std::shared_ptr<const Storage> storage_;
+};
+
+}  // namespace incerta

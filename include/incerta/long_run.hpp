@@ -1,0 +1,80 @@
+#pragma once
+
+// Where a Markov chain ends up, and how long that takes. Every call blocks, and gives the same bits whatever the thread
+// count. A state stays put with 1 less its other probabilities, so a coupling of 1e-17 is not lost beside a diagonal
+// of 1.
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "incerta/chain.hpp"
+
+namespace incerta {
+
+/// The sets of states that reach each other and nothing else, in the order of their lowest states.
+struct ClosedClasses {
+  /// [states]: -1 for a transient state.
+  std::vector<std::int32_t> class_of;
+  /// Class c is members[offsets[c]] .. members[offsets[c + 1] - 1], rising.
+  std::vector<Index> offsets;
+  std::vector<std::int32_t> members;
+  /// [classes]: the greatest common divisor of the lengths of a class's cycles.
+  std::vector<Index> periods;
+
+  [[nodiscard]] Index count() const { return static_cast<Index>(periods.size()); }
+};
+
+/// Found on the host at the first call. It lasts as long as the chain.
+INCERTA_API const ClosedClasses& closed_classes(const Chain& chain);
+
+struct SolveResult {
+  /// Products with the matrix.
+  Index iterations = 0;
+  /// How far the answer is from meeting its equations.
+  double residual = 0;
+  /// A proved bound on the error that iteration left, or infinity. Empty if all was solved directly: only rounding
+  /// remains then, and it is small beside each entry, however small that is.
+  std::optional<double> error_bound{};
+  /// Whether there is no such bound, or it is within the tolerance.
+  bool converged = true;
+};
+
+enum class SolveMethod {
+  /// Directly where that fits, and otherwise by iteration.
+  automatic,
+  /// Grassmann, Taksar and Heyman's elimination, which never subtracts. Throws `out_of_memory` if it does not fit.
+  direct,
+  iterative,
+};
+
+struct SolveOptions {
+  SolveMethod method = SolveMethod::automatic;
+  double tolerance = 1e-6;
+  /// The most products with the matrix for any one system of equations.
+  Index max_iterations = 10'000;
+  /// Called now and then during iteration. Returning false ends it, and the call writes what it has.
+  std::function<bool(const SolveResult&)> progress{};
+};
+
+/// Writes every closed class's stationary vector into `probabilities` [states]: the classes share no state, each one's
+/// part sums to 1, and transient states get 0. The residual, of pP - p, and the bound are L1 norms for the worst class.
+INCERTA_API SolveResult stationary(Context& ctx, const Chain& chain, const Output<1>& probabilities,
+                                   const SolveOptions& options = {});
+
+/// Sets row i of `probabilities` [states, classes] to the chance of ending in each closed class that i can reach.
+/// The residual and the bound are those of the worst entry.
+INCERTA_API SolveResult absorption(Context& ctx, const Chain& chain, SparseRows& probabilities,
+                                   const SolveOptions& options = {});
+
+/// Writes to `times` [states] the expected steps until a closed class is entered. A time past 1e308 is infinity.
+/// The residual and the bound are relative, and those of the worst state.
+INCERTA_API SolveResult absorption_times(Context& ctx, const Chain& chain, const Output<1>& times,
+                                         const SolveOptions& options = {});
+
+/// The same until one of the states in `targets` is entered: 0 on a target, and infinity where that may never happen.
+INCERTA_API SolveResult hitting_times(Context& ctx, const Chain& chain, const Input<1>& targets, const Output<1>& times,
+                                      const SolveOptions& options = {});
+
+}  // namespace incerta

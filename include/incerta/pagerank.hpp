@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "incerta/graph.hpp"
+
+namespace incerta {
+
+struct PageRankResult {
+  Index iterations = 0;
+  /// A proved bound on the L1 distance from the ranks to the exact ones, rounding included.
+  double error_bound = 0;
+  /// Whether `error_bound` is within the tolerance.
+  bool converged = false;
+};
+
+/// What holds of two results together.
+inline PageRankResult worse_of(const PageRankResult& a, const PageRankResult& b) {
+  return {a.iterations > b.iterations ? a.iterations : b.iterations,
+          a.error_bound > b.error_bound ? a.error_bound : b.error_bound, a.converged && b.converged};
+}
+
+struct PageRankOptions {
+  /// The probability of following a link, in [0, 1).
+  double damping = 0.85;
+  /// The L1 distance to the exact ranks at which to stop.
+  double tolerance = 1e-6;
+  /// [nodes]: where a jump lands, on any scale. Without it, anywhere alike.
+  Input<1> personalization{};
+  /// Takes exactly this many steps from the uniform vector, whatever the error.
+  std::optional<Index> iterations{};
+  /// Gives up after this many steps. It always ends without a limit too.
+  Index max_iterations = INT64_MAX;
+  /// Called now and then. Returning false stops the call, which still writes the ranks so far.
+  std::function<bool(const PageRankResult&)> progress{};
+  /// [nodes]: a guess at the ranks, on any scale, such as those of an earlier graph. It cannot go with `iterations`.
+  Input<1> start{};
+};
+
+/// Writes to `ranks` [nodes] the solution of
+///   x = damping * P'x + (1 - damping + damping * (mass of x on dangling nodes)) * personalization,
+/// where row i of P is node i's out-weights over their sum, and a node with no out-weight is dangling.
+/// Blocks. The same graph gives the same bits on one back end and machine, whatever the thread count.
+INCERTA_API PageRankResult pagerank(Context& ctx, const Graph& graph, const Output<1>& ranks,
+                                    const PageRankOptions& options = {});
+
+/// How many personalizations share a pass over the edges.
+inline constexpr int vectors_per_pass = 8;
+
+/// `pagerank` for each row of `personalizations` [vectors, nodes], into the same row of `ranks`. `starts` may give each
+/// a start, and the options then hold neither a personalization nor a start. The result has the most iterations and the
+/// largest bound of any vector. A vector's last digits depend on those that share its passes.
+INCERTA_API PageRankResult pagerank_each(Context& ctx, const Graph& graph, const Input<2>& personalizations,
+                                         const Output<2>& ranks, const PageRankOptions& options = {},
+                                         const Input<2>& starts = {});
+
+/// Writes the positions of the k highest of `scores` to `best` [k], best first, and their values to `best_scores` [k]
+/// unless that is left out. Ties go to the lower position, and NaN comes last. Blocks.
+INCERTA_API void top_k(Context& ctx, const Input<1>& scores, const View<std::int32_t>& best,
+                       const Output<1>& best_scores = {});
+
+}  // namespace incerta

@@ -1,0 +1,12 @@
+#include "kernels/markov/linear.hpp"
+
+#include "kernels/core/for_each.cuh"
+#include "kernels/core/reduce.cuh"
+
+namespace incerta {
+
+template void reduce_indices(Cuda, Index, const Combine&, Each<double, 2>*);
+template void for_each_index(Cuda, Index, const DivideRows&, Index);
+template void for_each_index(Cuda, Index, const CheckDistribution&, Index);
+
+}  // namespace incerta

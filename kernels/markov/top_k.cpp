@@ -1,0 +1,44 @@
+// Each thread selects and sorts the best of its own part, and the parts are then merged in pairs.
+
+#include "kernels/markov/top_k.hpp"
+
+#include <hwy/contrib/sort/vqsort.h>
+
+#include <algorithm>
+
+#include "kernels/core/parallel.hpp"
+
+namespace incerta {
+
+void find_best(Cpu cpu, const Best& best) {
+  using Entry = hwy::uint128_t;  // The key above the position, so that no two are equal.
+  const auto better = [](const Entry& a, const Entry& b) { return a.hi != b.hi ? a.hi < b.hi : a.lo < b.lo; };
+  const Index count = best.scores.size();
+  const Index k = best.positions.size();
+  Index length = ceil_div(count, workers_for(cpu, count >> 14));
+  Scratch::Frame frame(cpu.scratch);
+  auto* entries = frame.take<Entry>(count);
+  auto* merged = frame.take<Entry>(count);
+
+  parallel_for(cpu, ceil_div(count, length), [&](Index task, int /*worker*/) {
+    const Range part = piece_of(count, length, task);
+    for (Index i = part.first; i < part.end(); ++i) {
+      entries[i] = {static_cast<std::uint64_t>(i), best_first_key(load_real(best.scores, i))};
+    }
+    Entry* first = entries + part.first;
+    if (k < part.count) std::nth_element(first, first + k, first + part.count, better);
+    hwy::Sorter()(first, static_cast<std::size_t>(std::min(k, part.count)), hwy::SortAscending());
+  });
+  for (; length < count; length *= 2, std::swap(entries, merged)) {
+    parallel_for(cpu, ceil_div(count, 2 * length), [&](Index task, int /*worker*/) {
+      const Range pair = piece_of(count, 2 * length, task);
+      const Index left = std::min(length, pair.count);
+      const Entry* first = entries + pair.first;
+      std::merge(first, first + std::min(k, left), first + left, first + left + std::min(k, pair.count - left),
+                 merged + pair.first, better);
+    });
+  }
+  for_each_index(cpu, k, [&](Index place) { best.write(place, static_cast<Index>(entries[place].lo)); });
+}
+
+}  // namespace incerta

@@ -1,0 +1,67 @@
+// A task moves a group of paths in step, so that their loads overlap, and draws their bits a vector at a time.
+
+#include "kernels/markov/walk.hpp"
+
+#include <algorithm>
+
+#include "kernels/core/parallel.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/markov/walk.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+#include "kernels/core/philox-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace incerta::HWY_NAMESPACE {
+namespace {
+
+constexpr Index group_paths = 24;
+constexpr Index tile_blocks = 24;
+static_assert(tile_blocks % philox_group == 0);
+
+void walk_group(const Walks walks, Range group) {
+  std::int32_t states[group_paths];
+  PhiloxBlock blocks[group_paths][tile_blocks];
+  std::int32_t visited[group_paths][2 * tile_blocks];
+  for (Index i = 0; i < group.count; ++i) states[i] = walks.start(group.first + i);
+  const Index steps = walks.paths.shape[1] - 1;
+  for (Index first = 0; first < steps; first += 2 * tile_blocks) {
+    const Index count = std::min(2 * tile_blocks, steps - first);
+    const Index block_count = round_up(ceil_div(count, 2), philox_group);
+    for (Index i = 0; i < group.count; ++i) {
+      for (Index block = 0; block < block_count; ++block)
+        blocks[i][block] = walks.counter(group.first + i, first + 2 * block);
+    }
+    for (Index i = 0; i < group.count; ++i) philox_in_place(walks.seed, blocks[i], block_count);
+    for (Index step = 0; step < count; ++step) {
+      for (Index i = 0; i < group.count; ++i)
+        visited[i][step] = states[i] = walks.next(states[i], blocks[i][step / 2], step);
+    }
+    for (Index i = 0; i < group.count; ++i) {
+      for (Index step = 0; step < count; ++step) walks.paths(group.first + i, first + step + 1) = visited[i][step];
+    }
+  }
+}
+
+}  // namespace
+
+void walk_groups(Cpu cpu, const Walks& walks) {
+  const Index paths = walks.paths.shape[0];
+  const auto walk_one = [&](Index group) { walk_group(walks, piece_of(paths, group_paths, group)); };
+  for_each_index(cpu, ceil_div(paths, group_paths), walk_one, ceil_div(1024, walks.paths.shape[1]));
+}
+
+}  // namespace incerta::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace incerta {
+
+HWY_EXPORT(walk_groups);
+void walk(Cpu cpu, const Walks& walks) { HWY_DYNAMIC_DISPATCH(walk_groups)(cpu, walks); }
+
+}  // namespace incerta
+#endif
