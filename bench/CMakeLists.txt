@@ -1,6 +1,12 @@
 find_package(benchmark REQUIRED)
 
+add_library(incerta_graphs STATIC graphs.cpp)
+target_include_directories(incerta_graphs PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(incerta_graphs PUBLIC incerta OpenMP::OpenMP_CXX)
+
+add_executable(incerta-rmat stream_rmat.cpp)
+target_link_libraries(incerta-rmat PRIVATE incerta_graphs)
+
 add_executable(incerta-bench batch_fitness.cpp main.cpp pagerank.cpp)
 incerta_cu_sources(incerta-bench generation.cu uncertainty.cu)
-target_include_directories(incerta-bench PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(incerta-bench PRIVATE incerta benchmark::benchmark hwy::hwy OpenMP::OpenMP_CXX)
+target_link_libraries(incerta-bench PRIVATE incerta_graphs benchmark::benchmark hwy::hwy)

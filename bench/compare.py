@@ -16,7 +16,9 @@ TARGETS = {
     "entropy/cpu/100x100000x10": "10x",
     "variance/cpu/256x500000": "4.5x",
     "predict/cpu/256x100000": "3x",
-    "pagerank/cpu/rmat21": "1.5x",
+    "pagerank/cpu/rmat21": "3x",
+    "pagerank/cpu/crawl21": "2x",
+    "file/cpu/rmat21": "2x",
     "generation/cpu/onemax": "3x",
     "generation/cpu/knapsack": "15x",
     "generation/cpu/rastrigin": "5x",
@@ -73,6 +75,19 @@ def time_incerta(bench: Path, pattern: str) -> list[Row]:
     return best_rows(json.loads(done.stdout)["benchmarks"]) if done.stdout.strip() else []
 
 
+def time_file(command: Path, graph: Path) -> Row:
+    """The whole command by the clock, from a Matrix Market file to written ranks."""
+    runs = []
+    for _ in range(5):
+        start = time.perf_counter()
+        words = [command, "pagerank", graph, "--backend", "cpu", "--json", "-o", graph.with_suffix(".csv")]
+        done = subprocess.run(list(map(str, words)), stdout=subprocess.PIPE, check=True)
+        phases = json.loads(done.stdout)["seconds"]
+        note = ", ".join(f"{phase} {spelled(seconds)}" for phase, seconds in phases.items())
+        runs.append(Row(f"file/cpu/{graph.stem}", time.perf_counter() - start, note))
+    return min(runs, key=lambda row: row.seconds)
+
+
 def time_peers(rows: list[Row], seconds: int) -> bool:
     """Says whether every workload got a peer. Those with a target go first, in case time runs out."""
     by_workload = {row.workload: row for row in sorted(rows, key=lambda row: row.workload not in TARGETS)}
@@ -97,6 +112,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as graphs:
         os.environ["INCERTA_BENCH_GRAPHS"] = graphs
         rows = time_incerta(args.bench, args.pattern)
+        rows += [time_file(args.bench.with_name("incerta"), graph) for graph in Path(graphs).glob("*.mtx")]
         complete = bool(rows) and (args.no_peers or time_peers(rows, max(1, int(deadline - time.monotonic()))))
     print("| Workload | incerta | Fastest peer | Ratio | Target | Notes |\n|---|---|---|---|---|---|")
     print("\n".join(map(table_line, rows)))

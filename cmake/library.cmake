@@ -45,6 +45,7 @@ add_library(incerta
   kernels/evolution/ranking.cpp
   kernels/markov/arrange.cpp
   kernels/markov/sweep.cpp
+  kernels/markov/tiles.cpp
   kernels/markov/top_k.cpp
   kernels/markov/walk.cpp
   kernels/uncertainty/entropy.cpp

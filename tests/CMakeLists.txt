@@ -5,6 +5,9 @@ add_executable(incerta-tests
   bayes/predict_test.cpp
   core/context_test.cpp
   core/random_test.cpp
+  markov/chain_test.cpp
+  markov/graph_test.cpp
+  markov/long_run_test.cpp
   markov/pagerank_test.cpp
   support/every_target.cpp
   uncertainty/calibration_test.cpp
@@ -29,7 +32,7 @@ if(INCERTA_SANITIZE STREQUAL "thread")
 endif()
 
 # One test per suite, since a process under a sanitizer is slow to start.
-set(suites Entropy Variance Calibrate Predict PageRank Evolve Contexts)
+set(suites Entropy Variance Calibrate Predict Graphs PageRank Chains LongRun Evolve Contexts)
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND incerta-tests --gtest_brief=1 --gtest_filter=On/${suite}.*)
 endforeach()
@@ -73,4 +76,5 @@ endfunction()
 add_example_test(uncertainty "point 0: aleatoric 0.693, epistemic 0.000")
 add_example_test(network "x =  0: mean +-?0\\.0[0-9]+, aleatoric 1\\.[01]")
 add_example_test(pagerank "page 2: 0.3453")
+add_example_test(markov "ends with 4 coins: 0.3077")
 add_example_test(evolution "best fitness 0\\.0")

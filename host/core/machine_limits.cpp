@@ -70,7 +70,7 @@ double memory_left_in(const fs::path& group) {
 std::string spelled_bytes(double bytes) {
   std::ostringstream text;
   text.precision(bytes < 1e9 ? 0 : 1);
-  text << std::fixed << bytes / (bytes < 1e9 ? 1e6 : 1e9) << (bytes < 1e9 ? " MB" : " GB");
+  text << std::fixed << (bytes < 1e9 ? std::max(1.0, bytes / 1e6) : bytes / 1e9) << (bytes < 1e9 ? " MB" : " GB");
   return text.str();
 }
 

@@ -23,7 +23,7 @@ constexpr std::string_view magic = "\x89INCG\r\n\n";
 constexpr Index alignment = 64;
 constexpr std::uint32_t undirected_flag = 1;
 
-enum Section { offsets, sources, probabilities, shares, node_of_row, id_numbers, id_text, section_count };
+enum Section { offsets, sources, probabilities, shares, node_of_row, segment_ends, id_numbers, id_text, section_count };
 using Sections = std::array<std::string_view, section_count>;
 
 struct FileHeader {
@@ -33,7 +33,7 @@ struct FileHeader {
   Index bytes[section_count];
   std::uint64_t checksum;
 };
-static_assert(sizeof(FileHeader) == 80);
+static_assert(sizeof(FileHeader) == 88);
 
 template <class T>
 std::string_view bytes_of(const T* values, Index count) {
@@ -105,7 +105,7 @@ StoredGraph open_graph_file(const std::string& path, int threads) {
   const auto numbers = view_of<std::uint64_t>(sections[id_numbers]);
   StoredGraph graph{{view_of<Index>(sections[offsets]), view_of<std::int32_t>(sections[sources]),
                      view_of<double>(sections[probabilities]), view_of<double>(sections[shares]),
-                     view_of<std::int32_t>(sections[node_of_row])},
+                     view_of<std::int32_t>(sections[node_of_row]), view_of<std::int32_t>(sections[segment_ends])},
                     {{numbers.data, static_cast<std::size_t>(numbers.size())}, sections[id_text], mapping},
                     (header.flags & undirected_flag) != 0};
   const NodeIds& ids = graph.ids;
@@ -119,10 +119,14 @@ StoredGraph open_graph_file(const std::string& path, int threads) {
 void write_graph_file(const StoredGraph& graph, int threads, OutputFile& file) {
   const auto whole = [](const auto& array) { return bytes_of(array.data, array.size()); };
   const GraphArrays& arrays = graph.arrays;
-  const Sections sections{
-      whole(arrays.offsets), whole(arrays.sources),     whole(arrays.probabilities),
-      whole(arrays.shares),  whole(arrays.node_of_row), bytes_of(graph.ids.numbers.data(), graph.ids.size()),
-      graph.ids.text};
+  const Sections sections{whole(arrays.offsets),
+                          whole(arrays.sources),
+                          whole(arrays.probabilities),
+                          whole(arrays.shares),
+                          whole(arrays.node_of_row),
+                          whole(arrays.segment_ends),
+                          bytes_of(graph.ids.numbers.data(), graph.ids.size()),
+                          graph.ids.text};
   FileHeader header{{}, version, graph.undirected ? undirected_flag : 0, {}, 0};
   magic.copy(header.magic, magic.size());
   for (int section = 0; section < section_count; ++section) header.bytes[section] = std::ssize(sections[section]);

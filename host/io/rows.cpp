@@ -63,6 +63,12 @@ char separator_of(std::string_view head) {
     tabbed += line.find('\t') != npos ? 1 : 0;
     const std::size_t vote = separators.find(separator_of_line(line));
     if (++votes[vote] >= votes[best]) best = vote;
+    // The further lines of a quoted field have no say.
+    for (std::string_view row = line;
+         !head.empty() && row.size() < 4096 && whole_rows(row, {separators[vote]}) < row.size();) {
+      const std::string_view more = take_line(head);
+      row = {row.data(), more.data() + more.size()};
+    }
   }
   const bool tabbed_words = votes[separators.find('\t')] > 0 && tabbed + most_headings >= lines && 2 * tabbed > lines;
   return separators[best] == ' ' && tabbed_words ? '\t' : separators[best];

@@ -9,15 +9,18 @@
 
 namespace incerta {
 
+/// A time of 1e12 in a double leaves a residual of 1e-4, which would prove nothing. So refinement keeps more digits.
+using Precise = long double;
+
 struct Block {
   SparseRows rates;
   /// Each state's rate of leaving the block.
-  std::vector<double> exits;
+  std::vector<Precise> exits;
 
   [[nodiscard]] Index size() const { return rates.rows(); }
   /// A sum, never 1 less the chance of staying.
-  [[nodiscard]] double leaving(Index state) const {
-    CompensatedSum sum{exits[state], 0};
+  [[nodiscard]] Precise leaving(Index state) const {
+    Compensated<Precise> sum{exits[state], 0};
     for_each_entry(rates, state, [&](State /*next*/, double rate) { sum.add(rate); });
     return sum.value;
   }
@@ -41,6 +44,6 @@ struct Residual {
   std::vector<double> values;
   std::vector<double> rounding;
 };
-Residual residual_of(const Block& block, Unknown unknown, const std::vector<double>& b, const std::vector<double>& x);
+Residual residual_of(const Block& block, Unknown unknown, const std::vector<double>& b, const std::vector<Precise>& x);
 
 }  // namespace incerta

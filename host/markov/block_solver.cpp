@@ -18,7 +18,7 @@ constexpr double aim = 1e-4;
 
 double reported_residual(const Block& block, Unknown unknown, const std::vector<double>& b,
                          const std::vector<double>& x) {
-  const std::vector<double> r = residual_of(block, unknown, b, x).values;
+  const std::vector<double> r = residual_of(block, unknown, b, {x.begin(), x.end()}).values;
   double size = 0;
   double at_root = 0;
   for (std::size_t i = 0; i < r.size(); ++i) {

@@ -38,7 +38,7 @@ Elimination::Elimination(Context& ctx, const Block& block, EliminationPlan plan)
 
 Wide Elimination::reduce_row(const Block& block, Index position, std::vector<Wide>& row) {
   const State state = plan_.state_at[position];
-  Wide exit(block.exits[state]);
+  Wide exit(static_cast<double>(block.exits[state]));
   for_each_entry(block.rates, state, [&](State next, double rate) { row[plan_.position_of[next]] = Wide(rate); });
   for_each_link(plan_.earlier, position, [&](Index slot, State gone) {
     if (row[gone].is_zero()) return;

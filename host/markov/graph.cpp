@@ -8,6 +8,7 @@
 #include "host/core/machine_limits.hpp"
 #include "kernels/core/memory.hpp"
 #include "kernels/core/reduce.hpp"
+#include "kernels/markov/tiles.hpp"
 
 namespace incerta {
 namespace {
@@ -29,7 +30,25 @@ Graph::Storage with_bands(Context& ctx, const GraphArrays& arrays, std::shared_p
 }
 
 GraphArrays arrays_of(const GraphBuffers& buffers) {
-  return {buffers.offsets, buffers.sources, buffers.probabilities, buffers.shares, buffers.node_of_row};
+  return {buffers.offsets, buffers.sources,     buffers.probabilities,
+          buffers.shares,  buffers.node_of_row, buffers.segment_ends};
+}
+
+Cpu cpu_of(Context& ctx, Scratch& scratch) { return {scratch, ctx.threads()}; }
+
+Index segment_count(const Graph::Storage& graph) {
+  const EdgeTiles tiles(graph.offsets.data, graph.bands);
+  return tiles.count() * tiles.segments();
+}
+
+// The graph in `buffers`, in the form that the context's back end sweeps.
+Graph::Storage finished(Context& ctx, const std::shared_ptr<GraphBuffers>& buffers) {
+  Graph::Storage graph = with_bands(ctx, arrays_of(*buffers), buffers);
+  if (ctx.backend() == Backend::cuda || graph.segment_ends.size() > 0) return graph;
+  graph.segment_ends = buffers->segment_ends = Array<std::int32_t>(ctx, {segment_count(graph)});
+  Scratch temporary(ctx.allocator(), Scratch::Growth::none);
+  tile_edges_of(cpu_of(ctx, temporary), graph, *buffers);
+  return graph;
 }
 
 // Runs `build`, which takes `bytes` on the context's device, or says what it would have taken.
@@ -41,7 +60,7 @@ auto within_memory(Context& ctx, Index nodes, Index edges, double bytes, const B
     return build();
   } catch (const Error& error) {
     if (error.code() != ErrorCode::out_of_memory) throw;
-    throw Error(error.code(), needs_memory(what, bytes) + ", which could not be allocated");
+    throw Error(error.code(), error.cause() + "; " + needs_memory(what, bytes));
   }
 }
 
@@ -50,12 +69,39 @@ double bytes_kept(Index nodes, Index edges, bool weighted) {
 }
 
 void require_built(Context& ctx, const GraphArrays& arrays) {
+  const bool tiled = arrays.segment_ends.size() > 0;
   const FaultCheck check(ctx, Checks::immediate);
   dispatch(ctx, [&](auto backend) {
     for_each_index(backend, arrays.shares.size(), CheckRow{arrays, check.sink()});
-    for_each_index(backend, arrays.sources.size(), CheckSource{arrays, check.sink()});
+    for_each_index(backend, arrays.probabilities.size(), CheckProbability{arrays.probabilities.data, check.sink()});
+    if (!tiled) for_each_index(backend, arrays.sources.size(), CheckSource{arrays, check.sink()});
   });
   check.verify();
+  if (!tiled) return;
+  const Graph::Storage graph = with_bands(ctx, arrays, nullptr);
+  require_shape("segment_ends", arrays.segment_ends.shape.along, Shape<1>{segment_count(graph)}.along);
+  check_tiles(cpu_of(ctx, ctx.state().scratch), graph, check.sink());
+  check.verify();
+}
+
+// Copies of the arrays on the context's device. Tiles are undone for a GPU.
+GraphBuffers copies_of(Context& ctx, GraphArrays arrays) {
+  Array<NodeId> sources;
+  Array<double> probabilities;
+  if (ctx.backend() == Backend::cuda && arrays.segment_ends.size() > 0) {
+    Context cpu = Context::cpu();
+    require_device(cpu, "a graph in tiles", arrays.segment_ends.device);
+    require_built(cpu, arrays);
+    sources = Array<NodeId>(cpu, arrays.sources.shape);
+    probabilities = Array<double>(cpu, arrays.probabilities.shape);
+    const FaultCheck check(cpu, Checks::immediate);
+    untile_edges_of(cpu_of(cpu, cpu.state().scratch), with_bands(cpu, arrays, nullptr), sources.data,
+                    probabilities.data, check.sink());
+    check.verify();
+    arrays = {arrays.offsets, sources, probabilities, arrays.shares, arrays.node_of_row};
+  }
+  return {upload(ctx, arrays.offsets), upload(ctx, arrays.sources),     upload(ctx, arrays.probabilities),
+          upload(ctx, arrays.shares),  upload(ctx, arrays.node_of_row), upload(ctx, arrays.segment_ends)};
 }
 
 }  // namespace
@@ -81,7 +127,7 @@ Graph::Storage build_graph(Context& ctx, const EdgeList& list, Index stated_node
         {ctx, {nodes + 1}}, {ctx, {edges}}, {ctx, {weighted ? edges : 0}}, {ctx, {nodes}}, {ctx, {nodes}}});
     dispatch(ctx, [&](auto backend) { arrange_edges(with_scratch(backend, temporary), list, *buffers, check.sink()); });
     check.verify();
-    return with_bands(ctx, arrays_of(*buffers), buffers);
+    return finished(ctx, buffers);
   });
 }
 
@@ -125,10 +171,12 @@ Graph Graph::from_arrays(Context& ctx, const GraphArrays& arrays, std::shared_pt
   const Index edges = arrays.sources.size();
   const bool weighted = arrays.probabilities.size() != 0;
   require_between("nodes", nodes, 1, most_nodes);
-  bool in_place = owner != nullptr;
+  bool in_place = owner != nullptr && (arrays.segment_ends.size() > 0) == (ctx.backend() == Backend::cpu);
   const auto admit = [&](const char* name, const auto& array, Index size) {
     require_shape(name, array.shape.along, Shape<1>{size}.along);
     require(size == 0 || (size > 0 && array.data != nullptr && is_contiguous(array)), "each array must be contiguous");
+    if (size > 0 && array.device != arrays.offsets.device)
+      throw Error(ErrorCode::wrong_device, "the arrays are on different devices");
     in_place = in_place && (size == 0 || array.device == ctx.device());
   };
   admit("offsets", arrays.offsets, nodes + 1);
@@ -136,26 +184,24 @@ Graph Graph::from_arrays(Context& ctx, const GraphArrays& arrays, std::shared_pt
   admit("probabilities", arrays.probabilities, weighted ? edges : 0);
   admit("shares", arrays.shares, nodes);
   admit("node_of_row", arrays.node_of_row, nodes);
+  admit("segment_ends", arrays.segment_ends, arrays.segment_ends.size());
 
-  GraphArrays here = arrays;
-  if (!weighted) here.probabilities = {};
-  if (!in_place) {
-    const auto copies = within_memory(ctx, nodes, edges, bytes_kept(nodes, edges, weighted), [&] {
-      return std::make_shared<GraphBuffers>(GraphBuffers{upload(ctx, arrays.offsets), upload(ctx, arrays.sources),
-                                                         upload(ctx, arrays.probabilities), upload(ctx, arrays.shares),
-                                                         upload(ctx, arrays.node_of_row)});
-    });
-    here = arrays_of(*copies);
-    owner = copies;
+  if (in_place) {
+    require_built(ctx, arrays);
+    return Graph(std::make_shared<Storage>(with_bands(ctx, arrays, std::move(owner))));
   }
-  require_built(ctx, here);
-  return Graph(std::make_shared<Storage>(with_bands(ctx, here, std::move(owner))));
+  return within_memory(ctx, nodes, edges, bytes_kept(nodes, edges, weighted), [&] {
+    const auto copies = std::make_shared<GraphBuffers>(copies_of(ctx, arrays));
+    require_built(ctx, arrays_of(*copies));
+    return Graph(std::make_shared<Storage>(finished(ctx, copies)));
+  });
 }
 
 double Graph::bytes_to_build(Backend backend, Index nodes, Index edges, bool weighted) {
   const double per_node = backend == Backend::cpu ? 44 : 52;
   const double per_edge = backend == Backend::cpu ? 1 : weighted ? 32 : 16;
-  return bytes_kept(nodes, edges, weighted) + per_node * static_cast<double>(nodes) +
+  const double for_tiles = backend == Backend::cpu ? 32 * static_cast<double>(std::min(edges, tile_edges)) : 0;
+  return bytes_kept(nodes, edges, weighted) + for_tiles + per_node * static_cast<double>(nodes) +
          per_edge * static_cast<double>(edges);
 }
 

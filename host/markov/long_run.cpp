@@ -32,7 +32,7 @@ class Blocks {
     block_.exits.clear();
     for (State place = 0; place < std::ssize(members); ++place) place_of_[members[place]] = place;
     for (State place = 0; place < std::ssize(members); ++place, end_row(rates)) {
-      CompensatedSum exit;
+      Compensated<Precise> exit;
       for_each_entry(steps_, members[place], [&](State next, double rate) {
         if (place_of_[next] == outside) {
           exit.add(rate);
@@ -140,7 +140,7 @@ std::vector<double> times_until(SolveCall& call, const SparseRows& steps, const 
     if (!leaves || !std::ranges::all_of(b, [](double time) { return time < infinity; })) {
       b.assign(members.size(), infinity);
     } else if (members.size() == 1) {
-      b[0] /= block.exits[0];
+      b[0] /= static_cast<double>(block.exits[0]);
     } else {
       BlockSolver solver(call, block);
       b = solver.solve(Unknown::times, b);
@@ -201,7 +201,7 @@ void absorb_component(SolveCall& call, Blocks& blocks, States members, std::vect
   });
   if (members.size() == 1) {
     for (std::size_t slot = 0; slot < endings.size(); ++slot)
-      entry(0, slot) = std::min(1.0, entry(0, slot) / block.exits[0]);
+      entry(0, slot) = std::min(1.0, entry(0, slot) / static_cast<double>(block.exits[0]));
     return;
   }
   BlockSolver solver(call, block);

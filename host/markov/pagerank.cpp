@@ -21,8 +21,7 @@ constexpr double unit_roundoff = std::numeric_limits<Real>::epsilon() / 2;
 template <class Real>
 ErrorBound bound_for(const Graph::Storage& graph, Type output, double damping) {
   constexpr Index roundings_outside_sums = 16;
-  // The personalization's sum and the dangling mass are as deep as a row's sum.
-  const Index roundings = 2 * std::min(deepest_sum, std::max(graph.nodes(), graph.edges())) + roundings_outside_sums;
+  const Index roundings = std::min(deepest_sum, 2 * std::max(graph.nodes(), graph.edges())) + roundings_outside_sums;
   const double step = damping * unit_roundoff<Real> + static_cast<double>(roundings) * unit_roundoff<double>;
   return {damping, step, output == Type::float32 ? unit_roundoff<float> : 0};
 }

@@ -10,31 +10,33 @@
 namespace incerta {
 namespace {
 
-constexpr double epsilon = std::numeric_limits<double>::epsilon();
+constexpr double epsilon = std::numeric_limits<Precise>::epsilon();
+// Of b, which is a sum, and of the answer as a double.
+constexpr double outer_rounding = 4 * std::numeric_limits<double>::epsilon();
 
-double sum_of(const std::vector<double>& values) {
-  CompensatedSum sum;
-  for (const double value : values) sum.add(value);
+Precise sum_of(const std::vector<Precise>& values) {
+  Compensated<Precise> sum;
+  for (const Precise value : values) sum.add(value);
   return sum.value;
 }
 
 // The size of a vector of residuals, as the unknown's bound counts it. NaN counts as infinity.
 template <class Entry>
-double measure(Unknown unknown, const std::vector<double>& scales, const std::vector<double>& x, const Entry& entry) {
+double measure(Unknown unknown, const std::vector<double>& scales, const std::vector<Precise>& x, const Entry& entry) {
   double size = 0;
   for (std::size_t i = 0; i < scales.size(); ++i) {
     if (std::isnan(entry(i))) return infinity;
     size = unknown == Unknown::visits ? size + entry(i) : std::max(size, entry(i) / scales[i]);
   }
   constexpr double own_rounding = 1 + 1e-6;
-  return own_rounding * (unknown == Unknown::visits ? size / sum_of(x) : size);
+  return own_rounding * (unknown == Unknown::visits ? size / static_cast<double>(sum_of(x)) : size);
 }
 
 }  // namespace
 
 Refinement::Refinement(Context& ctx, const Block& block, std::function<bool(Index)> may_spend)
     : ctx_(ctx), block_(block), may_spend_(std::move(may_spend)), leaving_(block.size()) {
-  for (Index state = 0; state < block.size(); ++state) leaving_[state] = block.leaving(state);
+  for (Index state = 0; state < block.size(); ++state) leaving_[state] = static_cast<double>(block.leaving(state));
 }
 
 const Graph::Storage& Refinement::moves(Side side) {
@@ -55,7 +57,10 @@ Estimate Refinement::refine(Unknown unknown, const std::vector<double>& b, doubl
                             Index most_products) {
   const Side side = side_of(unknown);
   const std::vector<double>& scales = unknown == Unknown::times ? b : leaving_;
-  std::vector<double> x = side == Side::left ? std::vector(b.size() + 1, 1.0) : std::vector(b.size(), 0.0);
+  // What a state gathers before it first moves is a lower bound.
+  const auto least = [&](std::size_t i) { return Precise{b[i]} / leaving_[i]; };
+  std::vector<Precise> x(b.size() + (side == Side::left ? 1 : 0), 1);
+  for (std::size_t i = 0; side == Side::right && i < b.size(); ++i) x[i] = least(i);
   bool spent = false;
   const auto may_spend = [&](Index products) {
     spent = spent || (most_products -= products) < 0 || !may_spend_(products);
@@ -66,18 +71,22 @@ Estimate Refinement::refine(Unknown unknown, const std::vector<double>& b, doubl
     std::vector<double>& r = residual.values;
     const double size =
         measure(unknown, scales, x, [&](std::size_t i) { return std::fabs(r[i]) + residual.rounding[i]; });
-    const double floor =
-        measure(unknown, scales, x, [&](std::size_t i) { return epsilon * leaving_[i] * x[i] + residual.rounding[i]; });
-    if (gain * size <= goal || size <= 2 * floor || !(size < size_before / 2) || spent)
-      return {std::move(x), gain * size};
+    const double floor = measure(unknown, scales, x, [&](std::size_t i) {
+      return epsilon * leaving_[i] * static_cast<double>(x[i]) + residual.rounding[i];
+    });
+    if (gain * size <= goal || size <= 2 * floor || !(size < size_before / 2) || spent) {
+      const Precise total = side == Side::left ? sum_of(x) : 1;
+      for (Precise& value : x) value /= total;
+      return {{x.begin(), x.end()}, gain * size * (1 + outer_rounding) + outer_rounding};
+    }
 
     // BiCGSTAB shortens the L2 norm, which may differ from this measure by the root of the size.
     const double wanted = std::max(goal / gain, floor) / size / std::sqrt(static_cast<double>(b.size())) / 2;
     for (std::size_t i = 0; side == Side::right && i < r.size(); ++i) r[i] /= leaving_[i];
     const bool reached = bicgstab(ctx_, moves(side), {std::clamp(wanted, 1e-11, 1e-2), degree_, may_spend}, r);
     for (std::size_t i = 0; i < r.size(); ++i) {
-      const double corrected = x[i] + (side == Side::left ? r[i] / leaving_[i] : r[i]);
-      if (std::isfinite(corrected)) x[i] = std::max(0.0, corrected);
+      const Precise corrected = x[i] + (side == Side::left ? r[i] / leaving_[i] : r[i]);
+      if (std::isfinite(corrected)) x[i] = std::max(least(i), corrected);
     }
     size_before = reached && size < 1 ? size : infinity;
     if (!reached && !spent) degree_ *= 4;
@@ -97,11 +106,7 @@ Estimate Refinement::solve(Unknown unknown, const std::vector<double>& b, double
   }
   // Scaling to a sum of 1 at most doubles the error.
   const double gain = 2 * longest_time(std::vector(b.size(), 1.0), most_products);
-  Estimate visits = refine(unknown, b, gain, goal, most_products);
-  const double total = sum_of(visits.values);
-  for (double& value : visits.values) value /= total;
-  visits.error_bound += 2 * epsilon;
-  return visits;
+  return refine(unknown, b, gain, goal, most_products);
 }
 
 }  // namespace incerta

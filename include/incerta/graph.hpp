@@ -27,11 +27,14 @@ struct GraphArrays {
   /// Rises when the meaning or the order of these arrays changes.
   static constexpr int layout = 1;
 
-  View<const Index> offsets;             ///< [nodes + 1]: where each row's edges start.
-  View<const std::int32_t> sources;      ///< [edges]: the row that each edge comes from.
+  View<const Index> offsets;             ///< [nodes + 1]: the number of edges into earlier rows.
+  View<const std::int32_t> sources;      ///< [edges]
   View<const double> probabilities;      ///< [edges]: each edge's part of its source's out-weight. Empty if unweighted.
   View<const double> shares;             ///< [nodes]: 1 / out-degree, or 1 with weights; 0 if the row is dangling.
   View<const std::int32_t> node_of_row;  ///< [nodes]
+  /// Empty on a GPU, where `sources` lists each row's source rows in turn. The CPU packs them in tiles, which this
+  /// indexes.
+  View<const std::int32_t> segment_ends{};
 };
 
 /// A directed graph, arranged for power iteration on one device. It never changes, so copies are cheap and
@@ -49,8 +52,9 @@ class INCERTA_API Graph {
   static Graph from_csr(Context& ctx, const Input<1>& offsets, const Input<1>& targets,
                         const GraphOptions& options = {});
 
-  /// The graph whose `arrays()` these are. If they are on the context's device and have an `owner`, the graph keeps the
-  /// owner and uses them in place; otherwise it copies them. Refuses an index that is out of range. Blocks.
+  /// The graph whose `arrays()` these are. They are on the host or on the context's device. If they are in its back
+  /// end's form and place, and have an `owner`, the graph keeps that and uses them in place; otherwise it copies them.
+  /// Refuses an index that is out of range. Blocks.
   static Graph from_arrays(Context& ctx, const GraphArrays& arrays, std::shared_ptr<const void> owner = nullptr);
 
   /// The most memory that `from_edges` holds at once on this back end, the graph included.

@@ -95,16 +95,7 @@ struct FindRows {
   }
 };
 
-/// The memory behind a `GraphArrays`.
-struct GraphBuffers {
-  Array<Index> offsets;
-  Array<NodeId> sources;
-  Array<double> probabilities;
-  Array<double> shares;
-  Array<NodeId> node_of_row;
-};
-
-/// Fills `graph` from edges that passed the survey.
+/// Fills `graph`, row by row, from edges that passed the survey.
 void arrange_edges(Cpu cpu, const EdgeList& edges, const GraphBuffers& graph, FaultSink faults);
 void arrange_edges(Cuda cuda, const EdgeList& edges, const GraphBuffers& graph, FaultSink faults);
 

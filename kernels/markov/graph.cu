@@ -8,5 +8,6 @@ template void for_each_index(Cuda, Index, const FindBand&, Index);
 template void for_each_index(Cuda, Index, const FindChunkRow&, Index);
 template void for_each_index(Cuda, Index, const CheckRow&, Index);
 template void for_each_index(Cuda, Index, const CheckSource&, Index);
+template void for_each_index(Cuda, Index, const CheckProbability&, Index);
 
 }  // namespace incerta

@@ -3,6 +3,7 @@
 // A graph is stored as the in-edges of each node, one row to a node. Rows are grouped into bands by length, so that
 // the nodes that are read most often share cache lines. Within a band they are sorted by length only inside windows of
 // neighbouring ids, so that neighbouring rows cost the same and a crawl keeps its locality.
+// On a GPU the edges stand row by row. The CPU reorders them as tiles.hpp says.
 
 #include <cstdint>
 #include <memory>
@@ -56,6 +57,16 @@ struct Graph::Storage : GraphArrays {
   [[nodiscard]] Index edges() const { return sources.size(); }
 };
 
+/// The memory behind a `GraphArrays`.
+struct GraphBuffers {
+  Array<Index> offsets;
+  Array<NodeId> sources;
+  Array<double> probabilities;
+  Array<double> shares;
+  Array<NodeId> node_of_row;
+  Array<std::int32_t> segment_ends{};
+};
+
 /// Per band boundary.
 struct FindBand {
   const Index* offsets;
@@ -98,7 +109,7 @@ struct CheckRow {
   }
 };
 
-/// Per edge of the same.
+/// Per edge of the same, if they stand row by row.
 struct CheckSource {
   GraphArrays graph;
   FaultSink faults;
@@ -107,10 +118,16 @@ struct CheckSource {
     if (graph.sources.data[edge] < 0 || graph.sources.data[edge] >= graph.shares.size()) {
       faults.report(Fault::bad_node, edge);
     }
-    if (graph.probabilities.data == nullptr) return;
-    if (const double part = graph.probabilities.data[edge]; !(part >= 0 && part < infinity)) {
-      faults.report(Fault::bad_edge_weight, edge);
-    }
+  }
+};
+
+/// Per edge of a weighted graph.
+struct CheckProbability {
+  const double* probabilities;
+  FaultSink faults;
+
+  INCERTA_HOST_DEVICE void operator()(Index edge) const {
+    if (!(probabilities[edge] >= 0 && probabilities[edge] < infinity)) faults.report(Fault::bad_edge_weight, edge);
   }
 };
 

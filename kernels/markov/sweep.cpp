@@ -1,5 +1,5 @@
-// Tasks hold equal numbers of edges: runs of chunks of the long rows, then runs of whole rows.
-// The gathers bound it, since the outflows of a large graph exceed the second-level cache.
+// A task is a tile. Each edge is a load of its word, a load of an outflow that moves one way through memory, and an
+// update of a sum in cache; the core's load and store ports bound it.
 
 #include "kernels/markov/sweep.hpp"
 
@@ -8,6 +8,7 @@
 
 #include "kernels/core/parallel.hpp"
 #include "kernels/core/reduce.hpp"
+#include "kernels/markov/tiles.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/markov/sweep.cpp"
@@ -21,66 +22,37 @@ HWY_BEFORE_NAMESPACE();
 namespace incerta::HWY_NAMESPACE {
 namespace {
 
-constexpr Index task_edges = 32 * chunk_edges;
-constexpr Index prefetch_edges = 64;  // Further than the core looks ahead by itself.
-constexpr Index row_cost = 4;         // In edges.
-
 using V = Vector<double>;
 constexpr Index n = lanes<double>;
 
-// The sums of `count` edges from `first`, for each vector. Four running sums keep the additions from waiting.
-template <bool Weighted, class Real, int Width>
-HWY_INLINE void sum_inflows(const Sweep<Real, Width>& step, Index first, Index count, double* inflows) {
-  const NodeId* sources = step.sources + first;
-  const NodeId* coming = sources + std::min(prefetch_edges, step.edges - first - count);
-  if constexpr (Width == 1) {
-    const auto term = [&](Index i) {
-      __builtin_prefetch(step.outflows + coming[i]);
-      const double outflow = step.outflows[sources[i]];
-      return Weighted ? outflow * step.probabilities[first + i] : outflow;
-    };
-    double sums[4] = {};
-    Index i = 0;
-    for (; i + 4 <= count; i += 4) {
-      __builtin_prefetch(coming + i + 8 * prefetch_edges, 0, 0);
-      for (Index k = 0; k < 4; ++k) sums[k] += term(i + k);
-    }
-    for (; i < count; ++i) sums[0] += term(i);
-    *inflows = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-  } else {
-    constexpr Index parts = Width / n;
-    V sums[4][parts];
-    for (auto& sum : sums) std::fill_n(sum, parts, splat(0.0));
-    const auto add = [&](V(&sum)[parts], Index i) HWY_ATTR {
-      __builtin_prefetch(step.outflows + Index{coming[i]} * Width);
-      for (Index part = 0; part < parts; ++part) {
-        const V outflows = load_as_double(step.outflows + Index{sources[i]} * Width + part * n);
-        sum[part] =
-            Weighted ? hn::MulAdd(outflows, splat(step.probabilities[first + i]), sum[part]) : sum[part] + outflows;
+// Adds each edge of a segment to its sums. `outflows` starts at the segment's first source.
+template <bool Weighted, int Width, class Real>
+HWY_INLINE void add_edges(const NodeId* words, const double* probabilities, Range edges, const Real* outflows,
+                          double* sums) {
+  const auto add = [&](Index edge) HWY_ATTR {
+    const NodeId word = words[edge];
+    const Real* from = outflows + source_in(word) * Width;
+    double* to = sums + sum_in(word) * Width;
+    if constexpr (Width == 1) {
+      *to += Weighted ? *from * probabilities[edge] : *from;
+    } else {
+      for (Index part = 0; part < Width; part += n) {
+        const V terms = load_as_double(from + part);
+        store(Weighted ? hn::MulAdd(terms, splat(probabilities[edge]), load(to + part)) : load(to + part) + terms,
+              to + part);
       }
-    };
-    Index i = 0;
-    for (; i + 4 <= count; i += 4) {
-      for (Index k = 0; k < 4; ++k) add(sums[k], i + k);
     }
-    for (; i < count; ++i) add(sums[0], i);
-    for (Index part = 0; part < parts; ++part) {
-      store((sums[0][part] + sums[1][part]) + (sums[2][part] + sums[3][part]), inflows + part * n);
+  };
+  constexpr Index group = 8;
+  constexpr Index ahead = 64;  // For one vector, a prefetch to a group is enough to open each page in time.
+  Index edge = edges.first;
+  for (; edge + ahead + group <= edges.end(); edge += group) {
+    for (Index i = 0; i < group; ++i) {
+      if (i % (group / Width) == 0) __builtin_prefetch(outflows + source_in(words[edge + i + ahead]) * Width);
+      add(edge + i);
     }
   }
-}
-
-template <bool Weighted, class Real, int Width>
-void sum_chunks(const Sweep<Real, Width> step, Range chunks, ChunkSums* sums) {
-  for (Index chunk = chunks.first; chunk < chunks.end(); ++chunk) {
-    const Range edges = piece_of(step.bands.long_edges, chunk_edges, chunk);
-    const Index split = std::min(edges.count, step.offsets[step.row_of_chunk[chunk] + 1] - edges.first);
-    double first[Width];
-    double next[Width];
-    sum_inflows<Weighted>(step, edges.first, split, first);
-    sum_inflows<Weighted>(step, edges.first + split, edges.count - split, next);
-    for (int vector = 0; vector < Width; ++vector) sums[chunk * Width + vector] = {first[vector], next[vector]};
-  }
+  for (; edge < edges.end(); ++edge) add(edge);
 }
 
 // `Sweep::update` of a run of rows. A register holds several rows of one vector, or several vectors of one row.
@@ -119,17 +91,29 @@ HWY_INLINE Each<SweepTotals, Width> update_run(const Sweep<Real, Width>& step, R
 }
 
 template <bool Weighted, class Real, int Width>
-Each<SweepTotals, Width> update_rows(const Sweep<Real, Width> step, Range rows) {
-  constexpr Index longest_run = 128;
-  double inflows[longest_run * Width] = {};
+Each<SweepTotals, Width> sweep_tile(const Sweep<Real, Width> step, const EdgeTiles& tiles, Index index, double* sums,
+                                    ChunkSums* chunks) {
+  const EdgeTile tile = tiles[index];
+  std::fill_n(sums, tile.sums() * Width, 0.0);
+  for (Index segment = 0, start = 0; segment < tiles.segments(); ++segment) {
+    const Index end = step.segment_ends[index * tiles.segments() + segment];
+    add_edges<Weighted, Width>(step.sources, step.probabilities, {tile.edges.first + start, end - start},
+                               step.outflows + segment * segment_nodes * Width, sums);
+    start = end;
+  }
+
   Each<SweepTotals, Width> totals{};
-  for (Range run{rows.first, 0}; run.first < rows.end(); run.first += run.count) {
-    const Index* offsets = step.offsets + run.first;
-    run.count = std::min(longest_run, rows.end() - run.first);
-    for (Index i = 0; i < run.count; ++i) {
-      sum_inflows<Weighted>(step, offsets[i], offsets[i + 1] - offsets[i], inflows + i * Width);
+  if (tile.of_chunks) {
+    for (Index chunk = tile.members.first; chunk < tile.members.end(); ++chunk, sums += 2 * Width) {
+      for (int vector = 0; vector < Width; ++vector)
+        chunks[chunk * Width + vector] = {sums[vector], sums[Width + vector]};
     }
-    totals = totals + update_run(step, run, inflows);
+    return totals;
+  }
+  constexpr Index run = 256;  // Short runs keep the sums of the totals shallow.
+  for (Index done = 0; done < tile.members.count; done += run) {
+    const Range rows{tile.members.first + done, std::min(run, tile.members.count - done)};
+    totals = totals + update_run(step, rows, sums + done * Width);
   }
   return totals;
 }
@@ -137,26 +121,20 @@ Each<SweepTotals, Width> update_rows(const Sweep<Real, Width> step, Range rows) 
 template <bool Weighted, class Real, int Width>
 void sweep_rows(Cpu cpu, const Sweep<Real, Width>& step) {
   using Totals = Each<SweepTotals, Width>;
+  constexpr Index fewest_edges_worth_a_thread = 1 << 14;
   const Index long_rows = step.bands.long_rows();
-  const Index short_rows = step.nodes() - long_rows;
-  const auto cost_before = [&](Index i) { return step.offsets[long_rows + i] - step.bands.long_edges + row_cost * i; };
-  const auto first_row = [&](Index task) {
-    return long_rows + first_failing(short_rows, [&](Index i) { return cost_before(i) < task * task_edges; });
-  };
-  const Index chunk_tasks = ceil_div(step.bands.long_edges, task_edges);
-  const Index row_tasks = ceil_div(cost_before(short_rows), task_edges);
+  const EdgeTiles tiles(step.offsets, step.bands);
+  const Cpu team{cpu.scratch,
+                 workers_for(cpu, (step.offsets[step.nodes()] + step.nodes()) / fewest_edges_worth_a_thread)};
 
   Scratch::Frame frame(cpu.scratch);
+  auto* sums = frame.take<double>(team.threads * tile_sums * Width);
   auto* chunks = frame.take<ChunkSums>(step.bands.chunks() * Width);
-  auto* totals = frame.take<Totals>(row_tasks);
-  parallel_for(cpu, chunk_tasks + row_tasks, [&](Index task, int /*worker*/) {
-    if (task < chunk_tasks) {
-      return sum_chunks<Weighted>(step, piece_of(step.bands.chunks(), task_edges / chunk_edges, task), chunks);
-    }
-    task -= chunk_tasks;
-    totals[task] = update_rows<Weighted>(step, {first_row(task), first_row(task + 1) - first_row(task)});
+  auto* totals = frame.take<Totals>(tiles.count());
+  parallel_for(team, tiles.count(), [&](Index index, int worker) {
+    totals[index] = sweep_tile<Weighted>(step, tiles, index, sums + worker * tile_sums * Width, chunks);
   });
-  const auto finish_row_or_task = [&](Index i) {
+  const auto finish_row_or_tile = [&](Index i) {
     if (i >= long_rows) return totals[i - long_rows];
     Totals terms{};
     for (int vector = 0; vector < Width; ++vector) {
@@ -164,7 +142,7 @@ void sweep_rows(Cpu cpu, const Sweep<Real, Width>& step) {
     }
     return terms;
   };
-  reduce_indices(cpu, long_rows + row_tasks, finish_row_or_task, step.totals);
+  reduce_indices(cpu, long_rows + tiles.count(), finish_row_or_tile, step.totals);
 }
 
 }  // namespace

@@ -67,13 +67,14 @@ struct Links {
   const double* probabilities;
   const double* shares;
   const NodeId* row_of_chunk;
+  const std::int32_t* segment_ends;
   Bands bands;
-  Index edges;
 };
 
 inline Links links_of(const Graph::Storage& graph) {
-  return {graph.offsets.data, graph.sources.data, graph.probabilities.data, graph.shares.data, graph.row_of_chunk.data,
-          graph.bands,        graph.edges()};
+  return {graph.offsets.data, graph.sources.data,      graph.probabilities.data,
+          graph.shares.data,  graph.row_of_chunk.data, graph.segment_ends.data,
+          graph.bands};
 }
 
 template <class Real, int Width>
@@ -119,7 +120,8 @@ void sweep(Cpu cpu, const Sweep<Real, Width>& step);
 template <class Real, int Width>
 void sweep(Cuda cuda, const Sweep<Real, Width>& step);
 
-/// No term of a sweep passes through more roundings in double than this, on either back end.
-inline constexpr Index deepest_sum = 320;
+/// No term of a sweep passes through more additions than this, on either back end: neither one that comes along an
+/// edge, nor one that goes through the sums of the personalization and of the dangling mass.
+inline constexpr Index deepest_sum = chunk_edges;
 
 }  // namespace incerta

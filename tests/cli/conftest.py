@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import subprocess
@@ -29,6 +30,13 @@ class Incerta:
         summary = json.loads(done.stdout)
         assert summary["backend"] == self.backend
         return summary, np.atleast_1d(np.genfromtxt("out.csv", delimiter=",", names=True))
+
+    def rows(self, *words, **options):
+        """The same, with the table as a list of rows of text, below its header."""
+        done = self.run(*words, "--backend", self.backend, "--json", "-o", "out.csv", **options)
+        assert done.returncode == 0, done.stderr
+        with open("out.csv", newline="", encoding="utf-8") as file:
+            return json.loads(done.stdout), list(csv.reader(file))[1:]
 
     def refusal(self, *words, **options):
         """The message of a run that must fail and leave no file behind."""

@@ -1,28 +1,12 @@
-import gzip
+import os
+import resource
 from pathlib import Path
 
 import numpy as np
 import pytest
+from ranks import CLEAN, assert_ranks, assert_scores, solve
 
-CLEAN = "5 7\n7 9\n9 5\n9 30\n5 9\n"
-
-
-def solve(edges, damping=0.85, teleport=None):
-    """Scores by id, from the linear system."""
-    ids = sorted({node for edge in edges for node in edge[:2]})
-    links = np.zeros((len(ids), len(ids)))
-    for source, target, weight in edges:
-        links[ids.index(source), ids.index(target)] += weight
-    jump = np.array([teleport.get(node, 0) if teleport else 1 for node in ids], float)
-    links[links.sum(1) == 0] = jump
-    steps = links / links.sum(1, keepdims=True)
-    return dict(zip(ids, np.linalg.solve(np.eye(len(ids)) - damping * steps.T, (1 - damping) * jump / jump.sum())))
-
-
-def assert_scores(table, exact, tolerance=1e-6):
-    assert sorted(table["node"]) == sorted(exact)
-    assert (np.diff(table["score"]) <= 0).all()
-    assert sum(abs(score - exact[node]) for node, score in table) <= tolerance
+EDGES = [(*map(int, line.split()), 1) for line in CLEAN.splitlines()]
 
 
 @pytest.mark.computes
@@ -37,92 +21,93 @@ def test_weights_personalization_and_direction(incerta):
     assert (summary["edges"], summary["converged"]) == (11, True)
 
 
-@pytest.mark.parametrize(
-    "data",
-    [
-        gzip.compress(CLEAN.encode()),
-        CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
-        CLEAN.replace("\n", "\r").encode(),
-        CLEAN.rstrip().replace(" ", " \t ").encode(),
-        ("My links\n\nsource;target\n" + CLEAN.replace(" ", ";").replace("\n", ";\n;;\n")).encode(),
-        ('"from","to"\n' + "".join(f'"{line[:1]}", "{line[2:]}"\n' for line in CLEAN.splitlines())).encode(),
-        ("# Nodes: 4 Edges: 5\n% note\n" + CLEAN.replace("30", "30 # a leaf")).encode(),
-        (("#" + "x" * 1000 + "\r\n") * 2000 + CLEAN).encode(),
-    ],
-    ids=["gzip", "windows", "old-mac", "blanks", "spreadsheet", "quoted", "comments", "long"],
-)
-def test_files_as_people_save_them(incerta, data):
-    Path("graph.txt").write_bytes(data)
-    exact = solve([(*map(int, line.split()), 1) for line in CLEAN.splitlines()])
-    assert_scores(incerta.table("pagerank", "graph.txt")[1], exact)
-
-
-@pytest.mark.parametrize(
-    ("data", "flags", "cause"),
-    [
-        (b"1 2\r\n\r\n3\r\n", [], "line 3: an edge needs a source and a target"),
-        (b"1 2\n2 x\n", [], 'line 2: the id "x" is not a whole number'),
-        (b"a b\nb c\n", [], "ids must be whole numbers"),
-        (b"a b\n1 2\nb c\n", [], 'line 3: the id "b"'),
-        (b"1 18446744073709551616\n", [], "not a whole number"),
-        (b"\tu\tv\n0\t10\t20\n", ["--unweighted"], "no row index"),
-        (b"1\t\t5\n", ["--unweighted"], "the id in column 2 is empty"),
-        (b"1\t2\t\t1700\n", ["--weighted"], "the weight is missing"),
-        (b"from,to,weight\n1,2,1,500\n", ["--weighted"], "line 2: there are 4 fields here, but 3 above"),
-        (b"1 2 900\n1 3 1 500\n", ["--weighted"], "line 2: there are 4 fields"),
-        (b'1,2,"1,250.5"\n', ["--weighted"], "no commas"),
-        (b"1,2\n#N/A,20\n", [], 'line 2: the id "#N/A"'),
-        (b"id,weight,source,target\n0,5,6,7\n", ["--unweighted"], "the source and then the target"),
-        (b'1,2,"a\n7,8,b"\n', ["--unweighted"], "line 1: a quoted field does not end"),
-        (b"1.0 2.0\n", [], "save ids as integers"),
-        (b"1 2 3\n", [], "--weighted or --unweighted"),
-        (b"1 2 3\n2 1\n", ["--weighted"], "line 2: the weight is missing"),
-        (b"1;2;0,5\n", ["--weighted"], "decimal point"),
-        (b"1 2 -1\n", ["--weighted"], "negative"),
-        (b"1 2 nan\n", ["--weighted"], "not finite"),
-        (b"target,source\n1,2\n", [], "the source and then the target"),
-        (b"%%MatrixMarket matrix coordinate pattern general\n2 2 1\n1 2\n", ["--unweighted"], "Matrix Market"),
-        (b"# Nodes: 9 Edges: 3\n1 2\n", [], "promises 3 edges, but it holds 1"),
-        (b"# nothing\n", [], "no edges"),
-        (gzip.compress(CLEAN.encode())[:-4], [], "ends early"),
-        (CLEAN.encode("utf-16"), [], "UTF-16"),
-        (b"1" * (2 << 20), [], "line 1 is longer than"),
-        (b"1 2\n", ["--damping", 85], "outside [0, 1)"),
-        (b"1 2\n", ["--damping", "high"], "--damping"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_bad_input_is_refused_with_its_cause(incerta, data, flags, cause):
-    Path("graph.txt").write_bytes(data)
-    assert cause in incerta.refusal("pagerank", "graph.txt", *flags)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "source,target,time,Weight,note\n1,2,100,9,first\n1,3,900,1,\n",
-        "Source Node,Target Node,Year,Weight\n1,2,2000,9\n1,3,2000,1\n",
-        "from\tto\tedge type\tweight\tcity\n1\t2\tby air\t9\tNew York\n1\t3\t\t1\tRome\n",
-        'u,v,label,weight\n1,2,"a ""b"", c",9\n1,3,d,1\n',
-        "1,2,9,note\n1,3,1,\n",
-    ],
-)
-def test_the_weight_is_found_among_other_columns(incerta, text):
-    Path("graph.csv").write_text(text)
-    assert_scores(incerta.table("pagerank", "graph.csv", "--weighted")[1], solve([(1, 2, 9), (1, 3, 1)]))
-
-
-def test_large_ids_come_back_unchanged(incerta):
-    ids = [2**64 - 1, 2**64 - 2, 2**32]
-    text = f"{ids[2]} {ids[1]}\n{ids[1]} {ids[0]}\n"
-    lines = incerta.run("pagerank", "-", "-o", "-", input=text).stdout.splitlines()
-    assert incerta.run("pagerank", "-", "-o", "top.npy", "--top", 2, input=text).returncode == 0
-    assert [int(line.split(",")[0]) for line in lines[1:]] == ids
-    assert np.load("top.npy").tolist() == [(i, float(line.split(",")[1])) for i, line in zip(ids[:2], lines[1:])]
-
-
 def test_an_unconverged_result_is_written_with_status_3(incerta):
     done = incerta.run("pagerank", "-", "--max-iterations", 2, "-o", "out.csv", input=CLEAN)
     assert done.returncode == 3 and "not converged" in done.stderr
     assert len(Path("out.csv").read_text().splitlines()) == 5
     assert incerta.run("pagerank", "-", "--iterations", 2, input=CLEAN).returncode == 0
+
+
+@pytest.mark.computes
+def test_each_set_of_seeds_gets_its_own_ranking(incerta):
+    Path("graph.txt").write_text(CLEAN)
+    sets = {f"user {i}": {[5, 7, 9][i % 3]: 1 + i, 30: 1} for i in range(13)}
+    lines = [f"{name},{node},{weight}\n" for name, seeds in sets.items() for node, weight in seeds.items()]
+    Path("sets.csv").write_text("set,node,weight\n" + "".join(lines))
+    rows = incerta.rows("pagerank", "graph.txt", "--personalize-sets", "sets.csv", "--top", 3)[1]
+    assert [row[0] for row in rows] == [name for name in sets for _ in range(3)]
+    for place, (name, node, score) in enumerate(rows):
+        exact = solve(EDGES, teleport=sets[name])
+        assert float(score) == pytest.approx(exact[int(node)], abs=1e-6)
+        assert float(score) == pytest.approx(sorted(exact.values())[-1 - place % 3], abs=1e-6)
+
+
+def test_earlier_ranks_start_a_graph_that_has_changed(incerta):
+    Path("graph.txt").write_text(CLEAN)
+    cold = incerta.table("pagerank", "graph.txt", "--tolerance", 1e-9)[0]
+    os.rename("out.csv", "before.csv")
+    assert incerta.table("pagerank", "graph.txt", "--start", "before.csv")[0]["iterations"] <= 4 < cold["iterations"]
+    assert_ranks(incerta, [(5, 7), (7, 8)], "-", "--start", "before.csv", input="5 7\n7 8\n")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "# titles\n5 Paris, Texas\n7 The Hague\n9 Rome\n99 Gone\n",
+        'city,id,name\nx,5,"Paris, Texas"\nx,7,The Hague\nx,9,Rome\n',
+    ],
+)
+def test_names_are_joined_to_ids(incerta, names):
+    Path("names.txt").write_text(names)
+    rows = incerta.rows("pagerank", "-", "--names", "names.txt", input=CLEAN)[1]
+    assert {row[0]: row[2] for row in rows} == {"5": "Paris, Texas", "7": "The Hague", "9": "Rome", "30": ""}
+
+
+def test_a_spreadsheet_will_not_run_an_id(incerta):
+    text = "from to\n=1+1 @alice\n-7 +cmd|x\n"
+    assert {row[0] for row in incerta.rows("pagerank", "-", input=text)[1]} == {"'=1+1", "@alice", "-7", "'+cmd|x"}
+    assert "=1+1" in {row[0] for row in incerta.rows("pagerank", "-", "--verbatim", input=text)[1]}
+    assert incerta.run("pagerank", "-", "-o", "out.npy", input=text).returncode == 0
+    assert set(np.load("out.npy")["node"]) == {b"=1+1", b"@alice", b"-7", b"+cmd|x"}
+
+
+@pytest.mark.computes
+@pytest.mark.parametrize("builder", ["cpu", None])
+def test_a_converted_graph_ranks_as_its_text_does(incerta, builder):
+    edges = [("a", "b", 2), ("b", "c", 1), ("c", "c", 3)]
+    Path("graph.csv").write_text("from,to,weight\n" + "".join(f"{s},{t},{w}\n" for s, t, w in edges))
+    flags = ["--undirected", "--backend", builder or incerta.backend]
+    assert incerta.run("convert", "graph.csv", "-o", "graph.bin", *flags).returncode == 0
+    assert_ranks(incerta, [*edges, ("b", "a", 2), ("c", "b", 1)], "graph.bin")
+    assert "undirected and weighted" in incerta.refusal("pagerank", "graph.bin", "--unweighted")
+
+
+def test_a_graph_of_version_1_opens(incerta):
+    stored = Path(__file__).with_name("version-1.graph")
+    assert_ranks(incerta, [("a", "b", 2), ("b", "c", 1), ("c", "a", 1), ("c", "b", 3)], stored)
+
+
+def test_a_damaged_graph_is_refused(incerta):
+    assert incerta.run("convert", "-", "-o", "graph.bin", input=CLEAN).returncode == 0
+    whole = Path("graph.bin").read_bytes()
+    flipped = [whole[:at] + bytes([whole[at] ^ 16]) + whole[at + 1 :] for at in range(9, len(whole), 23)]
+    for damaged in [whole[:20], whole[:-1], whole + b"0", *flipped]:
+        Path("graph.bin").write_bytes(damaged)
+        message = incerta.refusal("pagerank", "graph.bin")
+        assert "damaged" in message or "truncated" in message
+
+
+@pytest.mark.skipif("INCERTA_SANITIZED" in os.environ, reason="a sanitizer needs all its addresses")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "%%MatrixMarket matrix coordinate pattern general\n100000000 100000000 1\n1 2\n",
+        "# Nodes: 9 Edges: 600000000\n1 2\n",
+    ],
+)
+def test_a_graph_that_cannot_fit_is_refused_before_it_is_read(incerta, text):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
+
+    message = incerta.run("pagerank", "-", "--backend", "cpu", "--threads", 2, input=text, preexec_fn=limit).stderr
+    assert "needs 7." in message and "GB of memory" in message

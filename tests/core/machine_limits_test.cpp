@@ -41,5 +41,18 @@ TEST_F(Cgroups, AContainerSeesItsVersionOneQuotaAtTheTop) {
   EXPECT_EQ(cgroup_core_limit(root), 1);
 }
 
+TEST_F(Cgroups, MemoryLeftIsTheLeastOfTheMachineAndEachGroup) {
+  write("proc/meminfo", "MemTotal: 900 kB\nMemAvailable: 8 kB\n");
+  write("proc/self/cgroup", "0::/job\n3:memory:/old\n");
+  write("sys/fs/cgroup/job/memory.max", "max\n");
+  EXPECT_EQ(memory_left(root), 8192);
+  write("sys/fs/cgroup/memory.max", "5000\n");
+  write("sys/fs/cgroup/memory.stat", "anon 1000\nfile 3900\nshmem 200\n");
+  EXPECT_EQ(memory_left(root), 3800);
+  write("sys/fs/cgroup/memory/old/memory.limit_in_bytes", "3000\n");
+  write("sys/fs/cgroup/memory/old/memory.stat", "rss 1\ntotal_rss 500\n");
+  EXPECT_EQ(memory_left(root), 2500);
+}
+
 }  // namespace
 }  // namespace incerta

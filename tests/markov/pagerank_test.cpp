@@ -1,53 +1,13 @@
-#include <random>
+#include <algorithm>
+#include <numeric>
 
-#include "tests/support/every_target.hpp"
-#include "tests/support/oracles.hpp"
+#include "tests/markov/graphs.hpp"
 #include "tests/support/property.hpp"
 
 namespace incerta::test {
 namespace {
 
 INCERTA_SUITE(PageRank);
-
-using oracle::Edges;
-using oracle::Numbers;
-
-struct Ranked {
-  PageRankResult result;
-  Numbers ranks;
-};
-
-Graph build(Context& ctx, const Edges& edges, bool undirected = false) {
-  return Graph::from_edges(ctx, upload(ctx, view(edges.sources)), upload(ctx, view(edges.targets)),
-                           {edges.nodes, upload(ctx, view(edges.weights)), undirected});
-}
-
-Ranked rank(Context& ctx, const Graph& graph, PageRankOptions options = {}, const Numbers& personalization = {}) {
-  const auto teleport = upload(ctx, view(personalization));
-  options.personalization = teleport;
-  const Array<double> ranks(ctx, {graph.nodes()});
-  const PageRankResult result = pagerank(ctx, graph, ranks, options);
-  return {result, download(ctx, ranks)};
-}
-
-void expect_within_bound(const Ranked& got, const Numbers& exact, double tolerance) {
-  EXPECT_TRUE(got.result.converged);
-  EXPECT_LE(got.result.error_bound, tolerance);
-  EXPECT_LE(oracle::l1_distance(got.ranks, exact), got.result.error_bound);
-}
-
-// Targets crowd toward node 0, so row lengths range from hubs to none.
-Edges skewed(Index nodes, Index count, bool weighted, unsigned seed) {
-  std::mt19937 generator(seed);
-  std::uniform_real_distribution<double> unit;
-  Edges edges{nodes};
-  for (Index i = 0; i < count; ++i) {
-    edges.sources.push_back(static_cast<int>(unit(generator) * 0.8 * static_cast<double>(nodes)));
-    edges.targets.push_back(static_cast<int>(std::pow(unit(generator), 6) * static_cast<double>(nodes)));
-    if (weighted) edges.weights.push_back(i % 5 == 0 ? 0 : std::exp(20 * unit(generator)));
-  }
-  return edges;
-}
 
 TEST_P(PageRank, MatchesClosedForms) {
   // With one link 0 -> 1, x0 = 1 / (2 + d).
@@ -188,29 +148,75 @@ TEST_P(PageRank, NotConvergingIsAResultWithAnHonestBound) {
   expect_within_bound({result, as_doubles(get(narrow))}, oracle::pagerank(edges, 0.85), 1e-6);
 }
 
-TEST_P(PageRank, TakesAnyIntegerTypeAndInterleavedPairs) {
-  const auto pairs = put<Index>({0, 1, 1, 2});
-  const auto column = [&](Index first) { return View<Index>(pairs.data + first, {2}, {2}, ctx.device()); };
-  const Graph graph = Graph::from_edges(ctx, column(0), column(1));
-  EXPECT_EQ(rank(ctx, graph).ranks, rank(ctx, Graph::from_edges(ctx, put<unsigned>({0, 1}), put<int>({1, 2}))).ranks);
-  EXPECT_EQ(graph.nodes(), 3);
+TEST_P(PageRank, AWarmStartSavesStepsAndKeepsTheBound) {
+  Edges edges = skewed(300, 900, false, 5);
+  const Ranked before = rank(ctx, build(ctx, edges), {.tolerance = 1e-10});
+  EXPECT_EQ(rank(ctx, build(ctx, edges), {.start = put(before.ranks)}).result.iterations,
+            ctx.backend() == Backend::cpu ? 1 : 4);
+  edges.targets[0] = 299;
+  Numbers far_off(300);
+  far_off[7] = 1e200;
+  for (const Numbers& start : {before.ranks, far_off}) {
+    expect_within_bound(rank(ctx, build(ctx, edges), {.start = put(start)}), oracle::pagerank(edges, 0.85), 1e-6);
+  }
+}
+
+TEST_P(PageRank, EachOfManyPersonalizationsIsWithinTheBound) {
+  constexpr Index nodes = 70;
+  // A full pass and a lone vector, with float outflows; then a partial pass, with double.
+  for (const auto& [vectors, tolerance] : {std::pair{Index{9}, 1e-6}, {5, 1e-10}}) {
+    const Edges edges = skewed(nodes, 4000, vectors == 5, 6);
+    Numbers teleports(vectors * nodes);
+    for (Index i = 0; i < vectors; ++i) teleports[i * nodes + 7 * i] = teleports[i * nodes + nodes - 1 - i] = 3;
+    const Array<double, 2> ranks(ctx, {vectors, nodes});
+    const PageRankResult result =
+        pagerank_each(ctx, build(ctx, edges), put(teleports, {vectors, nodes}), ranks, {0.6, tolerance});
+    const Numbers got = get(ranks);
+    for (Index i = 0; i < vectors; ++i) {
+      const auto row = [&](const Numbers& all) {
+        return Numbers(all.begin() + i * nodes, all.begin() + (i + 1) * nodes);
+      };
+      expect_within_bound({result, row(got)}, oracle::pagerank(edges, 0.6, row(teleports)), tolerance);
+    }
+  }
+}
+
+TEST_P(PageRank, TopKIsBestFirstWithTiesToTheLowerPosition) {
+  const Array<int> best(ctx, {6});
+  const Array<float> values(ctx, {6});
+  top_k(ctx, put<double>({-1, NAN, 0, 7, -0.0, 7, -INFINITY}), best, values);
+  EXPECT_THAT(get(best), testing::ElementsAre(3, 5, 2, 4, 0, 6));
+  EXPECT_THAT(get(values), testing::ElementsAre(7, 7, 0, 0, -1, -INFINITY));
+
+  std::vector<float> scores = normals(50'001, 1, 30);
+  for (float& score : scores) score = std::round(score);
+  std::vector<int> order(scores.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return scores[a] > scores[b]; });
+  Context three = make_context({.threads = 3});
+  for (const Index k : {1, 20'000, 50'001}) {
+    const Array<int> found(three, {k});
+    top_k(three, upload(three, view(scores)), found);
+    EXPECT_EQ(download(three, found), std::vector(order.begin(), order.begin() + k));
+  }
 }
 
 TEST_P(PageRank, NamesWhatIsWrong) {
-  const auto building = [&](const Edges& edges) { return error_of([&] { build(ctx, edges); }); };
-  EXPECT_THAT(building({3, {0, 1}, {1, 3}}), HasSubstr("too large at edge 1"));
-  EXPECT_THAT(building({0, {-1, 1}, {1, 3}}), HasSubstr("too large at edge 0"));
-  EXPECT_THAT(building({3, {0, 1}, {1, 2}, {1, NAN}}), HasSubstr("NaN or infinite at edge 1"));
-  EXPECT_THAT(building({3, {1, 1}, {1, 2}, {1e308, 1e308}}), HasSubstr("double holds at node 1"));
-  EXPECT_THAT(building({3, {0, 1}, {1}}), HasSubstr("targets has shape [1]"));
-  EXPECT_THAT(building({}), HasSubstr("no nodes"));
-  EXPECT_THAT(error_of([&] { Graph::from_edges(ctx, put<Index>({Index{1} << 32}), put<Index>({0})); }),
-              HasSubstr("too large"));
   const Graph graph = build(ctx, {2, {0}, {1}});
   EXPECT_THAT(error_of([&] { rank(ctx, graph, {.damping = 1}); }), HasSubstr("damping"));
   EXPECT_THAT(error_of([&] { rank(ctx, graph, {.tolerance = NAN}); }), HasSubstr("tolerance"));
   EXPECT_THAT(error_of([&] { rank(ctx, graph, {}, {0, 0}); }), HasSubstr("sum to zero"));
   EXPECT_THAT(error_of([&] { rank(ctx, graph, {}, {-1, 2}); }), HasSubstr("at node 0"));
+  EXPECT_THAT(error_of([&] { rank(ctx, graph, {.start = put<double>({1, NAN})}); }), HasSubstr("starting value"));
+  EXPECT_THAT(error_of([&] {
+                rank(ctx, graph, {.iterations = 1, .start = put<double>({1, 1})});
+              }),
+              HasSubstr("no start"));
+  EXPECT_THAT(error_of([&] {
+                pagerank_each(ctx, graph, put<double>({1, 0, 0, 0}, {2, 2}), Array<float, 2>(ctx, {2, 2}));
+              }),
+              HasSubstr("sum to zero at vector 1"));
+  EXPECT_THAT(error_of([&] { top_k(ctx, put<double>({1}), Array<int>(ctx, {2})); }), HasSubstr("length of best"));
 }
 
 }  // namespace

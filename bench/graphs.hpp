@@ -1,0 +1,41 @@
+#pragma once
+
+// Generated graphs.
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "incerta/view.hpp"
+
+namespace incerta::bench {
+
+/// Graph500's R-MAT, with quadrants of 0.57, 0.19, 0.19 and 0.05 and shuffled ids. An edge depends only on its number.
+class Rmat {
+ public:
+  static constexpr Index edges_per_node = 16;
+
+  explicit Rmat(int scale);
+  [[nodiscard]] std::pair<std::uint32_t, std::uint32_t> edge(Index number) const;
+
+ private:
+  int scale_;
+  std::vector<std::uint32_t> ids_;
+};
+
+/// Sorted, and without repeats or self-loops, so that every peer solves the same problem.
+struct Edges {
+  Index nodes;
+  std::vector<std::int32_t> sources{}, targets{};
+};
+
+Edges rmat(int scale);
+/// Like a crawl: sites of neighbouring ids and heavy-tailed size keep 90% of their links, and a fifth keep them all, so
+/// that plain power iteration converges no faster than the damping.
+Edges crawl(int scale);
+
+/// Writes NAME.i32, and with `as_text` NAME.mtx, to the folder INCERTA_BENCH_GRAPHS if that is set.
+void save_for_peers(const Edges& edges, const std::string& name, bool as_text);
+
+}  // namespace incerta::bench

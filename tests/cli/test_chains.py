@@ -1,0 +1,118 @@
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+WEATHER = ",sun,rain\nsun,0.1,0.9\nrain,0.4,0.6\n"
+
+
+def npy(array):
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("data", "names", "flags"),
+    [
+        (b"0.1,0.9\n0.4,0.6", "12", []),
+        (b"\xef\xbb\xbfMy chain\r\n\r\n0,1;0,9\r\n0,4;0,6\r\n;\r\n", "12", []),
+        (b"1/10 9/10\n2/5 3/5\n", "12", []),
+        (b"10\t90\n2\t3\n", "12", ["--normalize"]),
+        (b"b,a\n0.1,0.9\n0.4,0.6\n", "ba", []),
+        (b"b,0.1,0.9\na,0.4,0.6\n", "ba", []),
+        (b"from/to,b,a\na,0.4,0.6\nb,0.1,0.9\n", "ba", []),
+        (b'"b" "a"\n"1" 0.1 0.9\n"2" 0.4 0.6\n', "ba", []),
+        (b",0,1\n0,0.1,0.9\n1,0.4,0.6\n", "01", []),
+        (b"state,5,7\n5,0.1,0.9\n7,0.4,0.6\n", "57", []),
+        (b"5,7\n0.1,0.9\n0.4,0.6\n", "57", ["--header"]),
+        (b"from,to,probability\nb,a,0.4\na,b,0.9\na,a,0.1\nb,b,0.6\n", "ab", []),
+        (b"0 0 1\n0 1 9\n1 0 4\n1 1 6\n", "01", ["--lines", "--normalize"]),
+        (b"%%MatrixMarket matrix array real general\n2 2\n0.1\n0.4\n0.9\n0.6\n", "12", []),
+        (b"%%MatrixMarket matrix coordinate integer symmetric\n2 2 3\n1 1 2\n2 1 18\n2 2 27\n", "12", ["--normalize"]),
+        (npy(np.asfortranarray([[0.1, 0.9], [0.4, 0.6]])), "12", []),
+    ],
+    ids=lambda value: "",
+)
+def test_every_form_of_a_chain_gives_four_thirteenths(incerta, data, names, flags):
+    path = Path("chain.npy" if b"NUMPY" in data else "chain.txt")
+    path.write_bytes(data)
+    rows = incerta.rows("markov", path, *flags)[1]
+    assert [row[0] for row in rows] == list(names)
+    assert [float(row[2]) for row in rows] == pytest.approx([4 / 13, 9 / 13], rel=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "cause"),
+    [
+        ("0.5,0.5\n0.5,0.4\n", [], "row 2: a row sums to 0.9, not 1. For counts, pass --normalize"),
+        (",a,b\na,1,0\nb,0,0\n", ["--normalize"], 'row "b": a state has no way out'),
+        ("1,0\n-0.5,1.5\n", [], "line 2: the entry in column 1"),
+        ("1,0\n0,x\n", [], "line 2: the entry in column 2"),
+        ("1,0,0\n0,1\n", [], "line 2: there are 2 fields"),
+        ("1,0,0\n0,1,0\n", [], "2 by 3, not square"),
+        ("0,1\n1,0\n0,1\n", [], "pass --header"),
+        (",a,b\na,1,0\nc,0,1\n", [], '"b" has a column, but no row'),
+        ("a,a\n1,0\n0,1\n", [], "two states are named"),
+        ("1\n", ["--targets", "0"], '"0" is not a state'),
+    ],
+    ids=lambda value: "",
+)
+def test_a_bad_chain_is_refused_with_its_place(incerta, text, flags, cause):
+    assert cause in incerta.refusal("markov", "-", *flags, input=text)
+
+
+@pytest.mark.computes
+def test_endings_and_times(incerta):
+    text = ",lose,play,win\nlose,1,0,0\nplay,0.1,0.6,0.3\nwin,0,0,1\n"
+    summary, rows = incerta.rows("markov", "-", "--targets", "win", "--absorption", "ends.csv", input=text)
+    assert (summary["closed_classes"], summary["period"]) == ([["lose"], ["win"]], [1, 1])
+    assert summary["hitting_times"] == [None, None, 0]
+    assert np.allclose(summary["absorption"], [[1, 0], [0.25, 0.75], [0, 1]], rtol=1e-14, atol=0)
+    assert rows[1] == ["play", "0", "0", "2.5", "inf"]
+    ends = [line.split(",") for line in Path("ends.csv").read_text().split()[1:]]
+    assert [end[:2] for end in ends] == [["lose", "1"], ["play", "1"], ["play", "2"], ["win", "2"]]
+
+
+def test_many_classes_are_listed_sparsely(incerta):
+    lines = [f"{state} {state} 1\n" for state in range(2, 3001)] + ["1 2 0.5\n1 3000 0.5\n"]
+    summary = incerta.rows("markov", "-", "--lines", input="".join(lines))[0]
+    assert summary["stationary_of_members"] == [[1]] * 2999
+    assert summary["absorption_by_class"][:2] == [[[1, 0.5], [2999, 0.5]], [[1, 1]]]
+
+
+def test_an_unproved_answer_is_written_with_status_3(incerta):
+    text = "0.1,0.2,0.7\n0.5,0.4,0.1\n0.3,0.3,0.4\n"
+    done = incerta.run("markov", "-", "--method", "iterative", "--max-iterations", 0, "--json", input=text)
+    assert done.returncode == 3 and not json.loads(done.stdout)["converged"]
+
+
+@pytest.mark.computes
+def test_advancing_is_a_matrix_power(incerta):
+    Path("chain.csv").write_text(WEATHER)
+    Path("start.csv").write_text("state,weight\nrain,3\nsun,1\n")
+    power = np.linalg.matrix_power([[0.1, 0.9], [0.4, 0.6]], 5)
+    for flags, exact in [(["--from", "rain,sun"], power[::-1]), (["--initial", "start.csv"], [0.25, 0.75] @ power)]:
+        rows = incerta.rows("advance", "chain.csv", "--steps", 5, *flags)[1]
+        assert [float(row[2]) for row in rows] == pytest.approx(np.ravel(exact), rel=1e-14)
+
+
+@pytest.mark.computes
+def test_a_chain_is_recovered_from_its_own_paths(incerta):
+    incerta.rows("simulate", "-", "--from", "sun", "--paths", 40, "--steps", 500, "--seed", 3, input=WEATHER)
+    Path("out.csv").rename("paths.csv")
+    summary, rows = incerta.rows("estimate", "paths.csv", "--column", "state", "--by", "path")
+    assert (summary["sequences"], summary["steps"]) == (40, 20_000)
+    assert [float(row[2]) for row in rows] == pytest.approx([0.6, 0.4, 0.9, 0.1], abs=0.015)
+    Path("out.csv").rename("chain.csv")
+    assert incerta.rows("markov", "chain.csv")[0]["stationary"][0] == pytest.approx([9 / 13, 4 / 13], abs=0.01)
+
+
+def test_sequences_are_lines_or_one_column(incerta):
+    exact = [["2", "2", "0.5"], ["2", "10", "0.5"], ["10", "2", "1"]]
+    for text in ("2 2 10\n10 2\n", "2\n2\n10\n2\n"):
+        assert incerta.rows("estimate", "-", input=text)[1] == exact
+    assert "--header or --no-header" in incerta.refusal("estimate", "-", input="weather\nsun\nsun\n")
+    assert "--absorb-dead-ends" in incerta.refusal("estimate", "-", input="visit,visit,buy\n")

@@ -1,0 +1,186 @@
+import gzip
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from ranks import CLEAN, assert_ranks, assert_scores, solve
+
+BANNER = b"%%MatrixMarket matrix coordinate "
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        gzip.compress(CLEAN.encode()),
+        CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r").encode(),
+        CLEAN.rstrip().replace(" ", " \t ").encode(),
+        ("My links\n\nsource;target\n" + CLEAN.replace(" ", ";").replace("\n", ";\n;;\n")).encode(),
+        ('"from","to"\n' + "".join(f'"{line[:1]}", "{line[2:]}"\n' for line in CLEAN.splitlines())).encode(),
+        ("# Nodes: 4 Edges: 5\n% note\n" + CLEAN.replace("30", "30 # a leaf")).encode(),
+        (("#" + "x" * 1000 + "\r\n") * 2000 + CLEAN).encode(),
+    ],
+    ids=["gzip", "windows", "old-mac", "blanks", "spreadsheet", "quoted", "comments", "long"],
+)
+def test_files_as_people_save_them(incerta, data):
+    Path("graph.txt").write_bytes(data)
+    exact = solve([(*map(int, line.split()), 1) for line in CLEAN.splitlines()])
+    assert_scores(incerta.table("pagerank", "graph.txt")[1], exact)
+
+
+@pytest.mark.parametrize(
+    ("data", "flags", "cause"),
+    [
+        (b"1 2\r\n\r\n3\r\n", [], "line 3: an edge needs a source and a target"),
+        (b"1 2\n2 x\n", [], 'line 2: the id "x" is not a plain whole number'),
+        (b"a b\nc d\n", [], "--header or --no-header"),
+        (b"a b\nb c\nNew York c\n", ["--unweighted"], "line 3: there are 3 fields"),
+        (b"u,v\n1,2\n", ["--source", "w"], 'no header with a column named "w"'),
+        (b"1 2\n1 18446744073709551616\n", [], "line 2: the id"),
+        (b"1\t\t5\n", ["--unweighted"], "the id in column 2 is empty"),
+        (b"1\t2\t\t1700\n", ["--weighted"], "the weight is missing"),
+        (b"from,to,weight\n1,2,1,500\n", ["--weighted"], "line 2: there are 4 fields here, but 3 above"),
+        (b"1 2 900\n1 3 1 500\n", ["--weighted"], "line 2: there are 4 fields"),
+        (b'1,2,"1,250.5"\n', ["--weighted"], "no commas"),
+        (b"1,2\n#N/A,20\n", [], 'line 2: the id "#N/A"'),
+        (b'1,2,"a\n7,8,b\n', ["--unweighted"], "line 1: a quoted field does not end"),
+        (b"1.0 2.0\n", [], "save ids as integers"),
+        (b"1 2 3\n", [], "--weighted or --unweighted"),
+        (b"1 2 3\n2 1\n", ["--weighted"], "line 2: the weight is missing"),
+        (b"1;2;1,500\n", ["--weighted"], "decimal point"),
+        (b"1 2 -1\n", ["--weighted"], "negative"),
+        (b"1 2 nan\n", ["--weighted"], "not finite"),
+        (BANNER + b"pattern general\n2 2 2\n1 2\n", [], "promises 2 entries, but it holds 1"),
+        (BANNER + b"pattern general\n2 2 1\n1 2\n2 1\n", [], "holds 2 entries"),
+        (BANNER + b"real general\n% note\n2 2 1\n1 3 1\n", [], 'line 4: the index "3" is outside 1 to 2'),
+        (BANNER + b"real general\n2 2 1\n1 2\n", [], "line 3: an entry must be"),
+        (BANNER + b"complex general\n2 2 1\n1 2 1 1\n", [], '"complex"'),
+        (b"% asym unweighted\n% 3 9 9\n1 2\n", [], "promises 3 entries"),
+        (gzip.compress(CLEAN.encode()) + b"1 2\n", [], "gzip stream is damaged"),
+        (b"# Nodes: 9 Edges: 3\n1 2\n", [], "promises 3 entries, but it holds 1"),
+        (b"# nothing\n", [], "no edges"),
+        (gzip.compress(CLEAN.encode())[:-4], [], "ends early"),
+        (CLEAN.encode("utf-16"), [], "UTF-16"),
+        (b"1" * (17 << 20), [], "longer than 16 MiB"),
+        (b"1 2\n", ["--damping", 85], "outside [0, 1)"),
+        (b"1 2\n", ["--damping", "high"], "--damping"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_is_refused_with_its_cause(incerta, data, flags, cause):
+    Path("graph.txt").write_bytes(data)
+    assert cause in incerta.refusal("pagerank", "graph.txt", *flags)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "source,target,time,Weight,note\n1,2,100,9,first\n1,3,900,1,\n",
+        "Source Node,Target Node,Year,Weight\n1,2,2000,9\n1,3,2000,1\n",
+        "from\tto\tedge type\tweight\tcity\n1\t2\tby air\t9\tNew York\n1\t3\t\t1\tRome\n",
+        'u,v,label,weight\n1,2,"a ""b"", c",9\n1,3,d,1\n',
+        "1,2,9,note\n1,3,1,\n",
+        "weight,target,source\n9,2,1\n1,3,1\n",
+        ",u,v,weight\n0,1,2,9\n1,1,3,1\n",
+        "1;2;4,5\n1;3;0,5\n",
+        'source,target,note,weight\n1,2,"two\n7,8,lines",9\n1,3,,1\n',
+    ],
+)
+def test_the_weight_is_found_among_other_columns(incerta, text):
+    Path("graph.csv").write_text(text)
+    flags = [] if "weight" in text.lower() else ["--weighted"]
+    assert_scores(incerta.table("pagerank", "graph.csv", *flags)[1], solve([(1, 2, 9), (1, 3, 1)]))
+
+
+def test_large_ids_come_back_unchanged(incerta):
+    ids = [2**64 - 1, 2**64 - 2, 2**32]
+    text = f"{ids[2]} {ids[1]}\n{ids[1]} {ids[0]}\n"
+    lines = incerta.run("pagerank", "-", "-o", "-", input=text).stdout.splitlines()
+    assert incerta.run("pagerank", "-", "-o", "top.npy", "--top", 2, input=text).returncode == 0
+    assert [int(line.split(",")[0]) for line in lines[1:]] == ids
+    assert np.load("top.npy").tolist() == [(i, float(line.split(",")[1])) for i, line in zip(ids[:2], lines[1:])]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "ids"),
+    [
+        ("g.txt", "a b\nb c\n", "abc"),
+        ("g.csv", "follower,followee\na,b\nb,c\n", "abc"),
+        ("g.txt", "My pages\n\nTo;From\nb;a\nc;b\n", "abc"),
+        ("g.csv", 'from,to\n"Smith, J.",#tag\n#tag,"say ""hi"""\n', ["Smith, J.", "#tag", 'say "hi"']),
+        ("g.tsv", '"Weird Al" Y\tNew York\nNew York\tZürich\n', ['"Weird Al" Y', "New York", "Zürich"]),
+        ("g.txt", "007 7\n7 07\n", ["007", "7", "07"]),
+        ("g.txt", "-5 3\n3 -9223372036854775808\n", ["-5", "3", "-9223372036854775808"]),
+    ],
+)
+def test_text_ids_come_back_unchanged(incerta, name, text, ids):
+    Path(name).write_text(text, encoding="utf-8")
+    assert_ranks(incerta, [ids[:2], ids[1:]], name)
+
+
+def test_columns_are_chosen_by_heading_or_number(incerta):
+    Path("g.csv").write_text("clicks,Page Name,referrer\n9,b,a\n1,c,a\n")
+    edges = [("a", "b", 9), ("a", "c", 1)]
+    assert_ranks(incerta, edges, "g.csv", "--source", "referrer", "--target", "page_name", "--weight", "clicks")
+    assert_ranks(incerta, edges, "g.csv", "--source", 3, "--target", 2, "--weight", 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "%%MatrixMarket matrix coordinate real symmetric\r\n%\r\n3 3 3\r\n2 1 2.5\r\n3 3 1e0\r\n 3  1  4\r\n",
+        "%%matrixmarket MATRIX array real general\n3 3\n0\n2.5\n4\n2.5\n0\n0\n4\n0\n1\n",
+        "%%MatrixMarket matrix array real symmetric\n3 3\n0\n2.5\n4\n0\n0\n1\n",
+    ],
+)
+def test_matrix_market_values_are_weights(incerta, text):
+    assert_ranks(incerta, [(1, 2, 2.5), (2, 1, 2.5), (3, 3, 1), (1, 3, 4), (3, 1, 4)], "-", input=text)
+
+
+def test_parts_make_one_graph(incerta):
+    Path("parts").mkdir()
+    Path("parts/_SUCCESS").write_text("done")
+    Path("parts/part-0").write_text("")
+    Path("parts/part-1").write_text("to,from\nb,a\n")
+    Path("parts/part-2.gz").write_bytes(gzip.compress(b"from,to\nb,c\n"))
+    Path("parts/part-3").write_text("a,c\n")
+    assert_ranks(incerta, ["ab", "bc", "ca"], "parts")
+    assert_ranks(incerta, ["ab", "bc"], "parts/part-1", "parts/part-2.gz")
+    assert "folder that is an input" in incerta.run("pagerank", "parts", "-o", "parts/ranks.csv").stderr
+
+
+@pytest.mark.skipif(not shutil.which("zstd"), reason="needs the zstd program")
+def test_zstd_is_read_only_when_whole(incerta):
+    packed = subprocess.run(["zstd"], input=CLEAN.encode(), capture_output=True, check=True).stdout
+    Path("g.zst").write_bytes(packed + packed)
+    assert_ranks(incerta, [line.split() for line in CLEAN.splitlines()], "g.zst")
+    for cut in (1, 4, 12):
+        Path("g.zst").write_bytes(packed + packed[:-cut])
+        assert "zstd stream ends early" in incerta.refusal("pagerank", "g.zst")
+
+
+@pytest.mark.parametrize(
+    ("spell", "line"),
+    [
+        (lambda node: 7**node % 2**64, "{} {} {}\r\n"),
+        (lambda node: f"page/{node}", '{},"{}",{},"a note\nof ""two"" lines"\n'),
+    ],
+    ids=["numbers", "text"],
+)
+def test_many_blocks_give_one_answer_on_any_thread_count(incerta, spell, line):
+    rows = np.random.default_rng(1).integers(1, 40, (25_000, 3)).tolist()
+    edges = [(spell(source), spell(target), weight) for source, target, weight in rows]
+    text = "".join(line.format(*edge) for edge in edges)
+    Path("g.txt").write_bytes(text.encode())
+    assert_ranks(incerta, edges, "g.txt", "--weighted", "--threads", 5)
+    assert (
+        Path("out.csv").read_text()
+        == incerta.run(
+            "pagerank", "g.txt", "--weighted", "--threads", 1, "--backend", incerta.backend, "-o", "-"
+        ).stdout
+    )
+    Path("g.txt").write_bytes((text + line.format(1, 2, -1) + text + "x\n").encode())
+    number = text.count("\n") + 1
+    assert f"line {number}: the weight" in incerta.refusal("pagerank", "g.txt", "--weighted", "--threads", 5)
