@@ -58,7 +58,7 @@ target_include_directories(incerta
   PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(incerta PRIVATE
   INCERTA_VERSION="${PROJECT_VERSION}" INCERTA_WITH_CUDA=$<BOOL:${INCERTA_WITH_CUDA}>)
-target_link_libraries(incerta PRIVATE hwy::hwy hwy::hwy_contrib OpenMP::OpenMP_CXX $<BUILD_INTERFACE:Eigen3::Eigen>)
+target_link_libraries(incerta PRIVATE hwy::hwy OpenMP::OpenMP_CXX $<BUILD_INTERFACE:Eigen3::Eigen>)
 set_target_properties(incerta PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 #include <utility>
 
 #include "kernels/core/parallel.hpp"
+#include "kernels/core/radix_sort.hpp"
 
 namespace incerta {
 namespace {
@@ -35,22 +35,6 @@ using Key = std::uint64_t;
 constexpr int place_bits = 32 - sum_bits;
 static_assert(tile_edges <= Index{1} << place_bits);
 
-// A stable radix sort by source, of keys that agree above its low `bits`. Returns the array that ends up sorted.
-Key* sort_by_source(Key* keys, Key* spare, Index count, int bits) {
-  constexpr int widest_digit = 11;
-  const int digit_bits = static_cast<int>(ceil_div(bits, larger<Index>(1, ceil_div(bits, widest_digit))));
-  const Index digits = Index{1} << digit_bits;
-  for (int shift = 32; shift < 32 + bits; shift += digit_bits, std::swap(keys, spare)) {
-    const auto digit_of = [=](Key key) { return key >> shift & (digits - 1); };
-    std::uint32_t next[1 << widest_digit];
-    std::fill_n(next, digits, 0);
-    for (Index i = 0; i < count; ++i) ++next[digit_of(keys[i])];
-    std::exclusive_scan(next, next + digits, next, 0U);
-    for (Index i = 0; i < count; ++i) spare[next[digit_of(keys[i])]++] = keys[i];
-  }
-  return keys;
-}
-
 }  // namespace
 
 void tile_edges_of(Cpu cpu, const Graph::Storage& graph, const GraphBuffers& buffers) {
@@ -73,7 +57,8 @@ void tile_edges_of(Cpu cpu, const Graph::Storage& graph, const GraphBuffers& buf
         differing |= static_cast<Key>(words[place] ^ words[0]);
       }
     }
-    if (sort_by_source(keys, spare, tile.edges.count, static_cast<int>(std::bit_width(differing))) != keys)
+    const auto bits = static_cast<int>(std::bit_width(differing));
+    if (radix_sort(keys, spare, tile.edges.count, bits, [](Key key) { return key >> 32; }) != keys)
       std::swap(keys, spare);
 
     for (Index i = 0; i < tile.edges.count; ++i) words[i] = static_cast<NodeId>(keys[i] >> place_bits);

@@ -2,17 +2,21 @@
 
 #include "kernels/markov/top_k.hpp"
 
-#include <hwy/contrib/sort/vqsort.h>
-
 #include <algorithm>
 
 #include "kernels/core/parallel.hpp"
+#include "kernels/core/radix_sort.hpp"
 
 namespace incerta {
 
 void find_best(Cpu cpu, const Best& best) {
-  using Entry = hwy::uint128_t;  // The key above the position, so that no two are equal.
-  const auto better = [](const Entry& a, const Entry& b) { return a.hi != b.hi ? a.hi < b.hi : a.lo < b.lo; };
+  struct Entry {
+    std::uint64_t key;
+    Index position;
+  };
+  const auto better = [](const Entry& a, const Entry& b) {
+    return a.key != b.key ? a.key < b.key : a.position < b.position;
+  };
   const Index count = best.scores.size();
   const Index k = best.positions.size();
   Index length = ceil_div(count, workers_for(cpu, count >> 14));
@@ -23,11 +27,13 @@ void find_best(Cpu cpu, const Best& best) {
   parallel_for(cpu, ceil_div(count, length), [&](Index task, int /*worker*/) {
     const Range part = piece_of(count, length, task);
     for (Index i = part.first; i < part.end(); ++i) {
-      entries[i] = {static_cast<std::uint64_t>(i), best_first_key(load_real(best.scores, i))};
+      entries[i] = {best_first_key(load_real(best.scores, i)), i};
     }
     Entry* first = entries + part.first;
-    if (k < part.count) std::nth_element(first, first + k, first + part.count, better);
-    hwy::Sorter()(first, static_cast<std::size_t>(std::min(k, part.count)), hwy::SortAscending());
+    if (k < part.count / 8) return std::partial_sort(first, first + k, first + part.count, better);
+    const Entry* sorted =
+        radix_sort(first, merged + part.first, part.count, 64, [](const Entry& entry) { return entry.key; });
+    if (sorted != first) std::copy_n(sorted, part.count, first);
   });
   for (; length < count; length *= 2, std::swap(entries, merged)) {
     parallel_for(cpu, ceil_div(count, 2 * length), [&](Index task, int /*worker*/) {
@@ -38,7 +44,7 @@ void find_best(Cpu cpu, const Best& best) {
                  merged + pair.first, better);
     });
   }
-  for_each_index(cpu, k, [&](Index place) { best.write(place, static_cast<Index>(entries[place].lo)); });
+  for_each_index(cpu, k, [&](Index place) { best.write(place, entries[place].position); });
 }
 
 }  // namespace incerta
