@@ -7,6 +7,7 @@ set(INCERTA_SANITIZE "" CACHE STRING "Sanitizers for tests: address or thread")
 option(INCERTA_BUILD_TOOLS "Build the command line and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(INCERTA_BUILD_TESTS "Build the tests" OFF)
 option(INCERTA_BUILD_BENCHMARKS "Build incerta-bench" OFF)
+option(INCERTA_BATCH "Compile each folder as one file, for faster clean builds" OFF)
 option(INCERTA_STRICT "Fail the build on warnings and register spills" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

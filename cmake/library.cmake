@@ -51,6 +51,7 @@ add_library(incerta
   kernels/uncertainty/entropy.cpp
   kernels/uncertainty/variance.cpp)
 add_library(incerta::incerta ALIAS incerta)
+incerta_batch_sources(incerta)
 
 target_compile_features(incerta PUBLIC cxx_std_20)
 target_include_directories(incerta

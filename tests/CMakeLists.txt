@@ -24,6 +24,7 @@ endif()
 if(INCERTA_WITH_CUDA)
   incerta_cu_sources(incerta-tests core/stream_test.cu)
 endif()
+incerta_batch_sources(incerta-tests)
 
 set(environment "RC_PARAMS=seed=1 max_success=25 noshrink=1")
 if(INCERTA_SANITIZE STREQUAL "thread")

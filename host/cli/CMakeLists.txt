@@ -19,4 +19,5 @@ add_executable(incerta_cli
   variance.cpp)
 set_target_properties(incerta_cli PROPERTIES OUTPUT_NAME incerta INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 target_link_libraries(incerta_cli PRIVATE incerta_io CLI11::CLI11)
+incerta_batch_sources(incerta_cli)
 install(TARGETS incerta_cli)

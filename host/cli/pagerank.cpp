@@ -38,9 +38,9 @@ View<double> row_of(const View<double, 2>& table, Index row) {
 }
 
 // Takes each vector's best nodes to the output table and the summary.
-class Report {
+class RankReport {
  public:
-  Report(Run& run, const PageRankFlags& flags, const io::NodeIds& ids, const std::vector<io::NodeWeights>& sets)
+  RankReport(Run& run, const PageRankFlags& flags, const io::NodeIds& ids, const std::vector<io::NodeWeights>& sets)
       : run_(run),
         ids_(ids),
         names_(flags.names.empty() ? std::vector<std::string>() : io::read_names(flags.names, ids)),
@@ -141,7 +141,7 @@ Exit run_pagerank(const PageRankFlags& flags, const CommonFlags& common) {
   GraphInput input(run, flags.graph);
   const std::vector<io::NodeWeights> sets = read_seeds(flags, input.ids());
   const auto start = flags.start.empty() ? std::vector<double>() : io::read_scores(flags.start, input.ids());
-  Report report(run, flags, input.ids(), sets);
+  RankReport report(run, flags, input.ids(), sets);
 
   PageRankOptions options = flags.options;
   options.progress = [&](const PageRankResult& now) {

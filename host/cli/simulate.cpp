@@ -17,9 +17,9 @@ struct SimulateFlags {
 constexpr Index paths_shown = 5;
 
 // Takes batches of paths to the output table and the summary.
-class Report {
+class PathReport {
  public:
-  Report(Run& run, const io::NodeIds& states, Index paths, Index length)
+  PathReport(Run& run, const io::NodeIds& states, Index paths, Index length)
       : run_(run), states_(states), paths_(paths), length_(length), endings_(states.size()) {
     constexpr auto whole = io::Column::Holds::whole_numbers;
     if (run.table() != nullptr)
@@ -78,7 +78,7 @@ Exit run_simulate(const SimulateFlags& flags, const CommonFlags& common) {
   const Index paths = flags.paths * std::ssize(from);
   const Index length = flags.steps + 1;
   if (paths > most) io::refuse("--paths", "there may be at most {} from all the starts together", most);
-  Report report(run, input.states(), paths, length);
+  PathReport report(run, input.states(), paths, length);
 
   input.use_where_it_fits([&](const Chain& chain) {
     Context& ctx = run.context();

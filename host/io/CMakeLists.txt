@@ -33,3 +33,4 @@ target_include_directories(incerta_io PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(incerta_io
   PUBLIC incerta fmt::fmt nlohmann_json::nlohmann_json
   PRIVATE OpenMP::OpenMP_CXX PkgConfig::packing SQLite::SQLite3 tsl::robin_map ZLIB::ZLIB)
+incerta_batch_sources(incerta_io)

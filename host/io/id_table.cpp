@@ -14,11 +14,10 @@
 #include <numeric>
 
 namespace incerta::io {
-namespace {
 
 constexpr std::uint64_t small_ids = 1 << 27;
 
-struct Hash {
+struct IdHash {
   // Ids often differ only in their high bits, which the table would otherwise ignore.
   std::size_t operator()(std::uint64_t id) const {
     const auto product = static_cast<__uint128_t>(id) * 0x9E3779B97F4A7C15U;
@@ -38,7 +37,7 @@ class HashedIds {
     std::array<std::vector<std::pair<std::size_t, std::uint32_t>>, shard_count> wanted;
     for (auto& list : wanted) list.reserve(positions.size() / shard_count * 5 / 4);
     for (const std::uint32_t at : positions) {
-      const std::size_t hash = Hash()(ids[at]);
+      const std::size_t hash = IdHash()(ids[at]);
       wanted[hash >> (64 - shard_bits)].emplace_back(hash, at);
     }
     const std::size_t first = visits_.fetch_add(shard_count / 2 + 1);
@@ -68,7 +67,7 @@ class HashedIds {
   static constexpr int shard_bits = 6;
   static constexpr std::size_t shard_count = 1 << shard_bits;
   static constexpr bool is_text = std::is_same_v<Id, std::string_view>;
-  using Map = tsl::robin_map<Id, Handle, Hash, std::equal_to<>, std::allocator<Entry>, is_text>;
+  using Map = tsl::robin_map<Id, Handle, IdHash, std::equal_to<>, std::allocator<Entry>, is_text>;
 
   struct Shard {
     Shard() { handles.max_load_factor(0.75F); }
@@ -129,8 +128,6 @@ class SmallIds {
   std::vector<Handle> before_;
   Handle count_ = 0;
 };
-
-}  // namespace
 
 struct IdTable::Tables {
   std::atomic<std::uint64_t> small_limit = 0;

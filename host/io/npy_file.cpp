@@ -21,7 +21,7 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr std::string_view magic = "\x93NUMPY";
+constexpr std::string_view npy_magic = "\x93NUMPY";
 constexpr Index longest_header = 4096;
 
 }  // namespace
@@ -34,7 +34,7 @@ NpyFile::NpyFile(std::string path) : path_(std::move(path)), file_(std::fopen(pa
   std::string start(12, '\0');
   read_bytes(0, std::min<Index>(status.st_size, std::ssize(start)), start.data());
   if (start.starts_with("PK")) refuse(path_, "is a zip archive, such as .npz or .pt: save the array with numpy.save");
-  if (!start.starts_with(magic)) refuse(path_, "is not a .npy file: save the array with numpy.save");
+  if (!start.starts_with(npy_magic)) refuse(path_, "is not a .npy file: save the array with numpy.save");
   const int version = static_cast<unsigned char>(start[6]);
   if (version < 1 || version > 3) refuse(path_, "has the unknown .npy version {}", version);
   const Index length_bytes = version == 1 ? 2 : 4;
@@ -160,7 +160,7 @@ std::string npy_header(std::string_view description, const std::vector<Index>& s
   std::string text =
       fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': ({},), }}", description, fmt::join(shape, ", "));
   text.append(alignment - 1 - (preamble + text.size()) % alignment, ' ').push_back('\n');
-  return std::string(magic) + '\1' + '\0' + static_cast<char>(text.size() % 256) +
+  return std::string(npy_magic) + '\1' + '\0' + static_cast<char>(text.size() % 256) +
          static_cast<char>(text.size() / 256) + text;
 }
 
