@@ -25,6 +25,7 @@ struct SearchFlags {
 struct Entry {
   std::string id;
   std::string title;
+  std::string url;
   double pagerank = 0;
 };
 
@@ -53,6 +54,7 @@ void add_pageranks(Run& run, const SearchFlags& flags, std::vector<Entry>& docum
     if (!node)
       node = links.ids().find(are_files ? std::filesystem::path(document.id).replace_extension().string()
                                         : document.title);
+    if (!node) node = links.ids().find(document.url);
     document.pagerank = node ? scores[*node] : 0;
     unlinked += node ? 0 : 1;
   }
@@ -127,8 +129,12 @@ Exit run_search(const SearchFlags& flags, const CommonFlags& common) {
   io::KeywordIndex index;
   std::vector<Entry> documents;
   const Index passed_over = io::for_each_document(flags.documents, [&](const io::Document& document) {
+    if (document.id_is_line_number && !flags.links.paths.empty()) {
+      io::refuse(fmt::format("{}, line {}", flags.documents, document.id),
+                 "has no \"id\", \"url\" or \"title\" for links to name");
+    }
     index.add(document.title, document.text);
-    documents.push_back({document.id, document.title});
+    documents.push_back({document.id, document.title, document.url});
   });
   if (passed_over > 0) run.notice(fmt::format("passed over {} file(s) that are not UTF-8 text", passed_over));
   if (documents.empty()) io::refuse(flags.documents, "has no documents");

@@ -17,6 +17,7 @@ add_library(incerta_io STATIC
   edge_file.cpp
   edge_layout.cpp
   graph_file.cpp
+  headings.cpp
   id_table.cpp
   keyword_index.cpp
   matrix_market.cpp

@@ -1,7 +1,9 @@
 #include "host/io/chain_file.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <numeric>
 
 #include "host/io/matrix_market.hpp"
 #include "host/io/npy_file.hpp"
@@ -14,6 +16,11 @@ using Words = std::vector<std::string>;
 
 bool is_word(std::string_view field) { return !field.empty() && !looks_numeric(field); }
 
+// A row with one of these is data, even if another of its cells is mistyped.
+bool is_entry(std::string_view field) {
+  return field.starts_with("0.") || field.starts_with("[0.") || (field.ends_with('%') && is_digit(field[0]));
+}
+
 // A table of numbers, perhaps with names along its top and down its side.
 class SquareTable {
  public:
@@ -21,17 +28,19 @@ class SquareTable {
     TextRows rows(file);
     for (Index row = 0; rows.next(); ++row) {
       const Fields& fields = rows.fields();
+      const auto rest = std::span(fields).subspan(fields.size() > 1 ? 1 : 0);
       const bool words =
-          fields[0].empty() || std::any_of(fields.begin() + (fields.size() > 1 ? 1 : 0), fields.end(), is_word);
+          fields[0].empty() || (std::ranges::any_of(rest, is_word) && std::ranges::none_of(rest, is_entry));
       const bool awaited = header == Header::present && top_.size() < 2 && row < most_headings && fields.size() > 1;
-      if (rows_ == 0 && header != Header::absent && row < most_headings && (words || awaited)) {
+      if (rows_ == 0 && header != Header::absent && row < most_headings &&
+          (awaited || (words && !is_entry(fields[0])))) {
         top_.assign(fields.begin(), fields.end());
         rows.allow_marks();
       } else {
         add_row(rows);
       }
     }
-    if (rows_ == 0) refuse(name_, "has no rows of numbers");
+    if (rows_ == 0) refuse(name_, "has no rows of plain numbers");
   }
 
   ChainFile finish() {
@@ -50,6 +59,8 @@ class SquareTable {
     }
     if (!top_.empty()) top_.erase(top_.begin(), top_.end() - rows_);
     if (sided && !top_.empty()) order_rows_as_columns();
+    if (!top_.empty() && ends_with_margins())
+      refuse(name_, "its last row and column, {}, are totals: leave them out", shown(top_.back()));
     const Words& names = top_.empty() && sided ? side_ : top_;
     return {name_, names.empty() ? NodeIds::counting_from_one(rows_) : named(names), std::move(values_)};
   }
@@ -90,15 +101,30 @@ class SquareTable {
     }
   }
 
-  // Names down the side that have nothing in common with the header's, as R writes them, only count the rows.
+  [[nodiscard]] bool ends_with_margins() const {
+    const std::string last = folded(top_.back());
+    const double sum = std::reduce(values_.begin(), values_.begin() + rows_ - 1);
+    return (last == "all" || last == "sum" || last.ends_with("total")) &&
+           std::fabs(sum - values_[rows_ - 1]) <= 1e-3 * sum;
+  }
+
+  // Names down the side that count from 0 or 1, as pandas and R write them, only number the rows.
   void order_rows_as_columns() {
-    std::map<std::string_view, Index> row_of;
-    for (Index row = 0; row < rows_; ++row) row_of.emplace(side_[row], row);
+    std::map<std::string, Index> row_of;
+    bool counts = true;
+    for (Index row = 0; row < rows_; ++row) {
+      row_of.emplace(side_[row], row);
+      counts = counts && folded(side_[row]) == std::to_string(row + (side_[0] == "0" ? 0 : 1));
+    }
+    for (Index row = 0; row < rows_; ++row) row_of.emplace(folded(side_[row]), row);
     const auto has_row = [&](const std::string& name) { return row_of.contains(name); };
-    if (side_ == top_ || std::ranges::none_of(top_, has_row)) return;
+    if (side_ == top_ || (counts && !std::ranges::all_of(top_, has_row))) return;
     std::vector<double> ordered;
-    for (const std::string& name : top_) {
-      if (!has_row(name)) refuse(name_, "the state {} has a column, but no row", shown(name));
+    std::vector<bool> taken(rows_);
+    for (const std::string& heading : top_) {
+      const std::string name = has_row(heading) ? heading : folded(heading);
+      if (!has_row(name) || taken[row_of[name]]) refuse(name_, "the state {} has a column, but no row", shown(heading));
+      taken[row_of[name]] = true;
       ordered.insert(ordered.end(), values_.begin() + row_of[name] * rows_,
                      values_.begin() + (row_of[name] + 1) * rows_);
     }
@@ -152,7 +178,9 @@ ChainFile read_chain(const std::string& path, Header header, bool as_lines, cons
   const bool matrix_market = is_matrix_market(text.head());
   if (!matrix_market && !as_lines && !names_its_ends(text.head())) return SquareTable(text, header).finish();
 
-  EdgeFile entries = read_edges(text, {matrix_market ? Weights::unstated : Weights::used, header}, reading);
+  EdgeFile entries = read_edges(
+      text, {.weights = matrix_market ? Weights::unstated : Weights::used, .header = header, .of_a_chain = true},
+      reading);
   const Index listed = entries.sources.size();
   constexpr double one = 1;
   while (entries.weights.size() < listed) entries.weights.append({&one, 1});

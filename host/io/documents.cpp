@@ -48,13 +48,14 @@ Index visit_folder(const fs::path& folder, const Visit& visit) {
   return passed_over;
 }
 
-// The first of these members that is text or a whole number.
+// The first of these members that is text or a number.
 std::optional<std::string> member_of(const nlohmann::json& object, std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) {
     for (const auto& [key, value] : object.items()) {
       if (folded(key) != name) continue;
       if (value.is_string()) return value.get<std::string>();
       if (value.is_number_integer()) return value.dump();
+      if (value.is_number_float()) return fmt::format("{}", value.get<double>());
     }
   }
   return std::nullopt;
@@ -73,8 +74,9 @@ void visit_lines(TextFile& file, const Visit& visit) {
       const auto title = member_of(object, {"title"});
       const auto text = member_of(object, {"text", "body", "content", "contents"});
       if (!title && !text) refuse(place, "has no \"text\" or \"title\"");
-      const Document document{member_of(object, {"id", "url", "title"}).value_or(std::to_string(number)),
-                              title.value_or(""), text.value_or("")};
+      const auto id = member_of(object, {"id", "docid", "documentid", "pageid", "url", "title"});
+      const Document document{id.value_or(std::to_string(number)), title.value_or(""), text.value_or(""),
+                              member_of(object, {"url"}).value_or(""), !id};
       if (!ids.insert(document.id).second) refuse(place, "an earlier document has the id {}", shown(document.id));
       visit(document);
     }

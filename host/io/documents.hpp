@@ -11,6 +11,8 @@ struct Document {
   std::string id;
   std::string title;
   std::string text;
+  std::string url{};
+  bool id_is_line_number = false;
 };
 
 /// Calls `visit` with each text file under a folder, whose id is its path from there, or with each object of a JSON

@@ -26,15 +26,15 @@ std::uint64_t number_in(const Rows& rows, std::size_t column) {
   const std::string_view id = id_in(rows, column);
   if (const auto number = parse_id(id)) return *number;
   const bool rounded = id.find_first_of(".eE") != std::string_view::npos && parse_number<double>(id);
-  rows.refuse_line("the id {} is not a plain whole number from 0 to 2^64 - 1{}. If ids are text, pass --text-ids",
-                   shown(id), rounded ? " (save ids as integers)" : "");
+  rows.refuse_line("the id {} is not a plain whole number from 0 to 2^64 - 1{}", shown(id),
+                   rounded ? " (save ids as integers)" : ". If ids are text, pass --text-ids");
 }
 
 // A separator inside a number or an id leaves a field that the header, or the first row, does not have.
 void require_usual_width(const Rows& rows, const EdgeColumns& columns) {
   const std::size_t width = rows.fields().size();
   if (width > columns.unquestioned_width && (columns.header.empty() || columns.width > columns.unquestioned_width)) {
-    rows.refuse_line("is the third column a weight? Pass --weighted or --unweighted");
+    rows.refuse_line("is the extra column, as in {}, a weight? Pass --weighted or --unweighted", shown(rows.line()));
   }
   if (width <= columns.width) return;
   const bool number_follows = columns.weight && looks_numeric(rows.field(*columns.weight + 1));
@@ -44,6 +44,19 @@ void require_usual_width(const Rows& rows, const EdgeColumns& columns) {
     rows.refuse_line("there are {} fields here, but {} above (is there a separator inside a number or an id?)", width,
                      columns.width);
   }
+}
+
+// False for a comment among text ids, and for a header that comes again where parts were joined.
+bool is_edge(const Rows& rows, const EdgeColumns& columns) {
+  if (columns.is_header(rows.fields())) {
+    if (!columns.text_ids || columns.width > 2) return false;
+    rows.refuse_line(
+        "this repeats the header. Pass joined parts as separate files, or if it is an edge, rename the header");
+  }
+  if (columns.marks_are_ids || !is_comment(rows.line()) || starts_url_encoded(rows.field(0))) return true;
+  if (rows.fields().size() != columns.width) return false;
+  rows.refuse_line("is {} a comment or an edge? Put a blank after a comment's mark, or pass --text-ids",
+                   shown(rows.line()));
 }
 
 void parse_edges(const EdgeColumns& columns, IdTable& ids, Rows& rows, EdgeBlock& block) {
@@ -62,6 +75,7 @@ void parse_edges(const EdgeColumns& columns, IdTable& ids, Rows& rows, EdgeBlock
   while (true) {
     if (plain) take_plain_lines(rows, weighted, ignores_the_rest, add);
     if (!rows.next()) break;
+    if (!is_edge(rows, columns)) continue;
     for (const int end : {0, 1}) {
       const std::size_t column = end == 0 ? columns.source : columns.target;
       columns.text_ids ? block.words[end].push_back(id_in(rows, column))
@@ -87,12 +101,19 @@ class EdgeListReader {
   void read(TextFile& text, double share_before, double share) {
     const EdgeLayout layout = layout_of(text.head(), text.name(), options_, first_ ? &first_->columns : nullptr);
     const EdgeColumns& columns = layout.columns;
-    if (first_ && columns.weight.has_value() != first_->columns.weight.has_value()) {
+    if (first_ && columns.has_rows && columns.weight.has_value() != first_->columns.weight.has_value()) {
       refuse(text.name(), "only some of the parts have a column of weights");
     }
     if (layout.unknown_headings > 0) {
       reading_.notice(fmt::format("{}: took the first {} line(s) of words as a title or header", text.name(),
                                   layout.unknown_headings));
+    }
+    if (!first_ && columns.header.size() > (columns.weight ? 3 : 2)) {
+      const auto heading = [&](std::size_t column) {
+        return shown(column < columns.header.size() ? columns.header[column] : "");
+      };
+      reading_.notice(fmt::format("{}: the edges run from {} to {}", text.name(), heading(columns.source),
+                                  heading(columns.target)));
     }
     text.drop(layout.preamble_bytes);
     const Expected expected{0, static_cast<double>(layout.promised_edges), columns.weight.has_value(), share_before,
@@ -100,7 +121,8 @@ class EdgeListReader {
     const auto parse = [&](Rows& rows, EdgeBlock& block) { parse_edges(columns, ids_, rows, block); };
     read_blocks(text, columns.dialect, layout.preamble_lines, expected, reading_, parse, file_);
     promises_.push_back(layout.promised_edges);
-    if (!first_ && (file_.sources.size() > 0 || !layout.doubtful.empty())) first_ = layout;
+    if (file_.sources.size() > 0 ? !first_ || !first_->columns.has_rows : !first_ && !columns.header.empty())
+      first_ = layout;
   }
 
   EdgeFile finish(const std::string& name) {
@@ -110,11 +132,11 @@ class EdgeListReader {
     require_whole(name, "the count in its comments",
                   alike ? promises_[0] : std::reduce(promises_.begin(), promises_.end()), file_.sources.size());
     file_.ids = ids_.finish({file_.sources.values(), file_.targets.values()}, reading_.threads);
-    if (!first_->doubtful.empty() && !bears_out_first_row()) {
+    if (first_ && !first_->doubtful.empty() && !bears_out_first_row()) {
       refuse(name, "is the first row, {} and {}, a header or an edge? Pass --header or --no-header",
              shown(first_->doubtful[0]), shown(first_->doubtful[1]));
     }
-    if (first_->says_undirected && !options_.undirected) {
+    if (first_ && first_->says_undirected && !options_.undirected) {
       reading_.notice(
           "the file calls its graph undirected; without --undirected each line is an edge in one direction");
     }

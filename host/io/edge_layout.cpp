@@ -4,6 +4,8 @@
 #include <set>
 #include <span>
 
+#include "host/io/headings.hpp"
+
 namespace incerta::io {
 namespace {
 
@@ -40,43 +42,13 @@ class Sample {
   Rows reader_;
 };
 
-using Names = std::span<const std::string_view>;
-constexpr std::string_view source_names[] = {"source", "src", "from", "origin", "start"};
-constexpr std::string_view target_names[] = {"target", "dst", "dest", "destination", "to", "end"};
-constexpr std::string_view weight_names[] = {"weight", "weights"};
-
-std::optional<std::size_t> column_among(const Fields& header, Names names) {
-  for (const std::string_view name : names) {
-    for (std::size_t column = 0; column < header.size(); ++column) {
-      const std::string word = folded(header[column].substr(0, 40));
-      if (!word.starts_with(name)) continue;
-      const std::string_view rest = std::string_view(word).substr(name.size());
-      // A bare "start" or "end" is more often a time.
-      if (rest.empty() ? name != "start" && name != "end"
-                       : rest == "id" || rest == "node" || rest == "nodeid" || rest == "state" || rest == "url") {
-        return column;
-      }
-    }
-  }
-  return std::nullopt;
-}
-
-bool is_name(const std::string& choice) { return !choice.empty() && !parse_number<std::size_t>(choice); }
-
-// The column that the user chose, or else one with a usual name.
-std::optional<std::size_t> column_of(const Fields& header, const std::string& choice, Names usual) {
-  if (choice.empty()) return column_among(header, usual);
-  if (const auto number = parse_number<std::size_t>(choice)) return *number - 1;
-  auto found = std::find(header.begin(), header.end(), choice);
-  if (found == header.end()) {
-    found = std::find_if(header.begin(), header.end(), [&](auto name) { return folded(name) == folded(choice); });
-  }
-  return found != header.end() ? std::optional<std::size_t>(found - header.begin()) : std::nullopt;
-}
-
 std::optional<std::size_t> header_by_names(const Sample& sample, const EdgeOptions& options) {
-  for (std::size_t row = sample.top(); row-- > 0;) {
+  for (std::size_t row = 0; row < sample.top(); ++row) {
     const Fields& fields = sample.rows[row].fields;
+    // Below rows that are edges, such words are ids.
+    const auto is_edge = [&](const Row& above) { return above.fields.size() == fields.size(); };
+    const auto edges_above = std::count_if(sample.rows.begin(), sample.rows.begin() + static_cast<Index>(row), is_edge);
+    if (edges_above > 1 || (edges_above == 1 && looks_numeric(sample.rows[row - 1][0]))) continue;
     const auto has = [&](const std::string& choice) { return !is_name(choice) || column_of(fields, choice, {}); };
     const bool chosen = is_name(options.source) || is_name(options.target) || is_name(options.weight);
     // "Links from pages to pages" is a title.
@@ -103,7 +75,7 @@ std::size_t words_above_numbers(const Sample& sample, const EdgeColumns& columns
   for (std::size_t row = 0; row < sample.rows.size(); ++row) {
     const std::string_view ends[] = {sample.rows[row][columns.source], sample.rows[row][columns.target]};
     if (std::ranges::any_of(ends, [&](auto id) { return !id.empty() && seen.contains(id); })) return 0;
-    if (row < words) seen.insert(std::begin(ends), std::end(ends));
+    if (row < words && !sample.rows[row][0].empty()) seen.insert(std::begin(ends), std::end(ends));
   }
   return words;
 }
@@ -125,11 +97,18 @@ std::size_t count_headings(const Sample& sample, const std::string& name, const 
                            const EdgeColumns* earlier, EdgeLayout& layout) {
   const std::vector<Row>& rows = sample.rows;
   if (options.header == Header::absent || rows.empty()) return 0;
-  if (const auto row = header_by_names(sample, options)) return *row + 1;
-  if (earlier != nullptr) {
-    if (std::ranges::equal(rows[0].fields, earlier->header)) return 1;
-    if (earlier->text_ids) return 0;
+  if (const auto row = header_by_names(sample, options)) {
+    layout.unknown_headings = static_cast<Index>(*row);
+    return *row + 1;
   }
+  if (earlier != nullptr) {
+    if (earlier->is_header(rows[0].fields)) return 1;
+    if (options.header == Header::unstated && (earlier->text_ids || !earlier->has_rows)) return 0;
+  }
+  // pandas heads unnamed columns with their numbers.
+  if (rows.size() > 1 && rows[0][0] == "0" && rows[0][1] == "1" && !looks_numeric(rows[1][0]) &&
+      !looks_numeric(rows[1][1]))
+    return 1;
   if (const std::size_t words = words_above_numbers(sample, layout.columns)) {
     layout.unknown_headings = options.header == Header::present && words == 1 ? 0 : static_cast<Index>(words);
     return words;
@@ -159,8 +138,15 @@ void assign_columns(const Fields& header, const std::string& name, const EdgeOpt
   };
   auto source = find(options.source, source_names);
   auto target = find(options.target, target_names);
-  auto weight = find(options.weight, weight_names);
-  const bool indexed = !header.empty() && header[0].empty();
+  constexpr std::string_view weight_names[] = {"probability", "prob", "count", "weight", "weights"};
+  auto weight = find(options.weight, std::span(weight_names).subspan(options.of_a_chain ? 0 : 3));
+  const std::string first = header.empty() ? "" : folded(header[0]);
+  const bool indexed = !header.empty() && (header[0].empty() || first == "unnamed0");
+  const bool describes_edge = first == "id" || first == "index" || first == "key" || first.ends_with("date") ||
+                              first.ends_with("time") || first == "timestamp" || first == "year";
+  if (!source && describes_edge && header.size() > (weight ? 3 : 2)) {
+    refuse(name, "is its first column, {}, the source? Pass --source and --target", shown(header[0]));
+  }
   const auto first_free = [&] {
     std::size_t column = indexed ? 1 : 0;
     while (column == source || column == target || column == weight) ++column;
@@ -195,6 +181,20 @@ bool holds_text_ids(std::span<const Row> rows, const EdgeColumns& columns) {
     wordy += is_word(row[columns.source]) || is_word(row[columns.target]) ? 1 : 0;
   }
   return 2 * wordy > rows.size();
+}
+
+// Whether some id starts as a comment does.
+bool holds_marked_ids(std::span<const Row> rows, const EdgeColumns& columns) {
+  return std::ranges::any_of(rows, [&](const Row& row) { return row[columns.target].find_first_of("#%") == 0; });
+}
+
+// Takes the comments off the front of `body`. "%C3%85land" is not one.
+void skip_comments(std::string_view body, EdgeLayout& layout) {
+  for (std::string_view rest = body; !rest.empty(); body = rest, ++layout.preamble_lines) {
+    const std::string_view line = trimmed(take_line(rest));
+    if ((!line.empty() && !is_comment(line)) || starts_url_encoded(line)) return;
+    layout.preamble_bytes += body.size() - rest.size();
+  }
 }
 
 void read_comments(std::string_view head, const std::string& name, EdgeLayout& layout) {
@@ -236,8 +236,18 @@ char separator_by_header(std::string_view head, const EdgeOptions& options) {
 
 }  // namespace
 
+bool EdgeColumns::is_header(const Fields& row) const {
+  const auto alike = [](std::string_view a, std::string_view b) {
+    return a.size() == b.size() && folded(a) == folded(b);
+  };
+  return !header.empty() && std::ranges::equal(row, header, alike);
+}
+
 bool names_its_ends(std::string_view head) {
-  return header_by_names(Sample(head, {separator_by_header(head, {})}), {}).has_value();
+  const Sample sample(head, {separator_by_header(head, {})});
+  const auto row = header_by_names(sample, {});
+  // In a square table, those would be states that also name the rows.
+  return row && (*row + 1 == sample.rows.size() || !column_named(sample.rows[*row].fields, sample.rows[*row + 1][0]));
 }
 
 EdgeLayout layout_of(std::string_view head, const std::string& name, const EdgeOptions& options,
@@ -256,24 +266,44 @@ EdgeLayout layout_of(std::string_view head, const std::string& name, const EdgeO
     const Row& last = sample.rows[headings - 1];
     layout.preamble_bytes = last.bytes;
     layout.preamble_lines = last.lines;
-    const bool title = layout.unknown_headings > 0 && headings < sample.rows.size() &&
-                       last.fields.size() != sample.rows[headings].fields.size();
+    const Row& below = headings < sample.rows.size() ? sample.rows[headings] : last;
+    const bool title =
+        layout.unknown_headings == static_cast<Index>(headings) && last.fields.size() != below.fields.size();
     if (!title) header = last.fields;
+    // R leaves out the heading of its row names.
+    const std::string_view body = head.substr(last.bytes);
+    if (below.fields.size() == last.fields.size() + 1 && body.starts_with("\"1\"")) {
+      header = last.fields;
+      header.insert(header.begin(), "");
+    }
   }
   const std::string_view body = head.substr(layout.preamble_bytes);
-  if (earlier != nullptr && header.empty()) {
+  const bool inherits = earlier != nullptr && header.empty();
+  if (inherits && earlier->has_rows) {
     columns = *earlier;
     if (body.find(columns.dialect.separator) == std::string_view::npos) columns.dialect.separator = separator;
+    if (!columns.marks_are_ids) skip_comments(body, layout);
     return layout;
   }
+  if (inherits) header.assign(earlier->header.begin(), earlier->header.end());
 
-  const Sample data(body, {separator, !header.empty()});
-  if (!sample.rows.empty()) assign_columns(header, name, options, columns);
-  columns.text_ids = earlier != nullptr ? earlier->text_ids : options.text_ids || holds_text_ids(data.rows, columns);
-  columns.dialect = {separator, !header.empty() && columns.text_ids};
-  if (!data.rows.empty()) {
-    columns.width = header.empty() ? data.rows[0].fields.size() : header.size();
-    columns.number_follows_weight = columns.weight && looks_numeric(data.rows[0][*columns.weight + 1]);
+  const Sample marked(body, {separator, true});
+  const Sample plain(body, {separator, !header.empty() && separator != ' '});
+  const std::vector<Row>& data =
+      plain.rows.empty() && holds_marked_ids(marked.rows, columns) ? marked.rows : plain.rows;
+  if (!header.empty() || !data.empty()) assign_columns(header, name, options, columns);
+  columns.has_rows = !data.empty();
+  columns.text_ids =
+      earlier != nullptr && earlier->has_rows ? earlier->text_ids : options.text_ids || holds_text_ids(data, columns);
+  columns.dialect = {separator, columns.text_ids};
+  columns.marks_are_ids = columns.text_ids && (options.text_ids || (!header.empty() && separator != ' ') ||
+                                               holds_marked_ids(marked.rows, columns));
+  if (!columns.marks_are_ids) skip_comments(body, layout);
+  if (!data.empty()) {
+    columns.width = header.empty() ? data[0].fields.size() : header.size();
+    columns.number_follows_weight = columns.weight && looks_numeric(data[0][*columns.weight + 1]);
+    layout.says_undirected =
+        layout.says_undirected || (column_named(header, "type") && column_named(data[0].fields, "undirected"));
   }
   return layout;
 }

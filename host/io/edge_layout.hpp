@@ -24,6 +24,8 @@ struct EdgeOptions {
   std::string weight{};
   bool text_ids = false;
   bool undirected = false;
+  /// Also takes a column headed "probability" or "count" for the weights.
+  bool of_a_chain = false;
 };
 
 struct EdgeColumns {
@@ -32,6 +34,9 @@ struct EdgeColumns {
   std::size_t target = 1;
   std::optional<std::size_t> weight;
   bool text_ids = false;
+  /// Whether a row that starts with # or % is known to be an edge.
+  bool marks_are_ids = false;
+  bool has_rows = false;
   /// Empty if there is none.
   std::vector<std::string> header;
   /// The fields of the header, or else of the first row.
@@ -40,6 +45,8 @@ struct EdgeColumns {
   bool number_follows_weight = false;
   /// A row with more fields than this raises the question of weights.
   std::size_t unquestioned_width = SIZE_MAX;
+
+  [[nodiscard]] bool is_header(const Fields& row) const;
 };
 
 struct EdgeLayout {

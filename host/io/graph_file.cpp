@@ -18,12 +18,12 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 static_assert(GraphArrays::layout == 1, "raise the version, and migrate the files of earlier ones");
 
-constexpr std::uint32_t version = 1;
+constexpr std::uint32_t graph_version = 1;
 constexpr std::string_view magic = "\x89INCG\r\n\n";
-constexpr Index alignment = 64;
+constexpr Index section_alignment = 64;
 constexpr std::uint32_t undirected_flag = 1;
 
-enum Section { offsets, sources, probabilities, shares, node_of_row, segment_ends, id_numbers, id_text, section_count };
+constexpr int section_count = 8;
 using Sections = std::array<std::string_view, section_count>;
 
 struct FileHeader {
@@ -62,7 +62,7 @@ Sections sections_of(const std::string& path, const FileHeader& header, std::str
   Sections sections;
   Index at = sizeof header;
   for (int section = 0; section < section_count; ++section) {
-    const Index start = round_up(at, alignment);
+    const Index start = round_up(at, section_alignment);
     if (header.bytes[section] < 0 || header.bytes[section] > std::ssize(file) - start) {
       refuse(path, "is truncated or damaged: its header promises more than its {} bytes", file.size());
     }
@@ -92,14 +92,15 @@ StoredGraph open_graph_file(const std::string& path, int threads) {
   const auto size = static_cast<std::size_t>(status.st_size);
   FileHeader header{};
   if (std::fread(&header, sizeof header, 1, opened.get()) != 1) refuse(path, "is truncated within its header");
-  if (header.version != version) {
+  if (header.version != graph_version) {
     refuse(path, "is of version {}, but this incerta reads version {}: it is newer, or damaged", header.version,
-           version);
+           graph_version);
   }
   void* pages = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(opened.get()), 0);
   if (pages == MAP_FAILED) refuse_with_errno(path);
   const std::shared_ptr<void> mapping(pages, Unmap{size});
 
+  enum { offsets, sources, probabilities, shares, node_of_row, segment_ends, id_numbers, id_text };
   const Sections sections = sections_of(path, header, {static_cast<const char*>(pages), size});
   if (checksum_of(header, sections, threads) != header.checksum) refuse(path, "is damaged: its checksum is wrong");
   const auto numbers = view_of<std::uint64_t>(sections[id_numbers]);
@@ -127,7 +128,7 @@ void write_graph_file(const StoredGraph& graph, int threads, OutputFile& file) {
                           whole(arrays.segment_ends),
                           bytes_of(graph.ids.numbers.data(), graph.ids.size()),
                           graph.ids.text};
-  FileHeader header{{}, version, graph.undirected ? undirected_flag : 0, {}, 0};
+  FileHeader header{{}, graph_version, graph.undirected ? undirected_flag : 0, {}, 0};
   magic.copy(header.magic, magic.size());
   for (int section = 0; section < section_count; ++section) header.bytes[section] = std::ssize(sections[section]);
   header.checksum = checksum_of(header, sections, threads);
@@ -135,9 +136,9 @@ void write_graph_file(const StoredGraph& graph, int threads, OutputFile& file) {
   file.write(bytes_of(&header, 1));
   Index at = sizeof header;
   for (const std::string_view section : sections) {
-    file.write(std::string(round_up(at, alignment) - at, '\0'));
+    file.write(std::string(round_up(at, section_alignment) - at, '\0'));
     file.write(section);
-    at = round_up(at, alignment) + std::ssize(section);
+    at = round_up(at, section_alignment) + std::ssize(section);
   }
 }
 

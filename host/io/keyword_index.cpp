@@ -2,6 +2,8 @@
 
 #include <sqlite3.h>
 
+#include <algorithm>
+#include <cctype>
 #include <sstream>
 #include <string>
 
@@ -10,15 +12,15 @@
 namespace incerta::io {
 namespace {
 
-// Each word becomes an FTS5 string, inside which only a double quote means anything.
+// Each word becomes an FTS5 string, inside which only a double quote would mean anything.
 std::string expression_for(std::string_view query, bool any) {
+  std::string spaced(query);
+  std::replace_if(
+      spaced.begin(), spaced.end(), [](unsigned char c) { return std::ispunct(c) != 0; }, ' ');
   std::string expression;
-  std::istringstream words{std::string(query)};
-  for (std::string word; words >> word;) {
-    expression += expression.empty() ? "\"" : any ? " OR \"" : " \"";
-    for (const char c : word) expression.append(c == '"' ? 2 : 1, c);
-    expression += '"';
-  }
+  std::istringstream words(spaced);
+  for (std::string word; words >> word;)
+    expression += fmt::format("{}\"{}\" ", any && !expression.empty() ? "OR " : "", word);
   return expression;
 }
 

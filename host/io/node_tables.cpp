@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "host/io/headings.hpp"
 #include "host/io/text_file.hpp"
 
 namespace incerta::io {
@@ -24,7 +25,9 @@ void for_each_valued_row(TextRows& rows, std::size_t id_column, const NodeIds& i
                          !looks_numeric(rows.fields().back()) &&
                          (rows.fields().size() > id_column + 1 || !find_as_written(ids, rows.field(id_column)));
     if (!in_data && heading && row < most_headings) {
-      if (folded(rows.field(id_column)) == "weight") rows.refuse_line("the id must come before the weight");
+      const std::string second = folded(rows.field(id_column + 1));
+      if (folded(rows.field(id_column)) == "weight" || second == "id" || second == "node")
+        rows.refuse_line("the id must come before the weight");
       rows.allow_marks();
       continue;
     }
@@ -40,6 +43,7 @@ std::vector<NodeWeights> read_node_weights(const std::string& path, const NodeId
                                            std::string_view noun) {
   const std::size_t id_column = named ? 1 : 0;
   std::vector<NodeWeights> sets;
+  bool weighted = true;
   std::map<std::string, std::size_t> set_of_name;
   TextFile file(path);
   TextRows rows(file);
@@ -52,7 +56,9 @@ std::vector<NodeWeights> read_node_weights(const std::string& path, const NodeId
     if (!node) rows.refuse_line("the id {} is not {}", shown(rows.field(id_column)), noun);
     const auto [set, added] = set_of_name.try_emplace(named ? std::string(rows.field(0)) : "", sets.size());
     if (added) sets.push_back({set->first});
-    sets[set->second].entries.emplace_back(*node, rows.amount(id_column + 1, "weight"));
+    if (added && sets.size() == 1) weighted = rows.fields().size() > id_column + 1;
+    if (!weighted && rows.fields().size() > id_column + 1) rows.refuse_line("there is a weight here, but none above");
+    sets[set->second].entries.emplace_back(*node, weighted ? rows.amount(id_column + 1, "weight") : 1);
   });
   for (const NodeWeights& set : sets) {
     if (std::ranges::any_of(set.entries, [](const auto& entry) { return entry.second > 0; })) continue;
@@ -88,20 +94,29 @@ std::vector<std::string> read_names(const std::string& path, const NodeIds& ids)
   std::size_t id_column = 0;
   std::size_t name_column = 1;
   bool any = false;
+  bool headed = false;
   for (Index row = 0; rows.next(); ++row) {
     const auto node = ids.find(rows.field(id_column));
-    for (std::size_t column = rows.fields().size(); !node && !any && row < most_headings && column-- > 0;) {
-      const std::string heading = folded(rows.field(column));
-      if (heading == "id" || heading == "node") id_column = column;
-      if (heading == "name" || heading == "title" || heading == "label") name_column = column;
+    if (!node && !any && row < most_headings && rows.fields().size() > 1) {
+      constexpr std::string_view name_headings[] = {"name", "title", "label"};
+      const Fields& header = rows.fields();
+      const std::size_t first = header[0].empty() ? 1 : 0;  // After a row index.
+      const auto named = column_among(header, name_headings);
+      headed = headed || named || first > 0;
+      id_column = column_named(header, "id")
+                      .value_or(column_named(header, "node").value_or(named == first ? first + 1 : first));
+      name_column = named.value_or(id_column + 1);
     }
     if (!node) continue;
     std::string_view name = rows.field(name_column);
-    // Where blanks part the fields, a name without quotes is the rest of the line.
+    // With no header, a name without quotes is the rest of the line.
     if (const std::string_view line = trimmed(rows.line());
-        rows.dialect().separator == ' ' && name_column == 1 && id_column == 0 && !line.starts_with('"')) {
-      const std::string_view rest = trimmed(line.substr(rows.field(0).size()));
-      if (!rest.starts_with('"') || rows.fields().size() > 2) name = rest;
+        !headed && id_column == 0 && rows.fields().size() > 2 && !rows.field(1).empty() &&
+        rows.dialect().separator != '\t' && line.find('"') == std::string_view::npos) {
+      name = line.substr(rows.fields()[1].data() - line.data());
+    } else if (rows.dialect().separator == ' ' && id_column == 0 && rows.fields().size() > 2 &&
+               !line.starts_with('"')) {
+      name = trimmed(line.substr(rows.field(0).size()));
     }
     if (!names[*node].empty() && names[*node] != name) {
       rows.refuse_line("the id {} is already named {}", shown(rows.field(id_column)), shown(names[*node]));

@@ -18,7 +18,8 @@ struct NodeWeights {
   std::vector<std::pair<std::int32_t, double>> entries{};
 };
 
-/// Reads lines of "id weight", or if `named` lines of "set id weight". `noun` says what an id must be.
+/// Reads lines of "id weight", or if `named` lines of "set id weight". Without any weights, each is 1.
+/// `noun` says what an id must be.
 std::vector<NodeWeights> read_node_weights(const std::string& path, const NodeIds& ids, bool named,
                                            std::string_view noun);
 

@@ -57,7 +57,7 @@ char separator_of(std::string_view head) {
   int lines = 0;
   while (!head.empty() && lines < 200) {
     const std::string_view line = take_line(head);
-    if (line.find_first_not_of(separators) == npos || is_comment(line)) continue;
+    if (line.find_first_not_of(separators) == npos || (is_comment(line) && !starts_url_encoded(line))) continue;
     if (line.find_first_of(separators) == npos) continue;
     ++lines;
     tabbed += line.find('\t') != npos ? 1 : 0;
@@ -84,7 +84,7 @@ std::string_view take_line(std::string_view& text) {
 bool is_comment(std::string_view line, const Dialect& dialect) {
   line = trimmed(line);
   if ((!line.starts_with('#') && !line.starts_with('%')) || is_spreadsheet_error(line)) return false;
-  const bool parted = dialect.separator != ' ' && line.find(dialect.separator) != npos;
+  const bool parted = line.find(dialect.separator) != npos || (dialect.separator == ' ' && line.find('\t') != npos);
   return !(dialect.marks_are_text && parted && !is_blank(line[1]));
 }
 
@@ -144,7 +144,8 @@ void Rows::split(std::string_view& text) {
       text.remove_prefix(1);
       continue;
     }
-    if (separator == ' ' && text.front() == '#' && !is_spreadsheet_error(text)) break;
+    const bool is_id = dialect_.marks_are_text && fields_.size() < 2 && text.size() > 1 && !ends_field(text[1]);
+    if (separator == ' ' && text.front() == '#' && !is_id && !is_spreadsheet_error(text)) break;
     if (text.front() != '"' || !take_quoted(text)) {
       const std::size_t length = length_until(text, ends_field);
       fields_.push_back(trimmed(text.substr(0, length)));

@@ -18,7 +18,7 @@ inline constexpr Index most_headings = 8;
 struct Dialect {
   /// A blank stands for any run of blanks and tabs.
   char separator = ' ';
-  /// Whether "#tag,x" is a row, as it is among text ids below a header. "# note" is a comment either way.
+  /// Whether "#tag,x" is a row, as it may be among text ids. "# note" is a comment either way.
   bool marks_are_text = false;
 
   /// Tab-separated files often hold stray quotes, so only CSV's quoted fields may hold line breaks.

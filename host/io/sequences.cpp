@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
+#include "host/io/headings.hpp"
 #include "host/io/text_file.hpp"
 
 namespace incerta::io {
@@ -50,19 +52,54 @@ class WordList {
   std::vector<std::string> pending_;
 };
 
+bool is_missing(std::string_view word) {
+  return word.empty() || word == "NA" || word == "NaN" || word == "nan" || is_spreadsheet_error(word);
+}
+
+// A column with gaps is saved as floats, so "1.0" is the state 1.
 std::string_view word_in(const Rows& rows, std::size_t column) {
   const std::string_view word = rows.field(column);
-  if (word.empty() || is_spreadsheet_error(word)) rows.refuse_line("column {} has no value", column + 1);
-  return word;
+  if (is_missing(word))
+    rows.refuse_line("column {} has no value{}", column + 1, word.empty() ? "" : ", but " + shown(word));
+  const std::string_view whole = word.substr(0, word.size() - (word.ends_with(".0") ? 2 : 0));
+  return parse_id(whole) ? whole : word;
+}
+
+// Where many lines have one word, and the others never consist of such words alone, blanks are parts of names.
+char separator_of_sequences(std::string_view head) {
+  if (const char separator = separator_of(head); separator != ' ') return separator;
+  std::set<std::string_view> lone;
+  std::vector<Fields> others;
+  std::size_t count = 0;
+  Rows rows(head, {}, "");
+  for (; count < 200 && rows.next(); ++count) {
+    if (rows.fields().size() == 1) lone.insert(rows.field(0));
+    if (rows.fields().size() > 1) others.push_back(rows.fields());
+  }
+  const auto is_lone = [&](std::string_view word) { return lone.contains(word); };
+  const auto is_one_state = [&](const Fields& words) {
+    return words.size() <= 4 && !std::ranges::all_of(words, is_lone) && !looks_numeric(words[0]);
+  };
+  return 3 * others.size() <= 2 * count && std::ranges::all_of(others, is_one_state) ? '\t' : ' ';
 }
 
 Sequences read_lines(TextRows& rows, Header header) {
-  if (header == Header::present) rows.next();
   WordList words;
   std::vector<Index> offsets{0};
-  while (rows.next()) {
-    for (std::size_t column = 0; column < rows.fields().size(); ++column) words.add(word_in(rows, column));
-    offsets.push_back(words.size());
+  std::size_t first_column = 0;
+  for (bool at_top = true; rows.next(); at_top = false) {
+    if (at_top && header != Header::absent && rows.field(0).empty()) {
+      header = Header::present;
+      first_column = 1;  // After a row index.
+    }
+    if (at_top && header == Header::present) continue;
+    std::size_t end = rows.fields().size();
+    while (end > 1 && is_missing(rows.field(end - 1))) --end;
+    for (std::size_t column = first_column; column < end; ++column) {
+      const bool arrow = column % 2 == 1 && (rows.field(column) == ">" || rows.field(column) == "->");
+      if (!arrow) words.add(word_in(rows, column));
+    }
+    if (words.size() > offsets.back()) offsets.push_back(words.size());
   }
   if (words.size() < 2) refuse(rows.name(), "has no step from one state to another");
   Sequences sequences{words.finish(), std::move(words.handles), std::move(offsets)};
@@ -81,17 +118,16 @@ Sequences read_lines(TextRows& rows, Header header) {
 }
 
 Sequences read_table(TextRows& rows, const SequenceOptions& options) {
-  const auto column_of = [&](const std::string& name) {
-    const auto matches = [&](std::string_view heading) { return folded(heading) == folded(name); };
-    return static_cast<std::size_t>(std::ranges::find_if(rows.fields(), matches) - rows.fields().begin());
+  const auto column_headed = [&](const std::string& name) {
+    return column_named(rows.fields(), name).value_or(rows.fields().size());
   };
   Index row = 0;
   do {
     if (!rows.next() || ++row > most_headings)
       refuse(rows.name(), "has no header with a column named {}", shown(options.column));
-  } while (column_of(options.column) == rows.fields().size());
-  const std::size_t state_column = column_of(options.column);
-  const std::size_t group_column = column_of(options.by);
+  } while (column_headed(options.column) == rows.fields().size());
+  const std::size_t state_column = column_headed(options.column);
+  const std::size_t group_column = column_headed(options.by);
   const bool grouped = !options.by.empty();
   if (grouped && group_column == rows.fields().size())
     rows.refuse_line("there is no column named {}", shown(options.by));
@@ -122,7 +158,7 @@ Sequences read_table(TextRows& rows, const SequenceOptions& options) {
 
 Sequences read_sequences(const std::string& path, const SequenceOptions& options) {
   TextFile file(path);
-  TextRows rows(file);
+  TextRows rows(file, separator_of_sequences(file.head()));
   return options.column.empty() ? read_lines(rows, options.header) : read_table(rows, options);
 }
 

@@ -17,7 +17,14 @@ TextFile::TextFile(const std::string& path) : bytes_(path) {
     refuse(name(), "is not UTF-8 text, plain, gzip or zstd (save UTF-16 as UTF-8, and unpack other archives first)");
   }
   if (unread_.starts_with(byte_order_mark)) drop(byte_order_mark.size());
-  while (!at_end_ && whole_lines() == 0) read_more();
+  // The head must reach past the comments, and hold some rows.
+  const auto rows_in = [](std::string_view lines) {
+    Index rows = 0;
+    while (!lines.empty() && rows <= 2 * most_headings) rows += is_comment(take_line(lines)) ? 0 : 1;
+    return rows;
+  };
+  while (!at_end_ && (whole_lines() == 0 || (rows_in(head()) <= 2 * most_headings && unread_.size() < longest_row / 2)))
+    read_more();
 }
 
 void TextFile::read_more() {

@@ -39,7 +39,8 @@ class TextFile {
 /// The rows of a whole file, one after another, with the separator that its head shows.
 class TextRows : public Rows {
  public:
-  explicit TextRows(TextFile& file) : Rows({}, {separator_of(file.head())}, file.name()), file_(file) {}
+  explicit TextRows(TextFile& file) : TextRows(file, separator_of(file.head())) {}
+  TextRows(TextFile& file, char separator) : Rows({}, {separator}, file.name()), file_(file) {}
   bool next();
 
  private:

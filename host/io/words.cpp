@@ -50,6 +50,11 @@ bool is_spreadsheet_error(std::string_view text) {
   return std::ranges::any_of(errors, [text](const char* error) { return text.starts_with(error); });
 }
 
+bool starts_url_encoded(std::string_view text) {
+  return text.starts_with('%') && text.size() > 3 && text.find_first_not_of("0123456789ABCDEF", 1) >= 3 &&
+         !is_blank(text[3]);
+}
+
 bool looks_numeric(std::string_view text) {
   const bool digits = std::ranges::any_of(text, is_digit);
   return (digits && text.find_first_not_of("0123456789+-.,eE") == std::string_view::npos &&

@@ -39,6 +39,8 @@ double amount_in(std::string_view text, std::string_view what, std::string_view 
 /// Whether it is meant as a number, even one that `parse_real` refuses.
 bool looks_numeric(std::string_view text);
 bool is_spreadsheet_error(std::string_view text);
+/// As "%C3%85land" does.
+bool starts_url_encoded(std::string_view text);
 
 /// Without capitals, blanks and ASCII punctuation, so that "Source ID" matches "source_id".
 std::string folded(std::string_view name);

@@ -3,6 +3,7 @@
 
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
+#include "host/core/machine_limits.hpp"
 #include "host/markov/chain.hpp"
 #include "host/markov/passes.hpp"
 #include "kernels/core/convert.hpp"
@@ -89,6 +90,11 @@ bool advance_dense(Context& ctx, Backend backend, const Job& job, int squarings)
   const FaultCheck check(ctx, Checks::immediate);
   for_each_index(backend, job.before.size(), CheckDistribution{job.before, check.sink(job.before.shape[0])});
   check.verify();
+  const double matrices = squarings > 1 ? 3 : 2;
+  if (ctx.device() == host) {
+    require_host_memory("advancing the chain", 8 * (matrices * static_cast<double>(states * states) +
+                                                    2 * static_cast<double>(job.before.size())));
+  }
   Array<double, 2> now(ctx, job.before.shape);
   Array<double, 2> next(ctx, job.before.shape);
   for_each_index(backend, now.size(), LoadReals{job.before, now.data});

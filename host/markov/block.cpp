@@ -5,7 +5,7 @@
 
 namespace incerta {
 
-Residual residual_of(const Block& block, Unknown unknown, const std::vector<double>& b, const std::vector<Precise>& x) {
+Residual residual_of(const Block& block, Unknown unknown, const Values& b, const Values& x) {
   // A term has at most two roundings and its rate four, and a compensated sum adds two.
   constexpr Precise roundings = 4 * std::numeric_limits<Precise>::epsilon();
   struct Sum {

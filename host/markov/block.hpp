@@ -9,13 +9,15 @@
 
 namespace incerta {
 
-/// A time of 1e12 in a double leaves a residual of 1e-4, which would prove nothing. So refinement keeps more digits.
+/// A time of 1e12 in a double leaves a residual of 1e-4, which would prove nothing; and a product of two small rates,
+/// or a time that is seldom incurred, may be out of a double's range. So right-hand sides and answers are wider.
 using Precise = long double;
+using Values = std::vector<Precise>;
 
 struct Block {
   SparseRows rates;
   /// Each state's rate of leaving the block.
-  std::vector<Precise> exits;
+  Values exits;
 
   [[nodiscard]] Index size() const { return rates.rows(); }
   /// A sum, never 1 less the chance of staying.
@@ -44,6 +46,6 @@ struct Residual {
   std::vector<double> values;
   std::vector<double> rounding;
 };
-Residual residual_of(const Block& block, Unknown unknown, const std::vector<double>& b, const std::vector<Precise>& x);
+Residual residual_of(const Block& block, Unknown unknown, const Values& b, const Values& x);
 
 }  // namespace incerta

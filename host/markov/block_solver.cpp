@@ -16,9 +16,8 @@ constexpr Index quick_products = 1000;
 // Iteration aims well past the tolerance, since that costs little more and the errors of blocks in a row add up.
 constexpr double aim = 1e-4;
 
-double reported_residual(const Block& block, Unknown unknown, const std::vector<double>& b,
-                         const std::vector<double>& x) {
-  const std::vector<double> r = residual_of(block, unknown, b, {x.begin(), x.end()}).values;
+double reported_residual(const Block& block, Unknown unknown, const Values& b, const Values& x) {
+  const std::vector<double> r = residual_of(block, unknown, b, x).values;
   double size = 0;
   double at_root = 0;
   for (std::size_t i = 0; i < r.size(); ++i) {
@@ -26,7 +25,8 @@ double reported_residual(const Block& block, Unknown unknown, const std::vector<
       size += std::fabs(r[i]);
       at_root -= r[i];
     } else if (std::isfinite(r[i])) {
-      size = std::max(size, std::fabs(r[i]) / (unknown == Unknown::times ? std::max(1.0, x[i]) : 1));
+      size =
+          std::max(size, std::fabs(r[i]) / (unknown == Unknown::times ? std::max(1.0, static_cast<double>(x[i])) : 1));
     }
   }
   return size + std::fabs(at_root);
@@ -45,7 +45,7 @@ BlockSolver::BlockSolver(SolveCall& call, const Block& block)
   if (area > area_worth_planning) direct_ = Direct::never;
 }
 
-std::optional<std::vector<double>> BlockSolver::eliminate(Unknown unknown, const std::vector<double>& b) {
+std::optional<Values> BlockSolver::eliminate(Unknown unknown, const Values& b) {
   const bool forced = call_.options.method == SolveMethod::direct;
   for (;; allows_dense_ = false, elimination_.reset()) {
     if (!elimination_) {
@@ -64,7 +64,7 @@ std::optional<std::vector<double>> BlockSolver::eliminate(Unknown unknown, const
   return std::nullopt;
 }
 
-Estimate BlockSolver::iterate(Unknown unknown, const std::vector<double>& b, Index most_products) {
+Estimate BlockSolver::iterate(Unknown unknown, const Values& b, Index most_products) {
   if (!refinement_) {
     refinement_.emplace(call_.ctx, block_, [this](Index products) {
       call_.stopped = call_.stopped || (call_.options.progress && !call_.options.progress(call_.result));
@@ -75,7 +75,7 @@ Estimate BlockSolver::iterate(Unknown unknown, const std::vector<double>& b, Ind
   return refinement_->solve(unknown, b, aim * call_.options.tolerance, most_products);
 }
 
-std::vector<double> BlockSolver::choose_and_solve(Unknown unknown, const std::vector<double>& b) {
+Values BlockSolver::choose_and_solve(Unknown unknown, const Values& b) {
   const Index most_products = call_.options.max_iterations;
   std::optional<Estimate> estimate;
   if (direct_ == Direct::if_iteration_is_slow) estimate = iterate(unknown, b, std::min(quick_products, most_products));
@@ -87,8 +87,8 @@ std::vector<double> BlockSolver::choose_and_solve(Unknown unknown, const std::ve
   return std::move(estimate->values);
 }
 
-std::vector<double> BlockSolver::solve(Unknown unknown, const std::vector<double>& b) {
-  std::vector<double> x = choose_and_solve(unknown, b);
+Values BlockSolver::solve(Unknown unknown, const Values& b) {
+  Values x = choose_and_solve(unknown, b);
   call_.result.residual = std::max(call_.result.residual, reported_residual(block_, unknown, b, x));
   return x;
 }

@@ -23,14 +23,14 @@ class BlockSolver {
   BlockSolver(SolveCall& call, const Block& block);
 
   /// Counts its iterations and residual into the call's result.
-  std::vector<double> solve(Unknown unknown, const std::vector<double>& b);
+  Values solve(Unknown unknown, const Values& b);
   /// The worst of its answers'. Empty if all were direct.
   [[nodiscard]] std::optional<double> error_bound() const { return error_bound_; }
 
  private:
-  std::optional<std::vector<double>> eliminate(Unknown unknown, const std::vector<double>& b);
-  Estimate iterate(Unknown unknown, const std::vector<double>& b, Index most_products);
-  std::vector<double> choose_and_solve(Unknown unknown, const std::vector<double>& b);
+  std::optional<Values> eliminate(Unknown unknown, const Values& b);
+  Estimate iterate(Unknown unknown, const Values& b, Index most_products);
+  Values choose_and_solve(Unknown unknown, const Values& b);
 
   /// When to try elimination.
   enum class Direct { first, if_iteration_is_slow, never };

@@ -130,6 +130,12 @@ Chain Chain::from_dense(Context& ctx, const Input<2>& matrix, const ChainOptions
   require_input(ctx, "matrix", matrix, {states, states});
   const OnHost values = OnHost::reals(ctx, matrix);
   SparseRows rows;
+  Index entries = 0;
+  for (Index at = 0; at < states * states; ++at)
+    entries += load_real(values.matrix(), at / states, at % states) > 0 ? 1 : 0;
+  require_host_memory("the chain", 12 * static_cast<double>(entries));
+  rows.columns.reserve(entries);
+  rows.values.reserve(entries);
   for (Index row = 0; row < states; ++row, end_row(rows)) {
     for (Index column = 0; column < states; ++column) {
       const double value = checked(load_real(values.matrix(), row, column), row, column);

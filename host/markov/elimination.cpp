@@ -38,7 +38,7 @@ Elimination::Elimination(Context& ctx, const Block& block, EliminationPlan plan)
 
 Wide Elimination::reduce_row(const Block& block, Index position, std::vector<Wide>& row) {
   const State state = plan_.state_at[position];
-  Wide exit(static_cast<double>(block.exits[state]));
+  Wide exit(block.exits[state]);
   for_each_entry(block.rates, state, [&](State next, double rate) { row[plan_.position_of[next]] = Wide(rate); });
   for_each_link(plan_.earlier, position, [&](Index slot, State gone) {
     if (row[gone].is_zero()) return;
@@ -62,7 +62,8 @@ void Elimination::eliminate_dense_rest(Context& ctx, const Block& block) {
     row.back() = reduce_row(block, first + i, row);
     Wide& sum = pivots_[first + i];
     for (Index j = 0; j <= size; ++j) sum += row[first + j];
-    for (Index j = 0; j <= size; ++j) rates[i * (size + 1) + j] = (std::exchange(row[first + j], {}) / sum).value();
+    for (Index j = 0; j <= size; ++j)
+      rates[i * (size + 1) + j] = (std::exchange(row[first + j], {}) / sum).as<double>();
   });
   dense_.emplace(ctx, std::move(rates), size);
 
@@ -81,7 +82,7 @@ bool Elimination::solve_dense_rest(Unknown unknown, std::vector<Wide>& x) const 
   const Wide scale = *std::max_element(x.begin() + first, x.end());
   if (scale.is_zero()) return true;
   std::vector<double> rest(x.size() - first);
-  std::transform(x.begin() + first, x.end(), rest.begin(), [&](Wide value) { return (value / scale).value(); });
+  std::transform(x.begin() + first, x.end(), rest.begin(), [&](Wide value) { return (value / scale).as<double>(); });
   dense_->solve(side_of(unknown), rest);
 
   const double least = unknown == Unknown::probabilities ? 0 : std::ranges::max(rest) / widest_dense_range;
@@ -115,16 +116,16 @@ bool Elimination::solve_left(std::vector<Wide>& x) const {
   return true;
 }
 
-std::optional<std::vector<double>> Elimination::solve(Unknown unknown, const std::vector<double>& b) const {
+std::optional<Values> Elimination::solve(Unknown unknown, const Values& b) const {
   const bool visits = unknown == Unknown::visits;
   std::vector<Wide> x(b.size());
   for (std::size_t i = 0; i < x.size(); ++i) x[i] = Wide(b[plan_.state_at[i]]);
   if (!dense_in_range_ || !(visits ? solve_left(x) : solve_right(unknown, x))) return std::nullopt;
 
-  Wide total(1);
+  Wide total(1.0);
   for (std::size_t i = 0; visits && i < x.size(); ++i) total += x[i];
-  std::vector<double> answer(x.size() + (visits ? 1 : 0), (Wide(1) / total).value());
-  for (std::size_t i = 0; i < x.size(); ++i) answer[plan_.state_at[i]] = (x[i] / total).value();
+  Values answer(x.size() + (visits ? 1 : 0), (Wide(1.0) / total).as<Precise>());
+  for (std::size_t i = 0; i < x.size(); ++i) answer[plan_.state_at[i]] = (x[i] / total).as<Precise>();
   return answer;
 }
 

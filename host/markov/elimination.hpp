@@ -18,7 +18,7 @@ class Elimination {
   Elimination(Context& ctx, const Block& block, EliminationPlan plan);
 
   /// Nothing if the dense rest, which works in plain doubles, may have lost something to underflow.
-  [[nodiscard]] std::optional<std::vector<double>> solve(Unknown unknown, const std::vector<double>& b) const;
+  [[nodiscard]] std::optional<Values> solve(Unknown unknown, const Values& b) const;
 
  private:
   /// Leaves in `row` the position's rates to the states that are left by its turn, and gives its exit.

@@ -26,6 +26,9 @@ class ErrorBound {
   /// For a vector that no step led to.
   void forget() { excess_ = std::numeric_limits<double>::max(); }
 
+  /// The change that would prove as much as is proved now.
+  [[nodiscard]] double change_proved() const { return excess_ / (contraction_ * gain_); }
+
   /// After `steps` more steps, the last of which moved the ranks by `change`.
   void advance(Index steps, double change) {
     constexpr double change_rounding = 1 + 1e-9;

@@ -108,24 +108,25 @@ void solve_class(SolveCall& call, const SparseRows& steps, Blocks& blocks, State
   if (members.size() == 1) return;
   std::vector<State> others(members.size() - 1);
   std::remove_copy(members.begin(), members.end(), others.begin(), root);
-  std::vector<double> from_root(others.size());
+  Values from_root(others.size());
   for_each_entry(steps, root, [&](State next, double rate) {
     if (next != root) from_root[std::ranges::lower_bound(others, next) - others.begin()] = rate;
   });
   BlockSolver solver(call, blocks.of(others, [](State /*place*/, State /*next*/, double /*rate*/) {}));
-  const std::vector<double> visits = solver.solve(Unknown::visits, from_root);
+  const Values visits = solver.solve(Unknown::visits, from_root);
   count_error(call, solver, Errors::stay_apart);
   others.push_back(root);
-  for (std::size_t place = 0; place < others.size(); ++place) answer[others[place]] = visits[place];
+  for (std::size_t place = 0; place < others.size(); ++place)
+    answer[others[place]] = static_cast<double>(visits[place]);
 }
 
 // Each component is all targets, or has none.
 std::vector<double> times_until(SolveCall& call, const SparseRows& steps, const Components& components,
                                 const std::vector<bool>& is_target) {
-  std::vector<double> times(steps.rows());
+  Values times(steps.rows());
   Blocks blocks(steps);
-  std::vector<CompensatedSum> sums;
-  std::vector<double> b;
+  std::vector<Compensated<Precise>> sums;
+  Values b;
   for (Index component = 0; component < components.count(); ++component) {
     const States members = components[component];
     if (is_target[members[0]]) continue;
@@ -136,11 +137,11 @@ std::vector<double> times_until(SolveCall& call, const SparseRows& steps, const 
       leaves = true;
     });
     b.resize(members.size());
-    std::ranges::transform(sums, b.begin(), &CompensatedSum::value);
-    if (!leaves || !std::ranges::all_of(b, [](double time) { return time < infinity; })) {
+    std::ranges::transform(sums, b.begin(), &Compensated<Precise>::value);
+    if (!leaves || !std::ranges::all_of(b, [](Precise time) { return time < infinity; })) {
       b.assign(members.size(), infinity);
     } else if (members.size() == 1) {
-      b[0] /= static_cast<double>(block.exits[0]);
+      b[0] /= block.exits[0];
     } else {
       BlockSolver solver(call, block);
       b = solver.solve(Unknown::times, b);
@@ -148,7 +149,7 @@ std::vector<double> times_until(SolveCall& call, const SparseRows& steps, const 
     }
     for (std::size_t place = 0; place < members.size(); ++place) times[members[place]] = b[place];
   }
-  return times;
+  return {times.begin(), times.end()};
 }
 
 // All the states of a component reach the same classes, so this is known before any arithmetic.
@@ -183,7 +184,7 @@ SparseRows reachable_classes(const SparseRows& steps, const Components& componen
   return reached;
 }
 
-// The rows of `members` first gather their systems' right-hand sides, and then take the answers.
+// The rows of `members` first gather where each state ends if it steps straight out, and then take the answers.
 void absorb_component(SolveCall& call, Blocks& blocks, States members, std::vector<State>& slot_of_class,
                       SparseRows& table) {
   const States endings = columns_of(table, members[0]);
@@ -195,21 +196,23 @@ void absorb_component(SolveCall& call, Blocks& blocks, States members, std::vect
     return;
   }
   for (State slot = 0; slot < std::ssize(endings); ++slot) slot_of_class[endings[slot]] = slot;
+  Values exits(members.size());
+  blocks.of(members, [&](State place, State /*next*/, double rate) { exits[place] += rate; });
   const Block& block = blocks.of(members, [&](State place, State next, double rate) {
-    for_each_entry(table, next,
-                   [&](State ending, double chance) { entry(place, slot_of_class[ending]) += rate * chance; });
+    const auto share = static_cast<double>(rate / exits[place]);
+    for_each_entry(table, next, [&](State ending, double chance) {
+      double& sum = entry(place, slot_of_class[ending]);
+      sum = std::min(1.0, sum + share * chance);
+    });
   });
-  if (members.size() == 1) {
-    for (std::size_t slot = 0; slot < endings.size(); ++slot)
-      entry(0, slot) = std::min(1.0, entry(0, slot) / static_cast<double>(block.exits[0]));
-    return;
-  }
+  if (members.size() == 1) return;
   BlockSolver solver(call, block);
-  std::vector<double> b(members.size());
+  Values b(members.size());
   for (std::size_t slot = 0; slot < endings.size(); ++slot) {
-    for (std::size_t place = 0; place < members.size(); ++place) b[place] = entry(place, slot);
+    for (std::size_t place = 0; place < members.size(); ++place) b[place] = exits[place] * entry(place, slot);
     b = solver.solve(Unknown::probabilities, b);
-    for (std::size_t place = 0; place < members.size(); ++place) entry(place, slot) = std::min(1.0, b[place]);
+    for (std::size_t place = 0; place < members.size(); ++place)
+      entry(place, slot) = std::min(1.0, static_cast<double>(b[place]));
   }
   count_error(call, solver, Errors::compound);
 }

@@ -61,7 +61,9 @@ PageRankResult iterate(Backend backend, const Graph::Storage& graph, const Pass&
   double change = 0;
   while (result.iterations < limit && (fixed || result.error_bound > goal)) {
     if (result.iterations == extrapolate_at) {
-      if (static_cast<double>(extrapolate_at) < last_extrapolation && power.extrapolate(change)) bound.forget();
+      // On a periodic graph the bound shrinks without the change's help, and a jump must beat that too.
+      const double to_beat = std::min(change, bound.change_proved());
+      if (static_cast<double>(extrapolate_at) < last_extrapolation && power.extrapolate(to_beat)) bound.forget();
       extrapolate_at += window_steps;
     }
     const Index steps =
@@ -127,7 +129,9 @@ PageRankResult rank_all(Context& ctx, const Graph::Storage& graph, const Vectors
   }
   PageRankResult worst{0, 0, true};
   for_each_pass(vectors.ranks.shape[0], [&]<int Width>(Range range) {
-    const double bytes = 8 * (window_steps + 5) * Width * static_cast<double>(graph.nodes());
+    const int arrays = 3 + (options.iterations ? 0 : window_steps) + int{vectors.personalizations.given()} +
+                       int{vectors.starts.given()};
+    const double bytes = 8 * arrays * Width * static_cast<double>(graph.nodes());
     if (ctx.backend() == Backend::cpu) {
       require_host_memory("ranking", bytes - static_cast<double>(ctx.scratch_size().shared));
     }

@@ -29,10 +29,13 @@ std::optional<Mixture> shortest_mixture(const MoveProducts& products) {
   return mixture;
 }
 
-double required_gain(const Mixture& mixture) {
-  double steps_back = 0;
-  for (int i = 0; i < window_steps; ++i) steps_back += mixture.weights[i] * (window_steps - 1 - i);
-  return std::pow(4, std::max(0.0, steps_back));
+bool has_slow_modes(const MoveProducts& products) {
+  constexpr double slack = 0.999;
+  const double* lengths = products.lengths;
+  for (int i = 2; i < window_steps; ++i) {
+    if (lengths[i] * lengths[i - 2] < slack * lengths[i - 1] * lengths[i - 1]) return false;
+  }
+  return true;
 }
 
 }  // namespace incerta

@@ -15,9 +15,12 @@ namespace incerta {
 /// The weights, summing to 1, whose mixture of the moves is shortest. Nothing if the moves do not determine them.
 std::optional<Mixture> shortest_mixture(const MoveProducts& products);
 
-/// The factor by which a jump must shorten the move. A mixture that leans on older steps gives up their progress,
-/// which is all that counts where rank drains along a path, so it must gain more than mere averaging does.
-double required_gain(const Mixture& mixture);
+/// Whether the moves shrink no faster from step to step, as they do when slow modes are left. Where rank drains along
+/// paths they shrink ever faster, and a jump, which mixes in older steps, would put off the end.
+bool has_slow_modes(const MoveProducts& products);
+
+/// A jump must gain this factor. With one of 4, draining graphs that look geometric for a while still lost sweeps.
+inline constexpr double least_gain = 8;
 
 /// The state of a power iteration on `Width` vectors, whose outflows are `Real`.
 template <class Real, int Width, class Backend>
@@ -56,14 +59,15 @@ class PowerIteration {
   }
 
   /// Reduced rank extrapolation: jumps to the mixture of the last `window_steps` steps that cancels most of their
-  /// moves, if that does well enough against the last step's `change`. Says whether it jumped.
+  /// moves, if what is left of them is well short of `change`. Says whether it jumped.
   bool extrapolate(double change) {
     reduce_indices(backend_, graph_.nodes() * Width, MultiplyMoves{window_}, products_);
-    const std::optional<Mixture> mixture = shortest_mixture(read_back(backend_, products_));
+    const MoveProducts products = read_back(backend_, products_);
+    const auto mixture = has_slow_modes(products) ? shortest_mixture(products) : std::nullopt;
     if (!mixture) return false;
     reduce_indices(backend_, graph_.nodes(),
                    MixIterates<Real, Width>{window_, *mixture, graph_.shares.data, spare_outflows_}, spare_totals_);
-    if (!(largest_change(spare_totals_) * required_gain(*mixture) < change)) return false;
+    if (!(largest_change(spare_totals_) * least_gain < change)) return false;
     adopt_spare_vectors();
     std::swap(totals_, spare_totals_);
     return true;

@@ -9,7 +9,7 @@
 namespace incerta {
 
 struct Estimate {
-  std::vector<double> values;
+  Values values;
   /// In the unknown's own measure.
   double error_bound;
 };
@@ -27,20 +27,20 @@ class Refinement {
   Refinement(Context& ctx, const Block& block, std::function<bool(Index)> may_spend);
 
   /// Each system that this takes may spend `most_products`.
-  Estimate solve(Unknown unknown, const std::vector<double>& b, double goal, Index most_products);
+  Estimate solve(Unknown unknown, const Values& b, double goal, Index most_products);
 
  private:
   /// `gain` turns the residual's measure into a bound.
-  Estimate refine(Unknown unknown, const std::vector<double>& b, double gain, double goal, Index most_products);
+  Estimate refine(Unknown unknown, const Values& b, double gain, double goal, Index most_products);
   /// A bound on the largest entry of the times for `b`.
-  double longest_time(const std::vector<double>& b, Index most_products);
+  double longest_time(const Values& b, Index most_products);
   /// The chance that each move out of a state goes to each other.
   const Graph::Storage& moves(Side side);
 
   Context& ctx_;
   const Block& block_;
   std::function<bool(Index)> may_spend_;
-  std::vector<double> leaving_;
+  Values leaving_;
   std::optional<std::pair<Side, Graph::Storage>> moves_;
   std::optional<double> most_moves_;
   Index degree_ = 1;

@@ -13,15 +13,21 @@ class Wide {
  public:
   Wide() = default;
   /// `value` must be finite.
-  explicit Wide(double value) : digits_(value), level_(0) {
-    while (digits_ != 0 && (digits_ < least || digits_ >= greatest)) settle();
+  template <class Real>
+  explicit Wide(Real value) : level_(0) {
+    for (; value >= greatest; ++level_) value /= step;
+    for (; value > 0 && value < least; --level_) value *= step;
+    digits_ = static_cast<double>(value);
     settle();
   }
 
   [[nodiscard]] bool is_zero() const { return digits_ == 0; }
   /// It may round to 0 or infinity.
-  [[nodiscard]] double value() const {
-    return level_ == 0 ? digits_ : std::ldexp(digits_, 256 * static_cast<int>(std::clamp<Index>(level_, -8, 8)));
+  template <class Real>
+  [[nodiscard]] Real as() const {
+    const Real digits = digits_;
+    if (level_ == 0 || level_ < -farthest) return level_ == 0 ? digits : 0;
+    return std::ldexp(digits, 256 * static_cast<int>(std::min(level_, farthest)));
   }
 
   friend Wide operator*(Wide a, Wide b) { return {a.digits_ * b.digits_, a.level_ + b.level_}; }
@@ -39,6 +45,7 @@ class Wide {
   static constexpr double step = 0x1p256;
   static constexpr double least = 0x1p-128;
   static constexpr double greatest = 0x1p128;
+  static constexpr Index farthest = 70;  // Past the range of any built-in type.
   static constexpr Index zero_level = INT64_MIN / 4;
 
   Wide(double digits, Index level) : digits_(digits), level_(level) { settle(); }

@@ -34,6 +34,8 @@ struct ChainOptions {
 /// A row-stochastic matrix: entry (i, j) is the probability of a step from i to j. It never changes, so copies are
 /// cheap and several contexts on its device may use it at once. It keeps no reference to the views, and building it
 /// blocks.
+/// The first call that needs a table on the device allocates it, so the stream of every context that has used a chain
+/// must outlive the chain.
 class INCERTA_API Chain {
  public:
   /// `matrix` is [states, states].

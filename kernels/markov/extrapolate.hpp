@@ -20,15 +20,17 @@ struct Window {
   }
 };
 
-/// The inner products of the window's moves, as a packed lower triangle.
+/// The inner products of the window's moves, as a packed lower triangle, and their L1 norms.
 struct MoveProducts {
   double packed[window_steps * (window_steps + 1) / 2];
+  double lengths[window_steps];
 
   INCERTA_HOST_DEVICE static constexpr int at(int i, int j) {
     return larger(i, j) * (larger(i, j) + 1) / 2 + smaller(i, j);
   }
   INCERTA_HOST_DEVICE friend MoveProducts operator+(MoveProducts a, const MoveProducts& b) {
     for (int i = 0; i <= at(window_steps - 1, window_steps - 1); ++i) a.packed[i] += b.packed[i];
+    for (int i = 0; i < window_steps; ++i) a.lengths[i] += b.lengths[i];
     return a;
   }
 };
@@ -40,6 +42,7 @@ struct MultiplyMoves {
   INCERTA_HOST_DEVICE MoveProducts operator()(Index row) const {
     MoveProducts products{};
     for (int i = 0; i < window_steps; ++i) {
+      products.lengths[i] = std::fabs(window.move(i, row));
       for (int j = 0; j <= i; ++j) products.packed[MoveProducts::at(i, j)] = window.move(i, row) * window.move(j, row);
     }
     return products;

@@ -25,6 +25,9 @@ def npy(array):
         (b"b,0.1,0.9\na,0.4,0.6\n", "ba", []),
         (b"from/to,b,a\na,0.4,0.6\nb,0.1,0.9\n", "ba", []),
         (b'"b" "a"\n"1" 0.1 0.9\n"2" 0.4 0.6\n', "ba", []),
+        (b",b,a\nA,0.4,0.6\nB,0.1,0.9\n", "ba", []),
+        (b",from,to\nfrom,0.1,0.9\nto,0.4,0.6\n", ["from", "to"], []),
+        (b"from,to,cost,probability\nb,a,7,0.4\na,b,7,0.9\na,a,7,0.1\nb,b,7,0.6\n", "ab", []),
         (b",0,1\n0,0.1,0.9\n1,0.4,0.6\n", "01", []),
         (b"state,5,7\n5,0.1,0.9\n7,0.4,0.6\n", "57", []),
         (b"5,7\n0.1,0.9\n0.4,0.6\n", "57", ["--header"]),
@@ -51,6 +54,8 @@ def test_every_form_of_a_chain_gives_four_thirteenths(incerta, data, names, flag
         (",a,b\na,1,0\nb,0,0\n", ["--normalize"], 'row "b": a state has no way out'),
         ("1,0\n-0.5,1.5\n", [], "line 2: the entry in column 1"),
         ("1,0\n0,x\n", [], "line 2: the entry in column 2"),
+        ("a,b\n0.1,O.9\n0.4,0.6\n", [], "line 2: the entry in column 2"),
+        (",a,b,All\na,1,2,3\nb,2,2,4\nAll,3,4,7\n", ["--normalize"], "are totals"),
         ("1,0,0\n0,1\n", [], "line 2: there are 2 fields"),
         ("1,0,0\n0,1,0\n", [], "2 by 3, not square"),
         ("0,1\n1,0\n0,1\n", [], "pass --header"),
@@ -112,7 +117,8 @@ def test_a_chain_is_recovered_from_its_own_paths(incerta):
 
 def test_sequences_are_lines_or_one_column(incerta):
     exact = [["2", "2", "0.5"], ["2", "10", "0.5"], ["10", "2", "1"]]
-    for text in ("2 2 10\n10 2\n", "2\n2\n10\n2\n"):
+    for text in ("2 > 2 > 10\n10 > 2\n", "2\n2\n10\n2\n", ",0,1,2\n0,2,2,10.0\n1,10,2,NA\n"):
         assert incerta.rows("estimate", "-", input=text)[1] == exact
+    assert incerta.rows("estimate", "-", input="sun\nlight rain\nsun\n")[0]["states"] == 2
     assert "--header or --no-header" in incerta.refusal("estimate", "-", input="weather\nsun\nsun\n")
     assert "--absorb-dead-ends" in incerta.refusal("estimate", "-", input="visit,visit,buy\n")

@@ -36,6 +36,9 @@ def test_files_as_people_save_them(incerta, data):
         (b"1 2\r\n\r\n3\r\n", [], "line 3: an edge needs a source and a target"),
         (b"1 2\n2 x\n", [], 'line 2: the id "x" is not a plain whole number'),
         (b"a b\nc d\n", [], "--header or --no-header"),
+        (b"a b\nb c\n#b a\n", [], 'line 3: is "#b a" a comment or an edge'),
+        (b"src,dst\na,b\nsrc,dst\nb,a\n", [], "line 3: this repeats the header"),
+        (b"id,follower,followee,weight\n1,a,b,1\n", [], "Pass --source and --target"),
         (b"a b\nb c\nNew York c\n", ["--unweighted"], "line 3: there are 3 fields"),
         (b"u,v\n1,2\n", ["--source", "w"], 'no header with a column named "w"'),
         (b"1 2\n1 18446744073709551616\n", [], "line 2: the id"),
@@ -111,11 +114,20 @@ def test_large_ids_come_back_unchanged(incerta):
         ("g.txt", "My pages\n\nTo;From\nb;a\nc;b\n", "abc"),
         ("g.csv", 'from,to\n"Smith, J.",#tag\n#tag,"say ""hi"""\n', ["Smith, J.", "#tag", 'say "hi"']),
         ("g.tsv", '"Weird Al" Y\tNew York\nNew York\tZürich\n', ['"Weird Al" Y', "New York", "Zürich"]),
+        ("g.tsv", "#from\tto\n%C3%85land\tBede\n#a note\nBede\tCat\n", ["%C3%85land", "Bede", "Cat"]),
+        ("g.txt", "#ai #ml\n# a note\n#ml python\n", ["#ai", "#ml", "python"]),
+        ("g.csv", "source,target\nCoal,Origin\nOrigin,Destination\n", ["Coal", "Origin", "Destination"]),
+        ("g.csv", "0,1\na,b\nb,c\n", "abc"),
+        ("g.csv", ",0,1\n0,10,20\n1,20,30\n", ["10", "20", "30"]),
+        ("g.txt", '"V1" "V2"\n"1" 10 20\n"2" 20 30\n', ["10", "20", "30"]),
+        ("g.csv", "src,dst\n1,2\nsrc,dst\n2,3\n", "123"),
+        ("g.csv", "# a long note\n" * 30_000 + "to,from\n2,1\n3,2\n", "123"),
         ("g.txt", "007 7\n7 07\n", ["007", "7", "07"]),
         ("g.txt", "-5 3\n3 -9223372036854775808\n", ["-5", "3", "-9223372036854775808"]),
     ],
+    ids=lambda value: "",
 )
-def test_text_ids_come_back_unchanged(incerta, name, text, ids):
+def test_ids_are_found_and_come_back_unchanged(incerta, name, text, ids):
     Path(name).write_text(text, encoding="utf-8")
     assert_ranks(incerta, [ids[:2], ids[1:]], name)
 
@@ -148,6 +160,8 @@ def test_parts_make_one_graph(incerta):
     Path("parts/part-3").write_text("a,c\n")
     assert_ranks(incerta, ["ab", "bc", "ca"], "parts")
     assert_ranks(incerta, ["ab", "bc"], "parts/part-1", "parts/part-2.gz")
+    Path("header.csv").write_text(":END_ID,:START_ID\n")
+    assert_ranks(incerta, ["ca"], "header.csv", "parts/part-3")
     assert "folder that is an input" in incerta.run("pagerank", "parts", "-o", "parts/ranks.csv").stderr
 
 

@@ -42,6 +42,14 @@ def test_each_set_of_seeds_gets_its_own_ranking(incerta):
         assert float(score) == pytest.approx(sorted(exact.values())[-1 - place % 3], abs=1e-6)
 
 
+def test_seeds_without_weights_count_alike(incerta):
+    Path("seeds.txt").write_text("node\n5\n30\n")
+    rows = incerta.rows("pagerank", "-", "--personalize", "seeds.txt", input=CLEAN)[1]
+    assert {int(node): float(score) for node, score in rows} == pytest.approx(
+        solve(EDGES, 0.85, {5: 1, 30: 1}), abs=1e-6
+    )
+
+
 def test_earlier_ranks_start_a_graph_that_has_changed(incerta):
     Path("graph.txt").write_text(CLEAN)
     cold = incerta.table("pagerank", "graph.txt", "--tolerance", 1e-9)[0]
@@ -55,6 +63,8 @@ def test_earlier_ranks_start_a_graph_that_has_changed(incerta):
     [
         "# titles\n5 Paris, Texas\n7 The Hague\n9 Rome\n99 Gone\n",
         'city,id,name\nx,5,"Paris, Texas"\nx,7,The Hague\nx,9,Rome\n',
+        ',user_id,name\n5,9,Rome\n7,5,"Paris, Texas"\n9,7,The Hague\n',
+        "5,Paris, Texas\n7,The Hague\n9,Rome\n",
     ],
 )
 def test_names_are_joined_to_ids(incerta, names):

@@ -41,7 +41,7 @@ def test_a_query_is_text(incerta, documents):
 
     assert [found(query) for query in ("AND", 'NEAR( "river', "cafe - NOT", "^far*")] == ["c"] * 4
     assert [found(query) for query in ("markov OR river", "mark*", "text:markov", "'; --", '"')] == [""] * 5
-    assert sorted(found("markov ? river", "--any")) == ["a", "b", "c"]
+    assert sorted(found("markov,river", "--any")) == ["a", "b", "c"]
 
 
 def test_bad_documents_and_links_are_refused(incerta, documents):

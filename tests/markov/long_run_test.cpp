@@ -184,6 +184,25 @@ TEST_P(LongRun, WellsShareTheirMassAcrossABarrierOf1e600) {
   expect_close({got[0], got[900], got[2 * middle], got[middle]}, {1. / 6, std::ldexp(1. / 6, -900), 0.5, 0}, 1e-11);
 }
 
+TEST_P(LongRun, RatesTooSmallToMultiplyPassBetweenComponents) {
+  // State 3 creeps to 2, which nearly always falls to 1.
+  SparseRows endings;
+  absorption(ctx, Steps{4, {0, 1, 2, 2, 3, 3}, {0, 1, 0, 1, 2, 3}, {1, 1, 1e-200, 1, 1e-200, 1}}.chain(ctx), endings);
+  expect_close({endings.values[endings.offsets[3]]}, {1e-200}, 1e-14);
+  // Leaving states 1 and 2 takes 1e400 steps, but state 3 goes there once in 1e200.
+  const Steps trap{4, {0, 1, 1, 2, 2, 3, 3}, {0, 1, 2, 1, 0, 1, 0}, {1, 1, 1e-200, 1, 1e-200, 1e-200, 1}};
+  expect_close({hitting(ctx, trap.chain(ctx), {0}).values[3]}, {1e200}, 1e-14);
+}
+
+TEST_P(LongRun, HubsAndTreesAreEliminatedExactly) {
+  // Three hubs share 300 states, each of which has a leaf.
+  Circulation steps{{603}};
+  for (int state = 3; state < 303; ++state) {
+    for (const int other : {0, 1, 2, state + 300}) steps.add_cycle({state, other}, 1 + (state + other) % 5);
+  }
+  expect_close(stationary_of(ctx, steps.chain(ctx)).values, steps.exact(), 1e-13);
+}
+
 TEST_P(LongRun, IterationProvesItsErrorOnPeriodicChains) {
   for (const int period : {1, 2, 12}) {
     constexpr int states = 120;

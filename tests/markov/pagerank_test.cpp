@@ -98,6 +98,29 @@ TEST_P(PageRank, ExtrapolationWinsOnSlowModesAndLosesAtMostAFewSteps) {
   });
 }
 
+TEST(Extrapolation, NeverCostsMoreThanAFewStepsOnDrainingOrPeriodicGraphs) {
+  Context cpu = Context::cpu();
+  std::mt19937 generator(1);
+  const auto below = [&](int count) { return static_cast<int>(generator() % count); };
+  for (int trial = 0; trial < 120; ++trial) {
+    const int nodes = 5 + below(300);
+    const int reach = 2 + below(40);
+    Edges edges{nodes};
+    for (int node = 0; node < nodes; ++node) {
+      // A path with some self-loops, a tree, or a random map.
+      const int targets[] = {std::max(0, node - 1), std::max(0, node - 1 - below(reach)), below(nodes)};
+      edges.sources.push_back(node);
+      edges.targets.push_back(targets[trial % 3]);
+      if (trial % 3 != 0 || below(reach) != 0) continue;
+      edges.sources.push_back(node);
+      edges.targets.push_back(node);
+    }
+    const Graph graph = build(cpu, edges);
+    const PageRankOptions options{trial % 2 == 0 ? 0.85 : 0.99, trial % 4 < 2 ? 1e-6 : 1e-9};
+    EXPECT_LE(rank(cpu, graph, options).result.iterations, plain_steps(graph, options, {}) + 5) << trial;
+  }
+}
+
 TEST_P(PageRank, UndirectedEdgesGoBothWaysButSelfLoopsCountOnce) {
   for (const bool weighted : {false, true}) {
     const Edges edges = skewed(9, 60, weighted, 2);
