@@ -30,10 +30,11 @@ std::optional<Mixture> shortest_mixture(const MoveProducts& products) {
 }
 
 bool has_slow_modes(const MoveProducts& products) {
-  constexpr double slack = 0.999;
+  constexpr double slack = 0.002;  // Of what a step takes off the move.
   const double* lengths = products.lengths;
   for (int i = 2; i < window_steps; ++i) {
-    if (lengths[i] * lengths[i - 2] < slack * lengths[i - 1] * lengths[i - 1]) return false;
+    const double before = lengths[i - 1] / lengths[i - 2];
+    if (lengths[i] / lengths[i - 1] < before - slack * (1 - before)) return false;
   }
   return true;
 }
