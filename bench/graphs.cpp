@@ -7,7 +7,6 @@
 #include <fstream>
 #include <numeric>
 #include <random>
-#include <tuple>
 
 #include "incerta/random.hpp"
 
@@ -35,28 +34,38 @@ Edges simple_graph(Index nodes, std::vector<std::uint64_t> pairs) {
 Rmat::Rmat(int scale) : scale_(scale), ids_(std::size_t{1} << scale) {
   std::iota(ids_.begin(), ids_.end(), 0);
   std::shuffle(ids_.begin(), ids_.end(), std::mt19937(1));
+  constexpr double quadrants[2][2] = {{0.57, 0.19}, {0.19, 0.05}};
+  double so_far = 0;
+  for (int both = 0; both < 64; ++both) {
+    double chance = 1;
+    for (int level = 0; level < 3; ++level) chance *= quadrants[both >> (3 + level) & 1][both >> level & 1];
+    levels_.resize(std::lround(65536 * (so_far += chance)), static_cast<std::uint8_t>(both));
+  }
 }
 
-std::pair<std::uint32_t, std::uint32_t> Rmat::edge(Index number) const {
-  RandomStream random(1, static_cast<std::uint32_t>(number), static_cast<std::uint32_t>(number >> 32));
-  std::size_t source = 0;
-  std::size_t target = 0;
-  std::uint64_t fraction = 0;
-  for (int level = 0; level < scale_; ++level) {
-    fraction = 100 * (level % 4 == 0 ? random.bits() : fraction & UINT32_MAX);  // A word holds four percentages.
-    const std::uint64_t percent = fraction >> 32;
-    const int quadrant = int{percent >= 57} + int{percent >= 76} + int{percent >= 95};
-    source = 2 * source + quadrant / 2;
-    target = 2 * target + quadrant % 2;
+void Rmat::generate(Index first, std::span<Edge> edges) const {
+  const std::uint32_t mask = (1U << scale_) - 1;
+  for (auto& [source, target] : edges) {
+    RandomStream random(1, static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(first >> 32));
+    ++first;
+    source = target = 0;
+    for (int level = 0; level < scale_; level += 6) {
+      const std::uint32_t bits = random.bits();
+      for (const std::uint32_t both : {levels_[bits >> 16], levels_[bits & 0xFFFF]}) {
+        source = source << 3 | both >> 3;
+        target = target << 3 | (both & 7);
+      }
+    }
   }
-  return {ids_[source], ids_[target]};
+  for (Edge& edge : edges) edge = {ids_[edge.first & mask], ids_[edge.second & mask]};
 }
 
 Edges rmat(int scale) {
-  const Rmat generator(scale);
-  std::vector<std::uint64_t> pairs(Rmat::edges_per_node << scale);
-#pragma omp parallel for
-  for (Index edge = 0; edge < std::ssize(pairs); ++edge) pairs[edge] = std::apply(packed, generator.edge(edge));
+  std::vector<Rmat::Edge> edges(Rmat::edges_per_node << scale);
+  Rmat(scale).generate(0, edges);
+  std::vector<std::uint64_t> pairs(edges.size());
+  std::transform(edges.begin(), edges.end(), pairs.begin(),
+                 [](Rmat::Edge edge) { return packed(edge.first, edge.second); });
   return simple_graph(Index{1} << scale, std::move(pairs));
 }
 

@@ -3,6 +3,7 @@
 // Generated graphs.
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -17,11 +18,15 @@ class Rmat {
   static constexpr Index edges_per_node = 16;
 
   explicit Rmat(int scale);
-  [[nodiscard]] std::pair<std::uint32_t, std::uint32_t> edge(Index number) const;
+  using Edge = std::pair<std::uint32_t, std::uint32_t>;
+  /// Fills `edges` with those numbered from `first`.
+  void generate(Index first, std::span<Edge> edges) const;
 
  private:
   int scale_;
   std::vector<std::uint32_t> ids_;
+  /// For 16 random bits: three bits of a source above three of a target.
+  std::vector<std::uint8_t> levels_;
 };
 
 /// Sorted, and without repeats or self-loops, so that every peer solves the same problem.

@@ -19,10 +19,9 @@ int main(int argc, char** argv) {
   const Rmat generator(scale);
   const Index edges = Rmat::edges_per_node << scale;
   std::printf("# Nodes: %ld Edges: %ld\n", 1L << scale, edges);
-#pragma omp parallel for ordered schedule(static, 1)
   for (Index first = 0; first < edges; first += batch) {
-    std::pair<std::uint32_t, std::uint32_t> pairs[batch];
-    for (Index i = 0; i < batch; ++i) pairs[i] = generator.edge(first + i);
+    Rmat::Edge pairs[batch];
+    generator.generate(first, pairs);
     char text[24 * batch];
     char* end = text;
     for (const auto& [source, target] : pairs) {
@@ -30,7 +29,6 @@ int main(int argc, char** argv) {
       *(end = std::to_chars(end + 1, end + 11, target).ptr) = '\n';
       ++end;
     }
-#pragma omp ordered
     std::fwrite(text, 1, end - text, stdout);
   }
   return std::fflush(stdout) == 0 && std::ferror(stdout) == 0 ? 0 : 1;

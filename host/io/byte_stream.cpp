@@ -1,5 +1,6 @@
 #include "host/io/byte_stream.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -82,6 +83,8 @@ ByteStream::ByteStream(const std::string& path)
       buffer_(std::size_t{1} << 16) {
   struct stat status {};
   if (!file_ || fstat(fileno(file_.get()), &status) != 0) refuse_with_errno(name_);
+  // A pipe that holds less than a block would stop its writer while each block is parsed.
+  if (S_ISFIFO(status.st_mode)) fcntl(fileno(file_.get()), F_SETPIPE_SZ, 1 << 20);
   if (S_ISREG(status.st_mode)) file_bytes_ = static_cast<double>(status.st_size);
 
   undecoded_ = std::span(buffer_).first(read_file(buffer_));
