@@ -18,7 +18,7 @@ DAMPING, TOLERANCE = 0.85, 1e-6
 def read_and_build(path: Path, real: type, pull: bool) -> tuple[Any, Any]:
     links = scipy.io.mmread(path, spmatrix=False).astype(real, copy=False)
     degrees = np.bincount(links.row, minlength=links.shape[0])
-    shares = np.where(degrees > 0, DAMPING / np.maximum(degrees, 1), 0).astype(real)
+    shares: Any = np.where(degrees > 0, DAMPING / np.maximum(degrees, 1), 0).astype(real)
     return (links.T.tocsr() if pull else links.tocsr().T), shares
 
 
