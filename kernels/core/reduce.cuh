@@ -10,9 +10,9 @@ namespace {
 constexpr unsigned reduce_threads = 256;
 constexpr int reduce_terms_per_thread = 8;
 
-// Each block sums its own run of terms.
+// Each block sums its own run of terms. Without the second bound, ptxas spills wide terms to fit more blocks.
 template <class Function>
-__global__ void __launch_bounds__(reduce_threads)
+__global__ void __launch_bounds__(reduce_threads, 1)
     reduce_indices_kernel(Index count, Function term, TermOf<Function>* sums) {
   TermOf<Function> sum{};
 #pragma unroll
