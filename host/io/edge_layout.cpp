@@ -107,8 +107,11 @@ std::size_t count_headings(const Sample& sample, const std::string& name, const 
   }
   // pandas heads unnamed columns with their numbers.
   if (rows.size() > 1 && rows[0][0] == "0" && rows[0][1] == "1" && !looks_numeric(rows[1][0]) &&
-      !looks_numeric(rows[1][1]))
+      !looks_numeric(rows[1][1])) {
+    layout.doubtful = {"0", "1"};
+    layout.unknown_headings = 1;
     return 1;
+  }
   if (const std::size_t words = words_above_numbers(sample, layout.columns)) {
     layout.unknown_headings = options.header == Header::present && words == 1 ? 0 : static_cast<Index>(words);
     return words;

@@ -36,6 +36,7 @@ def test_files_as_people_save_them(incerta, data):
         (b"1 2\r\n\r\n3\r\n", [], "line 3: an edge needs a source and a target"),
         (b"1 2\n2 x\n", [], 'line 2: the id "x" is not a plain whole number'),
         (b"a b\nc d\n", [], "--header or --no-header"),
+        (b"0 1\na b\nb 0\n", [], "--header or --no-header"),
         (b"a b\nb c\n#b a\n", [], 'line 3: is "#b a" a comment or an edge'),
         (b"src,dst\na,b\nsrc,dst\nb,a\n", [], "line 3: this repeats the header"),
         (b"id,follower,followee,weight\n1,a,b,1\n", [], "Pass --source and --target"),
