@@ -7,6 +7,10 @@ target_link_libraries(incerta_graphs PUBLIC incerta OpenMP::OpenMP_CXX)
 add_executable(incerta-rmat stream_rmat.cpp)
 target_link_libraries(incerta-rmat PRIVATE incerta_graphs)
 
-add_executable(incerta-bench batch_fitness.cpp main.cpp pagerank.cpp)
+find_package(nlohmann_json REQUIRED)
+add_executable(incerta-posteriordb posteriordb.cpp)
+target_link_libraries(incerta-posteriordb PRIVATE incerta nlohmann_json::nlohmann_json)
+
+add_executable(incerta-bench batch_fitness.cpp main.cpp pagerank.cpp posteriors.cpp)
 incerta_cu_sources(incerta-bench generation.cu uncertainty.cu)
 target_link_libraries(incerta-bench PRIVATE incerta_graphs benchmark::benchmark hwy::hwy)

@@ -16,6 +16,8 @@ TARGETS = {
     "entropy/cpu/100x100000x10": "10x",
     "variance/cpu/256x500000": "4.5x",
     "predict/cpu/256x100000": "3x",
+    "nuts/cpu/net66": "5x",
+    "em/cpu/diagonal": "15x",
     "pagerank/cpu/rmat21": "3x",
     "pagerank/cpu/crawl21": "2x",
     "file/cpu/rmat21": "2x",
@@ -27,6 +29,7 @@ TARGETS = {
     "entropy/cuda/8x32x1000-deferred": "15 µs",
     "variance/cuda/256x2000000": "1.5x, 80%",
     "predict/cuda/256x100000": "2x",
+    "nuts/cuda/net66": "10x",
     "pagerank/cuda/rmat24": "3x, 100 G edges/s",
     "generation/cuda/onemax": "3x, 0.3 ms",
 }
@@ -53,6 +56,9 @@ def best_rows(runs: list[dict[str, Any]]) -> list[Row]:
         workload = run["run_name"].removesuffix("/real_time")
         seconds = run["real_time"] / 1e3 / run.get("calls", 1)
         note = f"{run['sweeps']:.0f} sweeps, {run['items_per_second'] / 1e9:.3g} G edges/s" if "sweeps" in run else ""
+        if workload.startswith("nuts/"):
+            unit = "gradient" if "/cpu/" in workload else "effective_draw"
+            seconds, note = 1 / run[f"{unit}s_per_second"], f"per {unit.replace('_', ' ')}"
         if workload not in rows or seconds < rows[workload].seconds:
             rows[workload] = Row(workload, seconds, note)
     return list(rows.values())
@@ -89,7 +95,7 @@ def time_file(command: Path, graph: Path) -> Row:
 
 
 def time_peers(rows: list[Row], seconds: int) -> bool:
-    """Says whether every workload got a peer. Those with a target go first, in case time runs out."""
+    """Says whether every workload with a target got a peer. Those go first, in case time runs out."""
     by_workload = {row.workload: row for row in sorted(rows, key=lambda row: row.workload not in TARGETS)}
     script = Path(__file__).parent / "peers" / "run.py"
     command = ["timeout", str(seconds), sys.executable, str(script), *by_workload]
@@ -97,7 +103,7 @@ def time_peers(rows: list[Row], seconds: int) -> bool:
     for timing in map(json.loads, done.stdout.splitlines()):
         peers = by_workload[timing["workload"]].peers
         peers[timing["peer"]] = min(timing["seconds"], peers.get(timing["peer"], timing["seconds"]))
-    return done.returncode == 0 and all(row.peers.keys() - {"floor"} for row in rows)
+    return done.returncode == 0 and all(row.peers.keys() - {"floor"} for row in rows if row.workload in TARGETS)
 
 
 def main() -> int:
@@ -110,7 +116,7 @@ def main() -> int:
     deadline = time.monotonic() + args.seconds
 
     with tempfile.TemporaryDirectory() as graphs:
-        os.environ["INCERTA_BENCH_GRAPHS"] = graphs
+        os.environ["INCERTA_BENCH_DATA"] = graphs
         rows = time_incerta(args.bench, args.pattern)
         rows += [time_file(args.bench.with_name("incerta"), graph) for graph in Path(graphs).glob("*.mtx")]
         complete = bool(rows) and (args.no_peers or time_peers(rows, max(1, int(deadline - time.monotonic()))))

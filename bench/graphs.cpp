@@ -102,7 +102,7 @@ Edges crawl(int scale) {
 }
 
 void save_for_peers(const Edges& edges, const std::string& name, bool as_text) {
-  const char* folder = std::getenv("INCERTA_BENCH_GRAPHS");
+  const char* folder = std::getenv("INCERTA_BENCH_DATA");
   if (folder == nullptr) return;
   const auto create = [&](const char* extension) {
     std::ofstream file(std::string(folder) + "/" + name + extension, std::ios::binary);

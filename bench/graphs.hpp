@@ -40,7 +40,7 @@ Edges rmat(int scale);
 /// that plain power iteration converges no faster than the damping.
 Edges crawl(int scale);
 
-/// Writes NAME.i32, and with `as_text` NAME.mtx, to the folder INCERTA_BENCH_GRAPHS if that is set.
+/// Writes NAME.i32, and with `as_text` NAME.mtx, to the folder INCERTA_BENCH_DATA if that is set.
 void save_for_peers(const Edges& edges, const std::string& name, bool as_text);
 
 }  // namespace incerta::bench

@@ -35,6 +35,7 @@ void add(const std::string& family, Backend backend, const std::string& name, st
     if (workload.bytes > 0) state.SetBytesProcessed(static_cast<Index>(runs * workload.bytes));
     if (workload.items > 0) state.SetItemsProcessed(static_cast<Index>(runs * workload.items));
     state.counters.insert(workload.counters.begin(), workload.counters.end());
+    for (const auto& [rate, count] : workload.rates) state.counters[rate] = {runs * count, benchmark::Counter::kIsRate};
   };
   benchmark::RegisterBenchmark(whole.c_str(), time)->UseRealTime()->Unit(benchmark::kMillisecond);
 }
@@ -53,6 +54,7 @@ int main(int argc, char** argv) try {
   for (const Backend backend : {Backend::cpu, Backend::cuda}) {
     if (backend == Backend::cuda && cuda_devices().empty()) continue;
     bench::add_uncertainty(backend);
+    bench::add_posteriors(backend);
     bench::add_pagerank(backend);
     bench::add_generations(backend);
   }

@@ -18,6 +18,8 @@ struct Workload {
   double bytes = 0;
   double items = 0;
   std::map<std::string, double> counters{};
+  /// Counts of one run, which are reported per second.
+  std::map<std::string, double> rates{};
 };
 
 /// Registers "family/cpu/name" or "family/cuda/name". `prepare` runs outside the timer, and only if it is selected.
@@ -33,6 +35,7 @@ std::shared_ptr<T> share(T value) {
 }
 
 void add_uncertainty(Backend backend);
+void add_posteriors(Backend backend);
 void add_pagerank(Backend backend);
 void add_generations(Backend backend);
 

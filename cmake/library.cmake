@@ -5,10 +5,18 @@ find_package(hwy 1.0 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 add_library(incerta
+  host/bayes/density.cpp
+  host/bayes/dirichlet.cpp
+  host/bayes/fit.cpp
+  host/bayes/linear_regression.cpp
   host/bayes/network.cpp
+  host/bayes/posterior.cpp
   host/bayes/predict.cpp
+  host/bayes/scale_table.cpp
+  host/bayes/training.cpp
   host/core/arguments.cpp
   host/core/array.cpp
+  host/core/cholesky.cpp
   host/core/context.cpp
   host/core/error.cpp
   host/core/fault_check.cpp
@@ -33,10 +41,16 @@ add_library(incerta
   host/markov/refinement.cpp
   host/markov/simulate.cpp
   host/markov/top_k.cpp
+  host/mixture/em.cpp
+  host/mixture/fit.cpp
+  host/sampling/diagnose.cpp
+  host/sampling/sample.cpp
   host/uncertainty/calibration.cpp
   host/uncertainty/entropy.cpp
   host/uncertainty/variance.cpp
+  kernels/bayes/density.cpp
   kernels/bayes/network.cpp
+  kernels/bayes/training.cpp
   kernels/core/matrix_product.cpp
   kernels/core/memory.cpp
   kernels/core/parallel.cpp
@@ -48,6 +62,8 @@ add_library(incerta
   kernels/markov/tiles.cpp
   kernels/markov/top_k.cpp
   kernels/markov/walk.cpp
+  kernels/mixture/expectation.cpp
+  kernels/sampling/walkers.cpp
   kernels/uncertainty/entropy.cpp
   kernels/uncertainty/variance.cpp)
 add_library(incerta::incerta ALIAS incerta)
@@ -77,7 +93,10 @@ endif()
 
 target_sources(incerta PRIVATE kernels/core/blas.cpp kernels/core/cuda_device.cpp)
 incerta_cu_sources(incerta
+  kernels/bayes/density.cu
+  kernels/bayes/formulas.cu
   kernels/bayes/network.cu
+  kernels/bayes/training.cu
   kernels/core/convert.cu
   kernels/core/device_probe.cu
   kernels/core/sort_scan.cu
@@ -91,6 +110,8 @@ incerta_cu_sources(incerta
   kernels/markov/top_k.cu
   kernels/markov/vectors.cu
   kernels/markov/walk.cu
+  kernels/mixture/expectation.cu
+  kernels/sampling/walkers.cu
   kernels/uncertainty/calibration.cu
   kernels/uncertainty/entropy.cu
   kernels/uncertainty/variance.cu)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 #include <incerta/incerta.hpp>
 #include <incerta/per_row.cuh>
@@ -18,37 +19,40 @@ double seconds_of(const Work& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-// The draws are one net with jittered weights, so they agree near the origin and part far from it.
+// The data lie in [-2, 2], with noise that grows to the right. The net knows the noise there, and nothing beyond.
 void split_uncertainty(incerta::Context& ctx) {
-  constexpr Index draws = 2000;
-  constexpr Index points = 20'001;
-  const incerta::Network network{{1, 32, 2}, incerta::Activation::relu};
-  const Index parameters = network.parameter_count();
+  constexpr Index points = 200;
   incerta::RandomStream random(1, 0);
-  std::vector<float> weights(draws * parameters);
-  for (Index i = 0; i < std::ssize(weights); ++i) {
-    weights[i] = i < parameters ? 0.2F * random.normal() : weights[i % parameters] + 0.04F * random.normal();
+  std::vector<double> x(points);
+  std::vector<double> y(points);
+  for (Index i = 0; i < points; ++i) {
+    x[i] = 4 * random.uniform() - 2;
+    y[i] = std::sin(2 * x[i]) + (0.3 + 0.1 * x[i]) * random.normal();
   }
-  std::vector<float> x(points);
-  for (Index i = 0; i < points; ++i) x[i] = 20.0F * static_cast<float>(i) / (points - 1);
+  incerta::FitResult fit;
+  const double seconds = seconds_of([&] {
+    fit = incerta::fit_network(ctx, incerta::upload(ctx, incerta::view(x, {points, 1})),
+                               incerta::upload(ctx, incerta::view(y)),
+                               {.hidden = {16}, .prior_sd = 1, .standardize = false}, {.draws = 250, .warmup = 250});
+  });
 
-  const auto device_weights = incerta::upload(ctx, incerta::view(weights, {draws, parameters}));
-  const auto inputs = incerta::upload(ctx, incerta::view(x, {points, 1}));
-  const incerta::Array<float> aleatoric(ctx, {points});
-  const incerta::Array<float> epistemic(ctx, {points});
-  const incerta::Model model = incerta::network_model(ctx, network, device_weights, inputs);
-  const double seconds =
-      seconds_of([&] { incerta::predict_variance(ctx, model, {.aleatoric = aleatoric, .epistemic = epistemic}); });
-
-  std::printf("Uncertainty: %ld draws of a 1-32-2 net on %ld points\n", draws, points);
+  const std::vector<double> probes{0, 2, 4};
+  const incerta::Array<double> aleatoric(ctx, {3});
+  const incerta::Array<double> epistemic(ctx, {3});
+  incerta::predict(ctx, fit.posterior, incerta::upload(ctx, incerta::view(probes, {3, 1})),
+                   {.aleatoric = aleatoric, .epistemic = epistemic});
   const auto noise = incerta::download(ctx, aleatoric);
   const auto ignorance = incerta::download(ctx, epistemic);
-  for (const Index i : {Index{0}, points / 4, points - 1}) {
-    std::printf("  x = %2.0f: variance %7.3f = aleatoric %.3f + epistemic %.3f\n", x[i], noise[i] + ignorance[i],
+  std::printf("Uncertainty: %ld NUTS draws of a 1-16-2 net, fitted to %ld points in [-2, 2]\n", fit.posterior.draws(),
+              points);
+  for (Index i = 0; i < 3; ++i) {
+    std::printf("  x = %.0f: variance %.4f = aleatoric %.4f + epistemic %.4f\n", probes[i], noise[i] + ignorance[i],
                 noise[i], ignorance[i]);
   }
-  std::printf("  %.3f s, %.0f million evaluations/s on %s\n\n", seconds, draws * points / seconds / 1e6,
-              ctx.description().c_str());
+  std::printf("  ignorance grows %.0f-fold from x = 0 to x = 4; R-hat of the predictions is %.3f\n",
+              ignorance[2] / ignorance[0], fit.r_hat);
+  std::printf("  %.3f s, %.0f thousand gradients/s on %s\n\n", seconds,
+              static_cast<double>(fit.gradients) / seconds / 1e3, ctx.description().c_str());
 }
 
 // Low ids draw most of the links, as popular pages do.

@@ -2,6 +2,8 @@ find_package(GTest REQUIRED CONFIG)
 find_package(rapidcheck REQUIRED)
 
 add_executable(incerta-tests
+  bayes/conjugate_test.cpp
+  bayes/fit_test.cpp
   bayes/predict_test.cpp
   core/context_test.cpp
   core/random_test.cpp
@@ -9,11 +11,12 @@ add_executable(incerta-tests
   markov/graph_test.cpp
   markov/long_run_test.cpp
   markov/pagerank_test.cpp
+  mixture/mixture_test.cpp
   support/every_target.cpp
   uncertainty/calibration_test.cpp
   uncertainty/entropy_test.cpp
   uncertainty/variance_test.cpp)
-incerta_cu_sources(incerta-tests evolution/evolve_test.cu)
+incerta_cu_sources(incerta-tests evolution/evolve_test.cu sampling/sample_test.cu)
 target_include_directories(incerta-tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(incerta-tests PRIVATE incerta hwy::hwy GTest::gmock_main rapidcheck)
 # The tests' own code needs no speed, and this halves their build.
@@ -33,7 +36,7 @@ if(INCERTA_SANITIZE STREQUAL "thread")
 endif()
 
 # One test per suite, since a process under a sanitizer is slow to start.
-set(suites Entropy Variance Calibrate Predict Graphs PageRank Chains LongRun Evolve Contexts)
+set(suites Entropy Variance Calibrate Predict Sample Conjugate Fit Mixtures Graphs PageRank Chains LongRun Evolve Contexts)
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND incerta-tests --gtest_brief=1 --gtest_filter=On/${suite}.*)
 endforeach()
@@ -76,6 +79,7 @@ function(add_example_test name expected_output)
 endfunction()
 add_example_test(uncertainty "point 0: aleatoric 0.693, epistemic 0.000")
 add_example_test(network "x =  0: mean +-?0\\.0[0-9]+, aleatoric 1\\.[01]")
+add_example_test(sampling "mu: mean 1\\.[0-9]+, sd 0\\.[0-9]+, R-hat 1\\.0")
 add_example_test(pagerank "page 2: 0.3453")
 add_example_test(markov "ends with 4 coins: 0.3077")
 add_example_test(evolution "best fitness 0\\.0")

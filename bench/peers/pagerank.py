@@ -69,7 +69,7 @@ def graphblas_solver(sources: Any, targets: Any, nodes: int, real: type) -> Call
 def pagerank(workload: str) -> None:
     device, name = device_of(workload), workload.split("/")[2]
     nodes = 2 ** int(name[-2:])
-    ends = np.fromfile(Path(os.environ["INCERTA_BENCH_GRAPHS"], name + ".i32"), np.int32).reshape(2, -1)
+    ends = np.fromfile(Path(os.environ["INCERTA_BENCH_DATA"], name + ".i32"), np.int32).reshape(2, -1)
     on_device = torch.from_numpy(ends).to(device)
     matrix = transition_matrix(on_device[0], on_device[1], nodes)
     exact = exact_ranks(matrix)

@@ -46,7 +46,7 @@ def time_variant(workload: str, path: Path, exact: Any, real: type, pull: bool) 
 
 
 def file(workload: str) -> None:
-    folder, name = Path(os.environ["INCERTA_BENCH_GRAPHS"]), workload.split("/")[2]
+    folder, name = Path(os.environ["INCERTA_BENCH_DATA"]), workload.split("/")[2]
     path = folder / f"{name}.mtx"
     exact = iterate(*read_and_build(path, np.float64, False), 40)
     nodes, scores = np.loadtxt(folder / f"{name}.csv", delimiter=",", skiprows=1, unpack=True)

@@ -6,11 +6,12 @@ import traceback
 import torch
 from generation import generation
 from pagerank import pagerank
+from posteriors import em, nuts
 from predict import predict
 from ranks_file import file
 from reductions import entropy, variance
 
-FAMILIES = {family.__name__: family for family in (entropy, variance, predict, pagerank, file, generation)}
+FAMILIES = {family.__name__: family for family in (entropy, variance, predict, nuts, em, pagerank, file, generation)}
 
 if __name__ == "__main__":
     for workload in sys.argv[1:]:

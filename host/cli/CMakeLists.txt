@@ -7,15 +7,20 @@ add_executable(incerta_cli
   convert.cpp
   entropy.cpp
   estimate.cpp
+  fit.cpp
+  fit_report.cpp
   graph_input.cpp
   info.cpp
   main.cpp
   markov.cpp
+  mixture.cpp
   pagerank.cpp
+  predict.cpp
   run.cpp
   search.cpp
   simulate.cpp
   split.cpp
+  table_input.cpp
   variance.cpp)
 set_target_properties(incerta_cli PROPERTIES OUTPUT_NAME incerta INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 target_link_libraries(incerta_cli PRIVATE incerta_io CLI11::CLI11)

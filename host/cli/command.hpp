@@ -36,10 +36,18 @@ struct OutputPath {
   std::string* path;
 };
 
+/// One of a few words.
+struct Choice {
+  std::string* word;
+  std::vector<std::string> allowed;
+};
+
 struct Flag {
   /// "--name", or "NAME" for a required positional argument.
   std::string name;
-  std::variant<bool*, Index*, double*, std::optional<Index>*, std::string*, InputPath, InputPaths, OutputPath> value;
+  std::variant<bool*, Index*, double*, std::optional<Index>*, std::optional<double>*, std::string*,
+               std::vector<std::string>*, Choice, InputPath, InputPaths, OutputPath>
+      value;
   std::string help;
   /// An earlier flag that this one cannot go with.
   std::string excludes{};
@@ -54,7 +62,7 @@ inline std::vector<Flag> joined(std::initializer_list<std::vector<Flag>> tables)
 }
 
 /// What `-o` takes.
-enum class Writes { nothing, table, graph };
+enum class Writes { nothing, table, file };
 
 struct Command {
   std::string name;
@@ -72,6 +80,9 @@ struct UsageError : std::runtime_error {
 
 Command entropy_command();
 Command variance_command();
+Command fit_command();
+Command predict_command();
+Command mixture_command();
 Command pagerank_command();
 Command convert_command();
 Command search_command();

@@ -34,7 +34,7 @@ Exit run_convert(const GraphFlags& flags, CommonFlags common) {
 
 Command convert_command() {
   const auto flags = std::make_shared<GraphFlags>();
-  return {"convert", "Save a built graph in a form that opens at once", Writes::graph, flags->table("GRAPH"),
+  return {"convert", "Save a built graph in a form that opens at once", Writes::file, flags->table("GRAPH"),
           [flags](const CommonFlags& common) { return run_convert(*flags, common); }};
 }
 

@@ -34,15 +34,18 @@ void add_flag(CLI::App& app, const Flag& flag) {
   const auto add = [&]<class Value>(Value value) {
     if constexpr (std::is_same_v<Value, bool*>) {
       return app.add_flag(flag.name, *value, flag.help);
-    } else if constexpr (std::is_same_v<Value, std::string*>) {
+    } else if constexpr (std::is_same_v<Value, std::string*> || std::is_same_v<Value, std::vector<std::string>*>) {
       return app.add_option(flag.name, *value, flag.help);
+    } else if constexpr (std::is_same_v<Value, Choice>) {
+      return app.add_option(flag.name, *value.word, flag.help)
+          ->transform(CLI::IsMember(value.allowed, CLI::ignore_case));
     } else if constexpr (std::is_same_v<Value, InputPaths>) {
       return add_path(app, flag.name, *value.paths, flag.help)->allow_extra_args(!flag.name.starts_with('-'));
     } else if constexpr (std::is_same_v<Value, InputPath> || std::is_same_v<Value, OutputPath>) {
       return add_path(app, flag.name, *value.path, flag.help);
     } else {
-      return add_number<std::conditional_t<std::is_same_v<Value, double*>, double, Index>>(app, flag.name, *value,
-                                                                                           flag.help);
+      constexpr bool real = std::is_same_v<Value, double*> || std::is_same_v<Value, std::optional<double>*>;
+      return add_number<std::conditional_t<real, double, Index>>(app, flag.name, *value, flag.help);
     }
   };
   CLI::Option* option = std::visit(add, flag.value)->required(!flag.name.starts_with('-'));
@@ -53,7 +56,7 @@ void add_flag(CLI::App& app, const Flag& flag) {
 void add_command(CLI::App& program, const Command& command, CommonFlags& common) {
   CLI::App& app = *program.add_subcommand(command.name, command.help);
   for (const Flag& flag : command.flags) add_flag(app, flag);
-  if (command.writes == Writes::graph) add_path(app, "-o,--output", common.output, "The file to write")->required();
+  if (command.writes == Writes::file) add_path(app, "-o,--output", common.output, "The file to write")->required();
   if (command.writes == Writes::table) {
     add_path(app, "-o,--output", common.output,
              "Write the whole table as CSV, or .npy by extension; - is standard output");
@@ -79,13 +82,16 @@ void require_safe_outputs(const Command& command, const CommonFlags& common) {
   for (const std::string& output : outputs) {
     if (output.empty()) continue;
     const bool further = &output != outputs.data();
-    if (output == "-" && (further || command.writes == Writes::graph)) throw UsageError("this output must be a file");
+    if (output == "-" && (further || command.writes == Writes::file)) throw UsageError("this output must be a file");
     if (output == "-") continue;
     std::error_code missing;
     const auto whole_path = [&](const std::string& path) {
       return fs::weakly_canonical(fs::absolute(path, missing), missing);
     };
-    if (further && whole_path(output) == whole_path(common.output)) throw UsageError("two outputs cannot be one file");
+    const auto is_same = [&](const std::string& other) {
+      return !other.empty() && whole_path(other) == whole_path(output);
+    };
+    if (std::ranges::count_if(outputs, is_same) > 1) throw UsageError("two outputs cannot be one file");
     for (const std::string& input : inputs) {
       if (fs::equivalent(input, output, missing)) io::refuse(output, "is an input, which the output would replace");
       if (fs::equivalent(input, whole_path(output).parent_path(), missing))
@@ -102,9 +108,10 @@ Exit run(const Command& command, const CommonFlags& common) {
 }
 
 Exit parse_and_run(int argc, char** argv) {
-  const Command commands[] = {entropy_command(),  variance_command(), pagerank_command(), convert_command(),
-                              search_command(),   markov_command(),   advance_command(),  simulate_command(),
-                              estimate_command(), info_command()};
+  const Command commands[] = {entropy_command(), variance_command(), fit_command(),      predict_command(),
+                              mixture_command(), pagerank_command(), convert_command(),  search_command(),
+                              markov_command(),  advance_command(),  simulate_command(), estimate_command(),
+                              info_command()};
   CommonFlags common;
   CLI::App program("Computing under uncertainty, on a GPU or the CPU.", "incerta");
   program.set_version_flag("--version", version());

@@ -110,4 +110,8 @@ OnDevice<1> on_device(Context& ctx, const std::vector<T>& values) {
   return {ctx, values.empty() ? Input<1>() : Input<1>(view(values))};
 }
 
+inline View<double> column_of(const View<double, 2>& table, Index column) {
+  return {table.data + column, {table.shape[0]}, {table.strides[0]}, table.device};
+}
+
 }  // namespace incerta::cli

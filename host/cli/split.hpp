@@ -56,8 +56,4 @@ class SplitReport {
   Index points_ = 0;
 };
 
-inline View<double> column_of(const View<double, 2>& table, Index column) {
-  return {table.data + column, {table.shape[0]}, {table.strides[0]}, table.device};
-}
-
 }  // namespace incerta::cli

@@ -8,6 +8,7 @@
 
 #include "incerta/context.hpp"
 #include "incerta/view.hpp"
+#include "kernels/core/element.hpp"
 
 namespace incerta {
 
@@ -45,12 +46,20 @@ void require_optional_input(const Context& ctx, std::string_view name, const Inp
   if (values.given() || values.size() != 0) require_input(ctx, name, values, shape);
 }
 
+/// Integers or reals.
+inline void require_numbers(const Context& ctx, std::string_view name, const Input<1>& values, Index count) {
+  require_input(ctx, name, values, {count}, is_integer(values.type) ? Holds::integers : Holds::reals);
+}
+
+template <int Rank>
+void require_result(const Context& ctx, std::string_view name, const Output<Rank>& output, const Shape<Rank>& shape) {
+  require_input(ctx, name, Input<Rank>(output.data, output.type, output), shape, Holds::results);
+}
+
 /// Passes an output that was left out.
 template <int Rank>
 void require_output(const Context& ctx, std::string_view name, const Output<Rank>& output, const Shape<Rank>& shape) {
-  if (output.given() || output.size() != 0) {
-    require_input(ctx, name, Input<Rank>(output.data, output.type, output), shape, Holds::results);
-  }
+  if (output.given() || output.size() != 0) require_result(ctx, name, output, shape);
 }
 
 }  // namespace incerta

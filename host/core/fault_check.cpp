@@ -30,6 +30,9 @@ Wording wording_of(Fault fault) {
     case Fault::bad_prediction: return {"probabilities are outside [0, 1] or do not sum to 1", {"point"}};
     case Fault::bad_parameter: return {"a network weight is NaN or infinite", {"draw", "parameter"}};
     case Fault::bad_network_input: return {"a network input is NaN or infinite", {"point", "input"}};
+    case Fault::bad_table_value: return {"a value is NaN or beyond 1e100 in size", {"point", "column"}};
+    case Fault::bad_target: return {"a target is NaN or beyond 1e100 in size", {"point"}};
+    case Fault::no_density_at_start: return {"the log density or its gradient is not finite at the start", {"chain"}};
     case Fault::bad_node: return {"a node id is negative or too large", {"edge"}};
     case Fault::bad_edge_weight: return {"a weight is negative, NaN or infinite", {"edge"}};
     case Fault::out_weight_overflow: return {"the out-weights sum to more than a double holds", {"node"}};
@@ -48,6 +51,15 @@ Wording wording_of(Fault fault) {
 
 }  // namespace
 
+Error fault_error(Fault fault, Shape<3> indices) {
+  const auto [cause, axes] = wording_of(fault);
+  std::vector<Coordinate> place;
+  for (const char* axis : axes) {
+    if (axis != nullptr) place.push_back({axis, indices[static_cast<int>(place.size())]});
+  }
+  return {ErrorCode::invalid_data, cause, std::move(place)};
+}
+
 void clear_fault(Context& ctx, FaultKey* slot) {
   dispatch(ctx, [&](auto backend) { set_bytes(backend, slot, 0xFF, sizeof *slot); });
 }
@@ -57,12 +69,7 @@ void throw_if_faulted(Context& ctx, FaultKey* slot) {
   if (key == no_fault) return;
   clear_fault(ctx, slot);
   const auto [fault, indices] = FaultSink::unpack(key);
-  const auto [cause, axes] = wording_of(fault);
-  std::vector<Coordinate> place;
-  for (const char* axis : axes) {
-    if (axis != nullptr) place.push_back({axis, indices[static_cast<int>(place.size())]});
-  }
-  throw Error(ErrorCode::invalid_data, cause, std::move(place));
+  throw fault_error(fault, indices);
 }
 
 void wait_unless_deferred(Context& ctx) {

@@ -6,6 +6,9 @@
 
 namespace incerta {
 
+/// For host code that finds what a kernel would report.
+Error fault_error(Fault fault, Shape<3> indices);
+
 void clear_fault(Context& ctx, FaultKey* slot);
 /// Waits for the context's work. If a kernel has reported to `slot`, clears it and throws.
 void throw_if_faulted(Context& ctx, FaultKey* slot);

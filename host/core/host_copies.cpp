@@ -28,6 +28,10 @@ OnHost OnHost::reals(Context& ctx, const Input<2>& values) {
   return copy;
 }
 
+OnHost OnHost::numbers(Context& ctx, const Input<1>& values) {
+  return is_integer(values.type) ? integers(ctx, values) : reals(ctx, as_one_row(values));
+}
+
 void write_output(Context& ctx, const std::vector<double>& values, const Output<1>& output) {
   const Array<double> uploaded = upload(ctx, view(values));
   dispatch(ctx, [&](auto backend) {

@@ -13,6 +13,8 @@ class OnHost {
  public:
   static OnHost integers(Context& ctx, const Input<1>& values);
   static OnHost reals(Context& ctx, const Input<2>& values);
+  /// Either.
+  static OnHost numbers(Context& ctx, const Input<1>& values);
 
   [[nodiscard]] const Input<2>& matrix() const { return values_; }
   /// The first row.

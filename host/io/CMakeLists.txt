@@ -10,17 +10,22 @@ pkg_check_modules(packing REQUIRED IMPORTED_TARGET libxxhash libzstd)
 
 add_library(incerta_io STATIC
   byte_stream.cpp
+  cell_values.cpp
   chain_file.cpp
   column.cpp
+  column_kind.cpp
+  data_table.cpp
   documents.cpp
   edge_blocks.cpp
   edge_file.cpp
   edge_layout.cpp
+  encoding.cpp
   graph_file.cpp
   headings.cpp
   id_table.cpp
   keyword_index.cpp
   matrix_market.cpp
+  model_file.cpp
   node_ids.cpp
   node_tables.cpp
   npy_file.cpp

@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // A command writes at most this many files at once.
-std::atomic<const char*> unfinished_paths[2];
+std::atomic<const char*> unfinished_paths[8];
 
 void replace_unfinished(const char* before, const char* after) {
   for (auto& slot : unfinished_paths) {

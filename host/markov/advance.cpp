@@ -133,7 +133,7 @@ bool advance(Context& ctx, const Chain& chain, const Input<2>& before, Index ste
   const Shape<2> shape{before.shape[0], chain.states()};
   require_device(ctx, "the chain", chain.storage().device);
   require_input(ctx, "before", before, shape);
-  require_input(ctx, "after", Input<2>(after.data, after.type, after), shape, Holds::results);
+  require_result(ctx, "after", after, shape);
   require_between("the number of distributions", shape[0], 0, INT32_MAX);
   require(steps >= 0, "steps cannot be negative");
   if (shape[0] == 0) return true;

@@ -62,7 +62,7 @@ SolveCall begin(Context& ctx, const Chain& chain, const SolveOptions& options) {
 }
 
 void require_per_state(Context& ctx, const char* name, const Chain& chain, const Output<1>& output) {
-  require_input(ctx, name, Input<1>(output.data, output.type, output), {chain.states()}, Holds::results);
+  require_result(ctx, name, output, {chain.states()});
 }
 
 // A block's error passes on to the blocks that lead to it, but not to another closed class.

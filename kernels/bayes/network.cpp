@@ -13,77 +13,14 @@
 
 #include <hwy/highway.h>
 
-#include "kernels/core/vector_math-inl.hpp"
+#include "kernels/bayes/layer-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace incerta::HWY_NAMESPACE {
 namespace {
 
-using V = Vector<float>;
 constexpr Index n = lanes<float>;
 constexpr Index task_points = 96;
-
-enum class Then { nothing, relu, tanh };
-
-// One layer of one draw. Activations are stored [units, the panel's points].
-struct Layer {
-  const float* weights;
-  const float* biases;
-  Index inputs;
-  Index units;
-};
-
-template <Then Step>
-HWY_INLINE V activate(V x) {
-  if constexpr (Step == Then::relu) return hn::IfThenZeroElse(x < splat(0.0F), x);
-  if constexpr (Step == Then::tanh) return hyperbolic_tangent(x);
-  return x;
-}
-
-// `Units` by `Vectors` sums stay in registers. With few of them, the inputs are dealt among `Chains` sets of sums,
-// so that there are still enough independent multiply-adds.
-template <Then Step, Index Units, Index Vectors, Index Chains = 1>
-HWY_INLINE void compute_units(const Layer& layer, Index first, const float* HWY_RESTRICT in, float* HWY_RESTRICT out) {
-  const float* weights = layer.weights + first * layer.inputs;
-  V sums[Chains][Units][Vectors];
-  for (Index chain = 0; chain < Chains; ++chain) {
-    for (Index u = 0; u < Units; ++u) {
-      for (Index v = 0; v < Vectors; ++v) sums[chain][u][v] = splat(chain == 0 ? layer.biases[first + u] : 0.0F);
-    }
-  }
-  const auto add_input = [&](Index chain, Index input) HWY_ATTR {
-    V values[Vectors];
-    for (Index v = 0; v < Vectors; ++v) values[v] = load(in + (input * Vectors + v) * n);
-    for (Index u = 0; u < Units; ++u) {
-      const V weight = splat(weights[u * layer.inputs + input]);
-      for (Index v = 0; v < Vectors; ++v) sums[chain][u][v] = hn::MulAdd(weight, values[v], sums[chain][u][v]);
-    }
-  };
-  Index input = 0;
-  for (; input + Chains <= layer.inputs; input += Chains) {
-    for (Index chain = 0; chain < Chains; ++chain) add_input(chain, input + chain);
-  }
-  if constexpr (Chains > 1) {
-    for (; input < layer.inputs; ++input) add_input(0, input);
-  }
-  for (Index u = 0; u < Units; ++u) {
-    for (Index v = 0; v < Vectors; ++v) {
-      for (Index chain = 1; chain < Chains; ++chain) sums[0][u][v] += sums[chain][u][v];
-      store(activate<Step>(sums[0][u][v]), out + ((first + u) * Vectors + v) * n);
-    }
-  }
-}
-
-template <Then Step, Index Vectors>
-HWY_NOINLINE void compute_layer(const Layer layer, const float* HWY_RESTRICT in, float* HWY_RESTRICT out) {
-  Index unit = 0;
-  for (; unit + 4 <= layer.units; unit += 4) compute_units<Step, 4, Vectors>(layer, unit, in, out);
-  if (unit + 2 <= layer.units) {
-    compute_units<Step, 2, Vectors, 2>(layer, unit, in, out);
-    unit += 2;
-  }
-  if (unit < layer.units) compute_units<Step, 1, Vectors, 4>(layer, unit, in, out);
-}
 
 // A task: some draws on up to `task_points` points, in panels of `Vectors` vectors.
 template <Index Vectors>
@@ -119,11 +56,11 @@ class Panels {
       const Layer layer{parameters, parameters + inputs * job_.widths[to], inputs, job_.widths[to]};
       float* out = hidden_[to % 2];
       if (to + 1 == job_.widths.size()) {
-        compute_layer<Then::nothing, Vectors>(layer, in, out);
+        compute_layer<Then::nothing, Vectors, panel_points>(layer, in, out);
       } else if (job_.activation == Activation::relu) {
-        compute_layer<Then::relu, Vectors>(layer, in, out);
+        compute_layer<Then::relu, Vectors, panel_points>(layer, in, out);
       } else {
-        compute_layer<Then::tanh, Vectors>(layer, in, out);
+        compute_layer<Then::tanh_or_nan, Vectors, panel_points>(layer, in, out);
       }
       parameters = layer.biases + layer.units;
       in = out;

@@ -58,6 +58,14 @@ INCERTA_HOST_DEVICE inline Index load_integer(const Input<1>& values, Index inde
   return values.type == Type::int32 ? Index{elements<std::int32_t>(values)[at]} : elements<std::uint32_t>(values)[at];
 }
 
+INCERTA_HOST_DEVICE inline bool is_integer(Type type) {
+  return type == Type::int32 || type == Type::uint32 || type == Type::int64;
+}
+
+INCERTA_HOST_DEVICE inline double load_number(const Input<1>& values, Index index) {
+  return is_integer(values.type) ? static_cast<double>(load_integer(values, index)) : load_real(values, index);
+}
+
 /// Does nothing if the output was left out.
 template <int Rank, class... Indices>
 INCERTA_HOST_DEVICE void store_real(const Output<Rank>& output, double value, Indices... indices) {

@@ -48,8 +48,30 @@ HWY_INLINE void store_from_double(Vector<double> values, float* to) {
 }
 
 template <class V>
+HWY_INLINE void store_sum_of_blocks(V values, float* to) {
+  if constexpr (hn::MaxLanes(hn::DFromV<V>()) <= 4) {
+    hn::StoreU(values, hn::DFromV<V>(), to);
+  } else {
+    const hn::Half<hn::DFromV<V>> half;
+    store_sum_of_blocks(LowerHalf(half, values) + UpperHalf(half, values), to);
+  }
+}
+
+template <class V>
 HWY_INLINE hn::TFromV<V> sum_of_lanes(V values) {
   return hn::GetLane(hn::SumOfLanes(hn::DFromV<V>(), values));
+}
+
+/// Writes the sum of each one's lanes. For floats, transposing as it adds takes a third of the operations.
+template <class V>
+HWY_INLINE void sum_four(V a, V b, V c, V d, hn::TFromV<V>* sums) {
+  const hn::DFromV<V> tag;
+  if constexpr (std::is_same_v<hn::TFromV<V>, double> || hn::MaxLanes(tag) < 4) {
+    for (const V& values : {a, b, c, d}) *sums++ = sum_of_lanes(values);
+  } else {
+    const auto zip = [&](V x, V y) HWY_ATTR { return InterleaveLower(tag, x, y) + InterleaveUpper(tag, x, y); };
+    store_sum_of_blocks(zip(zip(a, c), zip(b, d)), sums);
+  }
 }
 
 /// c0 + x (c1 + x (c2 + ...)).
@@ -110,16 +132,6 @@ HWY_INLINE V exp_in_range(V x) {
   V result[1] = {};
   exp_of_each({x}, result);
   return result[0];
-}
-
-HWY_INLINE Vector<float> hyperbolic_tangent(Vector<float> x) {
-  const auto one = splat(1.0F);
-  const auto saturated = splat(10.0F);
-  const auto size = hn::IfThenElse(hn::Abs(x) > saturated, saturated, hn::Abs(x));
-  const auto far = one - (one + one) / (exp_in_range(size + size) + one);
-  // Near 0 that difference cancels, so the series takes over.
-  const auto near = size * polynomial(size * size, 1, -1. / 3, 2. / 15, -17. / 315, 62. / 2835);
-  return hn::CopySignToAbs(hn::IfThenElse(size < splat(0.25F), near, far), x);
 }
 
 /// Four columns from `first` of rows 0, 4, 8 and so on, one row in each 128 bits.

@@ -1,0 +1,138 @@
+#include "host/cli/fit_report.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace incerta::cli {
+namespace {
+
+constexpr Index most_inputs_shown = 20;
+
+// The mean and standard deviation of some function of a draw's weights.
+template <class Function>
+std::pair<double, double> over_draws(const NetworkPosterior& posterior, const Function& function) {
+  const Index parameters = posterior.network.parameter_count();
+  double mean = 0;
+  double squares = 0;
+  for (Index draw = 0; draw < posterior.draws(); ++draw) {
+    const double value = function(&posterior.weights[draw * parameters]);
+    const double change = value - mean;
+    mean += change / static_cast<double>(draw + 1);
+    squares += change * (value - mean);
+  }
+  return {mean, std::sqrt(squares / static_cast<double>(posterior.draws()))};
+}
+
+// In the table's own units: of the mean, or of the log odds of the second of two classes.
+void report_coefficients(Run& run, const NetworkPosterior& posterior, const std::vector<std::string>& names) {
+  const Index inputs = std::ssize(names);
+  const bool odds = posterior.likelihood == Likelihood::classes;
+  const auto slope = [&](const float* weights, Index input) {
+    return (odds ? weights[inputs + input] - weights[input] : weights[input]) * posterior.target.scale /
+           posterior.inputs[input].scale;
+  };
+  const auto intercept = [&](const float* weights) {
+    const float* biases = weights + 2 * inputs;
+    double value = odds ? biases[1] - biases[0] : posterior.target.centre + posterior.target.scale * biases[0];
+    for (Index input = 0; input < inputs; ++input) value -= slope(weights, input) * posterior.inputs[input].centre;
+    return value;
+  };
+  run.say("{:<24} {:>12} {:>12}", odds ? "log odds" : "coefficient", "mean", "sd");
+  for (Index input = -1; input < inputs; ++input) {
+    const auto [mean, sd] = over_draws(
+        posterior, [&](const float* weights) { return input < 0 ? intercept(weights) : slope(weights, input); });
+    const std::string name = input < 0 ? "(intercept)" : names[input];
+    run.summary["coefficients"].push_back({{"input", name}, {"mean", mean}, {"sd", sd}});
+    if (input < most_inputs_shown) run.say("{:<24} {:>12.5g} {:>12.3g}", io::printable(name), mean, sd);
+  }
+}
+
+// An input's share of the squared weights of the first layer.
+void report_relevance(Run& run, const NetworkPosterior& posterior, const std::vector<std::string>& names) {
+  const Index inputs = std::ssize(names);
+  const Index weights_in_layer = inputs * posterior.network.widths[1];
+  const Index parameters = posterior.network.parameter_count();
+  std::vector<std::pair<double, std::string>> shares;
+  shares.reserve(names.size());
+  for (const std::string& name : names) shares.emplace_back(0, name);
+  for (Index draw = 0; draw < posterior.draws(); ++draw) {
+    const float* weights = &posterior.weights[draw * parameters];
+    double total = 1e-300;
+    for (Index j = 0; j < weights_in_layer; ++j) total += std::pow(weights[j], 2);
+    for (Index j = 0; j < weights_in_layer; ++j)
+      shares[j % inputs].first += std::pow(weights[j], 2) / total / static_cast<double>(posterior.draws());
+  }
+  std::sort(shares.rbegin(), shares.rend());
+  std::vector<std::string> shown;
+  for (const auto& [share, name] : shares) {
+    run.summary["relevance"][name] = share;
+    if (std::ssize(shown) < most_inputs_shown)
+      shown.push_back(fmt::format("{} {:.0f}%", io::printable(name), 100 * share));
+  }
+  if (inputs > 1) run.say("Share of the first layer's weight: {}", fmt::join(shown, ", "));
+}
+
+void report_label_noise(Run& run, const NetworkPosterior& posterior, const std::vector<std::string>& classes) {
+  std::vector<std::vector<double>> chances(classes.size(), std::vector<double>(classes.size()));
+  for (std::size_t at = 0; at < posterior.label_noise.size(); ++at) {
+    chances[at / classes.size() % classes.size()][at % classes.size()] +=
+        posterior.label_noise[at] / static_cast<double>(posterior.draws());
+  }
+  run.summary["label_noise"] = chances;
+  for (std::size_t k = 0; k < classes.size(); ++k)
+    run.say("Class {} is mislabelled {:.1f}% of the time", io::printable(classes[k]), 100 * (1 - chances[k][k]));
+}
+
+void report_convergence(Run& run, const FitResult& result) {
+  run.summary["converged"] = result.converged;
+  run.summary["gradients"] = result.gradients;
+  if (result.method != Method::nuts) {
+    run.summary["late_gain"] = result.late_gain;
+    run.say("Predictions gained {:.2g} nats a point in the last quarter of training", result.late_gain);
+    if (!result.converged)
+      run.notice("the fit has not converged. The model is written; raise --steps for a better one");
+    return;
+  }
+  run.summary["r_hat"] = result.r_hat;
+  run.summary["bulk_ess"] = result.bulk_ess;
+  run.summary["tail_ess"] = result.tail_ess;
+  run.summary["divergences"] = result.divergences;
+  run.say("Predictions: R-hat {:.3f}, bulk ESS {:.0f}, tail ESS {:.0f}; {} divergent draws", result.r_hat,
+          result.bulk_ess, result.tail_ess, result.divergences);
+  if (result.converged) return;
+  run.notice(fmt::format(
+      "the fit has not converged (R-hat {:.2f}, ESS {:.0f}, {} divergences), so its draws are not yet the posterior's. "
+      "The model is written, and usually still predicts well: check it on held-out rows, or raise --warmup and --draws",
+      result.r_hat, result.bulk_ess, result.divergences));
+}
+
+}  // namespace
+
+void report_fit(Run& run, const io::StoredModel& model, const FitResult& result) {
+  const NetworkPosterior& posterior = model.posterior;
+  const std::vector<Index>& widths = posterior.network.widths;
+  const std::vector<std::string> names = io::input_names(model.predictors);
+  const std::string& method = io::method_words[static_cast<int>(result.method)];
+  const bool classes = posterior.likelihood == Likelihood::classes;
+  run.summary["target"] = model.target.name;
+  run.summary["task"] = classes ? "classification" : "regression";
+  if (classes) run.summary["classes"] = model.target.levels;
+  for (const io::Variable& predictor : model.predictors) run.summary["features"].push_back(predictor.name);
+  run.summary["method"] = method;
+  run.summary["likelihood"] = io::likelihood_words[static_cast<int>(posterior.likelihood)];
+  run.summary["widths"] = widths;
+  run.summary["draws"] = posterior.draws();
+
+  run.say("{} of {} from {} rows of {} columns, on {}", classes ? "Classification" : "Regression",
+          io::shown(model.target.name), run.summary["rows"].get<Index>(), model.predictors.size(),
+          run.context().description());
+  run.say("{} draws of a {} net, by {}", posterior.draws(), fmt::join(widths, "-"), method);
+  report_convergence(run, result);
+  if (widths.size() == 2 && widths.back() == 2) report_coefficients(run, posterior, names);
+  report_relevance(run, posterior, names);
+  if (!posterior.label_noise.empty()) report_label_noise(run, posterior, model.target.levels);
+}
+
+}  // namespace incerta::cli

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "host/cli/run.hpp"
+#include "host/io/model_file.hpp"
+
+namespace incerta::cli {
+
+/// Says what was fitted, whether it converged, and which inputs it leans on.
+void report_fit(Run& run, const io::StoredModel& model, const FitResult& result);
+
+}  // namespace incerta::cli

@@ -1,0 +1,131 @@
+#include "host/cli/table_input.hpp"
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+
+#include "host/io/column_kind.hpp"
+
+namespace incerta::cli {
+namespace {
+
+constexpr Index most_categories = 64;
+
+// A word is a name, or else names between commas.
+std::set<Index> columns_named(const io::DataTable& table, const std::vector<std::string>& words,
+                              std::string_view flag) {
+  std::set<Index> columns;
+  for (const std::string& word : words) {
+    const bool whole = std::ranges::count(table.names(), word) > 0;
+    for (const std::string& name : whole ? std::vector{word} : split_at_commas({word}))
+      columns.insert(table.column(name, flag));
+  }
+  return columns;
+}
+
+// Null if it suits.
+const char* objection_to(io::ColumnKind kind, TextColumns text) {
+  switch (kind) {
+    case io::ColumnKind::numbers: return nullptr;
+    case io::ColumnKind::categories: return text == TextColumns::become_categories ? nullptr : "holds text";
+    case io::ColumnKind::ids: return "looks like an id";
+    case io::ColumnKind::dates: return "holds dates or times";
+    case io::ColumnKind::free_text: return "holds text that hardly repeats, as ids and names do";
+    default: return "is blank";
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> split_at_commas(const std::vector<std::string>& words) {
+  std::vector<std::string> parts;
+  for (const std::string& word : words) {
+    std::istringstream stream(word);
+    for (std::string part; std::getline(stream, part, ',');) parts.emplace_back(io::trimmed(part));
+  }
+  return parts;
+}
+
+Flag GapFlags::flag() {
+  return {"--missing", Choice{&choice, {"drop", "impute"}},
+          "What to do with a row that has a blank or a stray word (default: refuse it)"};
+}
+
+io::Missing GapFlags::value() const {
+  return choice.empty() ? io::Missing::refuse : choice == "drop" ? io::Missing::drop : io::Missing::impute;
+}
+
+std::vector<Flag> TableFlags::table() {
+  return joined({{{"DATA", InputPath{&path}, "A table with a row per case, such as a CSV file"},
+                  {"--features", &features, "Use only these columns"},
+                  {"--ignore", &ignored, "Leave out these columns"},
+                  missing.flag()},
+                 header.table()});
+}
+
+std::vector<std::string> TableFlags::names() const {
+  std::vector<std::string> words = features;
+  words.insert(words.end(), ignored.begin(), ignored.end());
+  return split_at_commas(words);
+}
+
+Predictors choose_predictors(Run& run, const io::DataTable& table, const TableFlags& flags, std::optional<Index> target,
+                             TextColumns text) {
+  const std::set<Index> chosen = columns_named(table, flags.features, "--features");
+  const std::set<Index> ignored = columns_named(table, flags.ignored, "--ignore");
+  const std::set<Index> categories = columns_named(table, flags.categories, "--categories");
+  if (target && chosen.contains(*target)) io::refuse("--features", "names the target");
+
+  Predictors predictors;
+  std::set<std::string> used;
+  run.summary["set_aside"] = nlohmann::json::array();
+  for (Index column = 0; column < table.columns(); ++column) {
+    if (column == target || ignored.contains(column) || (!chosen.empty() && !chosen.contains(column))) continue;
+    const std::string& name = table.names()[column];
+    const bool asked_for = !chosen.empty() || categories.contains(column);
+    const io::ColumnKind kind = asked_for ? io::kind_of_cells(table, column) : io::kind_of_column(table, column);
+    if (const char* objection = asked_for ? nullptr : objection_to(kind, text)) {
+      run.notice(fmt::format("column {} is set aside, since it {}", io::shown(name), objection));
+      run.summary["set_aside"].push_back(name);
+      continue;
+    }
+    if (kind == io::ColumnKind::dates && !categories.contains(column)) {
+      io::refuse(table.place(0, column),
+                 "a date cannot be a predictor; turn it into a number, such as days since the first");
+    }
+    if (!used.insert(name).second) io::refuse(table.path(), "more than one column is named {}", io::shown(name));
+    const bool levels =
+        text == TextColumns::become_categories && (kind != io::ColumnKind::numbers || categories.contains(column));
+    const io::Variable& variable =
+        predictors.variables.emplace_back(levels ? io::describe_levels(table, column, most_categories, false)
+                                                 : io::describe_numbers(table, column, flags.missing.value()));
+    if (variable.has_others) {
+      run.notice(fmt::format("column {} keeps its {} commonest categories, and the others count as one",
+                             io::shown(name), most_categories));
+    }
+    predictors.columns.push_back(io::code_column(table, column, variable));
+  }
+  if (predictors.variables.empty())
+    io::refuse(table.path(), "no column is left to learn from; --features can name some");
+  return predictors;
+}
+
+std::vector<Index> usable_rows(Run& run, const io::DataTable& table, const Predictors& predictors,
+                               const io::CodedColumn* target, io::Missing missing) {
+  std::vector<const io::CodedColumn*> needed;
+  for (const io::CodedColumn& column : predictors.columns) needed.push_back(&column);
+  if (target != nullptr) needed.push_back(target);
+  if (missing == io::Missing::refuse) io::refuse_gaps(table, needed);
+  if (missing == io::Missing::impute) needed.erase(needed.begin(), needed.begin() + std::ssize(predictors.columns));
+
+  std::vector<Index> rows = io::complete_rows(table, needed);
+  if (const Index dropped = table.rows() - std::ssize(rows); dropped > 0) {
+    run.notice(fmt::format("{} of {} rows are dropped for a missing {}", dropped, table.rows(),
+                           missing == io::Missing::drop ? "value" : "target"));
+  }
+  run.summary["rows"] = rows.size();
+  run.summary["dropped"] = table.rows() - std::ssize(rows);
+  return rows;
+}
+
+}  // namespace incerta::cli

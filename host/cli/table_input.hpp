@@ -1,0 +1,52 @@
+#pragma once
+
+// What the commands that learn from a table share: choosing its columns, and dealing with its gaps.
+
+#include <string>
+#include <vector>
+
+#include "host/cli/run.hpp"
+#include "host/io/encoding.hpp"
+
+namespace incerta::cli {
+
+struct GapFlags {
+  std::string choice;
+
+  Flag flag();
+  [[nodiscard]] io::Missing value() const;
+};
+
+struct TableFlags {
+  std::string path;
+  std::vector<std::string> features;
+  std::vector<std::string> ignored;
+  std::vector<std::string> categories;
+  GapFlags missing;
+  HeaderFlags header;
+
+  std::vector<Flag> table();
+  /// Every name that these flags may hold.
+  [[nodiscard]] std::vector<std::string> names() const;
+};
+
+struct Predictors {
+  std::vector<io::Variable> variables;
+  std::vector<io::CodedColumn> columns;
+};
+
+enum class TextColumns { become_categories, are_set_aside };
+
+/// The columns that the flags name, or else all but the `target` that suit. Says which it set aside, there and in the
+/// summary.
+Predictors choose_predictors(Run& run, const io::DataTable& table, const TableFlags& flags, std::optional<Index> target,
+                             TextColumns text);
+
+/// The rows to use. A row without its target, if one is given, is never imputed.
+std::vector<Index> usable_rows(Run& run, const io::DataTable& table, const Predictors& predictors,
+                               const io::CodedColumn* target, io::Missing missing);
+
+/// The parts of each word, between commas.
+std::vector<std::string> split_at_commas(const std::vector<std::string>& words);
+
+}  // namespace incerta::cli

@@ -1,0 +1,158 @@
+#include "host/io/data_table.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "host/io/cell_values.hpp"
+#include "host/io/text_file.hpp"
+
+namespace incerta::io {
+namespace {
+
+constexpr Index most_table_columns = 100'000;
+
+struct EarlyRow {
+  std::vector<std::string> cells;
+  Index line;
+  /// NumPy writes its header after "# ".
+  bool commented;
+
+  [[nodiscard]] bool has_numbers() const { return std::ranges::any_of(cells, is_number); }
+};
+
+// The first rows, after the last of any comments above them.
+std::vector<EarlyRow> early_rows(std::string_view head, const Dialect& dialect, std::string_view name) {
+  head = head.substr(0, whole_rows(head, dialect));
+  std::vector<EarlyRow> early;
+  Rows rows(head, dialect, name);
+  while (std::ssize(early) < 3 * most_headings && rows.next()) {
+    early.push_back({{rows.fields().begin(), rows.fields().end()}, rows.lines_read(), false});
+  }
+  std::string_view comment;
+  Index comment_line = 0;
+  for (Index line = 1; !early.empty() && line < early.front().line; ++line) {
+    if (const std::string_view text = trimmed(take_line(head)); is_comment(text, dialect))
+      comment = text, comment_line = line;
+  }
+  if (Rows words(trimmed(comment.substr(comment.empty() ? 0 : 1)), dialect, name);
+      comment.find('"') == std::string_view::npos && words.next()) {
+    early.insert(early.begin(), {{words.fields().begin(), words.fields().end()}, comment_line, true});
+  }
+  return early;
+}
+
+// Null if there is none.
+const EarlyRow* header_among(const std::vector<EarlyRow>& early, const std::vector<std::string>& wanted,
+                             Header header) {
+  if (header == Header::absent) return nullptr;
+  std::unordered_set<std::string> sought;
+  for (const std::string& name : wanted) {
+    if (!is_number(name)) sought.insert(folded(name));
+  }
+  std::size_t usual_width = 0;
+  for (std::size_t row = early.size() / 2; row < early.size(); ++row)
+    usual_width = std::max(usual_width, early[row].cells.size());
+
+  const EarlyRow* best = nullptr;
+  std::pair<Index, bool> best_score{0, false};
+  const auto first_numbers = std::find_if(early.begin(), early.end(), [&](const EarlyRow& row) {
+    return !row.commented && row.has_numbers() && row.cells.size() >= usual_width;
+  });
+  for (auto row = early.begin(); row != early.end() && row - early.begin() <= most_headings; ++row) {
+    const bool wide = row->commented ? row->cells.size() == usual_width : row->cells.size() >= usual_width;
+    const Index matches =
+        std::ranges::count_if(row->cells, [&](const std::string& cell) { return sought.contains(folded(cell)); });
+    const bool above_numbers = row < first_numbers && !row->has_numbers();
+    const std::pair score(row->commented && !wide ? 0 : matches,
+                          wide && (above_numbers || (header == Header::present && !row->commented)));
+    if (score > best_score || (score == best_score && best != nullptr && best->commented && above_numbers))
+      best = &*row, best_score = score;
+    if (row == first_numbers) break;
+  }
+  return best;
+}
+
+}  // namespace
+
+DataTable::DataTable(const std::string& path, const std::vector<std::string>& wanted, Header header,
+                     const Reading& reading) {
+  TextFile file(path);
+  path_ = file.name();
+  separator_ = separator_of(file.head());
+  std::vector<EarlyRow> early = early_rows(file.head(), {separator_, true}, path_);
+  // Blanks in a title or a name do not part the columns of a table that has only one.
+  if (separator_ == ' ' && !early.empty() && early.back().cells.size() == 1) {
+    separator_ = '\t';
+    early = early_rows(file.head(), {separator_, true}, path_);
+  }
+  if (early.empty()) refuse(path_, "has no rows");
+
+  Index skipped_lines = 0;
+  if (const EarlyRow* found = header_among(early, wanted, header)) {
+    names_ = found->cells;
+    skipped_lines = found->line;
+  } else {
+    const auto widest =
+        std::ranges::max_element(early, {}, [](const EarlyRow& row) { return row.commented ? 0 : row.cells.size(); });
+    const auto first = std::find_if(early.begin(), widest,
+                                    [](const EarlyRow& row) { return !row.commented && is_number(row.cells.front()); });
+    skipped_lines = header == Header::absent ? 0 : first->line - 1;
+    for (std::size_t column = 1; column <= widest->cells.size(); ++column) names_.push_back(std::to_string(column));
+  }
+  if (columns() > most_table_columns) refuse(path_, "has more than {} columns", most_table_columns);
+
+  TextRows text(file, separator_);
+  text.allow_marks();
+  while (text.next()) {
+    if (text.lines_read() > skipped_lines) add_row(text);
+    if (rows() % 4096 == 0 && reading.progress) reading.progress(file.bytes().progress());
+  }
+  if (rows_.empty()) refuse(path_, "has no rows below its header");
+}
+
+void DataTable::add_row(const Rows& rows) {
+  const Fields& fields = rows.fields();
+  if (std::ssize(fields) > columns()) {
+    rows.refuse_line("there are {} cells, but {} column names (is a name missing, or a separator not in quotes?)",
+                     fields.size(), columns());
+  }
+  if (std::ranges::equal(fields, names_) && !is_number(names_.front())) return;  // Joined files repeat their header.
+  rows_.push_back({rows.lines_read(), std::ssize(cell_ends_) - 1});
+  for (const std::string_view field : fields) cell_ends_.push_back(text_.append(trimmed(field)).size());
+}
+
+std::string_view DataTable::cell(Index row, Index column) const {
+  const Index at = rows_[row].first_cell + column;
+  if (at >= (row + 1 < rows() ? rows_[row + 1].first_cell : std::ssize(cell_ends_) - 1)) return {};
+  return std::string_view(text_).substr(cell_ends_[at], cell_ends_[at + 1] - cell_ends_[at]);
+}
+
+std::optional<Index> DataTable::find(std::string_view name) const {
+  for (const bool loosely : {false, true}) {
+    const std::string sought = loosely ? folded(name) : std::string(name);
+    const auto matches = [&](const std::string& other) {
+      return loosely ? !sought.empty() && folded(other) == sought : other == sought;
+    };
+    const auto found = std::find_if(names_.begin(), names_.end(), matches);
+    if (found == names_.end()) continue;
+    if (std::any_of(found + 1, names_.end(), matches)) refuse(path_, "more than one column is named {}", shown(name));
+    return found - names_.begin();
+  }
+  return std::nullopt;
+}
+
+Index DataTable::column(std::string_view name, std::string_view wanted_by) const {
+  if (const auto found = find(name)) return *found;
+  std::vector<std::string> listed;
+  for (Index column = 0; column < std::min<Index>(columns(), 20); ++column) listed.push_back(shown(names_[column]));
+  refuse(path_, "has no column {} for {}; its columns are {}{}", shown(name), wanted_by, fmt::join(listed, ", "),
+         columns() > 20 ? " and more" : "");
+}
+
+std::string DataTable::place(Index row, Index column) const {
+  return fmt::format("{}, line {} (row {}), column {}", path_, rows_[row].line, row + 1, shown(names_[column]));
+}
+
+}  // namespace incerta::io

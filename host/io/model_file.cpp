@@ -1,0 +1,135 @@
+#include "host/io/model_file.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "host/io/byte_stream.hpp"
+
+namespace incerta::io {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::uint64_t model_version = 1;
+constexpr std::string_view model_magic = "\x89INCM\r\n\n";
+
+struct ModelHeader {
+  char magic[8];
+  std::uint64_t version;
+  std::uint64_t checksum;
+};
+
+Json json_of(const Variable& variable) {
+  return {{"name", variable.name},
+          {"levels", variable.levels},
+          {"has_others", variable.has_others},
+          {"fill", variable.fill},
+          {"marks_gaps", variable.marks_gaps}};
+}
+Variable variable_from(const Json& json) {
+  return {json.at("name"), json.at("levels"), json.at("has_others"), json.at("fill"), json.at("marks_gaps")};
+}
+
+Json json_of(const ColumnScale& scale) {
+  return {{"centre", scale.centre}, {"scale", scale.scale}, {"least", scale.least}, {"greatest", scale.greatest}};
+}
+ColumnScale scale_from(const Json& json) {
+  return {json.at("centre"), json.at("scale"), json.at("least"), json.at("greatest")};
+}
+
+Json json_of(const std::vector<float>& values) {
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(values.data());
+  return Json::binary({bytes, bytes + values.size() * sizeof(float)});
+}
+std::vector<float> floats_from(const Json& json) {
+  const auto& bytes = json.get_binary();
+  std::vector<float> values(bytes.size() / sizeof(float));
+  std::copy_n(bytes.data(), values.size() * sizeof(float), reinterpret_cast<std::uint8_t*>(values.data()));
+  return values;
+}
+
+template <class Enumeration>
+Enumeration word_from(const Json& json, const Words& words) {
+  const auto found = std::find(words.begin(), words.end(), json.get<std::string>());
+  if (found == words.end()) throw std::runtime_error("it holds an unknown word");
+  return static_cast<Enumeration>(found - words.begin());
+}
+
+StoredModel model_from(const Json& json) {
+  StoredModel model{{},
+                    variable_from(json.at("target")),
+                    {{json.at("widths"), word_from<Activation>(json.at("activation"), activation_words)},
+                     word_from<Likelihood>(json.at("likelihood"), likelihood_words),
+                     {},
+                     scale_from(json.at("target_scale")),
+                     floats_from(json.at("weights")),
+                     floats_from(json.at("label_noise")),
+                     json.at("chains")},
+                    word_from<Method>(json.at("method"), method_words),
+                    json.at("converged")};
+  for (const Json& predictor : json.at("predictors")) model.predictors.push_back(variable_from(predictor));
+  for (const Json& scale : json.at("input_scales")) model.posterior.inputs.push_back(scale_from(scale));
+  const NetworkPosterior& posterior = model.posterior;
+  const bool fits = posterior.draws() > 0 &&
+                    std::ssize(input_names(model.predictors)) == posterior.network.widths.front() &&
+                    std::ssize(model.target.levels) ==
+                        (posterior.likelihood == Likelihood::classes ? posterior.network.widths.back() : 0);
+  if (!fits) throw std::runtime_error("its columns do not fit its net");
+  return model;
+}
+
+}  // namespace
+
+StoredModel read_model_file(const std::string& path) {
+  ByteStream stream(path);
+  ModelHeader header{};
+  const std::size_t got = stream.read({reinterpret_cast<char*>(&header), sizeof header});
+  if (got < sizeof header || std::string_view(header.magic, sizeof header.magic) != model_magic) {
+    refuse(path, "is not a model that `incerta fit` wrote");
+  }
+  if (header.version != model_version) {
+    refuse(path, "is of version {}, but this incerta reads version {}: it is newer, or damaged", header.version,
+           model_version);
+  }
+  std::string body;
+  std::vector<char> block(std::size_t{1} << 20);
+  while (const std::size_t bytes = stream.read(block)) body.append(block.data(), bytes);
+  if (XXH3_64bits(body.data(), body.size()) != header.checksum)
+    refuse(path, "is truncated or damaged: its checksum is wrong");
+  try {
+    return model_from(Json::from_cbor(body));
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    refuse(path, "is damaged: {}", error.what());
+  }
+}
+
+// CBOR, unlike JSON text, holds the weights as they are, and a table's words even if they are not UTF-8.
+void write_model_file(const StoredModel& model, OutputFile& file) {
+  const NetworkPosterior& posterior = model.posterior;
+  Json json{{"method", method_words[static_cast<int>(model.method)]},
+            {"converged", model.converged},
+            {"likelihood", likelihood_words[static_cast<int>(posterior.likelihood)]},
+            {"activation", activation_words[static_cast<int>(posterior.network.activation)]},
+            {"widths", posterior.network.widths},
+            {"chains", posterior.chains},
+            {"target", json_of(model.target)},
+            {"target_scale", json_of(posterior.target)}};
+  for (const Variable& predictor : model.predictors) json["predictors"].push_back(json_of(predictor));
+  for (const ColumnScale& scale : posterior.inputs) json["input_scales"].push_back(json_of(scale));
+  json["label_noise"] = json_of(posterior.label_noise);
+  json["weights"] = json_of(posterior.weights);
+
+  std::string body;
+  Json::to_cbor(json, body);
+  ModelHeader header{{}, model_version, XXH3_64bits(body.data(), body.size())};
+  model_magic.copy(header.magic, model_magic.size());
+  file.write({reinterpret_cast<const char*>(&header), sizeof header});
+  file.write(body);
+}
+
+}  // namespace incerta::io

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "incerta/mixture.hpp"
+
+namespace incerta {
+
+void require_points(const Context& ctx, const Input<2>& points);
+/// Throws at the first value that is not finite.
+void check_points(Context& ctx, const Input<2>& points);
+
+/// The covariances' Cholesky factors, laid out as they are.
+std::vector<double> factors_of(const GaussianMixture& mixture);
+
+/// `em_step` with a floor for each column, and no checks of its arguments.
+double step_mixture(Context& ctx, const Input<2>& points, GaussianMixture& mixture, std::span<const double> floors);
+
+}  // namespace incerta

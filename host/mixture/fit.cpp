@@ -1,0 +1,206 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <optional>
+#include <set>
+#include <tuple>
+
+#include "host/core/arguments.hpp"
+#include "host/core/dispatch.hpp"
+#include "host/core/host_copies.hpp"
+#include "host/mixture/em.hpp"
+#include "kernels/core/memory.hpp"
+#include "kernels/core/reduce.hpp"
+#include "kernels/mixture/points.hpp"
+
+namespace incerta {
+namespace {
+
+class MixtureSearch {
+ public:
+  MixtureSearch(Context& ctx, const Input<2>& points, const MixtureOptions& options)
+      : ctx_(ctx), points_(points), options_(options), size_(points.shape[1]), distances_(ctx, {points.shape[0]}) {
+    // One wide component, stepped from a point and again from the mean, finds each column's variance.
+    GaussianMixture whole{Covariance::diagonal, {1}, {}, {}};
+    append_point(0, whole.means);
+    for (int step = 0; step < 2; ++step) {
+      whole.covariances.assign(size_, 1e30);
+      step_mixture(ctx, points, whole, std::vector<double>(size_, 0));
+    }
+    std::vector<double> metric;
+    for (const double variance : whole.covariances) {
+      const bool varies = variance > 1e-200;
+      variances_.push_back(varies ? variance : options.variance_floor);
+      floors_.push_back(varies ? std::min(options.variance_floor, variance / 1000) : options.variance_floor);
+      metric.push_back(varies ? 1 / variance : 0);
+    }
+    metric_ = upload(ctx, view(metric));
+  }
+
+  [[nodiscard]] bool stopped() const { return stopped_; }
+  /// Known once `best_fit` has found too few.
+  [[nodiscard]] Index distinct_points() const { return distinct_points_; }
+
+  std::optional<MixtureFit> best_fit(Index components) {
+    constexpr double slowed = 1e-4;
+    const Index restarts = components == 1 ? 1 : options_.restarts;
+    std::optional<MixtureFit> best;
+    for (Index restart = 0; restart < restarts && !stopped_; ++restart) {
+      share_ = static_cast<double>(restart) / static_cast<double>(restarts + 1);
+      MixtureFit fit{};
+      fit.mixture = seeds(components, restart);
+      if (fit.mixture.components() < components) return std::nullopt;
+      start_from_k_means(fit.mixture);
+      iterate(fit, std::max(slowed, options_.tolerance));
+      if (!best || merit(fit) > merit(*best)) best = std::move(fit);
+    }
+    share_ = static_cast<double>(restarts) / static_cast<double>(restarts + 1);
+    iterate(*best, options_.tolerance);
+    finish(*best);
+    return best;
+  }
+
+  /// Whether a component owes its likelihood to the floor by accident: it has too few points for a covariance, or lies
+  /// in a plane of tied values. A repeated point is no accident, nor is a plane that every component lies in.
+  [[nodiscard]] bool collapsed(const GaussianMixture& mixture) const {
+    const bool full = mixture.covariance == Covariance::full;
+    const double fewest = std::ranges::min(mixture.weights) * static_cast<double>(points_.shape[0]);
+    if (fewest < static_cast<double>(full ? size_ + 1 : 2) + 0.5) return true;
+    const std::vector<double> factors = factors_of(mixture);
+    std::set<std::vector<bool>> shapes;
+    for (Index k = 0; k < mixture.components(); ++k) {
+      std::vector<bool> flat(size_);
+      for (Index j = 0; j < size_; ++j)
+        flat[j] = factors[(k * size_ + j) * (full ? size_ : 1) + (full ? j : 0)] < std::sqrt(3 * floors_[j]);
+      if (std::ranges::count(flat, true) < size_) shapes.insert(flat);
+    }
+    return shapes.size() > 1;
+  }
+
+ private:
+  [[nodiscard]] std::tuple<bool, double> merit(const MixtureFit& fit) const {
+    return {!collapsed(fit.mixture), fit.mean_log_likelihood};
+  }
+
+  void append_point(Index point, std::vector<double>& to) const {
+    const OnHost row = OnHost::reals(ctx_, points_.slice(0, point, 1));
+    for (Index j = 0; j < size_; ++j) to.push_back(load_real(row.vector(), j));
+  }
+
+  // k-means++, in units of each column's standard deviation. It gives fewer seeds if there are no more distinct points.
+  GaussianMixture seeds(Index components, Index restart) {
+    const auto stream = static_cast<std::uint32_t>(restart);
+    GaussianMixture mixture{Covariance::diagonal, {}, {}, {}};
+    const double first =
+        RandomStream(options_.seed, stream, 0, 0x302).uniform() * static_cast<double>(points_.shape[0]);
+    for (SeedCandidate next{1, static_cast<Index>(first)}; next.key > 0;) {
+      append_point(next.point, mixture.means);
+      mixture.weights.push_back(0);
+      if (mixture.components() == components) break;
+      next = dispatch(ctx_, [&](auto backend) {
+        Scratch::Frame frame(backend.scratch);
+        auto* winner = frame.take<SeedCandidate>(1);
+        const auto round = static_cast<std::uint32_t>(mixture.components());
+        reduce_indices(backend, points_.shape[0],
+                       RaceForSeed{points_, metric_.data, distances_.data, next.point, options_.seed, stream, round},
+                       winner);
+        return read_back(backend, winner);
+      });
+    }
+    distinct_points_ = mixture.components();
+    return mixture;
+  }
+
+  // A step of k-means is a step of EM from equal weights and equal, narrow covariances.
+  void start_from_k_means(GaussianMixture& mixture) const {
+    constexpr int steps = 4;
+    const Index components = mixture.components();
+    for (int step = 0; step <= steps; ++step) {
+      mixture.covariance = step < steps ? Covariance::diagonal : options_.covariance;
+      const Index side = mixture.covariance == Covariance::full ? size_ : 1;
+      mixture.weights.assign(components, 1 / static_cast<double>(components));
+      mixture.covariances.assign(components * size_ * side, 0);
+      const double narrowing = 0.01 / static_cast<double>(components);
+      for (Index at = 0; at < components * size_; ++at)
+        mixture.covariances[at * side + at % side] = narrowing * variances_[at % size_];
+      step_mixture(ctx_, points_, mixture, floors_);
+    }
+  }
+
+  void iterate(MixtureFit& fit, double tolerance) {
+    fit.converged = false;
+    while (fit.iterations < options_.max_iterations && !fit.converged && !stopped_) {
+      const double before = std::exchange(fit.mean_log_likelihood, step_mixture(ctx_, points_, fit.mixture, floors_));
+      fit.converged = fit.iterations++ > 0 && fit.mean_log_likelihood - before < tolerance;
+      stopped_ = options_.progress && !options_.progress(fit.mixture.components(), share_);
+    }
+  }
+
+  void finish(MixtureFit& fit) const {
+    const GaussianMixture found = fit.mixture;
+    std::vector<Index> order(found.components());
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return found.weights[a] > found.weights[b]; });
+    for (const auto part : {&GaussianMixture::weights, &GaussianMixture::means, &GaussianMixture::covariances}) {
+      const Index each = std::ssize(found.*part) / found.components();
+      for (Index k = 0; k < found.components(); ++k)
+        std::copy_n(&(found.*part)[order[k] * each], each, &(fit.mixture.*part)[k * each]);
+    }
+    const auto count = static_cast<double>(points_.shape[0]);
+    fit.mean_log_likelihood = evaluate(ctx_, fit.mixture, points_);
+    fit.bic =
+        static_cast<double>(fit.mixture.parameter_count()) * std::log(count) - 2 * count * fit.mean_log_likelihood;
+  }
+
+  Context& ctx_;
+  const Input<2>& points_;
+  const MixtureOptions& options_;
+  Index size_;
+  Array<double> distances_;
+  Array<double> metric_;
+  std::vector<double> variances_;
+  std::vector<double> floors_;
+  Index distinct_points_ = 0;
+  double share_ = 0;
+  bool stopped_ = false;
+};
+
+MixtureFit choose_by_bic(MixtureSearch& search, Index most_components) {
+  constexpr Index patience = 3;
+  MixtureFit best = *search.best_fit(1);
+  std::vector<double> bics{best.bic};
+  while (std::ssize(bics) < std::min(most_components, best.mixture.components() + patience) && !search.stopped()) {
+    std::optional<MixtureFit> fit = search.best_fit(std::ssize(bics) + 1);
+    if (!fit) break;
+    bics.push_back(search.collapsed(fit->mixture) ? not_a_number : fit->bic);
+    if (bics.back() < best.bic) best = std::move(*fit);
+  }
+  best.bic_by_components = bics;
+  best.converged = best.converged && !search.stopped();
+  return best;
+}
+
+}  // namespace
+
+MixtureFit fit_mixture(Context& ctx, const Input<2>& points, const MixtureOptions& options) {
+  require_points(ctx, points);
+  require_between("components", options.components, 0, 10'000);
+  require_between("most_components", options.most_components, 1, 10'000);
+  require_between("restarts", options.restarts, 1, 1'000'000);
+  require_between("tolerance", options.tolerance, 0, 1e6);
+  require_between("max_iterations", options.max_iterations, 1, 1'000'000'000);
+  require_between("variance_floor", options.variance_floor, 1e-200, 1e200);
+  const Index side = options.covariance == Covariance::full ? points.shape[1] : 1;
+  const Index most = options.components > 0 ? options.components : options.most_components;
+  require_between("the size of the covariances", most * points.shape[1] * side, 1, 100'000'000);
+  check_points(ctx, points);
+
+  MixtureSearch search(ctx, points, options);
+  if (options.components == 0) return choose_by_bic(search, options.most_components);
+  if (std::optional<MixtureFit> fit = search.best_fit(options.components)) return std::move(*fit);
+  throw Error(ErrorCode::invalid_data, std::to_string(options.components) +
+                                           " components were asked for, but there are only " +
+                                           std::to_string(search.distinct_points()) + " distinct points");
+}
+
+}  // namespace incerta

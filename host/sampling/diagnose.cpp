@@ -1,0 +1,192 @@
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <numbers>
+#include <numeric>
+#include <unsupported/Eigen/FFT>
+
+#include "host/core/arguments.hpp"
+#include "host/core/dispatch.hpp"
+#include "host/core/host_copies.hpp"
+#include "incerta/sampling.hpp"
+#include "kernels/core/element.hpp"
+
+namespace incerta {
+namespace {
+
+using Numbers = std::vector<double>;
+
+double mean_of(std::span<const double> values) {
+  double shifted = 0;
+  for (const double value : values) shifted += value - values[0];
+  return values[0] + shifted / static_cast<double>(values.size());
+}
+
+double variance_of(std::span<const double> values) {
+  const double mean = mean_of(values);
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return squares / static_cast<double>(values.size() - 1);
+}
+
+double quantile_of(Numbers values, double share) {
+  const double place = share * static_cast<double>(values.size() - 1);
+  const auto below = values.begin() + static_cast<Index>(place);
+  std::nth_element(values.begin(), below, values.end());
+  return *below + (place - std::floor(place)) * (*std::min_element(below + 1, values.end()) - *below);
+}
+
+// Halley's method on the lower tail, from a start that is within a few tenths.
+double normal_quantile(double share) {
+  const double tail = std::min(share, 1 - share);
+  double z = -std::sqrt(-std::numbers::pi / 2 * std::log(4 * tail * (1 - tail))) * (tail < 1e-3 ? 1.07 : 1);
+  for (int step = 0; step < 4; ++step) {
+    const double excess = std::erfc(-z / std::numbers::sqrt2) / 2 - tail;
+    const double newton = excess * std::sqrt(2 * std::numbers::pi) * std::exp(z * z / 2);
+    z -= newton / (1 + z * newton / 2);
+  }
+  return share < 0.5 ? z : -z;
+}
+
+// One quantity's draws, with each chain cut in two so that a drift within a chain shows as a difference between them.
+struct SplitChains {
+  Numbers values;
+  Index length;
+
+  [[nodiscard]] Index count() const { return std::ssize(values) / length; }
+  [[nodiscard]] std::span<const double> chain(Index index) const {
+    return std::span(values).subspan(index * length, length);
+  }
+
+  template <class Function>
+  [[nodiscard]] SplitChains mapped(const Function& function) const {
+    SplitChains result = *this;
+    for (double& value : result.values) value = function(value);
+    return result;
+  }
+
+  // Ties share their mean rank.
+  [[nodiscard]] SplitChains normal_scores() const {
+    std::vector<std::pair<double, Index>> sorted;
+    sorted.reserve(values.size());
+    for (const double value : values) sorted.emplace_back(value, std::ssize(sorted));
+    std::sort(sorted.begin(), sorted.end());
+    SplitChains result = *this;
+    for (Index first = 0, end = 0; first < std::ssize(sorted); first = end) {
+      while (end < std::ssize(sorted) && sorted[end].first == sorted[first].first) ++end;
+      const double rank = static_cast<double>(first + end + 1) / 2;
+      const double score = normal_quantile((rank - 0.375) / (static_cast<double>(sorted.size()) + 0.25));
+      for (Index i = first; i < end; ++i) result.values[sorted[i].second] = score;
+    }
+    return result;
+  }
+
+  struct Variances {
+    double within;
+    double pooled;
+  };
+
+  [[nodiscard]] Variances variances() const {
+    Numbers means;
+    double within = 0;
+    for (Index index = 0; index < count(); ++index) {
+      means.push_back(mean_of(chain(index)));
+      within += variance_of(chain(index)) / static_cast<double>(count());
+    }
+    return {within, within * static_cast<double>(length - 1) / static_cast<double>(length) + variance_of(means)};
+  }
+
+  [[nodiscard]] double r_hat() const {
+    const auto [within, pooled] = variances();
+    return std::sqrt(pooled / within);
+  }
+
+  // The mean over chains, at each lag.
+  [[nodiscard]] Numbers autocovariance() const {
+    Eigen::FFT<double> fourier;
+    Numbers padded(std::bit_ceil(static_cast<std::size_t>(2 * length)));
+    std::vector<std::complex<double>> spectrum;
+    std::vector<std::complex<double>> power(padded.size());
+    for (Index index = 0; index < count(); ++index) {
+      const double mean = mean_of(chain(index));
+      for (Index i = 0; i < length; ++i) padded[i] = chain(index)[i] - mean;
+      fourier.fwd(spectrum, padded);
+      for (std::size_t i = 0; i < power.size(); ++i) power[i] += std::norm(spectrum[i]) / std::ssize(values);
+    }
+    fourier.inv(padded, power);
+    return padded;
+  }
+
+  // Sums the autocorrelations in pairs, for as long as those are positive, and makes them fall (Geyer, 1992).
+  [[nodiscard]] double effective_size() const {
+    const Variances variance = variances();
+    const auto size = static_cast<double>(values.size());
+    if (variance.pooled == 0) return size;
+    const Numbers covariance = autocovariance();
+    const auto correlation = [&](Index lag) {
+      return lag == 0 ? 1 : 1 - (variance.within - covariance[lag]) / variance.pooled;
+    };
+    double time = -1;
+    double ceiling = infinity;
+    Index lag = 0;
+    for (; lag + 4 < length && correlation(lag) + correlation(lag + 1) > 0; lag += 2) {
+      ceiling = std::min(ceiling, correlation(lag) + correlation(lag + 1));
+      time += 2 * ceiling;
+    }
+    return size / std::max(time + std::max(0.0, correlation(lag)), 1 / std::log10(size));
+  }
+};
+
+Diagnosis diagnosis_of(const Numbers& values, Index chains) {
+  const Index draws = std::ssize(values) / chains;
+  const double mean = mean_of(values);
+  const double sd = std::sqrt(variance_of(values));
+  if (draws < 4 || sd == 0) return {mean, sd, not_a_number, not_a_number, not_a_number, not_a_number, not_a_number};
+
+  SplitChains split{{}, draws / 2};
+  for (auto chain = values.begin(); chain != values.end(); chain += draws) {
+    split.values.insert(split.values.end(), chain, chain + split.length);
+    split.values.insert(split.values.end(), chain + draws - split.length, chain + draws);
+  }
+  const auto size_for_quantile = [&](double share) {
+    const double quantile = quantile_of(values, share);
+    return split.mapped([=](double value) { return value <= quantile ? 1.0 : 0.0; }).effective_size();
+  };
+  const double median = quantile_of(split.values, 0.5);
+  const SplitChains scores = split.normal_scores();
+  const SplitChains distances = split.mapped([=](double value) { return std::fabs(value - median); });
+  const SplitChains squares = split.mapped([=](double value) { return std::pow((value - mean) / sd, 2); });
+  return {mean,
+          sd,
+          sd / std::sqrt(split.effective_size()),
+          sd / 2 * std::sqrt(variance_of(squares.values) / squares.effective_size()),
+          std::fmax(scores.r_hat(), distances.normal_scores().r_hat()),
+          scores.effective_size(),
+          std::min(size_for_quantile(0.05), size_for_quantile(0.95))};
+}
+
+}  // namespace
+
+std::vector<Diagnosis> diagnose(Context& ctx, const Input<3>& draws) {
+  require_input(ctx, "draws", draws, draws.shape);
+  const Index chains = draws.shape[0];
+  const Index length = draws.shape[1];
+  require(chains > 0 && length > 0, "there are no draws");
+  std::vector<Diagnosis> diagnoses(draws.shape[2]);
+  for_each_batch(ctx, draws.shape[2], [&](Context& worker, Index quantity) {
+    const Input<3> part = draws.slice(2, quantity, 1);
+    const OnHost copy = OnHost::reals(
+        worker, {part.data, part.type, {{chains, length}, {part.strides[0], part.strides[1]}, part.device}});
+    Numbers values(chains * length);
+    for (Index i = 0; i < chains * length; ++i) {
+      values[i] = load_real(copy.matrix(), i / length, i % length);
+      if (std::isfinite(values[i])) continue;
+      throw Error(ErrorCode::invalid_data, "a draw is NaN or infinite",
+                  {{"chain", i / length}, {"draw", i % length}, {"quantity", quantity}});
+    }
+    diagnoses[quantity] = diagnosis_of(values, chains);
+  });
+  return diagnoses;
+}
+
+}  // namespace incerta

@@ -1,0 +1,176 @@
+#pragma once
+
+// Bayesian neural nets, from a table of inputs and targets to draws of their weights, and from those to predictions.
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "incerta/attributes.hpp"
+#include "incerta/bayes.hpp"
+#include "incerta/sampling.hpp"
+
+namespace incerta {
+
+/// How a target arises from a net's outputs.
+enum class Likelihood {
+  /// Gaussian. The outputs are a mean and a log variance.
+  varying_noise,
+  /// The same outputs, but the log variance is its bias alone.
+  constant_noise,
+  /// A mixture of Gaussians. The outputs are the components' logits, then their means, then their log variances.
+  mixture_density,
+  /// The outputs are logits, and the targets are labels from 0.
+  classes,
+};
+
+enum class Prior {
+  gaussian,
+  /// Each input's weights share a half-Cauchy scale, which shuts off inputs that do not help.
+  horseshoe,
+};
+
+/// A net, its likelihood and its prior.
+struct NetworkSpec {
+  /// The units of up to eight hidden layers. None gives linear or logistic regression.
+  std::vector<Index> hidden{32};
+  Activation activation = Activation::tanh;
+  Likelihood likelihood = Likelihood::varying_noise;
+  /// For `mixture_density`.
+  Index components = 3;
+  /// For `classes`. 0 takes one more than the greatest label.
+  Index classes = 0;
+  /// For `classes`: the share of labels expected to be wrong. Above 0, the chance of each label given each true class
+  /// is learnt, under a Dirichlet prior that is worth `label_noise_strength` labels a class.
+  double label_noise = 0;
+  double label_noise_strength = 10;
+  Prior prior = Prior::gaussian;
+  /// Gives every weight and bias this standard deviation. Without it, the scales suit each layer and are learnt.
+  std::optional<double> prior_sd{};
+  /// Centres and scales the inputs, and a numeric target. The prior is on the weights for those units.
+  bool standardize = true;
+};
+
+/// A column enters the net as (value - centre) / scale.
+struct ColumnScale {
+  double centre = 0;
+  double scale = 1;
+  /// The range of the training data.
+  double least = 0;
+  double greatest = 0;
+};
+
+/// Draws of a net, in the one form that every method gives. It is plain data, on the host.
+struct INCERTA_API NetworkPosterior {
+  Network network;
+  Likelihood likelihood = Likelihood::varying_noise;
+  std::vector<ColumnScale> inputs;
+  ColumnScale target;
+  /// [draws, parameters], as `network_model` takes them, for scaled inputs. The draws of each chain are together.
+  std::vector<float> weights;
+  /// [draws, true class, label], or empty without a label-noise model.
+  std::vector<float> label_noise;
+  Index chains = 1;
+
+  [[nodiscard]] Index draws() const;
+};
+
+/// A net's posterior as a `LogDensity<float>`, for use with any sampler. Copies share their data.
+/// A position holds each weight over its prior scale, then the logarithms of the learnt scales, then the label noise.
+class INCERTA_API NetworkDensity {
+ public:
+  /// Copies real `inputs` [points, inputs], and `targets` [points], which may be integers. Blocks.
+  NetworkDensity(Context& ctx, const Input<2>& inputs, const Input<1>& targets, const NetworkSpec& spec = {});
+
+  [[nodiscard]] Index dimensions() const;
+  void operator()(Context& ctx, const DensityBatch<float>& batch) const;
+  /// The nets at `positions` [chains, draws, dimensions]. Blocks.
+  [[nodiscard]] NetworkPosterior posterior(Context& ctx, const View<const float, 3>& positions) const;
+
+  struct INCERTA_PRIVATE Parts;
+  /// For the library's own use.
+  [[nodiscard]] const Parts& parts() const { return *parts_; }
+
+ private:
+  std::shared_ptr<const Parts> parts_;
+};
+
+enum class Method {
+  /// NUTS, unless the table is too large for it to take seconds; then an ensemble.
+  automatic,
+  nuts,
+  /// A mixture of `chains` mean-field Gaussians, each fitted by stochastic gradients of the evidence lower bound.
+  variational,
+  /// `chains` nets trained with dropout of their hidden units, and drawn with it.
+  dropout,
+  /// `chains` nets, each a draw.
+  ensemble,
+};
+
+/// A count that is left out is chosen from the size of the table and the net, never from the clock.
+struct FitOptions {
+  Method method = Method::automatic;
+  /// Independent runs: NUTS's chains (4), or the nets that are trained (4, or 16 for an ensemble).
+  std::optional<Index> chains{};
+  /// Of each chain. An ensemble ignores it.
+  std::optional<Index> draws{};
+  /// For NUTS, as in `SampleOptions`.
+  std::optional<Index> warmup{};
+  std::optional<Index> max_depth{};
+  double target_acceptance = 0.9;
+  /// Minibatches of each net, for the other methods.
+  std::optional<Index> steps{};
+  double dropout_rate = 0.05;
+  std::uint64_t seed = 0;
+  /// Called on the caller's thread with the share that is done. Returning false stops the fit, which has then not
+  /// converged, and may have no draws.
+  std::function<bool(double share)> progress{};
+};
+
+struct FitResult {
+  NetworkPosterior posterior;
+  Method method = Method::nuts;
+  bool converged = false;
+  /// For NUTS, and otherwise NaN. Weights are symmetric, so these judge predictions at up to 64 training points: nine
+  /// in ten of those have an R-hat no greater, and effective sample sizes no smaller.
+  double r_hat = 0;
+  double bulk_ess = 0;
+  double tail_ess = 0;
+  Index divergences = 0;
+  /// For the other methods, and otherwise NaN: how much better the predictions became in the last quarter of training,
+  /// in nats a point.
+  double late_gain = 0;
+  Index gradients = 0;
+};
+
+/// Fits a net to `inputs` [points, inputs] and `targets` [points]. Blocks. One seed gives the same bits, whatever the
+/// thread count.
+INCERTA_API FitResult fit_network(Context& ctx, const Input<2>& inputs, const Input<1>& targets,
+                                  const NetworkSpec& spec = {}, const FitOptions& options = {});
+
+/// Any of these may be left out. All are in the target's own units.
+struct PosteriorOutputs {
+  /// [points]: variances as in `decompose_variance`, or for classes entropies as in `decompose_entropy`.
+  Output<1> total{};
+  Output<1> aleatoric{};
+  Output<1> epistemic{};
+  /// [points, 1], or for classes the probabilities [points, classes].
+  Output<2> mean{};
+  /// [points]: 1 if an input is outside its training range, and otherwise 0.
+  Output<1> outside{};
+  /// Each draw's mean [draws, points, 1] and variance [draws, points], or its probabilities [draws, points, classes].
+  Output<3> draw_means{};
+  Output<2> draw_variances{};
+  /// These need targets: each one's log density under each draw [draws, points], and under their mixture [points].
+  Output<2> log_likelihood{};
+  Output<1> log_predictive{};
+};
+
+/// Predicts at `inputs` [points, inputs], which are unscaled. `targets` [points] may be left out. With label noise,
+/// probabilities are of the true class, and likelihoods are of the label. Works in tiles of points. Blocks.
+INCERTA_API void predict(Context& ctx, const NetworkPosterior& posterior, const Input<2>& inputs,
+                         const PosteriorOutputs& outputs, const Input<1>& targets = {});
+
+}  // namespace incerta

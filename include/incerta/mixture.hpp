@@ -1,0 +1,85 @@
+#pragma once
+
+// Gaussian mixtures, fitted by expectation-maximisation. Points are [points, dimensions], of any floating-point type.
+// Every call here blocks, and gives the same bits whatever the thread count.
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "incerta/attributes.hpp"
+#include "incerta/context.hpp"
+#include "incerta/view.hpp"
+
+namespace incerta {
+
+enum class Covariance { full, diagonal };
+
+/// Plain data, on the host.
+struct INCERTA_API GaussianMixture {
+  Covariance covariance = Covariance::full;
+  /// [components], summing to 1.
+  std::vector<double> weights;
+  /// [components, dimensions]
+  std::vector<double> means;
+  /// [components, dimensions, dimensions], or the variances [components, dimensions].
+  std::vector<double> covariances;
+
+  [[nodiscard]] Index components() const { return static_cast<Index>(weights.size()); }
+  [[nodiscard]] Index dimensions() const;
+  /// The free parameters, as BIC counts them.
+  [[nodiscard]] Index parameter_count() const;
+};
+
+struct MixtureOptions {
+  /// 0 tries 1, 2 and so on, until three in a row have not lowered the BIC or `most_components` is reached.
+  Index components = 0;
+  Index most_components = 20;
+  Covariance covariance = Covariance::full;
+  /// Starts from k-means++. Each is run until it slows, and the best one to the end.
+  Index restarts = 10;
+  /// Stops when a step gains less in mean log likelihood.
+  double tolerance = 1e-7;
+  Index max_iterations = 2000;
+  /// Added to each variance in every step, so that constant columns and repeated points keep a finite density. A column
+  /// whose own variance is under a thousand times this gets a thousandth of that instead.
+  double variance_floor = 1e-6;
+  std::uint64_t seed = 0;
+  /// Called on the caller's thread after each step, with the number of components and the share of their restarts that
+  /// is done. Returning false gives the best fit so far.
+  std::function<bool(Index components, double share)> progress{};
+};
+
+struct MixtureFit {
+  /// The heaviest component comes first.
+  GaussianMixture mixture;
+  double mean_log_likelihood = 0;
+  /// parameter_count * log(points) - 2 * log likelihood. Lower is better.
+  double bic = 0;
+  Index iterations = 0;
+  bool converged = false;
+  /// If the number of components was chosen, the BIC with 1, 2 and so on: NaN where every restart collapsed.
+  std::vector<double> bic_by_components;
+};
+
+/// The best fit that was found, which need not be the best there is. Refuses more components than distinct points.
+INCERTA_API MixtureFit fit_mixture(Context& ctx, const Input<2>& points, const MixtureOptions& options = {});
+
+/// One step of EM, in one pass over the points. Returns their mean log likelihood before the step.
+INCERTA_API double em_step(Context& ctx, const Input<2>& points, GaussianMixture& mixture,
+                           double variance_floor = 1e-6);
+
+/// Either may be left out.
+struct MixtureOutputs {
+  Output<1> log_density{};       ///< [points]
+  Output<2> responsibilities{};  ///< [points, components]: the probability that a point came from each.
+};
+
+/// Returns the mean log density.
+INCERTA_API double evaluate(Context& ctx, const GaussianMixture& mixture, const Input<2>& points,
+                            const MixtureOutputs& outputs = {});
+
+/// Fills `points` with independent draws. Point i depends only on the seed and i.
+INCERTA_API void draw(Context& ctx, const GaussianMixture& mixture, const Output<2>& points, std::uint64_t seed = 0);
+
+}  // namespace incerta

@@ -1,0 +1,60 @@
+#pragma once
+
+// Turns a function of one position into a `LogDensity`. Compiled by nvcc it serves both back ends; by another
+// compiler, the CPU alone.
+
+#include "incerta/sampling.hpp"
+
+#if defined(__CUDACC__) || defined(INCERTA_EMULATED_KERNELS)
+#include "incerta/launch.cuh"
+#define INCERTA_PER_CHAIN_KERNELS 1
+#endif
+
+namespace incerta {
+
+// A program may hold both forms, so they need different symbols.
+#ifdef INCERTA_PER_CHAIN_KERNELS
+inline namespace both_back_ends {
+#else
+inline namespace cpu_only {
+#endif
+namespace chains {
+
+template <class Function, class Real>
+INCERTA_HOST_DEVICE void evaluate(const Function& function, const DensityBatch<Real>& batch, Index row) {
+  if (batch.wanted(row)) batch.log_density(row) = function(&batch.positions(row, 0), &batch.gradient(row, 0));
+}
+
+#ifdef INCERTA_PER_CHAIN_KERNELS
+// A thread per chain, in blocks of one warp so that a few thousand chains reach every multiprocessor.
+template <class Function, class Real>
+__global__ void evaluate_each(Function function, DensityBatch<Real> batch) {
+  const Index row = Index{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (row < batch.positions.shape[0]) evaluate(function, batch, row);
+}
+#endif
+
+}  // namespace chains
+
+/// `function` is a trivially copyable object with a const INCERTA_HOST_DEVICE call operator that takes
+/// `(const Real* position, Real* gradient)`, fills the gradient, and returns the log density.
+template <class Function>
+auto per_chain(Function function) {
+  return [function]<class Real>(Context& ctx, const DensityBatch<Real>& batch) {
+    const Index rows = batch.positions.shape[0];
+    if (ctx.backend() == Backend::cpu) {
+      for (Index row = 0; row < rows; ++row) chains::evaluate(function, batch, row);
+      return;
+    }
+#ifdef INCERTA_PER_CHAIN_KERNELS
+    constexpr unsigned threads = 32;
+    launch(ctx.stream(), {static_cast<unsigned>((rows + threads - 1) / threads), threads},
+           chains::evaluate_each<Function, Real>, function, batch);
+#else
+    throw Error(ErrorCode::unavailable, "per_chain runs on CUDA only from a file that nvcc compiled");
+#endif
+  };
+}
+
+}  // inline namespace
+}  // namespace incerta

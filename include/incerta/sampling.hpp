@@ -1,0 +1,125 @@
+#pragma once
+
+// Hamiltonian Monte Carlo on many chains at once, and the diagnostics that say whether to trust its draws.
+
+#include <cstdint>
+#include <functional>
+#include <type_traits>
+#include <vector>
+
+#include "incerta/attributes.hpp"
+#include "incerta/context.hpp"
+#include "incerta/view.hpp"
+
+namespace incerta {
+
+/// Positions that need a log density, one for each of some chains. Every view is contiguous, on the context's device.
+template <class Real>
+struct DensityBatch {
+  View<const Real, 2> positions;  ///< [chains, dimensions]
+  View<double> log_density;       ///< [chains], to be filled, up to a constant. NaN or -infinity rejects a position.
+  View<Real, 2> gradient;         ///< [chains, dimensions], to be filled.
+  /// [chains], or not given. A row whose flag is 0 belongs to a chain that is resting, and may be skipped.
+  View<const std::int32_t> flags{};
+
+  [[nodiscard]] INCERTA_HOST_DEVICE bool wanted(Index row) const { return flags.data == nullptr || flags(row) != 0; }
+};
+
+/// On the CPU it gets a few chains at a time, from several threads at once, each with a context of its own.
+/// On CUDA it gets all chains, and enqueues its work on `ctx.stream()`. See also per_chain.cuh.
+template <class Real>
+using LogDensity = std::function<void(Context& ctx, const DensityBatch<Real>& batch)>;
+
+enum class Trajectory {
+  /// Doubles until it turns back, and picks one of its points in proportion to their densities.
+  nuts,
+  /// Takes about `SampleOptions::steps` steps, and accepts or rejects the last point.
+  hmc,
+};
+
+enum class MassMatrix {
+  /// Dense up to 32 dimensions.
+  automatic,
+  diagonal,
+  /// For up to 1,024 dimensions. It needs a warm-up of at least eight draws a dimension.
+  dense,
+};
+
+struct SampleOptions {
+  /// Draws of each chain that tune its step size and mass matrix, and are thrown away.
+  Index warmup = 1000;
+  std::uint64_t seed = 0;
+  /// [chains, dimensions]. Without it, each chain starts at a point of finite density in (-2, 2)^dimensions.
+  Input<2> start{};
+  Trajectory trajectory = Trajectory::nuts;
+  MassMatrix mass_matrix = MassMatrix::automatic;
+  /// The mean acceptance probability that warm-up aims at. Raise it if draws diverge.
+  double target_acceptance = 0.9;
+  /// Where warm-up starts from, or the step size if there is none.
+  double step_size = 0.1;
+  /// NUTS takes fewer than 2^max_depth steps a draw.
+  int max_depth = 10;
+  /// HMC takes from half to one and a half times this many, at random, so that no path is periodic.
+  Index steps = 16;
+  /// Called on the caller's thread with the share of the work that is done. Returning false stops the call.
+  std::function<bool(double share)> progress{};
+};
+
+/// What one chain did after warm-up.
+struct ChainReport {
+  double step_size = 0;
+  double mean_acceptance = 0;
+  /// Draws whose trajectory met an energy error above 1,000. Even a few can mean that part of the posterior is missed.
+  Index divergences = 0;
+  /// Draws cut short by `max_depth`, which costs efficiency but adds no bias.
+  Index saturated = 0;
+};
+
+struct SampleResult {
+  /// The draws that every chain has given: all that were asked for, unless `progress` stopped the call.
+  Index draws = 0;
+  /// Over all chains.
+  Index divergences = 0;
+  /// Over all chains, warm-up included.
+  Index gradients = 0;
+  std::vector<ChainReport> chains;
+};
+
+/// Fills `draws` [chains, draws, dimensions] from the distribution with this log density. `Real` is float or double.
+/// Each chain adapts alone and moves at its own pace: a call of `density` serves one leapfrog step of each.
+/// Blocks. One seed and a deterministic density give the same bits, whatever the thread count.
+template <class Real>
+INCERTA_API SampleResult sample(Context& ctx, const std::type_identity_t<LogDensity<Real>>& density,
+                                const View<Real, 3>& draws, const SampleOptions& options = {});
+
+/// Takes the next draws of all chains as a contiguous [draws * chains, dimensions] on the context's device: draw d of
+/// chain c is row d * chains + c. It runs on the caller's thread, and the view lasts until it returns.
+template <class Real>
+using DrawSink = std::function<void(Context& ctx, const View<const Real, 2>& draws)>;
+
+/// The same draws as `sample` would put in an array of `shape`, handed to `sink` in order instead of being kept.
+template <class Real>
+INCERTA_API SampleResult sample_into(Context& ctx, const std::type_identity_t<LogDensity<Real>>& density,
+                                     Shape<3> shape, const std::type_identity_t<DrawSink<Real>>& sink,
+                                     const SampleOptions& options = {});
+
+/// One quantity's draws, judged as in Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021).
+/// If it is constant, or a chain has under four draws, all but `mean` and `sd` are NaN.
+struct Diagnosis {
+  double mean = 0;
+  double sd = 0;
+  /// The Monte Carlo standard errors of those two.
+  double mean_error = 0;
+  double sd_error = 0;
+  /// Rank-normalised split R-hat: the greater of those for location and for scale. Look for under 1.01.
+  double r_hat = 0;
+  /// Effective sample sizes for the centre, and for the worse of the 5% and 95% quantiles. Look for over 400.
+  double bulk_ess = 0;
+  double tail_ess = 0;
+};
+
+/// Judges each quantity of finite `draws` [chains, draws, quantities]. Blocks. It sorts on the host under either
+/// back end.
+INCERTA_API std::vector<Diagnosis> diagnose(Context& ctx, const Input<3>& draws);
+
+}  // namespace incerta

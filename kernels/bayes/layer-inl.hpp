@@ -1,0 +1,102 @@
+// A layer of a net on a few vectors of points, with its weights broadcast. Included once per target.
+
+#if defined(INCERTA_LAYER_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef INCERTA_LAYER_INL
+#undef INCERTA_LAYER_INL
+#else
+#define INCERTA_LAYER_INL
+#endif
+
+#include "kernels/bayes/layer.hpp"
+#include "kernels/core/vector_math-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace incerta::HWY_NAMESPACE {
+
+/// A minimax rational fit, with a relative error under 5e-7. NaN may be lost.
+HWY_INLINE Vector<float> tanh_of_number(Vector<float> x) {
+  x = hn::Min(hn::Max(x, splat(-7.9F)), splat(7.9F));
+  const auto square = x * x;
+  return x * polynomial(square, 86371.3576, 11175.5703, 256.103588, 1) /
+         polynomial(square, 86371.3576, 39965.9609, 2062.0106, 20.784881, 0.0216488272);
+}
+
+template <Then Step>
+HWY_INLINE void finish_sums(Vector<float> x, float* to) {
+  if constexpr (Step == Then::relu) x = hn::IfThenZeroElse(x < splat(0.0F), x);
+  if constexpr (Step == Then::tanh) x = tanh_of_number(x);
+  if constexpr (Step == Then::tanh_or_nan) x = hn::IfThenElse(hn::IsNaN(x), x, tanh_of_number(x));
+  if constexpr (Step == Then::relu_slope) x = hn::IfThenElseZero(load(to) > splat(0.0F), x);
+  if constexpr (Step == Then::tanh_slope) x *= hn::NegMulAdd(load(to), load(to), splat(1.0F));
+  store(x, to);
+}
+
+// `Units` by `Vectors` sums stay in registers. With few of them, the inputs are dealt among `Chains` sets of sums,
+// so that there are still enough independent multiply-adds.
+template <Then Step, Index Units, Index Vectors, Index Pitch, Index Chains = 1>
+HWY_INLINE void compute_units(const Layer& layer, Index first, const float* HWY_RESTRICT in, float* HWY_RESTRICT out) {
+  using V = Vector<float>;
+  constexpr Index n = lanes<float>;
+  V sums[Chains][Units][Vectors];
+  for (Index chain = 0; chain < Chains; ++chain) {
+    for (Index u = 0; u < Units; ++u) {
+      const V bias = splat(chain == 0 && !goes_back(Step) ? layer.biases[first + u] : 0.0F);
+      for (Index v = 0; v < Vectors; ++v) sums[chain][u][v] = bias;
+    }
+  }
+  const auto add_input = [&](Index chain, Index input) HWY_ATTR {
+    V values[Vectors];
+    for (Index v = 0; v < Vectors; ++v) values[v] = load(in + input * Pitch + v * n);
+    for (Index u = 0; u < Units; ++u) {
+      const V weight = splat(layer.weight<Step>(first + u, input));
+      for (Index v = 0; v < Vectors; ++v) sums[chain][u][v] = hn::MulAdd(weight, values[v], sums[chain][u][v]);
+    }
+  };
+  Index input = 0;
+  for (; input + Chains <= layer.inputs; input += Chains) {
+    for (Index chain = 0; chain < Chains; ++chain) add_input(chain, input + chain);
+  }
+  if constexpr (Chains > 1) {
+    for (; input < layer.inputs; ++input) add_input(0, input);
+  }
+  for (Index u = 0; u < Units; ++u) {
+    for (Index v = 0; v < Vectors; ++v) {
+      for (Index chain = 1; chain < Chains; ++chain) sums[0][u][v] += sums[chain][u][v];
+      finish_sums<Step>(sums[0][u][v], out + (first + u) * Pitch + v * n);
+    }
+  }
+}
+
+/// The rows of `in` and `out` are `Pitch` apart.
+template <Then Step, Index Vectors, Index Pitch>
+HWY_NOINLINE void compute_layer(const Layer layer, const float* HWY_RESTRICT in, float* HWY_RESTRICT out) {
+  Index unit = 0;
+  for (; unit + 4 <= layer.units; unit += 4) compute_units<Step, 4, Vectors, Pitch>(layer, unit, in, out);
+  if (unit + 2 <= layer.units) {
+    compute_units<Step, 2, Vectors, Pitch, 2>(layer, unit, in, out);
+    unit += 2;
+  }
+  if (unit < layer.units) compute_units<Step, 1, Vectors, Pitch, 4>(layer, unit, in, out);
+}
+
+/// For a layer with so few inputs that a unit's weights stay in registers while all `columns` points pass.
+template <Then Step, Index Inputs, Index Pitch>
+HWY_NOINLINE void compute_thin_layer(const Layer layer, Index columns, const float* HWY_RESTRICT in,
+                                     float* HWY_RESTRICT out) {
+  for (Index unit = 0; unit < layer.units; ++unit, out += Pitch) {
+    const Vector<float> bias = splat(goes_back(Step) ? 0.0F : layer.biases[unit]);
+    Vector<float> weights[Inputs];
+    for (Index input = 0; input < Inputs; ++input) weights[input] = splat(layer.weight<Step>(unit, input));
+    for (Index p = 0; p < columns; p += lanes<float>) {
+      Vector<float> sum = bias;
+      for (Index input = 0; input < Inputs; ++input)
+        sum = hn::MulAdd(weights[input], load(in + input * Pitch + p), sum);
+      finish_sums<Step>(sum, out + p);
+    }
+  }
+}
+
+}  // namespace incerta::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,59 @@
+#pragma once
+
+// A team is whatever works on one chain, net or run of points: a CPU thread, some lanes of a warp, or a block
+// (team.cuh). A step that is written against these few operations serves both back ends.
+
+#include <type_traits>
+
+#include "incerta/view.hpp"
+
+/// Marks a CPU entry point: the team's step is then compiled into it, and so for its vector target.
+#define INCERTA_FLATTEN __attribute__((flatten))
+
+namespace incerta {
+
+/// The most points in a sheet (sheet-inl.hpp) on either back end.
+inline constexpr Index sheet_points = 240;
+
+/// One thread, whose loops the compiler vectorises.
+struct Solo {
+  /// Calls `body(i)` for each i in [0, count), in any order. An index always goes to the same member, which therefore
+  /// sees its own earlier writes; others see them after `sync`.
+  template <class Body>
+  static void each(int count, const Body& body) {
+#pragma GCC ivdep
+    for (int i = 0; i < count; ++i) body(i);
+  }
+
+  /// Gives every member the same sum. `term` writes nothing.
+  template <class Term>
+  static auto sum(int count, const Term& term) {
+    using Number = std::invoke_result_t<Term, int>;
+    constexpr int ways = 8;
+    Number partial[ways] = {};
+    int i = 0;
+    for (; i + ways <= count; i += ways) {
+#pragma omp simd
+      for (int way = 0; way < ways; ++way) partial[way] += term(i + way);
+    }
+    Number rest = 0;
+    for (; i < count; ++i) rest += term(i);
+    for (int way = 0; way < ways / 2; ++way) partial[way] += partial[way + ways / 2];
+    return (partial[0] + partial[2]) + (partial[1] + partial[3]) + rest;
+  }
+
+  /// to += factor * transpose(matrix) * vector, for a square matrix.
+  template <class Real>
+  static void add_product(int size, Real factor, const Real* matrix, const Real* vector, Real* to) {
+    for (int j = 0; j < size; ++j, matrix += size) {
+      const Real weight = factor * vector[j];
+      each(size, [=](int i) { to[i] += weight * matrix[i]; });
+    }
+  }
+
+  static void sync() {}
+  /// True for one member, which writes what all of them know.
+  static bool leads() { return true; }
+};
+
+}  // namespace incerta

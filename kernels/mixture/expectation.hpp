@@ -1,0 +1,155 @@
+#pragma once
+
+// EM's pass over the points: each one's responsibilities, and the moments that they weigh. Beyond a sheet's own
+// operations it needs `load`, `diagonal_scores`, `full_scores` and `diagonal_moments`.
+
+#include "incerta/mixture.hpp"
+#include "kernels/core/backend.hpp"
+#include "kernels/core/element.hpp"
+#include "kernels/core/parallel.hpp"
+
+namespace incerta {
+
+/// A mixture as the pass reads it, on the device. Points and centres are measured from `origin`. The log of a
+/// component's weighted density is its constant - |whitening * point - whitened centre|^2.
+template <class Real>
+struct Whitened {
+  int components;
+  int dimensions;
+  bool full;
+  const Real* origin;      ///< [dimensions]
+  const Real* constants;   ///< [components]
+  const Real* centres;     ///< [components, dimensions]
+  const Real* whitened;    ///< [components, dimensions]
+  const Real* whitenings;  ///< [components, dimensions], or lower triangles in [components, dimensions, dimensions].
+
+  /// A component's sums are of r, of r d and of r d d (or d d^T), where d is measured from its centre.
+  [[nodiscard]] INCERTA_HOST_DEVICE Index sums_per_component() const {
+    return 1 + dimensions + dimensions * Index{full ? dimensions : 1};
+  }
+  /// The log likelihood, and each component's sums.
+  [[nodiscard]] INCERTA_HOST_DEVICE Index sum_count() const { return 1 + components * sums_per_component(); }
+  [[nodiscard]] Index sheet_rows() const { return dimensions + components + 2 + (full ? 2 * dimensions + 1 : 0); }
+};
+
+template <class Real>
+struct ExpectationJob {
+  Whitened<Real> mixture;
+  Input<2> points;
+  MixtureOutputs outputs;
+  /// Otherwise only the log likelihood is summed.
+  bool with_moments;
+  /// The points are shared among this many teams, each with its row of `sums` [parts, sum_count].
+  Index parts;
+  double* sums;
+};
+
+template <class Real, class Sheet>
+struct Expectation {
+  static constexpr Index pitch = Sheet::pitch;
+
+  const ExpectationJob<Real>& job;
+  /// [sheet_rows, pitch]
+  Real* rows;
+
+  INCERTA_HOST_DEVICE void run(Index part) const {
+    double* sums = job.sums + part * job.mixture.sum_count();
+    Sheet::each(static_cast<int>(job.mixture.sum_count()), [=](int i) { sums[i] = 0; });
+    const Index points = job.points.shape[0];
+    const Index sheets = ceil_div(points, pitch);
+    for (Index sheet = part * sheets / job.parts; sheet < (part + 1) * sheets / job.parts; ++sheet) {
+      add_sheet(piece_of(points, pitch, sheet), sums);
+    }
+  }
+
+ private:
+  INCERTA_HOST_DEVICE void add_sheet(Range points, double* sums) const {
+    const Whitened<Real>& mixture = job.mixture;
+    const Sheet sheet(points.count);
+    const int count = static_cast<int>(points.count);
+    Real* shares = rows + mixture.dimensions * pitch;
+    Real* present = shares + mixture.components * pitch;
+    Real* log_density = present + pitch;
+
+    sheet.load(job.points, points, mixture.origin, rows);
+    sheet.each_point([=](int p) { present[p] = p < count ? Real{1} : Real{0}; });
+    if (mixture.full) {
+      sheet.full_scores(mixture, rows, shares);
+    } else {
+      sheet.diagonal_scores(mixture, rows, shares);
+    }
+    sheet.softmax(shares, mixture.components, present, log_density);
+    write(points, log_density, shares);
+    const Real log_likelihood = sheet.sum_of(log_density, present);
+    if (Sheet::leads()) sums[0] += log_likelihood;
+
+    if (!job.with_moments) return;
+    if (!mixture.full) return sheet.diagonal_moments(mixture, rows, shares, sums + 1);
+    for (int k = 0; k < mixture.components; ++k) {
+      full_moments(sheet, k, shares + k * pitch, log_density + pitch, sums + 1 + k * mixture.sums_per_component());
+    }
+  }
+
+  INCERTA_HOST_DEVICE void write(Range points, const Real* log_density, const Real* shares) const {
+    const MixtureOutputs& to = job.outputs;
+    if (!to.log_density.given() && !to.responsibilities.given()) return;
+    Sheet::each(static_cast<int>(points.count), [&](int p) {
+      store_real(to.log_density, log_density[p], points.first + p);
+      for (int k = 0; k < job.mixture.components; ++k)
+        store_real(to.responsibilities, shares[k * pitch + p], points.first + p, k);
+    });
+  }
+
+  // One product gives all three kinds of sum: that of the rows r and r d with the rows d.
+  INCERTA_HOST_DEVICE void full_moments(const Sheet& sheet, int k, const Real* share, Real* spare, double* sums) const {
+    const int size = job.mixture.dimensions;
+    Real* weighted = spare + size * pitch;
+    sheet.each_point([=](int p) { weighted[p] = share[p]; });
+    for (int j = 0; j < size; ++j) {
+      const Real centre = job.mixture.centres[k * size + j];
+      const Real* x = rows + j * pitch;
+      sheet.each_point([=](int p) {
+        spare[j * pitch + p] = x[p] - centre;
+        weighted[(j + 1) * pitch + p] = share[p] * (x[p] - centre);
+      });
+    }
+    const Real total = sheet.sum_of(share, rows + (size + job.mixture.components) * pitch);
+    if (Sheet::leads()) sums[0] += total;
+    if (total == 0) return;
+    // Only the lower triangle is needed, so a band of rows at a time.
+    constexpr int band = 12;
+    for (int first = 0; first < size; first += band) {
+      const int from = first == 0 ? 0 : first + 1;
+      const int end = smaller(size, first + band);
+      sheet.products(weighted + from * pitch, end + 1 - from, spare, end,
+                     [=](int i, int j, Real sum) { sums[1 + (from + i) * size + j] += sum; });
+      if (first > 0)
+        sheet.products(weighted, 1, spare + first * pitch, end - first,
+                       [=](int, int j, Real sum) { sums[1 + first + j] += sum; });
+    }
+  }
+};
+
+/// The number of teams that suits the back end. It does not depend on the thread count.
+inline Index most_parts(Cpu /*cpu*/) { return 128; }
+inline Index most_parts(Cuda cuda) { return Index{6} * cuda.multiprocessors; }
+
+template <class Real>
+void expect(Cpu cpu, const ExpectationJob<Real>& job);
+template <class Real>
+void expect(Cuda cuda, const ExpectationJob<Real>& job);
+
+/// Per sum: adds the parts into the first.
+struct AddParts {
+  double* sums;
+  Index parts;
+  Index count;
+
+  INCERTA_HOST_DEVICE void operator()(Index i) const {
+    double sum = 0;
+    for (Index part = 0; part < parts; ++part) sum += sums[part * count + i];
+    sums[i] = sum;
+  }
+};
+
+}  // namespace incerta

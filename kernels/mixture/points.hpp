@@ -1,0 +1,86 @@
+#pragma once
+
+// A mixture's steps that are one formula per point.
+
+#include <cmath>
+
+#include "incerta/random.hpp"
+#include "kernels/core/element.hpp"
+#include "kernels/core/fault.hpp"
+#include "kernels/core/indexing.hpp"
+
+namespace incerta {
+
+struct CheckPoint {
+  Input<2> points;
+  FaultSink faults;
+
+  INCERTA_HOST_DEVICE void operator()(Index point) const {
+    for (Index j = 0; j < points.shape[1]; ++j) {
+      if (!(std::fabs(load_real(points, point, j)) <= 1e100)) faults.report(Fault::bad_table_value, point, j);
+    }
+  }
+};
+
+/// The sum of two is the one with the greater key. A key of 0 is no point.
+struct SeedCandidate {
+  double key;
+  Index point;
+
+  INCERTA_HOST_DEVICE SeedCandidate operator+(const SeedCandidate& other) const {
+    return other.key > key || (other.key == key && other.point < point) ? other : *this;
+  }
+};
+
+/// k-means++: brings a point's squared distance from the seeds up to date with the newest, and enters it in a race in
+/// which its chance is in proportion to that distance.
+struct RaceForSeed {
+  Input<2> points;
+  /// [dimensions]: 1 over each column's variance.
+  const double* metric;
+  double* distances;
+  Index newest;
+  std::uint64_t seed;
+  std::uint32_t restart;
+  std::uint32_t round;
+
+  INCERTA_HOST_DEVICE SeedCandidate operator()(Index point) const {
+    double distance = 0;
+    for (Index j = 0; j < points.shape[1]; ++j) {
+      const double apart = load_real(points, point, j) - load_real(points, newest, j);
+      distance += apart * apart * metric[j];
+    }
+    distance = distances[point] = round == 1 ? distance : smaller(distance, distances[point]);
+    const PhiloxBlock bits = philox(seed, {static_cast<std::uint32_t>(point), restart, round, 0x300});
+    return {distance / -std::log(to_uniform(bits.x)), point};
+  }
+};
+
+struct DrawFromMixture {
+  /// [components]: the weights' running sum.
+  const double* cumulative;
+  const double* means;
+  /// The covariances' Cholesky factors, laid out as they are.
+  const double* factors;
+  Index components;
+  bool full;
+  std::uint64_t seed;
+  /// [points, dimensions], contiguous.
+  View<double, 2> points;
+
+  INCERTA_HOST_DEVICE void operator()(Index point) const {
+    const Index size = points.shape[1];
+    RandomStream random(seed, static_cast<std::uint32_t>(point), static_cast<std::uint32_t>(point >> 32), 0x301);
+    const double choice = random.uniform() * cumulative[components - 1];
+    const Index k = first_failing(components - 1, [&](Index i) { return cumulative[i] < choice; });
+    double* x = &points(point, 0);
+    for (Index j = 0; j < size; ++j) x[j] = random.normal();
+    for (Index j = size - 1; j >= 0; --j) {
+      double offset = full ? 0 : factors[k * size + j] * x[j];
+      for (Index i = 0; full && i <= j; ++i) offset += factors[(k * size + j) * size + i] * x[i];
+      x[j] = means[k * size + j] + offset;
+    }
+  }
+};
+
+}  // namespace incerta

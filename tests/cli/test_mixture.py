@@ -1,0 +1,40 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+
+def two_clusters():
+    random = np.random.default_rng(0)
+    return np.r_[random.normal([1e6, 0], [1, 2], (140, 2)), random.normal([1e6 + 20, 30], [2, 1], (60, 2))]
+
+
+@pytest.mark.computes
+@pytest.mark.parametrize("covariance", ["full", "diagonal"])
+def test_well_separated_clusters_get_their_own_moments(incerta, covariance):
+    points = two_clusters()
+    rows = "".join(f"{i},{a},{b},{'ab'[i % 2]}\n" for i, (a, b) in enumerate(points))
+    Path("data.csv").write_text("A title\nid,a,b,group\n" + rows)
+    summary, table = incerta.table("mixture", "data.csv", "--covariance", covariance, "--restarts", 2, "--most-components", 3)
+    assert (summary["components"], summary["set_aside"]) == (2, ["id", "group"])
+    np.testing.assert_allclose(summary["weights"], [0.7, 0.3])
+    np.testing.assert_allclose(summary["means"][1], points[140:].mean(0), rtol=1e-12)
+    spread = np.cov(points[:140].T, bias=True) + 1e-6 * np.eye(2)
+    np.testing.assert_allclose(summary["covariances"][0], spread if covariance == "full" else np.diag(spread), rtol=1e-7)
+    assert list(table["component"]) == [0] * 140 + [1] * 60
+    assert table["log_density"].mean() == pytest.approx(summary["mean_log_likelihood"])
+
+
+def test_samples_from_a_table_without_a_header(incerta):
+    np.savetxt("data.txt", two_clusters())
+    summary, rows = incerta.rows("mixture", "data.txt", "--components", 2, "--restarts", 2, "--sample", 2000)
+    assert (summary["rows"], summary["columns"]) == (200, ["1", "2"])
+    assert np.mean(np.array(rows, float)[:, 1] > 15) == pytest.approx(0.3, abs=0.04)
+
+
+def test_a_plane_of_tied_values_is_not_taken_for_a_cluster(incerta):
+    points = two_clusters()
+    points[:45, 1] = 2.5
+    np.savetxt("data.txt", points)
+    summary, _ = incerta.table("mixture", "data.txt", "--restarts", 3, "--most-components", 3)
+    assert min(np.linalg.eigvalsh(summary["covariances"]).ravel()) > 1e-3

@@ -1,0 +1,196 @@
+#include <cmath>
+#include <numbers>
+
+#include "incerta/per_chain.cuh"
+#include "tests/support/every_target.hpp"
+
+namespace incerta::test {
+namespace {
+
+INCERTA_SUITE(Sample);
+
+// Coordinate i has mean i and deviation scales[i % 2], and is correlated with its partner, i ^ 1.
+template <class Real>
+struct PairedGaussian {
+  int size;
+  Real correlation;
+  Real scales[2];
+
+  INCERTA_HOST_DEVICE double operator()(const Real* x, Real* gradient) const {
+    double log_density = 0;
+    for (int i = 0; i < size; ++i) {
+      const Real own = (x[i] - i) / scales[i % 2];
+      const Real pull =
+          (own - correlation * (x[i ^ 1] - (i ^ 1)) / scales[1 - i % 2]) / (1 - correlation * correlation);
+      gradient[i] = -pull / scales[i % 2];
+      log_density -= own * pull / 2;
+    }
+    return log_density;
+  }
+};
+
+// The logarithm of an exponential variable, which is skewed; and with `walled`, a half-normal one as it is.
+struct Lopsided {
+  bool walled;
+
+  INCERTA_HOST_DEVICE double operator()(const double* x, double* gradient) const {
+    gradient[0] = walled ? -x[0] : 1 - std::exp(x[0]);
+    return !walled ? x[0] - std::exp(x[0]) : x[0] > 0 ? -x[0] * x[0] / 2 : NAN;
+  }
+};
+
+void expect_moments(const Diagnosis& got, double mean, double sd) {
+  EXPECT_NEAR(got.mean, mean, 4 * got.mean_error);
+  EXPECT_NEAR(got.sd, sd, 4 * got.sd_error);
+  EXPECT_LT(got.mean_error, 0.1 * sd);
+  EXPECT_LT(got.r_hat, 1.15);
+}
+
+template <class Real>
+SampleResult expect_gaussian(Context& ctx, const PairedGaussian<Real>& target, Index chains, Index length,
+                             const SampleOptions& options) {
+  const Array<Real, 3> draws(ctx, {chains, length, target.size});
+  SampleResult result = sample(ctx, per_chain(target), draws, options);
+  int i = 0;
+  for (const Diagnosis& got : diagnose(ctx, draws)) {
+    SCOPED_TRACE(i);
+    expect_moments(got, i, target.scales[i % 2]);
+    ++i;
+  }
+  EXPECT_EQ(result.draws, length);
+  EXPECT_EQ(result.divergences, 0);
+  return result;
+}
+
+TEST_P(Sample, FindsABadlyScaledGaussianWithEachTrajectoryAndMassMatrix) {
+  const PairedGaussian<double> target{2, 0.5, {1e-3, 50}};
+  for (const MassMatrix mass : {MassMatrix::diagonal, MassMatrix::dense}) {
+    expect_gaussian(ctx, target, 8, 200, {.warmup = 100, .mass_matrix = mass, .max_depth = 5});
+    expect_gaussian(ctx, target, 8, 200,
+                    {.warmup = 100, .trajectory = Trajectory::hmc, .mass_matrix = mass, .steps = 3});
+  }
+}
+
+TEST_P(Sample, WorksInFloatsOnMoreDimensionsThanLanes) {
+  expect_gaussian(ctx, PairedGaussian<float>{38, 0, {0.5, 2}}, 2, 100,
+                  {.warmup = 40, .target_acceptance = 0.8, .max_depth = 4});
+}
+
+TEST_P(Sample, ADenseMassMatrixUndoesCorrelation) {
+  const PairedGaussian<float> target{4, 0.995F, {1, 3}};
+  for (const ChainReport& chain : expect_gaussian(ctx, target, 2, 150, {.warmup = 150, .max_depth = 5}).chains) {
+    EXPECT_GT(chain.step_size, 0.3);  // A diagonal one allows under 0.15.
+    EXPECT_NEAR(chain.mean_acceptance, 0.9, 0.08);
+  }
+}
+
+// So large a step makes the points of a trajectory differ in weight, and any error in choosing among them a bias.
+TEST_P(Sample, IsExactEvenWithALargeStep) {
+  const Index chains = GetParam() == 0 ? 64 : 400;
+  for (const Trajectory trajectory : {Trajectory::nuts, Trajectory::hmc}) {
+    const Array<double, 3> draws(ctx, {chains, 250, 1});
+    sample(ctx, per_chain(Lopsided{false}), draws,
+           {.warmup = 0, .trajectory = trajectory, .step_size = 0.8, .steps = 3});
+    expect_moments(diagnose(ctx, draws.slice(1, 20, 230))[0], -std::numbers::egamma, std::numbers::pi / std::sqrt(6));
+  }
+}
+
+TEST_P(Sample, StaysInsideAWallAndCountsTheDivergences) {
+  const Array<double, 3> draws(ctx, {16, 300, 1});
+  const SampleResult result = sample(ctx, per_chain(Lopsided{true}), draws, {.warmup = 0, .step_size = 0.3});
+  expect_moments(diagnose(ctx, draws)[0], std::sqrt(2 / std::numbers::pi), std::sqrt(1 - 2 / std::numbers::pi));
+  EXPECT_GT(result.divergences, 100);
+  EXPECT_GT(std::ranges::min(get(draws)), 0);
+}
+
+TEST_P(Sample, AChainDependsOnNeitherThreadsNorOtherChains) {
+  const auto density = per_chain(PairedGaussian<double>{2, 0.5, {1, 2}});
+  const Array<double, 3> many(ctx, {130, 10, 2});
+  const Array<double, 3> few(ctx, {3, 10, 2});
+  sample(ctx, density, many, {.warmup = 15, .seed = 5, .max_depth = 3});
+  Context alone = make_context({.threads = 1});
+  sample(alone, density, few, {.warmup = 15, .seed = 5, .max_depth = 3});
+  EXPECT_EQ(get(many.slice(0, 0, 3)), get(few));
+  sample(alone, density, few, {.warmup = 15, .seed = 6, .max_depth = 3});
+  EXPECT_NE(get(many.slice(0, 0, 3)), get(few));
+}
+
+// In lockstep each draw would take as many calls as its longest trajectory, which among 32 is nearly always 6 steps.
+TEST_P(Sample, ShortTrajectoriesDoNotWaitForLongOnes) {
+  if (GetParam() != 0) GTEST_SKIP() << "so few chains do not share a batch on the CPU";
+  Index calls = 0;
+  const auto counted = [&](Context& worker, const DensityBatch<double>& batch) {
+    ++calls;
+    per_chain(Lopsided{false})(worker, batch);
+  };
+  const Array<double, 3> draws(ctx, {32, 600, 1});
+  sample(ctx, counted, draws, {.warmup = 0, .trajectory = Trajectory::hmc, .steps = 4});
+  EXPECT_LT(calls, 5 * 600);
+}
+
+TEST_P(Sample, StreamsTheSameDrawsIntoAnAccumulator) {
+  constexpr Index chains = 3;
+  constexpr Index length = 150;
+  const auto density = per_chain(PairedGaussian<double>{2, 0, {1, 2}});
+  const Array<double, 3> kept(ctx, {chains, length, 2});
+  sample(ctx, density, kept, {.warmup = 20});
+  std::vector<double> streamed;
+  VarianceAccumulator accumulator(ctx, 2);
+  const auto sink = [&](Context& caller, const View<const double, 2>& draws) {
+    accumulator.add(caller, {.mean = draws});
+    for (const double value : download(caller, draws)) streamed.push_back(value);
+  };
+  EXPECT_EQ(sample_into<double>(ctx, density, kept.shape, sink, {.warmup = 20}).draws, length);
+
+  const std::vector<double> whole = get(kept);
+  ASSERT_EQ(streamed.size(), whole.size());
+  for (Index at = 0; at < std::ssize(whole); ++at) {
+    ASSERT_EQ(streamed[at], whole[(at / 2 % chains * length + at / 2 / chains) * 2 + at % 2]) << at;
+  }
+  const Array<double> variance(ctx, {2});
+  accumulator.result(ctx, {.epistemic = variance});
+  EXPECT_NEAR(get(variance)[1], std::pow(diagnose(ctx, kept)[1].sd, 2) * 449 / 450, 1e-9);
+}
+
+TEST_P(Sample, StopsWhenAskedAndRefusesWhatItCannotDo) {
+  const auto walled = per_chain(Lopsided{true});
+  const Array<double, 3> draws(ctx, {2, 1000, 1});
+  EXPECT_LT(sample(ctx, walled, draws, {.warmup = 0, .progress = [](double) { return false; }}).draws, 10);
+  const auto start = put<double>({1, -1}, {2, 1});
+  EXPECT_THAT(error_of([&] { sample(ctx, walled, draws, {.start = start}); }),
+              HasSubstr("not finite at the start at chain 1"));
+  EXPECT_THAT(error_of([&] { sample(ctx, walled, draws, {.target_acceptance = 1}); }), HasSubstr("target_acceptance"));
+  const auto failing = [](Context&, const DensityBatch<double>&) { throw Error(ErrorCode::invalid_data, "mine"); };
+  EXPECT_EQ(error_of([&] { sample(ctx, failing, draws); }), "mine");
+}
+
+// The values are ArviZ 1.3's, on chains that differ in place, that differ in scale and alternate, and that have ties.
+TEST_P(Sample, DiagnosesAsTheReferenceImplementationDoes) {
+  constexpr Index length = 201;
+  std::vector<double> values(3 * length * 3);
+  for (int kind = 0; kind < 3; ++kind) {
+    Index state = 12345;
+    double value = 0;
+    for (Index at = 0; at < 3 * length; ++at) {
+      const int chain = static_cast<int>(at / length);
+      state = state * 48271 % 2147483647;
+      value = std::array{0.7, -0.4, 0.5}[kind] * (at % length == 0 ? 0 : value) +
+              static_cast<double>(state) / 2147483647 - 0.5;
+      values[3 * at + kind] = std::array{value + 0.1 * chain, value * (1 + chain), std::floor(4 * value)}[kind];
+    }
+  }
+  std::vector<double> got;
+  for (const Diagnosis& one : diagnose(ctx, put(values, {3, length, 3})))
+    got.insert(got.end(), {one.r_hat, one.bulk_ess, one.tail_ess, one.mean_error});
+  expect_close(
+      got,
+      {1.0305, 132.68, 263.601, 0.0330682, 1.15601, 1666.89, 141.453, 0.0168673, 1.00074, 266.647, 337.033, 0.0783021},
+      1e-3);
+
+  EXPECT_TRUE(std::isnan(diagnose(ctx, put(std::vector(16, 1.0), {2, 8, 1}))[0].r_hat));
+  values[3 * 205 + 1] = NAN;
+  EXPECT_THAT(error_of([&] { diagnose(ctx, put(values, {3, length, 3})); }), HasSubstr("chain 1, draw 4, quantity 1"));
+}
+
+}  // namespace
+}  // namespace incerta::test
