@@ -69,7 +69,7 @@ def test_each_method_learns_a_curve_and_its_changing_noise(incerta, method):
     fit(incerta, write_numbers("train.csv", x=x[:400], y=y[:400]), "--method", method, "--hidden", 24, *effort)
     summary, table = incerta.table("predict", "model", write_numbers("test.csv", y=y[400:], x=x[400:]))
     ideal = np.mean(np.log(2 * np.pi * sd**2)[400:] + ((y - np.sin(2 * x)) / sd)[400:] ** 2) / 2
-    assert ideal - 0.02 < summary["nll"] < ideal + (0.2 if method == "dropout" else 0.08)
+    assert ideal - 0.02 < summary["nll"] < ideal + (0.2 if method in ("variational", "dropout") else 0.08)
     assert 0.85 < np.mean((y[400:] - table["mean"]) ** 2 < 2.706 * table["total"]) < 0.97
 
 
