@@ -81,8 +81,12 @@ void plan_label_noise(const NetworkSpec& spec, NetPlan& plan) {
   require(spec.likelihood == Likelihood::classes, "label noise is for classes");
   require_between("the number of classes with noisy labels", plan.outputs(), 2, 100);
   plan.noisy_classes = plan.outputs();
-  plan.right_label_count = static_cast<float>(spec.label_noise_strength * (1 - spec.label_noise));
-  plan.wrong_label_count = static_cast<float>(spec.label_noise_strength * spec.label_noise / (plan.outputs() - 1));
+  // A smaller count has a tail too long for the sampler.
+  constexpr double least_count = 0.2;
+  const double wrong_share = spec.label_noise / (plan.outputs() - 1);
+  const double strength = std::max(spec.label_noise_strength, std::min(1e6, least_count / wrong_share));
+  plan.right_label_count = static_cast<float>(strength * (1 - spec.label_noise));
+  plan.wrong_label_count = static_cast<float>(strength * wrong_share);
 }
 
 }  // namespace
@@ -102,7 +106,7 @@ NetworkDensity::NetworkDensity(Context& ctx, const Input<2>& inputs, const Input
   plan.activation = spec.activation;
   plan.likelihood = spec.likelihood;
   const double range = (table.target.greatest - table.target.least) / table.target.scale;
-  plan.noise_floor = static_cast<float>(std::pow(1e-4 * (range > 0 ? range : 1), 2));
+  plan.noise_floor = static_cast<float>(std::pow((plan.layers == 1 ? 1e-6 : 1e-4) * (range > 0 ? range : 1), 2));
   plan_label_noise(spec, plan);
 
   WeightScales scales = plan_prior(spec, plan);

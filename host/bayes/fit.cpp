@@ -92,6 +92,11 @@ TrainingRules training_rules(const NetworkDensity& density, Method method, Index
           method == Method::dropout ? steps : steps / 2};
 }
 
+// A small linear model is nearly Gaussian, so NUTS then needs only a few steps a draw.
+bool takes_dense_mass(const NetworkDensity& density) {
+  return density.parts().plan.layers == 1 && density.dimensions() <= 128;
+}
+
 FitResult fit_by_nuts(Context& ctx, const NetworkDensity& density, const FitOptions& options) {
   const Effort effort(density.parts());
   const double per_chain = effort.gradients(effort.points) / 4;
@@ -112,7 +117,7 @@ FitResult fit_by_nuts(Context& ctx, const NetworkDensity& density, const FitOpti
                     {.warmup = warmup,
                      .seed = options.seed,
                      .start = View<float, 2>(start.data, {chains, density.dimensions()}, ctx.device()),
-                     .mass_matrix = linear && density.dimensions() <= 128 ? MassMatrix::dense : MassMatrix::diagonal,
+                     .mass_matrix = takes_dense_mass(density) ? MassMatrix::dense : MassMatrix::diagonal,
                      .target_acceptance = options.target_acceptance,
                      .step_size = 0.01,
                      .max_depth = static_cast<int>(depth),
@@ -141,9 +146,11 @@ FitResult fit_by_training(Context& ctx, const NetworkDensity& density, Method me
       train_nets(ctx, density, training_rules(density, method, nets, steps, options), positions, options.progress);
   // The rate falls to nothing, so even a run that is far too short gains little at its end.
   const bool long_enough = steps >= std::max<Index>(1000, effort.points / sheet_points);
+  // A variational fit is scored on its own points, where narrowing its Gaussians goes on paying for longer.
+  const double settled = method == Method::variational ? 0.1 : 0.01;
   return {density.posterior(ctx, positions),
           method,
-          long_enough && gain <= 0.1,
+          long_enough && gain <= settled,
           not_a_number,
           not_a_number,
           not_a_number,
@@ -159,7 +166,7 @@ FitResult fit_network(Context& ctx, const Input<2>& inputs, const Input<1>& targ
   const NetworkDensity density(ctx, inputs, targets, spec);
   Method method = options.method;
   if (method == Method::automatic) {
-    const double needed = spec.hidden.empty() ? 2e4 : 1.5e5;
+    const double needed = !spec.hidden.empty() ? 1.5e5 : takes_dense_mass(density) ? 0 : 2e4;
     method = Effort(density.parts()).gradients(inputs.shape[0]) >= needed ? Method::nuts : Method::ensemble;
   }
   if (method != Method::nuts) return fit_by_training(ctx, density, method, options);

@@ -99,10 +99,10 @@ LinearRegression LinearRegression::updated(Context& ctx, const Input<2>& inputs,
   double squares = 0;
   for (Index point = 0; point < points; ++point) {
     double error = load_number(y.vector(), point);
-    if (!(std::fabs(error) <= 1e100)) throw fault_error(Fault::bad_target, {point});
+    if (!(std::fabs(error) <= greatest_table_value)) throw fault_error(Fault::bad_target, {point});
     for (Index j = 0; j < size; ++j) {
       row[j] = load_real(x.matrix(), point, j);
-      if (!(std::fabs(row[j]) <= 1e100)) throw fault_error(Fault::bad_table_value, {point, j});
+      if (!(std::fabs(row[j]) <= greatest_table_value)) throw fault_error(Fault::bad_table_value, {point, j});
       error -= row[j] * mean_[j];
     }
     squares += std::pow(rotate_in(next.root_, change, row, error), 2);

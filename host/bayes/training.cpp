@@ -85,8 +85,8 @@ double train_nets(Context& ctx, const NetworkDensity& density, const TrainingRul
     if (progress && !progress(static_cast<double>(round + 1) / static_cast<double>(rounds))) break;
   }
   school.draw(positions);
-  if (std::ssize(scores) < std::max<Index>(rounds, 4)) return not_a_number;
-  return scores.back() - scores[3 * rounds / 4 - 1];
+  if (std::ssize(scores) < std::max<Index>(rounds, 2)) return not_a_number;
+  return scores.back() - scores[rounds / 2 - 1];
 }
 
 }  // namespace incerta

@@ -58,7 +58,7 @@ bool is_classification(Run& run, const FitFlags& flags, const io::DataTable& tab
 
   constexpr std::size_t few = 20;
   std::set<double> values;
-  for (const double value : io::numbers_in(table, column)) {
+  for (const double value : io::numbers_in(table, column, io::decimal_mark_of(table, column))) {
     if (std::isnan(value)) continue;
     if (value != std::floor(value) || values.size() > few) return false;
     values.insert(value);
@@ -134,7 +134,10 @@ Exit run_fit(const FitFlags& flags, CommonFlags common) {
   options.seed = static_cast<std::uint64_t>(flags.seed);
   options.progress = [&run](double share) { return run.show_progress("fitting", share), true; };
   FitResult result;
-  run.where_it_fits("fit", inputs.size() >= 1'000'000 || options.chains >= 64, [&] {
+  // A minibatch does not grow with the table, so only many nets fill a GPU.
+  const bool whole_table =
+      options.method == Method::nuts || (options.method == Method::automatic && spec.hidden.empty());
+  run.where_it_fits("fit", (whole_table && inputs.size() >= 1'000'000) || options.chains >= 64, [&] {
     Context& ctx = run.context();
     const OnDevice<2> x(ctx, view(inputs, {std::ssize(rows), std::ssize(inputs) / std::ssize(rows)}));
     run.enter(Phase::compute);

@@ -90,7 +90,7 @@ void report_convergence(Run& run, const FitResult& result) {
   run.summary["gradients"] = result.gradients;
   if (result.method != Method::nuts) {
     run.summary["late_gain"] = result.late_gain;
-    run.say("Predictions gained {:.2g} nats a point in the last quarter of training", result.late_gain);
+    run.say("Predictions gained {:.2g} nats a point in the second half of training", result.late_gain);
     if (!result.converged)
       run.notice("the fit has not converged. The model is written; raise --steps for a better one");
     return;
@@ -130,7 +130,11 @@ void report_fit(Run& run, const io::StoredModel& model, const FitResult& result)
           run.context().description());
   run.say("{} draws of a {} net, by {}", posterior.draws(), fmt::join(widths, "-"), method);
   report_convergence(run, result);
-  if (widths.size() == 2 && widths.back() == 2) report_coefficients(run, posterior, names);
+  if (widths.size() == 2 && widths.back() == 2) {
+    report_coefficients(run, posterior, names);
+    if (result.method != Method::nuts)
+      run.notice("each sd is only a rough spread; --method nuts gives the posterior's");
+  }
   report_relevance(run, posterior, names);
   if (!posterior.label_noise.empty()) report_label_noise(run, posterior, model.target.levels);
 }

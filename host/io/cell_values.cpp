@@ -65,33 +65,36 @@ struct MarkVotes {
     if (with_point != number_with(cell, ',').has_value()) ++(with_point ? point : comma);
   }
   [[nodiscard]] bool tied() const { return point == comma; }
+  [[nodiscard]] char mark() const { return comma > point ? ',' : '.'; }
 };
 
-char decimal_mark_of(const DataTable& table, Index column) {
+}  // namespace
+
+char decimal_mark_of(const DataTable& table, Index column, char earlier_mark) {
   constexpr Index enough = 50;
   MarkVotes votes;
-  std::optional<Index> ambiguous;
+  std::optional<Index> marked;
   for (Index row = 0; row < table.rows() && votes.point + votes.comma < enough; ++row) {
     const std::string_view cell = table.cell(row, column);
     votes.add(cell);
-    if (!ambiguous && cell.find_first_of(".,") != std::string_view::npos && is_number(cell)) ambiguous = row;
+    if (!marked && cell.find_first_of(".,") != std::string_view::npos && is_number(cell)) marked = row;
   }
-  if (!ambiguous) return '.';
-  const bool undecided = votes.tied();
-  for (Index cell = 0; undecided && cell < std::min<Index>(table.rows() * table.columns(), 20'000); ++cell) {
+  if (!votes.tied()) return votes.mark();
+  for (Index cell = 0; cell < std::min<Index>(table.rows() * table.columns(), marked ? 20'000 : 200); ++cell) {
     votes.add(table.cell(cell / table.columns(), cell % table.columns()));
   }
-  const std::string_view example = table.cell(*ambiguous, column);
-  if (votes.tied() && (example.find(',') != std::string_view::npos || table.separator() == ';')) {
-    refuse(table.place(*ambiguous, column),
-           "{} may be a decimal or grouped thousands; save the column without grouping, or with another number of "
-           "decimals",
-           shown(example));
-  }
-  return votes.comma > votes.point ? ',' : '.';
+  if (!marked) return votes.mark();
+  const std::string_view example = table.cell(*marked, column);
+  const bool has_comma = example.find(',') != std::string_view::npos;
+  // Between commas, a quoted 1,2 elsewhere may as well be a list as a decimal.
+  const bool doubtful = votes.tied() ? has_comma || table.separator() == ';' || earlier_mark == ','
+                                     : votes.mark() == ',' && !has_comma && table.separator() == ',';
+  if (!doubtful) return votes.mark();
+  refuse(table.place(*marked, column),
+         "{} may be a decimal or grouped thousands; save the column without grouping, or with another number of "
+         "decimals",
+         shown(example));
 }
-
-}  // namespace
 
 bool is_missing(std::string_view cell) {
   if (cell.empty() || cell == "?" || cell == "-" || cell == "." || is_spreadsheet_error(cell)) return true;
@@ -102,6 +105,8 @@ bool is_missing(std::string_view cell) {
 bool is_number(std::string_view cell) { return number_with(cell, '.') || number_with(cell, ','); }
 
 bool is_date(std::string_view cell) {
+  constexpr std::string_view months =
+      " january february march april may june july august september october november december";
   // Each run of digits becomes its length, and each month an m.
   std::string shape;
   for (std::size_t at = 0, end = 0; at < std::min<std::size_t>(cell.size(), 40); at = end) {
@@ -110,9 +115,9 @@ bool is_date(std::string_view cell) {
     for (end = at + 1;
          end < cell.size() && (digits ? is_digit(cell[end]) : is_letter(cell[at]) && is_letter(cell[end]));)
       ++end;
-    const std::string start = folded(cell.substr(at, 3));
     const bool month =
-        end - at >= 3 && std::string_view("jan feb mar apr may jun jul aug sep oct nov dec").find(start) % 4 == 0;
+        !digits && end - at >= 3 &&
+        months.find(std::string(" ").append(folded(cell.substr(at, end - at)))) != std::string_view::npos;
     shape += digits ? (end - at <= 2 ? '2' : end - at == 4 ? '4' : '9') : month ? 'm' : cell[at];
   }
   const auto shapes = {"4-2-2", "4/2/2", "4.2.2", "2/2/2",  "2/2/4",  "2-2-2", "2-2-4", "2.2.4", "2.2.2", "2:2",
@@ -121,11 +126,10 @@ bool is_date(std::string_view cell) {
          std::ranges::any_of(shapes, [&](const char* start) { return shape.starts_with(start); });
 }
 
-std::vector<double> numbers_in(const DataTable& table, Index column) {
-  const char mark = decimal_mark_of(table, column);
+std::vector<double> numbers_in(const DataTable& table, Index column, char decimal_mark) {
   std::vector<double> numbers(table.rows());
   for (Index row = 0; row < table.rows(); ++row) {
-    numbers[row] = number_with(table.cell(row, column), mark).value_or(NAN);
+    numbers[row] = number_with(table.cell(row, column), decimal_mark).value_or(NAN);
     if (std::fabs(numbers[row]) > 1e100) refuse(table.place(row, column), "{} is beyond 1e100 in size", numbers[row]);
   }
   return numbers;

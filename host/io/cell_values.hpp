@@ -16,8 +16,10 @@ bool is_number(std::string_view cell);
 /// Or a time of day.
 bool is_date(std::string_view cell);
 
-/// NaN where a cell holds no number. The column's own cells say which mark is the decimal one, or else those of the
-/// other columns; if none do, as with 1,500 alone, the column is refused.
-std::vector<double> numbers_in(const DataTable& table, Index column);
+/// The column's own cells say which it is, or else those of the other columns. If none do, as with 1,500 alone, the
+/// column is refused; so is 1.500, if an earlier table of the same kind had a decimal comma.
+char decimal_mark_of(const DataTable& table, Index column, char earlier_mark = '.');
+/// NaN where a cell holds no number.
+std::vector<double> numbers_in(const DataTable& table, Index column, char decimal_mark);
 
 }  // namespace incerta::io

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <span>
 #include <unordered_set>
 
 #include "host/io/cell_values.hpp"
@@ -43,6 +44,15 @@ std::vector<EarlyRow> early_rows(std::string_view head, const Dialect& dialect, 
   return early;
 }
 
+// As pandas names columns that have no names: 0, 1, 2, perhaps after a blank for its index.
+bool counts_columns(const EarlyRow& row, const EarlyRow& next) {
+  const std::span names = std::span(row.cells).subspan(row.cells.front().empty() ? 1 : 0);
+  for (std::size_t column = 0; column < names.size(); ++column) {
+    if (names[column] != std::to_string(column)) return false;
+  }
+  return names.size() > 1 || !std::ranges::all_of(next.cells.back(), is_digit);
+}
+
 // Null if there is none.
 const EarlyRow* header_among(const std::vector<EarlyRow>& early, const std::vector<std::string>& wanted,
                              Header header) {
@@ -77,7 +87,8 @@ const EarlyRow* header_among(const std::vector<EarlyRow>& early, const std::vect
 }  // namespace
 
 DataTable::DataTable(const std::string& path, const std::vector<std::string>& wanted, Header header,
-                     const Reading& reading) {
+                     const Reading& reading)
+    : wanted_(wanted) {
   TextFile file(path);
   path_ = file.name();
   separator_ = separator_of(file.head());
@@ -98,6 +109,10 @@ DataTable::DataTable(const std::string& path, const std::vector<std::string>& wa
         std::ranges::max_element(early, {}, [](const EarlyRow& row) { return row.commented ? 0 : row.cells.size(); });
     const auto first = std::find_if(early.begin(), widest,
                                     [](const EarlyRow& row) { return !row.commented && is_number(row.cells.front()); });
+    if (header != Header::absent && first + 1 < early.end() && counts_columns(first[0], first[1])) {
+      refuse(fmt::format("{}, line {}", path_, first->line),
+             "this row may be data, or may number the columns; pass --no-header or --header");
+    }
     skipped_lines = header == Header::absent ? 0 : first->line - 1;
     for (std::size_t column = 1; column <= widest->cells.size(); ++column) names_.push_back(std::to_string(column));
   }
@@ -135,6 +150,8 @@ std::optional<Index> DataTable::find(std::string_view name) const {
     const auto matches = [&](const std::string& other) {
       return loosely ? !sought.empty() && folded(other) == sought : other == sought;
     };
+    const auto is_rival = [&](const std::string& other) { return other != name && matches(other); };
+    if (loosely && std::ranges::any_of(wanted_, is_rival)) break;
     const auto found = std::find_if(names_.begin(), names_.end(), matches);
     if (found == names_.end()) continue;
     if (std::any_of(found + 1, names_.end(), matches)) refuse(path_, "more than one column is named {}", shown(name));

@@ -25,7 +25,8 @@ class DataTable {
   [[nodiscard]] Index rows() const { return std::ssize(rows_); }
   [[nodiscard]] std::string_view cell(Index row, Index column) const;
 
-  /// By its very name, or else one that differs only in case and punctuation. Refuses a name that two columns have.
+  /// By its very name, or else one that differs only in case and punctuation, unless another wanted name does too.
+  /// Refuses a name that two columns have.
   [[nodiscard]] std::optional<Index> find(std::string_view name) const;
   /// The same, but refuses the file without it. `wanted_by` says who asked.
   [[nodiscard]] Index column(std::string_view name, std::string_view wanted_by) const;
@@ -43,6 +44,7 @@ class DataTable {
 
   std::string path_;
   char separator_;
+  std::vector<std::string> wanted_;
   std::vector<std::string> names_;
   std::vector<Row> rows_;
   std::vector<std::size_t> cell_ends_{0};

@@ -11,9 +11,13 @@
 namespace incerta::io {
 namespace {
 
-// Empty for a gap. 1 and 1.0 are one level. Among a predictor's words NA may be Namibia, and harms nothing as a level.
+// Empty for a gap. 1, 1.0 and 1.0e+00 are one level. Among a predictor's words NA may be Namibia, and harms nothing as
+// a level.
 std::string level_in(std::string_view cell, bool is_target) {
   if (is_target && is_missing(cell) && cell != "-") return "";
+  if (cell.find('.') != std::string_view::npos && cell.find_first_of("eE") != std::string_view::npos) {
+    if (const auto value = parse_number<double>(cell)) return fmt::format("{}", *value);
+  }
   const std::size_t mark = cell.find_first_of(".,");
   const bool zeros = mark != std::string_view::npos && mark > 0 && cell.size() - mark != 4 &&
                      cell.find_first_not_of('0', mark + 1) == std::string_view::npos && is_number(cell);
@@ -35,14 +39,15 @@ bool has_gap(const std::vector<const CodedColumn*>& columns, Index row) {
 }  // namespace
 
 Variable describe_numbers(const DataTable& table, Index column, Missing missing) {
-  std::vector<double> numbers = numbers_in(table, column);
+  const char mark = decimal_mark_of(table, column);
+  std::vector<double> numbers = numbers_in(table, column, mark);
   const bool gaps = std::erase_if(numbers, [](double number) { return std::isnan(number); }) > 0;
   if (numbers.empty())
     refuse(table.place(0, column), "{} is not a number, nor is any other cell of the column",
            shown(table.cell(0, column)));
   const auto middle = numbers.begin() + std::ssize(numbers) / 2;
   std::nth_element(numbers.begin(), middle, numbers.end());
-  return {table.names()[column], {}, false, *middle, gaps && missing == Missing::impute};
+  return {table.names()[column], {}, false, *middle, gaps && missing == Missing::impute, mark == ','};
 }
 
 Variable describe_levels(const DataTable& table, Index column, Index most_levels, bool is_target) {
@@ -67,7 +72,9 @@ Variable describe_levels(const DataTable& table, Index column, Index most_levels
 }
 
 CodedColumn code_column(const DataTable& table, Index column, const Variable& variable, bool is_target) {
-  if (variable.levels.empty()) return {column, numbers_in(table, column)};
+  if (variable.levels.empty()) {
+    return {column, numbers_in(table, column, decimal_mark_of(table, column, variable.decimal_comma ? ',' : '.'))};
+  }
   std::unordered_map<std::string, double> places;
   for (Index place = 0; place < std::ssize(variable.levels); ++place)
     places[key_of_level(variable.levels[place])] = static_cast<double>(place);

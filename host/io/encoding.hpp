@@ -19,6 +19,8 @@ struct Variable {
   double fill = 0;
   /// Whether one more input says that it was missing.
   bool marks_gaps = false;
+  /// Whether its table had decimal commas.
+  bool decimal_comma = false;
 
   [[nodiscard]] Index inputs() const { return levels.empty() ? (marks_gaps ? 2 : 1) : std::ssize(levels); }
 };

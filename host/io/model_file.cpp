@@ -23,14 +23,12 @@ struct ModelHeader {
 };
 
 Json json_of(const Variable& variable) {
-  return {{"name", variable.name},
-          {"levels", variable.levels},
-          {"has_others", variable.has_others},
-          {"fill", variable.fill},
-          {"marks_gaps", variable.marks_gaps}};
+  return {{"name", variable.name}, {"levels", variable.levels},         {"has_others", variable.has_others},
+          {"fill", variable.fill}, {"marks_gaps", variable.marks_gaps}, {"decimal_comma", variable.decimal_comma}};
 }
 Variable variable_from(const Json& json) {
-  return {json.at("name"), json.at("levels"), json.at("has_others"), json.at("fill"), json.at("marks_gaps")};
+  return {json.at("name"), json.at("levels"),     json.at("has_others"),
+          json.at("fill"), json.at("marks_gaps"), json.at("decimal_comma")};
 }
 
 Json json_of(const ColumnScale& scale) {

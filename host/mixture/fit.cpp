@@ -3,7 +3,7 @@
 #include <numeric>
 #include <optional>
 #include <set>
-#include <tuple>
+#include <utility>
 
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
@@ -28,8 +28,9 @@ class MixtureSearch {
       step_mixture(ctx, points, whole, std::vector<double>(size_, 0));
     }
     std::vector<double> metric;
-    for (const double variance : whole.covariances) {
-      const bool varies = variance > 1e-200;
+    for (Index j = 0; j < size_; ++j) {
+      const double variance = whole.covariances[j];
+      const bool varies = variance > 1e-200 + std::pow(1e-15 * whole.means[j], 2);  // By more than rounding.
       variances_.push_back(varies ? variance : options.variance_floor);
       floors_.push_back(varies ? std::min(options.variance_floor, variance / 1000) : options.variance_floor);
       metric.push_back(varies ? 1 / variance : 0);
@@ -45,6 +46,7 @@ class MixtureSearch {
     constexpr double slowed = 1e-4;
     const Index restarts = components == 1 ? 1 : options_.restarts;
     std::optional<MixtureFit> best;
+    double best_merit = 0;
     for (Index restart = 0; restart < restarts && !stopped_; ++restart) {
       share_ = static_cast<double>(restart) / static_cast<double>(restarts + 1);
       MixtureFit fit{};
@@ -52,7 +54,11 @@ class MixtureSearch {
       if (fit.mixture.components() < components) return std::nullopt;
       start_from_k_means(fit.mixture);
       iterate(fit, std::max(slowed, options_.tolerance));
-      if (!best || merit(fit) > merit(*best)) best = std::move(fit);
+      const double merit = fair_log_likelihood(fit).value_or(-infinity);
+      if (!best || std::pair(merit, fit.mean_log_likelihood) > std::pair(best_merit, best->mean_log_likelihood)) {
+        best = std::move(fit);
+        best_merit = merit;
+      }
     }
     share_ = static_cast<double>(restarts) / static_cast<double>(restarts + 1);
     iterate(*best, options_.tolerance);
@@ -60,26 +66,50 @@ class MixtureSearch {
     return best;
   }
 
-  /// Whether a component owes its likelihood to the floor by accident: it has too few points for a covariance, or lies
-  /// in a plane of tied values. A repeated point is no accident, nor is a plane that every component lies in.
-  [[nodiscard]] bool collapsed(const GaussianMixture& mixture) const {
+  [[nodiscard]] double bic(const GaussianMixture& mixture, double mean_log_likelihood) const {
+    const auto count = static_cast<double>(points_.shape[0]);
+    return static_cast<double>(mixture.parameter_count()) * std::log(count) - 2 * count * mean_log_likelihood;
+  }
+
+  /// The mean log likelihood, less what it owes to the floor by accident; or none if the fit has collapsed. A component
+  /// with too few points for a covariance is widened by that of the others, so only a true outlier earns one.
+  [[nodiscard]] std::optional<double> fair_log_likelihood(const MixtureFit& fit) const {
+    GaussianMixture mixture = fit.mixture;
+    const Index each = std::ssize(mixture.covariances) / mixture.components();
+    std::vector<double> pooled(each);
+    std::vector<Index> sparse;
+    for (Index k = 0; k < mixture.components(); ++k) {
+      if (is_sparse(mixture, k)) sparse.push_back(k);
+      for (Index at = 0; at < each && !is_sparse(mixture, k); ++at)
+        pooled[at] += mixture.weights[k] * mixture.covariances[k * each + at];
+    }
+    if (std::ssize(sparse) == mixture.components() || rests_on_ties(mixture)) return std::nullopt;
+    if (sparse.empty()) return fit.mean_log_likelihood;
+    for (const Index k : sparse) {
+      for (Index at = 0; at < each; ++at) mixture.covariances[k * each + at] += pooled[at];
+    }
+    return evaluate(ctx_, mixture, points_);
+  }
+
+ private:
+  [[nodiscard]] bool is_sparse(const GaussianMixture& mixture, Index k) const {
+    const Index needed = mixture.covariance == Covariance::full ? size_ + 2 : 3;
+    return std::llround(mixture.weights[k] * static_cast<double>(points_.shape[0])) < needed;
+  }
+
+  // Whether a component lies in a plane of tied values. A repeated point is no accident, nor is a plane that every
+  // component lies in.
+  [[nodiscard]] bool rests_on_ties(const GaussianMixture& mixture) const {
     const bool full = mixture.covariance == Covariance::full;
-    const double fewest = std::ranges::min(mixture.weights) * static_cast<double>(points_.shape[0]);
-    if (fewest < static_cast<double>(full ? size_ + 1 : 2) + 0.5) return true;
     const std::vector<double> factors = factors_of(mixture);
     std::set<std::vector<bool>> shapes;
     for (Index k = 0; k < mixture.components(); ++k) {
       std::vector<bool> flat(size_);
       for (Index j = 0; j < size_; ++j)
         flat[j] = factors[(k * size_ + j) * (full ? size_ : 1) + (full ? j : 0)] < std::sqrt(3 * floors_[j]);
-      if (std::ranges::count(flat, true) < size_) shapes.insert(flat);
+      if (!is_sparse(mixture, k) && std::ranges::count(flat, true) < size_) shapes.insert(flat);
     }
     return shapes.size() > 1;
-  }
-
- private:
-  [[nodiscard]] std::tuple<bool, double> merit(const MixtureFit& fit) const {
-    return {!collapsed(fit.mixture), fit.mean_log_likelihood};
   }
 
   void append_point(Index point, std::vector<double>& to) const {
@@ -111,16 +141,16 @@ class MixtureSearch {
     return mixture;
   }
 
-  // A step of k-means is a step of EM from equal weights and equal, narrow covariances.
+  // A step of k-means is a step of EM from equal weights and equal covariances, so narrow that no point is shared.
   void start_from_k_means(GaussianMixture& mixture) const {
     constexpr int steps = 4;
+    constexpr double narrowing = 1e-18;
     const Index components = mixture.components();
     for (int step = 0; step <= steps; ++step) {
       mixture.covariance = step < steps ? Covariance::diagonal : options_.covariance;
       const Index side = mixture.covariance == Covariance::full ? size_ : 1;
       mixture.weights.assign(components, 1 / static_cast<double>(components));
       mixture.covariances.assign(components * size_ * side, 0);
-      const double narrowing = 0.01 / static_cast<double>(components);
       for (Index at = 0; at < components * size_; ++at)
         mixture.covariances[at * side + at % side] = narrowing * variances_[at % size_];
       step_mixture(ctx_, points_, mixture, floors_);
@@ -146,10 +176,8 @@ class MixtureSearch {
       for (Index k = 0; k < found.components(); ++k)
         std::copy_n(&(found.*part)[order[k] * each], each, &(fit.mixture.*part)[k * each]);
     }
-    const auto count = static_cast<double>(points_.shape[0]);
     fit.mean_log_likelihood = evaluate(ctx_, fit.mixture, points_);
-    fit.bic =
-        static_cast<double>(fit.mixture.parameter_count()) * std::log(count) - 2 * count * fit.mean_log_likelihood;
+    fit.bic = bic(fit.mixture, fit.mean_log_likelihood);
   }
 
   Context& ctx_;
@@ -172,8 +200,8 @@ MixtureFit choose_by_bic(MixtureSearch& search, Index most_components) {
   while (std::ssize(bics) < std::min(most_components, best.mixture.components() + patience) && !search.stopped()) {
     std::optional<MixtureFit> fit = search.best_fit(std::ssize(bics) + 1);
     if (!fit) break;
-    bics.push_back(search.collapsed(fit->mixture) ? not_a_number : fit->bic);
-    if (bics.back() < best.bic) best = std::move(*fit);
+    bics.push_back(search.bic(fit->mixture, search.fair_log_likelihood(*fit).value_or(not_a_number)));
+    if (bics.back() < bics[best.mixture.components() - 1]) best = std::move(*fit);
   }
   best.bic_by_components = bics;
   best.converged = best.converged && !search.stopped();

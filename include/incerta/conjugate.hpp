@@ -63,9 +63,10 @@ struct LinearPrior {
   /// [inputs]
   std::vector<double> mean;
   /// One number for all weights, one for each, or a matrix [inputs, inputs]. It is the penalty of ridge regression.
-  std::vector<double> precision{1e-6};
+  /// No default is vague in every unit: keep it well under (noise / weight)^2 to let the data speak.
+  std::vector<double> precision;
   double shape = 1e-3;
-  double scale = 1e-12;
+  double scale = 1e-100;
 };
 
 /// Any of these may be left out. Each is [points].

@@ -43,7 +43,8 @@ struct NetworkSpec {
   /// For `classes`. 0 takes one more than the greatest label.
   Index classes = 0;
   /// For `classes`: the share of labels expected to be wrong. Above 0, the chance of each label given each true class
-  /// is learnt, under a Dirichlet prior that is worth `label_noise_strength` labels a class.
+  /// is learnt, under a Dirichlet prior that is worth `label_noise_strength` labels a class, or enough to give each
+  /// wrong label a count of 0.2.
   double label_noise = 0;
   double label_noise_strength = 10;
   Prior prior = Prior::gaussian;
@@ -139,7 +140,7 @@ struct FitResult {
   double bulk_ess = 0;
   double tail_ess = 0;
   Index divergences = 0;
-  /// For the other methods, and otherwise NaN: how much better the predictions became in the last quarter of training,
+  /// For the other methods, and otherwise NaN: how much better the predictions became in the second half of training,
   /// in nats a point.
   double late_gain = 0;
   Index gradients = 0;

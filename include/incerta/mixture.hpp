@@ -58,7 +58,8 @@ struct MixtureFit {
   double bic = 0;
   Index iterations = 0;
   bool converged = false;
-  /// If the number of components was chosen, the BIC with 1, 2 and so on: NaN where every restart collapsed.
+  /// If the number of components was chosen, the BIC with 1, 2 and so on: NaN where every restart collapsed. Here a
+  /// component with too few points for a covariance counts as being as wide as the others.
   std::vector<double> bic_by_components;
 };
 

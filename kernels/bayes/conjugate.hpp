@@ -94,7 +94,7 @@ struct PredictLine {
     double leverage = 0;
     for (Index j = 0; j < inputs.shape[1]; ++j) {
       const double x = load_real(inputs, point, j);
-      if (!(std::fabs(x) <= 1e100)) faults.report(Fault::bad_table_value, point, j);
+      if (!(std::fabs(x) <= greatest_table_value)) faults.report(Fault::bad_table_value, point, j);
       mean += x * belief.mean[j];
       double along = 0;
       for (Index i = 0; i <= j; ++i) along += load_real(inputs, point, i) * belief.spread(i, j);
@@ -106,7 +106,7 @@ struct PredictLine {
     store_real(outputs.epistemic, leverage > 0 ? noise * leverage : 0, point);
     if (!targets.given()) return;
     const double error = load_number(targets, point) - mean;
-    if (!(std::fabs(load_number(targets, point)) <= 1e100)) faults.report(Fault::bad_target, point);
+    if (!(std::fabs(load_number(targets, point)) <= greatest_table_value)) faults.report(Fault::bad_target, point);
     const double width = 2 * belief.scale * (1 + leverage);
     store_real(outputs.log_predictive,
                log_normaliser - std::log(width) / 2 - (belief.shape + 0.5) * std::log1p(error * error / width), point);

@@ -11,9 +11,6 @@
 
 namespace incerta {
 
-/// The greatest size of a value in a table, whose squares must sum without overflow.
-inline constexpr double greatest_table_value = 1e100;
-
 /// Per point.
 struct ScaleInputs {
   Input<2> inputs;

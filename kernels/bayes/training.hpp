@@ -15,7 +15,7 @@ struct TrainingRules {
   std::uint64_t seed;
   Index steps;
   Index points;
-  /// Each net holds out a run of this many points, and keeps the weights that predict them best.
+  /// Each net holds out a run of this many points, and keeps the last weights that predict them nearly best.
   Index held_out;
   Index nets;
   float dropout_rate;
@@ -155,12 +155,14 @@ class Learner {
   }
 
   INCERTA_HOST_DEVICE void review() const {
+    // Early weights are noisy, and the luckiest of them is no better than the last.
+    constexpr double luck = 0.01;
     const double score = all_.log_densities[row_];
-    const bool keep = score > all_.scores[row_] || (all_.rules.held_out == 0 && std::isfinite(score));
+    const double best = all_.rules.held_out > 0 ? all_.scores[row_] : -HUGE_VAL;
     Team::sync();
-    if (!keep) return;
+    if (!(score > best - luck)) return;
     Team::each(size_, [&](int j) { vector(Learners::best)[j] = vector(Learners::mean)[j]; });
-    if (Team::leads()) all_.scores[row_] = score;
+    if (Team::leads()) all_.scores[row_] = larger(score, best);
   }
 
   // `noise` gets what is added, or the mask that multiplies. It may be the same memory as `to`.

@@ -12,6 +12,8 @@ namespace incerta {
 
 inline constexpr double not_a_number = NAN;
 inline constexpr double infinity = INFINITY;
+/// The greatest size of a value in a table, whose squares must sum without overflow.
+inline constexpr double greatest_table_value = 1e100;
 
 template <class To, class From>
 INCERTA_HOST_DEVICE To bits_as(From value) {

@@ -8,6 +8,18 @@
 
 namespace incerta {
 
+template <class Team, class Real>
+__device__ void add_product_by(const Team& team, int size, Real factor, const Real* matrix, const Real* vector,
+                               Real* to) {
+  team.sync();
+  team.each(size, [&](int i) {
+    Real total = 0;
+    for (int j = 0; j < size; ++j) total += matrix[j * size + i] * vector[j];
+    to[i] += factor * total;
+  });
+  team.sync();
+}
+
 /// An aligned group of a warp's lanes. Groups of one warp may take different paths.
 class LaneTeam {
  public:
@@ -32,13 +44,7 @@ class LaneTeam {
 
   template <class Real>
   __device__ void add_product(int size, Real factor, const Real* matrix, const Real* vector, Real* to) const {
-    sync();
-    each(size, [&](int i) {
-      Real total = 0;
-      for (int j = 0; j < size; ++j) total += matrix[j * size + i] * vector[j];
-      to[i] += factor * total;
-    });
-    sync();
+    add_product_by(*this, size, factor, matrix, vector, to);
   }
 
   __device__ void sync() const {
@@ -65,6 +71,11 @@ struct BlockTeam {
     decltype(term(0)) total = 0;
     each(count, [&](int i) { total += term(i); });
     return reduce_block(total);
+  }
+
+  template <class Real>
+  __device__ static void add_product(int size, Real factor, const Real* matrix, const Real* vector, Real* to) {
+    add_product_by(BlockTeam{}, size, factor, matrix, vector, to);
   }
 
   __device__ static void sync() { __syncthreads(); }

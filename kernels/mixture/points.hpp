@@ -17,7 +17,8 @@ struct CheckPoint {
 
   INCERTA_HOST_DEVICE void operator()(Index point) const {
     for (Index j = 0; j < points.shape[1]; ++j) {
-      if (!(std::fabs(load_real(points, point, j)) <= 1e100)) faults.report(Fault::bad_table_value, point, j);
+      if (!(std::fabs(load_real(points, point, j)) <= greatest_table_value))
+        faults.report(Fault::bad_table_value, point, j);
     }
   }
 };

@@ -69,6 +69,13 @@ class Metric {
     factor_diagonal();
   }
 
+  /// The size of the window's gradients under the present diagonal. A stable step is inversely proportional to it.
+  [[nodiscard]] INCERTA_HOST_DEVICE Real stiffness() const {
+    const Real* steepness = v_[Slot::gradient_squares];
+    const Real* scale = v_[Slot::scale];
+    return std::sqrt(v_.team.sum(v_.size, [=](int i) { return scale[i] * steepness[i] * scale[i]; }));
+  }
+
  private:
   [[nodiscard]] INCERTA_HOST_DEVICE Real* transposed() const { return factor_ + v_.pitch * v_.pitch; }
   [[nodiscard]] INCERTA_HOST_DEVICE Real* scatter() const { return factor_ + 2 * v_.pitch * v_.pitch; }

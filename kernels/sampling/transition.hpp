@@ -232,7 +232,9 @@ class Transition {
     adapt_step_size(w_, acceptance, rules_.target_acceptance);
     if (w_.iteration <= schedule.last_window_end()) metric_.observe(++w_.window_draws);
     if (schedule.ends_window(w_.iteration)) {
+      const double stiffness = metric_.stiffness();
       metric_.learn(w_.window_draws);
+      if (const double ease = stiffness / metric_.stiffness(); ease > 0 && std::isfinite(ease)) w_.step_size *= ease;
       w_.window_draws = w_.reversals = 0;
     }
     if (w_.iteration > rules_.warmup - schedule.averaged()) w_.log_step_sum += std::log(w_.step_size);

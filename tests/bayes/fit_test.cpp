@@ -155,6 +155,35 @@ TEST_P(Fit, TheDensityAndThePredictedLikelihoodsAreTheTextbooks) {
   }
 }
 
+// With every weight at 0, only the priors of the learnt scales and of the label noise tell two positions apart.
+TEST_P(Fit, TheLearntPartsOfThePriorAreTheTextbooks) {
+  const auto expect_prior = [&](const NetworkSpec& spec, Index weights, const auto& log_density) {
+    const NetProblem problem(ctx, spec, 9, 3);
+    const Index size = problem.density.dimensions();
+    std::vector<float> positions = normals(2 * size, 4);
+    std::fill_n(positions.begin(), weights, 0);
+    std::fill_n(positions.begin() + size, weights, 0);
+    const std::vector<double> exact =
+        exact_log_likelihoods(problem.density.posterior(ctx, put(positions, {1, 2, size})), problem);
+    double difference = 0;
+    for (Index i = 0; i < 9; ++i) difference += exact[i] - exact[9 + i];
+    for (Index j = weights; j < size; ++j)
+      difference +=
+          log_density(j - weights, std::exp(positions[j])) - log_density(j - weights, std::exp(positions[size + j]));
+    const std::vector<double> values = problem.at(ctx, positions).first;
+    EXPECT_GT(size, weights);
+    EXPECT_NEAR(values[0] - values[1], difference, 1e-3);
+  };
+  expect_prior({.hidden = {2}}, 14, [](Index, double factor) { return -std::pow(std::log(factor), 2) / 2; });
+  expect_prior({.hidden = {}, .prior = Prior::horseshoe}, 8,
+               [](Index, double scale) { return std::log(scale / (1 + scale * scale)); });
+  expect_prior({.hidden = {}, .likelihood = Likelihood::classes, .classes = 2, .label_noise = 0.2}, 8,
+               [](Index cell, double factor) {
+                 const double count = cell % 3 == 0 ? 8 : 2;
+                 return count * std::log(count * factor) - count * factor;
+               });
+}
+
 TEST_P(Fit, PredictsAMixturesMomentsInTheTargetsUnits) {
   // Equal shares at x - 1 and x + 1 with variances 1 and 3; the second draw moves both up by 2.
   NetworkPosterior net{{{1, 6}}, Likelihood::mixture_density, {{10, 2, 8, 12}}, {1e9, 0.5}, {}, {}};

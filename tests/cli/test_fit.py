@@ -113,6 +113,15 @@ def test_a_fit_that_has_not_converged_says_so_and_is_still_written(incerta):
     assert incerta.table("predict", "model", "houses.csv")[0]["converged"] is False
 
 
+@slow
+def test_training_has_converged_only_once_it_stops_gaining(incerta):
+    random = np.random.default_rng(0)
+    a, b = random.uniform(-3, 3, (2, 4000))
+    for signal, settled in ((a - b, True), (np.sin(a * b), False)):
+        data = write_numbers("data.csv", a=a, b=b, y=signal + random.normal(0, 0.3, 4000))
+        assert fit(incerta, data, "--method", "ensemble", "--chains", 4, "--steps", 2000)[0]["converged"] == settled
+
+
 def test_ids_and_dates_are_set_aside_and_text_becomes_categories(incerta):
     summary, notices = fit_houses(incerta)
     assert (summary["features"], summary["set_aside"], summary["widths"]) == (["area", "kind"], ["id", "sold on"], [4, 3, 2])
@@ -124,7 +133,7 @@ def test_ids_and_dates_are_set_aside_and_text_becomes_categories(incerta):
 
 def test_a_file_as_a_spreadsheet_saves_it_gives_the_same_model(incerta):
     fit_houses(incerta)
-    clean = Path("model").read_bytes()
+    clean = incerta.rows("predict", "model", "houses.csv")[1]
     priced = [HOUSES[0], *([*row[:4], f"{row[4]:,.2f} €".translate({44: ".", 46: ","})] for row in HOUSES[1:])]
     german = [[*row[:2], str(row[2]).replace(".", ","), *row[3:]] for row in priced]
     quoted = [HOUSES[0], *([*row[:4], f'"${row[4]:,.2f}"'] for row in HOUSES[1:])]
@@ -136,7 +145,7 @@ def test_a_file_as_a_spreadsheet_saves_it_gives_the_same_model(incerta):
     ]
     for name in files:
         fit(incerta, name, *BRIEF, target="Price")
-        assert Path("model").read_bytes() == clean, name
+        assert incerta.rows("predict", "model", "houses.csv")[1] == clean, name
 
 
 @pytest.mark.parametrize(("column", "cell"), [(2, ""), (2, "n/a"), (2, "big"), (3, ""), (4, "inf")])
@@ -158,6 +167,7 @@ def test_a_gap_is_refused_by_place_unless_dropped_or_imputed(incerta, column, ce
         (with_cell(3, 3, "flat,top"), "line 4: there are 6 cells, but 5 column names"),
         ([["x", "price"], [1, '"1,500"'], [2, '"2,500"']], "may be a decimal or grouped thousands"),
         ([["x", "price"], [1, "a"], [2, "a"]], "every row has the same class"),
+        ([["x", "tags", "price"], [6.123, '"1,2"', 1], [7.001, '"2,3"', 5]], "may be a decimal or grouped thousands"),
         (HOUSES[:1], "has no rows below its header"),
     ],
 )
@@ -198,6 +208,25 @@ def test_exported_draws_give_the_same_split_and_scores(incerta):
     assert np.load("weights.npy").shape == (2, 23)
 
 
+def test_predict_guesses_neither_a_column_nor_a_decimal_mark(incerta):
+    fit(incerta, write("data.tsv", [["T", "t", "y"], ["1.500", "0,5", "1,5"], ["900,5", 2, 3], ["2.400", 1, 4]], "\t"), *BRIEF)
+    assert 'no column "t"' in incerta.refusal("predict", "model", write("new.csv", [["T", "y"], [1, 2]]))
+    assert "grouped thousands" in incerta.refusal("predict", "model", write("new.tsv", [["T", "t"], ["1.500", 1]], "\t"))
+
+
+def test_levels_are_numbers_by_value_and_words_are_not_months(incerta):
+    data = write_numbers("data.csv", grade=["Junior-1", "Junior-2"] * 3, y=[f"{k:.18e}" for k in [0, 1] * 3])
+    summary, _ = fit(incerta, data, *BRIEF)
+    assert (summary["features"], summary["classes"]) == (["grade"], ["0", "1"])
+
+
+@slow
+def test_a_line_with_very_little_noise_keeps_it(incerta):
+    x = np.linspace(0, 1000, 200)
+    fit(incerta, write_numbers("data.csv", x=x, y=x + np.random.default_rng(0).normal(0, 0.02, 200)), "--hidden", 0)
+    assert incerta.table("predict", "model", "data.csv")[0]["aleatoric"] == pytest.approx(4e-4, rel=0.2)
+
+
 def test_class_labels_stay_text(incerta):
     data = write_numbers("data.csv", x=range(12), y=["=1+1", "NO", "Yes", "yes"] * 3)
     assert fit(incerta, data, *BRIEF)[0]["classes"] == ["=1+1", "NO", "Yes"]
@@ -211,7 +240,7 @@ def test_class_labels_stay_text(incerta):
 def test_a_model_of_version_1_opens_and_a_damaged_one_does_not(incerta):
     shutil.copy(Path(__file__).with_name("version-1.model"), "model")
     _, table = incerta.table("predict", "model", write("houses.csv", with_cell(1, 2, "")), "--missing", "impute")
-    np.testing.assert_allclose([table["mean"][:2], table["total"][:2]], [[1436.809, 1444.823], [40358.98, 42157.95]], rtol=1e-4)
+    np.testing.assert_allclose([table["mean"][:2], table["total"][:2]], [[1437.202, 1445.505], [40547.21, 42331.35]], rtol=1e-4)
     whole = Path("model").read_bytes()
     for damaged, cause in [(whole[:-3], "truncated"), (whole[:8] + b"\2" + whole[9:], "version 2"), (b"x,y\n", "not a model")]:
         Path("model").write_bytes(damaged)

@@ -38,3 +38,9 @@ def test_a_plane_of_tied_values_is_not_taken_for_a_cluster(incerta):
     np.savetxt("data.txt", points)
     summary, _ = incerta.table("mixture", "data.txt", "--restarts", 3, "--most-components", 3)
     assert min(np.linalg.eigvalsh(summary["covariances"]).ravel()) > 1e-3
+
+
+def test_a_first_row_that_may_number_the_columns_is_asked_about(incerta):
+    np.savetxt("data.csv", two_clusters(), delimiter=",", header="0,1", comments="")
+    assert "pass --no-header or --header" in incerta.refusal("mixture", "data.csv")
+    assert incerta.table("mixture", "data.csv", "--header", "--components", 1)[0]["rows"] == 200

@@ -160,6 +160,15 @@ TEST_P(Mixtures, DegenerateColumnsAndRepeatedPointsKeepAFiniteDensity) {
   EXPECT_NEAR(fit.mixture.covariances[16], 1e-6, 1e-9);
 }
 
+TEST_P(Mixtures, NeitherAnOutlierNorARoundedColumnHidesNearClusters) {
+  const std::vector<double> noise = normals<double>(240, 1);
+  std::vector<double> x{9999, 9999, 0.3};
+  for (Index i = 0; i < 120; ++i)
+    x.insert(x.end(), {noise[2 * i] + (i < 80 ? 0 : 10), noise[2 * i + 1], i % 2 == 0 ? 0.3 : 0.1 + 0.2});
+  const MixtureFit fit = fit_mixture(ctx, put(x, {121, 3}), {.most_components = 4, .restarts = 3, .tolerance = 1e-3});
+  expect_close(fit.mixture.weights, {80.0 / 121, 40.0 / 121, 1.0 / 121}, 1e-6);
+}
+
 TEST_P(Mixtures, RefusesByCause) {
   const auto repeated = put<double>({1, 2, 1, 2, 3, 3}, {6, 1});
   EXPECT_THAT(error_of([&] { fit_mixture(ctx, repeated, {.components = 4}); }), HasSubstr("only 3 distinct points"));

@@ -76,6 +76,32 @@ TEST_P(Sample, WorksInFloatsOnMoreDimensionsThanLanes) {
                   {.warmup = 40, .target_acceptance = 0.8, .max_depth = 4});
 }
 
+TEST_P(Sample, KeepsMovingWhenTheMassMatrixShrinksByOrdersOfMagnitude) {
+  expect_gaussian(ctx, PairedGaussian<float>{2, 0, {1e-4F, 1e-4F}}, 4, 100, {.warmup = 150, .max_depth = 4});
+}
+
+// So many dimensions take a block of a GPU for each chain.
+TEST_P(Sample, ALargeModelHasTheRightSpreadWithEachMassMatrix) {
+  constexpr int size = 258;
+  for (const auto& [mass, length] : {std::pair(MassMatrix::diagonal, 20), std::pair(MassMatrix::dense, 3)}) {
+    const Array<double, 3> draws(ctx, {1, length, size});
+    const std::vector<double> noise = normals<double>(size, 1);
+    std::vector<double> start(size);
+    for (int i = 0; i < size; ++i) start[i] = i + noise[i];
+    sample(ctx, per_chain(PairedGaussian<double>{size, 0, {1, 1}}), draws,
+           {.warmup = 0, .start = put(start, {1, size}), .mass_matrix = mass, .step_size = 0.25});
+    const std::vector<double> last = get(draws.slice(1, length - 1, 1));
+    double spread = 0;
+    double moved = 0;
+    for (int i = 0; i < size; ++i) {
+      spread += std::pow(last[i] - i, 2) / size;
+      moved += std::pow(last[i] - start[i], 2) / size;
+    }
+    EXPECT_NEAR(spread, 1, 0.3);
+    EXPECT_GT(moved, 0.5);
+  }
+}
+
 TEST_P(Sample, ADenseMassMatrixUndoesCorrelation) {
   const PairedGaussian<float> target{4, 0.995F, {1, 3}};
   for (const ChainReport& chain : expect_gaussian(ctx, target, 2, 150, {.warmup = 150, .max_depth = 5}).chains) {
