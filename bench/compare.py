@@ -18,6 +18,7 @@ TARGETS = {
     "predict/cpu/256x100000": "3x",
     "nuts/cpu/net66": "5x",
     "em/cpu/diagonal": "15x",
+    "compare/cpu/2x4000x10000": "10x",
     "pagerank/cpu/rmat21": "3x",
     "pagerank/cpu/crawl21": "2x",
     "file/cpu/rmat21": "2x",
@@ -44,6 +45,8 @@ class Row:
 
 
 def spelled(seconds: float) -> str:
+    if seconds >= 10:
+        return f"{seconds:.1f} s"
     return f"{seconds * 1e6:.3g} µs" if seconds < 1e-4 else f"{seconds * 1e3:.{4 if seconds >= 1 else 3}g} ms"
 
 
@@ -81,17 +84,34 @@ def time_incerta(bench: Path, pattern: str) -> list[Row]:
     return best_rows(json.loads(done.stdout)["benchmarks"]) if done.stdout.strip() else []
 
 
-def time_file(command: Path, graph: Path) -> Row:
-    """The whole command by the clock, from a Matrix Market file to written ranks."""
+def time_command(workload: str, words: list[Any], summary: Path) -> Row:
+    """A whole command by the clock, from its files to its written result."""
     runs = []
     for _ in range(5):
         start = time.perf_counter()
-        words = [command, "pagerank", graph, "--backend", "cpu", "--json", "-o", graph.with_suffix(".csv")]
-        done = subprocess.run(list(map(str, words)), stdout=subprocess.PIPE, check=True)
+        done = subprocess.run([*map(str, words), "--backend", "cpu", "--json"], stdout=subprocess.PIPE, check=True)
+        seconds = time.perf_counter() - start
+        summary.write_bytes(done.stdout)
         phases = json.loads(done.stdout)["seconds"]
-        note = ", ".join(f"{phase} {spelled(seconds)}" for phase, seconds in phases.items())
-        runs.append(Row(f"file/cpu/{graph.stem}", time.perf_counter() - start, note))
+        note = ", ".join(f"{phase} {spelled(part)}" for phase, part in phases.items() if part >= seconds / 100)
+        runs.append(Row(workload, seconds, note))
     return min(runs, key=lambda row: row.seconds)
+
+
+def time_file(command: Path, graph: Path) -> Row:
+    words = [command, "pagerank", graph, "-o", graph.with_suffix(".csv")]
+    return time_command(f"file/cpu/{graph.stem}", words, graph.with_suffix(".json"))
+
+
+def time_comparison(command: Path, folder: Path) -> Row:
+    import numpy as np  # The GPU's workloads do not need it.
+
+    random = np.random.default_rng(0)
+    observed = random.normal(size=10_000)
+    files = [folder / "a.npy", folder / "b.npy"]
+    for shift, file in zip((0, 0.02), files, strict=True):
+        np.save(file, -((observed - random.normal(shift, 0.1, (4000, 10_000))) ** 2) / 2)
+    return time_command("compare/cpu/2x4000x10000", [command, "compare", *files], folder / "compare.json")
 
 
 def time_peers(rows: list[Row], seconds: int) -> bool:
@@ -119,6 +139,8 @@ def main() -> int:
         os.environ["INCERTA_BENCH_DATA"] = graphs
         rows = time_incerta(args.bench, args.pattern)
         rows += [time_file(args.bench.with_name("incerta"), graph) for graph in Path(graphs).glob("*.mtx")]
+        if any(row.workload.startswith("loo/cpu/") for row in rows):
+            rows.append(time_comparison(args.bench.with_name("incerta"), Path(graphs)))
         complete = bool(rows) and (args.no_peers or time_peers(rows, max(1, int(deadline - time.monotonic()))))
     print("| Workload | incerta | Fastest peer | Ratio | Target | Notes |\n|---|---|---|---|---|---|")
     print("\n".join(map(table_line, rows)))

@@ -55,6 +55,7 @@ int main(int argc, char** argv) try {
     if (backend == Backend::cuda && cuda_devices().empty()) continue;
     bench::add_uncertainty(backend);
     bench::add_posteriors(backend);
+    bench::add_models(backend);
     bench::add_pagerank(backend);
     bench::add_generations(backend);
   }

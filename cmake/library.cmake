@@ -22,6 +22,12 @@ add_library(incerta
   host/core/fault_check.cpp
   host/core/host_copies.cpp
   host/core/machine_limits.cpp
+  host/decisions/conformal.cpp
+  host/decisions/decide.cpp
+  host/decisions/forecast.cpp
+  host/decisions/risk_coverage.cpp
+  host/decisions/select.cpp
+  host/decisions/temperature.cpp
   host/evolution/evolve.cpp
   host/evolution/population.cpp
   host/markov/advance.cpp
@@ -43,6 +49,14 @@ add_library(incerta
   host/markov/top_k.cpp
   host/mixture/em.cpp
   host/mixture/fit.cpp
+  host/models/enumerate_subsets.cpp
+  host/models/evidence.cpp
+  host/models/leave_one_out.cpp
+  host/models/regression_factor.cpp
+  host/models/sample_subsets.cpp
+  host/models/stacking.cpp
+  host/models/three_way.cpp
+  host/models/weights.cpp
   host/sampling/diagnose.cpp
   host/sampling/sample.cpp
   host/uncertainty/calibration.cpp
@@ -55,6 +69,9 @@ add_library(incerta
   kernels/core/memory.cpp
   kernels/core/parallel.cpp
   kernels/core/scratch.cpp
+  kernels/core/transpose.cpp
+  kernels/decisions/forecast.cpp
+  kernels/decisions/novelty.cpp
   kernels/evolution/breed.cpp
   kernels/evolution/ranking.cpp
   kernels/markov/arrange.cpp
@@ -63,6 +80,8 @@ add_library(incerta
   kernels/markov/top_k.cpp
   kernels/markov/walk.cpp
   kernels/mixture/expectation.cpp
+  kernels/models/indicators.cpp
+  kernels/models/psis.cpp
   kernels/sampling/walkers.cpp
   kernels/uncertainty/entropy.cpp
   kernels/uncertainty/variance.cpp)
@@ -100,6 +119,10 @@ incerta_cu_sources(incerta
   kernels/core/convert.cu
   kernels/core/device_probe.cu
   kernels/core/sort_scan.cu
+  kernels/core/transpose.cu
+  kernels/decisions/forecast.cu
+  kernels/decisions/formulas.cu
+  kernels/decisions/novelty.cu
   kernels/evolution/breed.cu
   kernels/evolution/genome.cu
   kernels/evolution/ranking.cu
@@ -111,6 +134,9 @@ incerta_cu_sources(incerta
   kernels/markov/vectors.cu
   kernels/markov/walk.cu
   kernels/mixture/expectation.cu
+  kernels/models/formulas.cu
+  kernels/models/indicators.cu
+  kernels/models/psis.cu
   kernels/sampling/walkers.cu
   kernels/uncertainty/calibration.cu
   kernels/uncertainty/entropy.cu

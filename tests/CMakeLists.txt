@@ -7,16 +7,21 @@ add_executable(incerta-tests
   bayes/predict_test.cpp
   core/context_test.cpp
   core/random_test.cpp
+  decisions/decision_test.cpp
+  decisions/forecast_test.cpp
   markov/chain_test.cpp
   markov/graph_test.cpp
   markov/long_run_test.cpp
   markov/pagerank_test.cpp
   mixture/mixture_test.cpp
+  models/loo_test.cpp
+  models/models_test.cpp
+  models/subsets_test.cpp
   support/every_target.cpp
   uncertainty/calibration_test.cpp
   uncertainty/entropy_test.cpp
   uncertainty/variance_test.cpp)
-incerta_cu_sources(incerta-tests evolution/evolve_test.cu sampling/sample_test.cu)
+incerta_cu_sources(incerta-tests evolution/evolve_test.cu models/evidence_test.cu sampling/sample_test.cu)
 target_include_directories(incerta-tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(incerta-tests PRIVATE incerta hwy::hwy GTest::gmock_main rapidcheck)
 # The tests' own code needs no speed, and this halves their build.
@@ -36,7 +41,8 @@ if(INCERTA_SANITIZE STREQUAL "thread")
 endif()
 
 # One test per suite, since a process under a sanitizer is slow to start.
-set(suites Entropy Variance Calibrate Predict Sample Conjugate Fit Mixtures Graphs PageRank Chains LongRun Evolve Contexts)
+set(suites Entropy Variance Calibrate Predict Sample Conjugate Fit Mixtures Graphs PageRank Chains LongRun Evolve Contexts
+  LeaveOneOut ModelSets Subsets Annealing Forecasts Decisions)
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND incerta-tests --gtest_brief=1 --gtest_filter=On/${suite}.*)
 endforeach()
@@ -80,6 +86,7 @@ endfunction()
 add_example_test(uncertainty "point 0: aleatoric 0.693, epistemic 0.000")
 add_example_test(network "x =  0: mean +-?0\\.0[0-9]+, aleatoric 1\\.[01]")
 add_example_test(sampling "mu: mean 1\\.[0-9]+, sd 0\\.[0-9]+, R-hat 1\\.0")
+add_example_test(active_learning "random 0\\.0[6-9].*diverse batches 0\\.0[0-4]")
 add_example_test(pagerank "page 2: 0.3453")
 add_example_test(markov "ends with 4 coins: 0.3077")
 add_example_test(evolution "best fitness 0\\.0")

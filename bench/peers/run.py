@@ -5,16 +5,21 @@ import traceback
 
 import torch
 from generation import generation
+from models import compare
 from pagerank import pagerank
 from posteriors import em, nuts
 from predict import predict
 from ranks_file import file
 from reductions import entropy, variance
 
-FAMILIES = {family.__name__: family for family in (entropy, variance, predict, nuts, em, pagerank, file, generation)}
+FAMILIES = {
+    family.__name__: family for family in (entropy, variance, predict, nuts, em, compare, pagerank, file, generation)
+}
 
 if __name__ == "__main__":
     for workload in sys.argv[1:]:
+        if workload.split("/")[0] not in FAMILIES:
+            continue
         try:
             FAMILIES[workload.split("/")[0]](workload)
         except Exception:  # The other workloads are still worth their time, and the table shows the gap.

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
+#include "host/bayes/log_gamma.hpp"
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
 
@@ -124,6 +126,20 @@ NetworkDensity::NetworkDensity(Context& ctx, const Input<2>& inputs, const Input
 }
 
 Index NetworkDensity::dimensions() const { return parts_->plan.dimensions(); }
+
+double NetworkDensity::log_constant() const {
+  const NetPlan& plan = parts_->plan;
+  const double of_normal = std::log(2 * std::numbers::pi) / 2;
+  const auto of_scale = [&](float spread) { return spread > 0 ? of_normal : std::log(std::numbers::pi / 2); };
+  const auto of_gamma = [](double count) { return log_rising(1, count) - (count + 1) * std::log(count); };
+  double log_integral = plan.weights * of_normal + plan.input_scale_count * of_scale(plan.input_spread);
+  for (int block = 0; block < plan.block_scale_count; ++block)
+    log_integral += of_scale(plan.block_scales[block].spread);
+  if (const int classes = plan.noisy_classes; classes > 0)
+    log_integral += classes * (of_gamma(plan.right_label_count) + (classes - 1) * of_gamma(plan.wrong_label_count));
+  if (plan.likelihood == Likelihood::classes) return -log_integral;
+  return -log_integral - static_cast<double>(parts_->data.points) * (of_normal + std::log(parts_->blank.target.scale));
+}
 
 void NetworkDensity::operator()(Context& ctx, const DensityBatch<float>& batch) const {
   const Index rows = batch.positions.shape[0];

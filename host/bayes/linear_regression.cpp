@@ -1,5 +1,5 @@
+#include <algorithm>
 #include <numbers>
-#include <tuple>
 
 #include "host/bayes/log_gamma.hpp"
 #include "host/core/arguments.hpp"
@@ -23,23 +23,6 @@ double log_determinant(const std::vector<double>& root, Index size) {
   double sum = 0;
   for (Index j = 0; j < size; ++j) sum += std::log(root[j * size + j]);
   return sum;
-}
-
-// Folds a row into the triangle and its right-hand side by Givens rotations, and returns what is left of its target.
-double rotate_in(std::vector<double>& root, std::vector<double>& right, std::vector<double>& row, double target) {
-  const Index size = std::ssize(row);
-  for (Index j = 0; j < size; ++j) {
-    double* above = &root[j * size];
-    const double length = std::sqrt(above[j] * above[j] + row[j] * row[j]);
-    const double cosine = above[j] / length;
-    const double sine = row[j] / length;
-    const auto rotate = [=](double& kept, double& gone) {
-      std::tie(kept, gone) = std::pair(cosine * kept + sine * gone, cosine * gone - sine * kept);
-    };
-    for (Index i = j; i < size; ++i) rotate(above[i], row[i]);
-    rotate(right[j], target);
-  }
-  return target;
 }
 
 struct BeliefOnDevice {
@@ -94,23 +77,25 @@ LinearRegression LinearRegression::updated(Context& ctx, const Input<2>& inputs,
   const OnHost y = OnHost::numbers(ctx, targets);
 
   LinearRegression next = *this;
-  std::vector<double> change(size);
-  std::vector<double> row(size);
-  double squares = 0;
+  std::vector<double> triangle((size + 1) * (size + 1));
+  for (Index j = 0; j < size; ++j) std::copy_n(&root_[j * size], size, &triangle[j * (size + 1)]);
+  std::vector<double> row(size + 1);
   for (Index point = 0; point < points; ++point) {
-    double error = load_number(y.vector(), point);
+    double& error = row.back() = load_number(y.vector(), point);
     if (!(std::fabs(error) <= greatest_table_value)) throw fault_error(Fault::bad_target, {point});
     for (Index j = 0; j < size; ++j) {
       row[j] = load_real(x.matrix(), point, j);
       if (!(std::fabs(row[j]) <= greatest_table_value)) throw fault_error(Fault::bad_table_value, {point, j});
       error -= row[j] * mean_[j];
     }
-    squares += std::pow(rotate_in(next.root_, change, row, error), 2);
+    rotate_in(triangle.data(), size + 1, row.data());
   }
-  for (Index j = size - 1; j >= 0; --j) {
-    for (Index i = j + 1; i < size; ++i) change[j] -= next.root_[j * size + i] * change[i];
-    next.mean_[j] += change[j] /= next.root_[j * size + j];
+  const std::vector<double> change = regress_column(triangle.data(), size + 1, size);
+  for (Index j = 0; j < size; ++j) {
+    next.mean_[j] += change[j];
+    std::copy_n(&triangle[j * (size + 1)], size, &next.root_[j * size]);
   }
+  const double squares = triangle.back() * triangle.back();
 
   const double half = static_cast<double>(points) / 2;
   next.shape_ += half;

@@ -3,8 +3,16 @@ find_package(CLI11 REQUIRED)
 # CLI11 is slow to compile, so only main.cpp sees it.
 add_executable(incerta_cli
   advance.cpp
+  answers.cpp
+  average.cpp
+  calibrate.cpp
+  calibration_report.cpp
+  cases.cpp
   chain_input.cpp
+  compare.cpp
   convert.cpp
+  decide.cpp
+  draw_files.cpp
   entropy.cpp
   estimate.cpp
   fit.cpp
@@ -14,13 +22,22 @@ add_executable(incerta_cli
   main.cpp
   markov.cpp
   mixture.cpp
+  model_weights.cpp
   pagerank.cpp
   predict.cpp
+  report.cpp
+  report_page.cpp
+  report_plots.cpp
   run.cpp
   search.cpp
+  select.cpp
   simulate.cpp
+  slices.cpp
   split.cpp
+  standings.cpp
   table_input.cpp
+  training.cpp
+  trials.cpp
   variance.cpp)
 set_target_properties(incerta_cli PROPERTIES OUTPUT_NAME incerta INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 target_link_libraries(incerta_cli PRIVATE incerta_io CLI11::CLI11)

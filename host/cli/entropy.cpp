@@ -1,92 +1,64 @@
-#include <cmath>
 #include <memory>
 
+#include "host/cli/calibration_report.hpp"
+#include "host/cli/model_weights.hpp"
 #include "host/cli/split.hpp"
-#include "host/io/column.hpp"
-#include "host/io/refuse.hpp"
-#include "incerta/uncertainty.hpp"
 
 namespace incerta::cli {
 namespace {
 
 struct EntropyFlags {
-  std::string draws;
-  bool logits = false;
-  bool probabilities = false;
+  std::vector<std::string> paths;
+  DrawFlags draws;
   std::string weights;
   std::string labels;
   Index bins = CalibrationOptions().bins;
 };
 
-std::vector<Index> read_labels(const std::string& path, Index points, Index classes) {
-  std::vector<Index> labels;
-  if (path.empty()) return labels;
-  for (const double label : io::read_column(path, points, "label", "point")) {
-    if (label != std::floor(label) || label >= static_cast<double>(classes)) {
-      io::refuse(path, "the label of point {} is {}, but the classes are 0 to {}", labels.size(), label, classes - 1);
-    }
-    labels.push_back(static_cast<Index>(label));
-  }
-  return labels;
-}
-
-void summarize(Run& run, const Calibration& calibration) {
-  run.summary.update({{"accuracy", calibration.accuracy()},
-                      {"ece", calibration.ece()},
-                      {"nll", calibration.nll()},
-                      {"brier", calibration.brier()}});
-  run.say("accuracy {:.4f}, ECE {:.4f} ({} bins), NLL {:.4f}, Brier score {:.4f}", calibration.accuracy(),
-          calibration.ece(), calibration.bins.size(), calibration.nll(), calibration.brier());
-}
-
 Exit run_entropy(const EntropyFlags& flags, const CommonFlags& common) {
-  if (!flags.logits && !flags.probabilities) throw UsageError("say what the draws hold: --logits or --probabilities");
-  const Scores scores = flags.logits ? Scores::logits : Scores::probabilities;
+  if (!flags.draws.are_classes()) throw UsageError("say what the draws hold: --logits or --probabilities");
   Run run(common);
   Context& ctx = run.context();
-  const io::NpyFile file(flags.draws);
-  file.require_reals(3, "[draws, points, classes]");
-  const Tiling tiling(file);
-  const Index classes = file.shape()[2];
+  std::vector<DrawFiles> models = DrawFiles::open(flags.paths, flags.draws);
+  const WeighedModels set = read_model_weights(run, flags.weights, flags.paths);
+  const Index count = std::ssize(models);
+  const Index classes = models[0].classes();
   if (classes == 1)
     run.notice("one class has no entropy; for a binary classifier give two logits, [0, z], or [1 - p, p]");
-  const std::vector<double> host_weights = read_draw_weights(flags.weights, tiling.draws);
-  const std::vector<Index> host_labels = read_labels(flags.labels, tiling.points, classes);
+  const std::vector<Index> host_labels = read_labels(flags.labels, models[0]);
   const bool labelled = !host_labels.empty();
-  const auto weights = on_device(ctx, host_weights);
   const auto labels = on_device(ctx, host_labels);
 
-  SplitReport report(run, {"total", "aleatoric", "epistemic"}, tiling.points);
+  SplitReport report(run, parts_of(models, true), models[0].points());
   Calibration calibration;
-  std::vector<std::byte> buffer;
-  tiling.for_each_points(run, [&](Range points) {
+  for_each_run(run, models[0].points(), points_to_reduce(models), [&](Range points) {
     run.enter(Phase::prepare);
-    const Array<double, 2> parts(ctx, {points.count, 3});
-    const Array<double, 2> mean(ctx, {labelled ? points.count : 0, classes});
-    const EntropyOutputs outputs{column_of(parts, 0), column_of(parts, 1), column_of(parts, 2), mean};
-    std::optional<EntropyAccumulator> batches;
-    if (tiling.tile_draws < tiling.draws) batches.emplace(ctx, points.count, classes);
-
-    const auto add = [&](Range draws) {
-      run.enter(Phase::read);
-      const OnDevice tile(ctx, file.read(draws, points, buffer));
-      const DrawOptions options{(*weights).slice(0, draws.first, draws.count),
-                                labelled ? Precision::full : Precision::automatic};
-      run.enter(Phase::compute);
-      batches ? batches->add(ctx, *tile, scores, options) : decompose_entropy(ctx, *tile, scores, outputs, options);
+    const auto score = [&](const Input<2>& mean) {
+      if (labelled)
+        calibration.merge(measure_calibration(ctx, mean, (*labels).slice(0, points.first, points.count), {flags.bins}));
     };
-    tiling.for_each_draws(points, add, [&](const Error&) { return file.path(); });
-    if (batches) batches->result(ctx, outputs);
-    if (labelled)
-      calibration.merge(measure_calibration(ctx, mean, (*labels).slice(0, points.first, points.count), {flags.bins}));
-    report.add(parts);
+    if (count == 1) {
+      const Array<double> parts[] = {{ctx, {points.count}}, {ctx, {points.count}}, {ctx, {points.count}}};
+      const Array<double, 2> mean(ctx, {labelled ? points.count : 0, classes});
+      models[0].reduce(run, points, {parts[0], parts[1], parts[2], mean},
+                       labelled ? Precision::full : Precision::automatic);
+      score(mean);
+      return report.add({parts[0], parts[1], parts[2]});
+    }
+    const ModelParts parts(ctx, Measure::entropy, count, points.count, classes);
+    for (Index model = 0; model < count; ++model)
+      models[model].reduce(run, points, parts.entropy_outputs(model), Precision::full);
+    const ThreeWaySplit split = parts.combine(ctx, set);
+    score(split.mean);
+    report.add(split);
   });
 
-  run.summary = {{"draws", tiling.draws}, {"points", tiling.points}, {"classes", classes}};
-  run.say("Entropy in nats of {} points, from {} draws of {} classes, on {}", tiling.points, tiling.draws, classes,
-          ctx.description());
+  run.summary = {{"draws", draws_of(models)}, {"points", models[0].points()}, {"classes", classes}};
+  run.say("Entropy in nats of {} points, from {} draws of {} classes, on {}", models[0].points(), draws_of(models),
+          classes, ctx.description());
+  if (count > 1) summarize_models(run, set);
   report.summarize();
-  if (labelled) summarize(run, calibration);
+  if (labelled) run.say("{}", summarize_scores(run.summary, calibration));
   run.finish();
   return Exit::success;
 }
@@ -95,16 +67,15 @@ Exit run_entropy(const EntropyFlags& flags, const CommonFlags& common) {
 
 Command entropy_command() {
   const auto flags = std::make_shared<EntropyFlags>();
-  return {"entropy",
-          "Split a classifier's predictive entropy into noise and ignorance",
-          Writes::table,
-          {{"DRAWS", InputPath{&flags->draws}, ".npy of [draws, points, classes]"},
-           {"--logits", &flags->logits, "The draws hold logits"},
-           {"--probabilities", &flags->probabilities, "The draws hold probabilities", "--logits"},
-           draw_weights_flag(flags->weights),
-           {"--labels", InputPath{&flags->labels},
-            "Each point's true class, from 0; adds accuracy, ECE, NLL and Brier score"},
-           {"--bins", &flags->bins, "Bins for the ECE (default 15)", "", "--labels"}},
+  const std::vector<Flag> own{
+      {"DRAWS", InputPaths{&flags->paths}, ".npy of [draws, points, classes], one for each model"},
+      model_weights_flag(flags->weights),
+      flags->draws.for_weights(),
+      {"--labels", InputPath{&flags->labels},
+       "Each point's true class, from 0; adds accuracy, ECE, NLL and Brier score"},
+      {"--bins", &flags->bins, "Bins for the ECE (default 15)", "", "--labels"}};
+  return {"entropy", "Split a classifier's predictive entropy into noise, ignorance and model doubt", Writes::table,
+          joined({flags->draws.for_classes(), own}),
           [flags](const CommonFlags& common) { return run_entropy(*flags, common); }};
 }
 

@@ -110,11 +110,11 @@ void report_convergence(Run& run, const FitResult& result) {
 
 }  // namespace
 
-void report_fit(Run& run, const io::StoredModel& model, const FitResult& result) {
+void report_fit(Run& run, const io::StoredModel& model) {
   const NetworkPosterior& posterior = model.posterior;
   const std::vector<Index>& widths = posterior.network.widths;
   const std::vector<std::string> names = io::input_names(model.predictors);
-  const std::string& method = io::method_words[static_cast<int>(result.method)];
+  const std::string& method = io::method_words[static_cast<int>(model.method)];
   const bool classes = posterior.likelihood == Likelihood::classes;
   run.summary["target"] = model.target.name;
   run.summary["task"] = classes ? "classification" : "regression";
@@ -129,11 +129,10 @@ void report_fit(Run& run, const io::StoredModel& model, const FitResult& result)
           io::shown(model.target.name), run.summary["rows"].get<Index>(), model.predictors.size(),
           run.context().description());
   run.say("{} draws of a {} net, by {}", posterior.draws(), fmt::join(widths, "-"), method);
-  report_convergence(run, result);
+  report_convergence(run, model);
   if (widths.size() == 2 && widths.back() == 2) {
     report_coefficients(run, posterior, names);
-    if (result.method != Method::nuts)
-      run.notice("each sd is only a rough spread; --method nuts gives the posterior's");
+    if (model.method != Method::nuts) run.notice("each sd is only a rough spread; --method nuts gives the posterior's");
   }
   report_relevance(run, posterior, names);
   if (!posterior.label_noise.empty()) report_label_noise(run, posterior, model.target.levels);

@@ -108,10 +108,11 @@ Exit run(const Command& command, const CommonFlags& common) {
 }
 
 Exit parse_and_run(int argc, char** argv) {
-  const Command commands[] = {entropy_command(), variance_command(), fit_command(),      predict_command(),
-                              mixture_command(), pagerank_command(), convert_command(),  search_command(),
-                              markov_command(),  advance_command(),  simulate_command(), estimate_command(),
-                              info_command()};
+  const Command commands[] = {entropy_command(),   variance_command(), fit_command(),     predict_command(),
+                              report_command(),    compare_command(),  average_command(), decide_command(),
+                              calibrate_command(), select_command(),   mixture_command(), pagerank_command(),
+                              convert_command(),   search_command(),   markov_command(),  advance_command(),
+                              simulate_command(),  estimate_command(), info_command()};
   CommonFlags common;
   CLI::App program("Computing under uncertainty, on a GPU or the CPU.", "incerta");
   program.set_version_flag("--version", version());

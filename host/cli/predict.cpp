@@ -1,10 +1,9 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <numeric>
 
-#include "host/cli/table_input.hpp"
-#include "host/io/cell_values.hpp"
-#include "host/io/model_file.hpp"
+#include "host/cli/answers.hpp"
 #include "host/io/npy_file.hpp"
 
 namespace incerta::cli {
@@ -12,12 +11,14 @@ namespace {
 
 struct PredictFlags {
   std::string model;
-  std::string data;
+  std::vector<std::string> rest;
+  std::string weights;
   GapFlags missing;
   HeaderFlags header;
   std::string draws_out;
   std::string variances_out;
   std::string log_likelihood_out;
+  std::string targets_out;
   std::string weights_out;
 };
 
@@ -44,87 +45,13 @@ class Export {
 };
 
 struct Exports {
-  Export draws, variances, log_likelihood, weights;
+  Export draws, variances, log_likelihood, targets, weights;
 };
 
-// The rows of a table that a model is asked about.
-struct Cases {
-  std::vector<Index> rows;
-  std::vector<double> inputs;
-  /// Empty if the table has none, and NaN where a row has none.
-  std::vector<double> targets;
-  /// Whether each has a category that training never saw.
-  std::vector<bool> novel;
-};
-
-std::vector<double> targets_of(const io::DataTable& table, const io::Variable& target, const std::vector<Index>& rows,
-                               io::Missing missing) {
-  const std::optional<Index> column = table.find(target.name);
-  if (!column) return {};
-  const io::CodedColumn coded = io::code_column(table, *column, target, true);
-  std::vector<double> targets;
-  for (const Index row : rows) {
-    const std::string_view cell = table.cell(row, *column);
-    const bool stray =
-        target.levels.empty() ? std::isnan(coded.codes[row]) && !io::is_missing(cell) : coded.codes[row] < 0;
-    if (stray && missing == io::Missing::refuse) {
-      io::refuse(table.place(row, *column), "{} is not {}; mend it, or pass --missing drop|impute to leave it unscored",
-                 io::shown(cell), target.levels.empty() ? "a number" : "one of the model's classes");
-    }
-    targets.push_back(stray ? NAN : coded.codes[row]);
-  }
-  if (std::ranges::all_of(targets, [](double value) { return std::isnan(value); })) targets.clear();
-  return targets;
-}
-
-Cases read_cases(Run& run, const PredictFlags& flags, const io::StoredModel& model) {
-  std::vector<std::string> wanted{model.target.name};
-  for (const io::Variable& predictor : model.predictors) wanted.push_back(predictor.name);
-  const io::DataTable table(flags.data, wanted, flags.header.value(), run.reading());
-  run.enter(Phase::prepare);
-  Predictors predictors{model.predictors, {}};
-  for (const io::Variable& predictor : model.predictors) {
-    predictors.columns.push_back(io::code_column(table, table.column(predictor.name, "the model"), predictor));
-  }
-  Cases cases;
-  cases.rows = usable_rows(run, table, predictors, nullptr, flags.missing.value());
-  cases.inputs = io::encode(model.predictors, predictors.columns, cases.rows);
-  cases.targets = targets_of(table, model.target, cases.rows, flags.missing.value());
-  cases.novel.resize(cases.rows.size());
-  for (std::size_t i = 0; i < model.predictors.size(); ++i) {
-    if (model.predictors[i].levels.empty() || model.predictors[i].has_others) continue;
-    bool said = false;
-    for (std::size_t point = 0; point < cases.rows.size(); ++point) {
-      const io::CodedColumn& column = predictors.columns[i];
-      if (!(column.codes[cases.rows[point]] < 0)) continue;
-      cases.novel[point] = true;
-      if (std::exchange(said, true)) continue;
-      run.notice(fmt::format("{}: {} is a category that training never saw, so such rows are marked as outside",
-                             table.place(cases.rows[point], column.column),
-                             io::shown(table.cell(cases.rows[point], column.column))));
-    }
-  }
-  return cases;
-}
-
-struct Answers {
-  enum Part { total, aleatoric, epistemic, outside, log_predictive, parts };
-  /// 1, or the number of classes.
-  Index width;
-  /// [points, width] and [points, parts]
-  std::vector<double> means;
-  std::vector<double> values;
-
-  [[nodiscard]] double at(Index point, Part part) const { return values[point * parts + part]; }
-  [[nodiscard]] Index likeliest(Index point) const {
-    const auto first = means.begin() + point * width;
-    return std::max_element(first, first + width) - first;
-  }
-};
-
-Answers answer(Run& run, const NetworkPosterior& posterior, const Cases& cases, Exports& exports) {
+Answers answer_and_export(Run& run, const Models& models, const ModelSet& set, const Cases& cases, Exports& exports) {
   Context& ctx = run.context();
-  const Index points = std::ssize(cases.rows);
+  const NetworkPosterior& posterior = models[0].posterior;
+  const Index points = cases.size();
   const Index draws = posterior.draws();
   const bool classes = posterior.likelihood == Likelihood::classes;
   const Index width = classes ? posterior.network.widths.back() : 1;
@@ -134,83 +61,80 @@ Answers answer(Run& run, const NetworkPosterior& posterior, const Cases& cases, 
     throw Error(ErrorCode::out_of_memory,
                 fmt::format("{} draws of {} rows do not fit in memory; export fewer rows at a time", draws, points));
   }
-  std::vector<double> targets = cases.targets;
-  std::ranges::replace_if(
-      targets, [](double value) { return std::isnan(value); }, 0);
-
-  const Array<double, 2> values(ctx, {points, Answers::parts});
-  const Array<double, 2> means(ctx, {points, width});
   const auto each_draw = exports.draws.wanted() ? Array<double, 3>(ctx, {draws, points, width}) : Array<double, 3>();
   const auto plane_for = [&](const Export& file) {
     return file.wanted() ? Array<double, 2>(ctx, {draws, points}) : Array<double, 2>();
   };
   const Array<double, 2> variances = plane_for(exports.variances);
   const Array<double, 2> likelihoods = plane_for(exports.log_likelihood);
-  const OnDevice<2> inputs(ctx, view(cases.inputs, {points, std::ssize(posterior.inputs)}));
-  run.enter(Phase::compute);
-  predict(ctx, posterior, *inputs,
-          {column_of(values, Answers::total), column_of(values, Answers::aleatoric),
-           column_of(values, Answers::epistemic), means, column_of(values, Answers::outside), each_draw, variances,
-           likelihoods, targets.empty() ? Output<1>() : column_of(values, Answers::log_predictive)},
-          *on_device(ctx, targets));
+  Answers answers = answer(run, models, set, cases,
+                           {.draw_means = each_draw, .draw_variances = variances, .log_likelihood = likelihoods});
 
   run.enter(Phase::write);
   exports.draws.write(download(ctx, each_draw),
                       classes ? std::vector{draws, points, width} : std::vector{draws, points});
   exports.variances.write(download(ctx, variances), {draws, points});
   exports.log_likelihood.write(download(ctx, likelihoods), {draws, points});
-  Answers answers{width, download(ctx, means), download(ctx, values)};
-  for (Index point = 0; point < points; ++point) {
-    if (cases.novel[point]) answers.values[point * Answers::parts + Answers::outside] = 1;
-  }
+  exports.targets.write(cases.targets, {points});
+  exports.weights.write(posterior.weights, {draws, posterior.network.parameter_count()});
   return answers;
 }
 
-void write_answers(io::TableWriter& table, const io::Variable& target, const Cases& cases, const Answers& answers,
+using Parts = std::vector<std::pair<std::string, const std::vector<double>*>>;
+
+Parts parts_in(const Answers& answers, bool several) {
+  Parts parts{{"total", &answers.total},
+              {"aleatoric", &answers.aleatoric},
+              {"epistemic", &answers.epistemic},
+              {"disagreement", &answers.disagreement},
+              {"unweighted_disagreement", &answers.unweighted_disagreement}};
+  parts.resize(several ? 5 : 3);
+  return parts;
+}
+
+void write_answers(io::TableWriter& table, const Models& models, const Cases& cases, const Answers& answers,
                    bool numbered) {
   using Holds = io::Column::Holds;
+  const io::Variable& target = models[0].target;
+  const bool several = models.size() > 1;
+  const Parts parts = parts_in(answers, several);
   std::vector<io::Column> columns;
   if (numbered) columns.push_back({"row", Holds::whole_numbers});
-  columns.push_back(target.levels.empty() ? io::Column{"mean"}
-                                          : io::Column{"class", Holds::text,
-                                                       std::ranges::max(target.levels, {}, &std::string::size).size()});
+  columns.push_back(target.levels.empty() ? io::Column{"mean"} : io::text_column("class", target.levels));
   for (const std::string& level : target.levels) columns.push_back({"p_" + level});
-  for (const char* name : {"total", "aleatoric", "epistemic", "outside"}) columns.push_back({name});
-  table.start(columns, std::ssize(cases.rows));
-  table.add(std::ssize(cases.rows), [&](Index point, io::Cells& cells) {
+  for (const auto& [name, values] : parts) columns.push_back({name});
+  columns.push_back({"outside"});
+  if (several) columns.push_back(io::text_column("cause", cause_words));
+  table.start(columns, cases.size());
+  table.add(cases.size(), [&](Index point, io::Cells& cells) {
     if (numbered) cells << static_cast<std::uint64_t>(cases.rows[point] + 1);
     if (!target.levels.empty()) cells << target.levels[answers.likeliest(point)];
     for (Index k = 0; k < answers.width; ++k) cells << answers.means[point * answers.width + k];
-    for (const auto part : {Answers::total, Answers::aleatoric, Answers::epistemic, Answers::outside})
-      cells << answers.at(point, part);
+    for (const auto& [name, values] : parts) cells << (*values)[point];
+    cells << (answers.advice[point].outside ? 1.0 : 0.0);
+    if (several) cells << cause_words[static_cast<int>(answers.advice[point].cause)];
   });
 }
 
-void show_answers(Run& run, const io::Variable& target, const Cases& cases, const Answers& answers) {
+void show_answers(Run& run, const Models& models, const Cases& cases, const Answers& answers) {
   constexpr Index most_shown = 10;
+  const io::Variable& target = models[0].target;
   const bool classes = !target.levels.empty();
-  const Index points = std::ssize(cases.rows);
-  run.say("{} for {} rows, on {}. The parts are {}.", io::shown(target.name), points, run.context().description(),
+  const Parts parts = parts_in(answers, models.size() > 1);
+  const std::span shown(parts.data(), std::min<std::size_t>(parts.size(), 4));
+  run.say("{} for {} rows, on {}. The parts are {}.", io::shown(target.name), cases.size(), run.context().description(),
           classes ? "entropies, in nats" : "variances");
-  run.say("{:>6} {:>20} {:>11} {:>11} {:>11}", "row", classes ? "class" : "mean", "total", "aleatoric", "epistemic");
-  for (Index point = 0; point < std::min(points, most_shown); ++point) {
-    const Index best = answers.likeliest(point);
-    const double mean = answers.means[point * answers.width + best];
-    run.say("{:>6} {:>20} {:>11.4g} {:>11.4g} {:>11.4g}{}", cases.rows[point] + 1,
-            classes ? fmt::format("{} ({:.0f}%)", io::printable(target.levels[best]), 100 * mean)
-                    : fmt::format("{:.7g}", mean),
-            answers.at(point, Answers::total), answers.at(point, Answers::aleatoric),
-            answers.at(point, Answers::epistemic), answers.at(point, Answers::outside) > 0 ? "  outside" : "");
+  std::string line = fmt::format("{:>6} {:>20}", "row", classes ? "class" : "mean");
+  for (const auto& [name, values] : shown) line += fmt::format(" {:>12}", name);
+  run.say("{}", line);
+  for (Index point = 0; point < std::min(cases.size(), most_shown); ++point) {
+    line = fmt::format("{:>6} {:>20}", cases.rows[point] + 1, answers.in_words(point, target));
+    for (const auto& [name, values] : shown) line += fmt::format(" {:>12.4g}", (*values)[point]);
+    run.say("{}{}", line, answers.advice[point].outside ? "  outside" : "");
   }
-  const auto sum_of = [&](Answers::Part part) {
-    double sum = 0;
-    for (Index point = 0; point < points; ++point) sum += answers.at(point, part);
-    return sum;
-  };
-  run.summary["total"] = sum_of(Answers::total) / static_cast<double>(points);
-  run.summary["aleatoric"] = sum_of(Answers::aleatoric) / static_cast<double>(points);
-  run.summary["epistemic"] = sum_of(Answers::epistemic) / static_cast<double>(points);
-  const auto outside = static_cast<Index>(sum_of(Answers::outside));
+  for (const auto& [name, values] : parts)
+    run.summary[name] = std::accumulate(values->begin(), values->end(), 0.0) / static_cast<double>(cases.size());
+  const Index outside = std::ranges::count(answers.advice, true, &Advice::outside);
   run.summary["outside"] = outside;
   if (outside > 0) run.say("{} of the rows are outside the training range, where even the noise is a guess.", outside);
 }
@@ -223,7 +147,7 @@ void score_answers(Run& run, bool classes, const Cases& cases, const Answers& an
     const double target = cases.targets[point];
     if (std::isnan(target)) continue;
     ++scored;
-    surprise -= answers.at(point, Answers::log_predictive);
+    surprise -= answers.log_predictive[point];
     loss += classes ? (static_cast<double>(answers.likeliest(point)) != target ? 1 : 0)
                     : std::pow(answers.means[point] - target, 2);
   }
@@ -236,30 +160,46 @@ void score_answers(Run& run, bool classes, const Cases& cases, const Answers& an
 }
 
 Exit run_predict(const PredictFlags& flags, const CommonFlags& common) {
+  std::vector<std::string> paths{flags.model};
+  paths.insert(paths.end(), flags.rest.begin(), flags.rest.end() - 1);
   Run run(common);
   Exports exports{Export(flags.draws_out), Export(flags.variances_out), Export(flags.log_likelihood_out),
-                  Export(flags.weights_out)};
-  const io::StoredModel model = io::read_model_file(flags.model);
-  const NetworkPosterior& posterior = model.posterior;
-  const bool classes = !model.target.levels.empty();
+                  Export(flags.targets_out), Export(flags.weights_out)};
+  if (paths.size() > 1 &&
+      !(flags.draws_out + flags.variances_out + flags.log_likelihood_out + flags.weights_out).empty())
+    throw UsageError("draws are exported one model at a time");
+  const Models models = read_models(paths);
+  WeighedModels set = read_model_weights(run, flags.weights, paths);
+  caution_unconverged(models, set);
+  const bool classes = !models[0].target.levels.empty();
   if (classes && exports.variances.wanted()) io::refuse("--variances-out", "is for regression");
-  run.summary = {{"draws", posterior.draws()}, {"converged", model.converged}};
-  const Cases cases = read_cases(run, flags, model);
-  if (exports.log_likelihood.wanted() &&
+  Index draws = 0;
+  double weights = 0;
+  for (const io::StoredModel& model : models)
+    draws += model.posterior.draws(), weights += static_cast<double>(model.posterior.weights.size());
+  const bool converged = std::ranges::all_of(models, &FitResult::converged);
+  run.summary = {{"draws", draws}, {"converged", converged}};
+  const bool scored = exports.log_likelihood.wanted() || exports.targets.wanted();
+  const Cases cases = read_cases(run, open_cases(run, flags.rest.back(), flags.header, models), models,
+                                 flags.missing.value(), Targets::where_known);
+  if (scored &&
       (cases.targets.empty() || std::ranges::any_of(cases.targets, [](double value) { return std::isnan(value); }))) {
-    io::refuse("--log-likelihood-out", "needs the target, {}, in every row", io::shown(model.target.name));
+    io::refuse(exports.targets.wanted() ? "--targets-out" : "--log-likelihood-out",
+               "needs the target, {}, in every row", io::shown(models[0].target.name));
   }
 
   Answers answers;
-  const double work = static_cast<double>(posterior.weights.size()) * static_cast<double>(cases.rows.size());
-  run.where_it_fits("prediction", work > 5e10, [&] { answers = answer(run, posterior, cases, exports); });
-  exports.weights.write(posterior.weights, {posterior.draws(), posterior.network.parameter_count()});
+  run.where_it_fits("prediction", weights * static_cast<double>(cases.size()) > 5e10,
+                    [&] { answers = answer_and_export(run, models, set, cases, exports); });
   if (run.table() != nullptr)
-    write_answers(*run.table(), model.target, cases, answers, flags.missing.value() == io::Missing::drop);
-  show_answers(run, model.target, cases, answers);
+    write_answers(*run.table(), models, cases, answers, flags.missing.value() == io::Missing::drop);
+  show_answers(run, models, cases, answers);
   if (!cases.targets.empty()) score_answers(run, classes, cases, answers);
-  if (!model.converged) run.say("The model's fit had not converged, so its epistemic part is approximate.");
-  for (Export* file : {&exports.draws, &exports.variances, &exports.log_likelihood, &exports.weights}) file->commit();
+  if (models.size() > 1) summarize_models(run, set);
+  if (models.size() == 1 && !converged)
+    run.say("The model's fit had not converged, so its epistemic part is approximate.");
+  for (Export* file : {&exports.draws, &exports.variances, &exports.log_likelihood, &exports.targets, &exports.weights})
+    file->commit();
   run.finish();
   return Exit::success;
 }
@@ -270,15 +210,17 @@ Command predict_command() {
   const auto flags = std::make_shared<PredictFlags>();
   const std::vector<Flag> own{
       {"MODEL", InputPath{&flags->model}, "A file that `incerta fit` wrote"},
-      {"DATA", InputPath{&flags->data}, "A table with the model's columns, in any order"},
+      {"DATA", InputPaths{&flags->rest}, "Any further models, and last a table with their columns, in any order"},
+      model_weights_flag(flags->weights),
       flags->missing.flag(),
       {"--draws-out", OutputPath{&flags->draws_out},
        ".npy of each draw's means [draws, rows] or probabilities [draws, rows, classes]"},
       {"--variances-out", OutputPath{&flags->variances_out}, ".npy of each draw's noise variances [draws, rows]"},
       {"--log-likelihood-out", OutputPath{&flags->log_likelihood_out},
        ".npy of the targets' log likelihoods [draws, rows]"},
+      {"--targets-out", OutputPath{&flags->targets_out}, ".npy of the targets, or their classes from 0 [rows]"},
       {"--weights-out", OutputPath{&flags->weights_out}, ".npy of the nets themselves [draws, parameters]"}};
-  return {"predict", "Predict from a fitted model, and split the uncertainty", Writes::table,
+  return {"predict", "Predict from fitted models, and split the uncertainty", Writes::table,
           joined({own, flags->header.table()}),
           [flags](const CommonFlags& common) { return run_predict(*flags, common); }};
 }

@@ -63,6 +63,18 @@ std::vector<Flag> TableFlags::table() {
                  header.table()});
 }
 
+Flag TableFlags::categories_flag() {
+  return {"--categories", &categories, "Columns whose numbers are codes for categories"};
+}
+
+io::DataTable TableFlags::open(Run& run, const std::string& target) const {
+  std::vector<std::string> wanted = names();
+  wanted.push_back(target);
+  io::DataTable opened(path, wanted, header.value(), run.reading());
+  run.enter(Phase::prepare);
+  return opened;
+}
+
 std::vector<std::string> TableFlags::names() const {
   std::vector<std::string> words = features;
   words.insert(words.end(), ignored.begin(), ignored.end());

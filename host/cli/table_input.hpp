@@ -26,6 +26,9 @@ struct TableFlags {
   HeaderFlags header;
 
   std::vector<Flag> table();
+  Flag categories_flag();
+  /// The table, which should have a column of this name.
+  [[nodiscard]] io::DataTable open(Run& run, const std::string& target) const;
   /// Every name that these flags may hold.
   [[nodiscard]] std::vector<std::string> names() const;
 };

@@ -45,6 +45,11 @@ Wording wording_of(Fault fault) {
     case Fault::bad_start_state: return {"a start is not one of the states, which count from 0,", {"path"}};
     case Fault::gene_out_of_bounds: return {"a starting genome is outside the space", {"individual", "gene"}};
     case Fault::bad_roulette_fitness: return {"roulette selection met a negative or infinite fitness", {"individual"}};
+    case Fault::bad_log_likelihood:
+      return {"a log likelihood is NaN, infinite or beyond 1e200 in size", {"draw", "point"}};
+    case Fault::bad_log_predictive:
+      return {"a log density is NaN, infinite or beyond 1e200 in size", {"model", "point"}};
+    case Fault::bad_moments: return {"a mean or a variance is not finite, or the variance is negative", {"point"}};
   }
   return {"bad input", {}};
 }

@@ -24,6 +24,7 @@ add_library(incerta_io STATIC
   headings.cpp
   id_table.cpp
   keyword_index.cpp
+  loss_table.cpp
   matrix_market.cpp
   model_file.cpp
   node_ids.cpp
@@ -32,6 +33,7 @@ add_library(incerta_io STATIC
   output_file.cpp
   rows.cpp
   sequences.cpp
+  svg_plot.cpp
   table_writer.cpp
   text_file.cpp
   words.cpp)

@@ -10,7 +10,9 @@
 
 namespace incerta::io {
 
-std::vector<double> read_column(const std::string& path, Index count, std::string_view what, std::string_view per) {
+std::vector<double> read_column(const std::string& path, Index count, std::string_view what, std::string_view per,
+                                Signs signs) {
+  const bool any_sign = signs == Signs::any;
   std::vector<double> values;
   if (has_npy_extension(path)) {
     const NpyFile file(path);
@@ -18,9 +20,11 @@ std::vector<double> read_column(const std::string& path, Index count, std::strin
       refuse(path, "has shape {}, but must have [{}]: one {} per {}", file.shape(), count, what, per);
     }
     values = file.read_all();
-    const auto bad = std::ranges::find_if(values, [](double value) { return value < 0 || !std::isfinite(value); });
+    const auto bad =
+        std::ranges::find_if(values, [&](double value) { return (value < 0 && !any_sign) || !std::isfinite(value); });
     if (bad != values.end())
-      refuse(path, "the {} of {} {} is {}, but must be finite and not negative", what, per, bad - values.begin(), *bad);
+      refuse(path, "the {} of {} {} is {}, but must be finite{}", what, per, bad - values.begin(), *bad,
+             any_sign ? "" : " and not negative");
     return values;
   }
   TextFile file(path);
@@ -32,7 +36,8 @@ std::vector<double> read_column(const std::string& path, Index count, std::strin
       continue;
     }
     if (rows.fields().size() > 1) rows.refuse_line("there must be one {} on each line, and nothing else", what);
-    values.push_back(rows.amount(0, what));
+    const double number = parse_real(rows.field(0)).value_or(0);
+    values.push_back(any_sign && number < 0 && std::isfinite(number) ? number : rows.amount(0, what));
   }
   if (std::ssize(values) != count) {
     refuse(path, "has {} numbers{}, but must have {}: one {} per {}", values.size(),

@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
@@ -56,18 +57,50 @@ Enumeration word_from(const Json& json, const Words& words) {
   return static_cast<Enumeration>(found - words.begin());
 }
 
+// The net itself gives the rest of its spec.
+Json json_of(const NetworkSpec& spec) {
+  return {{"horseshoe", spec.prior == Prior::horseshoe},
+          {"sd", spec.prior_sd.value_or(0)},
+          {"standardize", spec.standardize},
+          {"label_noise", spec.label_noise},
+          {"label_noise_strength", spec.label_noise_strength}};
+}
+NetworkSpec spec_from(const Json& json, const NetworkPosterior& posterior) {
+  const std::vector<Index>& widths = posterior.network.widths;
+  const double sd = json.at("sd");
+  return {{widths.begin() + 1, widths.end() - 1},
+          posterior.network.activation,
+          posterior.likelihood,
+          posterior.likelihood == Likelihood::mixture_density ? widths.back() / 3 : 1,
+          posterior.likelihood == Likelihood::classes ? widths.back() : 0,
+          json.at("label_noise"),
+          json.at("label_noise_strength"),
+          json.at("horseshoe").get<bool>() ? Prior::horseshoe : Prior::gaussian,
+          sd > 0 ? std::optional(sd) : std::nullopt,
+          json.at("standardize")};
+}
+
 StoredModel model_from(const Json& json) {
-  StoredModel model{{},
+  const Json& fit = json.at("fit");
+  StoredModel model{{{{json.at("widths"), word_from<Activation>(json.at("activation"), activation_words)},
+                      word_from<Likelihood>(json.at("likelihood"), likelihood_words),
+                      {},
+                      scale_from(json.at("target_scale")),
+                      floats_from(json.at("weights")),
+                      floats_from(json.at("label_noise")),
+                      json.at("chains")},
+                     word_from<Method>(json.at("method"), method_words),
+                     json.at("converged"),
+                     fit.at("r_hat"),
+                     fit.at("bulk_ess"),
+                     fit.at("tail_ess"),
+                     fit.at("divergences"),
+                     fit.at("late_gain"),
+                     fit.at("gradients")},
+                    {},
                     variable_from(json.at("target")),
-                    {{json.at("widths"), word_from<Activation>(json.at("activation"), activation_words)},
-                     word_from<Likelihood>(json.at("likelihood"), likelihood_words),
-                     {},
-                     scale_from(json.at("target_scale")),
-                     floats_from(json.at("weights")),
-                     floats_from(json.at("label_noise")),
-                     json.at("chains")},
-                    word_from<Method>(json.at("method"), method_words),
-                    json.at("converged")};
+                    {},
+                    fit.at("rows_digest")};
   for (const Json& predictor : json.at("predictors")) model.predictors.push_back(variable_from(predictor));
   for (const Json& scale : json.at("input_scales")) model.posterior.inputs.push_back(scale_from(scale));
   const NetworkPosterior& posterior = model.posterior;
@@ -76,10 +109,26 @@ StoredModel model_from(const Json& json) {
                     std::ssize(model.target.levels) ==
                         (posterior.likelihood == Likelihood::classes ? posterior.network.widths.back() : 0);
   if (!fits) throw std::runtime_error("its columns do not fit its net");
+  model.spec = spec_from(json.at("prior"), posterior);
   return model;
 }
 
 }  // namespace
+
+std::uint64_t digest_of_rows(const std::vector<double>& inputs, const std::vector<double>& targets) {
+  const std::size_t width = inputs.size() / targets.size();
+  std::uint64_t sum = 0;
+  for (std::size_t row = 0; row < targets.size(); ++row)
+    sum +=
+        XXH3_64bits_withSeed(&inputs[row * width], width * sizeof(double), std::bit_cast<std::uint64_t>(targets[row]));
+  return sum;
+}
+
+bool is_model_file(const std::string& path) {
+  std::string start(model_magic.size(), ' ');
+  ByteStream(path).read(start);
+  return start == model_magic;
+}
 
 StoredModel read_model_file(const std::string& path) {
   ByteStream stream(path);
@@ -116,7 +165,16 @@ void write_model_file(const StoredModel& model, OutputFile& file) {
             {"widths", posterior.network.widths},
             {"chains", posterior.chains},
             {"target", json_of(model.target)},
-            {"target_scale", json_of(posterior.target)}};
+            {"target_scale", json_of(posterior.target)},
+            {"prior", json_of(model.spec)},
+            {"fit",
+             {{"r_hat", model.r_hat},
+              {"bulk_ess", model.bulk_ess},
+              {"tail_ess", model.tail_ess},
+              {"divergences", model.divergences},
+              {"late_gain", model.late_gain},
+              {"gradients", model.gradients},
+              {"rows_digest", model.rows_digest}}}};
   for (const Variable& predictor : model.predictors) json["predictors"].push_back(json_of(predictor));
   for (const ColumnScale& scale : posterior.inputs) json["input_scales"].push_back(json_of(scale));
   json["label_noise"] = json_of(posterior.label_noise);

@@ -17,14 +17,18 @@ inline const Words activation_words{"relu", "tanh"};
 inline const Words likelihood_words{"varying", "constant", "mixture", "classes"};
 inline const Words method_words{"auto", "nuts", "variational", "dropout", "ensemble"};
 
-struct StoredModel {
+struct StoredModel : FitResult {
   std::vector<Variable> predictors;
   Variable target;
-  NetworkPosterior posterior;
-  Method method = Method::nuts;
-  bool converged = false;
+  NetworkSpec spec{};
+  /// Of the rows that it was fitted to.
+  std::uint64_t rows_digest = 0;
 };
 
+/// One number for encoded `inputs` [rows, inputs] and their targets, whatever the order of the rows.
+std::uint64_t digest_of_rows(const std::vector<double>& inputs, const std::vector<double>& targets);
+
+bool is_model_file(const std::string& path);
 StoredModel read_model_file(const std::string& path);
 void write_model_file(const StoredModel& model, OutputFile& file);
 

@@ -13,6 +13,7 @@
 #include <regex>
 #include <utility>
 
+#include "host/io/in_order.hpp"
 #include "host/io/refuse.hpp"
 #include "kernels/core/element.hpp"
 
@@ -86,6 +87,11 @@ void NpyFile::require_reals(std::size_t axes, std::string_view meaning) const {
   if (kind_ != 'f') refuse(path_, "holds integers, but must hold float16, float32 or float64");
 }
 
+void NpyFile::join_first_axes() {
+  shape_[1] *= shape_[0];
+  shape_.erase(shape_.begin());
+}
+
 void NpyFile::read_bytes(Index offset, Index count, void* to) const {
   for (Index done = 0; done < count;) {
     const ssize_t got = pread(fileno(file_.get()), static_cast<char*>(to) + done,
@@ -106,7 +112,7 @@ Type NpyFile::real_type() const {
   return element_bytes_ == 2 ? Type::float16 : element_bytes_ == 4 ? Type::float32 : Type::float64;
 }
 
-Input<3> NpyFile::read(Range first, Range second, std::vector<std::byte>& buffer) const {
+Input<3> NpyFile::read(Range first, Range second, std::vector<std::byte>& buffer, int threads) const {
   Shape<3> whole{1, 1, 1};
   std::ranges::copy(shape_, whole.along);
   Range box[3] = {first, second, {0, whole[2]}};
@@ -121,12 +127,21 @@ Input<3> NpyFile::read(Range first, Range second, std::vector<std::byte>& buffer
   Index run = box[2].count;
   if (run == whole[2]) run *= box[1].count * (box[1].count == whole[1] ? box[0].count : 1);
   const auto in_file = Layout<3>::row_major(whole, host);
-  for (Index at = 0; at < layout.size(); at += run) {
-    const Index row = at / box[2].count;
-    const Index start =
-        in_file.offset(box[0].first + row / box[1].count, box[1].first + row % box[1].count, box[2].first);
-    read_elements(start, run, buffer.data() + at * element_bytes_);
-  }
+  // Copying from the system's cache can take as long as the work on it, so threads share it.
+  const Index share = round_up(std::max<Index>(Index{1} << 16, run), run);
+  Index handed_out = 0;
+  run_in_order<Range>(
+      layout.size() > share ? threads : 1,
+      [&](Range& part) { return (part = piece_of(layout.size(), share, handed_out++)).count > 0; },
+      [&](const Range& part) {
+        for (Index at = part.first; at < part.end(); at += run) {
+          const Index row = at / box[2].count;
+          const Index start =
+              in_file.offset(box[0].first + row / box[1].count, box[1].first + row % box[1].count, box[2].first);
+          read_elements(start, run, buffer.data() + at * element_bytes_);
+        }
+      },
+      [](const Range& /*part*/) {});
   if (fortran_order_) {
     std::swap(layout.shape[0], layout.shape[2]);
     std::swap(layout.strides[0], layout.strides[2]);
@@ -160,6 +175,7 @@ std::string npy_header(std::string_view description, const std::vector<Index>& s
   std::string text =
       fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': ({},), }}", description, fmt::join(shape, ", "));
   text.append(alignment - 1 - (preamble + text.size()) % alignment, ' ').push_back('\n');
+  if (text.size() > UINT16_MAX) refuse("the .npy output", "its column names are too long; write CSV instead");
   return std::string(npy_magic) + '\1' + '\0' + static_cast<char>(text.size() % 256) +
          static_cast<char>(text.size() / 256) + text;
 }

@@ -24,8 +24,11 @@ class NpyFile {
   /// Refuses anything but floats with `axes` axes, which `meaning` names.
   void require_reals(std::size_t axes, std::string_view meaning) const;
 
+  /// Takes the first two axes as one, in the order that the file has them.
+  void join_first_axes();
+
   /// Reads some of the first two axes and all of the third into `buffer`, in the file's order. Missing axes count as 1.
-  Input<3> read(Range first, Range second, std::vector<std::byte>& buffer) const;
+  Input<3> read(Range first, Range second, std::vector<std::byte>& buffer, int threads) const;
 
   /// Every element of an array of any numeric type, in the file's order.
   [[nodiscard]] std::vector<double> read_all() const;

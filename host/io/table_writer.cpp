@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "host/io/in_order.hpp"
@@ -36,6 +37,10 @@ std::string dtype_of(const Column& column) {
 }
 
 }  // namespace
+
+Column text_column(std::string name, const std::vector<std::string>& words) {
+  return {std::move(name), Column::Holds::text, std::ranges::max(words, {}, &std::string::size).size()};
+}
 
 template <class Number>
 Cells& Cells::add_number(Number value) {
@@ -99,7 +104,9 @@ void TableWriter::start(std::vector<Column> columns, Index rows) {
   std::string fields;
   for (Column& column : columns_) {
     column.widest = std::max<std::size_t>(column.widest, 1);
-    fields += fmt::format("('{}', {}), ", column.name, dtype_of(column));
+    // A JSON string is also a Python literal.
+    const std::string name = nlohmann::json(column.name).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+    fields += fmt::format("({}, {}), ", name, dtype_of(column));
   }
   file_.write(npy_header("[" + fields + "]", {rows}));
 }

@@ -21,6 +21,9 @@ struct Column {
   std::size_t widest = 0;
 };
 
+/// A column whose cells are among `words`.
+Column text_column(std::string name, const std::vector<std::string>& words);
+
 class TableWriter;
 
 /// Takes the cells of rows, from left to right.

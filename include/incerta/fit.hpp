@@ -87,6 +87,8 @@ class INCERTA_API NetworkDensity {
 
   [[nodiscard]] Index dimensions() const;
   void operator()(Context& ctx, const DensityBatch<float>& batch) const;
+  /// What the density leaves out of the log prior plus the log likelihood of the targets, in their own units.
+  [[nodiscard]] double log_constant() const;
   /// The nets at `positions` [chains, draws, dimensions]. Blocks.
   [[nodiscard]] NetworkPosterior posterior(Context& ctx, const View<const float, 3>& positions) const;
 

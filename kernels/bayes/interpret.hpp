@@ -7,7 +7,7 @@
 #include "incerta/fit.hpp"
 #include "kernels/core/element.hpp"
 #include "kernels/core/fault.hpp"
-#include "kernels/core/indexing.hpp"
+#include "kernels/core/functions.hpp"
 
 namespace incerta {
 
@@ -32,22 +32,6 @@ struct ScaleInputs {
     }
     store_real(outside, beyond ? 1 : 0, point);
   }
-};
-
-/// log(sum of exp(term)), a term at a time.
-struct LogSum {
-  double top = -infinity;
-  double sum = 0;
-
-  INCERTA_HOST_DEVICE void add(double term) {
-    if (term > top) {
-      sum = sum * std::exp(top - term) + 1;
-      top = term;
-    } else if (term > -infinity) {
-      sum += std::exp(term - top);
-    }
-  }
-  [[nodiscard]] INCERTA_HOST_DEVICE double value() const { return top + std::log(sum); }
 };
 
 /// Per draw and point of a tile. A Gaussian is read as a mixture of one.

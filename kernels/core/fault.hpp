@@ -40,13 +40,16 @@ enum class Fault : unsigned {
   bad_start_state,
   gene_out_of_bounds,
   bad_roulette_fitness,
+  bad_log_likelihood,
+  bad_log_predictive,
+  bad_moments,
 };
 
 using FaultKey = unsigned long long;  // The type of CUDA's atomicMin.
 inline constexpr FaultKey no_fault = ~FaultKey{0};
 
 /// Packs a fault and up to three indices into a key that can be read without knowing the call:
-/// from the top, the indices (47 bits in all), the widths of the last two (6 bits each), and the fault (5).
+/// from the top, the indices (46 bits in all), the widths of the last two (6 bits each), and the fault (6).
 class FaultSink {
  public:
   struct Report {
@@ -97,7 +100,7 @@ class FaultSink {
   }
 
  private:
-  static constexpr unsigned fault_bits = 5;
+  static constexpr unsigned fault_bits = 6;
   static constexpr unsigned width_bits = 6;
   static unsigned bits_for(Index extent) {
     return static_cast<unsigned>(std::bit_width(static_cast<std::uint64_t>(extent)));

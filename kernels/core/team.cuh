@@ -42,6 +42,28 @@ class LaneTeam {
     return total;
   }
 
+  template <class Term>
+  __device__ double greatest(int count, const Term& term) const {
+    double top = -infinity;
+    each(count, [&](int i) { top = larger<double>(top, term(i)); });
+    for (int distance = size_ / 2; distance > 0; distance /= 2)
+      top = larger(top, __shfl_xor_sync(mask_, top, distance));
+    return top;
+  }
+
+  template <class Predicate>
+  __device__ int select(int count, const Predicate& holds, int* to, int room) const {
+    const unsigned earlier = (1U << block_thread() % warp_lanes) - 1;
+    int found = 0;
+    for (int i = member_; i - member_ < count && found < room; i += size_) {
+      const bool chosen = i < count && holds(i);
+      const unsigned votes = __ballot_sync(mask_, chosen);
+      if (const int place = found + __popc(votes & earlier); chosen && place < room) to[place] = i;
+      found += __popc(votes);
+    }
+    return smaller(found, room);
+  }
+
   template <class Real>
   __device__ void add_product(int size, Real factor, const Real* matrix, const Real* vector, Real* to) const {
     add_product_by(*this, size, factor, matrix, vector, to);

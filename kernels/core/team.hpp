@@ -3,9 +3,10 @@
 // A team is whatever works on one chain, net or run of points: a CPU thread, some lanes of a warp, or a block
 // (team.cuh). A step that is written against these few operations serves both back ends.
 
+#include <cmath>
 #include <type_traits>
 
-#include "incerta/view.hpp"
+#include "kernels/core/indexing.hpp"
 
 /// Marks a CPU entry point: the team's step is then compiled into it, and so for its vector target.
 #define INCERTA_FLATTEN __attribute__((flatten))
@@ -25,7 +26,7 @@ struct Solo {
     for (int i = 0; i < count; ++i) body(i);
   }
 
-  /// Gives every member the same sum. `term` writes nothing.
+  /// Gives every member the same sum. `term(i)` is called once, and writes at most element i of anything.
   template <class Term>
   static auto sum(int count, const Term& term) {
     using Number = std::invoke_result_t<Term, int>;
@@ -40,6 +41,34 @@ struct Solo {
     for (; i < count; ++i) rest += term(i);
     for (int way = 0; way < ways / 2; ++way) partial[way] += partial[way + ways / 2];
     return (partial[0] + partial[2]) + (partial[1] + partial[3]) + rest;
+  }
+
+  /// The same for the greatest term, or -infinity if there is none.
+  template <class Term>
+  static double greatest(int count, const Term& term) {
+    constexpr int ways = 8;
+    double partial[ways];
+    for (double& value : partial) value = -HUGE_VAL;
+    int i = 0;
+    for (; i + ways <= count; i += ways) {
+#pragma omp simd
+      for (int way = 0; way < ways; ++way) partial[way] = larger<double>(partial[way], term(i + way));
+    }
+    double top = -HUGE_VAL;
+    for (; i < count; ++i) top = larger<double>(top, term(i));
+    for (const double value : partial) top = larger(top, value);
+    return top;
+  }
+
+  /// Writes in order the first `room` indices for which `holds`, and gives every member their number.
+  template <class Predicate>
+  static int select(int count, const Predicate& holds, int* to, int room) {
+    int found = 0;
+    for (int i = 0; i < count && found < room; ++i) {
+      to[found] = i;
+      found += holds(i) ? 1 : 0;
+    }
+    return found;
   }
 
   /// to += factor * transpose(matrix) * vector, for a square matrix.

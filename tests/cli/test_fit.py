@@ -10,7 +10,10 @@ slow = pytest.mark.skipif("INCERTA_SANITIZED" in os.environ, reason="takes minut
 BRIEF = ["--method", "ensemble", "--chains", 2, "--steps", 8, "--hidden", 3]
 HOUSES = [
     ["id", "sold on", "area", "kind", "price"],
-    *([100 + i, f"2024-03-{1 + i:02}", 50.5 + 7 * i % 40, ["flat", "house", "barn"][i % 3], 1200.25 + i * i] for i in range(24)),
+    *(
+        [100 + i, f"2024-03-{1 + i:02}", 50.5 + 7 * i % 40, ["flat", "house", "barn"][i % 3], 1200.25 + i * i]
+        for i in range(24)
+    ),
 ]
 
 
@@ -79,7 +82,9 @@ def test_a_mixture_head_finds_two_branches(incerta):
     x = random.uniform(1, 2, 400)
     data = write_numbers("data.csv", x=x, y=x * random.choice([-1, 1], 400) + random.normal(0, 0.1, 400))
     fit(incerta, data, "--components", 2, "--hidden", 4, "--warmup", 100, "--draws", 50, "--max-depth", 6)
-    assert incerta.table("predict", "model", data)[0]["nll"] == pytest.approx(np.log(0.2 * np.sqrt(2 * np.pi * np.e)), abs=0.12)
+    assert incerta.table("predict", "model", data)[0]["nll"] == pytest.approx(
+        np.log(0.2 * np.sqrt(2 * np.pi * np.e)), abs=0.12
+    )
 
 
 @slow
@@ -89,7 +94,10 @@ def test_the_horseshoe_shuts_off_idle_inputs(incerta):
     data = write_numbers("data.csv", **{f"x{j}": x[:, j] for j in range(30)}, y=3 * x[:, 4] + random.normal(size=60))
     idle = {}
     for prior in ("gaussian", "horseshoe"):
-        means = [c["mean"] for c in fit(incerta, data, "--hidden", 0, "--prior", prior, "--draws", 200)[0]["coefficients"][1:]]
+        means = [
+            c["mean"]
+            for c in fit(incerta, data, "--hidden", 0, "--prior", prior, "--draws", 200)[0]["coefficients"][1:]
+        ]
         assert means.pop(4) == pytest.approx(3, abs=0.6)
         idle[prior] = np.linalg.norm(means)
     assert idle["horseshoe"] < idle["gaussian"] / 3
@@ -100,7 +108,9 @@ def test_label_noise_is_learnt_apart_from_the_classes(incerta):
     random = np.random.default_rng(4)
     x = random.normal(size=1000)
     labels = np.where((x > 0) & (random.uniform(size=1000) > 0.25), "ill", "well")
-    summary, _ = fit(incerta, write_numbers("data.csv", x=x, y=labels), "--hidden", 0, "--label-noise", 0.1, "--draws", 200)
+    summary, _ = fit(
+        incerta, write_numbers("data.csv", x=x, y=labels), "--hidden", 0, "--label-noise", 0.1, "--draws", 200
+    )
     np.testing.assert_allclose(summary["label_noise"], [[0.75, 0.25], [0, 1]], atol=0.06)
     _, rows = incerta.rows("predict", "model", write_numbers("new.csv", x=[1.5, -1.5]))
     assert [row[0] for row in rows] == ["ill", "well"]
@@ -108,7 +118,21 @@ def test_label_noise_is_learnt_apart_from_the_classes(incerta):
 
 
 def test_a_fit_that_has_not_converged_says_so_and_is_still_written(incerta):
-    summary, _ = fit(incerta, write("houses.csv", HOUSES), "--warmup", 2, "--draws", 5, "--chains", 2, "--max-depth", 2, "--hidden", 2, target="price")
+    summary, _ = fit(
+        incerta,
+        write("houses.csv", HOUSES),
+        "--warmup",
+        2,
+        "--draws",
+        5,
+        "--chains",
+        2,
+        "--max-depth",
+        2,
+        "--hidden",
+        2,
+        target="price",
+    )
     assert (summary["method"], summary["converged"]) == ("nuts", False)
     assert incerta.table("predict", "model", "houses.csv")[0]["converged"] is False
 
@@ -124,7 +148,11 @@ def test_training_has_converged_only_once_it_stops_gaining(incerta):
 
 def test_ids_and_dates_are_set_aside_and_text_becomes_categories(incerta):
     summary, notices = fit_houses(incerta)
-    assert (summary["features"], summary["set_aside"], summary["widths"]) == (["area", "kind"], ["id", "sold on"], [4, 3, 2])
+    assert (summary["features"], summary["set_aside"], summary["widths"]) == (
+        ["area", "kind"],
+        ["id", "sold on"],
+        [4, 3, 2],
+    )
     assert '"id" is set aside' in notices
     assert fit_houses(incerta, HOUSES, "--features", "ID,kind")[0]["features"] == ["id", "kind"]
     assert fit_houses(incerta, HOUSES, "--ignore", "kind")[0]["features"] == ["area"]
@@ -191,7 +219,9 @@ def test_predict_matches_columns_by_name_and_marks_what_is_outside(incerta):
     assert table["mean"][0] == known["mean"][1]
     assert (list(table["outside"]), summary["outside"], known["outside"].max()) == ([0, 1, 1], 2, 0)
     assert "rmse" not in summary
-    assert 'no column "area" for the model' in incerta.refusal("predict", "model", write("few.csv", [row[:2] for row in new]))
+    assert 'no column "area" for the model' in incerta.refusal(
+        "predict", "model", write("few.csv", [row[:2] for row in new])
+    )
 
 
 @pytest.mark.computes
@@ -202,16 +232,24 @@ def test_exported_draws_give_the_same_split_and_scores(incerta):
     mean, noise, log_likelihood = (np.load(name) for name in exports[1::2])
     price = np.array([row[4] for row in HOUSES[1:]])
     np.testing.assert_allclose(table["total"], mean.var(0) + noise.mean(0), rtol=1e-9)
-    np.testing.assert_allclose(log_likelihood, -(np.log(2 * np.pi * noise) + (price - mean) ** 2 / noise) / 2, rtol=1e-9)
+    np.testing.assert_allclose(
+        log_likelihood, -(np.log(2 * np.pi * noise) + (price - mean) ** 2 / noise) / 2, rtol=1e-9
+    )
     assert summary["nll"] == pytest.approx(-np.log(np.exp(log_likelihood).mean(0)).mean())
     assert summary["rmse"] == pytest.approx(np.sqrt(np.mean((mean.mean(0) - price) ** 2)))
     assert np.load("weights.npy").shape == (2, 23)
 
 
 def test_predict_guesses_neither_a_column_nor_a_decimal_mark(incerta):
-    fit(incerta, write("data.tsv", [["T", "t", "y"], ["1.500", "0,5", "1,5"], ["900,5", 2, 3], ["2.400", 1, 4]], "\t"), *BRIEF)
+    fit(
+        incerta,
+        write("data.tsv", [["T", "t", "y"], ["1.500", "0,5", "1,5"], ["900,5", 2, 3], ["2.400", 1, 4]], "\t"),
+        *BRIEF,
+    )
     assert 'no column "t"' in incerta.refusal("predict", "model", write("new.csv", [["T", "y"], [1, 2]]))
-    assert "grouped thousands" in incerta.refusal("predict", "model", write("new.tsv", [["T", "t"], ["1.500", 1]], "\t"))
+    assert "grouped thousands" in incerta.refusal(
+        "predict", "model", write("new.tsv", [["T", "t"], ["1.500", 1]], "\t")
+    )
 
 
 def test_levels_are_numbers_by_value_and_words_are_not_months(incerta):
@@ -240,8 +278,14 @@ def test_class_labels_stay_text(incerta):
 def test_a_model_of_version_1_opens_and_a_damaged_one_does_not(incerta):
     shutil.copy(Path(__file__).with_name("version-1.model"), "model")
     _, table = incerta.table("predict", "model", write("houses.csv", with_cell(1, 2, "")), "--missing", "impute")
-    np.testing.assert_allclose([table["mean"][:2], table["total"][:2]], [[1437.202, 1445.505], [40547.21, 42331.35]], rtol=1e-4)
+    np.testing.assert_allclose(
+        [table["mean"][:2], table["total"][:2]], [[1437.202, 1445.505], [40547.21, 42331.35]], rtol=1e-4
+    )
     whole = Path("model").read_bytes()
-    for damaged, cause in [(whole[:-3], "truncated"), (whole[:8] + b"\2" + whole[9:], "version 2"), (b"x,y\n", "not a model")]:
+    for damaged, cause in [
+        (whole[:-3], "truncated"),
+        (whole[:8] + b"\2" + whole[9:], "version 2"),
+        (b"x,y\n", "not a model"),
+    ]:
         Path("model").write_bytes(damaged)
         assert cause in incerta.refusal("predict", "model", "houses.csv")

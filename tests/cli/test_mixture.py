@@ -15,12 +15,16 @@ def test_well_separated_clusters_get_their_own_moments(incerta, covariance):
     points = two_clusters()
     rows = "".join(f"{i},{a},{b},{'ab'[i % 2]}\n" for i, (a, b) in enumerate(points))
     Path("data.csv").write_text("A title\nid,a,b,group\n" + rows)
-    summary, table = incerta.table("mixture", "data.csv", "--covariance", covariance, "--restarts", 2, "--most-components", 3)
+    summary, table = incerta.table(
+        "mixture", "data.csv", "--covariance", covariance, "--restarts", 2, "--most-components", 3
+    )
     assert (summary["components"], summary["set_aside"]) == (2, ["id", "group"])
     np.testing.assert_allclose(summary["weights"], [0.7, 0.3])
     np.testing.assert_allclose(summary["means"][1], points[140:].mean(0), rtol=1e-12)
     spread = np.cov(points[:140].T, bias=True) + 1e-6 * np.eye(2)
-    np.testing.assert_allclose(summary["covariances"][0], spread if covariance == "full" else np.diag(spread), rtol=1e-7)
+    np.testing.assert_allclose(
+        summary["covariances"][0], spread if covariance == "full" else np.diag(spread), rtol=1e-7
+    )
     assert list(table["component"]) == [0] * 140 + [1] * 60
     assert table["log_density"].mean() == pytest.approx(summary["mean_log_likelihood"])
 

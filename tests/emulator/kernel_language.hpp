@@ -30,8 +30,13 @@ inline void __syncwarp(unsigned mask = ~0U, int line = __builtin_LINE()) {
   emulator::meet_warp(emulator::WarpOperation::barrier, mask, 0, 0, line);
 }
 
+inline unsigned __ballot_sync(unsigned mask, int predicate, int line = __builtin_LINE()) {
+  return static_cast<unsigned>(
+      emulator::meet_warp(emulator::WarpOperation::ballot, mask, predicate != 0 ? 1 : 0, 0, line));
+}
+
 inline int __any_sync(unsigned mask, int predicate, int line = __builtin_LINE()) {
-  return emulator::meet_warp(emulator::WarpOperation::ballot, mask, predicate != 0 ? 1 : 0, 0, line) != 0 ? 1 : 0;
+  return __ballot_sync(mask, predicate, line) != 0 ? 1 : 0;
 }
 
 template <class T>
@@ -59,6 +64,7 @@ T __ldcs(const T* address) {
   return *address;
 }
 
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline float __fdividef(float a, float b) { return a / b; }
 // glibc declares these two names, but does not define them.
 #define __expf expf

@@ -1,0 +1,155 @@
+#include "host/cli/standings.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/cli/draw_files.hpp"
+#include "incerta/evidence.hpp"
+
+namespace incerta::cli {
+namespace {
+
+void add_score(LooResult& sums, double score) { sums.merge({.points = 1, .elpd = score}); }
+
+}  // namespace
+
+void Standing::add(Context& ctx, const Input<2>& log_likelihood) {
+  const Array<double> scores(ctx, {log_likelihood.shape[1]});
+  const Array<double> shapes(ctx, {held_out ? 0 : scores.size()});
+  const LooResult result =
+      leave_one_out(ctx, log_likelihood, held_out ? LooOutputs{.log_fitted = scores} : LooOutputs{scores, shapes});
+  if (!held_out) sums.merge(result);
+  for (const double score : download(ctx, scores)) {
+    log_predictive.push_back(score);
+    if (held_out) add_score(sums, score);
+  }
+  for (const double k : download(ctx, shapes)) pareto_k.push_back(k);
+}
+
+void Standing::add(Run& run, const NetworkPosterior& posterior, const View<const double, 2>& inputs,
+                   const std::vector<double>& targets) {
+  Context& ctx = run.context();
+  run.enter(Phase::compute);
+  const Index length = std::max<Index>(1, (Index{1} << 22) / posterior.draws());
+  for_each_run(run, inputs.shape[0], length, [&](Range points) {
+    const Array<double, 2> log_likelihood(ctx, {posterior.draws(), points.count});
+    predict(ctx, posterior, *OnDevice<2>(ctx, inputs.slice(0, points.first, points.count)),
+            {.log_likelihood = log_likelihood}, *OnDevice<1>(ctx, view(targets).slice(0, points.first, points.count)));
+    add(ctx, log_likelihood);
+  });
+}
+
+std::string Standing::caution(const std::vector<Index>& rows) const {
+  constexpr std::size_t most_named = 5;
+  std::vector<std::pair<double, Index>> worst;
+  for (Index point = 0; point < std::ssize(pareto_k); ++point) {
+    if (pareto_k[point] > sums.k_limit) worst.emplace_back(-pareto_k[point], rows.empty() ? point : rows[point] + 1);
+  }
+  if (worst.empty()) return {};
+  std::sort(worst.begin(), worst.end());
+  std::vector<std::string> named;
+  for (std::size_t i = 0; i < std::min(worst.size(), most_named); ++i)
+    named.push_back(fmt::format("{:.2f} at {} {}", -worst[i].first, rows.empty() ? "point" : "row", worst[i].second));
+  return fmt::format("{} of {} points have a Pareto k above {:.2f} ({}{}), so its elpd and weight may be too high",
+                     worst.size(), pareto_k.size(), sums.k_limit, fmt::join(named, ", "),
+                     worst.size() > most_named ? ", ..." : "");
+}
+
+void require_fair_trial(const Models& models, const std::vector<std::string>& paths, const Cases& cases,
+                        const std::string& data, bool held_out) {
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    const bool same = io::digest_of_rows(cases.inputs[i], cases.targets) == models[i].rows_digest;
+    if (same && held_out) io::refuse(data, "is the table that {} was fitted to, so it is not held out", paths[i]);
+    if (held_out) continue;
+    if (!same) {
+      io::refuse(data,
+                 "these are not the rows that {} was fitted to. Give those, with the same --missing; or if the model "
+                 "saw none of these, pass --held-out",
+                 paths[i]);
+    }
+    if (models[i].method != Method::nuts) {
+      io::refuse(
+          paths[i],
+          "was not sampled by NUTS, so its draws cannot leave a row out. Give rows that it never saw, with --held-out");
+    }
+  }
+}
+
+std::vector<Flag> WeightingFlags::table() {
+  return {{"--weighting", Choice{&word, {weighting_words.begin(), weighting_words.end() - 1}},
+           "How to weigh the models (default stacking)"},
+          {"--seed", &seed, "The same seed gives the same result (default 0)"}};
+}
+
+Weighting WeightingFlags::value() const {
+  return static_cast<Weighting>(std::find(weighting_words.begin(), weighting_words.end(), word) -
+                                weighting_words.begin());
+}
+
+Comparison compare_standings(Run& run, std::vector<Standing> standings, const std::vector<std::string>& names,
+                             const std::vector<Index>& rows, const WeightingFlags& flags) {
+  Context& ctx = run.context();
+  const Standing& best = *std::ranges::max_element(standings, {}, [](const Standing& one) { return one.sums.elpd; });
+  const std::string elpd = best.held_out ? "elpd" : "elpd_loo";
+  run.summary["judged_by"] = best.held_out ? "held-out" : "leave-one-out";
+  run.summary["observations"] = best.sums.points;
+  Comparison result;
+  std::vector<double> all;
+  for (const Standing& standing : standings) {
+    all.insert(all.end(), standing.log_predictive.begin(), standing.log_predictive.end());
+    LooResult gap;
+    for (Index point = 0; point < best.sums.points; ++point)
+      add_score(gap, standing.log_predictive[point] - best.log_predictive[point]);
+    result.differences.push_back(gap.elpd);
+    result.difference_errors.push_back(gap.standard_error());
+    result.set.cautions.push_back(standing.caution(rows));
+    run.summary[elpd].push_back(standing.sums.elpd);
+    run.summary["se_" + elpd].push_back(standing.sums.standard_error());
+    if (standing.held_out) continue;
+    run.summary["p_loo"].push_back(standing.sums.effective_parameters);
+    run.summary["unreliable"].push_back(standing.sums.unreliable);
+    run.summary["pareto_k"].push_back(standing.pareto_k);
+  }
+  run.summary["elpd_difference"] = result.differences;
+  run.summary["se_difference"] = result.difference_errors;
+
+  const OnDevice<2> scores(ctx, view(all, {std::ssize(standings), best.sums.points}));
+  ModelSet& chosen = result.set;
+  chosen = weigh_models(ctx, names, *scores, {Weighting::equal});
+  for (const auto& [key, weighting] : {std::pair{"stacking", Weighting::stacking},
+                                       {"pseudo_bma", Weighting::pseudo_bma},
+                                       {"bootstrap", Weighting::bootstrap}}) {
+    const ModelSet set =
+        weigh_models(ctx, names, *scores, {.weighting = weighting, .seed = static_cast<std::uint64_t>(flags.seed)});
+    run.summary[key] = set.weights;
+    if (weighting == Weighting::stacking) run.summary["stacking_log_score"] = mixture_log_score(ctx, set, *scores);
+    if (weighting == flags.value()) chosen = set;
+  }
+  result.standings = std::move(standings);
+  return result;
+}
+
+void weigh_fits_by_evidence(Run& run, const Models& models, const Cases& cases, Index seed, WeighedModels& set) {
+  run.prefer_gpu();
+  Context& ctx = run.context();
+  std::vector<double> logs;
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    const NetworkDensity density(ctx, *OnDevice<2>(ctx, cases.inputs_of(i)), *on_device(ctx, cases.targets),
+                                 models[i].spec);
+    // Temperatures rise about geometrically.
+    const auto progress = [&](double heat) { return run.show_progress("annealing", 1 + std::log10(heat) / 6), true; };
+    const Evidence evidence =
+        estimate_evidence(ctx, density, {.seed = static_cast<std::uint64_t>(seed), .progress = progress});
+    if (std::isnan(evidence.log_marginal_likelihood)) io::refuse(set.names[i], "its evidence could not be estimated");
+    logs.push_back(evidence.log_marginal_likelihood);
+    run.summary["se_log_evidence"].push_back(evidence.standard_error);
+    if (!evidence.reliable)
+      set.add_caution(i, "the chains that estimated its evidence did not mix, so its weight may be too low");
+  }
+  run.summary["log_evidence"] = logs;
+  static_cast<ModelSet&>(set) = weigh_by_evidence(set.names, logs);
+}
+
+}  // namespace incerta::cli

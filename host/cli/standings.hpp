@@ -1,0 +1,55 @@
+#pragma once
+
+// How each of some models predicts points that it has not seen, and the weights that follow.
+
+#include <string>
+#include <vector>
+
+#include "host/cli/cases.hpp"
+
+namespace incerta::cli {
+
+/// One model's scores, gathered a run of points at a time.
+struct Standing {
+  /// Whether the points took no part in the fit. Otherwise each is left out in turn.
+  bool held_out = false;
+  std::vector<double> log_predictive{};
+  std::vector<double> pareto_k{};
+  LooResult sums{};
+
+  void add(Context& ctx, const Input<2>& log_likelihood);
+  void add(Run& run, const NetworkPosterior& posterior, const View<const double, 2>& inputs,
+           const std::vector<double>& targets);
+  /// Names the points whose Pareto k is high, as `rows` from 1 or else from 0. Empty if there are none.
+  [[nodiscard]] std::string caution(const std::vector<Index>& rows) const;
+};
+
+/// Refuses cases that are not what `held_out` says to the models, and draws that cannot leave a point out.
+void require_fair_trial(const Models& models, const std::vector<std::string>& paths, const Cases& cases,
+                        const std::string& data, bool held_out);
+
+struct WeightingFlags {
+  std::string word = "stacking";
+  Index seed = 0;
+
+  std::vector<Flag> table();
+  [[nodiscard]] Weighting value() const;
+};
+
+struct Comparison {
+  std::vector<Standing> standings;
+  WeighedModels set;
+  /// Each model's elpd less the best one's, and the error of that.
+  std::vector<double> differences;
+  std::vector<double> difference_errors;
+};
+
+/// Weighs the models in each way that their predictions allow, and puts it all in the JSON summary. The set has the
+/// weights that the flags ask for, unless those need the evidence.
+Comparison compare_standings(Run& run, std::vector<Standing> standings, const std::vector<std::string>& names,
+                             const std::vector<Index>& rows, const WeightingFlags& flags);
+
+/// Weighs fitted models by their estimated evidence, on the cases that they were fitted to.
+void weigh_fits_by_evidence(Run& run, const Models& models, const Cases& cases, Index seed, WeighedModels& set);
+
+}  // namespace incerta::cli

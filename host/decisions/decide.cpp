@@ -1,0 +1,79 @@
+#include <algorithm>
+
+#include "host/core/dispatch.hpp"
+#include "host/core/host_copies.hpp"
+#include "host/decisions/checks.hpp"
+
+namespace incerta {
+namespace {
+
+struct LossTable {
+  Array<double, 2> losses;
+  Array<double> least;
+
+  LossTable(Context& ctx, const Input<2>& given, Index classes) {
+    const Index actions = given.shape[0];
+    require_between("the number of actions", actions, 1, INT32_MAX);
+    require_input(ctx, "losses", given, {actions, classes});
+    const OnHost table = OnHost::reals(ctx, given);
+    std::vector<double> values(actions * classes);
+    std::vector<double> lowest(classes, infinity);
+    for (Index at = 0; at < actions * classes; ++at) {
+      values[at] = load_real(table.matrix(), at / classes, at % classes);
+      if (!(std::fabs(values[at]) <= greatest_table_value)) {
+        throw Error(ErrorCode::invalid_data, "a loss is NaN or beyond 1e100 in size",
+                    {{"action", at / classes}, {"class", at % classes}});
+      }
+      lowest[at % classes] = std::min(lowest[at % classes], values[at]);
+    }
+    losses = upload(ctx, view(values, {actions, classes}));
+    least = upload(ctx, view(lowest));
+  }
+};
+
+template <class Backend>
+void value_data(Backend backend, const Input<3>& draws, Scores scores, const Input<1>& weights, const LossTable& table,
+                const View<const std::int32_t>& actions, const Output<1>& values) {
+  const auto [count, points, classes] = draws.shape.along;
+  Scratch::Frame frame(backend.scratch);
+  const View<double, 3> probabilities(frame.take<double>(draws.size()), draws.shape);
+  const View<std::int32_t, 2> own(frame.take<std::int32_t>(count * points), {count, points});
+  for_each_index(backend, own.size(), Normalise{draws, scores, 1, probabilities}, 1024);
+  for_each_index(
+      backend, own.size(),
+      ChooseAction{{probabilities.data, {own.size(), classes}}, table.losses, nullptr, {own.data, {own.size()}}, {}},
+      1024);
+  for_each_index(backend, points, MeanRegret{probabilities, own, table.losses, actions, weights, values}, 64);
+}
+
+}  // namespace
+
+void decide(Context& ctx, const Input<3>& draws, Scores scores, const Input<2>& losses,
+            const View<std::int32_t>& actions, const DecisionValues& values, const DrawOptions& options) {
+  const Index points = draws.shape[1];
+  const Index classes = draws.shape[2];
+  require_view(ctx, "actions", actions, {points});
+  require_values(ctx, values, points);
+  const LossTable table(ctx, losses, classes);
+  // A rare class may carry a huge loss, so its probability needs all its digits.
+  const Array<double, 2> mean(ctx, {points, classes});
+  decompose_entropy(ctx, draws, scores, {.mean = mean}, {options.weights, Precision::full});
+  ctx.check();
+  dispatch(ctx, [&](auto backend) {
+    for_each_index(backend, points, ChooseAction{mean, table.losses, table.least.data, actions, values}, 1024);
+  });
+
+  const Index tile_values = Index{1} << (ctx.backend() == Backend::cpu ? 16 : 25);
+  const Index tile_points = std::max<Index>(1, tile_values / (draws.shape[0] * classes));
+  for_each_batch(
+      ctx, values.value_of_data.given() ? ceil_div(points, tile_points) : 0, [&](Context& worker, Index tile) {
+        const Range part = piece_of(points, tile_points, tile);
+        dispatch(worker, [&](auto backend) {
+          value_data(backend, draws.slice(1, part.first, part.count), scores, options.weights, table,
+                     actions.slice(0, part.first, part.count), values.value_of_data.slice(0, part.first, part.count));
+        });
+      });
+  ctx.check();
+}
+
+}  // namespace incerta

@@ -1,0 +1,42 @@
+#include <cmath>
+
+#include "host/core/arguments.hpp"
+#include "host/core/host_copies.hpp"
+#include "incerta/calibration.hpp"
+#include "incerta/pagerank.hpp"
+
+namespace incerta {
+
+RiskCoverage risk_coverage(Context& ctx, const Input<1>& uncertainty, const Input<1>& losses, Index steps) {
+  const Index points = uncertainty.size();
+  require(points > 0, "there are no points");
+  require_numbers(ctx, "losses", losses, points);
+  require_between("steps", steps, 1, INT32_MAX);
+  const Array<std::int32_t> ranked(ctx, {points});
+  const Array<double> ranked_doubts(ctx, {points});
+  top_k(ctx, uncertainty, ranked, ranked_doubts);
+  const std::vector<std::int32_t> order = download(ctx, ranked);
+  const std::vector<double> doubts = download(ctx, ranked_doubts);
+  const OnHost costs = OnHost::numbers(ctx, losses);
+
+  RiskCoverage result;
+  const auto count = static_cast<double>(points);
+  double sum = 0;
+  for (Index taken = 0, tied = 0; taken < points; taken += tied) {
+    const Index last = points - 1 - taken;
+    double tied_sum = 0;
+    for (tied = 0; tied == 0 || (tied <= last && doubts[last - tied] == doubts[last]); ++tied) {
+      tied_sum += load_number(costs.vector(), order[last - tied]);
+      if (!std::isfinite(tied_sum) || !std::isfinite(doubts[last]))
+        throw Error(ErrorCode::invalid_data, "an uncertainty or a loss is not finite", {{"point", order[last - tied]}});
+    }
+    for (Index i = 1; i <= tied; ++i)
+      result.area += (sum += tied_sum / static_cast<double>(tied)) / static_cast<double>(taken + i) / count;
+    const auto covered = static_cast<double>(taken + tied);
+    if ((taken + tied) * steps / points > taken * steps / points)
+      result.curve.push_back({covered / count, sum / covered, doubts[last]});
+  }
+  return result;
+}
+
+}  // namespace incerta

@@ -1,0 +1,57 @@
+#pragma once
+
+// Plots as SVG, alone or within a page. Every label is written as text, whatever it holds.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace incerta::io {
+
+/// `text` as it must stand in HTML or SVG, between tags or in a quoted attribute.
+std::string markup_text(std::string_view text);
+
+struct Axis {
+  std::string label;
+  double least = 0;
+  double greatest = 1;
+};
+
+struct Mark {
+  std::string_view colour;
+  /// For the legend, which leaves it out if this is empty.
+  std::string label{};
+};
+
+/// The colours of one series after another.
+std::string_view series_colour(std::size_t index);
+
+/// What falls beyond the axes is cut off, and NaN is left out.
+class Plot {
+ public:
+  using Values = std::vector<double>;
+
+  Plot(Axis x, Axis y, double height = 240);
+
+  void line(const Values& x, const Values& y, const Mark& mark, bool thin = false);
+  void band(const Values& x, const Values& low, const Values& high, const Mark& mark);
+  void dots(const Values& x, const Values& y, const Mark& mark, double radius = 2);
+
+  [[nodiscard]] std::string svg() const;
+
+ private:
+  [[nodiscard]] double across(double x) const;
+  [[nodiscard]] double down(double y) const;
+  [[nodiscard]] std::string points(const Values& x, const Values& y, bool backwards = false) const;
+  void add_to_legend(const Mark& mark, double thickness);
+
+  Axis x_;
+  Axis y_;
+  double height_;
+  std::string shapes_;
+  std::string legend_;
+  double legend_x_ = 0;
+  double legend_y_ = 0;
+};
+
+}  // namespace incerta::io

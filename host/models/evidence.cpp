@@ -1,0 +1,269 @@
+#include "incerta/evidence.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "host/core/arguments.hpp"
+#include "host/core/cholesky.hpp"
+#include "host/core/dispatch.hpp"
+#include "host/core/machine_limits.hpp"
+#include "host/models/model_set.hpp"
+#include "kernels/core/functions.hpp"
+#include "kernels/models/annealing.hpp"
+
+namespace incerta {
+namespace {
+
+// The greatest rise in temperature that leaves the chains' weights four fifths of their effective number.
+double next_rise(const std::vector<double>& gaps, double most) {
+  const double top = std::ranges::max(gaps);
+  const auto alive = static_cast<double>(std::ranges::count_if(gaps, [](double gap) { return gap > -infinity; }));
+  const auto is_gentle = [&](double rise) {
+    double sum = 0;
+    double squares = 0;
+    for (const double gap : gaps) {
+      const double weight = std::exp(rise * (gap - top));
+      sum += weight;
+      squares += weight * weight;
+    }
+    return sum * sum >= 0.8 * alive * squares;
+  };
+  constexpr double per_halving = 16;
+  const auto rise_at = [&](Index notch) { return most * std::exp2(static_cast<double>(-notch) / per_halving); };
+  return rise_at(first_failing(16'000, [&](Index notch) { return !is_gentle(rise_at(notch)); }));
+}
+
+// Systematic resampling of one run. Returns the logarithm of its mean weight.
+double resample(const std::vector<double>& gaps, double rise, Range run, double offset, std::vector<Index>& parents) {
+  std::vector<double> logs(run.count);
+  LogSum total;
+  for (Index i = 0; i < run.count; ++i) total.add(logs[i] = rise * gaps[run.first + i]);
+  require(total.value() > -infinity, "the density is not finite at any start of a run: move the centre or the scale");
+  const std::vector<double> shares = shares_of_logs(logs);
+  double passed = shares[0];
+  for (Index child = 0, parent = 0; child < run.count; ++child) {
+    const double mark = (static_cast<double>(child) + offset) / static_cast<double>(run.count);
+    while (passed < mark && parent + 1 < run.count) passed += shares[++parent];
+    parents[run.first + child] = run.first + parent;
+  }
+  return total.value() - std::log(static_cast<double>(run.count));
+}
+
+// Appends the Cholesky factor of the covariance of `positions`, or their standard deviations.
+template <class Real>
+void add_factor(const View<const Real, 2>& positions, bool dense, std::vector<double>& factors) {
+  const auto [count, size] = positions.shape.along;
+  std::vector<double> mean(size);
+  for (Index at = 0; at < count * size; ++at) mean[at % size] += positions.data[at] / static_cast<double>(count);
+  std::vector<double> matrix(dense ? size * size : size);
+  for (Index chain = 0; chain < count; ++chain) {
+    for (Index i = 0; i < size; ++i) {
+      const double deviation = (positions(chain, i) - mean[i]) / static_cast<double>(count);
+      for (Index j = dense ? 0 : i; j <= i; ++j)
+        matrix[dense ? i * size + j : i] += deviation * (positions(chain, j) - mean[j]);
+    }
+  }
+  for (Index i = 0; i < size; ++i) {
+    double& variance = matrix[dense ? i * size + i : i];
+    variance = dense ? variance * (1 + 1e-10) + 1e-200 : std::sqrt(variance);
+  }
+  if (dense) factor_in_place(matrix.data(), size);
+  factors.insert(factors.end(), matrix.begin(), matrix.end());
+}
+
+template <class Real>
+class Annealer {
+ public:
+  Annealer(Context& ctx, const LogDensity<Real>& density, Index size, const EvidenceOptions& options)
+      : ctx_(ctx),
+        density_(density),
+        options_(options),
+        centre_(options.centre.empty() ? std::vector(size, 0.0) : options.centre),
+        scale_(options.scale.empty() ? std::vector(size, 1.0) : options.scale),
+        memory_(ctx.allocator(), Scratch::Growth::none),
+        frame_(memory_) {
+    require(std::ssize(centre_) == size && std::ssize(scale_) == size, "centre and scale need a number per dimension");
+    for (const double value : centre_) require_between("a centre", value, -1e30, 1e30);
+    for (const double value : scale_) require_between("a scale", value, 1e-30, 1e30);
+    const Index chains = options.runs * options.chains_per_run;
+    require_host_memory("annealing", 56.0 * static_cast<double>(chains * size));
+    const auto particles = [&] {
+      return Particles<Real>{frame_.take<Real>(chains * size), frame_.take<Real>(chains * size),
+                             frame_.take<double>(chains)};
+    };
+    const auto doubles = [&](Index count) { return frame_.take<double>(count); };
+    on_device_[0] = upload(ctx, view(centre_));
+    on_device_[1] = upload(ctx, view(scale_));
+    step_ = {Task::start,
+             chains,
+             size,
+             options.seed,
+             on_device_[0].data,
+             on_device_[1].data,
+             nullptr,
+             size <= std::min<Index>(64, chains / 16),
+             particles(),
+             particles(),
+             doubles(chains * size),
+             doubles(chains),
+             doubles(chains),
+             doubles(chains),
+             nullptr,
+             0,
+             1 / std::pow(static_cast<double>(size), 0.25),
+             0,
+             0};
+    take(Task::start);
+    evaluate(step_.current);
+  }
+
+  [[nodiscard]] double temperature() const { return step_.temperature; }
+
+  /// Raises the temperature, adds each run's log mean weight to its estimate, resamples and moves.
+  void heat(std::vector<double>& estimates) {
+    const std::vector<Real> positions = fetch(step_.current.positions, step_.size);
+    const std::vector<double> gaps = gaps_at(positions);
+    const double rise = next_rise(gaps, 1 - step_.temperature);
+    step_.temperature = rise == 1 - step_.temperature ? 1 : step_.temperature + rise;
+    std::vector<Index> parents(step_.chains);
+    for (Index run = 0; run < options_.runs; ++run) {
+      RandomStream random(options_.seed, static_cast<std::uint32_t>(run), static_cast<std::uint32_t>(step_.trajectory),
+                          0x313);
+      estimates[run] +=
+          resample(gaps, rise, piece_of(step_.chains, options_.chains_per_run, run), random.uniform(), parents);
+    }
+    if (step_.temperature == 1) return;
+    const Array<Index> chosen = upload(ctx_, view(parents));
+    step_.parents = chosen.data;
+    take(Task::inherit);
+    std::swap(step_.current, step_.trial);
+
+    // Each half moves by the other's covariance, since a chain that shaped its own move would bias the estimate.
+    const Index half = ceil_div(step_.chains, 2);
+    const auto all = view(positions, {step_.chains, step_.size});
+    std::vector<double> factors;
+    add_factor(all.slice(0, half, step_.chains - half), step_.dense, factors);
+    add_factor(all.slice(0, 0, half), step_.dense, factors);
+    const Array<double> uploaded = upload(ctx_, view(factors));
+    step_.factors = uploaded.data;
+    for (Index move = 0; move < options_.trajectories; ++move) travel();
+  }
+
+ private:
+  using Task = typename Annealing<Real>::Task;
+
+  template <class T>
+  std::vector<T> fetch(const T* values, Index each = 1) {
+    return download(ctx_, View<const T>(values, {step_.chains * each}, ctx_.device()));
+  }
+
+  void take(Task task, double share = 1) {
+    step_.task = task;
+    step_.share = share;
+    dispatch(ctx_, [&](auto backend) {
+      for_each_index(backend, step_.chains * (step_.per_chain() ? 1 : step_.size), step_,
+                     step_.per_chain() ? 128 : 2048);
+    });
+  }
+
+  void evaluate(const Particles<Real>& particles) {
+    const Index batch = ctx_.backend() == Backend::cpu ? 32 : step_.chains;
+    for_each_batch(ctx_, ceil_div(step_.chains, batch), [&](Context& worker, Index index) {
+      const Range part = piece_of(step_.chains, batch, index);
+      const Shape<2> shape{part.count, step_.size};
+      const DensityBatch<Real> rows{{particles.positions + part.first * step_.size, shape, ctx_.device()},
+                                    {particles.log_densities + part.first, {part.count}, ctx_.device()},
+                                    {particles.gradients + part.first * step_.size, shape, ctx_.device()}};
+      dispatch(worker, [&](auto /*makes the device current*/) { density_(worker, rows); });
+    });
+  }
+
+  // The density less the reference's.
+  std::vector<double> gaps_at(const std::vector<Real>& positions) {
+    double constant = 0;
+    for (const double scale : scale_) constant += std::log(2 * std::numbers::pi * scale * scale) / 2;
+    std::vector<double> gaps = fetch(step_.current.log_densities);
+    for (Index chain = 0; chain < step_.chains; ++chain) {
+      double gap = gaps[chain] + constant;
+      for (Index j = 0; j < step_.size; ++j)
+        gap += std::pow((positions[chain * step_.size + j] - centre_[j]) / scale_[j], 2) / 2;
+      gaps[chain] = std::isfinite(gap) ? gap : -infinity;
+    }
+    return gaps;
+  }
+
+  void travel() {
+    ++step_.trajectory;
+    take(Task::launch);
+    take(Task::kick, 0.5);
+    for (Index step = 1; step <= options_.steps; ++step) {
+      take(Task::drift);
+      evaluate(step_.trial);
+      take(Task::kick, step < options_.steps ? 1 : 0.5);
+    }
+    take(Task::accept);
+    const std::vector<double> chances = fetch(step_.acceptances);
+    const double mean = std::accumulate(chances.begin(), chances.end(), 0.0) / static_cast<double>(step_.chains);
+    step_.step_size *= std::exp(mean - 0.75);
+  }
+
+  Context& ctx_;
+  const LogDensity<Real>& density_;
+  const EvidenceOptions& options_;
+  std::vector<double> centre_;
+  std::vector<double> scale_;
+  Array<double> on_device_[2];
+  Scratch memory_;
+  Scratch::Frame frame_;
+  Annealing<Real> step_{};
+};
+
+// Each run's estimate is unbiased before the logarithm, so they are averaged there.
+Evidence pooled(const std::vector<double>& estimates, Index temperatures) {
+  const auto runs = static_cast<double>(estimates.size());
+  const double mean = std::accumulate(estimates.begin(), estimates.end(), 0.0) / runs;
+  LogSum total;
+  double variance = 0;
+  for (const double estimate : estimates) {
+    total.add(estimate);
+    variance += std::pow(estimate - mean, 2) / (runs - 1);
+  }
+  return {total.value() - std::log(runs), std::sqrt(variance / runs), variance <= 1.5 * 1.5, temperatures};
+}
+
+}  // namespace
+
+template <class Real>
+Evidence estimate_evidence(Context& ctx, const std::type_identity_t<LogDensity<Real>>& density, Index dimensions,
+                           const EvidenceOptions& options) {
+  constexpr Index most_temperatures = 10'000;
+  require(static_cast<bool>(density), "there is no density");
+  require_between("dimensions", dimensions, 1, 10'000'000);
+  require_between("runs", options.runs, 2, 1 << 10);
+  require_between("chains_per_run", options.chains_per_run, 8, 1 << 20);
+  require_between("trajectories", options.trajectories, 1, 1000);
+  require_between("steps", options.steps, 1, 1000);
+  Annealer<Real> chains(ctx, density, dimensions, options);
+  std::vector<double> estimates(options.runs);
+  for (Index temperatures = 1; temperatures <= most_temperatures; ++temperatures) {
+    chains.heat(estimates);
+    if (chains.temperature() == 1) return pooled(estimates, temperatures);
+    if (options.progress && !options.progress(chains.temperature())) break;
+  }
+  return {not_a_number, not_a_number};
+}
+
+template INCERTA_API Evidence estimate_evidence<float>(Context&, const LogDensity<float>&, Index,
+                                                       const EvidenceOptions&);
+template INCERTA_API Evidence estimate_evidence<double>(Context&, const LogDensity<double>&, Index,
+                                                        const EvidenceOptions&);
+
+Evidence estimate_evidence(Context& ctx, const NetworkDensity& density, const EvidenceOptions& options) {
+  Evidence evidence = estimate_evidence<float>(ctx, density, density.dimensions(), options);
+  evidence.log_marginal_likelihood += density.log_constant();
+  return evidence;
+}
+
+}  // namespace incerta

@@ -1,0 +1,72 @@
+#include <algorithm>
+#include <cmath>
+
+#include "host/core/arguments.hpp"
+#include "host/core/dispatch.hpp"
+#include "host/core/fault_check.hpp"
+#include "kernels/core/transpose.hpp"
+#include "kernels/models/psis.hpp"
+
+namespace incerta {
+
+LooResult leave_one_out(Context& ctx, const Input<2>& log_likelihood, const LooOutputs& outputs) {
+  const Index draws = log_likelihood.shape[0];
+  const Index points = log_likelihood.shape[1];
+  require_input(ctx, "log_likelihood", log_likelihood, log_likelihood.shape);
+  require_between("the number of draws", draws, 1, 1 << 30);
+  require_output(ctx, "log_predictive", outputs.log_predictive, {points});
+  require_output(ctx, "pareto_k", outputs.pareto_k, {points});
+  require_output(ctx, "log_fitted", outputs.log_fitted, {points});
+  require_output(ctx, "weights", outputs.weights, {draws, points});
+
+  const TailPlan plan(draws);
+  const Array<LeftOut> results(ctx, {points});
+  const FaultCheck check(ctx, Checks::immediate);
+  const Index tile_points = columns_per_tile(ctx.backend(), draws + 2 * plan.doubles());
+  for_each_batch(ctx, ceil_div(points, tile_points), [&](Context& worker, Index tile) {
+    const Range part = piece_of(points, tile_points, tile);
+    const auto own = [&](const auto& all, int axis) { return all.slice(axis, part.first, part.count); };
+    dispatch(worker, [&](auto backend) {
+      Scratch::Frame frame(backend.scratch);
+      auto* values = frame.take<double>(part.count * draws);
+      transpose(backend, own(log_likelihood, 1), values);
+      smooth_tails(backend, {plan,
+                             part.count,
+                             values,
+                             frame.take<double>(part.count * plan.doubles()),
+                             frame.take<int>(part.count * plan.integers()),
+                             results.data + part.first,
+                             {own(outputs.log_predictive, 0), own(outputs.pareto_k, 0), own(outputs.weights, 1),
+                              own(outputs.log_fitted, 0)},
+                             check.sink(points).shifted(0, part.first)});
+    });
+  });
+  check.verify();
+
+  LooResult all{.k_limit = std::clamp(1 - 1 / std::log10(static_cast<double>(draws)), 0.0, 0.7)};
+  for (const LeftOut& point : download(ctx, results)) {
+    all.merge({1, point.log_predictive, 0, point.log_fitted - point.log_predictive, all.k_limit,
+               point.pareto_k > all.k_limit ? 1 : 0});
+  }
+  return all;
+}
+
+void LooResult::merge(const LooResult& other) {
+  if (points > 0 && other.points > 0) {
+    const auto here = static_cast<double>(points);
+    const auto there = static_cast<double>(other.points);
+    squares += std::pow(elpd / here - other.elpd / there, 2) * here * there / (here + there);
+  }
+  points += other.points;
+  elpd += other.elpd;
+  squares += other.squares;
+  effective_parameters += other.effective_parameters;
+  k_limit = std::max(k_limit, other.k_limit);
+  unreliable += other.unreliable;
+}
+
+double LooResult::standard_error() const {
+  return std::sqrt(squares * static_cast<double>(points) / static_cast<double>(points - 1));
+}
+
+}  // namespace incerta

@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <span>
+
+#include "host/core/arguments.hpp"
+#include "host/core/dispatch.hpp"
+#include "host/core/machine_limits.hpp"
+#include "host/models/regression_factor.hpp"
+#include "kernels/core/memory.hpp"
+#include "kernels/models/indicators.hpp"
+
+namespace incerta {
+namespace {
+
+std::vector<double> correlations_of(const RegressionFactor& factor) {
+  const Index size = factor.predictors() + 1;
+  std::vector<double> matrix(size * size);
+  for (Index k = 0; k < size; ++k) {
+    for (Index i = k; i < size; ++i) {
+      for (Index j = k; j < size; ++j) matrix[i * size + j] += factor.at(k, i) * factor.at(k, j);
+    }
+  }
+  return matrix;
+}
+
+std::vector<int> partners_by(const std::vector<double>& correlations, int predictors) {
+  std::vector<int> partners(predictors);
+  for (int i = 0; i < predictors; ++i) {
+    const auto likeness = [&](int j) { return j == i ? -1 : std::fabs(correlations[i * (predictors + 1) + j]); };
+    for (int j = 0; j < predictors; ++j) {
+      if (likeness(j) > likeness(partners[i])) partners[i] = j;
+    }
+  }
+  return partners;
+}
+
+// The odds of visited subsets are exact, so only their total needs estimating. It is the weight of those that one half
+// of the chains met, over the share of its time that the other half spent in them.
+std::vector<Subset> best_visited(Context& ctx, const IndicatorScans& job, Range kept, const RegressionFactor& factor,
+                                 Index listed) {
+  struct Visits {
+    double log_odds = 0;
+    Index by_half[2] = {};
+  };
+  const std::vector<std::uint32_t> states = download(ctx, job.states);
+  const std::vector<double> log_odds = download(ctx, job.log_odds);
+  std::map<std::vector<std::uint32_t>, Visits> visited;
+  for (Index chain = 0; chain < job.chains; ++chain) {
+    for (Index scan = kept.first + 1; scan <= kept.end(); ++scan) {
+      const auto first = states.begin() + job.states.offset(chain, scan, 0);
+      Visits& visits = visited[{first, first + job.states.shape[2]}];
+      visits.log_odds = log_odds[job.log_odds.offset(chain, scan)];
+      ++visits.by_half[chain % 2];
+    }
+  }
+  LogSum met;
+  Index returns = 0;
+  std::vector<std::pair<double, const std::uint32_t*>> ranked;
+  for (const auto& [members, visits] : visited) {
+    if (visits.by_half[0] > 0) met.add(visits.log_odds), returns += visits.by_half[1];
+    ranked.emplace_back(visits.log_odds, members.data());
+  }
+  const Index chances = job.chains / 2 * kept.count;
+  const double share = returns < 25 ? not_a_number : static_cast<double>(returns) / static_cast<double>(chances);
+  std::stable_sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) { return a.first > b.first; });
+  std::vector<Subset> best;
+  for (const auto& [odds, members] : std::span(ranked).first(std::min(std::ssize(ranked), listed))) {
+    std::vector<Index> chosen;
+    for (int j = 0; j < job.predictors; ++j) {
+      if ((members[j / 32] >> j % 32 & 1) != 0) chosen.push_back(j);
+    }
+    best.emplace_back(factor.fit(chosen)).probability = std::exp(odds - met.value()) * share;
+  }
+  return best;
+}
+
+SubsetPosterior mean_of_chains(const std::vector<double>& sums, Index chains, Index scans) {
+  const Index predictors = std::ssize(sums) / chains;
+  const auto count = static_cast<double>(chains);
+  SubsetPosterior posterior{{}, {}, {}, true};
+  for (Index j = 0; j < predictors; ++j) {
+    const auto own = [&](Index chain) { return sums[chain * predictors + j] / static_cast<double>(scans); };
+    double mean = 0;
+    double squares = 0;
+    for (Index chain = 0; chain < chains; ++chain) mean += own(chain) / count;
+    for (Index chain = 0; chain < chains; ++chain) squares += std::pow(own(chain) - mean, 2);
+    posterior.inclusion.push_back(std::min(mean, 1.0));
+    posterior.inclusion_error.push_back(std::sqrt(squares / count / (count - 1)));
+    posterior.converged = posterior.converged && posterior.inclusion_error.back() <= 0.02;
+  }
+  return posterior;
+}
+
+}  // namespace
+
+SubsetPosterior sample_subsets(Context& ctx, const RegressionFactor& factor, const SubsetOptions& options) {
+  constexpr Index scans_per_launch = 32;
+  const int predictors = factor.predictors();
+  const Index size = predictors + 1;
+  const Index words = ceil_div(predictors, 32);
+  const Index chains = options.chains.value_or(ctx.backend() == Backend::cpu ? 16 : 256);
+  const Index scans = options.scans.value_or(std::clamp<Index>(20'000'000'000 / (size * size * size), 100, 5000));
+  require_between("chains", chains, 2, 1 << 20);
+  require_between("scans", scans, 1, 100'000'000);
+  require_host_memory("sampling subsets",
+                      static_cast<double>(chains) * static_cast<double>(8 * size * size + scans * (12 * words + 150)));
+
+  const std::vector<double> matrix = correlations_of(factor);
+  const std::vector<int> alike = partners_by(matrix, predictors);
+  // Chains start from subsets drawn at random, so that a failure to mix shows in their spread.
+  std::vector<std::uint32_t> starts(chains * (scans + 1) * words);
+  RandomStream random(options.seed, 0, 0, 0x302);
+  for (Index at = 0; at < chains * words; ++at) starts[at / words * (scans + 1) * words + at % words] = random.bits();
+  const Array<double> correlations = upload(ctx, view(matrix));
+  const Array<int> partners = upload(ctx, view(alike));
+  const Array<double> workspace(ctx, {chains * (size + 1) * size});
+  const Array<std::uint32_t, 3> states = upload(ctx, view(starts, {chains, scans + 1, words}));
+  const Array<double, 2> log_odds(ctx, {chains, scans + 1});
+  const Array<double, 2> chances(ctx, {chains, predictors});
+  IndicatorScans job{chains,         predictors, factor.odds(), options.seed, correlations.data, partners.data,
+                     workspace.data, states,     log_odds,      chances,      scans / 5,         {}};
+
+  dispatch(ctx, [&](auto backend) {
+    set_zero(backend, chances.data, chances.size());
+    for (Index launch = 0; launch < ceil_div(scans, scans_per_launch); ++launch) {
+      job.scans = piece_of(scans, scans_per_launch, launch);
+      scan_indicators(backend, job);
+      if (!options.progress) continue;
+      wait(backend);
+      if (!options.progress(static_cast<double>(job.scans.end()) / static_cast<double>(scans))) break;
+    }
+  });
+  const Range kept{job.warmup, std::max<Index>(0, job.scans.end() - job.warmup)};
+  SubsetPosterior posterior = mean_of_chains(download(ctx, chances), chains, kept.count);
+  posterior.converged = posterior.converged && job.scans.end() == scans;
+  posterior.best = best_visited(ctx, job, kept, factor, options.listed);
+  return posterior;
+}
+
+}  // namespace incerta

@@ -1,0 +1,104 @@
+// Stacking by a primal-dual interior-point method. Maximising mean(log(mixture)) - sum(weights) over weights >= 0 makes
+// them sum to 1, so only their signs constrain it. The passes over the points run on the back end.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "host/core/cholesky.hpp"
+#include "host/core/dispatch.hpp"
+#include "host/models/model_set.hpp"
+#include "kernels/models/weights.hpp"
+
+namespace incerta {
+namespace {
+
+// The mean over points of ratios * ratios^T: minus the Hessian. Its product with the weights is the gradient plus 1.
+class Curvature {
+ public:
+  Curvature(Context& ctx, const View<const double, 2>& relative)
+      : ctx_(ctx),
+        relative_(relative),
+        models_(relative.shape[1]),
+        chunk_points_(std::max<Index>(256, relative.shape[0] * models_ * models_ >> 18)),
+        weights_(ctx, {models_}),
+        ratios_(ctx, relative.shape),
+        sums_(ctx, {ceil_div(relative.shape[0], chunk_points_) * models_ * models_}) {}
+
+  std::vector<double> at(const std::vector<double>& weights) {
+    copy(ctx_, view(weights), weights_);
+    dispatch(ctx_, [&](auto backend) {
+      for_each_index(backend, relative_.shape[0], DensityRatios{relative_, weights_.data, ratios_}, 1024);
+      for_each_index(backend, sums_.size(), RatioProducts{ratios_, chunk_points_, sums_.data}, 64);
+    });
+    const std::vector<double> sums = download(ctx_, sums_);
+    std::vector<double> matrix(models_ * models_);
+    for (std::size_t i = 0; i < sums.size(); ++i)
+      matrix[i % matrix.size()] += sums[i] / static_cast<double>(relative_.shape[0]);
+    for (Index row = 0; row < models_; ++row) {
+      for (Index column = 0; column < row; ++column) matrix[column * models_ + row] = matrix[row * models_ + column];
+    }
+    return matrix;
+  }
+
+ private:
+  Context& ctx_;
+  View<const double, 2> relative_;
+  Index models_;
+  Index chunk_points_;
+  Array<double> weights_;
+  Array<double, 2> ratios_;
+  Array<double> sums_;
+};
+
+// Adds as much of `change` as leaves each value a part of itself.
+void step_inside(std::vector<double>& values, const std::vector<double>& change) {
+  double length = 1;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (change[i] < 0) length = std::min(length, -0.9 * values[i] / change[i]);
+  }
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] += length * change[i];
+}
+
+}  // namespace
+
+std::vector<double> stacking_weights(Context& ctx, const View<const double, 2>& relative) {
+  constexpr double tolerance = 1e-10;
+  const Index models = relative.shape[1];
+  const auto count = static_cast<double>(models);
+  Curvature curvature(ctx, relative);
+  std::vector<double> weights(models, 1 / count);
+  std::vector<double> slacks(models, 1);
+  std::vector<double> gradient(models);
+  std::vector<double> change(models);
+  std::vector<double> slack_change(models);
+  for (int iteration = 0; iteration < 1000; ++iteration) {
+    std::vector<double> matrix = curvature.at(weights);
+    for (Index i = 0; i < models; ++i)
+      gradient[i] = std::inner_product(weights.begin(), weights.end(), &matrix[i * models], 0.0) - 1;
+    // By concavity, no weights score more than this above the present ones.
+    const double gap = (std::ranges::max(gradient) + 1) * std::accumulate(weights.begin(), weights.end(), 0.0) - 1;
+    if (gap <= tolerance) break;
+
+    // The barrier falls tenfold a step, but never far below what is left to gain.
+    const double barrier = std::inner_product(weights.begin(), weights.end(), slacks.begin(), 0.0);
+    const double aim = std::min(0.1, std::max(0.1 * barrier, 0.01 * gap)) / count;
+    for (Index i = 0; i < models; ++i) {
+      double& diagonal = matrix[i * models + i];
+      diagonal += slacks[i] / weights[i] + 1e-11 * diagonal;
+      change[i] = gradient[i] + aim / weights[i];
+    }
+    if (!factor_in_place(matrix.data(), models)) break;
+    solve_factored(matrix.data(), models, change.data());
+    for (Index i = 0; i < models; ++i) slack_change[i] = (aim - slacks[i] * (weights[i] + change[i])) / weights[i];
+    step_inside(weights, change);
+    step_inside(slacks, slack_change);
+  }
+  // What is left to a model that only harms is the barrier's doing.
+  for (Index i = 0; i < models; ++i) {
+    if (weights[i] < 1e-6 && gradient[i] < -1e-3) weights[i] = 0;
+  }
+  return weights;
+}
+
+}  // namespace incerta

@@ -1,0 +1,10 @@
+#include "kernels/decisions/forecast.hpp"
+
+#include "kernels/core/for_each_warp.cuh"
+
+namespace incerta {
+
+// A warp takes a point, and its lanes stride over the draws. Bound by double-precision arithmetic.
+void read_forecasts(Cuda cuda, const ForecastTile& job) { for_each_warp(cuda, job.points, job); }
+
+}  // namespace incerta

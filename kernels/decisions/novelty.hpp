@@ -1,0 +1,75 @@
+#pragma once
+
+// How much of each point's uncertainty is not repeated by a point already picked.
+
+#include "incerta/decision.hpp"
+#include "kernels/core/backend.hpp"
+
+namespace incerta {
+
+/// Centres each point's draws if there is no pick yet, and otherwise discounts its gain by the last pick.
+struct Novelty {
+  Index points;
+  int draws;
+  int width;
+  /// [points, width, draws]
+  double* deviations;
+  /// [points] each. A picked point's gain is -1.
+  const double* scores;
+  double* squares;
+  double* gains;
+  const Pick* last;
+
+  template <class Team>
+  INCERTA_HOST_DEVICE void operator()(Team team, Index point) const {
+    double* own = deviations + point * width * draws;
+    if (last == nullptr) {
+      for (double* row = own; row < own + width * draws; row += draws) {
+        const double mean = team.sum(draws, [=](int i) { return row[i]; }) / draws;
+        team.each(draws, [=](int i) { row[i] -= mean; });
+      }
+      team.sync();
+      const double square = team.sum(width * draws, [=](int i) { return own[i] * own[i]; });
+      if (team.leads()) squares[point] = square, gains[point] = scores[point];
+      return;
+    }
+    const double* other = deviations + last->point * width * draws;
+    const double apart = team.sum(width * draws, [=](int i) { return (own[i] - other[i]) * (own[i] - other[i]); });
+    if (!team.leads()) return;
+    if (apart < squares[point]) gains[point] = smaller(gains[point], scores[point] * (apart / squares[point]));
+    if (point == last->point) gains[point] = -1;
+  }
+};
+
+void update_novelty(Cpu cpu, const Novelty& job);
+void update_novelty(Cuda cuda, const Novelty& job);
+
+/// A sum of these keeps the greatest gain, and the first point in a tie.
+struct Candidate {
+  /// One more than the point, so that 0 is none.
+  Index number;
+  double gain;
+
+  INCERTA_HOST_DEVICE Candidate operator+(Candidate other) const {
+    if (number == 0 || other.number == 0) return number == 0 ? other : *this;
+    return other.gain > gain || (other.gain == gain && other.number < number) ? other : *this;
+  }
+};
+
+struct CandidateAt {
+  const double* gains;
+
+  INCERTA_HOST_DEVICE Candidate operator()(Index point) const { return {point + 1, gains[point]}; }
+};
+
+struct RecordPick {
+  const Candidate* best;
+  const double* scores;
+  Pick* pick;
+
+  INCERTA_HOST_DEVICE void operator()(Index /*one*/) const {
+    *pick = {best->number - 1, scores[best->number - 1], best->gain};
+  }
+};
+
+}  // namespace incerta

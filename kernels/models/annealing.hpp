@@ -1,0 +1,134 @@
+#pragma once
+
+// The steps of sequential Monte Carlo, whose chains move in lockstep under
+//   temperature * density + (1 - temperature) * log reference.
+// Momenta are standard normal, and a triangular or diagonal factor of the chains' covariance turns them into
+// velocities.
+
+#include <cmath>
+
+#include "incerta/random.hpp"
+#include "kernels/core/element.hpp"
+#include "kernels/core/indexing.hpp"
+
+namespace incerta {
+
+template <class Real>
+struct Particles {
+  /// [chains, dimensions], twice, and [chains].
+  Real* positions;
+  Real* gradients;
+  double* log_densities;
+};
+
+template <class Real>
+struct Annealing {
+  enum class Task { start, inherit, launch, kick, drift, accept };
+
+  Task task;
+  Index chains;
+  Index size;
+  std::uint64_t seed;
+  /// [dimensions]: the reference Gaussian.
+  const double* centre;
+  const double* scale;
+  /// [2, dimensions, dimensions or 1]: one for each half of the chains.
+  const double* factors;
+  bool dense;
+  Particles<Real> current;
+  Particles<Real> trial;
+  /// [chains, dimensions], and then [chains] each.
+  double* momenta;
+  double* step_sizes;
+  double* energies;
+  double* acceptances;
+  const Index* parents;
+  double temperature;
+  double step_size;
+  /// The number of the trajectory, and the part of a step that a kick takes.
+  Index trajectory;
+  double share;
+
+  [[nodiscard]] bool per_chain() const { return task == Task::launch || task == Task::accept; }
+
+  INCERTA_HOST_DEVICE void operator()(Index at) const {
+    switch (task) {
+      case Task::start: return start(at / size, at % size);
+      case Task::inherit: return copy(current, parents[at / size], trial, at / size, at % size);
+      case Task::launch: return launch(at);
+      case Task::kick: return kick(at / size, at % size);
+      case Task::drift: return drift(at / size, at % size);
+      case Task::accept: return accept(at);
+    }
+  }
+
+ private:
+  [[nodiscard]] INCERTA_HOST_DEVICE PhiloxBlock random(Index chain, Index j, std::uint32_t purpose) const {
+    return philox(seed, {static_cast<std::uint32_t>(j), static_cast<std::uint32_t>(chain),
+                         static_cast<std::uint32_t>(trajectory), 0x310 + purpose});
+  }
+
+  [[nodiscard]] INCERTA_HOST_DEVICE double factor(Index chain, Index row, Index column) const {
+    const Index own = (2 * chain >= chains ? size : 0) + row;
+    return factors[dense ? own * size + column : own];
+  }
+
+  INCERTA_HOST_DEVICE void start(Index chain, Index j) const {
+    const PhiloxBlock bits = random(chain, j, 0);
+    current.positions[chain * size + j] = static_cast<Real>(centre[j] + scale[j] * to_normal(bits.x, bits.y));
+  }
+
+  INCERTA_HOST_DEVICE void copy(const Particles<Real>& from, Index source, const Particles<Real>& to, Index chain,
+                                Index j) const {
+    to.positions[chain * size + j] = from.positions[source * size + j];
+    to.gradients[chain * size + j] = from.gradients[source * size + j];
+    if (j == 0) to.log_densities[chain] = from.log_densities[source];
+  }
+
+  [[nodiscard]] INCERTA_HOST_DEVICE double trial_energy(Index chain) const {
+    double squares = 0;
+    for (Index j = 0; j < size; ++j) {
+      const double z = (trial.positions[chain * size + j] - centre[j]) / scale[j];
+      squares += (1 - temperature) * z * z + momenta[chain * size + j] * momenta[chain * size + j];
+    }
+    return squares / 2 - temperature * trial.log_densities[chain];
+  }
+
+  // Step sizes vary, so that no path is periodic and a chain in a narrow place still moves.
+  INCERTA_HOST_DEVICE void launch(Index chain) const {
+    for (Index j = 0; j < size; ++j) {
+      const PhiloxBlock bits = random(chain, j, 1);
+      momenta[chain * size + j] = to_normal(bits.x, bits.y);
+      copy(current, chain, trial, chain, j);
+    }
+    step_sizes[chain] = step_size * (0.1 + 0.9 * to_uniform(random(chain, 0, 2).x));
+    energies[chain] = trial_energy(chain);
+  }
+
+  INCERTA_HOST_DEVICE void kick(Index chain, Index j) const {
+    double force = 0;
+    for (Index i = j; i < (dense ? size : j + 1); ++i) {
+      const Index at = chain * size + i;
+      const double pull = (centre[i] - trial.positions[at]) / (scale[i] * scale[i]);
+      force += factor(chain, i, j) * (temperature * trial.gradients[at] + (1 - temperature) * pull);
+    }
+    // Any function of the position keeps the path reversible, and this one keeps it finite.
+    if (std::fabs(force) < 1e8) momenta[chain * size + j] += share * step_sizes[chain] * force;
+  }
+
+  INCERTA_HOST_DEVICE void drift(Index chain, Index j) const {
+    double velocity = 0;
+    for (Index i = dense ? 0 : j; i <= j; ++i) velocity += factor(chain, j, i) * momenta[chain * size + i];
+    trial.positions[chain * size + j] += static_cast<Real>(step_sizes[chain] * velocity);
+  }
+
+  INCERTA_HOST_DEVICE void accept(Index chain) const {
+    const double gain = energies[chain] - trial_energy(chain);
+    const double chance = std::isfinite(gain) ? std::exp(smaller(gain, 0.0)) : 0;
+    acceptances[chain] = chance;
+    if (!(to_uniform(random(chain, 0, 2).y) < chance)) return;
+    for (Index j = 0; j < size; ++j) copy(trial, chain, current, chain, j);
+  }
+};
+
+}  // namespace incerta

@@ -1,0 +1,26 @@
+// The area's steps that are one formula per element, or a sum of them.
+
+#include "kernels/core/for_each.cuh"
+#include "kernels/core/reduce.cuh"
+#include "kernels/models/annealing.hpp"
+#include "kernels/models/subsets.hpp"
+#include "kernels/models/three_way.hpp"
+#include "kernels/models/weights.hpp"
+
+namespace incerta {
+
+template void for_each_index(Cuda, Index, const Annealing<float>&, Index);
+template void for_each_index(Cuda, Index, const Annealing<double>&, Index);
+template void for_each_index(Cuda, Index, const SplitNode&, Index);
+template void for_each_index(Cuda, Index, const LeafOdds&, Index);
+template void for_each_index(Cuda, Index, const LeafWeight&, Index);
+template void reduce_indices(Cuda, Index, const FoldPredictor&, double*);
+template void for_each_index(Cuda, Index, const AddParts&, Index);
+template void for_each_index(Cuda, Index, const RelativeScores&, Index);
+template void reduce_indices(Cuda, Index, const ModelScore&, double*);
+template void reduce_indices(Cuda, Index, const MixtureScore&, double*);
+template void for_each_index(Cuda, Index, const DensityRatios&, Index);
+template void for_each_index(Cuda, Index, const RatioProducts&, Index);
+template void for_each_index(Cuda, Index, const BootstrapSums&, Index);
+
+}  // namespace incerta

@@ -1,0 +1,133 @@
+#pragma once
+
+// Gibbs sampling of which predictors are in. A chain keeps the correlation matrix swept on those, from which the
+// residual after any one or two flips takes a few operations. Only a flip that is taken costs a pass over the matrix.
+
+#include "incerta/random.hpp"
+#include "kernels/core/backend.hpp"
+#include "kernels/models/subsets.hpp"
+
+namespace incerta {
+
+struct IndicatorScans {
+  Index chains;
+  int predictors;
+  SubsetOdds odds;
+  std::uint64_t seed;
+  /// [predictors + 1]^2, with the target last; and for each predictor, the other that is most like it.
+  const double* correlations;
+  const int* partners;
+  /// [chains, predictors + 2, predictors + 1]
+  double* workspace;
+  /// [chains, scans + 1, words]: a bit for each predictor, at the start and after each scan.
+  View<std::uint32_t, 3> states;
+  /// [chains, scans + 1]
+  View<double, 2> log_odds;
+  /// [chains, predictors]: the sum over scans past `warmup` of the chance of being in, given the others.
+  View<double, 2> chances;
+  Index warmup;
+  /// The scans to take now. They start from a fresh matrix, so that rounding does not build up.
+  Range scans;
+
+  template <class Team>
+  INCERTA_HOST_DEVICE void operator()(Team team, Index chain) const;
+};
+
+template <class Team>
+class IndicatorChain {
+ public:
+  INCERTA_HOST_DEVICE IndicatorChain(Team team, const IndicatorScans& job, Index chain)
+      : team_(team),
+        job_(job),
+        chain_(chain),
+        size_(job.predictors + 1),
+        matrix_(job.workspace + chain * (size_ + 1) * size_) {}
+
+  INCERTA_HOST_DEVICE void run() {
+    team_.each(size_ * size_, [&](int i) { matrix_[i] = job_.correlations[i]; });
+    team_.sync();
+    for (int j = 0; j < job_.predictors; ++j) {
+      if ((job_.states(chain_, job_.scans.first, j / 32) >> j % 32 & 1) != 0) flip(j);
+    }
+    for (Index scan = job_.scans.first; scan < job_.scans.end(); ++scan) {
+      for (int j = 0; j < job_.predictors; ++j) visit(j, scan);
+      record(scan + 1);
+    }
+  }
+
+ private:
+  [[nodiscard]] INCERTA_HOST_DEVICE double at(int row, int column) const { return matrix_[row * size_ + column]; }
+  [[nodiscard]] INCERTA_HOST_DEVICE double with_target(int row) const { return at(row, size_ - 1); }
+  [[nodiscard]] INCERTA_HOST_DEVICE bool is_in(int j) const { return at(j, j) < 0; }
+
+  // The chance of a move that explains this much more with this many more predictors, against staying.
+  [[nodiscard]] INCERTA_HOST_DEVICE double chance_of(double explained, int more) const {
+    const double unexplained = with_target(size_ - 1);
+    return 1 / (1 + std::exp(job_.odds.of(unexplained, 0) - job_.odds.of(unexplained - explained, more)));
+  }
+
+  // A flip, and then an exchange with another predictor, without which two that are alike would seldom trade places.
+  INCERTA_HOST_DEVICE void visit(int j, Index scan) {
+    const PhiloxBlock bits = philox(job_.seed, {static_cast<std::uint32_t>(j), static_cast<std::uint32_t>(chain_),
+                                                static_cast<std::uint32_t>(scan), 0x301});
+    const double chance = chance_of(with_target(j) * with_target(j) / at(j, j), is_in(j) ? -1 : 1);
+    if (scan >= job_.warmup && team_.leads()) job_.chances(chain_, j) += is_in(j) ? 1 - chance : chance;
+    if (to_uniform(bits.x) < chance) flip(j);
+
+    const int i = bits.y % 2 == 0 ? job_.partners[j] : static_cast<int>(to_below(bits.z, job_.predictors));
+    if (is_in(i) == is_in(j)) return;
+    const double a = with_target(i);
+    const double b = with_target(j);
+    const double explained =
+        (a * a * at(j, j) - 2 * a * b * at(i, j) + b * b * at(i, i)) / (at(i, i) * at(j, j) - at(i, j) * at(i, j));
+    if (!(to_uniform(bits.w) < chance_of(explained, 0))) return;
+    const int leaving = is_in(i) ? i : j;
+    flip(leaving);
+    flip(i + j - leaving);
+  }
+
+  // The symmetric sweep operator, or its inverse.
+  INCERTA_HOST_DEVICE void flip(int j) {
+    const double inverse = 1 / at(j, j);
+    double* pivots = matrix_ + size_ * size_;
+    team_.each(size_, [&](int i) { pivots[i] = at(j, i); });
+    team_.sync();
+    for (int row = 0; row < size_; ++row) {
+      double* values = matrix_ + row * size_;
+      const double factor = pivots[row] * inverse;
+      team_.each(size_, [=](int i) { values[i] -= factor * pivots[i]; });
+    }
+    team_.sync();
+    team_.each(size_, [&](int i) {
+      matrix_[j * size_ + i] = matrix_[i * size_ + j] = i == j ? -inverse : pivots[i] * std::fabs(inverse);
+    });
+    team_.sync();
+    included_ += inverse > 0 ? 1 : -1;
+  }
+
+  INCERTA_HOST_DEVICE void record(Index place) const {
+    team_.each(static_cast<int>(job_.states.shape[2]), [&](int word) {
+      std::uint32_t bits = 0;
+      for (int j = 32 * word; j < smaller(32 * word + 32, job_.predictors); ++j) bits |= (is_in(j) ? 1U : 0U) << j % 32;
+      job_.states(chain_, place, word) = bits;
+    });
+    if (team_.leads()) job_.log_odds(chain_, place) = job_.odds.of(with_target(size_ - 1), included_);
+  }
+
+  Team team_;
+  const IndicatorScans& job_;
+  Index chain_;
+  int size_;
+  double* matrix_;
+  int included_ = 0;
+};
+
+template <class Team>
+INCERTA_HOST_DEVICE void IndicatorScans::operator()(Team team, Index chain) const {
+  IndicatorChain<Team>(team, *this, chain).run();
+}
+
+void scan_indicators(Cpu cpu, const IndicatorScans& job);
+void scan_indicators(Cuda cuda, const IndicatorScans& job);
+
+}  // namespace incerta

@@ -1,0 +1,223 @@
+#pragma once
+
+// Pareto-smoothed importance sampling of one point's draws. To leave the point out, a draw's ratio is 1 / likelihood.
+// The largest ratios give way to the quantiles of a generalised Pareto distribution that is fitted to them.
+
+#include "incerta/models.hpp"
+#include "kernels/core/backend.hpp"
+#include "kernels/core/fault.hpp"
+#include "kernels/core/functions.hpp"
+
+namespace incerta {
+
+inline constexpr double greatest_log_likelihood = 1e200;
+
+struct LeftOut {
+  double log_predictive;
+  /// The same with the point left in.
+  double log_fitted;
+  double pareto_k;
+};
+
+struct TailPlan {
+  int draws;
+  int length;
+  /// The candidates for the tail that are sorted, and the points of the grid on which its shape is sought.
+  int room;
+  int grid;
+
+  explicit TailPlan(Index count)
+      : draws(static_cast<int>(count)),
+        length(static_cast<int>(std::ceil(smaller(draws / 5.0, 3 * std::sqrt(draws))))),
+        room(length + length / 4 + 4),
+        grid(30 + static_cast<int>(std::sqrt(length))) {}
+
+  [[nodiscard]] INCERTA_HOST_DEVICE Index doubles() const { return 2 * room + 3 * grid; }
+  [[nodiscard]] INCERTA_HOST_DEVICE Index integers() const { return Index{2} * room; }
+};
+
+struct Smoothing {
+  TailPlan plan;
+  Index points;
+  /// [points, draws], overwritten; and workspace for each point.
+  double* log_likelihoods;
+  double* doubles;
+  int* integers;
+  LeftOut* results;
+  LooOutputs outputs;
+  FaultSink faults;
+
+  template <class Team>
+  INCERTA_HOST_DEVICE void operator()(Team team, Index point) const;
+};
+
+template <class Team>
+class TailSmoother {
+ public:
+  INCERTA_HOST_DEVICE TailSmoother(Team team, const Smoothing& job, Index point)
+      : team_(team),
+        job_(job),
+        point_(point),
+        draws_(job.plan.draws),
+        length_(job.plan.length),
+        drops_(job.log_likelihoods + point * draws_),
+        sorted_(job.doubles + point * job.plan.doubles()),
+        tail_(sorted_ + job.plan.room),
+        sorted_draws_(job.integers + point * job.plan.integers()) {}
+
+  INCERTA_HOST_DEVICE void run() const {
+    double* drops = drops_;
+    const auto is_bad = [=](int i) { return !(std::fabs(drops[i]) <= greatest_log_likelihood); };
+    if (team_.sum(draws_, [=](int i) { return Index{is_bad(i)}; }) > 0) {
+      return team_.each(draws_, [&](int i) {
+        if (is_bad(i)) job_.faults.report(Fault::bad_log_likelihood, i, point_);
+      });
+    }
+    const double least = -team_.greatest(draws_, [=](int i) { return -drops[i]; });
+    const double range = team_.greatest(draws_, [=](int i) { return drops[i] -= least; });
+    const double fitted = team_.sum(draws_, [=](int i) { return inline_exp(drops[i] - range); }) / draws_;
+    team_.sync();
+
+    const double k = length_ < 5 ? infinity : smooth_tail(range);
+    const int smoothed = std::isfinite(k) ? length_ : 0;
+    team_.each(smoothed, [&](int i) { drops[sorted_draws_[i]] = infinity; });
+    team_.sync();
+    const double total = team_.sum(draws_, [=](int i) { return inline_exp(-drops[i]); }) +
+                         team_.sum(smoothed, [&](int i) { return tail_[i]; });
+    if (job_.outputs.weights.given()) write_weights(smoothed, total);
+
+    // A ratio that was not smoothed cancels its likelihood.
+    const double top = larger(0.0, team_.greatest(smoothed, [&](int i) { return sorted_[i] += std::log(tail_[i]); }));
+    const double weighted =
+        (draws_ - smoothed) * std::exp(-top) + team_.sum(smoothed, [&](int i) { return inline_exp(sorted_[i] - top); });
+    if (!team_.leads()) return;
+    const LeftOut result{least + top + std::log(weighted / total), least + range + std::log(fitted), k};
+    job_.results[point_] = result;
+    store_real(job_.outputs.log_predictive, result.log_predictive, point_);
+    store_real(job_.outputs.log_fitted, result.log_fitted, point_);
+    store_real(job_.outputs.pareto_k, k, point_);
+  }
+
+ private:
+  // Returns k, and if that is finite leaves the smoothed ratios in `tail_`, greatest first.
+  [[nodiscard]] INCERTA_HOST_DEVICE double smooth_tail(double range) const {
+    sort_least_drops(range);
+    if (sorted_[length_ - 1] == 0) return not_a_number;
+    const double cutoff = inline_exp(-sorted_[length_]);
+    team_.each(length_, [&](int i) { tail_[i] = (inline_exp(-sorted_[i]) - cutoff) / (1 - cutoff); });
+    team_.sync();
+    const double quartile = tail_[length_ - (length_ + 2) / 4];
+    if (!(quartile > 1e-280)) return infinity;
+
+    const double theta = fit_theta(quartile);
+    const double raw_k = team_.sum(length_, [&](int i) { return std::log1p(-theta * tail_[i]); }) / length_;
+    const double sigma = -raw_k / theta * (1 - cutoff);
+    const double k = (raw_k * length_ + 5) / (length_ + 10);  // A prior of 0.5, worth ten draws.
+    if (!(sigma > 0) || k == 0) return infinity;
+    team_.sync();
+    team_.each(length_, [&](int i) {
+      tail_[i] = smaller(1.0, cutoff + sigma * std::expm1(-k * std::log((i + 0.5) / length_)) / k);
+    });
+    return k;
+  }
+
+  // Counting passes close in on a bound that leaves few candidates, which are then ranked by counting too.
+  INCERTA_HOST_DEVICE void sort_least_drops(double range) const {
+    const double* drops = drops_;
+    const int room = job_.plan.room;
+    Index low = -1;
+    auto high = bits_as<Index>(range);
+    Index count = draws_;
+    for (int pass = 0; count > room && high - low > 1; ++pass) {
+      // Halving the bits, which takes over from halving the value, ends within 64 passes whatever the ties.
+      const double halfway = (bits_as<double>(larger<Index>(low, 0)) + bits_as<double>(high)) / 2;
+      const Index middle = pass < 16 ? bits_as<Index>(halfway) : low + (high - low) / 2;
+      const Index within = team_.sum(draws_, [=](int i) { return Index{drops[i] <= bits_as<double>(middle)}; });
+      if (within > length_) count = within;
+      (within > length_ ? high : low) = middle;
+    }
+    const auto bound = bits_as<double>(high);
+    int* chosen = sorted_draws_ + room;
+    const auto is_below = [=](int i) { return drops[i] < bound; };
+    const auto is_tied = [=](int i) { return drops[i] == bound; };
+    int found = team_.select(draws_, is_below, chosen, room);
+    if (found <= length_) found += team_.select(draws_, is_tied, chosen + found, room - found);
+    team_.sync();
+    double* values = tail_;
+    team_.each(found, [=](int i) { values[i] = drops[chosen[i]]; });
+    team_.sync();
+    for_each_rank(values, found,
+                  [&](int i, Index rank) { sorted_[rank] = values[i], sorted_draws_[rank] = chosen[i]; });
+    team_.sync();
+  }
+
+  template <class Place>
+  INCERTA_HOST_DEVICE void for_each_rank(const double* values, int count, const Place& place) const {
+    team_.each(count, [&](int i) {
+      const double value = values[i];
+      Index rank = 0;
+      for (int j = 0; j < i; ++j) rank += Index{values[j] <= value};
+      for (int j = i; j < count; ++j) rank += Index{values[j] < value};
+      place(i, rank);
+    });
+  }
+
+  // The posterior mean of theta = -k / sigma over a grid (Zhang and Stephens 2009), for a tail whose greatest is 1.
+  [[nodiscard]] INCERTA_HOST_DEVICE double fit_theta(double quartile) const {
+    const int grid = job_.plan.grid;
+    double* thetas = tail_ + job_.plan.room;
+    double* products = thetas + grid;
+    double* scores = products + grid;
+    team_.each(grid, [=](int j) {
+      thetas[j] = 1 + (1 - std::sqrt(grid / (j + 0.5))) / (3 * quartile);
+      scores[j] = 0;
+    });
+    // A sum of logarithms is the logarithm of a product, of as many factors as cannot overflow.
+    const auto run = static_cast<int>(700 / std::log(16 * grid / quartile));
+    for (int first = 0; first < length_; first += run) {
+      team_.each(grid, [=](int j) { products[j] = 1; });
+      for (int i = first; i < smaller(first + run, length_); ++i) {
+        const double x = tail_[i];
+        team_.each(grid, [=](int j) { products[j] *= 1 - thetas[j] * x; });
+      }
+      team_.each(grid, [=](int j) { scores[j] += std::log(products[j]); });
+    }
+    const double mean = team_.sum(length_, [&](int i) { return tail_[i]; }) / length_;
+    const double best = team_.greatest(grid, [&](int j) {
+      const double k = scores[j] / length_;
+      return scores[j] = length_ * (std::log(std::fabs(thetas[j]) < 1e-7 ? 1 / mean : -thetas[j] / k) - k - 1);
+    });
+    team_.each(grid, [=](int j) { scores[j] = inline_exp(scores[j] - best); });
+    return team_.sum(grid, [=](int j) { return thetas[j] * scores[j]; }) /
+           team_.sum(grid, [=](int j) { return scores[j]; });
+  }
+
+  INCERTA_HOST_DEVICE void write_weights(int smoothed, double total) const {
+    const Output<2>& weights = job_.outputs.weights;
+    team_.each(draws_, [&](int i) {
+      if (drops_[i] < infinity) store_real(weights, inline_exp(-drops_[i]) / total, i, point_);
+    });
+    team_.each(smoothed, [&](int i) { store_real(weights, tail_[i] / total, sorted_draws_[i], point_); });
+  }
+
+  Team team_;
+  const Smoothing& job_;
+  Index point_;
+  int draws_;
+  int length_;
+  // How far each draw's log ratio is below the greatest; and the least of those, in order, with their draws.
+  double* drops_;
+  double* sorted_;
+  double* tail_;
+  int* sorted_draws_;
+};
+
+template <class Team>
+INCERTA_HOST_DEVICE void Smoothing::operator()(Team team, Index point) const {
+  TailSmoother<Team>(team, *this, point).run();
+}
+
+void smooth_tails(Cpu cpu, const Smoothing& job);
+void smooth_tails(Cuda cuda, const Smoothing& job);
+
+}  // namespace incerta
