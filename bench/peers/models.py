@@ -13,7 +13,7 @@ def compare(workload: str) -> None:
 
     folder = Path(os.environ["INCERTA_BENCH_DATA"])
     ours = json.loads((folder / "compare.json").read_text())
-    arrays = {name: np.load(name)[None] for name in ours["models"]}
+    arrays = {name: np.load(name).reshape(4, 1000, -1) for name in ours["models"]}
     trees = {name: arviz.from_dict({"log_likelihood": {"y": values}}) for name, values in arrays.items()}
     elpds: list[float] = []
 

@@ -18,6 +18,7 @@ add_executable(incerta_cli
   fit.cpp
   fit_report.cpp
   graph_input.cpp
+  influence.cpp
   info.cpp
   main.cpp
   markov.cpp

@@ -12,6 +12,10 @@ Index Answers::likeliest(Index point) const {
   return std::max_element(first, first + width) - first;
 }
 
+Index Answers::troubled_by(Cause cause) const {
+  return std::ranges::count_if(advice, [=](const Advice& one) { return one.cause == cause && !one.nearly_certain; });
+}
+
 std::string Answers::in_words(Index point, const io::Variable& target) const {
   if (target.levels.empty()) return fmt::format("{:.7g}", mean(point));
   return fmt::format("{} ({:.0f}%)", io::printable(target.levels[likeliest(point)]), 100 * mean(point));

@@ -22,6 +22,8 @@ struct Answers {
 
   [[nodiscard]] Index likeliest(Index point) const;
   [[nodiscard]] double mean(Index point) const { return means[point * width + likeliest(point)]; }
+  /// The points where this part is the largest, unless they are nearly certain.
+  [[nodiscard]] Index troubled_by(Cause cause) const;
   /// "12.5", or "spam (97%)".
   [[nodiscard]] std::string in_words(Index point, const io::Variable& target) const;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <numeric>
 
 #include "host/cli/calibration_report.hpp"
 #include "host/cli/draw_files.hpp"
@@ -96,7 +97,7 @@ Reliability calibrate_classes(Run& run, const CalibrateFlags& flags, DrawFiles& 
   double set_size = 0;
   for (auto row = given.begin(); row != given.end(); row += classes) {
     const auto likeliest = std::max_element(row, row + classes);
-    doubts.push_back(1 - *likeliest);
+    doubts.push_back(std::accumulate(row, likeliest, std::accumulate(likeliest + 1, row + classes, 0.0)));
     misses.push_back(likeliest - row == truth[misses.size()] ? 0 : 1);
     const Index members = std::count_if(row, row + classes, [&](double p) { return p >= threshold; });
     set_size += static_cast<double>(std::max<Index>(1, members)) / static_cast<double>(files.points());
@@ -107,6 +108,8 @@ Reliability calibrate_classes(Run& run, const CalibrateFlags& flags, DrawFiles& 
   run.say("At a temperature of {:.4g}: {}", temperature,
           summarize_scores(run.summary["scaled"], measure_calibration(ctx, mean, *labels, {flags.bins})));
   if (before.accuracy() == 1) run.notice("every label is predicted rightly, so these points cannot set a temperature");
+  if (temperature > 99.9)
+    run.notice("the best temperature is above 100, the most that is tried; are these the right scores and labels?");
   run.summary["conformal"] = {{"coverage", flags.coverage}, {"threshold", threshold}, {"mean_size", set_size}};
   run.say("Conformal sets for {:g}% take each class of probability {:.4g} or more: {:.3g} on average",
           100 * flags.coverage, threshold, set_size);

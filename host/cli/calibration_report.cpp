@@ -23,7 +23,7 @@ std::string summarize_scores(nlohmann::ordered_json& summary, const ForecastCali
   summary["crps"] = calibration.crps();
   summary["nll"] = calibration.nll();
   summary["coverage_90"] = coverage;
-  return fmt::format("RMSE {:.4g}, CRPS {:.4g}, NLL {:.4f}; the 90% intervals hold {:.1f}% of the targets",
+  return fmt::format("RMSE {:.4g}, CRPS {:.4g}, NLL {:.5g}; the 90% intervals hold {:.1f}% of the targets",
                      calibration.rmse(), calibration.crps(), calibration.nll(), 100 * coverage);
 }
 

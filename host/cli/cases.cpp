@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/cli/influence.hpp"
 #include "host/io/cell_values.hpp"
 
 namespace incerta::cli {
@@ -32,16 +33,19 @@ void mark_novel(Run& run, const io::DataTable& table, const Predictors& predicto
   cases.novel.resize(cases.rows.size());
   std::vector<bool> said(table.columns());
   for (std::size_t i = 0; i < predictors.variables.size(); ++i) {
-    if (predictors.variables[i].levels.empty() || predictors.variables[i].has_others) continue;
+    const io::Variable& variable = predictors.variables[i];
+    if (variable.has_others || variable.marks_gaps) continue;
     const io::CodedColumn& column = predictors.columns[i];
     for (Index point = 0; point < cases.size(); ++point) {
-      if (!(column.codes[cases.rows[point]] < 0)) continue;
+      const double code = column.codes[cases.rows[point]];
+      if (variable.levels.empty() ? !std::isnan(code) : !(code < 0)) continue;
       cases.novel[point] = true;
       if (said[column.column]) continue;
       said[column.column] = true;
-      run.notice(fmt::format("{}: {} is a category that training never saw, so such rows are marked as outside",
+      run.notice(fmt::format("{}: {} is a {} that training never saw, so such rows are marked as outside",
                              table.place(cases.rows[point], column.column),
-                             io::shown(table.cell(cases.rows[point], column.column))));
+                             io::shown(table.cell(cases.rows[point], column.column)),
+                             variable.levels.empty() ? "gap of a kind" : "category"));
     }
   }
 }
@@ -80,11 +84,7 @@ Cases Cases::only(const std::vector<Index>& points) const {
   return part;
 }
 
-Cases Cases::thinned(Index count) const {
-  std::vector<Index> points(std::min(count, size()));
-  for (Index i = 0; i < std::ssize(points); ++i) points[i] = i * size() / std::ssize(points);
-  return only(points);
-}
+Cases Cases::thinned(Index count) const { return only(spread_sample(size(), count)); }
 
 io::DataTable open_cases(Run& run, const std::string& path, const HeaderFlags& header, const Models& models) {
   std::vector<std::string> wanted{models[0].target.name};

@@ -25,7 +25,7 @@ struct Cases {
   std::vector<std::vector<double>> inputs;
   /// Empty if the table has none, and NaN where a row has none.
   std::vector<double> targets;
-  /// Whether each has a category that training never saw.
+  /// Whether each has a category, or a gap in a column of numbers, that training never saw.
   std::vector<bool> novel;
 
   [[nodiscard]] Index size() const { return std::ssize(rows); }
@@ -33,7 +33,7 @@ struct Cases {
     return view(inputs[model], {size(), std::ssize(inputs[model]) / size()});
   }
   [[nodiscard]] Cases only(const std::vector<Index>& points) const;
-  /// At most `count` of them, evenly spaced.
+  /// At most `count` of them, spread over the table.
   [[nodiscard]] Cases thinned(Index count) const;
 };
 

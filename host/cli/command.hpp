@@ -36,6 +36,11 @@ struct OutputPath {
   std::string* path;
 };
 
+/// A flag that takes one word each time that it is given.
+struct RepeatedWord {
+  std::vector<std::string>* words;
+};
+
 /// One of a few words.
 struct Choice {
   std::string* word;
@@ -46,7 +51,7 @@ struct Flag {
   /// "--name", or "NAME" for a required positional argument.
   std::string name;
   std::variant<bool*, Index*, double*, std::optional<Index>*, std::optional<double>*, std::string*,
-               std::vector<std::string>*, Choice, InputPath, InputPaths, OutputPath>
+               std::vector<std::string>*, RepeatedWord, Choice, InputPath, InputPaths, OutputPath>
       value;
   std::string help;
   /// An earlier flag that this one cannot go with.

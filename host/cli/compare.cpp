@@ -17,12 +17,39 @@ struct CompareFlags {
   HeaderFlags header;
 };
 
-std::vector<io::NpyFile> open_likelihoods(const std::vector<std::string>& paths) {
-  std::vector<io::NpyFile> files;
+struct Likelihoods : io::NpyFile {
+  /// How the draws divide into chains. Those of a plain list are its quarters.
+  Index chains = 4;
+  bool interleaved = false;
+
+  explicit Likelihoods(const std::string& path) : NpyFile(path) {
+    if (shape().size() != 3) return;
+    chains = shape()[0];
+    interleaved = fortran_order();
+    join_first_axes();
+  }
+
+  /// Judges some of the points in a tile.
+  [[nodiscard]] std::string unmixed(Context& ctx, const Input<2>& tile) const {
+    const Index length = tile.shape[0] / chains;
+    const Index count = std::min<Index>(tile.shape[1], 16);
+    if (length < 50) return {};
+    const Index draw = tile.strides[0];
+    const Shape<3> strides{interleaved ? draw : draw * length, interleaved ? draw * chains : draw,
+                           tile.shape[1] / count * tile.strides[1]};
+    const std::vector<Diagnosis> points =
+        diagnose(ctx, {tile.data, tile.type, {{chains, length, count}, strides, tile.device}});
+    if (4 * std::ranges::count_if(points, [](const Diagnosis& point) { return point.r_hat > 1.05; }) <= count)
+      return {};
+    return "its chains have not mixed (R-hat of its log likelihoods is above 1.05), so all its figures are in doubt";
+  }
+};
+
+std::vector<Likelihoods> open_likelihoods(const std::vector<std::string>& paths) {
+  std::vector<Likelihoods> files;
   for (const std::string& path : paths) {
     if (io::is_model_file(path)) throw UsageError("to compare fitted models, give their table with --data");
-    io::NpyFile& file = files.emplace_back(path);
-    if (file.shape().size() == 3) file.join_first_axes();
+    const Likelihoods& file = files.emplace_back(path);
     file.require_reals(2, "[draws, observations]; or 3, with chains first");
     if (file.shape()[0] == 0 || file.shape()[1] == 0) io::refuse(path, "has no draws or no observations");
     if (file.shape()[1] != files[0].shape()[1]) {
@@ -37,7 +64,7 @@ Comparison compare_arrays(Run& run, const CompareFlags& flags) {
   Context& ctx = run.context();
   std::vector<Standing> standings;
   std::vector<std::byte> buffer;
-  for (const io::NpyFile& file : open_likelihoods(flags.paths)) {
+  for (const Likelihoods& file : open_likelihoods(flags.paths)) {
     Standing& standing = standings.emplace_back(Standing{flags.held_out});
     const Index draws = file.shape()[0];
     for_each_run(run, file.shape()[1], std::max<Index>(1, (Index{1} << 22) / draws), [&](Range points) {
@@ -46,6 +73,7 @@ Comparison compare_arrays(Run& run, const CompareFlags& flags) {
       run.enter(Phase::compute);
       try {
         standing.add(ctx, *tile);
+        if (points.first == 0) standing.unmixed = file.unmixed(ctx, *tile);
       } catch (const Error& error) {
         io::refuse(file.path(), "{}", error.shifted("point", points.first).what());
       }
@@ -64,7 +92,7 @@ Comparison compare_fits(Run& run, const CompareFlags& flags, bool by_evidence) {
     standings[i].add(run, models[i].posterior, cases.inputs_of(i), cases.targets);
   Comparison result = compare_standings(run, std::move(standings), flags.paths, cases.rows, flags.weighting);
   caution_unconverged(models, result.set);
-  if (by_evidence) weigh_fits_by_evidence(run, models, cases, flags.weighting.seed, result.set);
+  if (by_evidence) weigh_fits_by_evidence(run, models, cases, flags.weighting.seed, result);
   return result;
 }
 
@@ -80,17 +108,8 @@ std::vector<double> given_evidence(const CompareFlags& flags) {
   return logs;
 }
 
-// The table's figures are those of the summary.
 void show_comparison(Run& run, const Comparison& result) {
   const WeighedModels& set = result.set;
-  std::vector<std::string> keys;
-  for (const char* key : {"elpd_loo", "se_elpd_loo", "elpd", "se_elpd", "p_loo", "elpd_difference", "se_difference",
-                          "stacking", "pseudo_bma", "bootstrap", "log_evidence", "se_log_evidence"}) {
-    if (run.summary.contains(key)) keys.emplace_back(key);
-  }
-  const auto figure = [&](const std::string& key, std::size_t model) {
-    return run.summary.at(key).at(model).get<double>();
-  };
   run.say("{} models, judged on {} {} observations, on {}", set.names.size(), result.standings[0].sums.points,
           result.standings[0].held_out ? "held-out" : "left-out", run.context().description());
   const auto heading = [](const std::string& key) {
@@ -100,25 +119,25 @@ void show_comparison(Run& run, const Comparison& result) {
     return std::max<std::size_t>(key.starts_with("se_") ? 6 : 9, heading(key).size()) + 1;
   };
   std::string line;
-  for (const std::string& key : keys) line += fmt::format(" {:>{}}", heading(key), width(key));
+  for (const auto& [key, values] : result.figures) line += fmt::format(" {:>{}}", heading(key), width(key));
   run.say("{}  model", line);
   for (std::size_t model = 0; model < set.names.size(); ++model) {
     line.clear();
-    for (const std::string& key : keys) line += fmt::format(" {:>{}.2f}", figure(key, model), width(key));
+    for (const auto& [key, values] : result.figures) line += fmt::format(" {:>{}.2f}", values[model], width(key));
     run.say("{}  {}{}", line, io::printable(set.names[model]), set.cautions[model].empty() ? "" : " (see caution)");
   }
-  summarize_models(run, set);
+  result.summarize(run);
 
   io::TableWriter* table = run.table();
   if (table == nullptr) return;
   std::vector<io::Column> columns{
       io::text_column("model", set.names), {"weight"}, io::text_column("weighting", weighting_words)};
-  for (const std::string& key : keys) columns.push_back({key});
+  for (const auto& [key, values] : result.figures) columns.push_back({key});
   columns.push_back(io::text_column("caution", set.cautions));
   table->start(columns, std::ssize(set.names));
   table->add(std::ssize(set.names), [&](Index model, io::Cells& cells) {
     cells << set.names[model] << set.weights[model] << set.weighting_word();
-    for (const std::string& key : keys) cells << figure(key, model);
+    for (const auto& [key, values] : result.figures) cells << values[model];
     cells << set.cautions[model];
   });
 }
@@ -132,8 +151,9 @@ Exit run_compare(const CompareFlags& flags, const CommonFlags& common) {
   run.summary = nlohmann::json::object();
   Comparison result = flags.data.empty() ? compare_arrays(run, flags) : compare_fits(run, flags, estimated);
   if (!evidence.empty()) {
-    run.summary["log_evidence"] = evidence;
-    static_cast<ModelSet&>(result.set) = weigh_by_evidence(flags.paths, evidence);
+    result.figures.emplace_back("log_evidence", evidence);
+    if (flags.weighting.word.empty() || flags.weighting.value() == Weighting::bma)
+      result.set.reweigh(weigh_by_evidence(flags.paths, evidence));
   }
   run.enter(Phase::write);
   show_comparison(run, result);

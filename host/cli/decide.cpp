@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "host/cli/split.hpp"
+#include "host/io/encoding.hpp"
 #include "host/io/loss_table.hpp"
 #include "host/io/refuse.hpp"
 #include "host/io/words.hpp"
@@ -34,6 +35,8 @@ void decide_classes(Run& run, const DecideFlags& flags, DrawFiles& files) {
   if (std::ssize(table.classes) != files.classes()) {
     io::refuse(flags.loss, "has {} classes, but {} has {}", table.classes.size(), files.path(), files.classes());
   }
+  run.summary["classes"] = table.classes;
+  run.say("{}, by the order of the loss table's columns", io::class_order(table.classes));
   Context& ctx = run.context();
   const OnDevice<2> losses(ctx, view(table.losses, {std::ssize(table.actions), files.classes()}));
   SplitReport report(run, value_names, files.points(), io::text_column("action", table.actions));

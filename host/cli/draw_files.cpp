@@ -7,6 +7,7 @@
 
 #include "host/io/column.hpp"
 #include "host/io/refuse.hpp"
+#include "kernels/core/element.hpp"
 
 namespace incerta::cli {
 namespace {
@@ -19,6 +20,16 @@ std::vector<double> read_draw_weights(const std::string& path, Index draws) {
   if (greatest == 0) io::refuse(path, "the weights sum to zero");
   for (double& weight : weights) weight /= greatest;
   return weights;
+}
+
+bool look_like_probabilities(const Input<3>& scores) {
+  for (Index point = 0; point < std::min<Index>(scores.shape[1], 8); ++point) {
+    double sum = 0;
+    for (Index c = 0; c < scores.shape[2]; ++c)
+      sum += load_real(scores, 0, point, c) < 0 ? NAN : load_real(scores, 0, point, c);
+    if (!(std::fabs(sum - 1) < 0.01)) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -100,7 +111,10 @@ Index DrawFiles::draws_at_once(Range points) const {
 void DrawFiles::read(Run& run, Range draws, Range points, const std::function<void(const DrawTile&)>& use) {
   Context& ctx = run.context();
   run.enter(Phase::read);
-  const OnDevice values(ctx, file_.read(draws, points, (*buffers_)[0], run.threads()));
+  const Input<3> box = file_.read(draws, points, (*buffers_)[0], run.threads());
+  if (scores_ == Scores::logits && draws.first + points.first == 0 && look_like_probabilities(box))
+    run.notice(fmt::format("{} is read as logits, but its rows sum to 1; did you mean --probabilities?", path()));
+  const OnDevice values(ctx, box);
   const OnDevice noise(ctx, noise_ ? noise_->read(draws, points, (*buffers_)[1], run.threads()) : Input<3>());
   const OnDevice<1> weights(ctx, weights_.empty() ? Input<1>() : view(weights_).slice(0, draws.first, draws.count));
   DrawTile tile{*values, {as_matrix(*values)}, *weights};

@@ -77,7 +77,7 @@ Exit run_fit(const FitFlags& flags, CommonFlags common) {
   run.enter(Phase::write);
   io::write_model_file(model, output);
   output.commit();
-  report_fit(run, model);
+  report_fit(run, model, data.inputs);
   run.finish();
   return model.converged ? Exit::success : Exit::not_converged;
 }

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/cli/influence.hpp"
+
 namespace incerta::cli {
 namespace {
 
-constexpr Index most_inputs_shown = 20;
+constexpr Index most_inputs_shown = 40;
 
 // The mean and standard deviation of some function of a draw's weights.
 template <class Function>
@@ -25,53 +27,54 @@ std::pair<double, double> over_draws(const NetworkPosterior& posterior, const Fu
   return {mean, std::sqrt(squares / static_cast<double>(posterior.draws()))};
 }
 
-// In the table's own units: of the mean, or of the log odds of the second of two classes.
-void report_coefficients(Run& run, const NetworkPosterior& posterior, const std::vector<std::string>& names) {
+// In the table's own units: of the mean, or of the log odds of the second of two classes. Only the differences between
+// a category's levels are known, so each is given against the first.
+void report_coefficients(Run& run, const io::StoredModel& model) {
+  const NetworkPosterior& posterior = model.posterior;
+  const std::vector<std::string> names = io::input_names(model.predictors);
   const Index inputs = std::ssize(names);
+  std::vector<Index> baselines;
+  for (const io::Variable& predictor : model.predictors)
+    baselines.insert(baselines.end(), predictor.inputs(), predictor.levels.empty() ? -1 : std::ssize(baselines));
   const bool odds = posterior.likelihood == Likelihood::classes;
   const auto slope = [&](const float* weights, Index input) {
+    if (input < 0) return 0.0;
     return (odds ? weights[inputs + input] - weights[input] : weights[input]) * posterior.target.scale /
            posterior.inputs[input].scale;
   };
-  const auto intercept = [&](const float* weights) {
+  const auto coefficient = [&](const float* weights, Index input) {
+    if (input >= 0) return slope(weights, input) - slope(weights, baselines[input]);
     const float* biases = weights + 2 * inputs;
     double value = odds ? biases[1] - biases[0] : posterior.target.centre + posterior.target.scale * biases[0];
-    for (Index input = 0; input < inputs; ++input) value -= slope(weights, input) * posterior.inputs[input].centre;
+    for (Index j = 0; j < inputs; ++j)
+      value += slope(weights, j) * ((baselines[j] == j ? 1 : 0) - posterior.inputs[j].centre);
     return value;
   };
-  run.say("{:<24} {:>12} {:>12}", odds ? "log odds" : "coefficient", "mean", "sd");
+  run.say("{:<24} {:>12} {:>12}", odds ? "log odds of " + io::printable(model.target.levels[1]) : "coefficient", "mean",
+          "sd");
   for (Index input = -1; input < inputs; ++input) {
-    const auto [mean, sd] = over_draws(
-        posterior, [&](const float* weights) { return input < 0 ? intercept(weights) : slope(weights, input); });
+    const auto [mean, sd] = over_draws(posterior, [&](const float* weights) { return coefficient(weights, input); });
     const std::string name = input < 0 ? "(intercept)" : names[input];
     run.summary["coefficients"].push_back({{"input", name}, {"mean", mean}, {"sd", sd}});
-    if (input < most_inputs_shown) run.say("{:<24} {:>12.5g} {:>12.3g}", io::printable(name), mean, sd);
+    if (input >= most_inputs_shown) continue;
+    input >= 0 && baselines[input] == input ? run.say("{:<24} {:>12}", io::printable(name), "(baseline)")
+                                            : run.say("{:<24} {:>12.5g} {:>12.3g}", io::printable(name), mean, sd);
   }
+  if (inputs > most_inputs_shown) run.say("and {} more, which --json has", inputs - most_inputs_shown);
 }
 
-// An input's share of the squared weights of the first layer.
-void report_relevance(Run& run, const NetworkPosterior& posterior, const std::vector<std::string>& names) {
-  const Index inputs = std::ssize(names);
-  const Index weights_in_layer = inputs * posterior.network.widths[1];
-  const Index parameters = posterior.network.parameter_count();
-  std::vector<std::pair<double, std::string>> shares;
-  shares.reserve(names.size());
-  for (const std::string& name : names) shares.emplace_back(0, name);
-  for (Index draw = 0; draw < posterior.draws(); ++draw) {
-    const float* weights = &posterior.weights[draw * parameters];
-    double total = 1e-300;
-    for (Index j = 0; j < weights_in_layer; ++j) total += std::pow(weights[j], 2);
-    for (Index j = 0; j < weights_in_layer; ++j)
-      shares[j % inputs].first += std::pow(weights[j], 2) / total / static_cast<double>(posterior.draws());
-  }
-  std::sort(shares.rbegin(), shares.rend());
+void report_relevance(Run& run, const io::StoredModel& model, const std::vector<double>& inputs) {
+  const Index width = std::ssize(model.posterior.inputs);
+  Shares amounts;
+  for (const double amount : influence_of(run, model, view(inputs, {std::ssize(inputs) / width, width})))
+    amounts.emplace_back(model.predictors[amounts.size()].name, amount);
   std::vector<std::string> shown;
-  for (const auto& [share, name] : shares) {
+  for (const auto& [name, share] : as_shares(amounts)) {
     run.summary["relevance"][name] = share;
-    if (std::ssize(shown) < most_inputs_shown)
+    if (share >= 0.005 && std::ssize(shown) < most_inputs_shown)
       shown.push_back(fmt::format("{} {:.0f}%", io::printable(name), 100 * share));
   }
-  if (inputs > 1) run.say("Share of the first layer's weight: {}", fmt::join(shown, ", "));
+  if (amounts.size() > 1 && !shown.empty()) run.say("What moves the prediction: {}", fmt::join(shown, ", "));
 }
 
 void report_label_noise(Run& run, const NetworkPosterior& posterior, const std::vector<std::string>& classes) {
@@ -110,10 +113,9 @@ void report_convergence(Run& run, const FitResult& result) {
 
 }  // namespace
 
-void report_fit(Run& run, const io::StoredModel& model) {
+void report_fit(Run& run, const io::StoredModel& model, const std::vector<double>& inputs) {
   const NetworkPosterior& posterior = model.posterior;
   const std::vector<Index>& widths = posterior.network.widths;
-  const std::vector<std::string> names = io::input_names(model.predictors);
   const std::string& method = io::method_words[static_cast<int>(model.method)];
   const bool classes = posterior.likelihood == Likelihood::classes;
   run.summary["target"] = model.target.name;
@@ -128,13 +130,15 @@ void report_fit(Run& run, const io::StoredModel& model) {
   run.say("{} of {} from {} rows of {} columns, on {}", classes ? "Classification" : "Regression",
           io::shown(model.target.name), run.summary["rows"].get<Index>(), model.predictors.size(),
           run.context().description());
-  run.say("{} draws of a {} net, by {}", posterior.draws(), fmt::join(widths, "-"), method);
+  if (classes) run.say("{}", io::class_order(model.target.levels));
+  run.say("{} draws of a {}, by {}", posterior.draws(),
+          widths.size() == 2 ? "linear model" : fmt::format("{} net", fmt::join(widths, "-")), method);
   report_convergence(run, model);
   if (widths.size() == 2 && widths.back() == 2) {
-    report_coefficients(run, posterior, names);
+    report_coefficients(run, model);
     if (model.method != Method::nuts) run.notice("each sd is only a rough spread; --method nuts gives the posterior's");
   }
-  report_relevance(run, posterior, names);
+  report_relevance(run, model, inputs);
   if (!posterior.label_noise.empty()) report_label_noise(run, posterior, model.target.levels);
 }
 

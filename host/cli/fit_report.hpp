@@ -6,6 +6,6 @@
 namespace incerta::cli {
 
 /// Says what was fitted, whether it converged, and which inputs it leans on.
-void report_fit(Run& run, const io::StoredModel& model);
+void report_fit(Run& run, const io::StoredModel& model, const std::vector<double>& inputs);
 
 }  // namespace incerta::cli

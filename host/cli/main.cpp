@@ -36,6 +36,8 @@ void add_flag(CLI::App& app, const Flag& flag) {
       return app.add_flag(flag.name, *value, flag.help);
     } else if constexpr (std::is_same_v<Value, std::string*> || std::is_same_v<Value, std::vector<std::string>*>) {
       return app.add_option(flag.name, *value, flag.help);
+    } else if constexpr (std::is_same_v<Value, RepeatedWord>) {
+      return app.add_option(flag.name, *value.words, flag.help)->allow_extra_args(false);
     } else if constexpr (std::is_same_v<Value, Choice>) {
       return app.add_option(flag.name, *value.word, flag.help)
           ->transform(CLI::IsMember(value.allowed, CLI::ignore_case));

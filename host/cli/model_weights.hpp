@@ -17,6 +17,7 @@ struct WeighedModels : ModelSet {
   /// For each model, why its weight or its draws may not be trusted, or nothing.
   std::vector<std::string> cautions;
 
+  void reweigh(ModelSet set) { ModelSet::operator=(std::move(set)); }
   void add_caution(std::size_t model, const std::string& caution);
   [[nodiscard]] const std::string& weighting_word() const { return weighting_words[static_cast<int>(weighting)]; }
 };

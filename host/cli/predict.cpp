@@ -13,6 +13,7 @@ struct PredictFlags {
   std::string model;
   std::vector<std::string> rest;
   std::string weights;
+  std::vector<std::string> kept;
   GapFlags missing;
   HeaderFlags header;
   std::string draws_out;
@@ -92,14 +93,30 @@ Parts parts_in(const Answers& answers, bool several) {
   return parts;
 }
 
+struct KeptColumn {
+  std::string name;
+  std::vector<std::string> cells;
+};
+
+std::vector<KeptColumn> keep_columns(const io::DataTable& table, const std::vector<std::string>& names,
+                                     const std::vector<Index>& rows) {
+  std::vector<KeptColumn> kept;
+  for (const Index column : columns_named(table, names, "--keep")) {
+    KeptColumn& own = kept.emplace_back(KeptColumn{table.names()[column], {}});
+    for (const Index row : rows) own.cells.emplace_back(table.cell(row, column));
+  }
+  return kept;
+}
+
 void write_answers(io::TableWriter& table, const Models& models, const Cases& cases, const Answers& answers,
-                   bool numbered) {
+                   const std::vector<KeptColumn>& kept, bool numbered) {
   using Holds = io::Column::Holds;
   const io::Variable& target = models[0].target;
   const bool several = models.size() > 1;
   const Parts parts = parts_in(answers, several);
   std::vector<io::Column> columns;
   if (numbered) columns.push_back({"row", Holds::whole_numbers});
+  for (const KeptColumn& own : kept) columns.push_back(io::text_column(own.name, own.cells));
   columns.push_back(target.levels.empty() ? io::Column{"mean"} : io::text_column("class", target.levels));
   for (const std::string& level : target.levels) columns.push_back({"p_" + level});
   for (const auto& [name, values] : parts) columns.push_back({name});
@@ -108,6 +125,7 @@ void write_answers(io::TableWriter& table, const Models& models, const Cases& ca
   table.start(columns, cases.size());
   table.add(cases.size(), [&](Index point, io::Cells& cells) {
     if (numbered) cells << static_cast<std::uint64_t>(cases.rows[point] + 1);
+    for (const KeptColumn& own : kept) cells << own.cells[point];
     if (!target.levels.empty()) cells << target.levels[answers.likeliest(point)];
     for (Index k = 0; k < answers.width; ++k) cells << answers.means[point * answers.width + k];
     for (const auto& [name, values] : parts) cells << (*values)[point];
@@ -180,8 +198,10 @@ Exit run_predict(const PredictFlags& flags, const CommonFlags& common) {
   const bool converged = std::ranges::all_of(models, &FitResult::converged);
   run.summary = {{"draws", draws}, {"converged", converged}};
   const bool scored = exports.log_likelihood.wanted() || exports.targets.wanted();
-  const Cases cases = read_cases(run, open_cases(run, flags.rest.back(), flags.header, models), models,
-                                 flags.missing.value(), Targets::where_known);
+  std::optional<io::DataTable> table = open_cases(run, flags.rest.back(), flags.header, models);
+  const Cases cases = read_cases(run, *table, models, flags.missing.value(), Targets::where_known);
+  const std::vector<KeptColumn> kept = keep_columns(*table, flags.kept, cases.rows);
+  table.reset();
   if (scored &&
       (cases.targets.empty() || std::ranges::any_of(cases.targets, [](double value) { return std::isnan(value); }))) {
     io::refuse(exports.targets.wanted() ? "--targets-out" : "--log-likelihood-out",
@@ -192,9 +212,12 @@ Exit run_predict(const PredictFlags& flags, const CommonFlags& common) {
   run.where_it_fits("prediction", weights * static_cast<double>(cases.size()) > 5e10,
                     [&] { answers = answer_and_export(run, models, set, cases, exports); });
   if (run.table() != nullptr)
-    write_answers(*run.table(), models, cases, answers, flags.missing.value() == io::Missing::drop);
+    write_answers(*run.table(), models, cases, answers, kept, flags.missing.value() == io::Missing::drop);
   show_answers(run, models, cases, answers);
   if (!cases.targets.empty()) score_answers(run, classes, cases, answers);
+  if (classes && (exports.draws.wanted() || exports.targets.wanted()))
+    run.say("{}", io::class_order(models[0].target.levels));
+  if (classes) run.summary["classes"] = models[0].target.levels;
   if (models.size() > 1) summarize_models(run, set);
   if (models.size() == 1 && !converged)
     run.say("The model's fit had not converged, so its epistemic part is approximate.");
@@ -212,6 +235,7 @@ Command predict_command() {
       {"MODEL", InputPath{&flags->model}, "A file that `incerta fit` wrote"},
       {"DATA", InputPaths{&flags->rest}, "Any further models, and last a table with their columns, in any order"},
       model_weights_flag(flags->weights),
+      {"--keep", RepeatedWord{&flags->kept}, "Copy these columns, such as an id, to the output"},
       flags->missing.flag(),
       {"--draws-out", OutputPath{&flags->draws_out},
        ".npy of each draw's means [draws, rows] or probabilities [draws, rows, classes]"},

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
@@ -98,6 +100,23 @@ void measure_distances(Findings& findings) {
   }
 }
 
+void add_notes(const nlohmann::ordered_json& summary, Findings& findings) {
+  if (const auto aside = summary.value("set_aside", std::vector<std::string>()); !aside.empty())
+    findings.notes.push_back(fmt::format("These columns were set aside: {}.", fmt::join(aside, ", ")));
+  if (const Index rows = summary.at("dropped"); rows > 0)
+    findings.notes.push_back(fmt::format("{} row(s) were dropped for a missing value.", rows));
+  if (const Index cells = summary.at("imputed"); cells > 0)
+    findings.notes.push_back(fmt::format("{} missing value(s) were imputed.", cells));
+  const double correction = findings.calibration.correction;
+  if (correction < 2.0 / 3)
+    findings.notes.emplace_back(
+        "The models do better on unseen rows than they claim, so the noise is overstated. More rows or a looser prior "
+        "may sharpen them.");
+  if (correction > 1.5)
+    findings.notes.emplace_back(
+        "The models do worse on unseen rows than they claim, so the uncertainty is understated.");
+}
+
 std::string file_name(const std::string& path) { return std::filesystem::path(path).filename(); }
 
 Findings investigate(Run& run, const ReportFlags& flags) {
@@ -117,18 +136,19 @@ Findings investigate(Run& run, const ReportFlags& flags) {
   WeighedModels& set = comparison.set;
   caution_unconverged(whole.models, set);
   if (flags.weighting.value() == Weighting::bma)
-    weigh_fits_by_evidence(run, whole.models, whole.cases, flags.weighting.seed, set);
+    weigh_fits_by_evidence(run, whole.models, whole.cases, flags.weighting.seed, comparison);
   if (!flags.weights.empty()) {
     const WeighedModels given = read_model_weights(run, flags.weights, names);
-    static_cast<ModelSet&>(set) = given;
+    set.reweigh(given);
     for (std::size_t i = 0; i < names.size(); ++i) set.add_caution(i, given.cautions[i]);
   }
 
   Cases points = asked ? *asked : whole.cases.thinned(200);
   points.targets.clear();
   const std::string points_from = asked                                ? file_name(flags.points)
-                                  : points.size() < whole.cases.size() ? "evenly spaced rows of the table"
+                                  : points.size() < whole.cases.size() ? "a sample of the table's rows"
                                                                        : "the table's rows";
+  const Shares influences = influences_on(run, whole.models, set, whole.cases);
   Findings findings{file_name(flags.table.path),
                     whole.models,
                     comparison,
@@ -137,8 +157,10 @@ Findings investigate(Run& run, const ReportFlags& flags) {
                     points_from,
                     points,
                     answer(run, whole.models, set, points),
-                    make_slices(run, whole.models, set, whole.cases, points)};
+                    influences,
+                    make_slices(run, whole.models, set, whole.cases, points, influences)};
   measure_distances(findings);
+  add_notes(run.summary, findings);
   return findings;
 }
 
@@ -149,7 +171,9 @@ void summarize_findings(Run& run, const Findings& findings) {
   if (!target.levels.empty()) run.summary["classes"] = target.levels;
   run.say("{} from {} rows, on {}", io::shown(target.name), run.summary["rows"].get<Index>(),
           run.context().description());
-  summarize_models(run, findings.comparison.set);
+  findings.comparison.summarize(run);
+  for (const auto& [name, share] : findings.influences) run.summary["relevance"][name] = share;
+  run.summary["notes"] = findings.notes;
   if (findings.leader) run.summary["distances_from_leader"] = findings.distances;
   for (const io::StoredModel& model : findings.models) {
     run.summary["diagnostics"].push_back({{"method", io::method_words[static_cast<int>(model.method)]},
@@ -161,8 +185,11 @@ void summarize_findings(Run& run, const Findings& findings) {
                                           {"divergences", model.divergences}});
   }
   run.say("On {}: {}", findings.trial, findings.calibration.scores);
+  for (const std::string& note : findings.notes) run.say("{}", io::printable(note));
+  if (const Index sure = std::ranges::count(answers.advice, true, &Advice::nearly_certain); sure > 0)
+    run.say("At {} of {} points: {}", sure, answers.advice.size(), Advice{.nearly_certain = true}.text());
   for (const Cause cause : {Cause::noise, Cause::ignorance, Cause::disagreement}) {
-    if (const Index count = std::ranges::count(answers.advice, cause, &Advice::cause); count > 0)
+    if (const Index count = answers.troubled_by(cause); count > 0)
       run.say("At {} of {} points: {}", count, answers.advice.size(), Advice{cause}.text());
   }
   if (const Index outside = std::ranges::count(answers.advice, true, &Advice::outside); outside > 0)

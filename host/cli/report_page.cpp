@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "host/cli/report_plots.hpp"
 #include "host/io/svg_plot.hpp"
@@ -20,7 +21,7 @@ body > svg { display: block; max-width: 100%; height: auto }
 table { border-collapse: collapse; font-size: 13.5px; font-variant-numeric: tabular-nums }
 th, td { padding: .25rem .55rem; border-bottom: 1px solid #e6e6e6; text-align: left; vertical-align: top }
 td:first-child { white-space: nowrap }
-.advice { display: inline-block; min-width: 22rem }
+.advice { display: inline-block; min-width: 15rem }
 th { position: sticky; top: 0; background: white }
 .bar { display: inline-flex; width: 6rem; height: .8rem; background: #eee }
 .key { display: inline-block; width: .8rem; height: .8rem; margin-right: .4rem }
@@ -79,7 +80,9 @@ Page::Html bar_of(const std::vector<std::pair<double, std::string_view>>& shares
 }
 
 std::string figure(double value, int digits = 3) {
-  return std::isnan(value) ? "" : fmt::format("{:.{}g}", value, digits);
+  if (std::isnan(value)) return "";
+  const bool whole = std::fabs(value) >= std::pow(10, digits - 1) && std::fabs(value) < 1e9;
+  return whole ? fmt::format("{:.0f}", value) : fmt::format("{:.{}g}", value, digits);
 }
 
 void add_cautions(Page& page, const Findings& findings) {
@@ -95,18 +98,22 @@ void add_summary(Page& page, const Findings& findings) {
   const std::vector<Advice>& advice = findings.answers.advice;
   page.add("p", fmt::format("From {}. At {} points ({}), the largest part of the uncertainty is:", findings.data,
                             advice.size(), findings.points_from));
-  constexpr const char* meanings[] = {"Noise (aleatoric) stays, however many rows there are.",
-                                      "Ignorance (epistemic) is each model's doubt about its own weights.",
-                                      "Disagreement is the spread between the models."};
+  constexpr const char* meanings[] = {
+      "Noise (aleatoric) is what these models cannot explain from these inputs, with any misfit that they all share.",
+      "Ignorance (epistemic) is each model's doubt about its own weights.",
+      "Disagreement is the spread between the models."};
   std::vector<Page::Row> rows{{"Part", "Points", "What it is", "What to do"}};
   for (int part = 0; part < 3; ++part) {
     const auto cause = static_cast<Cause>(part);
+    const Index count = findings.answers.troubled_by(cause);
     rows.push_back({Page::Html{fmt::format(R"(<span class="key" style="background:{}"></span>{})", cause_colours[part],
                                            cause_words[part])},
-                    std::to_string(std::ranges::count(advice, cause, &Advice::cause)), meanings[part],
-                    Advice{cause}.text()});
+                    std::to_string(count), meanings[part], count > 0 ? Advice{cause}.text() : ""});
   }
   page.table(rows);
+  if (const Index sure = std::ranges::count(advice, true, &Advice::nearly_certain); sure > 0)
+    page.add("p", fmt::format("At {} more, the class is nearly certain.", sure));
+  for (const std::string& note : findings.notes) page.add("p", note);
   if (const Index outside = std::ranges::count(advice, true, &Advice::outside); outside > 0)
     page.caution(fmt::format(
         "{} of the points are outside the training range, where the noise estimate is itself a guess.", outside));
@@ -119,17 +126,28 @@ void add_stretches(Page& page, const Slice& slice) {
   const double size = std::max(std::fabs(slice.x.front()), std::fabs(slice.x.back()));
   const int digits =
       2 + static_cast<int>(std::max(0.0, std::ceil(std::log10(size / (slice.x.back() - slice.x.front())))));
-  std::vector<std::string> stretches[3];
+  std::vector<Page::Row> rows{{"From", "To", "Advice"}};
+  const auto text_at = [&](std::size_t i) {
+    return Advice{advice[i].cause, 0, false, advice[i].nearly_certain}.text();
+  };
   for (std::size_t first = 0, end = 0; first < advice.size(); first = end) {
-    while (end < advice.size() && advice[end].cause == advice[first].cause) ++end;
-    stretches[static_cast<int>(advice[first].cause)].push_back(
-        fmt::format("{} to {}", figure(slice.x[first], digits + 1), figure(slice.x[end - 1], digits + 1)));
+    while (end < advice.size() && text_at(end) == text_at(first)) ++end;
+    rows.push_back({figure(slice.x[first], digits + 1), figure(slice.x[end - 1], digits + 1), text_at(first)});
   }
-  for (int part = 0; part < 3; ++part) {
-    if (!stretches[part].empty())
-      page.add("p", fmt::format("From {}. {}", fmt::join(stretches[part], ", and "),
-                                Advice{static_cast<Cause>(part)}.text()));
+  page.table(rows);
+}
+
+void add_influences(Page& page, const Findings& findings) {
+  if (findings.influences.size() < 2) return;
+  page.add("h2", "What moves the prediction");
+  page.add("p",
+           "Each column's share of the change in the predictions when it is shuffled. Those under 1% are left out.");
+  std::vector<Page::Row> rows{{"Column", "Share", ""}};
+  for (const auto& [name, share] : findings.influences) {
+    if (share >= 0.01)
+      rows.push_back({name, fmt::format("{:.0f}%", 100 * share), bar_of({{share, io::series_colour(0)}})});
   }
+  page.table(rows);
 }
 
 void add_slices(Page& page, const Findings& findings) {
@@ -139,7 +157,7 @@ void add_slices(Page& page, const Findings& findings) {
     page.add("p", "Each band reaches two standard deviations to each side, and adds its part to those within it.");
   if (!findings.slices[0].alone) {
     page.add("p",
-             "These inputs move the prediction most. The others are held at their medians or commonest values, "
+             "These are the numbers that move it most. The others are held at their medians or commonest values, "
              "so a plot may pass through combinations that the data never had.");
   }
   for (const Slice& slice : findings.slices) {
@@ -156,14 +174,21 @@ void add_models(Page& page, const Findings& findings) {
   page.add("p",
            fmt::format("Weighting: {}. The elpd is the summed log density of predictions for {}; higher is better.",
                        set.weighting_word(), findings.trial));
-  std::vector<Page::Row> rows{{"Model", "Weight", "", "elpd", "Against the best", "Caution"}};
+  const std::vector<double> differences = comparison.figure("elpd_difference");
+  const std::vector<double> errors = comparison.figure("se_difference");
+  const std::vector<double> evidence = comparison.figure("log_evidence");
+  const std::vector<double> evidence_errors = comparison.figure("se_log_evidence");
+  std::vector<Page::Row> rows{{"Model", "Weight", "", "elpd", "Against the best",
+                               evidence.empty() ? "" : "Log marginal likelihood", "Caution"}};
   for (std::size_t i = 0; i < set.names.size(); ++i) {
     const LooResult& sums = comparison.standings[i].sums;
-    rows.push_back(
-        {set.names[i], fmt::format("{:.3f}", set.weights[i]), bar_of({{set.weights[i], io::series_colour(i)}}),
-         fmt::format("{:.1f}\u00a0±\u00a0{:.1f}", sums.elpd, sums.standard_error()),
-         fmt::format("{:.1f}\u00a0±\u00a0{:.1f}", comparison.differences[i], comparison.difference_errors[i]),
-         set.cautions[i]});
+    const auto within = [](double value, double error) {
+      return fmt::format("{:.1f}\u00a0±\u00a0{:.1f}", value, error);
+    };
+    rows.push_back({set.names[i], fmt::format("{:.3f}", set.weights[i]),
+                    bar_of({{set.weights[i], io::series_colour(i)}}), within(sums.elpd, sums.standard_error()),
+                    within(differences[i], errors[i]), evidence.empty() ? "" : within(evidence[i], evidence_errors[i]),
+                    set.cautions[i]});
   }
   page.table(rows);
   if (!findings.leader) return;
@@ -188,10 +213,12 @@ void add_points(Page& page, const Findings& findings) {
   const Index count = std::min(findings.points.size(), most_points_shown);
   page.add("h2", "Point by point");
   page.add({points_plot(findings, count)});
-  page.add("p", fmt::format("The parts are {}.{}", classes ? "entropies, in nats" : "variances",
-                            count < findings.points.size()
-                                ? fmt::format(" These are the first {} points; --json has them all.", count)
-                                : ""));
+  page.add(
+      "p",
+      fmt::format(
+          "The parts are {}. Points that are outside the training range, or not just noisy, come first.{}",
+          classes ? "entropies, in nats" : "variances",
+          count < findings.points.size() ? fmt::format(" The page shows {} points; --json has them all.", count) : ""));
   std::vector<Page::Row> rows{{"Row"}};
   std::vector<std::pair<std::size_t, Index>> inputs;
   for (std::size_t i = 0; i < std::min<std::size_t>(findings.slices.size(), 2); ++i) {
@@ -202,7 +229,14 @@ void add_points(Page& page, const Findings& findings) {
     rows[0].emplace_back(name);
   if (findings.leader) rows[0].emplace_back("With equal weights");
   rows[0].emplace_back("Advice");
-  for (Index point = 0; point < count; ++point) {
+  std::vector<Index> order(findings.points.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_partition(order.begin(), order.end(), [&](Index point) {
+    const Advice& advice = answers.advice[point];
+    return advice.outside || (advice.cause != Cause::noise && !advice.nearly_certain);
+  });
+  order.resize(count);
+  for (const Index point : order) {
     const double total = answers.total[point];
     const double parts[] = {answers.aleatoric[point], answers.epistemic[point], answers.disagreement[point]};
     Page::Row& row = rows.emplace_back(Page::Row{std::to_string(findings.points.rows[point] + 1)});
@@ -226,11 +260,11 @@ void add_calibration(Page& page, const Findings& findings) {
   const bool classes = !findings.models[0].target.levels.empty();
   page.add("h2", "Calibration");
   page.add("p",
-           fmt::format("On {} predictions for {}: {}. {} {:.3g} would fit them best; above 1, the mixture is too sure.",
-                       calibration.points, findings.trial, calibration.scores,
-                       classes ? "A temperature of" : "Multiplying the variances by", calibration.correction));
+           fmt::format(
+               "On {} predictions for {}: {}. {} {:.3g} would fit them best (1 is calibrated, and more is too sure).",
+               calibration.points, findings.trial, calibration.scores,
+               classes ? "A temperature of" : "Multiplying the variances by", calibration.correction));
   page.add({calibration.reliability.svg()});
-  add_cautions(page, findings);
 }
 
 void add_diagnostics(Page& page, const Findings& findings) {
@@ -239,11 +273,12 @@ void add_diagnostics(Page& page, const Findings& findings) {
            "R-hat and the effective sample sizes judge predictions, since a net's weights are symmetric. "
            "Look for an R-hat of 1.05 or less, and a bulk ESS of 100 or more.");
   std::vector<Page::Row> rows{
-      {"Model", "Layers", "Method", "Draws", "R-hat", "Bulk ESS", "Tail ESS", "Divergences", "Converged"}};
+      {"Model", "Hidden units", "Method", "Draws", "R-hat", "Bulk ESS", "Tail ESS", "Divergences", "Converged"}};
   for (std::size_t i = 0; i < findings.models.size(); ++i) {
     const io::StoredModel& model = findings.models[i];
     rows.push_back(
-        {findings.comparison.set.names[i], fmt::format("{}", fmt::join(model.posterior.network.widths, "-")),
+        {findings.comparison.set.names[i],
+         model.spec.hidden.empty() ? "none" : fmt::format("{}", fmt::join(model.spec.hidden, ", ")),
          io::method_words[static_cast<int>(model.method)], std::to_string(model.posterior.draws()),
          figure(model.r_hat, 4), figure(std::round(model.bulk_ess), 9), figure(std::round(model.tail_ess), 9),
          model.method == Method::nuts ? std::to_string(model.divergences) : "", model.converged ? "yes" : "no"});
@@ -255,7 +290,8 @@ void add_diagnostics(Page& page, const Findings& findings) {
 
 std::string report_page(const Findings& findings) {
   Page page;
-  for (const auto add : {add_summary, add_slices, add_models, add_points, add_calibration, add_diagnostics})
+  for (const auto add :
+       {add_summary, add_influences, add_slices, add_models, add_points, add_calibration, add_diagnostics})
     add(page, findings);
   return page.whole("What is uncertain about " + findings.models[0].target.name);
 }

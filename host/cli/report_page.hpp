@@ -21,7 +21,10 @@ struct Findings {
   std::string points_from;
   Cases points;
   Answers answers;
+  Shares influences;
   std::vector<Slice> slices;
+  /// What was done to the table, and what calibration says of the noise.
+  std::vector<std::string> notes{};
   /// If one model has nine tenths of the weight: which, and how far each is from it at the points. That is the root
   /// mean square of the gap in standard deviations of the prediction, or for classes the mean total variation.
   std::optional<std::size_t> leader{};

@@ -95,40 +95,38 @@ std::vector<NumericInput> numeric_inputs(const Models& models) {
   return found;
 }
 
-void measure_effects(Run& run, const Slicer& slicer, const ModelSet& set, std::span<NumericInput> inputs) {
-  constexpr Index probes = 8;
-  Cases cases;
-  for (const NumericInput& input : inputs)
-    slicer.add(input.name, evenly_spaced(input.range.least, input.range.greatest, probes), cases);
-  const Answers answers = answer(run, slicer.models, set, cases);
-  for (Index at = 0; at < std::ssize(answers.means); ++at) {
-    const Index point = at / answers.width;
-    if (point % probes > 0)
-      inputs[point / probes].effect += std::fabs(answers.means[at] - answers.means[at - answers.width]);
-  }
-}
-
 }  // namespace
 
+Shares influences_on(Run& run, const Models& models, const ModelSet& set, const Cases& table) {
+  std::map<std::string, double> sums;
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    const std::vector<double> own = influence_of(run, models[i], table.inputs_of(i));
+    for (std::size_t j = 0; j < own.size(); ++j) sums[models[i].predictors[j].name] += set.weights[i] * own[j];
+  }
+  return as_shares({sums.begin(), sums.end()});
+}
+
 std::vector<Slice> make_slices(Run& run, const Models& models, const ModelSet& set, const Cases& table,
-                               const Cases& asked) {
+                               const Cases& asked, const Shares& influences) {
   constexpr std::size_t most_slices = 4;
-  constexpr Index at_once = 64;
   const Cases some = table.thinned(1000);
   Slicer slicer{models, {}};
   for (std::size_t i = 0; i < models.size(); ++i) slicer.typical.push_back(typical_row(models[i], some.inputs_of(i)));
   std::vector<NumericInput> inputs = numeric_inputs(models);
-  for (Index first = 0; first < std::ssize(inputs); first += at_once)
-    measure_effects(run, slicer, set, std::span(inputs).subspan(first, std::min(at_once, std::ssize(inputs) - first)));
+  const std::map<std::string, double> shares(influences.begin(), influences.end());
+  for (NumericInput& input : inputs) input.effect = shares.at(input.name);
   std::stable_sort(inputs.begin(), inputs.end(), [](const auto& a, const auto& b) { return a.effect > b.effect; });
   inputs.resize(std::min(inputs.size(), most_slices));
+  while (inputs.size() > 1 && inputs.back().effect < 0.01) inputs.pop_back();
 
   std::vector<Slice> slices;
   for (const NumericInput& input : inputs) {
     const double span = input.range.greatest - input.range.least;
+    // An amount that was never negative probably cannot be.
+    const double start = std::max(input.range.least - span / 4, input.range.least >= 0 ? 0 : -HUGE_VAL);
     const auto [low, high] = std::ranges::minmax(column_values(asked.inputs_of(input.model), input.input));
     const std::vector<double> x =
-        evenly_spaced(std::clamp(low, input.range.least - 2 * span, input.range.least - span / 4),
+        evenly_spaced(std::clamp(low, input.range.least - 2 * span, start),
                       std::clamp(high, input.range.greatest + span / 4, input.range.greatest + 2 * span), 151);
     Cases cases;
     slicer.add(input.name, x, cases);

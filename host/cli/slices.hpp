@@ -3,6 +3,7 @@
 // Predictions along one input, with the others held at typical values.
 
 #include "host/cli/answers.hpp"
+#include "host/cli/influence.hpp"
 
 namespace incerta::cli {
 
@@ -19,8 +20,11 @@ struct Slice {
   std::vector<double> data_y{};
 };
 
+/// Of each column, over the models by their weights.
+Shares influences_on(Run& run, const Models& models, const ModelSet& set, const Cases& table);
+
 /// For the few numeric inputs that move the prediction most. Each runs beyond its training range, and over the `asked`.
 std::vector<Slice> make_slices(Run& run, const Models& models, const ModelSet& set, const Cases& table,
-                               const Cases& asked);
+                               const Cases& asked, const Shares& influences);
 
 }  // namespace incerta::cli

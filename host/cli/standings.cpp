@@ -52,9 +52,10 @@ std::string Standing::caution(const std::vector<Index>& rows) const {
   std::vector<std::string> named;
   for (std::size_t i = 0; i < std::min(worst.size(), most_named); ++i)
     named.push_back(fmt::format("{:.2f} at {} {}", -worst[i].first, rows.empty() ? "point" : "row", worst[i].second));
-  return fmt::format("{} of {} points have a Pareto k above {:.2f} ({}{}), so its elpd and weight may be too high",
-                     worst.size(), pareto_k.size(), sums.k_limit, fmt::join(named, ", "),
-                     worst.size() > most_named ? ", ..." : "");
+  return fmt::format(
+      "{} of {} points have a Pareto k above {:.2f} ({}{}), so its elpd and weight may be too high; held-out points "
+      "would settle it",
+      worst.size(), pareto_k.size(), sums.k_limit, fmt::join(named, ", "), worst.size() > most_named ? ", ..." : "");
 }
 
 void require_fair_trial(const Models& models, const std::vector<std::string>& paths, const Cases& cases,
@@ -84,8 +85,33 @@ std::vector<Flag> WeightingFlags::table() {
 }
 
 Weighting WeightingFlags::value() const {
+  if (word.empty()) return Weighting::stacking;
   return static_cast<Weighting>(std::find(weighting_words.begin(), weighting_words.end(), word) -
                                 weighting_words.begin());
+}
+
+void Comparison::add_figure(const std::string& name, double value) {
+  const auto found = std::find_if(figures.begin(), figures.end(), [&](const auto& one) { return one.first == name; });
+  (found != figures.end() ? *found : figures.emplace_back(name, std::vector<double>())).second.push_back(value);
+}
+
+std::vector<double> Comparison::figure(const std::string& name) const {
+  for (const auto& [key, values] : figures) {
+    if (key == name) return values;
+  }
+  return {};
+}
+
+void Comparison::summarize(Run& run) const {
+  run.summary["judged_by"] = standings[0].held_out ? "held-out" : "leave-one-out";
+  run.summary["observations"] = standings[0].sums.points;
+  for (const auto& [name, values] : figures) run.summary[name] = values;
+  for (const Standing& standing : standings) {
+    if (standing.held_out) continue;
+    run.summary["unreliable"].push_back(standing.sums.unreliable);
+    run.summary["pareto_k"].push_back(standing.pareto_k);
+  }
+  summarize_models(run, set);
 }
 
 Comparison compare_standings(Run& run, std::vector<Standing> standings, const std::vector<std::string>& names,
@@ -93,48 +119,43 @@ Comparison compare_standings(Run& run, std::vector<Standing> standings, const st
   Context& ctx = run.context();
   const Standing& best = *std::ranges::max_element(standings, {}, [](const Standing& one) { return one.sums.elpd; });
   const std::string elpd = best.held_out ? "elpd" : "elpd_loo";
-  run.summary["judged_by"] = best.held_out ? "held-out" : "leave-one-out";
-  run.summary["observations"] = best.sums.points;
   Comparison result;
+  result.set.cautions.resize(names.size());
   std::vector<double> all;
-  for (const Standing& standing : standings) {
+  for (std::size_t model = 0; model < names.size(); ++model) {
+    const Standing& standing = standings[model];
     all.insert(all.end(), standing.log_predictive.begin(), standing.log_predictive.end());
+    result.set.add_caution(model, standing.caution(rows));
+    result.set.add_caution(model, standing.unmixed);
+    result.add_figure(elpd, standing.sums.elpd);
+    result.add_figure("se_" + elpd, standing.sums.standard_error());
+    if (!standing.held_out) result.add_figure("p_loo", standing.sums.effective_parameters);
     LooResult gap;
     for (Index point = 0; point < best.sums.points; ++point)
       add_score(gap, standing.log_predictive[point] - best.log_predictive[point]);
-    result.differences.push_back(gap.elpd);
-    result.difference_errors.push_back(gap.standard_error());
-    result.set.cautions.push_back(standing.caution(rows));
-    run.summary[elpd].push_back(standing.sums.elpd);
-    run.summary["se_" + elpd].push_back(standing.sums.standard_error());
-    if (standing.held_out) continue;
-    run.summary["p_loo"].push_back(standing.sums.effective_parameters);
-    run.summary["unreliable"].push_back(standing.sums.unreliable);
-    run.summary["pareto_k"].push_back(standing.pareto_k);
+    result.add_figure("elpd_difference", gap.elpd);
+    result.add_figure("se_difference", gap.standard_error());
   }
-  run.summary["elpd_difference"] = result.differences;
-  run.summary["se_difference"] = result.difference_errors;
 
   const OnDevice<2> scores(ctx, view(all, {std::ssize(standings), best.sums.points}));
-  ModelSet& chosen = result.set;
-  chosen = weigh_models(ctx, names, *scores, {Weighting::equal});
+  result.set.reweigh(weigh_models(ctx, names, *scores, {Weighting::equal}));
   for (const auto& [key, weighting] : {std::pair{"stacking", Weighting::stacking},
                                        {"pseudo_bma", Weighting::pseudo_bma},
                                        {"bootstrap", Weighting::bootstrap}}) {
     const ModelSet set =
         weigh_models(ctx, names, *scores, {.weighting = weighting, .seed = static_cast<std::uint64_t>(flags.seed)});
-    run.summary[key] = set.weights;
+    result.figures.emplace_back(key, set.weights);
     if (weighting == Weighting::stacking) run.summary["stacking_log_score"] = mixture_log_score(ctx, set, *scores);
-    if (weighting == flags.value()) chosen = set;
+    if (weighting == flags.value()) result.set.reweigh(set);
   }
   result.standings = std::move(standings);
   return result;
 }
 
-void weigh_fits_by_evidence(Run& run, const Models& models, const Cases& cases, Index seed, WeighedModels& set) {
+void weigh_fits_by_evidence(Run& run, const Models& models, const Cases& cases, Index seed, Comparison& comparison) {
+  WeighedModels& set = comparison.set;
   run.prefer_gpu();
   Context& ctx = run.context();
-  std::vector<double> logs;
   for (std::size_t i = 0; i < models.size(); ++i) {
     const NetworkDensity density(ctx, *OnDevice<2>(ctx, cases.inputs_of(i)), *on_device(ctx, cases.targets),
                                  models[i].spec);
@@ -143,13 +164,12 @@ void weigh_fits_by_evidence(Run& run, const Models& models, const Cases& cases, 
     const Evidence evidence =
         estimate_evidence(ctx, density, {.seed = static_cast<std::uint64_t>(seed), .progress = progress});
     if (std::isnan(evidence.log_marginal_likelihood)) io::refuse(set.names[i], "its evidence could not be estimated");
-    logs.push_back(evidence.log_marginal_likelihood);
-    run.summary["se_log_evidence"].push_back(evidence.standard_error);
+    comparison.add_figure("log_evidence", evidence.log_marginal_likelihood);
+    comparison.add_figure("se_log_evidence", evidence.standard_error);
     if (!evidence.reliable)
       set.add_caution(i, "the chains that estimated its evidence did not mix, so its weight may be too low");
   }
-  run.summary["log_evidence"] = logs;
-  static_cast<ModelSet&>(set) = weigh_by_evidence(set.names, logs);
+  set.reweigh(weigh_by_evidence(set.names, comparison.figure("log_evidence")));
 }
 
 }  // namespace incerta::cli

@@ -16,6 +16,8 @@ struct Standing {
   std::vector<double> log_predictive{};
   std::vector<double> pareto_k{};
   LooResult sums{};
+  /// Why its draws are in doubt, if they are.
+  std::string unmixed{};
 
   void add(Context& ctx, const Input<2>& log_likelihood);
   void add(Run& run, const NetworkPosterior& posterior, const View<const double, 2>& inputs,
@@ -29,7 +31,7 @@ void require_fair_trial(const Models& models, const std::vector<std::string>& pa
                         const std::string& data, bool held_out);
 
 struct WeightingFlags {
-  std::string word = "stacking";
+  std::string word;
   Index seed = 0;
 
   std::vector<Flag> table();
@@ -39,17 +41,22 @@ struct WeightingFlags {
 struct Comparison {
   std::vector<Standing> standings;
   WeighedModels set;
-  /// Each model's elpd less the best one's, and the error of that.
-  std::vector<double> differences;
-  std::vector<double> difference_errors;
+  /// Named numbers for each model, in the order in which they are shown.
+  std::vector<std::pair<std::string, std::vector<double>>> figures;
+
+  /// Adds the next model's.
+  void add_figure(const std::string& name, double value);
+  /// Empty if there is none.
+  [[nodiscard]] std::vector<double> figure(const std::string& name) const;
+  void summarize(Run& run) const;
 };
 
-/// Weighs the models in each way that their predictions allow, and puts it all in the JSON summary. The set has the
+/// Weighs the models in each way that their predictions allow. The set has the
 /// weights that the flags ask for, unless those need the evidence.
 Comparison compare_standings(Run& run, std::vector<Standing> standings, const std::vector<std::string>& names,
                              const std::vector<Index>& rows, const WeightingFlags& flags);
 
 /// Weighs fitted models by their estimated evidence, on the cases that they were fitted to.
-void weigh_fits_by_evidence(Run& run, const Models& models, const Cases& cases, Index seed, WeighedModels& set);
+void weigh_fits_by_evidence(Run& run, const Models& models, const Cases& cases, Index seed, Comparison& comparison);
 
 }  // namespace incerta::cli

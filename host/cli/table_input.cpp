@@ -1,6 +1,7 @@
 #include "host/cli/table_input.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <sstream>
 
@@ -10,18 +11,6 @@ namespace incerta::cli {
 namespace {
 
 constexpr Index most_categories = 64;
-
-// A word is a name, or else names between commas.
-std::set<Index> columns_named(const io::DataTable& table, const std::vector<std::string>& words,
-                              std::string_view flag) {
-  std::set<Index> columns;
-  for (const std::string& word : words) {
-    const bool whole = std::ranges::count(table.names(), word) > 0;
-    for (const std::string& name : whole ? std::vector{word} : split_at_commas({word}))
-      columns.insert(table.column(name, flag));
-  }
-  return columns;
-}
 
 // Null if it suits.
 const char* objection_to(io::ColumnKind kind, TextColumns text) {
@@ -36,6 +25,17 @@ const char* objection_to(io::ColumnKind kind, TextColumns text) {
 }
 
 }  // namespace
+
+std::set<Index> columns_named(const io::DataTable& table, const std::vector<std::string>& words,
+                              std::string_view flag) {
+  std::set<Index> columns;
+  for (const std::string& word : words) {
+    const bool whole = std::ranges::count(table.names(), word) > 0;
+    for (const std::string& name : whole ? std::vector{word} : split_at_commas({word}))
+      columns.insert(table.column(name, flag));
+  }
+  return columns;
+}
 
 std::vector<std::string> split_at_commas(const std::vector<std::string>& words) {
   std::vector<std::string> parts;
@@ -135,6 +135,14 @@ std::vector<Index> usable_rows(Run& run, const io::DataTable& table, const Predi
     run.notice(fmt::format("{} of {} rows are dropped for a missing {}", dropped, table.rows(),
                            missing == io::Missing::drop ? "value" : "target"));
   }
+  std::set<Index> seen;
+  Index imputed = 0;
+  for (const io::CodedColumn& column : predictors.columns) {
+    if (seen.insert(column.column).second)
+      imputed += std::ranges::count_if(rows, [&](Index row) { return std::isnan(column.codes[row]); });
+  }
+  if (imputed > 0) run.notice(fmt::format("{} missing value(s) are imputed", imputed));
+  run.summary["imputed"] = imputed;
   run.summary["rows"] = rows.size();
   run.summary["dropped"] = table.rows() - std::ssize(rows);
   return rows;

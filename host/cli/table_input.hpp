@@ -2,6 +2,7 @@
 
 // What the commands that learn from a table share: choosing its columns, and dealing with its gaps.
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -48,6 +49,9 @@ Predictors choose_predictors(Run& run, const io::DataTable& table, const TableFl
 /// The rows to use. A row without its target, if one is given, is never imputed.
 std::vector<Index> usable_rows(Run& run, const io::DataTable& table, const Predictors& predictors,
                                const io::CodedColumn* target, io::Missing missing);
+
+/// Each word is a name, or else names between commas.
+std::set<Index> columns_named(const io::DataTable& table, const std::vector<std::string>& words, std::string_view flag);
 
 /// The parts of each word, between commas.
 std::vector<std::string> split_at_commas(const std::vector<std::string>& words);

@@ -34,13 +34,13 @@ std::vector<Pick> pick_points(Context& ctx, const Array<double>& scores, Index d
   const Array<Pick> picks(ctx, {options.count});
   dispatch(ctx, [&](auto backend) {
     Scratch::Frame frame(backend.scratch);
-    auto* best = frame.take<Candidate>(1);
+    auto* best = frame.take<Contender>(1);
     Novelty novelty{points,      static_cast<int>(draws),    static_cast<int>(width),    deviations.data,
                     scores.data, frame.take<double>(points), frame.take<double>(points), nullptr};
     fill(backend, deviations);
     for (Index i = 0; i < options.count; ++i) {
       update_novelty(backend, novelty);
-      reduce_indices(backend, points, CandidateAt{novelty.gains}, best);
+      reduce_indices(backend, points, ContenderAt{novelty.gains}, best);
       for_each_index(backend, 1, RecordPick{best, scores.data, picks.data + i});
       novelty.last = picks.data + i;
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/io/cell_values.hpp"
 #include "host/io/npy_file.hpp"
 #include "host/io/text_file.hpp"
 
@@ -31,7 +32,11 @@ std::vector<double> read_column(const std::string& path, Index count, std::strin
   TextRows rows(file);
   Index headings = 0;
   while (rows.next()) {
-    if (values.empty() && headings < most_headings && !looks_numeric(rows.field(0)) && !looks_numeric(rows.field(1))) {
+    if (headings == most_headings && values.empty() && !looks_numeric(rows.field(0)))
+      refuse(path, "holds words, but each {} must be a number (`predict --targets-out` numbers a model's classes)",
+             what);
+    if (values.empty() && !is_missing(rows.field(0)) && !looks_numeric(rows.field(0)) &&
+        !looks_numeric(rows.field(1))) {
       ++headings;
       continue;
     }

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <span>
 #include <unordered_set>
 
@@ -124,6 +125,7 @@ DataTable::DataTable(const std::string& path, const std::vector<std::string>& wa
     if (text.lines_read() > skipped_lines) add_row(text);
     if (rows() % 4096 == 0 && reading.progress) reading.progress(file.bytes().progress());
   }
+  drop_totals(reading);
   if (rows_.empty()) refuse(path_, "has no rows below its header");
 }
 
@@ -135,7 +137,31 @@ void DataTable::add_row(const Rows& rows) {
   }
   if (std::ranges::equal(fields, names_) && !is_number(names_.front())) return;  // Joined files repeat their header.
   rows_.push_back({rows.lines_read(), std::ssize(cell_ends_) - 1});
-  for (const std::string_view field : fields) cell_ends_.push_back(text_.append(trimmed(field)).size());
+  for (const std::string_view field : fields) {
+    constexpr std::string_view no_break_space = "\u00A0";
+    std::string plain(field);
+    for (std::size_t at = 0; (at = plain.find(no_break_space, at)) != std::string::npos;) plain.erase(at, 1)[at] = ' ';
+    cell_ends_.push_back(text_.append(trimmed(plain)).size());
+  }
+}
+
+// A spreadsheet's last rows may sum up the others. The same word higher up makes it a name or a category instead.
+void DataTable::drop_totals(const Reading& reading) {
+  while (rows() > 1) {
+    const Index last = rows() - 1;
+    Index column = 0;
+    while (column + 1 < columns() && cell(last, column).empty()) ++column;
+    const std::string word = folded(cell(last, column));
+    if (std::ranges::count(std::array{"total", "totals", "grandtotal", "sum", "average"}, word) == 0) return;
+    for (Index row = 0; row < last; ++row) {
+      if (folded(cell(row, column)) == word) return;
+    }
+    if (reading.notice)
+      reading.notice(
+          fmt::format("{}: {} is taken for a summary, and left out", place(last, column), shown(cell(last, column))));
+    cell_ends_.resize(rows_.back().first_cell + 1);
+    rows_.pop_back();
+  }
 }
 
 std::string_view DataTable::cell(Index row, Index column) const {
@@ -162,8 +188,11 @@ std::optional<Index> DataTable::find(std::string_view name) const {
 
 Index DataTable::column(std::string_view name, std::string_view wanted_by) const {
   if (const auto found = find(name)) return *found;
-  std::vector<std::string> listed;
-  for (Index column = 0; column < std::min<Index>(columns(), 20); ++column) listed.push_back(shown(names_[column]));
+  std::vector<std::string> listed = names_;
+  std::stable_partition(listed.begin(), listed.end(),
+                        [&](const std::string& own) { return folded(own).find(folded(name)) != std::string::npos; });
+  listed.resize(std::min<Index>(columns(), 20));
+  for (std::string& own : listed) own = shown(own);
   refuse(path_, "has no column {} for {}; its columns are {}{}", shown(name), wanted_by, fmt::join(listed, ", "),
          columns() > 20 ? " and more" : "");
 }

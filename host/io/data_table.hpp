@@ -41,6 +41,7 @@ class DataTable {
   };
 
   void add_row(const Rows& rows);
+  void drop_totals(const Reading& reading);
 
   std::string path_;
   char separator_;

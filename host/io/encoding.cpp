@@ -138,6 +138,14 @@ std::vector<double> encode(const std::vector<Variable>& predictors, const std::v
   return inputs;
 }
 
+std::string class_order(const std::vector<std::string>& classes) {
+  constexpr std::size_t most_named = 12;
+  std::string text = "The classes are ";
+  for (std::size_t c = 0; c < std::min(classes.size(), most_named); ++c)
+    text += fmt::format("{}{} = {}", c > 0 ? ", " : "", c, printable(classes[c]));
+  return classes.size() > most_named ? text + ", ..." : text;
+}
+
 std::vector<std::string> input_names(const std::vector<Variable>& predictors) {
   std::vector<std::string> names;
   for (const Variable& predictor : predictors) {

@@ -47,6 +47,8 @@ std::vector<Index> complete_rows(const DataTable& table, const std::vector<const
 /// Row-major [rows, the predictors' inputs], with gaps imputed.
 std::vector<double> encode(const std::vector<Variable>& predictors, const std::vector<CodedColumn>& columns,
                            const std::vector<Index>& rows);
+/// "The classes are 0 = ill, 1 = well", as far as a line allows.
+std::string class_order(const std::vector<std::string>& classes);
 /// "age", "age missing", "colour=red".
 std::vector<std::string> input_names(const std::vector<Variable>& predictors);
 

@@ -21,7 +21,9 @@ LossTable read_loss_table(const std::string& path, const Reading& reading) {
   for (Index column = 1; column <= classes; ++column) {
     const std::vector<double> losses = numbers_in(table, column, decimal_mark_of(table, column));
     for (Index row = 0; row < table.rows(); ++row) {
-      if (std::isnan(losses[row])) refuse(table.place(row, column), "{} is not a loss", shown(table.cell(row, column)));
+      if (std::isnan(losses[row]))
+        refuse(table.place(row, column), "{} is not a loss; only the first column names the actions",
+               shown(table.cell(row, column)));
       result.losses[row * classes + column - 1] = losses[row];
     }
   }

@@ -83,7 +83,7 @@ std::string Plot::points(const Values& x, const Values& y, bool backwards) const
 void Plot::line(const Values& x, const Values& y, const Mark& mark, bool thin) {
   shapes_ += fmt::format(R"(<polyline points="{}" fill="none" stroke="{}" {}/>)", points(x, y), mark.colour,
                          thin ? R"(stroke-width="1.2" stroke-dasharray="5 3")" : R"(stroke-width="2")");
-  add_to_legend(mark, 2);
+  add_to_legend(mark, thin ? 1 : 2);
 }
 
 void Plot::band(const Values& x, const Values& low, const Values& high, const Mark& mark) {
@@ -107,9 +107,10 @@ void Plot::add_to_legend(const Mark& mark, double thickness) {
   if (legend_x_ > 0 && legend_x_ + width > plot_width) legend_x_ = 0, legend_y_ += legend_line;
   const double x = left_margin + legend_x_;
   const double y = legend_y_ + 12;
-  legend_ += thickness == 0 ? fmt::format(R"(<circle cx="{:.1f}" cy="{}" r="3" fill="{}"/>)", x + 8, y, mark.colour)
-                            : fmt::format(R"(<rect x="{:.1f}" y="{}" width="14" height="{}" fill="{}"/>)", x,
-                                          y - thickness / 2, thickness, mark.colour);
+  legend_ += thickness == 0
+                 ? fmt::format(R"(<circle cx="{:.1f}" cy="{}" r="3" fill="{}"/>)", x + 8, y, mark.colour)
+                 : fmt::format(R"(<path d="M{:.1f} {}h14" stroke="{}" stroke-width="{}" stroke-dasharray="{}"/>)", x, y,
+                               mark.colour, thickness, thickness == 1 ? "5 3" : "none");
   legend_ += fmt::format(R"(<text x="{:.1f}" y="{}">{}</text>)", x + 19, y + 4, markup_text(mark.label));
   legend_x_ += width;
 }

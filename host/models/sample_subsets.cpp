@@ -75,6 +75,21 @@ std::vector<Subset> best_visited(Context& ctx, const IndicatorScans& job, Range 
   return best;
 }
 
+// A chain far below the best is in a mode of no weight, which it may never leave, so it joins the best.
+template <class Backend>
+void rescue_stragglers(Backend backend, const IndicatorScans& job) {
+  std::vector<double> odds(job.chains);
+  for (Index chain = 0; chain < job.chains; ++chain)
+    copy_values(backend, &job.log_odds(chain, job.scans.end()), &odds[chain], 1);
+  wait(backend);
+  const Index best = std::max_element(odds.begin(), odds.end()) - odds.begin();
+  for (Index chain = 0; chain < job.chains; ++chain) {
+    if (odds[chain] < odds[best] - 15 - 3 * std::sqrt(job.predictors))
+      copy_values(backend, &job.states(best, job.scans.end(), 0), &job.states(chain, job.scans.end(), 0),
+                  job.states.shape[2]);
+  }
+}
+
 SubsetPosterior mean_of_chains(const std::vector<double>& sums, Index chains, Index scans) {
   const Index predictors = std::ssize(sums) / chains;
   const auto count = static_cast<double>(chains);
@@ -95,7 +110,6 @@ SubsetPosterior mean_of_chains(const std::vector<double>& sums, Index chains, In
 }  // namespace
 
 SubsetPosterior sample_subsets(Context& ctx, const RegressionFactor& factor, const SubsetOptions& options) {
-  constexpr Index scans_per_launch = 32;
   const int predictors = factor.predictors();
   const Index size = predictors + 1;
   const Index words = ceil_div(predictors, 32);
@@ -106,12 +120,15 @@ SubsetPosterior sample_subsets(Context& ctx, const RegressionFactor& factor, con
   require_host_memory("sampling subsets",
                       static_cast<double>(chains) * static_cast<double>(8 * size * size + scans * (12 * words + 150)));
 
+  const Index scans_per_launch = std::clamp<Index>(scans / 10, 1, 32);
   const std::vector<double> matrix = correlations_of(factor);
   const std::vector<int> alike = partners_by(matrix, predictors);
-  // Chains start from subsets drawn at random, so that a failure to mix shows in their spread.
+  // Random starts let a failure to mix show in the chains' spread. The others start with every predictor, or they would
+  // miss a group that explains the target only together.
   std::vector<std::uint32_t> starts(chains * (scans + 1) * words);
   RandomStream random(options.seed, 0, 0, 0x302);
-  for (Index at = 0; at < chains * words; ++at) starts[at / words * (scans + 1) * words + at % words] = random.bits();
+  for (Index at = 0; at < chains * words; ++at)
+    starts[at / words * (scans + 1) * words + at % words] = at / words % 4 < 2 ? ~0U : random.bits();
   const Array<double> correlations = upload(ctx, view(matrix));
   const Array<int> partners = upload(ctx, view(alike));
   const Array<double> workspace(ctx, {chains * (size + 1) * size});
@@ -126,6 +143,7 @@ SubsetPosterior sample_subsets(Context& ctx, const RegressionFactor& factor, con
     for (Index launch = 0; launch < ceil_div(scans, scans_per_launch); ++launch) {
       job.scans = piece_of(scans, scans_per_launch, launch);
       scan_indicators(backend, job);
+      if (launch + 1 == job.warmup / scans_per_launch) rescue_stragglers(backend, job);
       if (!options.progress) continue;
       wait(backend);
       if (!options.progress(static_cast<double>(job.scans.end()) / static_cast<double>(scans))) break;

@@ -76,8 +76,8 @@ ThreeWaySplit ModelParts::combine(Context& ctx, ModelSet models) const {
   }
   dispatch(ctx, [&](auto backend) {
     for_each_index(backend, split.total.size(),
-                   AddParts{aleatoric_, epistemic_, weights.data, split.disagreement.data, split.aleatoric.data,
-                            split.epistemic.data, split.total.data});
+                   AddModelParts{aleatoric_, epistemic_, weights.data, split.disagreement.data, split.aleatoric.data,
+                                 split.epistemic.data, split.total.data});
   });
   ctx.check();
   return split;
@@ -96,7 +96,8 @@ std::vector<Advice> advise(Context& ctx, const ThreeWaySplit& split, const Input
     require(!std::isnan(total), "advice needs every model's aleatoric and epistemic parts");
     const auto* largest = std::max_element(parts.begin(), parts.end());
     advice.push_back({static_cast<Cause>(largest - parts.begin()), total > 0 ? *largest / total : 0,
-                      outside.given() && load_number(beyond.vector(), point) > 0});
+                      outside.given() && load_number(beyond.vector(), point) > 0,
+                      split.measure == Measure::entropy && total < 0.06});
   }
   return advice;
 }
@@ -105,7 +106,7 @@ std::string Advice::text() const {
   constexpr const char* remedies[] = {"Noise dominates: improve the measurement, or accept it.",
                                       "Ignorance dominates: collect data here, or strengthen the prior.",
                                       "The models disagree: fix the structure first."};
-  return std::string(remedies[static_cast<int>(cause)]) +
+  return std::string(nearly_certain ? "The class is nearly certain." : remedies[static_cast<int>(cause)]) +
          (outside ? " This is outside the training range, where the noise estimate is itself a guess." : "");
 }
 

@@ -19,7 +19,7 @@ struct LooOutputs {
   /// [points]: the log density of each observation, given all the others.
   Output<1> log_predictive{};
   /// [points]: how heavy the tail of its importance ratios is. Infinity where there are too few distinct draws to tell,
-  /// and NaN where the whole tail is tied, which bounds the ratios.
+  /// or NaN if the ratios are then all within a tenth of each other, so that it does not matter.
   Output<1> pareto_k{};
   /// [draws, points]: weights that turn the draws into those of a fit without that point. Each point's sum to 1.
   Output<2> weights{};
@@ -140,6 +140,8 @@ struct INCERTA_API Advice {
   Cause cause = Cause::noise;
   double share = 0;
   bool outside = false;
+  /// For classes: whether the total is under 0.06 nats, as it is when one of two classes has 99%.
+  bool nearly_certain = false;
 
   /// What to do about it, in a sentence or two.
   [[nodiscard]] std::string text() const;

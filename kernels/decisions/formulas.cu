@@ -15,7 +15,7 @@ template void reduce_indices(Cuda, Index, const SlopesOfPoint&, NllSlopes*);
 template void for_each_index(Cuda, Index, const LabelStrangeness&, Index);
 template void for_each_index(Cuda, Index, const MarkMembers&, Index);
 template void for_each_index(Cuda, Index, const StandardDistances&, Index);
-template void reduce_indices(Cuda, Index, const CandidateAt&, Candidate*);
+template void reduce_indices(Cuda, Index, const ContenderAt&, Contender*);
 template void for_each_index(Cuda, Index, const RecordPick&, Index);
 
 }  // namespace incerta

@@ -45,25 +45,25 @@ void update_novelty(Cpu cpu, const Novelty& job);
 void update_novelty(Cuda cuda, const Novelty& job);
 
 /// A sum of these keeps the greatest gain, and the first point in a tie.
-struct Candidate {
+struct Contender {
   /// One more than the point, so that 0 is none.
   Index number;
   double gain;
 
-  INCERTA_HOST_DEVICE Candidate operator+(Candidate other) const {
+  INCERTA_HOST_DEVICE Contender operator+(Contender other) const {
     if (number == 0 || other.number == 0) return number == 0 ? other : *this;
     return other.gain > gain || (other.gain == gain && other.number < number) ? other : *this;
   }
 };
 
-struct CandidateAt {
+struct ContenderAt {
   const double* gains;
 
-  INCERTA_HOST_DEVICE Candidate operator()(Index point) const { return {point + 1, gains[point]}; }
+  INCERTA_HOST_DEVICE Contender operator()(Index point) const { return {point + 1, gains[point]}; }
 };
 
 struct RecordPick {
-  const Candidate* best;
+  const Contender* best;
   const double* scores;
   Pick* pick;
 

@@ -15,7 +15,7 @@ template void for_each_index(Cuda, Index, const SplitNode&, Index);
 template void for_each_index(Cuda, Index, const LeafOdds&, Index);
 template void for_each_index(Cuda, Index, const LeafWeight&, Index);
 template void reduce_indices(Cuda, Index, const FoldPredictor&, double*);
-template void for_each_index(Cuda, Index, const AddParts&, Index);
+template void for_each_index(Cuda, Index, const AddModelParts&, Index);
 template void for_each_index(Cuda, Index, const RelativeScores&, Index);
 template void reduce_indices(Cuda, Index, const ModelScore&, double*);
 template void reduce_indices(Cuda, Index, const MixtureScore&, double*);

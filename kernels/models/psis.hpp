@@ -102,18 +102,21 @@ class TailSmoother {
   // Returns k, and if that is finite leaves the smoothed ratios in `tail_`, greatest first.
   [[nodiscard]] INCERTA_HOST_DEVICE double smooth_tail(double range) const {
     sort_least_drops(range);
-    if (sorted_[length_ - 1] == 0) return not_a_number;
+    // Ties may come from a stuck chain or a floor that hides the tail, but they cannot matter if the ratios hardly
+    // vary.
+    const double if_tied = range < 0.1 ? not_a_number : infinity;
+    if (sorted_[length_ - 1] == 0) return if_tied;
     const double cutoff = inline_exp(-sorted_[length_]);
     team_.each(length_, [&](int i) { tail_[i] = (inline_exp(-sorted_[i]) - cutoff) / (1 - cutoff); });
     team_.sync();
     const double quartile = tail_[length_ - (length_ + 2) / 4];
-    if (!(quartile > 1e-280)) return infinity;
+    if (!(quartile > 1e-280)) return if_tied;
 
     const double theta = fit_theta(quartile);
     const double raw_k = team_.sum(length_, [&](int i) { return std::log1p(-theta * tail_[i]); }) / length_;
     const double sigma = -raw_k / theta * (1 - cutoff);
     const double k = (raw_k * length_ + 5) / (length_ + 10);  // A prior of 0.5, worth ten draws.
-    if (!(sigma > 0) || k == 0) return infinity;
+    if (!(sigma > 0) || k == 0) return if_tied;
     team_.sync();
     team_.each(length_, [&](int i) {
       tail_[i] = smaller(1.0, cutoff + sigma * std::expm1(-k * std::log((i + 0.5) / length_)) / k);

@@ -5,7 +5,7 @@
 namespace incerta {
 
 /// Per point: the weighted means of the models' own parts [models, points], and the total.
-struct AddParts {
+struct AddModelParts {
   View<const double, 2> own_aleatoric;
   View<const double, 2> own_epistemic;
   const double* weights;

@@ -146,6 +146,27 @@ def test_training_has_converged_only_once_it_stops_gaining(incerta):
         assert fit(incerta, data, "--method", "ensemble", "--chains", 4, "--steps", 2000)[0]["converged"] == settled
 
 
+@slow
+def test_levels_are_given_against_the_first_and_relevance_follows_the_effect(incerta):
+    x, idle, noise = np.random.default_rng(1).normal(size=(3, 300))
+    kind = np.tile(["a", "b b", "b\u00a0b"], 100)
+    rows = [
+        ["kind", "other", "x", "y"],
+        *zip(kind, np.where(idle > 0, "p", "q"), x, 2 + x + 4 * (kind != "a") + noise / 4, strict=True),
+    ]
+    summary, notices = fit(incerta, write("data.csv", [*rows, ["Total", "p", 99, 999]]), "--hidden", 0)
+    assert "left out" in notices
+    got = {one["input"]: one for one in summary["coefficients"]}
+    np.testing.assert_allclose(
+        [got[name]["mean"] for name in ("(intercept)", "kind=b b", "other=q", "x")], [2, 4, 0, 1], atol=0.1
+    )
+    assert got["kind=b b"]["sd"] < 0.05
+    assert summary["relevance"] == pytest.approx({"kind": 32 / 41, "x": 9 / 41, "other": 0}, abs=0.07)
+    new = write("new.csv", [["id", "kind", "other", "x"], ["007", "a", "p", ""], ["008", "a", "p", 0]])
+    _, rows = incerta.rows("predict", "model", new, "--missing", "impute", "--keep", "id")
+    assert [(row[0], row[-1]) for row in rows] == [("007", "1"), ("008", "0")]
+
+
 def test_ids_and_dates_are_set_aside_and_text_becomes_categories(incerta):
     summary, notices = fit_houses(incerta)
     assert (summary["features"], summary["set_aside"], summary["widths"]) == (

@@ -39,6 +39,13 @@ def test_compare_takes_any_layout_and_names_unreliable_points(incerta):
     assert held_out["elpd"] == pytest.approx([np.log(np.exp(plain).mean(0)).sum()])
     given, _ = incerta.rows("compare", *files, "--log-evidence", f"-700,{np.log(3) - 700}")
     assert (given["weighting"], given["weights"]) == ("bma", pytest.approx([0.25, 0.75]))
+    summary, _ = incerta.rows("compare", saved("c.npy", likelihoods(0)))
+    assert summary["cautions"] == [""]
+    astray = np.r_[likelihoods(0, 300), likelihoods(1.5, 100)]
+    summary, _ = incerta.rows(
+        "compare", saved("c.npy", astray), saved("d.npy", np.asfortranarray(astray.reshape(4, 100, 12)))
+    )
+    assert all("not mixed" in caution for caution in summary["cautions"])
     assert "11 observations" in incerta.refusal("compare", "a.npy", saved("c.npy", plain[:, 1:]))
 
 
@@ -75,6 +82,9 @@ def test_weights_from_compare_keep_their_method_and_find_their_models(incerta):
     weights = np.array(summary["weights"])
     assert summary["weighting"] == "pseudo-bma"
     assert weights[0] > weights[1]
+    assert "some of these" in incerta.refusal(
+        "entropy", "b.npy", saved("c.npy", [[[1.0, 0.0]]]), "--logits", "--weights", "w.csv"
+    )
     assert table["total"] == table["disagreement"] == pytest.approx(-weights @ np.log(weights))
 
 

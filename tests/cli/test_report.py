@@ -88,6 +88,25 @@ def test_calibration_is_not_judged_on_the_fit(incerta):
     assert summary["calibration"]["rmse"] > 0.9 * values[0].std()
 
 
+@slow
+def test_classes_are_noisy_only_where_labels_are(incerta):
+    random = np.random.default_rng(3)
+    x = np.r_[random.uniform(-3, -1, 300), random.uniform(1, 3, 300)]
+    kind = np.where((x < 0) | (random.uniform(size=600) < 0.5), "a", "b")
+    summary = report(
+        incerta, table("t.csv", {"x": x, "y": kind}), "--target", "y", "--at", table("at.csv", {"x": [-2.5, 2]}), *BRIEF
+    )
+    assert [point["advice"][:20] for point in summary["points"]] == ["The class is nearly ", "Noise dominates: imp"]
+
+
+@slow
+def test_calibration_samples_rows_of_every_kind(incerta):
+    x, noise = np.random.default_rng(4).normal(size=(2, 4000))
+    data = table("t.csv", {"x": x, "y": x + noise * np.tile([0.1, 2], 2000)})
+    incerta.run("fit", data, "--target", "y", "--hidden", 0, "--draws", 100, "-o", "line")
+    assert report(incerta, data, "--model", "line")["calibration"]["variance_scale"] == pytest.approx(1, abs=0.15)
+
+
 @pytest.mark.parametrize("classes", [False, True])
 def test_names_stay_text_and_unmixed_chains_are_named(incerta, classes):
     x = np.linspace(0, 1, 12)

@@ -118,9 +118,9 @@ TEST_P(LeaveOneOut, TiesAndTooFewDrawsGiveNoShapeButAFiniteScore) {
   const auto all = put(values, {draws, 3});
   const Array<double> scores(ctx, {3});
   const Array<double> shapes(ctx, {3});
-  EXPECT_EQ(leave_one_out(ctx, all, {scores, shapes}).unreliable, 1);
+  EXPECT_EQ(leave_one_out(ctx, all, {scores, shapes}).unreliable, 2);
   expect_close(get(scores), {-3, -std::log((std::exp(2) + std::exp(1)) / 2), std::log(100) - 1e5}, 1e-12);
-  EXPECT_THAT(get(shapes), testing::ElementsAre(testing::IsNan(), testing::IsNan(), INFINITY));
+  EXPECT_THAT(get(shapes), testing::ElementsAre(testing::IsNan(), INFINITY, INFINITY));
   EXPECT_EQ(leave_one_out(ctx, all.slice(0, 0, 1), {scores}).unreliable, 3);
   expect_close(get(scores), {-3, -2, 0}, 0, 1e-12);
 }

@@ -105,6 +105,19 @@ TEST_P(Subsets, SamplingFindsThePlantedPredictorsAmongMany) {
   EXPECT_EQ(got.best[0].predictors, (std::vector<Index>{0, 39}));
 }
 
+// The first predictor is the sum of eleven others and a small margin, which is the target.
+TEST_P(Subsets, SamplingFindsAGroupThatExplainsOnlyTogether) {
+  SubsetTable table(500, 14, 3, 1);
+  for (Index i = 0; i < 500; ++i) {
+    double* row = &table.x[14 * i];
+    table.y[i] = row[0] + 0.3 * table.y[i];
+    row[1] -= row[0];
+    row[0] = std::accumulate(row + 2, row + 13, 0.05 * row[0]);
+  }
+  const SubsetPosterior got = table.average(ctx, {.most_enumerated = 0, .chains = 8, .scans = 20});
+  EXPECT_GT(std::min(got.inclusion[0], got.inclusion[12]), 0.999);
+}
+
 TEST_P(Subsets, AnExactLineGivesShrunkenCoefficientsAndDependenceIsNamed) {
   const auto x = put<double>({1, 0.1, 1.1, 2, 0.7, 2.7, 3, 0.2, 3.2, 6, 0.4, 6.4}, {4, 3});
   const auto y = put<int>({3, 5, 7, 13});

@@ -35,6 +35,19 @@ def test_a_public_header_compiles_alone_and_stays_light(header):
     assert not re.search(r"/(cuda_runtime\.h|thrust/|hwy/|omp\.h|regex|iostream|filesystem|random\s)", included)
 
 
+def test_no_two_headers_define_one_type():
+    """The linker would silently give one of them the other's templates."""
+    headers = [path for folder in ("include", "kernels", "host") for path in (SOURCE / folder).rglob("*.hpp")]
+    core = [path for path in headers if path.parent.name not in ("cli", "io") and not path.stem.endswith("-inl")]
+    names = [
+        name
+        for path in core
+        for name in re.findall(r"^(?:struct|class) (?:INCERTA_API )?(\w+) (?::.*)?{", path.read_text(), re.M)
+    ]
+    assert len(names) > 100
+    assert {name for name in names if names.count(name) > 1} == set()
+
+
 def test_find_package_on_an_installed_and_moved_copy(tmp_path):
     run("cmake", "--install", BUILD, "--prefix", tmp_path / "first")
     prefix = (tmp_path / "first").rename(tmp_path / "moved")
