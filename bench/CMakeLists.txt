@@ -11,6 +11,9 @@ find_package(nlohmann_json REQUIRED)
 add_executable(incerta-posteriordb posteriordb.cpp)
 target_link_libraries(incerta-posteriordb PRIVATE incerta nlohmann_json::nlohmann_json)
 
-add_executable(incerta-bench batch_fitness.cpp main.cpp models.cpp pagerank.cpp posteriors.cpp)
+add_executable(incerta-quality quality.cpp)
+target_link_libraries(incerta-quality PRIVATE incerta nlohmann_json::nlohmann_json)
+
+add_executable(incerta-bench batch_fitness.cpp fronts.cpp main.cpp models.cpp pagerank.cpp posteriors.cpp)
 incerta_cu_sources(incerta-bench generation.cu uncertainty.cu)
 target_link_libraries(incerta-bench PRIVATE incerta_graphs benchmark::benchmark hwy::hwy)

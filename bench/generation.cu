@@ -74,7 +74,11 @@ Workload generation(Context& ctx, const Space<Gene>& space, Index size, Fitness<
                     const Reference& reference) {
   const auto population = std::make_shared<Population<Gene>>(ctx, space, size, 1);
   const auto step = [=, &ctx](Index generations) {
-    return evolve(ctx, fitness, *population, {.generations = generations});
+    return evolve(ctx, fitness, *population,
+                  {.generations = generations,
+                   .crossover = Crossover::uniform,
+                   .mutation = std::is_same_v<Gene, Word> ? Mutation::flip : Mutation::gaussian,
+                   .elites = 1});
   };
   const double first = step(0).fitness;
   const auto later = step(20);

@@ -58,6 +58,7 @@ int main(int argc, char** argv) try {
     bench::add_models(backend);
     bench::add_pagerank(backend);
     bench::add_generations(backend);
+    bench::add_fronts(backend);
   }
   benchmark::RunSpecifiedBenchmarks();
   bench::latest.reset();

@@ -37,6 +37,7 @@ std::shared_ptr<T> share(T value) {
 void add_uncertainty(Backend backend);
 void add_posteriors(Backend backend);
 void add_models(Backend backend);
+void add_fronts(Backend backend);
 void add_pagerank(Backend backend);
 void add_generations(Backend backend);
 

@@ -28,8 +28,14 @@ add_library(incerta
   host/decisions/risk_coverage.cpp
   host/decisions/select.cpp
   host/decisions/temperature.cpp
+  host/evolution/checkpoint.cpp
+  host/evolution/evolution.cpp
   host/evolution/evolve.cpp
+  host/evolution/fronts.cpp
+  host/evolution/pareto.cpp
   host/evolution/population.cpp
+  host/evolution/recipe.cpp
+  host/evolution/succession.cpp
   host/markov/advance.cpp
   host/markov/bicgstab.cpp
   host/markov/block.cpp
@@ -73,7 +79,9 @@ add_library(incerta
   kernels/decisions/forecast.cpp
   kernels/decisions/novelty.cpp
   kernels/evolution/breed.cpp
-  kernels/evolution/ranking.cpp
+  kernels/evolution/dominance.cpp
+  kernels/evolution/permutation.cpp
+  kernels/evolution/survival.cpp
   kernels/markov/arrange.cpp
   kernels/markov/sweep.cpp
   kernels/markov/tiles.cpp
@@ -124,8 +132,10 @@ incerta_cu_sources(incerta
   kernels/decisions/formulas.cu
   kernels/decisions/novelty.cu
   kernels/evolution/breed.cu
+  kernels/evolution/dominance.cu
   kernels/evolution/genome.cu
-  kernels/evolution/ranking.cu
+  kernels/evolution/permutation.cu
+  kernels/evolution/survival.cu
   kernels/markov/arrange.cu
   kernels/markov/graph.cu
   kernels/markov/linear.cu

@@ -15,9 +15,8 @@ struct Rastrigin {
 
 int main() try {
   auto ctx = incerta::Context::automatic();
-  incerta::Population population(ctx, incerta::Reals<float>(10, -5.12F, 5.12F), /*size=*/500, /*seed=*/7);
-  const auto result = incerta::evolve(ctx, incerta::per_row(Rastrigin{}), population,
-                                      {.generations = 200, .goal = incerta::Goal::minimize, .mutation_scale = 0.01});
+  const auto result = incerta::evolve(ctx, incerta::per_row(Rastrigin{}), incerta::Reals<float>(10, -5.12F, 5.12F),
+                                      {.goal = incerta::Goal::minimize});
 
   std::printf("best fitness %.4f at", result.fitness);
   for (const float x : result.best) std::printf(" %.3f", x);

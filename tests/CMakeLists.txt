@@ -21,7 +21,8 @@ add_executable(incerta-tests
   uncertainty/calibration_test.cpp
   uncertainty/entropy_test.cpp
   uncertainty/variance_test.cpp)
-incerta_cu_sources(incerta-tests evolution/evolve_test.cu models/evidence_test.cu sampling/sample_test.cu)
+incerta_cu_sources(incerta-tests evolution/evolve_test.cu evolution/operators_test.cu
+  evolution/pareto_test.cu models/evidence_test.cu sampling/sample_test.cu)
 target_include_directories(incerta-tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(incerta-tests PRIVATE incerta hwy::hwy GTest::gmock_main rapidcheck)
 # The tests' own code needs no speed, and this halves their build.
@@ -42,7 +43,7 @@ endif()
 
 # One test per suite, since a process under a sanitizer is slow to start.
 set(suites Entropy Variance Calibrate Predict Sample Conjugate Fit Mixtures Graphs PageRank Chains LongRun Evolve Contexts
-  LeaveOneOut ModelSets Subsets Annealing Forecasts Decisions)
+  LeaveOneOut ModelSets Subsets Annealing Forecasts Decisions Operators Pareto)
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND incerta-tests --gtest_brief=1 --gtest_filter=On/${suite}.*)
 endforeach()

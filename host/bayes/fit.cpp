@@ -41,6 +41,7 @@ Array<float, 3> positions_for(Context& ctx, const NetworkDensity& density, Index
 // What all but a tenth of the diagnoses reach. NaN counts as the worst.
 double nearly_worst(const std::vector<Diagnosis>& diagnoses, double Diagnosis::*figure, double sign) {
   std::vector<double> values;
+  values.reserve(diagnoses.size());
   for (const Diagnosis& diagnosis : diagnoses)
     values.push_back(std::isnan(diagnosis.*figure) ? infinity : sign * (diagnosis.*figure));
   std::sort(values.begin(), values.end());

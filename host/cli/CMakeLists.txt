@@ -15,6 +15,8 @@ add_executable(incerta_cli
   draw_files.cpp
   entropy.cpp
   estimate.cpp
+  evolve.cpp
+  evolve_report.cpp
   fit.cpp
   fit_report.cpp
   graph_input.cpp
@@ -24,6 +26,8 @@ add_executable(incerta_cli
   markov.cpp
   mixture.cpp
   model_weights.cpp
+  objective.cpp
+  operator_flags.cpp
   pagerank.cpp
   predict.cpp
   report.cpp
@@ -39,6 +43,7 @@ add_executable(incerta_cli
   table_input.cpp
   training.cpp
   trials.cpp
+  unknowns.cpp
   variance.cpp)
 set_target_properties(incerta_cli PROPERTIES OUTPUT_NAME incerta INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 target_link_libraries(incerta_cli PRIVATE incerta_io CLI11::CLI11)

@@ -2,6 +2,7 @@
 
 // A command is a table of flags and a function. main.cpp hands the tables to the parser.
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <string>
@@ -41,17 +42,28 @@ struct RepeatedWord {
   std::vector<std::string>* words;
 };
 
+/// Every word after "--", whatever it looks like.
+struct Trailing {
+  std::vector<std::string>* words;
+};
+
 /// One of a few words.
 struct Choice {
   std::string* word;
   std::vector<std::string> allowed;
 };
 
+/// The value whose word this is, given the words in the order of their values.
+template <class Enumeration>
+Enumeration chosen(const std::string& word, const std::vector<std::string>& words) {
+  return static_cast<Enumeration>(std::find(words.begin(), words.end(), word) - words.begin());
+}
+
 struct Flag {
   /// "--name", or "NAME" for a required positional argument.
   std::string name;
   std::variant<bool*, Index*, double*, std::optional<Index>*, std::optional<double>*, std::string*,
-               std::vector<std::string>*, RepeatedWord, Choice, InputPath, InputPaths, OutputPath>
+               std::vector<std::string>*, RepeatedWord, Trailing, Choice, InputPath, InputPaths, OutputPath>
       value;
   std::string help;
   /// An earlier flag that this one cannot go with.
@@ -101,6 +113,7 @@ Command markov_command();
 Command advance_command();
 Command simulate_command();
 Command estimate_command();
+Command evolve_command();
 Command info_command();
 
 }  // namespace incerta::cli

@@ -22,11 +22,6 @@ struct FitFlags {
   FitOptions options;
 };
 
-template <class Enumeration>
-Enumeration chosen(const std::string& word, const io::Words& words) {
-  return static_cast<Enumeration>(std::find(words.begin(), words.end(), word) - words.begin());
-}
-
 std::vector<Index> hidden_layers(const std::vector<std::string>& words) {
   if (words == io::Words{"0"} || words == io::Words{"none"}) return {};
   std::vector<Index> layers;

@@ -36,7 +36,7 @@ void add_flag(CLI::App& app, const Flag& flag) {
       return app.add_flag(flag.name, *value, flag.help);
     } else if constexpr (std::is_same_v<Value, std::string*> || std::is_same_v<Value, std::vector<std::string>*>) {
       return app.add_option(flag.name, *value, flag.help);
-    } else if constexpr (std::is_same_v<Value, RepeatedWord>) {
+    } else if constexpr (std::is_same_v<Value, RepeatedWord> || std::is_same_v<Value, Trailing>) {
       return app.add_option(flag.name, *value.words, flag.help)->allow_extra_args(false);
     } else if constexpr (std::is_same_v<Value, Choice>) {
       return app.add_option(flag.name, *value.word, flag.help)
@@ -57,7 +57,13 @@ void add_flag(CLI::App& app, const Flag& flag) {
 
 void add_command(CLI::App& program, const Command& command, CommonFlags& common) {
   CLI::App& app = *program.add_subcommand(command.name, command.help);
-  for (const Flag& flag : command.flags) add_flag(app, flag);
+  for (const Flag& flag : command.flags) {
+    if (std::holds_alternative<Trailing>(flag.value)) {
+      app.footer("  -- " + flag.help);
+    } else {
+      add_flag(app, flag);
+    }
+  }
   if (command.writes == Writes::file) add_path(app, "-o,--output", common.output, "The file to write")->required();
   if (command.writes == Writes::table) {
     add_path(app, "-o,--output", common.output,
@@ -109,16 +115,31 @@ Exit run(const Command& command, const CommonFlags& common) {
   return status;
 }
 
+// Gives the words after "--" to a command that takes them, and returns how many are left for the parser.
+int take_trailing(const Command& command, int argc, char** argv) {
+  char** mark = std::find(argv, argv + argc, std::string_view("--"));
+  for (const Flag& flag : command.flags) {
+    const auto* trailing = std::get_if<Trailing>(&flag.value);
+    if (trailing == nullptr || mark == argv + argc || argv[1] != command.name) continue;
+    trailing->words->assign(mark + 1, argv + argc);
+    return static_cast<int>(mark - argv);
+  }
+  return argc;
+}
+
 Exit parse_and_run(int argc, char** argv) {
   const Command commands[] = {entropy_command(),   variance_command(), fit_command(),     predict_command(),
                               report_command(),    compare_command(),  average_command(), decide_command(),
                               calibrate_command(), select_command(),   mixture_command(), pagerank_command(),
                               convert_command(),   search_command(),   markov_command(),  advance_command(),
-                              simulate_command(),  estimate_command(), info_command()};
+                              simulate_command(),  estimate_command(), evolve_command(),  info_command()};
   CommonFlags common;
   CLI::App program("Computing under uncertainty, on a GPU or the CPU.", "incerta");
   program.set_version_flag("--version", version());
-  for (const Command& command : commands) add_command(program, command, common);
+  for (const Command& command : commands) {
+    add_command(program, command, common);
+    argc = take_trailing(command, argc, argv);
+  }
   try {
     program.require_subcommand(0, 1)->parse(argc, argv);
   } catch (const CLI::ParseError& error) {

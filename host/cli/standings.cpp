@@ -85,9 +85,7 @@ std::vector<Flag> WeightingFlags::table() {
 }
 
 Weighting WeightingFlags::value() const {
-  if (word.empty()) return Weighting::stacking;
-  return static_cast<Weighting>(std::find(weighting_words.begin(), weighting_words.end(), word) -
-                                weighting_words.begin());
+  return word.empty() ? Weighting::stacking : chosen<Weighting>(word, weighting_words);
 }
 
 void Comparison::add_figure(const std::string& name, double value) {

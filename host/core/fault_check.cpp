@@ -43,7 +43,8 @@ Wording wording_of(Fault fault) {
     case Fault::bad_start: return {"a starting value is negative, NaN or above 1e290", {"node", "vector"}};
     case Fault::bad_distribution: return {"a probability is negative, NaN or above 1e290", {"state", "distribution"}};
     case Fault::bad_start_state: return {"a start is not one of the states, which count from 0,", {"path"}};
-    case Fault::gene_out_of_bounds: return {"a starting genome is outside the space", {"individual", "gene"}};
+    case Fault::gene_out_of_bounds:
+      return {"a starting or repaired genome is outside the space", {"individual", "gene"}};
     case Fault::bad_roulette_fitness: return {"roulette selection met a negative or infinite fitness", {"individual"}};
     case Fault::bad_log_likelihood:
       return {"a log likelihood is NaN, infinite or beyond 1e200 in size", {"draw", "point"}};

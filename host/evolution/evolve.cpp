@@ -1,180 +1,179 @@
-#include <algorithm>
-#include <bit>
+#include <chrono>
 #include <cmath>
-#include <utility>
 
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
-#include "host/core/fault_check.hpp"
-#include "host/evolution/population.hpp"
+#include "host/evolution/evolution.hpp"
 #include "kernels/core/memory.hpp"
-#include "kernels/core/reduce.hpp"
-#include "kernels/core/sort_scan.hpp"
-#include "kernels/evolution/breed.hpp"
 
 namespace incerta {
 namespace {
 
-// Batches depend on the population alone, so a fitness sees the same ones whatever the thread count.
-// Small populations still give many, since their fitness may be costly.
-Index batch_size(Cpu /*cpu*/, Index size, Index genome_bytes) {
-  return std::clamp<Index>(std::min((Index{64} << 10) / genome_bytes, size / 32), 1, 512);
-}
-[[maybe_unused]] Index batch_size(Cuda /*cuda*/, Index size, Index /*genome_bytes*/) { return size; }
-
-template <class Gene, class Backend>
-class Evolution {
+class Limits {
  public:
-  using State = typename Population<Gene>::State;
+  Limits(const PopulationState& state, const EvolveOptions& options)
+      : options_(options), generations_(state.generations), evaluations_(state.evaluations) {
+    require(options.generations.value_or(0) >= 0 && options.evaluations.value_or(0) >= 0, "a limit cannot be negative");
+    require_between("seconds", options.seconds.value_or(0), 0, infinity);
+    require_between("stagnation", options.stagnation.value_or(1), 1, INT64_MAX);
+    require_between("good_enough", options.good_enough.value_or(0), -infinity, infinity);
+    require(options.goals.size() <= 1 || !(options.stagnation || options.good_enough),
+            "stagnation and good_enough are for one objective");
+  }
 
-  Evolution(Context& ctx, Backend backend, const Fitness<Gene>& fitness, State& state, const EvolveOptions& options)
-      : ctx_(ctx),
-        backend_(backend),
-        fitness_(fitness),
-        state_(state),
-        options_(options),
-        width_(state.bounds().width()) {}
+  [[nodiscard]] bool need_the_record() const { return options_.seconds || options_.stagnation || options_.good_enough; }
 
-  EvolveResult<Gene> run() {
-    if (!state_.goal) evaluate_first_generation();
-    for (Index bred = 0; bred < options_.generations; ++bred) {
-      next_generation();
-      if (options_.progress && !options_.progress(progress())) break;
+  /// `now` needs only its counts, unless `need_the_record`.
+  [[nodiscard]] std::optional<Stop> reached(const EvolveProgress& now, Goal goal, Index next_evaluations) const {
+    const EvolveOptions& most = options_;
+    if (most.good_enough && now.violation == 0 &&
+        (goal == Goal::maximize ? now.fitness >= *most.good_enough : now.fitness <= *most.good_enough)) {
+      return Stop::good_enough;
     }
-    const EvolveProgress last = progress();
-    if (std::isnan(last.fitness)) throw Error(ErrorCode::invalid_data, "the fitness of every individual is NaN");
-    return {last, download(ctx_, state_.best)};
+    if (most.stagnation && now.generations - now.improved_in >= *most.stagnation) return Stop::stagnation;
+    const bool unlimited = !most.evaluations && !most.seconds && !most.stagnation;
+    if (now.generations - generations_ >= most.generations.value_or(unlimited ? 1000 : INT64_MAX))
+      return Stop::generations;
+    if (most.evaluations && now.evaluations - evaluations_ + next_evaluations > *most.evaluations)
+      return Stop::evaluations;
+    if (most.seconds && std::chrono::duration<double>(Clock::now() - start_).count() >= *most.seconds)
+      return Stop::seconds;
+    return std::nullopt;
   }
 
  private:
-  void evaluate_first_generation() {
-    for_each_run({0, state_.size}, [&](Context& worker, Range rows) { evaluate(worker, state_.current, rows, 0); });
-    update_record(state_.next, state_.current);
-    state_.evaluations = state_.size;
-    state_.goal = options_.goal;
-  }
+  using Clock = std::chrono::steady_clock;
 
-  void next_generation() {
-    Scratch::Frame frame(backend_.scratch);
-    const Breeding<Gene> breeding = plan(options_.selection == Selection::roulette ? build_wheel(frame) : nullptr);
-    keep_elites(frame);
-    // On the CPU a batch is evaluated while it is still in cache.
-    const Range children{options_.elites, state_.size - options_.elites};
-    for_each_run(children, [&](Context& worker, Range rows) {
-      breed(with_scratch(backend_, worker.state().scratch), breeding, rows);
-      evaluate(worker, state_.next, rows, state_.generations + 1);
-    });
-    update_record(state_.current, state_.next);
-    std::swap(state_.current, state_.next);
-    ++state_.generations;
-    state_.evaluations += children.count;
-  }
-
-  template <class Body>
-  void for_each_run(Range rows, const Body& body) {
-    const Index length = batch_size(backend_, state_.size, width_ * Index{sizeof(Gene)});
-    for_each_batch(ctx_, ceil_div(rows.count, length), [&](Context& worker, Index batch) {
-      const Range piece = piece_of(rows.count, length, batch);
-      body(worker, {rows.first + piece.first, piece.count});
-    });
-  }
-
-  void evaluate(Context& worker, const Generation<Gene>& generation, Range rows, Index number) const {
-    fitness_(worker, {generation.genomes.slice(0, rows.first, rows.count),
-                      generation.fitness.slice(0, rows.first, rows.count), rows.first, number, state_.seed});
-  }
-
-  [[nodiscard]] Merits merits_of(const Generation<Gene>& generation) const {
-    return {generation.fitness.data, options_.goal == Goal::maximize ? 1.0 : -1.0};
-  }
-
-  void update_record(const Generation<Gene>& before, const Generation<Gene>& after) {
-    reduce_indices(backend_, state_.size, Nominate{merits_of(after)}, after.leader.data);
-    for_each_index(backend_, width_,
-                   UpdateRecord<Gene>{after.leader.data, width_, after.genomes.data, after.fitness.data,
-                                      before.record.data, after.record.data, state_.best.data});
-  }
-
-  void keep_elites(Scratch::Frame& frame) {
-    const Generation<Gene>& parents = state_.current;
-    Candidate* elites = parents.leader.data;
-    if (options_.elites > 1) {
-      elites = frame.take<Candidate>(options_.elites);
-      rank_best(backend_, merits_of(parents), state_.size, options_.elites, elites);
-    }
-    for_each_index(backend_, options_.elites * width_,
-                   CopyElites<Gene>{elites, width_, parents.genomes.data, parents.fitness.data,
-                                    state_.next.genomes.data, state_.next.fitness.data});
-  }
-
-  // Waits for its check, so that a refused fitness leaves the generation that caused it for the caller to inspect.
-  const Index* build_wheel(Scratch::Frame& frame) {
-    auto* wheel = frame.take<Index>(state_.size);
-    const FaultCheck check(ctx_, Checks::immediate);
-    const double widest = std::ldexp(1, 62 - static_cast<int>(std::bit_width(static_cast<Word>(state_.size))));
-    for_each_index(backend_, state_.size,
-                   SizeSlot{state_.current.fitness.data, state_.current.leader.data, widest, wheel, check.sink()});
-    inclusive_sum(backend_, wheel, state_.size);
-    check.verify();
-    return wheel;
-  }
-
-  [[nodiscard]] Breeding<Gene> plan(const Index* wheel) const {
-    const double log_keep = std::log1p(-options_.mutation_rate.value_or(1 / static_cast<double>(state_.genes)));
-    return {.bounds = state_.bounds(),
-            .size = state_.size,
-            .parents = state_.current.genomes.data,
-            .children = state_.next.genomes.data,
-            .seed = state_.seed,
-            .generation = static_cast<std::uint32_t>(state_.generations + 1),
-            .merits = merits_of(state_.current),
-            .tournament_size = options_.tournament_size,
-            .wheel = wheel,
-            .crossover = options_.crossover,
-            .crossover_rate = options_.crossover_rate,
-            .gap_scale = -1 / std::fabs(log_keep),
-
-            .mutation_scale = options_.mutation_scale};
-  }
-
-  [[nodiscard]] EvolveProgress progress() const {
-    const Record record = read_back(backend_, state_.current.record.data);
-    return {state_.generations, state_.evaluations, record.merit > 0 ? record.fitness : not_a_number};
-  }
-
-  Context& ctx_;
-  Backend backend_;
-  const Fitness<Gene>& fitness_;
-  State& state_;
   const EvolveOptions& options_;
-  Index width_;
+  Index generations_;
+  Index evaluations_;
+  Clock::time_point start_ = Clock::now();
 };
+
+Stop run_to_a_limit(Evolution& evolution, const PopulationState& state, const EvolveOptions& options,
+                    const BroodStep& fitness, std::vector<EvolveProgress>& history) {
+  const Limits limits(state, options);
+  const bool watched = options.history || options.progress;
+  const BroodStep evaluate = [&](Context& worker, const Brood& brood) {
+    fitness(worker, brood);
+    evolution.appraise(worker, brood);
+  };
+  const auto look = [&] {
+    return watched || limits.need_the_record() ? evolution.progress(watched)
+                                               : EvolveProgress{state.generations, state.evaluations};
+  };
+  for (EvolveProgress now = state.evaluations > 0 ? look() : EvolveProgress{};;) {
+    if (state.evaluations > 0) {
+      if (const auto stop = limits.reached(now, state.aims.goals[0], evolution.unborn().rows.count)) return *stop;
+    }
+    evolution.bear(evaluate);
+    evolution.succession().advance();
+    now = look();
+    if (options.history) history.push_back(now);
+    if (options.progress && !options.progress(now)) return Stop::progress;
+  }
+}
+
+template <class Gene>
+Batch<Gene> batch_of(const Brood& brood, std::uint64_t seed) {
+  const auto own = [&](const auto& all) { return all.slice(0, brood.rows.first, brood.rows.count); };
+  const View<double, 2> objectives = own(brood.generation.objectives);
+  return {own(brood.generation.genes<Gene>()),
+          objectives,
+          {objectives.data, {brood.rows.count}, {objectives.shape[1]}, objectives.device},
+          own(brood.generation.violations),
+          brood.rows.first,
+          brood.number,
+          seed};
+}
+
+template <class Gene>
+BroodStep step_of(const Repair<Gene>& repair, std::uint64_t seed) {
+  if (!repair) return {};
+  return [&repair, seed](Context& worker, const Brood& brood) {
+    repair(worker, {brood.generation.genes<Gene>().slice(0, brood.rows.first, brood.rows.count), brood.rows.first,
+                    brood.number, seed});
+  };
+}
+
+template <class Gene>
+void finish_result(Context& ctx, Evolution& evolution, const Population<Gene>& population, EvolveResult<Gene>& result) {
+  const PopulationState& state = population.state();
+  static_cast<EvolveProgress&>(result) = evolution.progress(true);
+  const Index width = state.space.width();
+  if (!std::isnan(result.fitness))
+    result.best = download(ctx, View<Gene>(reinterpret_cast<Gene*>(state.best.data), {width}, ctx.device()));
+  const Index goals = std::ssize(state.aims.goals);
+  if (goals == 1) return;
+  const std::vector<Gene> genomes = download(ctx, population.genomes());
+  const std::vector<double> objectives = download(ctx, population.objectives());
+  for (const Index row : evolution.succession().first_front()) {
+    result.front.insert(result.front.end(), genomes.begin() + row * width, genomes.begin() + (row + 1) * width);
+    result.front_objectives.insert(result.front_objectives.end(), objectives.begin() + row * goals,
+                                   objectives.begin() + (row + 1) * goals);
+  }
+}
 
 }  // namespace
 
 template <class Gene>
 EvolveResult<Gene> evolve(Context& ctx, const std::type_identity_t<Fitness<Gene>>& fitness,
-                          Population<Gene>& population, const EvolveOptions& options) {
-  auto& state = population.state();
-  require_device(ctx, "the population", state.best.device);
+                          Population<Gene>& population, const EvolveOptions& options,
+                          const std::type_identity_t<Repair<Gene>>& repair) {
   require(static_cast<bool>(fitness), "there is no fitness function");
-  require(state.goal.value_or(options.goal) == options.goal, "a population keeps the goal of its first evolve");
-  require(options.selection != Selection::roulette || options.goal == Goal::maximize,
-          "roulette selection maximises: use a tournament, or a fitness that is larger when better");
-  require(options.generations >= 0, "generations cannot be negative");
-  require_between("tournament_size", options.tournament_size, 1, 4096);
-  require_between("crossover_rate", options.crossover_rate, 0, 1);
-  require_between("mutation_rate", options.mutation_rate.value_or(0), 0, 1);
-  require_between("mutation_scale", options.mutation_scale, 0, 1e6);
-  require_between("elites", options.elites, 0, state.size - 1);
-  return dispatch(ctx, [&](auto backend) {
-    return Evolution<Gene, decltype(backend)>(ctx, backend, fitness, state, options).run();
-  });
+  PopulationState& state = population.state();
+  Evolution evolution(ctx, state, options, step_of(repair, state.seed));
+  state.asked.reset();
+  EvolveResult<Gene> result;
+  const auto evaluate = [&](Context& worker, const Brood& brood) {
+    fitness(worker, batch_of<Gene>(brood, state.seed));
+  };
+  result.stopped_by = run_to_a_limit(evolution, state, options, evaluate, result.history);
+  finish_result(ctx, evolution, population, result);
+  if (std::isnan(result.fitness)) throw Error(ErrorCode::invalid_data, "the fitness of every individual is NaN");
+  return result;
 }
 
-template EvolveResult<Word> evolve<Word>(Context&, const Fitness<Word>&, Population<Word>&, const EvolveOptions&);
-template EvolveResult<float> evolve<float>(Context&, const Fitness<float>&, Population<float>&, const EvolveOptions&);
-template EvolveResult<double> evolve<double>(Context&, const Fitness<double>&, Population<double>&,
-                                             const EvolveOptions&);
+template <class Gene>
+Batch<Gene> ask(Context& ctx, Population<Gene>& population, const EvolveOptions& options,
+                const std::type_identity_t<Repair<Gene>>& repair) {
+  PopulationState& state = population.state();
+  Evolution evolution(ctx, state, options, step_of(repair, state.seed));
+  state.asked.reset();
+  evolution.bear([](Context& /*worker*/, const Brood& /*brood*/) {});
+  const Batch<Gene> batch = batch_of<Gene>(evolution.unborn(), state.seed);
+  dispatch(ctx, [&](auto backend) {
+    set_bytes(backend, batch.objectives.data, 0xFF, static_cast<std::size_t>(batch.objectives.size()) * sizeof(double));
+  });
+  evolution.progress(false);
+  state.asked = options;
+  return batch;
+}
+
+template <class Gene>
+EvolveResult<Gene> tell(Context& ctx, Population<Gene>& population) {
+  PopulationState& state = population.state();
+  if (!state.asked) throw Error(ErrorCode::invalid_argument, "there is nothing to tell: ask first");
+  Evolution evolution(ctx, state, *state.asked, {});
+  evolution.appraise(ctx, evolution.unborn());
+  evolution.succession().advance();
+  state.asked.reset();
+  EvolveResult<Gene> result;
+  finish_result(ctx, evolution, population, result);
+  return result;
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
+#define INCERTA_EVOLVES(Gene)                                                                                       \
+  template EvolveResult<Gene> evolve<Gene>(Context&, const Fitness<Gene>&, Population<Gene>&, const EvolveOptions&, \
+                                           const Repair<Gene>&);                                                    \
+  template Batch<Gene> ask<Gene>(Context&, Population<Gene>&, const EvolveOptions&, const Repair<Gene>&);           \
+  template EvolveResult<Gene> tell<Gene>(Context&, Population<Gene>&)
+// NOLINTEND(bugprone-macro-parentheses)
+INCERTA_EVOLVES(Word);
+INCERTA_EVOLVES(float);
+INCERTA_EVOLVES(double);
+INCERTA_EVOLVES(std::int32_t);
+INCERTA_EVOLVES(Item);
 
 }  // namespace incerta

@@ -1,55 +1,123 @@
 #include "host/evolution/population.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
+#include "host/core/machine_limits.hpp"
+#include "host/evolution/checkpoint.hpp"
 #include "kernels/core/memory.hpp"
+#include "kernels/evolution/permutation.hpp"
 
 namespace incerta {
 namespace {
 
-Index checked_genes(const Bits& space) { return space.genes; }
-
-template <class Real>
-Index checked_genes(const Reals<Real>& space) {
-  require(space.lower.size() == space.upper.size(), "there must be as many lower bounds as upper bounds");
-  for (std::size_t gene = 0; gene < space.lower.size(); ++gene) {
-    const double range = static_cast<double>(space.upper[gene]) - space.lower[gene];
-    if (!(range >= 0 && std::isfinite(range))) {
-      throw Error(ErrorCode::invalid_argument, "bounds must be finite, with lower <= upper,",
-                  {{"gene", static_cast<Index>(gene)}});
-    }
+template <class Gene>
+AnySpace any_space(const Space<Gene>& space) {
+  if constexpr (is_bits<Gene> || std::is_same_v<Gene, Item>) {
+    return {gene_type<Gene>, space.genes};
+  } else {
+    AnySpace any{gene_type<Gene>,
+                 std::ssize(space.lower),
+                 {space.lower.begin(), space.lower.end()},
+                 {space.upper.begin(), space.upper.end()},
+                 space.kinds};
+    if (any.kinds.empty() && std::is_integral_v<Gene>) any.kinds.assign(any.genes, GeneKind::integer);
+    return any;
   }
-  return std::ssize(space.lower);
+}
+
+// Null if it has none.
+const char* fault_of(const AnySpace& space, Index gene) {
+  const double lower = space.lower[gene];
+  const double upper = space.upper[gene];
+  const GeneKind kind = space.kinds.empty() ? GeneKind::real : space.kinds[gene];
+  if (!(lower <= upper && std::isfinite(upper - lower))) return "bounds must be finite, with lower <= upper,";
+  if (kind < GeneKind::integer && space.type == GeneType::integers) return "an integer gene cannot be real";
+  if (kind == GeneKind::log_real && lower <= 0) return "log-scaled bounds must be positive";
+  const double exact = space.type == GeneType::floats ? 0x1p24 : 0x1p53;
+  if (kind >= GeneKind::integer &&
+      (lower != std::floor(lower) || upper != std::floor(upper) || lower < -exact || upper > exact))
+    return "bounds must be whole numbers that the gene's type holds exactly";
+  return nullptr;
+}
+
+void require_space(const AnySpace& space) {
+  require_between("the number of genes", space.genes, 1, INT32_MAX);
+  if (!space.has_numbers()) return;
+  require(space.lower.size() == space.upper.size(), "there must be as many lower bounds as upper bounds");
+  require(space.kinds.empty() || space.kinds.size() == space.lower.size(),
+          "there must be a kind for each gene, or none");
+  for (Index gene = 0; gene < space.genes; ++gene) {
+    if (const char* fault = fault_of(space, gene)) throw Error(ErrorCode::invalid_argument, fault, {{"gene", gene}});
+  }
+}
+
+PermutationJob permutation_job(PermutationJob::Task task, const PopulationState& state, const Generation& generation,
+                               Range rows, FaultSink faults) {
+  PermutationJob job{task, {}, rows, nullptr, faults};
+  job.breeding.seed = state.seed;
+  job.breeding.genes = static_cast<std::uint32_t>(state.space.genes);
+  job.breeding.children = generation.genomes.data;
+  return job;
 }
 
 }  // namespace
 
-template <class Gene>
-Population<Gene>::State::State(Context& ctx, const Space<Gene>& space, Index individuals, std::uint64_t run_seed)
-    : size(individuals), genes(checked_genes(space)), seed(run_seed) {
+PopulationState::PopulationState(Context& ctx, AnySpace genes, Index individuals, std::uint64_t run_seed)
+    : space(std::move(genes)), size(individuals), seed(run_seed) {
   require_between("the population's size", size, 1, INT32_MAX);
-  require_between("the number of genes", genes, 1, INT32_MAX);
-  if constexpr (!is_bits<Gene>) {
-    lower = upload(ctx, view(space.lower));
-    upper = upload(ctx, view(space.upper));
+  require_space(space);
+  if (std::ranges::count(space.kinds, GeneKind::real) == space.genes) space.kinds.clear();
+  if (const double bytes = 3 * static_cast<double>(size) * static_cast<double>(4 * space.words() + 64);
+      ctx.backend() == Backend::cpu && bytes > 1e8) {
+    require_host_memory("the population", bytes);
   }
-  const Index width = bounds().width();
-  for (Generation<Gene>* generation : {&current, &next}) {
-    *generation = {{ctx, {size, width}}, {ctx, {size}}, {ctx, {1}}, {ctx, {1}}};
-    dispatch(ctx, [&](auto backend) { set_zero(backend, generation->record.data, 1); });
-  }
-  best = Array<Gene>(ctx, {width});
+  lower = upload(ctx, view(space.lower));
+  upper = upload(ctx, view(space.upper));
+  if (!space.kinds.empty()) kinds = upload(ctx, view(space.kinds));
+  current.genomes = Array<std::uint32_t, 2>(ctx, {size, space.words()});
+  records = Array<Record>(ctx, {2});
+  best = Array<std::uint32_t>(ctx, {space.words()});
+  dispatch(ctx, [&](auto backend) {
+    set_zero(backend, records.data, 2);
+    set_zero(backend, best.data, best.size());
+  });
+}
+
+void PopulationState::allocate(Context& ctx, Generation& generation, Index goals) const {
+  if (generation.genomes.size() == 0) generation.genomes = Array<std::uint32_t, 2>(ctx, {size, space.words()});
+  if (generation.objectives.shape[1] != goals) generation.objectives = Array<double, 2>(ctx, {size, goals});
+  if (generation.habits.size() > 0) return;
+  generation.violations = Array<double>(ctx, {size});
+  generation.merits = Array<Merit>(ctx, {size});
+  generation.habits = Array<Habit>(ctx, {size});
+  dispatch(ctx, [&](auto backend) { set_zero(backend, generation.habits.data, size); });
+}
+
+void PopulationState::check(Context& ctx, const Generation& generation, Range rows, FaultSink faults) const {
+  dispatch(ctx, [&](auto backend) {
+    if (space.type == GeneType::items)
+      return permute(backend, permutation_job(PermutationJob::Task::check, *this, generation, rows, faults));
+    with_gene_type(space.type, [&]<class Gene>(Gene /*type*/) {
+      const View<Gene, 2> own = generation.genes<Gene>().slice(0, rows.first, rows.count);
+      for_each_index(backend, own.size(), AdoptGenes<Gene>{bounds(), own, own.data, faults.shifted(rows.first, 0)});
+    });
+  });
 }
 
 template <class Gene>
 Population<Gene>::Population(Context& ctx, const Space<Gene>& space, Index size, std::uint64_t seed)
-    : state_(std::make_unique<State>(ctx, space, size, seed)) {
-  const Array<Gene, 2>& genomes = state_->current.genomes;
+    : state_(std::make_unique<PopulationState>(ctx, any_space(space), size, seed)) {
   dispatch(ctx, [&](auto backend) {
-    for_each_index(backend, genomes.size(), DrawGenes<Gene>{state_->bounds(), seed, genomes.data});
+    if constexpr (std::is_same_v<Gene, Item>) {
+      permute(backend, permutation_job(PermutationJob::Task::draw, *state_, state_->current, {0, size}, {}));
+    } else {
+      const View<Gene, 2> own = state_->current.genes<Gene>();
+      for_each_index(backend, own.size(), DrawGenes<Gene>{state_->bounds(), seed, own.data});
+    }
     wait(backend);
   });
 }
@@ -57,17 +125,20 @@ Population<Gene>::Population(Context& ctx, const Space<Gene>& space, Index size,
 template <class Gene>
 Population<Gene>::Population(Context& ctx, const Space<Gene>& space, const View<const Gene, 2>& genomes,
                              std::uint64_t seed)
-    : state_(std::make_unique<State>(ctx, space, genomes.shape[0], seed)) {
-  const Array<Gene, 2>& own = state_->current.genomes;
+    : state_(std::make_unique<PopulationState>(ctx, any_space(space), genomes.shape[0], seed)) {
+  const View<Gene, 2> own = state_->current.genes<Gene>();
   require_view(ctx, "genomes", genomes, own.shape);
   const FaultCheck check(ctx, Checks::immediate);
+  const FaultSink faults = check.sink(state_->space.genes);
   dispatch(ctx, [&](auto backend) {
-    for_each_index(backend, own.size(),
-                   AdoptGenes<Gene>{state_->bounds(), genomes, own.data, check.sink(state_->genes)});
+    for_each_index(backend, own.size(), AdoptGenes<Gene>{state_->bounds(), genomes, own.data, faults});
   });
+  if constexpr (std::is_same_v<Gene, Item>) state_->check(ctx, state_->current, {0, state_->size}, faults);
   check.verify();
 }
 
+template <class Gene>
+Population<Gene>::Population(std::unique_ptr<PopulationState> state) : state_(std::move(state)) {}
 template <class Gene>
 Population<Gene>::Population(Population&& other) noexcept = default;
 template <class Gene>
@@ -76,17 +147,40 @@ template <class Gene>
 Population<Gene>::~Population() = default;
 
 template <class Gene>
+void Population<Gene>::save(Context& ctx, const std::string& path, const std::string& label) const {
+  write_checkpoint(ctx, *state_, path, label);
+}
+
+template <class Gene>
+Population<Gene> Population<Gene>::load(Context& ctx, const std::string& path, const std::string& label) {
+  return Population(read_checkpoint(ctx, gene_type<Gene>, path, label));
+}
+
+template <class Gene>
 View<const Gene, 2> Population<Gene>::genomes() const {
-  return state_->current.genomes;
+  return state_->current.genes<Gene>();
+}
+
+template <class Gene>
+View<const double, 2> Population<Gene>::objectives() const {
+  return state_->current.objectives.slice(0, 0, violation().size());
 }
 
 template <class Gene>
 View<const double> Population<Gene>::fitness() const {
-  return state_->current.fitness.slice(0, 0, state_->goal ? state_->size : 0);
+  const View<const double, 2> all = objectives();
+  return {all.data, {all.shape[0]}, {all.shape[1]}, all.device};
+}
+
+template <class Gene>
+View<const double> Population<Gene>::violation() const {
+  return state_->current.violations.slice(0, 0, state_->evaluations > 0 ? state_->size : 0);
 }
 
 template class Population<Word>;
 template class Population<float>;
 template class Population<double>;
+template class Population<std::int32_t>;
+template class Population<Item>;
 
 }  // namespace incerta

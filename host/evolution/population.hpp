@@ -1,42 +1,112 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "incerta/array.hpp"
 #include "incerta/evolution.hpp"
 #include "kernels/evolution/genome.hpp"
-#include "kernels/evolution/ranking.hpp"
+#include "kernels/evolution/record.hpp"
 
 namespace incerta {
 
+/// Checkpoints hold these numbers.
+enum class GeneType : std::int64_t { bits, floats, doubles, integers, items };
+
 template <class Gene>
-struct Generation {
-  Array<Gene, 2> genomes;
-  Array<double> fitness;
-  Array<Candidate> leader;
-  /// The best of this generation and all before it.
-  Array<Record> record;
+inline constexpr GeneType gene_type = is_bits<Gene>                  ? GeneType::bits
+                                      : std::is_same_v<Gene, float>  ? GeneType::floats
+                                      : std::is_same_v<Gene, double> ? GeneType::doubles
+                                      : std::is_same_v<Gene, Item>   ? GeneType::items
+                                                                     : GeneType::integers;
+
+/// Calls `function` with a gene of that type.
+template <class Function>
+void with_gene_type(GeneType type, const Function& function) {
+  switch (type) {
+    case GeneType::bits: return function(Word{});
+    case GeneType::floats: return function(float{});
+    case GeneType::doubles: return function(double{});
+    case GeneType::integers: return function(std::int32_t{});
+    case GeneType::items: return function(Item{});
+  }
+}
+
+/// A `Space` of any type.
+struct AnySpace {
+  GeneType type;
+  Index genes;
+  /// Empty unless the genes are numbers, and `kinds` also if all are real.
+  std::vector<double> lower{};
+  std::vector<double> upper{};
+  std::vector<GeneKind> kinds{};
+
+  [[nodiscard]] bool has_numbers() const { return type != GeneType::bits && type != GeneType::items; }
+  [[nodiscard]] Index width() const { return type == GeneType::bits ? ceil_div(genes, 64) : genes; }
+  /// A genome's size, in 32 bits.
+  [[nodiscard]] Index words() const { return width() * (type == GeneType::bits || type == GeneType::doubles ? 2 : 1); }
 };
 
-template <class Gene>
-struct Population<Gene>::State {
-  Index size = 0;
-  Index genes = 0;
-  std::uint64_t seed = 0;
-  Array<Gene> lower;
-  Array<Gene> upper;
-  /// Children are made in `next`, and the two are swapped only when a generation is whole.
-  Generation<Gene> current;
-  Generation<Gene> next;
-  Array<Gene> best;
+struct Generation {
+  Array<std::uint32_t, 2> genomes;
+  Array<double, 2> objectives{};
+  Array<double> violations{};
+  Array<Merit> merits{};
+  Array<Habit> habits{};
+
+  [[nodiscard]] Individuals rows() const {
+    return {genomes.data, objectives.data,  violations.data,    merits.data,
+            habits.data,  genomes.shape[1], objectives.shape[1]};
+  }
+  template <class Gene>
+  [[nodiscard]] View<Gene, 2> genes() const {
+    return {reinterpret_cast<Gene*>(genomes.data),
+            {genomes.shape[0], genomes.shape[1] * 4 / Index{sizeof(Gene)}},
+            genomes.device};
+  }
+};
+
+/// What a population's merits depend on, and so cannot change.
+struct Aims {
+  std::vector<Goal> goals;
+  Constraints constraints = Constraints::feasible_first;
+  double penalty = 0;
+
+  bool operator==(const Aims&) const = default;
+};
+
+struct PopulationState {
+  AnySpace space;
+  Index size;
+  std::uint64_t seed;
+  Array<double> lower;
+  Array<double> upper;
+  Array<GeneKind> kinds;
+  /// Children are made in `next`, and `current` changes only when they all have their fitness.
+  Generation current;
+  Generation next;
+  Generation spare;
+  /// [2]: the newer one is at `generations % 2`.
+  Array<Record> records;
+  Array<std::uint32_t> best;
   Index generations = 0;
+  /// 0 until the first generation has been evaluated, which also fixes the aims.
   Index evaluations = 0;
-  /// Set once the first generation has been evaluated.
-  std::optional<Goal> goal;
+  Aims aims;
+  /// The options of a generation that waits for `tell`.
+  std::optional<EvolveOptions> asked;
+  /// Whether a generation takes so little time that threads would only slow it. No result depends on this.
+  bool quick = false;
 
-  State(Context& ctx, const Space<Gene>& space, Index individuals, std::uint64_t run_seed);
+  /// Checks the space, and leaves the genomes unwritten.
+  PopulationState(Context& ctx, AnySpace genes, Index individuals, std::uint64_t run_seed);
 
-  [[nodiscard]] GeneBounds<Gene> bounds() const { return {genes, lower.data, upper.data}; }
+  [[nodiscard]] GeneBounds bounds() const { return {space.genes, space.width(), lower.data, upper.data, kinds.data}; }
+  [[nodiscard]] Record* record(Index generation) const { return records.data + (generation & 1); }
+  /// Gives it whichever of its arrays it lacks.
+  void allocate(Context& ctx, Generation& generation, Index goals) const;
+  /// Reports each of these rows that is outside the space.
+  void check(Context& ctx, const Generation& generation, Range rows, FaultSink faults) const;
 };
 
 }  // namespace incerta

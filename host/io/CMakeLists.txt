@@ -7,6 +7,7 @@ find_package(tsl-robin-map REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(packing REQUIRED IMPORTED_TARGET libxxhash libzstd)
+pkg_check_modules(muparser REQUIRED IMPORTED_TARGET muparser)
 
 add_library(incerta_io STATIC
   byte_stream.cpp
@@ -20,6 +21,7 @@ add_library(incerta_io STATIC
   edge_file.cpp
   edge_layout.cpp
   encoding.cpp
+  formula.cpp
   graph_file.cpp
   headings.cpp
   id_table.cpp
@@ -31,6 +33,7 @@ add_library(incerta_io STATIC
   node_tables.cpp
   npy_file.cpp
   output_file.cpp
+  programs.cpp
   rows.cpp
   sequences.cpp
   svg_plot.cpp
@@ -40,5 +43,5 @@ add_library(incerta_io STATIC
 target_include_directories(incerta_io PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(incerta_io
   PUBLIC incerta fmt::fmt nlohmann_json::nlohmann_json
-  PRIVATE OpenMP::OpenMP_CXX PkgConfig::packing SQLite::SQLite3 tsl::robin_map ZLIB::ZLIB)
+  PRIVATE OpenMP::OpenMP_CXX PkgConfig::muparser PkgConfig::packing SQLite::SQLite3 tsl::robin_map ZLIB::ZLIB)
 incerta_batch_sources(incerta_io)

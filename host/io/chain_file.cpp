@@ -12,7 +12,7 @@
 namespace incerta::io {
 namespace {
 
-using Words = std::vector<std::string>;
+using Phrases = std::vector<std::string>;
 
 bool is_word(std::string_view field) { return !field.empty() && !looks_numeric(field); }
 
@@ -61,7 +61,7 @@ class SquareTable {
     if (sided && !top_.empty()) order_rows_as_columns();
     if (!top_.empty() && ends_with_margins())
       refuse(name_, "its last row and column, {}, are totals: leave them out", shown(top_.back()));
-    const Words& names = top_.empty() && sided ? side_ : top_;
+    const Phrases& names = top_.empty() && sided ? side_ : top_;
     return {name_, names.empty() ? NodeIds::counting_from_one(rows_) : named(names), std::move(values_)};
   }
 
@@ -131,8 +131,8 @@ class SquareTable {
     values_ = std::move(ordered);
   }
 
-  [[nodiscard]] NodeIds named(const Words& names) const {
-    Words sorted = names;
+  [[nodiscard]] NodeIds named(const Phrases& names) const {
+    Phrases sorted = names;
     std::sort(sorted.begin(), sorted.end());
     if (sorted[0].empty()) refuse(name_, "a state has an empty name");
     if (const auto twice = std::adjacent_find(sorted.begin(), sorted.end()); twice != sorted.end()) {
@@ -147,9 +147,9 @@ class SquareTable {
   }
 
   std::string name_;
-  Words top_;
-  Words first_row_;
-  Words side_;
+  Phrases top_;
+  Phrases first_row_;
+  Phrases side_;
   std::vector<Index> lines_;
   std::vector<double> values_;  // All but the first column.
   Index rows_ = 0;

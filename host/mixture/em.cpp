@@ -140,10 +140,10 @@ PassResult pass_over(Context& ctx, const Input<2>& points, const GaussianMixture
 
 // Columns that depend on each other leave a pivot to rounding, which a large variance makes greater than any floor.
 void keep_definite(double* covariance, Index size) {
-  for (double ridge = 1e-12; ridge < 1; ridge *= 10) {
+  for (int decade = -12; decade < 0; ++decade) {
     std::vector<double> trial(covariance, covariance + size * size);
     if (factor_in_place(trial.data(), size, 1e-13)) return;
-    for (Index j = 0; j < size; ++j) covariance[j * size + j] *= 1 + ridge;
+    for (Index j = 0; j < size; ++j) covariance[j * size + j] *= 1 + std::pow(10, decade);
   }
 }
 
@@ -162,7 +162,7 @@ std::vector<double> factors_of(const GaussianMixture& mixture) {
   for (Index at = 0; at < std::ssize(factors); at += size * size) {
     if (factor_in_place(&factors[at], size)) continue;
     throw Error(ErrorCode::invalid_argument, "a covariance is not positive definite",
-                {{"component", at / spread_size(mixture)}});
+                {{"component", at / std::max<Index>(1, spread_size(mixture))}});
   }
   return factors;
 }

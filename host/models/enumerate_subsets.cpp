@@ -48,8 +48,8 @@ Branch weigh_branch(Context& ctx, const TreeLevel& roots, Index root, const Regr
     for_each_index(backend, count, LeafOdds{leaves, factor.odds(), std::popcount(static_cast<std::uint64_t>(root))});
     top_k(ctx, View<double>(leaves, {count}, ctx.device()), positions, log_odds);
     for_each_index(backend, count, LeafWeight{leaves, log_odds.data});
-    for (int j = later - 1; j >= 0; --j)
-      reduce_indices(backend, Index{1} << j, FoldPredictor{leaves, Index{1} << j}, weights.data + j);
+    for (Index half = count / 2, j = later - 1; half > 0; half /= 2, --j)
+      reduce_indices(backend, half, FoldPredictor{leaves, half}, weights.data + j);
     copy_values(backend, leaves, weights.data + later, 1);
   });
   Branch branch{{}, download(ctx, weights)};

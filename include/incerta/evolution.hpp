@@ -1,59 +1,35 @@
 #pragma once
 
-// Genetic algorithms whose population stays on the context's device.
+// Genetic algorithms, differential evolution and NSGA-II, with a population that stays on the context's device.
 
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <type_traits>
 #include <vector>
 
 #include "incerta/attributes.hpp"
 #include "incerta/context.hpp"
+#include "incerta/genome.hpp"
+#include "incerta/pareto.hpp"
 #include "incerta/random.hpp"
 #include "incerta/view.hpp"
 
 namespace incerta {
 
-/// 64 genes of a bit genome: gene g is bit g % 64 of word g / 64. Bits past the last gene are always 0.
-using Word = std::uint64_t;
-
-INCERTA_HOST_DEVICE inline int count_ones(Word word) {
-#ifdef __CUDA_ARCH__
-  return __popcll(word);
-#else
-  return __builtin_popcountll(word);
-#endif
-}
-
-/// The set of genomes to search. `Gene` is float or double here, and `Word` below.
-template <class Gene>
-struct Space {
-  /// The least and greatest value of each gene.
-  std::vector<Gene> lower, upper;
-
-  Space(std::vector<Gene> least, std::vector<Gene> greatest) : lower(std::move(least)), upper(std::move(greatest)) {}
-  Space(Index genes, Gene least, Gene greatest)
-      : lower(static_cast<std::size_t>(genes > 0 ? genes : 0), least), upper(lower.size(), greatest) {}
-};
-
-template <>
-struct Space<Word> {
-  Index genes = 0;
-};
-
-using Bits = Space<Word>;
-template <class Real>
-using Reals = Space<Real>;
-
-/// Genomes that need a fitness.
+/// Genomes that need a fitness. Every view is on the context's device.
 template <class Gene>
 struct Batch {
-  /// [individuals, genes or words], contiguous, on the context's device.
+  /// [individuals, genes or words], contiguous.
   View<const Gene, 2> genomes;
-  /// [individuals], to be filled. NaN marks an individual that loses to all others.
+  /// [individuals, objectives], contiguous, to be filled. NaN marks an individual that loses to all others.
+  View<double, 2> objectives;
+  /// The first column of those.
   View<double> fitness;
+  /// [individuals]: 0 at first. Set it above 0 to say how far one breaks the constraints.
+  View<double> violation;
   /// The place of row 0 in the population.
   Index first = 0;
   Index generation = 0;
@@ -65,85 +41,217 @@ struct Batch {
   }
 };
 
-/// On the CPU it gets cache-sized batches, from several threads at once, each with a context of its own.
-/// On CUDA it gets a whole generation, and enqueues its work on `ctx.stream()`. See also per_row.cuh.
+/// New genomes that may be changed before they are evaluated. They must stay in their space.
+template <class Gene>
+struct RepairBatch {
+  View<Gene, 2> genomes;
+  Index first = 0;
+  Index generation = 0;
+  std::uint64_t seed = 0;
+
+  [[nodiscard]] INCERTA_HOST_DEVICE RandomStream random(Index row) const {
+    return {seed, static_cast<std::uint32_t>(first + row), static_cast<std::uint32_t>(generation), 0xFF};
+  }
+};
+
+/// On the CPU these get cache-sized batches, from several threads at once, each with a context of its own.
+/// On CUDA they get a whole generation, and enqueue their work on `ctx.stream()`. See also per_row.cuh.
 template <class Gene>
 using Fitness = std::function<void(Context& ctx, const Batch<Gene>& batch)>;
+template <class Gene>
+using Repair = std::function<void(Context& ctx, const RepairBatch<Gene>& batch)>;
+
+struct INCERTA_PRIVATE PopulationState;
 
 /// Up to 2^31 - 1 genomes of up to 2^31 - 1 genes, with the best one seen so far. `evolve` advances it.
 template <class Gene>
 class INCERTA_API Population {
  public:
   /// Drawn uniformly from `space`. The seed also decides every later generation.
-  Population(Context& ctx, const Space<Gene>& space, Index size, std::uint64_t seed = 0);
+  Population(Context& ctx, const Space<Gene>& space, Index size = 100, std::uint64_t seed = 0);
   /// A copy of `genomes` [individuals, genes or words]. One outside `space` is refused.
   Population(Context& ctx, const Space<Gene>& space, const View<const Gene, 2>& genomes, std::uint64_t seed = 0);
   Population(Population&& other) noexcept;
   Population& operator=(Population&& other) noexcept;
   ~Population();
 
-  /// [individuals, genes or words] on the device, valid until the next `evolve`.
-  [[nodiscard]] View<const Gene, 2> genomes() const;
-  /// [individuals] on the device, valid until the next `evolve`; empty before the first.
-  [[nodiscard]] View<const double> fitness() const;
+  /// Replaces the file at `path` in one step, so a kill leaves the old checkpoint or the new. `label` should name the
+  /// problem: `load` refuses another. Blocks, and may be called from `progress`.
+  void save(Context& ctx, const std::string& path, const std::string& label = {}) const;
+  /// With the same fitness and options, it goes on to the same bits as the population that was saved.
+  static Population load(Context& ctx, const std::string& path, const std::string& label = {});
 
-  struct INCERTA_PRIVATE State;
+  /// These are on the device, and last until the population next advances. [individuals, genes or words].
+  [[nodiscard]] View<const Gene, 2> genomes() const;
+  /// [individuals, objectives], its first column, and [individuals]. They are empty before the first evaluation.
+  [[nodiscard]] View<const double, 2> objectives() const;
+  [[nodiscard]] View<const double> fitness() const;
+  [[nodiscard]] View<const double> violation() const;
+
   /// For the library's own use.
-  [[nodiscard]] State& state() { return *state_; }
+  [[nodiscard]] PopulationState& state() const { return *state_; }
 
  private:
-  std::unique_ptr<State> state_;
+  explicit Population(std::unique_ptr<PopulationState> state);
+  std::unique_ptr<PopulationState> state_;
 };
 
-enum class Goal { maximize, minimize };
+enum class Algorithm {
+  /// Differential, for one objective of real genes if no genetic operator is named; otherwise genetic.
+  automatic,
+  genetic,
+  /// Each individual meets a trial, part of which is a selected genome plus a multiple of the difference of two others.
+  differential,
+};
 
 enum class Selection {
   /// The best of `tournament_size` individuals, drawn with replacement.
   tournament,
   /// In proportion to fitness, which must be finite, not negative, and maximised. Uniform if all are 0.
   roulette,
+  /// The same chances, but by evenly spaced pointers, so that each individual gets its due to within one.
+  stochastic_universal,
+  /// Linear in rank: the best gets `rank_pressure` times the mean chance.
+  rank,
 };
 
-enum class Crossover { uniform, one_point };
+/// `automatic` is uniform for bits, SBX for numbers, and order for permutations.
+enum class Crossover { automatic, uniform, one_point, two_point, sbx, order };
 
+/// `automatic` is a flip for bits, polynomial for numbers, and inversion for permutations.
+enum class Mutation { automatic, flip, gaussian, polynomial, swap, inversion };
+
+enum class Survival {
+  /// `children` for bits, or if `elites` is given; otherwise `best`.
+  automatic,
+  /// The children replace all but the elites.
+  children,
+  /// The best of parents and children together. With several objectives that is NSGA-II, and the only choice.
+  best,
+};
+
+/// What a violation does to an individual's chances. The result is feasible if any individual was, whichever it is.
+enum class Constraints {
+  /// Any feasible individual beats any other, and those compare by their violation.
+  feasible_first,
+  /// Every objective is worse by `penalty` times the violation.
+  penalty,
+  /// Its fitness counts as 0. For a fitness that is maximised and not negative.
+  zero,
+};
+
+/// A population after some generation. With several objectives, the fitness is the first.
 struct EvolveProgress {
-  /// Counted over every `evolve` of this population.
+  /// Counted over the population's whole life. The first generation is number 0.
   Index generations = 0;
   Index evaluations = 0;
-  /// The best fitness evaluated so far.
+  /// Of the best individual evaluated so far, and the generation in which it was.
   double fitness = 0;
+  double violation = 0;
+  Index improved_in = 0;
+  /// Of the living: the best one's fitness, the mean of the finite ones, and how many are feasible.
+  double current_best = 0;
+  double mean = 0;
+  Index feasible = 0;
 };
 
+enum class Stop { generations, evaluations, seconds, good_enough, stagnation, progress };
+
+/// It is on the host.
 template <class Gene>
 struct EvolveResult : EvolveProgress {
-  /// The genome that had that fitness, on the host.
+  /// The genome that had the best fitness.
   std::vector<Gene> best;
+  /// With several objectives: the living individuals that none dominates, without repeats, by their first objective.
+  /// They are [count, genes or words] and [count, objectives].
+  std::vector<Gene> front;
+  std::vector<double> front_objectives;
+  /// If it was asked for: each generation of this call.
+  std::vector<EvolveProgress> history;
+  Stop stopped_by = Stop::generations;
 };
 
 struct EvolveOptions {
-  Index generations = 100;
+  /// The first limit that is met ends the call. The first three count from its start, and `evaluations` is never
+  /// passed, except by a new population's first generation. With none of the first four, it breeds 1,000 generations.
+  std::optional<Index> generations{};
+  std::optional<Index> evaluations{};
+  std::optional<double> seconds{};
+  /// Generations without a better individual. This and the next are for one objective.
+  std::optional<Index> stagnation{};
+  std::optional<double> good_enough{};
+
   Goal goal = Goal::maximize;
+  /// One for each of several objectives, instead of `goal`.
+  std::vector<Goal> goals{};
+  Constraints constraints = Constraints::feasible_first;
+  double penalty = 1;
+
+  Algorithm algorithm = Algorithm::automatic;
   Selection selection = Selection::tournament;
-  int tournament_size = 2;
-  Crossover crossover = Crossover::uniform;
-  /// The probability that a child has two parents; otherwise it copies one.
-  double crossover_rate = 1;
-  /// The probability that a gene mutates; by default 1 / genes. A bit flips. A real gene takes a Gaussian step,
-  /// and stops at its bound.
+  /// By default 2; for differential evolution and permutations, a twelfth of an island, from 2 to 8.
+  std::optional<Index> tournament_size{};
+  /// From 1 to 2.
+  double rank_pressure = 1.8;
+  Crossover crossover = Crossover::automatic;
+  /// The probability that a child has two parents instead of copying one: by default 1, or 0.9 with several objectives.
+  /// In differential evolution, that a gene comes from the difference: by default it adapts.
+  std::optional<double> crossover_rate{};
+  /// The greater these are, the closer SBX and polynomial mutation keep a child to its parents. By default 15 and 20,
+  /// or for one objective of reals alone, both 1.
+  std::optional<double> crossover_index{};
+  std::optional<double> mutation_index{};
+  /// The multiple of the difference; by default it adapts.
+  std::optional<double> differential_weight{};
+  Mutation mutation = Mutation::automatic;
+  /// The probability that a gene mutates. By default a child has one mutation on average, or 0.4 polynomial ones if all
+  /// its genes are real; a trial has none, or 0.2 if any gene is whole. No default is above a half.
   std::optional<double> mutation_rate{};
   /// The Gaussian step's standard deviation, as a share of the gene's range.
   double mutation_scale = 0.05;
-  /// This many of the best pass to the next generation unchanged, and are not evaluated again.
-  Index elites = 1;
-  /// Called after each generation, which makes CUDA wait for it. Returning false stops the run.
+  Survival survival = Survival::automatic;
+  /// With `Survival::children`, this many of each island's best (by default 1) live on, and are not evaluated again.
+  std::optional<Index> elites{};
+
+  /// Individual i lives on island i % islands. Every `migration_interval` generations, copies of an island's best
+  /// `migrants` replace the worst of the next island in a ring.
+  Index islands = 1;
+  Index migration_interval = 20;
+  Index migrants = 1;
+
+  /// The most rows that a callback gets on the CPU. By default a generation makes at least 32 batches.
+  std::optional<Index> batch_size{};
+  bool history = false;
+  /// Called after each generation. Returning false stops the run. On CUDA, each generation waits for the device if
+  /// there is this, a history, a wheel, several objectives, or a limit on time, stagnation or fitness.
   std::function<bool(const EvolveProgress&)> progress{};
 };
 
-/// Evaluates the population if it is new, then breeds `options.generations` more generations. Keep one fitness and
-/// goal for a population. Throws if every fitness so far is NaN. Blocks at the end.
-/// One seed gives the same bits on one back end and machine, whatever the thread count or the split into calls.
+/// Evaluates the population if it is new, and then breeds until a limit. Keep one fitness for a population; its goals
+/// and its handling of constraints cannot change. Throws if every fitness so far is NaN. Blocks at the end. One seed
+/// gives the same bits on one back end and machine, whatever the thread count or the split into calls.
 template <class Gene>
 INCERTA_API EvolveResult<Gene> evolve(Context& ctx, const std::type_identity_t<Fitness<Gene>>& fitness,
-                                      Population<Gene>& population, const EvolveOptions& options = {});
+                                      Population<Gene>& population, const EvolveOptions& options = {},
+                                      const std::type_identity_t<Repair<Gene>>& repair = {});
+
+/// The same with a new population of the default size and seed.
+template <class Gene>
+EvolveResult<Gene> evolve(Context& ctx, const std::type_identity_t<Fitness<Gene>>& fitness, const Space<Gene>& space,
+                          const EvolveOptions& options = {}, const std::type_identity_t<Repair<Gene>>& repair = {}) {
+  Population<Gene> population(ctx, space);
+  return evolve(ctx, fitness, population, options, repair);
+}
+
+/// For a fitness that is computed elsewhere: the next genomes, with their objectives set to NaN. Fill those, and
+/// `tell`. Asking again first, even after `save` and `load`, gives the same genomes. Limits are the caller's to keep.
+/// Blocks.
+template <class Gene>
+INCERTA_API Batch<Gene> ask(Context& ctx, Population<Gene>& population, const EvolveOptions& options = {},
+                            const std::type_identity_t<Repair<Gene>>& repair = {});
+
+/// Ends the generation that was asked for, just as `evolve` would. The fitness is NaN until one was a number. Blocks.
+template <class Gene>
+INCERTA_API EvolveResult<Gene> tell(Context& ctx, Population<Gene>& population);
 
 }  // namespace incerta

@@ -1,9 +1,10 @@
 #pragma once
 
-// Turns a function of one genome into a `Fitness`. Compiled by nvcc it serves both back ends; by another compiler,
-// the CPU alone.
+// Turns a function of one genome into a `Fitness` or a `Repair`. Compiled by nvcc it serves both back ends; by another
+// compiler, the CPU alone.
 
 #include <type_traits>
+#include <utility>
 
 #include "incerta/evolution.hpp"
 
@@ -25,6 +26,23 @@ struct Row {
   [[nodiscard]] INCERTA_HOST_DEVICE const Gene* end() const { return data + size; }
 };
 
+template <class Gene>
+struct MutableRow {
+  Gene* data;
+  int size;
+
+  INCERTA_HOST_DEVICE Gene& operator[](int at) const { return data[at]; }
+  [[nodiscard]] INCERTA_HOST_DEVICE Gene* begin() const { return data; }
+  [[nodiscard]] INCERTA_HOST_DEVICE Gene* end() const { return data + size; }
+};
+
+/// What a function returns if it has constraints, or several objectives.
+template <int Objectives = 1>
+struct Evaluation {
+  double objectives[Objectives];
+  double violation = 0;
+};
+
 // A program may hold both forms, so they need different symbols.
 #ifdef INCERTA_PER_ROW_KERNELS
 inline namespace both_back_ends {
@@ -33,15 +51,38 @@ inline namespace cpu_only {
 #endif
 namespace rows {
 
+template <class Function, class Genome, class AnyBatch>
+INCERTA_HOST_DEVICE auto call(const Function& function, Genome genome, const AnyBatch& batch, Index row) {
+  if constexpr (std::is_invocable_v<const Function&, Genome, RandomStream&>) {
+    RandomStream random = batch.random(row);
+    return function(genome, random);
+  } else {
+    return function(genome);
+  }
+}
+
+template <class Result>
+inline constexpr Index objectives_in = 1;
+template <int Count>
+inline constexpr Index objectives_in<Evaluation<Count>> = Count;
+
+template <class Function, class Gene>
+using ResultOf = decltype(call(std::declval<Function>(), Row<Gene>{}, Batch<Gene>{}, 0));
+
 template <class Function, class Gene>
 INCERTA_HOST_DEVICE void score(const Function& function, const Batch<Gene>& batch, Index row, const Gene* genes) {
-  const Row<Gene> genome{genes, static_cast<int>(batch.genomes.shape[1])};
-  if constexpr (std::is_invocable_v<const Function&, Row<Gene>, RandomStream&>) {
-    RandomStream random = batch.random(row);
-    batch.fitness(row) = static_cast<double>(function(genome, random));
+  const auto result = call(function, Row<Gene>{genes, static_cast<int>(batch.genomes.shape[1])}, batch, row);
+  if constexpr (std::is_arithmetic_v<decltype(result)>) {
+    batch.fitness(row) = static_cast<double>(result);
   } else {
-    batch.fitness(row) = static_cast<double>(function(genome));
+    for (Index k = 0; k < objectives_in<ResultOf<Function, Gene>>; ++k) batch.objectives(row, k) = result.objectives[k];
+    batch.violation(row) = result.violation;
   }
+}
+
+template <class Function, class Gene>
+INCERTA_HOST_DEVICE void repair(const Function& function, const RepairBatch<Gene>& batch, Index row) {
+  call(function, MutableRow<Gene>{&batch.genomes(row, 0), static_cast<int>(batch.genomes.shape[1])}, batch, row);
 }
 
 #ifdef INCERTA_PER_ROW_KERNELS
@@ -85,6 +126,12 @@ __global__ void score_in_place(Function function, Batch<Gene> batch) {
 }
 
 template <class Function, class Gene>
+__global__ void repair_in_place(Function function, RepairBatch<Gene> batch) {
+  const Index row = Index{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (row < batch.genomes.shape[0]) repair(function, batch, row);
+}
+
+template <class Function, class Gene>
 void score_on_device(Stream stream, const Function& function, const Batch<Gene>& batch) {
   constexpr std::size_t shared_limit = std::size_t{48} << 10;
   const Index pitch = batch.genomes.shape[1] | 1;
@@ -104,10 +151,12 @@ void score_on_device(Stream stream, const Function& function, const Batch<Gene>&
 }  // namespace rows
 
 /// `function` is a trivially copyable object with a const INCERTA_HOST_DEVICE call operator that takes a `Row<Gene>`,
-/// and optionally a `RandomStream&`, and returns the fitness.
+/// and optionally a `RandomStream&`, and returns the fitness or an `Evaluation`.
 template <class Function>
 auto per_row(Function function) {
-  return [function](Context& ctx, const auto& batch) {
+  return [function]<class Gene>(Context& ctx, const Batch<Gene>& batch) {
+    if (batch.objectives.shape[1] != rows::objectives_in<rows::ResultOf<Function, Gene>>)
+      throw Error(ErrorCode::invalid_argument, "the function must return one objective for each of the options' goals");
     if (ctx.backend() == Backend::cpu) {
       for (Index row = 0; row < batch.genomes.shape[0]; ++row) {
         rows::score(function, batch, row, &batch.genomes(row, 0));
@@ -118,6 +167,25 @@ auto per_row(Function function) {
     rows::score_on_device(ctx.stream(), function, batch);
 #else
     throw Error(ErrorCode::unavailable, "per_row runs on CUDA only from a file that nvcc compiled");
+#endif
+  };
+}
+
+/// The same for a function that changes a `MutableRow<Gene>`, and returns nothing.
+template <class Function>
+auto repair_per_row(Function function) {
+  return [function]<class Gene>(Context& ctx, const RepairBatch<Gene>& batch) {
+    const Index count = batch.genomes.shape[0];
+    if (ctx.backend() == Backend::cpu) {
+      for (Index row = 0; row < count; ++row) rows::repair(function, batch, row);
+      return;
+    }
+#ifdef INCERTA_PER_ROW_KERNELS
+    constexpr unsigned threads = 64;
+    launch(ctx.stream(), {static_cast<unsigned>((count + threads - 1) / threads), threads},
+           rows::repair_in_place<Function, Gene>, function, batch);
+#else
+    throw Error(ErrorCode::unavailable, "repair_per_row runs on CUDA only from a file that nvcc compiled");
 #endif
   };
 }

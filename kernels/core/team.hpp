@@ -22,7 +22,9 @@ struct Solo {
   /// sees its own earlier writes; others see them after `sync`.
   template <class Body>
   static void each(int count, const Body& body) {
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
     for (int i = 0; i < count; ++i) body(i);
   }
 

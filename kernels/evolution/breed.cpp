@@ -3,7 +3,10 @@
 
 #include "kernels/evolution/breed.hpp"
 
+#include <algorithm>
 #include <cstring>
+
+#include "kernels/core/team.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/evolution/breed.cpp"
@@ -52,29 +55,98 @@ HWY_INLINE void blend(const Gene* first, const Gene* second, const std::uint8_t*
 }
 
 template <class Gene>
-void splice(const Gene* first, const Gene* second, Index cut, Index width, Gene* HWY_RESTRICT child) {
-  const Index whole = cut / genes_per_element<Gene>;
-  std::memcpy(child, first, static_cast<std::size_t>(whole) * sizeof(Gene));
-  std::memcpy(child + whole, second + whole, static_cast<std::size_t>(width - whole) * sizeof(Gene));
+void splice(const Gene* first, const Gene* second, const Mating& pair, Index width, Gene* HWY_RESTRICT child) {
   if constexpr (is_bits<Gene>) {
-    if (whole < width) child[whole] ^= (first[whole] ^ second[whole]) & low_bits(cut % 64);
+    for (Index at = 0; at < width; ++at) child[at] = second[at] ^ ((first[at] ^ second[at]) & cut_mask(pair, 64 * at));
+  } else {
+    std::copy(first, first + pair.cut, child);
+    std::copy(second + pair.cut, second + pair.end, child + pair.cut);
+    std::copy(first + pair.end, first + width, child + pair.end);
   }
 }
 
-template <class Gene>
-HWY_NOINLINE void choose_parents(Scratch& scratch, const Breeding<Gene> breeding, Range children, Mating* pairs) {
+HWY_NOINLINE void choose_parents(Scratch& scratch, const Matchmaker matchmaker, Range children, Mating* pairs) {
   Scratch::Frame frame(scratch);
-  const Index length = breeding.mating_blocks();
+  const Index length = matchmaker.blocks();
   auto* blocks = frame.take<PhiloxBlock>(children.count * length + philox_group);
-  philox_streams(breeding.seed, breeding.counter(children.first, mating), children.count, length, blocks);
+  philox_streams(matchmaker.seed, matchmaker.counter(children.first, mating), children.count, length, blocks);
   const auto* words = reinterpret_cast<const std::uint32_t*>(blocks);
-  // Other cores wrote much of the fitness, and a tournament would wait for each value in turn.
-  for (Index i = 0; i < 4 * children.count * length; ++i) {
-    hwy::Prefetch(breeding.merits.fitness + to_below(words[i], static_cast<std::uint32_t>(breeding.size)));
-  }
+  // Other cores wrote many of the merits, and a tournament would wait for each in turn.
+  for (Index i = 0; i < 4 * children.count * length && matchmaker.islands.individuals > 1024; ++i)
+    hwy::Prefetch(matchmaker.merits + to_below(words[i], matchmaker.islands.individuals));
   for (Index i = 0; i < children.count; ++i) {
     const std::uint32_t* next = words + 4 * i * length;
-    pairs[i] = breeding.mate([&next] { return *next++; });
+    pairs[i] = matchmaker.mate(children.first + i, [&next] { return *next++; });
+  }
+}
+
+// `Variation::sbx_share`, a vector at a time.
+void sbx_shares(float spread_power, const std::uint32_t* words, Index count, float* shares) {
+  for (Index at = 0; at < count; at += lanes<float>) {
+    const auto bits = load(words + at);
+    const auto has = [&](std::uint32_t bit)
+                         HWY_ATTR { return hn::RebindMask(Tag<float>(), hn::TestBit(bits, splat(bit))); };
+    const auto whole = hn::BitCast(Tag<std::int32_t>(), hn::ShiftRight<8>(bits) | splat(1U));
+    const auto log_spread =
+        hn::Log(Tag<float>(), hn::ConvertTo(Tag<float>(), whole) * splat(0x1p-24F)) * splat(spread_power);
+    const auto half = exp_in_range(hn::IfThenElse(has(4), hn::Neg(log_spread), log_spread)) * splat(0.5F);
+    store(hn::IfThenZeroElse(has(1), splat(0.5F) + hn::IfThenElse(has(2), half, hn::Neg(half))), shares + at);
+  }
+}
+
+// `Breeding::combined` where every gene is real, as loops that vectorise.
+template <class Gene>
+void combine_reals(const Breeding<Gene>& breeding, const Mating pair, Index child, const std::uint32_t* bits,
+                   const float* shares) {
+  const Gene* first = breeding.parent(pair.first);
+  const Gene* second = breeding.parent(pair.second);
+  const double* lower = breeding.bounds.lower;
+  const double* upper = breeding.bounds.upper;
+  Gene* to = breeding.children + child * breeding.bounds.width;
+  const auto moved = [=](int gene, double distance) HWY_ATTR {
+    return static_cast<Gene>(smaller(larger(first[gene] + distance, lower[gene]), upper[gene]));
+  };
+  const auto genes = static_cast<int>(breeding.genes);
+  if (!breeding.differential) {
+    return Solo::each(genes, [=](int gene) HWY_ATTR {
+      to[gene] = moved(gene, shares[gene] * (static_cast<double>(second[gene]) - first[gene]));
+    });
+  }
+  const Gene* third = breeding.parent(pair.third);
+  const Gene* own = breeding.parent(child);
+  Solo::each(genes, [=](int gene) HWY_ATTR {
+    const double step = pair.weight * (static_cast<double>(second[gene]) - third[gene]);
+    const Gene choices[] = {own[gene],
+                            moved(gene, Variation::step_within(first[gene], step, lower[gene], upper[gene]))};
+    to[gene] = (bits[gene] <= pair.threshold) | (gene == static_cast<int>(pair.cut)) ? choices[1] : choices[0];
+  });
+}
+
+template <class Gene>
+HWY_NOINLINE INCERTA_FLATTEN void combine(Scratch& scratch, const Breeding<Gene> breeding, Range children,
+                                          const Mating* pairs) {
+  const Index genes = breeding.genes;
+  const Index length = ceil_div(genes, 4);
+  const Index group = ceil_div(256, length);
+  Scratch::Frame frame(scratch);
+  auto* blocks = frame.take<PhiloxBlock>(group * length + philox_group + lanes<float>);
+  auto* shares = frame.take<float>(4 * group * length + lanes<float>);
+  const auto* words = reinterpret_cast<const std::uint32_t*>(blocks);
+  for (Index first = 0; first < children.count; first += group) {
+    const Index count = smaller(group, children.count - first);
+    philox_streams(breeding.seed, breeding.counter(children.first + first, crossover_mask), count, length, blocks);
+    if (!breeding.differential) sbx_shares(breeding.spread_power, words, 4 * count * length, shares);
+    for (Index i = first, at = 0; i < first + count; ++i, at += 4 * length) {
+      const Index child = children.first + i;
+      if (std::is_floating_point_v<Gene> && breeding.bounds.kinds == nullptr) {
+        combine_reals(breeding, pairs[i], child, words + at, shares + at);
+        continue;
+      }
+      for (Index gene = 0; gene < genes; ++gene) {
+        breeding.children[child * genes + gene] =
+            breeding.combined(pairs[i], child, gene, words[at + gene], breeding.differential ? 0 : shares[at + gene]);
+      }
+    }
   }
 }
 
@@ -84,7 +156,7 @@ inline constexpr Index line = 64 / sizeof(Gene);
 // It must be inlined: GCC takes a function that only prefetches to have no effect, and drops the call.
 template <class Gene>
 HWY_INLINE void fetch_family(const Breeding<Gene>& breeding, const Mating& pair, const Gene* child) {
-  const Index width = breeding.bounds.width();
+  const Index width = breeding.bounds.width;
   for (Index at = 0; at < smaller(width, 16 * line<Gene>); at += line<Gene>) {
     hwy::Prefetch(breeding.parents + pair.first * width + at);
     hwy::Prefetch(breeding.parents + pair.second * width + at);
@@ -95,7 +167,7 @@ HWY_INLINE void fetch_family(const Breeding<Gene>& breeding, const Mating& pair,
 // Children go in small groups. While one group's masks are drawn, the next group's genomes are on their way.
 template <class Gene>
 HWY_NOINLINE void cross(Scratch& scratch, const Breeding<Gene> breeding, Range children, const Mating* pairs) {
-  const Index width = breeding.bounds.width();
+  const Index width = breeding.bounds.width;
   const Index group = larger<Index>(1, 48 * line<Gene> / larger(width, line<Gene>));
   const Index length = breeding.crossover == Crossover::uniform ? ceil_div(breeding.bounds.genes, mask_genes) : 0;
   Scratch::Frame frame(scratch);
@@ -114,7 +186,7 @@ HWY_NOINLINE void cross(Scratch& scratch, const Breeding<Gene> breeding, Range c
       if (length > 0) {
         blend(parent(pairs[i].first), parent(pairs[i].second), mask, width, child(i));
       } else {
-        splice(parent(pairs[i].first), parent(pairs[i].second), pairs[i].cut, width, child(i));
+        splice(parent(pairs[i].first), parent(pairs[i].second), pairs[i], width, child(i));
       }
     }
   }
@@ -133,7 +205,7 @@ class Mutations {
         blocks_(frame_.take<PhiloxBlock>(count_ + philox_group)),
         steps_(frame_.take<PhiloxBlock>(count_ + philox_group)),
         gaps_(frame_.take<double>(count_ + lanes<float>)),
-        normals_(frame_.take<float>(2 * (count_ + lanes<float>))) {
+        sizes_(frame_.take<float>(2 * (count_ + lanes<float>))) {
     Walk* next = walks_;
     for (Index child = children.first; child < children.end(); ++child) {
       for (Index span = 0; span < breeding.spans(); ++span) {
@@ -148,10 +220,11 @@ class Mutations {
     for (Index round = 0; count_ > 0; ++round) {
       if (round % 4 == 0) draw_gap_blocks(round / 4);
       jump(round % 4);
-      if constexpr (!is_bits<Gene>) draw_normals();
+      if constexpr (!is_bits<Gene>) draw_steps();
       const Breeding<Gene> breeding = breeding_;
       for (Index i = 0, count = count_; i < count; ++i)
-        breeding.mutate(walks_[i].child, walks_[i].gene++, is_bits<Gene> ? 0 : normals_[i]);
+        breeding.mutate(walks_[i].child, walks_[i].gene++, is_bits<Gene> ? 0 : sizes_[i],
+                        is_bits<Gene> ? 0 : steps_[i].z);
     }
   }
 
@@ -194,21 +267,28 @@ class Mutations {
     count_ = kept;
   }
 
-  // `to_normal`, a vector at a time.
-  void draw_normals() {
+  // `Variation::step_from`, a vector at a time.
+  void draw_steps() {
     const Index count = count_;
-    float* const turns = normals_ + count + lanes<float>;
-    for (Index i = 0; i < count; ++i) steps_[i] = breeding_.counter(walks_[i].child, gaussian_step, walks_[i].gene);
+    float* const turns = sizes_ + count + lanes<float>;
+    for (Index i = 0; i < count; ++i) steps_[i] = breeding_.counter(walks_[i].child, mutation_step, walks_[i].gene);
     philox_in_place(breeding_.seed, steps_, count);
-    store(splat(1.0F), normals_ + count);
+    store(splat(1.0F), sizes_ + count);
     store(splat(1.0F), turns + count);
     for (Index i = 0; i < count; ++i) {
-      normals_[i] = static_cast<float>(to_uniform(steps_[i].x));
+      sizes_[i] = static_cast<float>(to_uniform(steps_[i].x));
       turns[i] = static_cast<float>(to_uniform(steps_[i].y));
     }
     for (Index i = 0; i < count; i += lanes<float>) {
-      const auto radius = hn::Sqrt(splat(-2.0F) * hn::Log(Tag<float>(), load(normals_ + i)));
-      store(radius * hn::Cos(Tag<float>(), splat(6.2831853F) * load(turns + i)), normals_ + i);
+      const auto log = hn::Log(Tag<float>(), load(sizes_ + i));
+      if (breeding_.mutation_kind == Mutation::gaussian) {
+        const auto radius = splat(breeding_.mutation_scale) * hn::Sqrt(splat(-2.0F) * log);
+        store(radius * hn::Cos(Tag<float>(), splat(6.2831853F) * load(turns + i)), sizes_ + i);
+      } else {
+        store(
+            hn::CopySign(splat(1.0F) - exp_in_range(log * splat(breeding_.step_power)), load(turns + i) - splat(0.5F)),
+            sizes_ + i);
+      }
     }
   }
 
@@ -219,7 +299,7 @@ class Mutations {
   PhiloxBlock* blocks_;
   PhiloxBlock* steps_;
   double* gaps_;
-  float* normals_;
+  float* sizes_;
 };
 
 template <class Gene>
@@ -227,8 +307,11 @@ void breed_batch(Cpu cpu, const Breeding<Gene>& breeding, Range children) {
   Scratch::Frame frame(cpu.scratch);
   auto* const pairs = frame.take<Mating>(children.count);
   choose_parents(cpu.scratch, breeding, children, pairs);
-  cross(cpu.scratch, breeding, children, pairs);
-  Mutations<Gene>(cpu.scratch, breeding, children).apply();
+  if constexpr (!is_bits<Gene>) {
+    if (breeding.is_arithmetic()) combine(cpu.scratch, breeding, children, pairs);
+  }
+  if (!breeding.is_arithmetic()) cross(cpu.scratch, breeding, children, pairs);
+  if (breeding.gap_scale > -infinity) Mutations<Gene>(cpu.scratch, breeding, children).apply();
 }
 
 }  // namespace
@@ -236,6 +319,9 @@ void breed_batch(Cpu cpu, const Breeding<Gene>& breeding, Range children) {
 void breed_bits(Cpu cpu, const Breeding<Word>& breeding, Range children) { breed_batch(cpu, breeding, children); }
 void breed_floats(Cpu cpu, const Breeding<float>& breeding, Range children) { breed_batch(cpu, breeding, children); }
 void breed_doubles(Cpu cpu, const Breeding<double>& breeding, Range children) { breed_batch(cpu, breeding, children); }
+void breed_integers(Cpu cpu, const Breeding<std::int32_t>& breeding, Range children) {
+  breed_batch(cpu, breeding, children);
+}
 
 }  // namespace incerta::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -246,6 +332,7 @@ namespace incerta {
 HWY_EXPORT(breed_bits);
 HWY_EXPORT(breed_floats);
 HWY_EXPORT(breed_doubles);
+HWY_EXPORT(breed_integers);
 
 template <class Gene>
 void breed(Cpu cpu, const Breeding<Gene>& breeding, Range children) {
@@ -253,6 +340,8 @@ void breed(Cpu cpu, const Breeding<Gene>& breeding, Range children) {
     HWY_DYNAMIC_DISPATCH(breed_bits)(cpu, breeding, children);
   } else if constexpr (std::is_same_v<Gene, float>) {
     HWY_DYNAMIC_DISPATCH(breed_floats)(cpu, breeding, children);
+  } else if constexpr (std::is_same_v<Gene, std::int32_t>) {
+    HWY_DYNAMIC_DISPATCH(breed_integers)(cpu, breeding, children);
   } else {
     HWY_DYNAMIC_DISPATCH(breed_doubles)(cpu, breeding, children);
   }
@@ -261,6 +350,7 @@ void breed(Cpu cpu, const Breeding<Gene>& breeding, Range children) {
 template void breed(Cpu, const Breeding<Word>&, Range);
 template void breed(Cpu, const Breeding<float>&, Range);
 template void breed(Cpu, const Breeding<double>&, Range);
+template void breed(Cpu, const Breeding<std::int32_t>&, Range);
 
 }  // namespace incerta
 #endif

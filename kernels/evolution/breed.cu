@@ -13,7 +13,7 @@ constexpr unsigned block_threads = 256;
 // The mask for the 64 genes from `gene` on, as far as they lie in one word of it.
 template <class Gene>
 __device__ Word mask_from(const Breeding<Gene>& breeding, const Mating& pair, Index child, unsigned gene) {
-  if (breeding.crossover == Crossover::one_point) return low_bits(Index{pair.cut} - gene);
+  if (breeding.crossover != Crossover::uniform) return cut_mask(pair, gene);
   const PhiloxBlock block = philox(breeding.seed, breeding.counter(child, crossover_mask, gene / mask_genes));
   return mask_half(block, (gene & 64U) != 0) >> (gene & 63U);
 }
@@ -37,50 +37,69 @@ __device__ Packed<Gene, Width> cross(const Breeding<Gene>& breeding, const Matin
   return first;
 }
 
+// A thread takes the four genes that share a Philox block.
+template <class Gene>
+__device__ void combine_genes(const Breeding<Gene>& breeding, const Mating& pair, Index child, unsigned block) {
+  const PhiloxBlock random = philox(breeding.seed, breeding.counter(child, crossover_mask, block));
+  Index gene = Index{4} * block;
+  for (PhiloxBlock left = random; gene < smaller<Index>(Index{4} * block + 4, breeding.genes); ++gene) {
+    breeding.children[child * breeding.genes + gene] =
+        breeding.combined(pair, child, gene, left.x, breeding.differential ? 0 : breeding.sbx_share(left.x));
+    left = {left.y, left.z, left.w, 0};
+  }
+}
+
 template <class Gene>
 __device__ void mutate_span(const Breeding<Gene>& breeding, Index child, Index span) {
   RandomStream random(breeding.seed, static_cast<std::uint32_t>(child), breeding.generation,
                       breeding.mutation_of(span));
   const Range genes = piece_of(breeding.bounds.genes, mutation_span, span);
   for (Index gene = genes.first; (gene += breeding.gap(log(random.uniform()))) < genes.end(); ++gene) {
-    const PhiloxBlock bits = philox(breeding.seed, breeding.counter(child, gaussian_step, gene));
-    breeding.mutate(child, gene, to_normal(bits.x, bits.y));
+    const PhiloxBlock bits = philox(breeding.seed, breeding.counter(child, mutation_step, gene));
+    breeding.mutate(child, gene, is_bits<Gene> ? 0 : breeding.step_from(bits), bits.z);
   }
 }
 
 // A block per run of children, in three phases: a thread per child picks its parents; all threads blend, `Width`
 // elements each, so that genomes move in coalesced 16-byte accesses; a thread per span mutates the child while it is
-// still in cache. Reads two genomes a child and writes one, so it is bound by memory.
+// still in cache. Reads two genomes a child and writes one, so it is bound by memory. A `Width` of 0 computes genes
+// instead.
 template <class Gene, int Width>
-__global__ void __launch_bounds__(block_threads)
-    breed_children(Breeding<Gene> breeding, Range all, unsigned per_block) {
-  using Pack = Packed<Gene, Width>;
+__global__ void __launch_bounds__(block_threads, 1)
+    breed_children(const __grid_constant__ Breeding<Gene> breeding, Range all, unsigned per_block) {
   __shared__ Mating pairs[block_threads];
   const Range run = piece_of(all.count, per_block, blockIdx.x);
   const Index first_child = all.first + run.first;
   const auto count = static_cast<unsigned>(run.count);
-  const Index width = breeding.bounds.width();
 
   if (threadIdx.x < count) {
     RandomStream random(breeding.seed, static_cast<std::uint32_t>(first_child + threadIdx.x), breeding.generation,
                         mating);
-    pairs[threadIdx.x] = breeding.mate([&] { return random.bits(); });
+    pairs[threadIdx.x] = breeding.mate(first_child + threadIdx.x, [&] { return random.bits(); });
   }
   __syncthreads();
 
-  const auto packs = static_cast<unsigned>(width / Width);
-  const auto* __restrict__ parents = reinterpret_cast<const Pack*>(breeding.parents);
-  auto* children = reinterpret_cast<Pack*>(breeding.children + first_child * width);
-  for (unsigned at = threadIdx.x; at < count * packs; at += block_threads) {
-    const unsigned child = at / packs;
-    const unsigned pack = at % packs;
-    const Mating pair = pairs[child];
-    children[at] = cross(breeding, pair, first_child + child, pack, parents[Index{pair.first} * packs + pack],
-                         parents[Index{pair.second} * packs + pack]);
+  if constexpr (Width == 0) {
+    const auto blocks = static_cast<unsigned>(ceil_div(breeding.genes, 4));
+    for (unsigned at = threadIdx.x; at < count * blocks; at += block_threads)
+      combine_genes(breeding, pairs[at / blocks], first_child + at / blocks, at % blocks);
+  } else {
+    using Pack = Packed<Gene, Width>;
+    const Index width = breeding.bounds.width;
+    const auto packs = static_cast<unsigned>(width / Width);
+    const auto* __restrict__ parents = reinterpret_cast<const Pack*>(breeding.parents);
+    auto* children = reinterpret_cast<Pack*>(breeding.children + first_child * width);
+    for (unsigned at = threadIdx.x; at < count * packs; at += block_threads) {
+      const unsigned child = at / packs;
+      const unsigned pack = at % packs;
+      const Mating pair = pairs[child];
+      children[at] = cross(breeding, pair, first_child + child, pack, parents[Index{pair.first} * packs + pack],
+                           parents[Index{pair.second} * packs + pack]);
+    }
   }
   __syncthreads();
 
-  const auto spans = static_cast<unsigned>(breeding.spans());
+  const auto spans = breeding.gap_scale > -infinity ? static_cast<unsigned>(breeding.spans()) : 0;
   for (unsigned at = threadIdx.x; at < count * spans; at += block_threads) {
     mutate_span(breeding, first_child + at / spans, at % spans);
   }
@@ -92,17 +111,19 @@ template <class Gene>
 void breed(Cuda cuda, const Breeding<Gene>& breeding, Range children) {
   constexpr int pack_width = 16 / sizeof(Gene);
   constexpr Index block_bytes = Index{32} << 10;
-  const Index width = breeding.bounds.width();
+  const Index width = breeding.bounds.width;
   const Index to_fill_the_device = ceil_div(children.count, 4 * Index{cuda.multiprocessors});
   const Index per_block =
       std::clamp<Index>(std::min(block_bytes / (width * Index{sizeof(Gene)}), to_fill_the_device), 1, block_threads);
-  launch(cuda.stream, {blocks_for(children.count, per_block), block_threads},
-         width % pack_width == 0 ? breed_children<Gene, pack_width> : breed_children<Gene, 1>, breeding, children,
+  auto kernel = width % pack_width == 0 ? breed_children<Gene, pack_width> : breed_children<Gene, 1>;
+  if constexpr (!is_bits<Gene>) kernel = breeding.is_arithmetic() ? breed_children<Gene, 0> : kernel;
+  launch(cuda.stream, {blocks_for(children.count, per_block), block_threads}, kernel, breeding, children,
          static_cast<unsigned>(per_block));
 }
 
 template void breed(Cuda, const Breeding<Word>&, Range);
 template void breed(Cuda, const Breeding<float>&, Range);
 template void breed(Cuda, const Breeding<double>&, Range);
+template void breed(Cuda, const Breeding<std::int32_t>&, Range);
 
 }  // namespace incerta

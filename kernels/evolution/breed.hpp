@@ -1,103 +1,116 @@
 #pragma once
 
 // Selection, crossover and mutation in one step. Each child draws from its own streams, so children can be made in
-// any order. It reads two genomes a child and writes one.
+// any order. It reads two genomes a child, or four a trial, and writes one.
 
 #include <cmath>
 
 #include "kernels/core/backend.hpp"
-#include "kernels/evolution/genome.hpp"
-#include "kernels/evolution/ranking.hpp"
+#include "kernels/evolution/mating.hpp"
 
 namespace incerta {
-
-struct Mating {
-  std::uint32_t first;
-  std::uint32_t second;
-  /// In one-point crossover, the genes before this one come from the first parent.
-  std::uint32_t cut;
-};
 
 /// Each run of this many genes mutates from a stream of its own, so that a long genome is shared among threads.
 inline constexpr Index mutation_span = 1024;
 /// One Philox block decides the uniform crossover of this many genes.
 inline constexpr Index mask_genes = 128;
 
-template <class Gene>
-struct Breeding {
-  GeneBounds<Gene> bounds;
-  Index size;
-  const Gene* parents;
-  Gene* children;
-  std::uint64_t seed;
-  std::uint32_t generation;
-
-  Merits merits;
-  int tournament_size;
-  /// The running sum of the roulette slots; null for tournaments.
-  const Index* wheel;
-  Crossover crossover;
-  double crossover_rate;
+/// All of a generation's variation that does not depend on the type of a gene.
+struct Variation : Matchmaker {
+  GeneBounds bounds;
+  Mutation mutation_kind;
   /// 1 / log(1 - mutation rate), from -infinity at a rate of 0 to 0 at a rate of 1.
   double gap_scale;
-  double mutation_scale;
+  float mutation_scale;
+  /// 1 / (index + 1) of SBX, and of polynomial mutation.
+  float spread_power;
+  float step_power;
 
+  /// Whether a child's genes are computed, from 32 random bits each, instead of being copied.
+  [[nodiscard]] INCERTA_HOST_DEVICE bool is_arithmetic() const { return differential || crossover == Crossover::sbx; }
   [[nodiscard]] INCERTA_HOST_DEVICE Index spans() const { return ceil_div(bounds.genes, mutation_span); }
-  [[nodiscard]] INCERTA_HOST_DEVICE PhiloxBlock counter(Index child, std::uint32_t purpose, Index block = 0) const {
-    return {static_cast<std::uint32_t>(block), static_cast<std::uint32_t>(child), generation, purpose};
-  }
   INCERTA_HOST_DEVICE static std::uint32_t mutation_of(Index span) {
     return mutation | static_cast<std::uint32_t>(span) << 8;
   }
 
-  /// `next()` gives 32 random bits.
-  template <class Next>
-  INCERTA_HOST_DEVICE std::uint32_t select(const Next& next) const {
-    const auto count = static_cast<std::uint32_t>(size);
-    if (wheel != nullptr) {
-      const Word low = next();
-      const auto spin = static_cast<__uint128_t>(Word{next()} << 32 | low);
-      const auto ball = static_cast<Index>(spin * static_cast<Word>(wheel[size - 1]) >> 64);
-      return static_cast<std::uint32_t>(first_failing(size, [&](Index i) { return wheel[i] <= ball; }));
-    }
-    std::uint32_t winner = to_below(next(), count);
-    for (int round = 1; round < tournament_size; ++round) {
-      const std::uint32_t rival = to_below(next(), count);
-      // A branch here would be a coin toss.
-      winner ^= (winner ^ rival) & (0U - static_cast<std::uint32_t>(merits.prefers(rival, winner)));
-    }
-    return winner;
-  }
-
-  template <class Next>
-  INCERTA_HOST_DEVICE Mating mate(const Next& next) const {
-    Mating pair{};
-    pair.first = select(next);
-    pair.second = crossover_rate == 1 || to_uniform(next()) < crossover_rate ? select(next) : pair.first;
-    if (crossover == Crossover::one_point)
-      pair.cut = 1 + to_below(next(), static_cast<std::uint32_t>(bounds.genes - 1));
-    return pair;
-  }
-
-  /// The most Philox blocks that `mate` uses.
-  [[nodiscard]] Index mating_blocks() const {
-    const int for_parents = 2 * (wheel != nullptr ? 2 : tournament_size);
-    return ceil_div(for_parents + (crossover_rate < 1 ? 1 : 0) + (crossover == Crossover::one_point ? 1 : 0), 4);
-  }
-
   /// The genes passed over before the next mutation, from the logarithm of a uniform number. Jumping by these
   /// geometric gaps makes the cost follow the mutations and not the genes.
-  [[nodiscard]] INCERTA_HOST_DEVICE Index gap(double log_uniform) const {
-    return static_cast<Index>(smaller(log_uniform * gap_scale, double{mutation_span}));
+  [[nodiscard]] INCERTA_HOST_DEVICE Index gap(double log_uniform, double most = mutation_span) const {
+    return static_cast<Index>(smaller(log_uniform * gap_scale, most));
   }
 
-  /// `normal` is ignored for bits.
-  INCERTA_HOST_DEVICE void mutate(Index child, Index gene, float normal) const {
-    Gene* genome = children + child * bounds.width();
+  /// How far SBX takes a gene from the first parent's toward the second's. The lowest bits say whether it crosses at
+  /// all, which parent it lies near, and whether it lies outside them. The top 24 say how far.
+  [[nodiscard]] INCERTA_HOST_DEVICE float sbx_share(std::uint32_t bits) const {
+    const float log_spread = std::log(static_cast<float>(bits >> 8 | 1) * 0x1p-24F) * spread_power;
+    const float half = std::exp((bits & 4) != 0 ? -log_spread : log_spread) / 2;
+    return (bits & 1) != 0 ? 0 : 0.5F + ((bits & 2) != 0 ? half : -half);
+  }
+
+  [[nodiscard]] INCERTA_HOST_DEVICE double crossed(double first, double second, float share, Index gene) const {
+    if (bounds.kind(gene) == GeneKind::category) return share > 0.5F ? second : first;
+    return bounds.moved(first, share * (bounds.on_line(second, gene) - bounds.on_line(first, gene)), gene);
+  }
+
+  /// A step past a bound goes halfway there instead, so that the population does not pile up on it.
+  INCERTA_HOST_DEVICE static double step_within(double from, double step, double lower, double upper) {
+    return from + step < lower ? (lower - from) / 2 : from + step > upper ? (upper - from) / 2 : step;
+  }
+
+  [[nodiscard]] INCERTA_HOST_DEVICE double displaced(double first, double second, double third, float weight,
+                                                     Index gene) const {
+    if (bounds.kind(gene) == GeneKind::category) return second != third ? second : first;
+    const auto line = [&](double value) { return bounds.on_line(value, gene); };
+    const double step = weight * (line(second) - line(third));
+    return bounds.moved(first, step_within(line(first), step, line(bounds.lower[gene]), line(bounds.upper[gene])),
+                        gene);
+  }
+
+  /// A mutation's step, as a share of the gene's range.
+  [[nodiscard]] INCERTA_HOST_DEVICE float step_from(const PhiloxBlock& bits) const {
+    if (mutation_kind == Mutation::gaussian) return mutation_scale * to_normal(bits.x, bits.y);
+    const float size = 1 - std::pow(static_cast<float>(to_uniform(bits.x)), step_power);
+    return bits.y >> 31 != 0 ? size : -size;
+  }
+
+  /// A whole number always changes if it can.
+  [[nodiscard]] INCERTA_HOST_DEVICE double mutated(double value, float step, std::uint32_t bits, Index gene) const {
+    const double range = bounds.range(gene);
+    if (bounds.kind(gene) == GeneKind::category) {
+      const double other = bounds.lower[gene] + std::floor(to_uniform(bits) * range);
+      return bounds.clamped(other >= value ? other + 1 : other, gene);
+    }
+    const double moved = bounds.moved(value, step * range, gene);
+    if (moved != value || !bounds.is_whole(gene)) return moved;
+    return bounds.moved(value, value == bounds.lower[gene] || (step > 0 && value < bounds.upper[gene]) ? 1 : -1, gene);
+  }
+};
+
+template <class Gene>
+struct Breeding : Variation {
+  const Gene* parents;
+  Gene* children;
+
+  [[nodiscard]] INCERTA_HOST_DEVICE const Gene* parent(Index individual) const {
+    return parents + individual * bounds.width;
+  }
+
+  /// A gene of an arithmetic child. `share` is `sbx_share(bits)`, and is ignored in a trial.
+  [[nodiscard]] INCERTA_HOST_DEVICE Gene combined(const Mating& pair, Index child, Index gene, std::uint32_t bits,
+                                                  float share) const {
+    const auto of = [&](Index individual) { return static_cast<double>(parent(individual)[gene]); };
+    if (!differential) return static_cast<Gene>(crossed(of(pair.first), of(pair.second), share, gene));
+    if (bits > pair.threshold && gene != pair.cut) return parent(child)[gene];
+    return static_cast<Gene>(displaced(of(pair.first), of(pair.second), of(pair.third), pair.weight, gene));
+  }
+
+  /// A bit ignores the last two.
+  INCERTA_HOST_DEVICE void mutate(Index child, Index gene, float step, std::uint32_t bits) const {
+    Gene* genome = children + child * bounds.width;
     if constexpr (is_bits<Gene>) {
       genome[gene >> 6] ^= Word{1} << (gene & 63);
     } else {
-      genome[gene] = bounds.clamped(genome[gene] + normal * mutation_scale * bounds.range(gene), gene);
+      genome[gene] = static_cast<Gene>(mutated(genome[gene], step, bits, gene));
     }
   }
 };
@@ -105,6 +118,11 @@ struct Breeding {
 /// Of a block's 128 mask bits, the first or second 64. A set bit takes the first parent's gene.
 INCERTA_HOST_DEVICE inline Word mask_half(const PhiloxBlock& block, bool second) {
   return second ? Word{block.w} << 32 | block.z : Word{block.y} << 32 | block.x;
+}
+
+/// The same mask for the 64 genes from `gene`, where the parents are cut.
+INCERTA_HOST_DEVICE inline Word cut_mask(const Mating& pair, Index gene) {
+  return low_bits(pair.cut - gene) | ~low_bits(pair.end - gene);
 }
 
 /// Makes the given children. The CPU does so on the calling thread, since its callers run batches side by side.

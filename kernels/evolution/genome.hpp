@@ -2,6 +2,7 @@
 
 // How genomes are laid out, drawn at random and checked.
 
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 
@@ -11,8 +12,8 @@
 
 namespace incerta {
 
-/// The last word of a Philox counter, which keeps the operators' streams apart. 0 is the user's fitness.
-enum Purpose : std::uint32_t { first_genes = 1, mating = 2, crossover_mask = 3, mutation = 4, gaussian_step = 5 };
+/// The last word of a Philox counter, which keeps the operators' streams apart. The user's are 0 and 0xFF.
+enum Purpose : std::uint32_t { first_genes = 1, mating, crossover_mask, mutation, mutation_step, pointers };
 
 template <class Gene>
 inline constexpr bool is_bits = std::is_same_v<Gene, Word>;
@@ -25,47 +26,64 @@ INCERTA_HOST_DEVICE inline Word low_bits(Index count) {
 }
 
 /// A `Space` on the back end's device.
-template <class Gene>
 struct GeneBounds {
   Index genes;
-  /// [genes]; null for bits.
-  const Gene* lower;
-  const Gene* upper;
+  /// The elements of a genome.
+  Index width;
+  /// [genes], for numbers. `kinds` is null if all are real.
+  const double* lower;
+  const double* upper;
+  const GeneKind* kinds;
 
-  [[nodiscard]] INCERTA_HOST_DEVICE Index width() const { return ceil_div(genes, genes_per_element<Gene>); }
-  [[nodiscard]] INCERTA_HOST_DEVICE double range(Index gene) const {
-    return static_cast<double>(upper[gene]) - lower[gene];
+  [[nodiscard]] INCERTA_HOST_DEVICE GeneKind kind(Index gene) const {
+    return kinds != nullptr ? kinds[gene] : GeneKind::real;
   }
-  [[nodiscard]] INCERTA_HOST_DEVICE Gene clamped(double value, Index gene) const {
-    return static_cast<Gene>(smaller<double>(larger<double>(value, lower[gene]), upper[gene]));
+  [[nodiscard]] INCERTA_HOST_DEVICE bool is_whole(Index gene) const { return kind(gene) >= GeneKind::integer; }
+  [[nodiscard]] INCERTA_HOST_DEVICE double clamped(double value, Index gene) const {
+    return smaller(larger(value, lower[gene]), upper[gene]);
+  }
+
+  /// A gene varies along a line: its value, or its logarithm.
+  [[nodiscard]] INCERTA_HOST_DEVICE double on_line(double value, Index gene) const {
+    return kind(gene) == GeneKind::log_real ? std::log(value) : value;
+  }
+  [[nodiscard]] INCERTA_HOST_DEVICE double range(Index gene) const {
+    return on_line(upper[gene], gene) - on_line(lower[gene], gene);
+  }
+  /// The gene that lies this far along its line from `value`. A distance of 0 changes nothing.
+  [[nodiscard]] INCERTA_HOST_DEVICE double moved(double value, double distance, Index gene) const {
+    if (kind(gene) == GeneKind::log_real) return clamped(value * std::exp(distance / 2) * std::exp(distance / 2), gene);
+    return clamped(value + (is_whole(gene) ? std::round(distance) : distance), gene);
   }
 };
 
 /// Per element of the population: a uniform draw.
 template <class Gene>
 struct DrawGenes {
-  GeneBounds<Gene> bounds;
+  GeneBounds bounds;
   std::uint64_t seed;
   Gene* genomes;
 
   INCERTA_HOST_DEVICE void operator()(Index at) const {
-    const Index column = at % bounds.width();
+    const Index column = at % bounds.width;
     const PhiloxBlock block = philox(
-        seed, {static_cast<std::uint32_t>(column), static_cast<std::uint32_t>(at / bounds.width()), 0, first_genes});
+        seed, {static_cast<std::uint32_t>(column), static_cast<std::uint32_t>(at / bounds.width), 0, first_genes});
     const Word bits = Word{block.y} << 32 | block.x;
     if constexpr (is_bits<Gene>) {
       genomes[at] = bits & low_bits(bounds.genes - 64 * column);
     } else {
       const double unit = static_cast<double>(bits >> 11) * 0x1p-53;
-      genomes[at] = bounds.clamped(bounds.lower[column] + unit * bounds.range(column), column);
+      const double range = bounds.range(column);
+      const double distance = bounds.is_whole(column) ? std::floor(unit * (range + 1)) : unit * range;
+      genomes[at] = static_cast<Gene>(bounds.moved(bounds.lower[column], distance, column));
     }
   }
 };
 
-/// Per element of the population: the caller's value, which must be in the space.
+/// Per element: copies the caller's value, which must be in the space. The copy may be onto itself.
 template <class Gene>
 struct AdoptGenes {
-  GeneBounds<Gene> bounds;
+  GeneBounds bounds;
   View<const Gene, 2> given;
   Gene* genomes;
   FaultSink faults;
@@ -77,8 +95,9 @@ struct AdoptGenes {
     if constexpr (is_bits<Gene>) {
       if ((value & ~low_bits(bounds.genes - 64 * column)) != 0)
         faults.report(Fault::gene_out_of_bounds, individual, bounds.genes);
-    } else {
-      if (!(value >= bounds.lower[column] && value <= bounds.upper[column]))
+    } else if constexpr (!std::is_same_v<Gene, Item>) {
+      const auto number = static_cast<double>(value);
+      if (bounds.clamped(number, column) != number || (bounds.is_whole(column) && number != std::floor(number)))
         faults.report(Fault::gene_out_of_bounds, individual, column);
     }
   }

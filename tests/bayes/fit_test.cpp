@@ -130,7 +130,7 @@ TEST_P(Fit, GradientsMatchFiniteDifferencesOnGeneratedNets) {
 
 TEST_P(Fit, TheDensityAndThePredictedLikelihoodsAreTheTextbooks) {
   constexpr Index points = 517;
-  for (NetworkSpec spec : every_kind_of_net()) {
+  for (const NetworkSpec& spec : every_kind_of_net()) {
     const NetProblem problem(ctx, spec, points, 3);
     const Index size = problem.density.dimensions();
     std::vector<float> positions = normals(2 * size, 4, 0.3);

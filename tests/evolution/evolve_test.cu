@@ -1,179 +1,19 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <filesystem>
+#include <fstream>
 #include <numeric>
 
-#include "incerta/per_row.cuh"
+#include "tests/evolution/fitnesses.cuh"
 #include "tests/support/every_target.hpp"
 
 namespace incerta::test {
 namespace {
 
 INCERTA_SUITE(Evolve);
-
-struct Ones {
-  INCERTA_HOST_DEVICE int operator()(Row<Word> genome) const {
-    int ones = 0;
-    for (const Word word : genome) ones += count_ones(word);
-    return ones;
-  }
-};
-
-struct SquaredLength {
-  template <class Gene>
-  INCERTA_HOST_DEVICE double operator()(Row<Gene> genome) const {
-    double sum = 0;
-    for (const Gene x : genome) sum += static_cast<double>(x) * static_cast<double>(x);
-    return sum;
-  }
-};
-
-struct FirstGene {
-  INCERTA_HOST_DEVICE double operator()(Row<float> genome) const { return genome[0] == 99 ? NAN : genome[0]; }
-};
-
-struct NoisyOnes {
-  INCERTA_HOST_DEVICE double operator()(Row<Word> genome, RandomStream& random) const {
-    return Ones{}(genome) + random.below(3);
-  }
-};
-
-EvolveOptions copying(Selection selection, int tournament_size = 2) {
-  return {.generations = 1,
-          .selection = selection,
-          .tournament_size = tournament_size,
-          .crossover_rate = 0,
-          .mutation_rate = 0,
-          .elites = 0};
-}
-
-// The share of children that copy each of `values`, from a population that repeats them.
-std::vector<double> shares_selected(Context& ctx, const std::vector<float>& values, const EvolveOptions& options) {
-  constexpr Index size = 12'000;
-  std::vector<float> genomes;
-  for (Index i = 0; i < size; ++i)
-    genomes.insert(genomes.end(), {values[i % values.size()], static_cast<float>(i % values.size())});
-  Population<float> population(ctx, {2, -100, 100}, upload(ctx, view(genomes, {size, 2})), 1);
-  evolve(ctx, per_row(FirstGene{}), population, options);
-  std::vector<double> shares(values.size());
-  const auto children = download(ctx, population.genomes());
-  for (Index i = 0; i < size; ++i) shares[static_cast<std::size_t>(children[2 * i + 1])] += 1.0 / size;
-  return shares;
-}
-
-// Within four standard errors of a share of 12,000.
-void expect_shares(const std::vector<double>& got, const std::vector<double>& want) {
-  for (std::size_t i = 0; i < want.size(); ++i)
-    EXPECT_NEAR(got[i], want[i], 4 * std::sqrt(want[i] * (1 - want[i]) / 12'000) + 1e-9) << i;
-}
-
-TEST_P(Evolve, TournamentsPickByRank) {
-  expect_shares(shares_selected(ctx, {-3, -1, 0, 2}, copying(Selection::tournament)),
-                {1. / 16, 3. / 16, 5. / 16, 7. / 16});
-  EvolveOptions minimizing = copying(Selection::tournament, 3);
-  minimizing.goal = Goal::minimize;
-  expect_shares(shares_selected(ctx, {-3, -1, 2, 99}, minimizing), {37. / 64, 19. / 64, 7. / 64, 1. / 64});
-}
-
-TEST_P(Evolve, RoulettePicksInProportion) {
-  const EvolveOptions options = copying(Selection::roulette);
-  expect_shares(shares_selected(ctx, {0, 1, 2, 3, 4, 99}, options), {0, 0.1, 0.2, 0.3, 0.4, 0});
-  expect_shares(shares_selected(ctx, {1, 0.001F}, options), {1000. / 1001, 1. / 1001});
-  expect_shares(shares_selected(ctx, {0, 0, 99}, options), {0.5, 0.5, 0});
-  EXPECT_THAT(error_of([&] { shares_selected(ctx, {1, 2, -2}, options); }), HasSubstr("fitness at individual 2"));
-}
-
-// Children of parents that are all zeros or all ones, as a 0 or 1 per gene.
-template <class Gene>
-std::vector<std::vector<int>> children_of_opposites(Context& ctx, const Space<Gene>& space, Index genes,
-                                                    Crossover crossover) {
-  constexpr Index size = 600;
-  constexpr bool bits = std::is_same_v<Gene, Word>;
-  const Index width = bits ? (genes + 63) / 64 : genes;
-  std::vector<Gene> genomes(size * width);
-  for (Index at = 0; at < size / 2 * genes; ++at)
-    genomes[at / genes * width + at % genes / (bits ? 64 : 1)] += Gene(Word{1} << (bits ? at % genes % 64 : 0));
-  Population<Gene> population(ctx, space, upload(ctx, view(genomes, {size, width})), 2);
-  evolve(ctx, per_row(SquaredLength{}), population,
-         {.generations = 1, .tournament_size = 1, .crossover = crossover, .mutation_rate = 0, .elites = 0});
-  genomes = download(ctx, population.genomes());
-  std::vector<std::vector<int>> children(size);
-  for (Index at = 0; at < size * genes; ++at) {
-    const auto element = static_cast<Word>(genomes[at / genes * width + at % genes / (bits ? 64 : 1)]);
-    children[at / genes].push_back(static_cast<int>(element >> (bits ? at % genes % 64 : 0) & 1));
-  }
-  return children;
-}
-
-template <class Gene>
-void expect_crossovers(Context& ctx, const Space<Gene>& space, Index genes) {
-  SCOPED_TRACE(genes);
-  // In a uniform cross of unlike parents, any two genes differ half of the time.
-  const auto uniform = children_of_opposites(ctx, space, genes, Crossover::uniform);
-  for (Index gene = 0; gene < genes; ++gene) {
-    for (const Index apart : {1, 4, 32, 64, 128}) {
-      const auto differs = [&](const auto& child) { return child[gene] != child[(gene + apart) % genes]; };
-      ASSERT_NEAR(static_cast<double>(std::ranges::count_if(uniform, differs)) / 600, 0.25, 0.1) << gene;
-    }
-  }
-  std::vector<double> cuts;
-  for (const auto& child : children_of_opposites(ctx, space, genes, Crossover::one_point)) {
-    const auto cut = std::ranges::find(child, 1 - child.front());
-    ASSERT_EQ(std::find(cut, child.end(), child.front()), child.end());
-    if (cut != child.end()) cuts.push_back(static_cast<double>(cut - child.begin()) / static_cast<double>(genes));
-  }
-  ASSERT_NEAR(static_cast<double>(cuts.size()), 300, 50);
-  std::ranges::sort(cuts);
-  for (std::size_t i = 0; i < cuts.size(); ++i)
-    ASSERT_NEAR(cuts[i], static_cast<double>(i) / static_cast<double>(cuts.size()), 0.12);
-}
-
-TEST_P(Evolve, CrossoversMixParentsAsNamed) {
-  for (const Index genes : {130, 384, 700}) expect_crossovers(ctx, Bits{genes}, genes);
-  for (const Index genes : {37, 140}) {
-    expect_crossovers(ctx, Reals<float>(genes, 0, 1), genes);
-    expect_crossovers(ctx, Reals<double>(genes, 0, 1), genes);
-  }
-}
-
-TEST_P(Evolve, BitsFlipAtTheirRateAndPaddingNeverDoes) {
-  for (const Index genes : {1, 63, 64, 65, 2100}) {
-    const Index size = std::min<Index>(3000, 600'000 / genes);
-    const std::vector<Word> zeros(size * ((genes + 63) / 64));
-    for (const double rate : {0.0, 0.002, 0.3, 1.0}) {
-      Population<Word> population(ctx, Bits{genes}, put(zeros, {size, (genes + 63) / 64}), 3);
-      evolve(ctx, per_row(Ones{}), population, {.generations = 1, .mutation_rate = rate, .elites = 0});
-      const auto ones = get(population.fitness());
-      const auto count = static_cast<double>(size * genes);
-      EXPECT_NEAR(std::accumulate(ones.begin(), ones.end(), 0.0), rate * count,
-                  4 * std::sqrt(count * rate * (1 - rate)))
-          << genes;
-    }
-    Population random(ctx, Bits{genes}, 50);
-    EXPECT_LE(evolve(ctx, per_row(Ones{}), random, {.generations = 3, .mutation_rate = 1}).fitness, genes);
-  }
-}
-
-TEST_P(Evolve, RealGenesTakeGaussianStepsWithinTheirBounds) {
-  const Reals<double> space({-50, 0, 7}, {50, 1, 7});
-  std::vector<double> genomes;
-  for (int i = 0; i < 4000; ++i) genomes.insert(genomes.end(), {0, 1, 7});
-  Population<double> population(ctx, space, put(genomes, {4000, 3}), 4);
-  evolve(ctx, per_row(SquaredLength{}), population,
-         {.generations = 1, .mutation_rate = 1, .mutation_scale = 0.02, .elites = 0});
-  genomes = get(population.genomes());
-  double moments[5] = {};
-  int at_bound = 0;
-  for (std::size_t at = 0; at < genomes.size(); at += 3) {
-    for (int power = 0; power < 5; ++power) moments[power] += std::pow(genomes[at] / 2, power) / 4000;
-    ASSERT_TRUE(genomes[at + 1] >= 0 && genomes[at + 1] <= 1 && genomes[at + 2] == 7);
-    at_bound += genomes[at + 1] == 1 ? 1 : 0;
-  }
-  EXPECT_NEAR(moments[1], 0, 0.07);
-  EXPECT_NEAR(moments[2], 1, 0.1);
-  EXPECT_NEAR(moments[4], 3, 0.6);
-  EXPECT_NEAR(at_bound, 2000, 130);
-}
 
 TEST_P(Evolve, SolvesSmallProblems) {
   Population five_bits(ctx, Bits{5}, 4, 5);
@@ -277,6 +117,170 @@ TEST_P(Evolve, NamesWhatIsWrong) {
   EXPECT_THAT(evolving({.mutation_rate = 1.5}), HasSubstr("mutation_rate is 1.5"));
   EXPECT_THAT(evolving({.elites = 4}), HasSubstr("elites is 4"));
   EXPECT_THAT(evolving({.goal = Goal::minimize}), HasSubstr("keeps the goal"));
+}
+
+struct OutOfPlace {
+  INCERTA_HOST_DEVICE int operator()(Row<Item> order) const {
+    int breaks = 0;
+    for (int i = 1; i < order.size; ++i)
+      breaks += order[i] > order[i - 1] ? order[i] - order[i - 1] - 1 : order[i - 1] - order[i] - 1;
+    return breaks;
+  }
+};
+
+struct MixedBowl {
+  INCERTA_HOST_DEVICE double operator()(Row<double> x) const {
+    return std::fabs(std::log10(x[0]) + 3) + std::fabs(x[1] - 17) + (x[2] == 2 ? 0 : 1);
+  }
+};
+
+TEST_P(Evolve, AFirstCallNeedsOnlyAFitnessAndASpace) {
+  const EvolveOptions options{.good_enough = 1e-3, .goal = Goal::minimize};
+  EXPECT_EQ(evolve(ctx, per_row(OutOfPlace{}), Permutations{GetParam() == 0 ? 7 : 30}, options).fitness, 0);
+  EXPECT_THAT(evolve(ctx, per_row(SquaredLength{}), Integers(4, -50, 90), options).best, testing::Each(0));
+  const auto mixed = evolve(ctx, per_row(MixedBowl{}), Mixed().log_real(1e-8, 1).integer(1, 100).category(5), options);
+  EXPECT_THAT(mixed.best, testing::ElementsAre(testing::DoubleNear(1e-3, 3e-6), 17, 2));
+  EXPECT_EQ(mixed.stopped_by, Stop::good_enough);
+}
+
+// The greatest length with a sum of at most 1 is 1, at a corner.
+struct ShortSum {
+  INCERTA_HOST_DEVICE Evaluation<> operator()(Row<double> x) const { return {{SquaredLength{}(x)}, x[0] + x[1] - 1}; }
+};
+struct ShortenSum {
+  INCERTA_HOST_DEVICE void operator()(MutableRow<double> x) const { x[1] = x[0] + x[1] > 1 ? 1 - x[0] : x[1]; }
+};
+struct Escape {
+  template <class Gene>
+  INCERTA_HOST_DEVICE void operator()(MutableRow<Gene> x) const {
+    x[1] = 7;
+  }
+};
+
+TEST_P(Evolve, EveryHandlingOfConstraintsGivesAFeasibleResult) {
+  const Reals<double> square(2, 0, 1);
+  const auto run = [&](Constraints handling, double penalty, const Repair<double>& repair = {}) {
+    Population population(ctx, square, 41, 1);
+    const auto result = evolve(ctx, per_row(ShortSum{}), population,
+                               {.generations = 60, .constraints = handling, .penalty = penalty}, repair);
+    EXPECT_EQ(result.violation, 0);
+    EXPECT_LE(result.best[0] + result.best[1], 1);
+    return result;
+  };
+  for (const Constraints handling : {Constraints::feasible_first, Constraints::penalty, Constraints::zero})
+    EXPECT_NEAR(run(handling, 10).fitness, 1, 0.02);
+  // A weak penalty draws the population out of bounds, but not the result.
+  EXPECT_EQ(run(Constraints::penalty, 0.01).feasible, 0);
+  EXPECT_EQ(run(Constraints::penalty, 0.01, repair_per_row(ShortenSum{})).feasible, 41);
+
+  const auto hopeless = evolve(ctx, per_row(ShortSum{}), Reals<double>(2, 1, 2), {.generations = 40});
+  EXPECT_NEAR(hopeless.violation, 1, 1e-3);
+  EXPECT_THAT(error_of([&] { run(Constraints::zero, 1, repair_per_row(Escape{})); }),
+              HasSubstr("individual 0, gene 1"));
+  EXPECT_THAT(
+      error_of([&] { evolve(ctx, per_row(Luck{}), Permutations{5}, {.generations = 2}, repair_per_row(Escape{})); }),
+      HasSubstr("individual 0, gene 1"));
+}
+
+TEST_P(Evolve, EachLimitStopsTheRunAndTheHistoryHasEveryGeneration) {
+  const auto run = [&](EvolveOptions options) {
+    Population population(ctx, Bits{12}, 11, 2);
+    options.history = true;
+    auto result = evolve(ctx, per_row(Ones{}), population, options);
+    const std::vector<double> living = get(population.fitness());
+    EXPECT_EQ(std::ssize(result.history), result.generations + 1);
+    EXPECT_NEAR(result.history.back().mean, std::accumulate(living.begin(), living.end(), 0.0) / 11, 1e-12);
+    EXPECT_TRUE(std::ranges::is_sorted(result.history, {}, &EvolveProgress::current_best));
+    return result;
+  };
+  EXPECT_EQ(run({.evaluations = 50}).evaluations, 41);
+  EXPECT_EQ(run({.seconds = 0}).stopped_by, Stop::seconds);
+  const auto stale = run({.stagnation = 7});
+  EXPECT_EQ(std::pair(stale.stopped_by, stale.generations), std::pair(Stop::stagnation, stale.improved_in + 7));
+  const auto good = run({.good_enough = 12});
+  EXPECT_EQ(std::pair(good.fitness, good.improved_in), std::pair(12.0, good.generations));
+}
+
+TEST_P(Evolve, IslandsBreedApartUntilTheirBestMoveOn) {
+  std::vector<float> genomes(11);
+  std::iota(genomes.begin(), genomes.end(), 0);
+  Population<float> population(ctx, {1, 0, 20}, put(genomes, {11, 1}));
+  const EvolveOptions options{
+      .generations = 1, .crossover_rate = 0, .mutation_rate = 0, .elites = 2, .islands = 3, .migration_interval = 2};
+  evolve(ctx, per_row(FirstGene{}), population, options);
+  genomes = get(population.genomes());
+  EXPECT_THAT(std::vector(genomes.begin(), genomes.begin() + 6), testing::ElementsAre(9, 10, 8, 6, 7, 5));
+  for (int i = 0; i < 11; ++i) EXPECT_EQ(static_cast<int>(genomes[i]) % 3, i % 3);
+  evolve(ctx, per_row(FirstGene{}), population, options);
+  genomes = get(population.genomes());
+  std::vector<std::pair<int, float>> arrivals;
+  for (int i = 0; i < 11; ++i) {
+    if (static_cast<int>(genomes[i]) % 3 != i % 3) arrivals.emplace_back(i % 3, genomes[i]);
+  }
+  EXPECT_THAT(arrivals, testing::UnorderedElementsAre(std::pair(1, 9), std::pair(2, 10), std::pair(0, 8)));
+  EXPECT_EQ(as_doubles(genomes), get(population.fitness()));
+}
+
+// Each of the three ways to run gives the same bits: whole on one thread, resumed on seven, and by ask and tell.
+template <class Gene, class Function>
+void expect_one_run(const std::function<Context(int)>& context_with, const Space<Gene>& space, Function function,
+                    EvolveOptions options) {
+  const std::string path = testing::TempDir() + "incerta-" + std::to_string(getpid()) + ".checkpoint";
+  options.islands = 3;
+  options.migration_interval = 2;
+  const auto fingerprint = [](Context& ctx, const Population<Gene>& population, const EvolveResult<Gene>& result) {
+    return std::tuple(download(ctx, population.genomes()), download(ctx, population.objectives()), result.best,
+                      result.front, result.generations, result.evaluations, result.improved_in);
+  };
+  Context one = context_with(1);
+  Population whole(one, space, 35, 3);
+  options.generations = 7;
+  const auto want = fingerprint(one, whole, evolve(one, per_row(function), whole, options));
+
+  Context seven = context_with(7);
+  Population first(seven, space, 35, 3);
+  options.generations = 3;
+  evolve(seven, per_row(function), first, options);
+  first.save(seven, path);
+  auto resumed = Population<Gene>::load(seven, path);
+  options.generations = 4;
+  EXPECT_EQ(fingerprint(seven, resumed, evolve(seven, per_row(function), resumed, options)), want);
+  std::filesystem::remove(path);
+
+  Population asked(one, space, 35, 3);
+  EvolveResult<Gene> told;
+  for (int generation = 0; generation <= 7; ++generation) {
+    ask(one, asked, options);
+    per_row(function)(one, ask(one, asked, options));
+    told = tell(one, asked);
+  }
+  EXPECT_EQ(fingerprint(one, asked, told), want);
+}
+
+TEST_P(Evolve, ThreadsCheckpointsAndAskingChangeNoBit) {
+  const auto with = [](int threads) { return make_context({.threads = threads}); };
+  expect_one_run(with, Bits{70}, NoisyOnes{}, {.selection = Selection::stochastic_universal});
+  expect_one_run(with, Reals<float>(9, -1, 1), SquaredLength{}, {});
+  expect_one_run(with, Integers(3, 0, 5), SquaredLength{}, {.selection = Selection::rank});
+  expect_one_run(with, Permutations{9}, OutOfPlace{}, {});
+  expect_one_run(with, Reals<double>(3, 0, 1), Tradeoff{}, {.goals = {Goal::maximize, Goal::minimize}});
+}
+
+TEST_P(Evolve, ADamagedOrForeignCheckpointIsRefused) {
+  const std::string path = testing::TempDir() + "incerta-" + std::to_string(getpid()) + ".checkpoint";
+  Population(ctx, Bits{70}, 5).save(ctx, path, "ones");
+  const auto loading = [&](const char* label) { return error_of([&] { Population<Word>::load(ctx, path, label); }); };
+  EXPECT_EQ(loading("ones"), "nothing was thrown");
+  EXPECT_THAT(loading("zeros"), HasSubstr("another problem: ones"));
+  EXPECT_THAT(error_of([&] { Population<float>::load(ctx, path, "ones"); }), HasSubstr("another type"));
+  for (auto at = static_cast<std::streamoff>(std::filesystem::file_size(path)) - 1; at >= 0; at -= 3) {
+    std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
+    const auto byte = static_cast<char>(file.seekg(at).get());
+    file.seekp(at).put(static_cast<char>(byte ^ 0x80)).flush();
+    EXPECT_THAT(loading("ones"), HasSubstr(path)) << at;
+    file.seekp(at).put(byte);
+  }
+  std::filesystem::remove(path);
 }
 
 }  // namespace

@@ -1,0 +1,195 @@
+#include "host/evolution/checkpoint.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <system_error>
+
+#include "host/core/arguments.hpp"
+#include "host/core/fault_check.hpp"
+
+namespace incerta {
+namespace {
+
+constexpr std::string_view checkpoint_magic = "\x89INCP\r\n\n";
+constexpr std::uint64_t checkpoint_version = 1;
+
+struct CheckpointHeader {
+  GeneType type;
+  Index genes;
+  Index size;
+  std::uint64_t seed;
+  Index generations;
+  Index evaluations;
+  Index constraints;
+  double penalty;
+};
+
+// A file of sections, each a length and that many bytes, with a running checksum: FNV-1a on 64-bit words, rotated.
+class Sections {
+ public:
+  Sections(std::string name, const std::string& path, const char* mode)
+      : name_(std::move(name)), file_(std::fopen(path.c_str(), mode), &std::fclose) {
+    if (!file_) fail_with_errno();
+  }
+
+  [[noreturn]] void fail(const std::string& cause) const { throw Error(ErrorCode::invalid_data, name_ + ": " + cause); }
+  [[noreturn]] void fail_with_errno() const { fail(std::generic_category().message(errno)); }
+  [[nodiscard]] std::uint64_t checksum() const { return checksum_; }
+
+  void put(const void* bytes, std::size_t count) {
+    if (count > 0 && std::fwrite(bytes, 1, count, file_.get()) != count) fail_with_errno();
+    digest(bytes, count);
+  }
+  void put(std::uint64_t number) { put(&number, sizeof number); }
+  template <class Values>
+  void put_section(const Values& values) {
+    put(values.size() * sizeof values[0]);
+    put(values.data(), values.size() * sizeof values[0]);
+  }
+  void reach_the_disk() {
+    if (std::fflush(file_.get()) != 0 || fsync(fileno(file_.get())) != 0) fail_with_errno();
+  }
+
+  [[nodiscard]] bool get(void* bytes, std::size_t count) {
+    if (count > 0 && std::fread(bytes, 1, count, file_.get()) != count) return false;
+    digest(bytes, count);
+    return true;
+  }
+  std::uint64_t get_number() {
+    std::uint64_t number = 0;
+    if (!get(&number, sizeof number)) fail("is truncated");
+    return number;
+  }
+  template <class T>
+  std::vector<T> get_section() {
+    const std::uint64_t bytes = get_number();
+    std::error_code unknown;
+    if (bytes > std::filesystem::file_size(name_, unknown) || unknown || bytes % sizeof(T) != 0)
+      fail("is truncated or damaged");
+    std::vector<T> values(bytes / sizeof(T));
+    if (!get(values.data(), bytes)) fail("is truncated");
+    return values;
+  }
+
+ private:
+  void digest(const void* bytes, std::size_t count) {
+    for (std::size_t at = 0; at < count; at += 8) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, static_cast<const char*>(bytes) + at, std::min<std::size_t>(8, count - at));
+      checksum_ = std::rotl((checksum_ ^ word) * 0x100000001B3, 29);
+    }
+  }
+
+  std::string name_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::uint64_t checksum_ = 0xCBF29CE484222325;
+};
+
+// Calls `visit` with each of the arrays that live on the device, in the file's order.
+template <class Visit>
+void visit_arrays(const PopulationState& state, const Visit& visit) {
+  const Generation& living = state.current;
+  const Index scored = state.evaluations > 0 ? state.size : 0;
+  visit(living.genomes);
+  visit(living.objectives.slice(0, 0, scored));
+  visit(living.violations.slice(0, 0, scored));
+  visit(living.merits.slice(0, 0, scored));
+  visit(living.habits.slice(0, 0, scored));
+  visit(state.records.slice(0, state.generations & 1, 1));
+  visit(state.best);
+}
+
+void put_population(Context& ctx, const PopulationState& state, const std::string& label, Sections& file) {
+  file.put(checkpoint_magic.data(), checkpoint_magic.size());
+  file.put(checkpoint_version);
+  const CheckpointHeader header{state.space.type,
+                                state.space.genes,
+                                state.size,
+                                state.seed,
+                                state.generations,
+                                state.evaluations,
+                                static_cast<Index>(state.aims.constraints),
+                                state.aims.penalty};
+  file.put(&header, sizeof header);
+  file.put_section(label);
+  file.put_section(state.space.lower);
+  file.put_section(state.space.upper);
+  file.put_section(state.space.kinds);
+  file.put_section(state.aims.goals);
+  visit_arrays(state, [&](const auto& values) { file.put_section(download(ctx, values)); });
+  file.put(file.checksum());
+  file.reach_the_disk();
+}
+
+}  // namespace
+
+void write_checkpoint(Context& ctx, const PopulationState& state, const std::string& path, const std::string& label) {
+  namespace fs = std::filesystem;
+  require_device(ctx, "the population", state.best.device);
+  std::error_code missing;
+  const fs::file_status existing = fs::status(path, missing);
+  require(!fs::exists(existing) || fs::is_regular_file(existing), path + ": a checkpoint must be a regular file");
+  const std::string target = fs::exists(existing) ? fs::canonical(path, missing).string() : path;
+  // One name for every attempt, so that kills do not leave files to pile up.
+  const std::string partial = target + ".partial";
+  std::remove(partial.c_str());
+  try {
+    Sections file(path, partial, "wbxe");
+    if (fs::exists(existing)) fs::permissions(partial, existing.permissions(), missing);
+    put_population(ctx, state, label, file);
+    if (std::rename(partial.c_str(), target.c_str()) != 0) file.fail_with_errno();
+  } catch (...) {
+    std::remove(partial.c_str());
+    throw;
+  }
+}
+
+std::unique_ptr<PopulationState> read_checkpoint(Context& ctx, GeneType type, const std::string& path,
+                                                 const std::string& label) {
+  Sections file(path, path, "rbe");
+  std::string magic(checkpoint_magic.size(), ' ');
+  if (!file.get(magic.data(), magic.size()) || magic != checkpoint_magic) file.fail("is not a checkpoint of incerta's");
+  if (const std::uint64_t version = file.get_number(); version != checkpoint_version)
+    file.fail("is of version " + std::to_string(version) +
+              ", but this incerta reads version 1: it is newer, or damaged");
+  CheckpointHeader header{};
+  if (!file.get(&header, sizeof header)) file.fail("is truncated");
+  const std::vector<char> stored_label = file.get_section<char>();
+  AnySpace space{header.type, header.genes, file.get_section<double>(), file.get_section<double>(),
+                 file.get_section<GeneKind>()};
+  Aims aims{file.get_section<Goal>(), static_cast<Constraints>(header.constraints), header.penalty};
+  std::vector<std::byte> arrays[7];
+  for (std::vector<std::byte>& bytes : arrays) bytes = file.get_section<std::byte>();
+  if (const std::uint64_t checksum = file.checksum(); file.get_number() != checksum)
+    file.fail("is damaged: its checksum is wrong");
+  if (const std::string stored(stored_label.begin(), stored_label.end()); stored != label)
+    file.fail("was saved for another problem: " + (stored.empty() ? "one without a label" : stored));
+  if (header.type != type) file.fail("holds another type of gene");
+
+  const bool fits = std::ssize(space.lower) == (space.has_numbers() ? space.genes : 0) && space.genes <= INT32_MAX &&
+                    static_cast<double>(arrays[0].size()) ==
+                        4.0 * static_cast<double>(header.size) * static_cast<double>(space.words()) &&
+                    (header.evaluations <= 0 || !aims.goals.empty()) && header.generations >= 0;
+  if (!fits) file.fail("is damaged: its sizes do not fit together");
+  auto state = std::make_unique<PopulationState>(ctx, std::move(space), header.size, header.seed);
+  state->generations = header.generations;
+  state->evaluations = header.evaluations;
+  state->aims = std::move(aims);
+  state->allocate(ctx, state->current, std::ssize(state->aims.goals));
+  const std::vector<std::byte>* bytes = arrays;
+  visit_arrays(*state, [&]<class T, int Rank>(const View<T, Rank>& values) {
+    if (bytes->size() != values.size() * sizeof(T)) file.fail("is damaged: its sizes do not fit together");
+    copy(ctx, View<const T, Rank>(reinterpret_cast<const T*>(bytes++->data()), values.shape), values);
+  });
+  const FaultCheck check(ctx, Checks::immediate);
+  state->check(ctx, state->current, {0, state->size}, check.sink(state->space.genes));
+  check.verify();
+  return state;
+}
+
+}  // namespace incerta

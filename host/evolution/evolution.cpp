@@ -1,0 +1,149 @@
+#include "host/evolution/evolution.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <cmath>
+
+#include "host/core/arguments.hpp"
+#include "host/core/dispatch.hpp"
+#include "kernels/core/memory.hpp"
+#include "kernels/core/reduce.hpp"
+#include "kernels/core/sort_scan.hpp"
+#include "kernels/evolution/permutation.hpp"
+
+namespace incerta {
+namespace {
+
+constexpr Index cached_words = Index{16} << 10;
+
+// Batches depend on the population alone, so a fitness sees the same ones whatever the thread count.
+// Small populations still give many, since their fitness may be costly.
+Index batch_size_for(const Context& ctx, const PopulationState& state, std::optional<Index> asked) {
+  require_device(ctx, "the population", state.best.device);
+  require_between("batch_size", asked.value_or(1), 1, INT32_MAX);
+  if (ctx.backend() == Backend::cuda) return state.size;
+  return asked.value_or(std::clamp<Index>(std::min(cached_words / state.space.words(), state.size / 32), 1, 512));
+}
+
+Context& single_threaded(Context& ctx) {
+  if (ctx.state().threads == 1) return ctx;
+  ctx.state().make_workers();
+  return ctx.state().workers.front();
+}
+
+}  // namespace
+
+Evolution::Evolution(Context& ctx, PopulationState& state, const EvolveOptions& options, BroodStep repair)
+    : ctx_(ctx),
+      state_(state),
+      batch_size_(batch_size_for(ctx, state, options.batch_size)),
+      recipe_(state, options),
+      succession_(ctx, state, recipe_),
+      repair_(std::move(repair)) {
+  if (repair_) repairs_.emplace(ctx, Checks::immediate);
+}
+
+Brood Evolution::unborn() const {
+  if (state_.evaluations == 0) return {state_.current, {0, state_.size}, 0};
+  return {state_.next, recipe_.children(), state_.generations + 1};
+}
+
+// Waits for its check, so that a refused fitness leaves the generation that caused it for the caller to inspect.
+const Index* Evolution::build_wheel(Scratch::Frame& frame) {
+  auto* wheel = frame.take<Index>(state_.size);
+  auto* leader = frame.take<Candidate>(1);
+  const Merit* merits = state_.current.merits.data;
+  const FaultCheck check(ctx_, Checks::immediate);
+  const double widest = std::ldexp(1, 62 - static_cast<int>(std::bit_width(static_cast<Word>(state_.size))));
+  dispatch(ctx_, [&](auto backend) {
+    reduce_indices(backend, state_.size, Nominate{merits}, leader);
+    for_each_index(backend, state_.size,
+                   SizeSlot{recipe_.variation.islands, merits, leader, widest, wheel, check.sink()});
+    inclusive_sum(backend, wheel, state_.size);
+  });
+  check.verify();
+  return wheel;
+}
+
+void Evolution::breed_rows(Context& ctx, const Variation& variation, Range rows) const {
+  dispatch(ctx, [&](auto backend) {
+    with_gene_type(state_.space.type, [&]<class Gene>(Gene /*type*/) {
+      const Breeding<Gene> breeding{variation, state_.current.genes<Gene>().data, state_.next.genes<Gene>().data};
+      if constexpr (std::is_same_v<Gene, Item>) {
+        permute(backend, {PermutationJob::Task::breed, breeding, rows, nullptr, {}});
+      } else {
+        breed(backend, breeding, rows);
+      }
+    });
+  });
+}
+
+void Evolution::bear(const BroodStep& evaluate) {
+  using namespace std::chrono_literals;
+  const auto start = std::chrono::steady_clock::now();
+  const Brood all = unborn();
+  Scratch::Frame frame(ctx_.state().scratch);
+  Variation variation = recipe_.variation;
+  variation.generation = static_cast<std::uint32_t>(all.number);
+  variation.merits = state_.current.merits.data;
+  variation.habits = state_.current.habits.data;
+  variation.trial_habits = state_.next.habits.data;
+  if (all.number > 0 &&
+      (variation.selection == Selection::roulette || variation.selection == Selection::stochastic_universal))
+    variation.wheel = build_wheel(frame);
+
+  // A batch is evaluated while it is still in cache. A population that all fits there is bred in one go.
+  const bool small = state_.size * state_.space.words() <= cached_words;
+  const auto deliver = [&](Context& worker, Index batch) {
+    const Range piece = piece_of(all.rows.count, batch_size_, batch);
+    const Brood brood{all.generation, {all.rows.first + piece.first, piece.count}, all.number};
+    if (all.number > 0 && !small) breed_rows(worker, variation, brood.rows);
+    dispatch(worker, [&](auto backend) {
+      if (repairs_) {
+        repair_(worker, brood);
+        state_.check(worker, brood.generation, brood.rows, repairs_->sink(state_.space.genes));
+      }
+      set_zero(backend, brood.generation.violations.data + brood.rows.first, brood.rows.count);
+      evaluate(worker, brood);
+    });
+  };
+  const Index batches = ceil_div(all.rows.count, batch_size_);
+  if (all.number > 0 && small) breed_rows(ctx_, variation, all.rows);
+  const bool quick = small && state_.quick && batches > 1;
+  for (Index batch = 0; batch < batches && quick; ++batch) deliver(single_threaded(ctx_), batch);
+  if (!quick) for_each_batch(ctx_, batches, deliver);
+  if (repairs_ && ctx_.backend() == Backend::cpu) repairs_->verify();
+  state_.quick = std::chrono::steady_clock::now() - start < (quick ? 100us : 80us);
+}
+
+void Evolution::appraise(Context& ctx, const Brood& brood) const {
+  dispatch(ctx, [&](auto backend) {
+    for_each_index(backend, brood.rows.count, Appraise{recipe_.judge(), brood.generation.rows(), brood.rows.first});
+  });
+}
+
+EvolveProgress Evolution::progress(bool with_census) {
+  if (repairs_) repairs_->verify();
+  Record record{};
+  Census census{};
+  dispatch(ctx_, [&](auto backend) {
+    Scratch::Frame frame(backend.scratch);
+    if (with_census) {
+      auto* counted = frame.take<Census>(1);
+      reduce_indices(backend, state_.size, CountIndividual{{state_.current.rows(), recipe_.judge().sign}}, counted);
+      copy_values(backend, counted, &census, 1);
+    }
+    record = read_back(backend, state_.record(state_.generations));
+  });
+  return {state_.generations,
+          state_.evaluations,
+          record.merit > 0 ? record.fitness : not_a_number,
+          record.violation,
+          record.generation,
+          census.leader.merit > 0 ? census.leader_fitness : not_a_number,
+          census.sum / static_cast<double>(census.finite),
+          census.feasible};
+}
+
+}  // namespace incerta

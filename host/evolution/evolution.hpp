@@ -1,0 +1,50 @@
+#pragma once
+
+// One generation at a time, whatever the type of its genes.
+
+#include <functional>
+
+#include "host/core/fault_check.hpp"
+#include "host/evolution/succession.hpp"
+
+namespace incerta {
+
+/// Some new rows of a generation.
+struct Brood {
+  const Generation& generation;
+  Range rows;
+  Index number;
+};
+
+using BroodStep = std::function<void(Context& ctx, const Brood& brood)>;
+
+class Evolution {
+ public:
+  /// `repair` may be empty.
+  Evolution(Context& ctx, PopulationState& state, const EvolveOptions& options, BroodStep repair);
+
+  /// The rows that are to be evaluated next: the whole first generation, or else children.
+  [[nodiscard]] Brood unborn() const;
+  /// Makes and repairs those rows, and calls `evaluate` on batches of them.
+  void bear(const BroodStep& evaluate);
+  /// Once they have their objectives.
+  void appraise(Context& ctx, const Brood& brood) const;
+  Succession& succession() { return succession_; }
+
+  /// Blocks, and throws if a repair has left the space.
+  EvolveProgress progress(bool with_census);
+
+ private:
+  const Index* build_wheel(Scratch::Frame& frame);
+  void breed_rows(Context& ctx, const Variation& variation, Range rows) const;
+
+  Context& ctx_;
+  PopulationState& state_;
+  Index batch_size_;
+  Recipe recipe_;
+  Succession succession_;
+  BroodStep repair_;
+  std::optional<FaultCheck> repairs_;
+};
+
+}  // namespace incerta

@@ -1,0 +1,126 @@
+#include "host/io/programs.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <list>
+
+#include "host/io/refuse.hpp"
+#include "host/io/words.hpp"
+
+namespace incerta::io {
+namespace {
+
+std::vector<double> numbers_on_last_line(std::string_view text) {
+  text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
+  text.remove_prefix(text.find_last_of("\r\n") + 1);
+  std::vector<double> numbers;
+  while (!text.empty()) {
+    std::string_view word = text.substr(0, text.find_first_of(" \t,;:=()[]{}"));
+    text.remove_prefix(std::min(text.size(), word.size() + 1));
+    if (word.ends_with('%') || word.ends_with('.')) word.remove_suffix(1);
+    if (const auto number = parse_number<double>(word)) numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+// It leads a process group, so that whatever it starts ends with it.
+class Child {
+ public:
+  Child(std::vector<std::string> words, Outcome& outcome) : outcome_(outcome) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) refuse_with_errno("a pipe for " + shown(words[0]));
+    std::vector<char*> arguments(words.size() + 1);
+    for (std::size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, ends[1], STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    const int failure = posix_spawnp(&id_, arguments[0], &files, &attributes, arguments.data(), environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    close(ends[1]);
+    if (failure != 0) {
+      close(ends[0]);
+      refuse(shown(words[0]), "cannot be run: {}", std::generic_category().message(failure));
+    }
+    fcntl(pipe_ = ends[0], F_SETFL, O_NONBLOCK);
+  }
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+
+  ~Child() {
+    kill(-id_, SIGKILL);
+    waitpid(id_, nullptr, 0);
+    close(pipe_);
+  }
+
+  /// Negative once it has closed its end.
+  [[nodiscard]] int pipe() const { return silent_ ? -1 : pipe_; }
+
+  /// Takes what it has printed, and sets its outcome if it has ended or run out of time.
+  bool has_finished(double seconds) {
+    siginfo_t end{};
+    waitid(P_PID, static_cast<id_t>(id_), &end, WEXITED | WNOHANG | WNOWAIT);
+    read_output();
+    if (end.si_pid == 0) {
+      if (std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count() < seconds) return false;
+      outcome_.failure = "ran out of time";
+    } else if (end.si_code != CLD_EXITED || end.si_status != 0) {
+      outcome_.failure =
+          fmt::format("{} {}", end.si_code == CLD_EXITED ? "exited with status" : "was ended by signal", end.si_status);
+    } else {
+      outcome_.numbers = numbers_on_last_line(tail_);
+      outcome_.failure = outcome_.numbers.empty() ? "printed no number on its last line" : "";
+    }
+    return true;
+  }
+
+ private:
+  // A program that prints without pause must not keep the others waiting.
+  void read_output() {
+    constexpr std::size_t room = 1 << 16;
+    char block[room];
+    for (int reads = 0; reads < 16; ++reads) {
+      const ssize_t got = read(pipe_, block, room);
+      silent_ = got == 0;
+      if (got <= 0) return;
+      tail_.append(block, static_cast<std::size_t>(got));
+      tail_.erase(0, tail_.size() - std::min(tail_.size(), room));
+    }
+  }
+
+  Outcome& outcome_;
+  pid_t id_ = 0;
+  int pipe_ = -1;
+  bool silent_ = false;
+  std::string tail_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace
+
+std::vector<Outcome> run_programs(const std::vector<std::vector<std::string>>& commands, const ProgramLimits& limits) {
+  std::vector<Outcome> outcomes(commands.size());
+  std::list<Child> running;
+  for (std::size_t next = 0; (next < commands.size() || !running.empty()) && !limits.stop();) {
+    for (; next < commands.size() && std::ssize(running) < limits.at_once; ++next)
+      running.emplace_back(commands[next], outcomes[next]);
+    std::vector<pollfd> pipes;
+    bool ending = false;
+    for (const Child& child : running) ending = pipes.emplace_back(pollfd{child.pipe(), POLLIN, 0}).fd < 0 || ending;
+    poll(pipes.data(), pipes.size(), ending ? 1 : 20);
+    running.remove_if([&](Child& child) { return child.has_finished(limits.seconds); });
+  }
+  return outcomes;
+}
+
+}  // namespace incerta::io

@@ -1,0 +1,15 @@
+#include "kernels/evolution/permutation.hpp"
+
+#include "kernels/core/team.hpp"
+
+namespace incerta {
+
+// The items' scattered reads and writes bound it, so wider vectors would gain little. Rows take turns at one workspace.
+void permute(Cpu cpu, const PermutationJob& job) {
+  Scratch::Frame frame(cpu.scratch);
+  PermutationJob one = job;
+  one.workspace = frame.take<int>(2 * Index{job.breeding.genes});
+  for (; one.rows.first < job.rows.end(); ++one.rows.first) one(Solo{}, 0);
+}
+
+}  // namespace incerta

@@ -1,0 +1,15 @@
+#include "kernels/evolution/permutation.hpp"
+
+#include "kernels/core/for_each_warp.cuh"
+
+namespace incerta {
+
+// A warp per genome. Its lanes make each choice alike, and share the copying. Bound by the scattered marks.
+void permute(Cuda cuda, const PermutationJob& job) {
+  Scratch::Frame frame(cuda.scratch);
+  PermutationJob all = job;
+  all.workspace = frame.take<int>(2 * job.rows.count * job.breeding.genes);
+  for_each_warp(cuda, job.rows.count, all);
+}
+
+}  // namespace incerta
