@@ -36,6 +36,10 @@ add_library(incerta
   host/evolution/population.cpp
   host/evolution/recipe.cpp
   host/evolution/succession.cpp
+  host/knapsack/exact.cpp
+  host/knapsack/genetic.cpp
+  host/knapsack/knapsack.cpp
+  host/knapsack/relaxation.cpp
   host/markov/advance.cpp
   host/markov/bicgstab.cpp
   host/markov/block.cpp
@@ -148,6 +152,7 @@ incerta_cu_sources(incerta
   kernels/models/indicators.cu
   kernels/models/psis.cu
   kernels/sampling/walkers.cu
+  kernels/solvers/knapsack.cu
   kernels/uncertainty/calibration.cu
   kernels/uncertainty/entropy.cu
   kernels/uncertainty/variance.cu)

@@ -17,6 +17,7 @@ add_executable(incerta-tests
   models/loo_test.cpp
   models/models_test.cpp
   models/subsets_test.cpp
+  solvers/knapsack_test.cpp
   support/every_target.cpp
   uncertainty/calibration_test.cpp
   uncertainty/entropy_test.cpp
@@ -43,7 +44,7 @@ endif()
 
 # One test per suite, since a process under a sanitizer is slow to start.
 set(suites Entropy Variance Calibrate Predict Sample Conjugate Fit Mixtures Graphs PageRank Chains LongRun Evolve Contexts
-  LeaveOneOut ModelSets Subsets Annealing Forecasts Decisions Operators Pareto)
+  LeaveOneOut ModelSets Subsets Annealing Forecasts Decisions Operators Pareto Knapsacks)
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND incerta-tests --gtest_brief=1 --gtest_filter=On/${suite}.*)
 endforeach()
@@ -88,6 +89,7 @@ add_example_test(uncertainty "point 0: aleatoric 0.693, epistemic 0.000")
 add_example_test(network "x =  0: mean +-?0\\.0[0-9]+, aleatoric 1\\.[01]")
 add_example_test(sampling "mu: mean 1\\.[0-9]+, sd 0\\.[0-9]+, R-hat 1\\.0")
 add_example_test(active_learning "random 0\\.0[6-9].*diverse batches 0\\.0[0-4]")
+add_example_test(knapsack "by weight: 220, optimal.*by volume too: 210")
 add_example_test(pagerank "page 2: 0.3453")
 add_example_test(markov "ends with 4 coins: 0.3077")
 add_example_test(evolution "best fitness 0\\.0")

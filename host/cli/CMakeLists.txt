@@ -22,6 +22,7 @@ add_executable(incerta_cli
   graph_input.cpp
   influence.cpp
   info.cpp
+  knapsack.cpp
   main.cpp
   markov.cpp
   mixture.cpp

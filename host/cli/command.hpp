@@ -114,6 +114,7 @@ Command advance_command();
 Command simulate_command();
 Command estimate_command();
 Command evolve_command();
+Command knapsack_command();
 Command info_command();
 
 }  // namespace incerta::cli

@@ -74,11 +74,13 @@ class Search {
         options_(options_for(flags, objective_)),
         reference_(reference_of(flags, objective_)),
         size_(flags.population.value_or(
-            options_.islands *
+            std::clamp<Index>(options_.islands, 1, 1 << 20) *
             (objective_.runs_a_program() ? 12 : std::clamp<Index>(10 * std::ssize(unknowns), 100, 500)))),
         resumed_(!flags.checkpoint.empty() && std::filesystem::exists(flags.checkpoint)),
         population_(resumed_ ? Population<Gene>::load(run.context(), flags.checkpoint, label())
                              : Population<Gene>(run.context(), space, size_, static_cast<std::uint64_t>(flags.seed))) {
+    if (!resumed_ && size_ > options_.evaluations.value_or(size_))
+      io::refuse("--evaluations", "is less than the first generation, of {}; lower --population", size_);
     if (!flags.history.empty()) history_.emplace(flags.history);
     if (objective_.runs_a_program()) options_.batch_size = size_;
     if (!resumed_) save();  // A bad path should not wait for the first generation.
@@ -89,6 +91,7 @@ class Search {
     run_.enter(Phase::compute);
     const Fitness<Gene> fitness = [this](Context& worker, const Batch<Gene>& batch) { evaluate(worker, batch); };
     EvolveOptions options = options_;
+    Index next_generation = 0;
     if (population_.fitness().size() > 0) {
       options.generations = 0;
       const EvolveProgress done = evolve(run_.context(), fitness, population_, options);
@@ -98,7 +101,9 @@ class Search {
       };
       options.generations = less(options_.generations, done.generations);
       options.evaluations = less(options_.evaluations, done.evaluations);
+      next_generation = done.generations + 1;
     }
+    if (history_) history_->write(history_before(flags_.history, next_generation));
     options.progress = [this](const EvolveProgress& now) { return watch(now); };
     const EvolveResult<Gene> result = evolve(run_.context(), fitness, population_, options);
 
@@ -118,8 +123,10 @@ class Search {
     if (result.violation > 0)
       run_.notice(
           fmt::format("no point that was tried meets the constraints; the nearest is off by {:.3g}", result.violation));
+    const bool lost = options.goals.size() > 1 && result.front.empty() && result.violation == 0;
+    if (lost) run_.notice("no point of the last generation meets the constraints; raise --penalty, or leave it out");
     run_.finish();
-    return result.violation > 0 ? Exit::not_converged : Exit::success;
+    return result.violation > 0 || lost ? Exit::not_converged : Exit::success;
   }
 
  private:
@@ -177,9 +184,11 @@ class Search {
 
   bool watch(const EvolveProgress& now) {
     if (objective_.runs_a_program() && std::isnan(now.fitness))
-      io::refuse(io::shown(flags_.objective.program[0]), "none of its first {} runs gave a result", now.evaluations);
+      io::refuse(io::shown(flags_.objective.program[0]), "{}",
+                 cut_short_ ? "the search was stopped before any run gave a result"
+                            : "no run of the first generation gave a result");
     if (flags_.trace) trace(now);
-    if (history_) history_->write(history_line(now, !std::exchange(history_begun_, true)));
+    if (history_) history_->write(history_line(now));
     if (objective_.runs_a_program() || seconds() - saved_at_ >= flags_.checkpoint_seconds) save();
     const auto share = [](Index done, std::optional<Index> limit) {
       return limit ? static_cast<double>(done) / static_cast<double>(*limit + 1) : 0;
@@ -202,7 +211,6 @@ class Search {
   bool resumed_;
   Population<Gene> population_;
   std::optional<io::OutputFile> history_;
-  bool history_begun_ = false;
   bool cut_short_ = false;
   double saved_at_ = 0;
 };
@@ -235,7 +243,7 @@ Command evolve_command() {
       {"--history", OutputPath{&flags->history}, "Write a row of CSV for each generation"},
       {"--trace", &flags->trace, "Print every individual of every generation"},
       {"--reference", &flags->reference,
-       "A poor value of each objective, between commas, for the front's hypervolume"}};
+       "A poor value of each objective, the maximised first, between commas, for the front's hypervolume"}};
   return {"evolve", "Optimise formulas, or what a program prints, by evolution", Writes::table,
           joined({flags->objective.table(), flags->unknowns.table(), own, flags->operators.table()}),
           [flags](const CommonFlags& common) { return run_evolve(*flags, common); }};

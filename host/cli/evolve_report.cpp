@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <filesystem>
+#include <fstream>
 #include <span>
 
 #include "host/io/words.hpp"
@@ -61,6 +63,7 @@ void report_front(Run& run, const Unknowns& unknowns, const Objective& objective
   const double volume = hypervolume(run.context(), *values, objective.goals(), reference);
   run.summary["hypervolume"] = volume;
   run.say("Hypervolume {:.8g}", volume);
+  if (volume == 0) run.notice("no point beats --reference, whose numbers are for the maximised objectives first");
 }
 
 }  // namespace
@@ -79,21 +82,32 @@ std::string generation_in_words(const Unknowns& unknowns, const EvolveProgress& 
   return text;
 }
 
-std::string history_line(const EvolveProgress& now, bool first) {
-  return fmt::format(
-      "{}{},{},{},{},{},{},{}\n", first ? "generation,evaluations,fitness,violation,current_best,mean,feasible\n" : "",
-      now.generations, now.evaluations, now.fitness, now.violation, now.current_best, now.mean, now.feasible);
+std::string history_line(const EvolveProgress& now) {
+  return fmt::format("{},{},{},{},{},{},{}\n", now.generations, now.evaluations, now.fitness, now.violation,
+                     now.current_best, now.mean, now.feasible);
+}
+
+std::string history_before(const std::string& path, Index generation) {
+  std::string kept = "generation,evaluations,fitness,violation,current_best,mean,feasible\n";
+  if (generation == 0 || !std::filesystem::is_regular_file(path)) return kept;
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    if (io::parse_number<Index>(line.substr(0, line.find(','))).value_or(generation) < generation) kept += line + '\n';
+  }
+  return kept;
 }
 
 void report_solutions(Run& run, const Unknowns& unknowns, const Objective& objective, const EvolveProgress& last,
                       const Solutions& best, const std::vector<double>& reference) {
   const std::size_t goals = objective.goals().size();
-  run.summary.update({{"feasible", last.violation == 0},
+  run.summary.update({{"feasible", last.violation == 0 && !best.genes.empty()},
                       {"violation", last.violation},
                       {"generations", last.generations},
                       {"evaluations", last.evaluations}});
-  if (objective.runs_a_program()) run.summary["failures"] = objective.failures();
-  if (objective.failures() > 0) run.say("{} runs of the program failed", objective.failures());
+  if (objective.runs_a_program()) {
+    run.summary.update({{"runs", objective.runs()}, {"failures", objective.failures()}});
+    run.say("The program was started {} times, and failed {}", objective.runs(), objective.failures());
+  }
   if (run.table() != nullptr) write_solutions(*run.table(), unknowns, goals, best);
   if (goals > 1) return report_front(run, unknowns, objective, best, reference);
   run.summary["best"] = named_values(unknowns, best.genes);

@@ -17,8 +17,9 @@ struct Solutions {
 std::string generation_in_words(const Unknowns& unknowns, const EvolveProgress& now, const Solutions& living,
                                 const std::vector<double>& violations);
 
-/// A line of CSV, after the header if `first`.
-std::string history_line(const EvolveProgress& now, bool first);
+/// A line of CSV; and the header, with the lines that an earlier run wrote before this generation.
+std::string history_line(const EvolveProgress& now);
+std::string history_before(const std::string& path, Index generation);
 
 /// To the summaries and the table. With several objectives `best` is the front, and `reference` may give it a
 /// hypervolume.

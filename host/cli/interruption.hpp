@@ -3,11 +3,12 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <ctime>
 
 namespace incerta::cli {
 
 /// While one exists, Ctrl-C or a request to end only raises a flag, so that a search can give its best so far.
-/// A second signal ends the program.
+/// Another, two seconds later, ends the program.
 class Interruption {
  public:
   Interruption() {
@@ -37,9 +38,13 @@ class Interruption {
   static void restore() {
     for (std::size_t i = 0; i < signals.size(); ++i) std::signal(signals[i], handlers()[i]);
   }
-  static void note(int /*signal*/) {
-    flag() = true;
+  // `timeout` sends one request as two signals.
+  static void note(int signal) {
+    static std::atomic<std::time_t> first;
+    if (!flag().exchange(true)) first = std::time(nullptr);
+    if (std::time(nullptr) - first < 2) return;
     restore();
+    std::raise(signal);
   }
 };
 

@@ -132,7 +132,8 @@ Exit parse_and_run(int argc, char** argv) {
                               report_command(),    compare_command(),  average_command(), decide_command(),
                               calibrate_command(), select_command(),   mixture_command(), pagerank_command(),
                               convert_command(),   search_command(),   markov_command(),  advance_command(),
-                              simulate_command(),  estimate_command(), evolve_command(),  info_command()};
+                              simulate_command(),  estimate_command(), evolve_command(),  knapsack_command(),
+                              info_command()};
   CommonFlags common;
   CLI::App program("Computing under uncertainty, on a GPU or the CPU.", "incerta");
   program.set_version_flag("--version", version());

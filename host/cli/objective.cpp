@@ -94,21 +94,41 @@ std::vector<std::string> Objective::command_for(const double* genes) const {
   return words;
 }
 
-std::vector<io::Outcome> Objective::run_program(const std::vector<double>& genes) {
+void Objective::note_outcome(io::Outcome& outcome, const double* genes) {
   constexpr Index most_notices = 3;
+  auto& [started, line, numbers, failure] = outcome;
+  if (failure.empty() && numbers.size() < outputs_needed_)
+    failure = fmt::format("printed under {} numbers on its last line", outputs_needed_);
+  if (failure.empty() && std::isnan(numbers.back())) failure = "printed NaN";
+  runs_ += started ? 1 : 0;
+  if (failure.empty() && !std::exchange(has_shown_output_, true))
+    run_.notice(
+        fmt::format("`output` is {} in the first result: {}", numbers.back(), io::printable(line.substr(0, 200))));
+  if (failure.empty() || failure == io::Outcome::stopped || ++failures_ > most_notices) return;
+  run_.notice(fmt::format("the run with {} {}{}", unknowns_.describe(genes), failure,
+                          failures_ == most_notices ? "; further failures are only counted" : ""));
+}
+
+// A run may take hours, so no command is run twice.
+std::vector<io::Outcome> Objective::run_program(const std::vector<double>& genes) {
+  std::vector<const io::Outcome*> of_rows;
   std::vector<std::vector<std::string>> commands;
-  for (std::size_t at = 0; at < genes.size(); at += unknowns_.size()) commands.push_back(command_for(&genes[at]));
-  std::vector<io::Outcome> outcomes =
-      io::run_programs(commands, {flags_.jobs.value_or(run_.threads()), flags_.timeout.value_or(HUGE_VAL), stop_});
-  for (std::size_t row = 0; row < outcomes.size(); ++row) {
-    auto& [numbers, failure] = outcomes[row];
-    if (failure.empty() && numbers.size() < outputs_needed_)
-      failure = fmt::format("printed under {} numbers on its last line", outputs_needed_);
-    if (failure.empty() && std::isnan(numbers.back())) failure = "printed NaN";
-    if (failure.empty() || failure == io::Outcome().failure || ++failures_ > most_notices) continue;
-    run_.notice(fmt::format("the run with {} {}{}", unknowns_.describe(&genes[row * unknowns_.size()]), failure,
-                            failures_ == most_notices ? "; further failures are only counted" : ""));
+  std::vector<const double*> their_genes;
+  for (std::size_t at = 0; at < genes.size(); at += unknowns_.size()) {
+    const auto [entry, is_new] = known_.try_emplace(command_for(&genes[at]));
+    of_rows.push_back(&entry->second);
+    if (is_new) commands.push_back(entry->first), their_genes.push_back(&genes[at]);
   }
+  const std::vector<io::Outcome> fresh =
+      io::run_programs(commands, {flags_.jobs.value_or(run_.threads()), flags_.timeout.value_or(HUGE_VAL), stop_});
+  for (std::size_t i = 0; i < fresh.size(); ++i) note_outcome(known_[commands[i]] = fresh[i], their_genes[i]);
+  const auto is_like_first = [&](const io::Outcome& one) {
+    return one.failure.empty() && one.numbers.back() == fresh[0].numbers.back();
+  };
+  if (fresh.size() > 2 && fresh.size() == known_.size() && std::ranges::all_of(fresh, is_like_first))
+    run_.notice("every run so far gave the same `output`; make the program print its result last");
+  std::vector<io::Outcome> outcomes(of_rows.size());
+  std::ranges::transform(of_rows, outcomes.begin(), [](const io::Outcome* outcome) { return *outcome; });
   return outcomes;
 }
 

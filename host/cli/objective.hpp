@@ -3,6 +3,7 @@
 // What `evolve` optimises: formulas of the variables, and of the numbers that a program prints. It runs on the host.
 
 #include <list>
+#include <map>
 #include <mutex>
 
 #include "host/cli/unknowns.hpp"
@@ -29,6 +30,7 @@ class Objective {
   [[nodiscard]] const std::vector<std::string>& formulas() const { return formulas_; }
   [[nodiscard]] const std::vector<Goal>& goals() const { return goals_; }
   [[nodiscard]] bool runs_a_program() const { return !flags_.program.empty(); }
+  [[nodiscard]] Index runs() const { return runs_; }
   [[nodiscard]] Index failures() const { return failures_; }
 
   /// From [rows, unknowns] to [rows, goals] and [rows]. Without a program, threads may call it at once.
@@ -44,6 +46,7 @@ class Objective {
   std::list<Desk> borrow_desk();
   [[nodiscard]] std::vector<std::string> command_for(const double* genes) const;
   std::vector<io::Outcome> run_program(const std::vector<double>& genes);
+  void note_outcome(io::Outcome& outcome, const double* genes);
   void require_each_used(const Desk& desk);
 
   Run& run_;
@@ -55,7 +58,10 @@ class Objective {
   std::vector<std::string> names_;
   /// How many numbers the formulas need a program to print.
   std::size_t outputs_needed_ = 1;
+  std::map<std::vector<std::string>, io::Outcome> known_;
+  Index runs_ = 0;
   Index failures_ = 0;
+  bool has_shown_output_ = false;
   std::mutex mutex_;
   std::list<Desk> free_desks_;
 };

@@ -19,19 +19,20 @@ const std::vector<std::string> constraint_words{"feasible-first", "penalty", "ze
 
 std::vector<Flag> OperatorFlags::table() {
   return {{"--algorithm", Choice{&algorithm_, algorithm_words},
-           "auto is differential for one objective of reals, and otherwise genetic"},
+           "auto is differential for one objective of reals or wide integers, and otherwise genetic"},
           {"--selection", Choice{&selection_, selection_words}, "Of parents (default tournament)"},
           {"--tournament-size", &options_.tournament_size, "Default 2, or up to 8 for differential"},
           {"--crossover", Choice{&crossover_, crossover_words}, "auto is sbx, or uniform for bits"},
           {"--crossover-rate", &options_.crossover_rate, "The chance that a child has two parents"},
           {"--mutation", Choice{&mutation_, mutation_words}, "auto is polynomial; flip codes whole numbers as bits"},
           {"--mutation-rate", &options_.mutation_rate, "The chance for each gene (default: 1 / genes or less)"},
-          {"--mutation-scale", &options_.mutation_scale, "A Gaussian step as a share of the range (default 0.05)"},
+          {"--mutation-scale", &options_.mutation_scale,
+           "For --mutation gaussian: its step as a share of the range (default 0.05)"},
           {"--survival", Choice{&survival_, survival_words},
            "The children and elites, or the best of parents and children"},
           {"--elites", &options_.elites, "How many of the best outlive their children (default 1)"},
           {"--constraints", Choice{&constraints_, constraint_words}, "What breaking one does (default feasible-first)"},
-          {"--penalty", &penalty_, "The cost of a unit of violation"},
+          {"--penalty", &penalty_, "The cost of a unit of violation, for --constraints penalty, which it implies"},
           {"--islands", &options_.islands, "Parts of the population that breed apart (default 1)"},
           {"--migration-interval", &options_.migration_interval, "Generations between migrations (default 20)"},
           {"--migrants", &options_.migrants, "How many leave each island (default 1)"}};

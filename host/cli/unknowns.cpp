@@ -13,7 +13,8 @@ void read_range(Unknown& unknown, std::string_view text, const std::string& plac
   const std::size_t colon = text.find(':');
   const auto lower = io::parse_number<double>(io::trimmed(text.substr(0, colon)));
   const auto upper = io::parse_number<double>(io::trimmed(text.substr(colon + 1)));
-  if (colon == std::string_view::npos || !lower || !upper) io::refuse(place, "write its bounds as in x=-5:5");
+  if (colon == std::string_view::npos || !lower || !upper)
+    io::refuse(place, "write its bounds as plain numbers, as in x=-5:5");
   if (!(*lower <= *upper && std::isfinite(*upper - *lower)))
     io::refuse(place, "its bounds must be finite, the lower first");
   if (unknown.kind == GeneKind::log_real && *lower <= 0) io::refuse(place, "its bounds must be positive");
@@ -26,7 +27,7 @@ void read_range(Unknown& unknown, std::string_view text, const std::string& plac
 
 void read_choices(Unknown& unknown, const std::string& text, const std::string& place) {
   unknown.choices = split_at_commas({text});
-  if (unknown.choices.empty()) io::refuse(place, "write its choices as in act=relu,tanh");
+  if (unknown.choices.size() < 2) io::refuse(place, "write its choices as in act=relu,tanh");
   unknown.upper = static_cast<double>(unknown.choices.size() - 1);
   const bool numbers = std::ranges::all_of(
       unknown.choices, [](const std::string& word) { return io::parse_number<double>(word).has_value(); });
@@ -42,7 +43,7 @@ Unknown read_unknown(const char* flag, GeneKind kind, const std::string& word) {
   const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
   if (equals == std::string::npos || unknown.name.empty() || io::is_digit(unknown.name[0]) ||
       !std::ranges::all_of(unknown.name, is_plain))
-    io::refuse(place, "it must start with a name of letters, digits and _, and then =");
+    io::refuse(place, "it must start with a name of letters, digits and _, and then =; a program goes after --");
   kind == GeneKind::category ? read_choices(unknown, word.substr(equals + 1), place)
                              : read_range(unknown, word.substr(equals + 1), place);
   if (kind < GeneKind::integer) return unknown;

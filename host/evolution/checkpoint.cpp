@@ -168,7 +168,8 @@ std::unique_ptr<PopulationState> read_checkpoint(Context& ctx, GeneType type, co
   if (const std::uint64_t checksum = file.checksum(); file.get_number() != checksum)
     file.fail("is damaged: its checksum is wrong");
   if (const std::string stored(stored_label.begin(), stored_label.end()); stored != label)
-    file.fail("was saved for another problem: " + (stored.empty() ? "one without a label" : stored));
+    file.fail("was saved for another problem or other settings; restore those, or use another file. It has: " +
+              (stored.empty() ? "one without a label" : stored));
   if (header.type != type) file.fail("holds another type of gene");
 
   const bool fits = std::ssize(space.lower) == (space.has_numbers() ? space.genes : 0) && space.genes <= INT32_MAX &&

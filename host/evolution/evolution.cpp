@@ -45,7 +45,7 @@ Evolution::Evolution(Context& ctx, PopulationState& state, const EvolveOptions& 
 }
 
 Brood Evolution::unborn() const {
-  if (state_.evaluations == 0) return {state_.current, {0, state_.size}, 0};
+  if (state_.evaluations == 0) return {state_.next, {0, state_.size}, 0};
   return {state_.next, recipe_.children(), state_.generations + 1};
 }
 
@@ -93,6 +93,12 @@ void Evolution::bear(const BroodStep& evaluate) {
       (variation.selection == Selection::roulette || variation.selection == Selection::stochastic_universal))
     variation.wheel = build_wheel(frame);
 
+  // Repair works on a copy of the first generation, so that asking twice or failing changes nothing.
+  if (all.number == 0) {
+    dispatch(ctx_, [&](auto backend) {
+      copy_values(backend, state_.current.genomes.data, state_.next.genomes.data, state_.next.genomes.size());
+    });
+  }
   // A batch is evaluated while it is still in cache. A population that all fits there is bred in one go.
   const bool small = state_.size * state_.space.words() <= cached_words;
   const auto deliver = [&](Context& worker, Index batch) {
@@ -105,6 +111,8 @@ void Evolution::bear(const BroodStep& evaluate) {
         state_.check(worker, brood.generation, brood.rows, repairs_->sink(state_.space.genes));
       }
       set_zero(backend, brood.generation.violations.data + brood.rows.first, brood.rows.count);
+      const View<double, 2> objectives = brood.generation.objectives.slice(0, brood.rows.first, brood.rows.count);
+      set_bytes(backend, objectives.data, 0xFF, static_cast<std::size_t>(objectives.size()) * sizeof(double));  // NaN
       evaluate(worker, brood);
     });
   };

@@ -2,9 +2,7 @@
 #include <cmath>
 
 #include "host/core/arguments.hpp"
-#include "host/core/dispatch.hpp"
 #include "host/evolution/evolution.hpp"
-#include "kernels/core/memory.hpp"
 
 namespace incerta {
 namespace {
@@ -130,7 +128,8 @@ EvolveResult<Gene> evolve(Context& ctx, const std::type_identity_t<Fitness<Gene>
   };
   result.stopped_by = run_to_a_limit(evolution, state, options, evaluate, result.history);
   finish_result(ctx, evolution, population, result);
-  if (std::isnan(result.fitness)) throw Error(ErrorCode::invalid_data, "the fitness of every individual is NaN");
+  if (std::isnan(result.fitness))
+    throw Error(ErrorCode::invalid_data, "the fitness or the violation of every individual is NaN");
   return result;
 }
 
@@ -141,13 +140,9 @@ Batch<Gene> ask(Context& ctx, Population<Gene>& population, const EvolveOptions&
   Evolution evolution(ctx, state, options, step_of(repair, state.seed));
   state.asked.reset();
   evolution.bear([](Context& /*worker*/, const Brood& /*brood*/) {});
-  const Batch<Gene> batch = batch_of<Gene>(evolution.unborn(), state.seed);
-  dispatch(ctx, [&](auto backend) {
-    set_bytes(backend, batch.objectives.data, 0xFF, static_cast<std::size_t>(batch.objectives.size()) * sizeof(double));
-  });
   evolution.progress(false);
   state.asked = options;
-  return batch;
+  return batch_of<Gene>(evolution.unborn(), state.seed);
 }
 
 template <class Gene>

@@ -125,17 +125,20 @@ double FrontRanker::crowding(Index member) const {
   return sum;
 }
 
-// To drop all the most crowded at once would empty whole stretches of the front.
+// Repeats go first. To drop all the most crowded at once would empty whole stretches of the front.
 void FrontRanker::place_front(const Entry* members, Index count, Index room) {
   constexpr std::int32_t gone = -2;
   link_front(members, count);
   std::vector<std::pair<double, Index>> all(count > room ? count : 0);
-  for (Index i = 0; i < std::ssize(all); ++i) all[i] = {crowding(i), i};
+  for (Index i = 0; i < std::ssize(all); ++i) {
+    const bool repeat = i > 0 && std::equal(costs(members[i]), costs(members[i]) + objectives_, costs(members[i - 1]));
+    all[i] = {repeat ? -1 : crowding(i), i};
+  }
   std::priority_queue queue(std::greater<>{}, std::move(all));
   for (Index left = count; left > room;) {
     const auto [before, member] = queue.top();
     queue.pop();
-    if (const double now = crowding(member); now > before) {
+    if (const double now = crowding(member); now > before && before >= 0) {
       queue.emplace(now, member);
       continue;
     }

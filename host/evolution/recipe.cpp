@@ -31,10 +31,15 @@ bool is_differential(const AnySpace& space, const EvolveOptions& options, Index 
     require(smallest_island >= 4, "differential evolution needs four individuals on each island");
     return true;
   }
-  const bool has_reals = space.kinds.empty() || std::ranges::min(space.kinds) < GeneKind::integer;
-  return options.algorithm == Algorithm::automatic && space.has_numbers() && has_reals && options.goals.size() <= 1 &&
-         !genetic_choices && options.mutation == Mutation::automatic && options.survival == Survival::automatic &&
-         options.selection == Selection::tournament && smallest_island >= 8;
+  // A mutation's step follows the range, so only differences get fine enough for a long run of integers.
+  bool has_fine_genes = space.kinds.empty();
+  for (std::size_t gene = 0; gene < space.kinds.size(); ++gene) {
+    const bool long_run = space.kinds[gene] == GeneKind::integer && space.upper[gene] - space.lower[gene] >= 16;
+    has_fine_genes = has_fine_genes || space.kinds[gene] < GeneKind::integer || long_run;
+  }
+  return options.algorithm == Algorithm::automatic && space.has_numbers() && has_fine_genes &&
+         options.goals.size() <= 1 && !genetic_choices && options.mutation == Mutation::automatic &&
+         options.survival == Survival::automatic && options.selection == Selection::tournament && smallest_island >= 8;
 }
 
 Crossover crossover_for(const AnySpace& space, Crossover asked) {
@@ -95,8 +100,11 @@ Recipe::Recipe(const PopulationState& state, const EvolveOptions& options)
   if (options.islands > 1) require_between("migrants", migrants, 0, smallest_island / 2);
 
   const bool differential = is_differential(space, options, smallest_island);
+  // With few values to a gene, the best of parents and children are soon all copies of one.
+  const bool coarse = space.type == GeneType::bits ||
+                      (!differential && !space.kinds.empty() && std::ranges::min(space.kinds) >= GeneKind::integer);
   if (survival == Survival::automatic)
-    survival = options.elites || (space.type == GeneType::bits && goals() == 1) ? Survival::children : Survival::best;
+    survival = options.elites || (coarse && goals() == 1) ? Survival::children : Survival::best;
   require(survival == Survival::children || !options.elites, "elites are for Survival::children");
   require(survival == Survival::best || goals() == 1,
           "with several objectives the best survive, and there are no elites");

@@ -20,6 +20,7 @@ Succession::Succession(Context& ctx, PopulationState& state, const Recipe& recip
 void Succession::advance() {
   const bool several = recipe_.goals() > 1;
   if (state_.evaluations == 0) {
+    std::swap(state_.current, state_.next);
     update_record(state_.current, 0);
     if (several) keep_best_fronts(living());
     state_.evaluations = state_.size;

@@ -12,7 +12,7 @@ class Succession {
  public:
   Succession(Context& ctx, PopulationState& state, const Recipe& recipe);
 
-  /// Ends the generation whose new rows have their merits: the first, or else the one in `next`.
+  /// Ends the generation in `next`, whose new rows have their merits.
   void advance();
   /// The rows of `current` that none dominates, without repeats. Blocks.
   std::vector<Index> first_front();

@@ -26,6 +26,7 @@ add_library(incerta_io STATIC
   headings.cpp
   id_table.cpp
   keyword_index.cpp
+  knapsack_file.cpp
   loss_table.cpp
   matrix_market.cpp
   model_file.cpp

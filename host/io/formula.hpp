@@ -28,8 +28,8 @@ class Formula {
   std::unique_ptr<mu::Parser> parser_;
 };
 
-/// A formula for how far a condition such as "0 <= x + y < 3" is from holding, which is 0 where it does. An equation
-/// may be off by `tolerance`. Any condition but a chain of comparisons is off by 1 or not at all.
+/// A formula for how far a condition such as "0 <= x + y < 3 && x == 1" is from holding, which is 0 where it does. An
+/// equation may be off by `tolerance`.
 std::string violation_formula(const std::string& condition, double tolerance);
 
 }  // namespace incerta::io

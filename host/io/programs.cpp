@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <cmath>
 #include <csignal>
 #include <list>
 
@@ -16,15 +17,28 @@
 namespace incerta::io {
 namespace {
 
-std::vector<double> numbers_on_last_line(std::string_view text) {
-  text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
-  text.remove_prefix(text.find_last_of("\r\n") + 1);
+// Without a terminal's colour codes.
+std::string last_line_of(std::string text) {
+  for (std::size_t at = 0; (at = text.rfind("\x1b[")) != std::string::npos;) {
+    const std::size_t end = text.find_first_not_of("0123456789;?", at + 2);
+    text.erase(at, end == std::string::npos ? end : end + 1 - at);
+    if (text.find_first_not_of(" \t\r\n", text.find_first_of("\r\n", at)) != std::string::npos) break;
+  }
+  text.erase(text.find_last_not_of(" \t\r\n") + 1);
+  return text.substr(text.find_last_of("\r\n") + 1);
+}
+
+// A word counts if it starts as a number does, so a unit may follow.
+std::vector<double> numbers_in_line(std::string_view text) {
   std::vector<double> numbers;
   while (!text.empty()) {
-    std::string_view word = text.substr(0, text.find_first_of(" \t,;:=()[]{}"));
+    std::string_view word = text.substr(0, text.find_first_of(" \t,;:=()[]{}\"'"));
     text.remove_prefix(std::min(text.size(), word.size() + 1));
-    if (word.ends_with('%') || word.ends_with('.')) word.remove_suffix(1);
-    if (const auto number = parse_number<double>(word)) numbers.push_back(*number);
+    if (word.starts_with('+')) word.remove_prefix(1);
+    double number = 0;
+    const auto [end, failure] = std::from_chars(word.data(), word.data() + word.size(), number);
+    if (failure == std::errc() && (std::isfinite(number) || end == word.data() + word.size()))
+      numbers.push_back(number);
   }
   return numbers;
 }
@@ -50,7 +64,7 @@ class Child {
     close(ends[1]);
     if (failure != 0) {
       close(ends[0]);
-      refuse(shown(words[0]), "cannot be run: {}", std::generic_category().message(failure));
+      refuse(shown(words[0]), "{}", std::generic_category().message(failure));
     }
     fcntl(pipe_ = ends[0], F_SETFL, O_NONBLOCK);
   }
@@ -78,8 +92,8 @@ class Child {
       outcome_.failure =
           fmt::format("{} {}", end.si_code == CLD_EXITED ? "exited with status" : "was ended by signal", end.si_status);
     } else {
-      outcome_.numbers = numbers_on_last_line(tail_);
-      outcome_.failure = outcome_.numbers.empty() ? "printed no number on its last line" : "";
+      outcome_.numbers = numbers_in_line(outcome_.line = last_line_of(tail_));
+      outcome_.failure = outcome_.numbers.empty() ? "printed no number on its last line, " + shown(outcome_.line) : "";
     }
     return true;
   }
@@ -110,10 +124,18 @@ class Child {
 
 std::vector<Outcome> run_programs(const std::vector<std::vector<std::string>>& commands, const ProgramLimits& limits) {
   std::vector<Outcome> outcomes(commands.size());
+  std::signal(SIGCHLD, SIG_DFL);  // If it were inherited as ignored, the children would vanish unseen.
   std::list<Child> running;
   for (std::size_t next = 0; (next < commands.size() || !running.empty()) && !limits.stop();) {
-    for (; next < commands.size() && std::ssize(running) < limits.at_once; ++next)
-      running.emplace_back(commands[next], outcomes[next]);
+    for (; next < commands.size() && std::ssize(running) < limits.at_once; ++next) {
+      outcomes[next].started = true;
+      try {
+        running.emplace_back(commands[next], outcomes[next]);
+      } catch (const Error& error) {
+        outcomes[next].failure = fmt::format("could not start ({})", error.what());
+      }
+    }
+    if (running.empty()) continue;
     std::vector<pollfd> pipes;
     bool ending = false;
     for (const Child& child : running) ending = pipes.emplace_back(pollfd{child.pipe(), POLLIN, 0}).fd < 0 || ending;

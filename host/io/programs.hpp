@@ -11,10 +11,14 @@
 namespace incerta::io {
 
 struct Outcome {
-  /// Those on the last line of its standard output that is not blank.
+  bool started = false;
+  /// The last line of its standard output that is not blank, and the numbers on it.
+  std::string line;
   std::vector<double> numbers;
   /// Empty if it exited with status 0, and printed a number.
-  std::string failure = "was stopped";
+  std::string failure{stopped};
+
+  static constexpr std::string_view stopped = "was stopped";
 };
 
 struct ProgramLimits {
@@ -24,7 +28,7 @@ struct ProgramLimits {
   std::function<bool()> stop;
 };
 
-/// Each command is a program and its arguments. One that cannot be started at all is refused.
+/// Each command is a program and its arguments.
 std::vector<Outcome> run_programs(const std::vector<std::vector<std::string>>& commands, const ProgramLimits& limits);
 
 }  // namespace incerta::io

@@ -24,7 +24,8 @@ template <class Gene>
 struct Batch {
   /// [individuals, genes or words], contiguous.
   View<const Gene, 2> genomes;
-  /// [individuals, objectives], contiguous, to be filled. NaN marks an individual that loses to all others.
+  /// [individuals, objectives], contiguous, to be filled. NaN, as they are at first, marks an individual that loses to
+  /// all others.
   View<double, 2> objectives;
   /// The first column of those.
   View<double> fitness;
@@ -97,7 +98,8 @@ class INCERTA_API Population {
 };
 
 enum class Algorithm {
-  /// Differential, for one objective of real genes if no genetic operator is named; otherwise genetic.
+  /// Differential, for one objective with a real gene or an integer of over 16 values, if no genetic operator is named.
+  /// Otherwise genetic.
   automatic,
   genetic,
   /// Each individual meets a trial, part of which is a selected genome plus a multiple of the difference of two others.
@@ -122,7 +124,7 @@ enum class Crossover { automatic, uniform, one_point, two_point, sbx, order };
 enum class Mutation { automatic, flip, gaussian, polynomial, swap, inversion };
 
 enum class Survival {
-  /// `children` for bits, or if `elites` is given; otherwise `best`.
+  /// `children` for one objective of bits or whole numbers, or if `elites` is given; otherwise `best`.
   automatic,
   /// The children replace all but the elites.
   children,
@@ -149,7 +151,8 @@ struct EvolveProgress {
   double fitness = 0;
   double violation = 0;
   Index improved_in = 0;
-  /// Of the living: the best one's fitness, the mean of the finite ones, and how many are feasible.
+  /// Of the living: the best one's fitness (feasible ones first), the mean of the finite ones, and how many are
+  /// feasible.
   double current_best = 0;
   double mean = 0;
   Index feasible = 0;
@@ -162,8 +165,8 @@ template <class Gene>
 struct EvolveResult : EvolveProgress {
   /// The genome that had the best fitness.
   std::vector<Gene> best;
-  /// With several objectives: the living individuals that none dominates, without repeats, by their first objective.
-  /// They are [count, genes or words] and [count, objectives].
+  /// With several objectives: the living, feasible individuals that none dominates, without repeats, by their first
+  /// objective. They are [count, genes or words] and [count, objectives]. Too weak a penalty can leave none.
   std::vector<Gene> front;
   std::vector<double> front_objectives;
   /// If it was asked for: each generation of this call.

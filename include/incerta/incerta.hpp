@@ -10,6 +10,7 @@
 #include "incerta/evidence.hpp"
 #include "incerta/evolution.hpp"
 #include "incerta/fit.hpp"
+#include "incerta/knapsack.hpp"
 #include "incerta/markov.hpp"
 #include "incerta/mixture.hpp"
 #include "incerta/models.hpp"

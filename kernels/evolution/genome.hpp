@@ -80,7 +80,8 @@ struct DrawGenes {
   }
 };
 
-/// Per element: copies the caller's value, which must be in the space. The copy may be onto itself.
+/// Per element: copies the caller's value, which must be in the space. The copy may be onto itself. A value that is
+/// refused is also reset, since a fitness may see it before the host hears of it.
 template <class Gene>
 struct AdoptGenes {
   GeneBounds bounds;
@@ -91,15 +92,19 @@ struct AdoptGenes {
   INCERTA_HOST_DEVICE void operator()(Index at) const {
     const Index individual = at / given.shape[1];
     const Index column = at % given.shape[1];
-    const Gene value = genomes[at] = given(individual, column);
+    Gene value = given(individual, column);
     if constexpr (is_bits<Gene>) {
-      if ((value & ~low_bits(bounds.genes - 64 * column)) != 0)
-        faults.report(Fault::gene_out_of_bounds, individual, bounds.genes);
+      const Word mask = low_bits(bounds.genes - 64 * column);
+      if ((value & ~mask) != 0) faults.report(Fault::gene_out_of_bounds, individual, bounds.genes);
+      value &= mask;
     } else if constexpr (!std::is_same_v<Gene, Item>) {
       const auto number = static_cast<double>(value);
-      if (bounds.clamped(number, column) != number || (bounds.is_whole(column) && number != std::floor(number)))
+      if (bounds.clamped(number, column) != number || (bounds.is_whole(column) && number != std::floor(number))) {
         faults.report(Fault::gene_out_of_bounds, individual, column);
+        value = static_cast<Gene>(bounds.lower[column]);
+      }
     }
+    genomes[at] = value;
   }
 };
 

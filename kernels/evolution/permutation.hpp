@@ -45,7 +45,7 @@ struct PermutationJob {
     }
   }
 
-  // A genome that is refused is also reset, since a GPU breeds on before the host hears of it.
+  // A genome that is refused is also reset, as in `AdoptGenes`.
   template <class Team>
   INCERTA_HOST_DEVICE void check(Team team, Index child, Item* genome, int* seen) const {
     team.each(genes(), [=](int i) { seen[i] = 0; });

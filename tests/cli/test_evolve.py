@@ -110,6 +110,8 @@ def test_several_formulas_give_their_front(incerta):
         ("x + z", '"z" is not a function or a variable'),
         ("x ** 2", "x^2"),
         ("x = 2", "=="),
+        ("(0 < x < 3) * x", "chain"),
+        ("max(0, sqrt(-1 - x))", "NaN"),
         ("1,5 * x", "comma"),
         ("(x", "parenthesis"),
         ("sqrt(-1 - x^2)", "NaN"),
@@ -117,6 +119,38 @@ def test_several_formulas_give_their_front(incerta):
 )
 def test_a_bad_formula_is_refused_with_its_cause(incerta, formula, cause):
     assert cause in incerta.refusal("evolve", "--minimize", formula, "--real", "x=0:1", "--generations", 1)
+
+
+@pytest.mark.parametrize(
+    ("condition", "want"), [("0 < x < 3 && y > 1", 3), ("(x + y == 1 && y >= 0.25) || (99 <= x <= 100)", 0.75)]
+)
+def test_conditions_join(incerta, condition, want):
+    summary = evolve(
+        incerta,
+        "--maximize",
+        "x",
+        "--subject-to",
+        condition,
+        "--real",
+        "x=-5:10",
+        "y=0:2",
+        "--tolerance",
+        0.01,
+        "--generations",
+        150,
+        "--population",
+        40,
+    )
+    assert summary["fitness"] == pytest.approx(want, abs=0.02)
+
+
+def test_repeats_do_not_crowd_out_a_front_and_a_lost_one_is_not_feasible(incerta):
+    goals = "--maximize", "a", "--maximize", "b", "--maximize", "-a - b"
+    assert len(evolve(incerta, *goals, "--integer", "a=0:7", "b=0:7", "--generations", 60)["front"]) == 64
+    weak = "--subject-to", "x > 3", "--penalty", 0.1, "--generations", 20
+    assert not evolve(incerta, "--minimize", "x^2", "--minimize", "(x - 1)^2", "--real", "x=-5:5", *weak, status=3)[
+        "feasible"
+    ]
 
 
 def test_a_program_gets_its_arguments_as_they_are_and_may_fail(incerta):
@@ -127,7 +161,7 @@ print("epoch 3 of 9")
 if n == 1: sys.exit(2)
 if n == 2: time.sleep(600)
 if n == 3: os.abort()
-print(f"size={n}, accuracy: {10 * n + (word == '>out {n}')}%\\n")
+print(f"size={n}, accuracy: \033[1;32m{10 * n + (word == '>out {n}')}pct\033[0m\\n")
 """)
     words = (
         "--integer",
@@ -135,7 +169,7 @@ print(f"size={n}, accuracy: {10 * n + (word == '>out {n}')}%\\n")
         "--choice",
         "w=a b,>out {n}",
         "--population",
-        12,
+        40,
         "--generations",
         2,
         "--timeout",
@@ -155,8 +189,8 @@ print(f"size={n}, accuracy: {10 * n + (word == '>out {n}')}%\\n")
         "{w}",
         "{m}; $(touch ran)",
     )
-    assert (summary["best"], summary["fitness"], summary["evaluations"]) == ({"n": 5, "w": ">out {n}"}, 51, 36)
-    assert summary["failures"] >= 3
+    assert (summary["best"], summary["fitness"], summary["evaluations"]) == ({"n": 5, "w": ">out {n}"}, 51, 118)
+    assert 3 <= summary["failures"] < summary["runs"] <= 12
     assert not {"ran", "out"} & set(os.listdir())
 
 
@@ -179,7 +213,7 @@ def test_runs_overlap_and_a_program_that_never_works_is_refused(incerta):
     os.mkdir("met")
     program = script("open('met/' + sys.argv[1], 'w')\nwhile len(os.listdir('met')) < 4: time.sleep(0.01)\nprint(1)")
     assert evolve(incerta, *words[1:], *program, "{x}")["failures"] == 0
-    for command, cause in (("false", "exited with status 1"), ("./absent", "cannot be run")):
+    for command, cause in (("false", "exited with status 1"), ("./absent", "No such file")):
         done = incerta.run(*words, "--", command, "{x}")
         assert (done.returncode, cause in done.stderr) == (1, True)
 
@@ -187,8 +221,14 @@ def test_runs_overlap_and_a_program_that_never_works_is_refused(incerta):
 def test_a_search_resumes_in_a_new_process_to_the_same_bits(incerta):
     words = *BOWL, "--islands", 2
     whole = evolve(incerta, *words, "--generations", 100, "--checkpoint", "whole", "--history", "history.csv")
-    evolve(incerta, *words, "--generations", 40, "--checkpoint", "parts")
-    assert evolve(incerta, *words, "--generations", 100, "--checkpoint", "parts", "--threads", 7) == whole
+    evolve(incerta, *words, "--generations", 40, "--checkpoint", "parts", "--history", "joined.csv")
+    assert (
+        evolve(
+            incerta, *words, "--generations", 100, "--checkpoint", "parts", "--threads", 7, "--history", "joined.csv"
+        )
+        == whole
+    )
+    assert Path("joined.csv").read_text() == Path("history.csv").read_text()
     assert Path("parts").read_bytes() == Path("whole").read_bytes()
     rows = list(csv.DictReader(Path("history.csv").read_text().splitlines()))
     assert (len(rows), float(rows[-1]["fitness"])) == (101, whole["fitness"])

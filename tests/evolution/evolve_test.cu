@@ -137,7 +137,7 @@ struct MixedBowl {
 TEST_P(Evolve, AFirstCallNeedsOnlyAFitnessAndASpace) {
   const EvolveOptions options{.good_enough = 1e-3, .goal = Goal::minimize};
   EXPECT_EQ(evolve(ctx, per_row(OutOfPlace{}), Permutations{GetParam() == 0 ? 7 : 30}, options).fitness, 0);
-  EXPECT_THAT(evolve(ctx, per_row(SquaredLength{}), Integers(4, -50, 90), options).best, testing::Each(0));
+  EXPECT_THAT(evolve(ctx, per_row(SquaredLength{}), Integers(2, -100'000, 900'000), options).best, testing::Each(0));
   const auto mixed = evolve(ctx, per_row(MixedBowl{}), Mixed().log_real(1e-8, 1).integer(1, 100).category(5), options);
   EXPECT_THAT(mixed.best, testing::ElementsAre(testing::DoubleNear(1e-3, 3e-6), 17, 2));
   EXPECT_EQ(mixed.stopped_by, Stop::good_enough);
@@ -266,12 +266,62 @@ TEST_P(Evolve, ThreadsCheckpointsAndAskingChangeNoBit) {
   expect_one_run(with, Reals<double>(3, 0, 1), Tradeoff{}, {.goals = {Goal::maximize, Goal::minimize}});
 }
 
+// These are large enough for threads to breed, rank and copy apart.
+TEST_P(Evolve, LargePopulationsHaveTheSameBitsOnAnyThreads) {
+  if (GetParam() == 0) GTEST_SKIP() << "a GPU has no thread count";
+  const auto run = [](int threads, const auto& fitness, EvolveOptions options) {
+    Context context = make_context({.threads = threads});
+    Population population(context, Reals<double>(3, 0, 1), 9001, 1);
+    options.generations = 3;
+    options.migration_interval = 2;
+    evolve(context, fitness, population, options);
+    return download(context, population.genomes());
+  };
+  const auto expect_same = [&](const auto& fitness, const EvolveOptions& options) {
+    const std::vector<double> want = run(1, fitness, options);
+    for (const int threads : {2, 7}) EXPECT_TRUE(run(threads, fitness, options) == want) << threads;
+  };
+  expect_same(per_row(Luck{}), {});
+  expect_same(per_row(Luck{}), {.algorithm = Algorithm::genetic, .islands = 5});
+  expect_same(per_row(Tradeoff{}), {.goals = {Goal::maximize, Goal::minimize}});
+}
+
+TEST_P(Evolve, AnEliteKeepsTheBestWhateverTheOperators) {
+  const auto expect_no_fall = [&](const auto& space, const auto& function, Crossover crossover, Mutation mutation) {
+    Population population(ctx, space, 7, 4);
+    const auto result = evolve(ctx, per_row(function), population,
+                               {.generations = 8,
+                                .crossover = crossover,
+                                .mutation = mutation,
+                                .mutation_rate = 0.5,
+                                .elites = 1,
+                                .history = true});
+    EXPECT_TRUE(std::ranges::is_sorted(result.history, {}, &EvolveProgress::current_best));
+  };
+  for (const Crossover crossover : {Crossover::uniform, Crossover::one_point, Crossover::two_point, Crossover::sbx}) {
+    for (const Mutation mutation : {Mutation::gaussian, Mutation::polynomial})
+      expect_no_fall(Reals<float>(5, -1, 1), SquaredLength{}, crossover, mutation);
+  }
+  for (const Mutation mutation : {Mutation::swap, Mutation::inversion})
+    expect_no_fall(Permutations{9}, OutOfPlace{}, Crossover::order, mutation);
+}
+
+TEST_P(Evolve, RepairChangesNothingUntilItsGenerationIsToldAndAFitnessLeftOutIsNaN) {
+  Population population(ctx, Reals<double>(2, 0, 1), 9, 5);
+  const std::vector<double> drawn = get(population.genomes());
+  EXPECT_THAT(error_of([&] { ask(ctx, population, {}, repair_per_row(Escape{})); }), HasSubstr("outside the space"));
+  EXPECT_NE(get(ask(ctx, population, {}, repair_per_row(ShortenSum{})).genomes), drawn);
+  EXPECT_EQ(get(ask(ctx, population).genomes), drawn);
+  EXPECT_THAT(error_of([&] { evolve(ctx, [](Context&, const Batch<double>&) {}, population, {.generations = 1}); }),
+              HasSubstr("is NaN"));
+}
+
 TEST_P(Evolve, ADamagedOrForeignCheckpointIsRefused) {
   const std::string path = testing::TempDir() + "incerta-" + std::to_string(getpid()) + ".checkpoint";
   Population(ctx, Bits{70}, 5).save(ctx, path, "ones");
   const auto loading = [&](const char* label) { return error_of([&] { Population<Word>::load(ctx, path, label); }); };
   EXPECT_EQ(loading("ones"), "nothing was thrown");
-  EXPECT_THAT(loading("zeros"), HasSubstr("another problem: ones"));
+  EXPECT_THAT(loading("zeros"), HasSubstr("It has: ones"));
   EXPECT_THAT(error_of([&] { Population<float>::load(ctx, path, "ones"); }), HasSubstr("another type"));
   for (auto at = static_cast<std::streamoff>(std::filesystem::file_size(path)) - 1; at >= 0; at -= 3) {
     std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);

@@ -1,0 +1,185 @@
+#include "host/io/knapsack_file.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <span>
+
+#include "host/io/cell_values.hpp"
+#include "host/io/text_file.hpp"
+
+namespace incerta::io {
+namespace {
+
+constexpr double exact_in_double = 0x1p53;
+
+// Appends the numbers as whole multiples of one power of ten, and returns how many of those make 1.
+double append_whole(std::span<const double> numbers, const std::string& place, std::vector<Index>& whole) {
+  for (int decimals = 0; decimals <= 15; ++decimals) {
+    const double scale = std::pow(10, decimals);
+    if (!std::ranges::all_of(numbers, [=](double x) { return std::fabs(x * scale) < exact_in_double; })) break;
+    // A per cent sign, or a spreadsheet's sums, may leave a number one rounding away from its decimal.
+    const auto is_whole = [=](double x) {
+      return std::fabs(std::round(x * scale) / scale - x) <= (x == std::round(x) ? 0 : 4e-16 * std::fabs(x));
+    };
+    if (!std::ranges::all_of(numbers, is_whole)) continue;
+    for (const double x : numbers) whole.push_back(std::llround(x * scale));
+    return scale;
+  }
+  refuse(place, "these numbers span more than 15 digits, too many to add exactly; round them");
+}
+
+void add_capacity(std::string name, std::vector<double> weights, double capacity, const std::string& place,
+                  KnapsackFile& file) {
+  weights.push_back(capacity);
+  file.weight_scales.push_back(append_whole(weights, place, file.knapsack.weights));
+  file.knapsack.capacities.push_back(file.knapsack.weights.back());
+  file.knapsack.weights.pop_back();
+  file.capacity_names.push_back(std::move(name));
+}
+
+double capacity_in(const std::string& word) {
+  const std::optional<double> capacity = parse_real(trimmed(std::string_view(word).substr(word.rfind('=') + 1)));
+  if (!(capacity >= 0))
+    refuse("--capacity", "{} is not a number from 0, such as 15 or volume=2.5; repeat the flag for several",
+           shown(word));
+  return capacity.value_or(0);
+}
+
+std::vector<double> column_numbers(const DataTable& table, Index column, bool may_be_negative) {
+  std::vector<double> numbers = numbers_in(table, column, decimal_mark_of(table, column));
+  for (Index row = 0; row < table.rows(); ++row) {
+    if (std::isnan(numbers[row]) || (numbers[row] < 0 && !may_be_negative))
+      refuse(table.place(row, column), "{} is not a number{}", shown(table.cell(row, column)),
+             may_be_negative ? "" : " from 0");
+  }
+  return numbers;
+}
+
+KnapsackFile read_items(const std::string& path, const KnapsackRequest& request, const Reading& reading) {
+  if (request.instance) refuse("--instance", "is for a file of several problems, but {} is a table", path);
+  std::vector<std::string> limited;
+  for (const std::string& word : request.capacities)
+    limited.push_back(word.find('=') == std::string::npos ? "weight" : word.substr(0, word.rfind('=')));
+  std::vector<std::string> wanted = limited;
+  wanted.insert(wanted.end(), {"name", "value", "count"});
+  const DataTable table(path, wanted, Header::present, reading);
+  if (limited.empty()) refuse(table.path(), "is a table of items, so it needs --capacity");
+
+  KnapsackFile file;
+  std::vector<Index> used;
+  const auto first_of = [&](std::initializer_list<const char*> names) -> std::optional<Index> {
+    for (const char* name : names) {
+      if (const auto column = table.find(name); column && std::ranges::count(used, *column) == 0)
+        return used.emplace_back(*column);
+    }
+    return std::nullopt;
+  };
+  const auto column_place = [&](Index column) {
+    return fmt::format("{}, column {}", table.path(), shown(table.names()[column]));
+  };
+  for (std::size_t k = 0; k < limited.size(); ++k) {
+    const Index column = used.emplace_back(table.column(limited[k], "--capacity (write it as COLUMN=AMOUNT)"));
+    add_capacity(table.names()[column], column_numbers(table, column, false), capacity_in(request.capacities[k]),
+                 column_place(column), file);
+  }
+  const auto usual = request.value_column.empty() ? first_of({"value", "profit", "price"}) : std::nullopt;
+  const Index value =
+      usual ? *usual
+            : used.emplace_back(table.column(request.value_column.empty() ? "value" : request.value_column, "--value"));
+  file.value_scale = append_whole(column_numbers(table, value, true), column_place(value), file.knapsack.values);
+  if (const auto column = first_of({"count", "quantity"})) {
+    if (append_whole(column_numbers(table, *column, false), column_place(*column), file.knapsack.counts) != 1)
+      refuse(column_place(*column), "counts must be whole numbers");
+  }
+  const Index name = first_of({"name", "item"}).value_or(std::ranges::count(used, 0) == 0 ? 0 : -1);
+  for (Index row = 0; row < table.rows(); ++row)
+    file.items.push_back(name < 0 ? std::to_string(row + 1) : std::string(table.cell(row, name)));
+  for (Index column = 0; column < table.columns(); ++column) {
+    if (column != name && std::ranges::count(used, column) == 0)
+      reading.notice(fmt::format("column {} is not used", shown(table.names()[column])));
+  }
+  return file;
+}
+
+// Where each of the OR-Library's problems starts, or nothing if the numbers are not in that layout.
+std::vector<Index> problem_starts(const std::vector<double>& numbers) {
+  std::vector<Index> starts;
+  Index at = 1;
+  while (at + 3 <= std::ssize(numbers) && std::ssize(starts) < numbers[0]) {
+    const double items = numbers[at];
+    const double capacities = numbers[at + 1];
+    if (items != std::floor(items) || capacities != std::floor(capacities) || capacities < 1 ||
+        (items + 1) * capacities > 1e12)
+      return {};
+    starts.push_back(at);
+    at += 3 + static_cast<Index>(items + (items + 1) * capacities);
+  }
+  return at == std::ssize(numbers) && std::ssize(starts) == numbers[0] ? starts : std::vector<Index>();
+}
+
+KnapsackFile from_numbers(const std::vector<double>& numbers, bool starts_with_pair, const std::string& name,
+                          const KnapsackRequest& request) {
+  const auto count = static_cast<double>(numbers.size());
+  const std::vector<Index> starts = problem_starts(numbers);
+  const bool pairs = numbers[0] == std::floor(numbers[0]) &&
+                     (count == 2 + 2 * numbers[0] || count == 2 + 3 * numbers[0]) &&
+                     std::all_of(numbers.begin() + 2 + 2 * static_cast<Index>(numbers[0]), numbers.end(),
+                                 [](double x) { return x == 0 || x == 1; });
+  std::vector<double> values;
+  std::vector<std::pair<std::vector<double>, double>> limits;
+  if (pairs && (starts_with_pair || starts.empty())) {
+    if (request.instance.value_or(1) != 1) refuse("--instance", "{} holds one problem", name);
+    limits.emplace_back(std::vector<double>(), numbers[1]);
+    for (Index item = 1; item <= static_cast<Index>(numbers[0]); ++item)
+      values.push_back(numbers[2 * item]), limits[0].first.push_back(numbers[2 * item + 1]);
+  } else if (!starts.empty()) {
+    const Index instance = request.instance.value_or(starts.size() == 1 ? 1 : 0);
+    if (instance < 1 || instance > std::ssize(starts))
+      refuse(name, "holds {0} problems; choose one with --instance, from 1 to {0}", starts.size());
+    const double* first = &numbers[starts[instance - 1]];
+    const auto items = static_cast<Index>(first[0]);
+    const auto capacities = static_cast<Index>(first[1]);
+    values.assign(first + 3, first + 3 + items);
+    for (Index k = 1; k <= capacities; ++k)
+      limits.emplace_back(std::vector(first + 3 + k * items, first + 3 + (k + 1) * items),
+                          first[2 + (capacities + 1) * items + k]);
+  } else {
+    refuse(name,
+           "its {} numbers are neither a count, a capacity and that many pairs of value and weight, nor in the "
+           "OR-Library's layout. "
+           "Is it cut short, or a table without its header?",
+           numbers.size());
+  }
+  if (!request.capacities.empty() && request.capacities.size() != limits.size())
+    refuse("--capacity", "give it once for each of the file's {} capacities, or not at all", limits.size());
+  KnapsackFile file;
+  file.value_scale = append_whole(values, name, file.knapsack.values);
+  for (std::size_t k = 0; k < limits.size(); ++k) {
+    add_capacity(limits.size() == 1 ? "weight" : fmt::format("weight {}", k + 1), limits[k].first,
+                 request.capacities.empty() ? limits[k].second : capacity_in(request.capacities[k]), name, file);
+  }
+  for (std::size_t item = 1; item <= values.size(); ++item) file.items.push_back(std::to_string(item));
+  return file;
+}
+
+}  // namespace
+
+KnapsackFile read_knapsack(const std::string& path, const KnapsackRequest& request, const Reading& reading) {
+  if (path == "-" || std::filesystem::is_other(path))
+    refuse(path, "must be a file, since its layout is found by a first reading");
+  TextFile text(path);
+  TextRows rows(text);
+  std::vector<double> numbers;
+  bool starts_with_pair = false;
+  while (rows.next()) {
+    if (numbers.empty() && !std::ranges::all_of(rows.fields(), looks_numeric))
+      return read_items(path, request, reading);
+    if (numbers.empty()) starts_with_pair = rows.fields().size() == 2;
+    for (std::size_t field = 0; field < rows.fields().size(); ++field) numbers.push_back(rows.amount(field, "number"));
+  }
+  if (numbers.empty()) refuse(text.name(), "is empty");
+  return from_numbers(numbers, starts_with_pair, text.name(), request);
+}
+
+}  // namespace incerta::io

@@ -1,0 +1,122 @@
+// The dual simplex method with long steps. It starts with everything taken, and each step relieves the most overfull
+// capacity of the pieces that are worth least for it, so for one capacity its one step is the greedy rule.
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/knapsack/pieces.hpp"
+#include "kernels/core/element.hpp"
+
+namespace incerta {
+namespace {
+
+class Tableau {
+ public:
+  // The columns are the pieces, the slacks and the capacities, with each row in units of its heaviest entry.
+  Tableau(const Pieces& pieces, std::vector<double> limits)
+      : pieces_(pieces.size()),
+        rows_(std::ssize(pieces.capacities)),
+        columns_(pieces_ + rows_),
+        cells_((rows_ + 1) * (columns_ + 1)),
+        limits_(std::move(limits)),
+        amounts_(limits_),
+        units_(rows_, 1) {
+    limits_.resize(columns_, infinity);
+    amounts_.resize(columns_);
+    for (Index row = 0; row < rows_; ++row) {
+      for (Index j = 0; j < pieces_; ++j)
+        units_[row] = std::max(units_[row], static_cast<double>(pieces.weights_of(j)[row]));
+      for (Index j = 0; j < pieces_; ++j) at(row, j) = static_cast<double>(pieces.weights_of(j)[row]) / units_[row];
+      at(row, pieces_ + row) = 1;
+      at(row, columns_) = static_cast<double>(pieces.capacities[row]) / units_[row];
+      basis_.push_back(pieces_ + row);
+    }
+    std::copy(pieces.values.begin(), pieces.values.end(), &at(rows_, 0));
+  }
+
+  FractionalKnapsack solve() {
+    for (Index step = 0; step < 1000 * rows_ && relieve(); ++step) {
+    }
+    FractionalKnapsack result{amounts_, 0, {}};
+    for (Index row = 0; row < rows_; ++row) {
+      result.amounts[basis_[row]] = std::clamp(basic_amount(row).first, 0.0, limits_[basis_[row]]);
+      result.prices.push_back(std::max(0.0, -at(rows_, pieces_ + row)) / units_[row]);
+    }
+    result.amounts.resize(pieces_);
+    return result;
+  }
+
+ private:
+  double& at(Index row, Index column) { return cells_[row * (columns_ + 1) + column]; }
+
+  // With its rounding error. `amounts_` holds 0 for the basic columns.
+  std::pair<double, double> basic_amount(Index row) {
+    CompensatedSum amount{at(row, columns_)};
+    double size = std::fabs(amount.value);
+    for (Index j = 0; j < pieces_; ++j)
+      amount.add(-at(row, j) * amounts_[j]), size += std::fabs(at(row, j) * amounts_[j]);
+    return {amount.value, 1e-14 * size};
+  }
+
+  bool relieve() {
+    Index row = -1;
+    double excess = 0;
+    for (Index other = 0; other < rows_; ++other) {
+      const auto [amount, error] = basic_amount(other);
+      const double beyond = amount - std::clamp(amount, 0.0, limits_[basis_[other]]);
+      if (std::fabs(beyond) > std::max(std::fabs(excess), error)) row = other, excess = beyond;
+    }
+    if (row < 0) return false;
+    std::vector<std::pair<double, Index>> movable;
+    for (Index j = 0; j < columns_; ++j) {
+      if (j != basis_[row] && at(row, j) * excess * (amounts_[j] > 0 ? -1 : 1) > 0)
+        movable.emplace_back(std::fabs(at(rows_, j) / at(row, j)), j);
+    }
+    if (movable.empty()) return false;
+    std::sort(movable.begin(), movable.end());
+    double left = std::fabs(excess);
+    auto entering = movable.begin();
+    for (; entering + 1 != movable.end(); ++entering) {
+      const Index j = entering->second;
+      if ((left -= std::fabs(at(row, j)) * limits_[j]) <= 0) break;
+      amounts_[j] = limits_[j] - amounts_[j];
+    }
+    amounts_[basis_[row]] = excess > 0 ? limits_[basis_[row]] : 0;
+    pivot(row, entering->second);
+    return true;
+  }
+
+  void pivot(Index row, Index column) {
+    const double divisor = at(row, column);
+    for (Index j = 0; j <= columns_; ++j) at(row, j) /= divisor;
+    for (Index other = 0; other <= rows_; ++other) {
+      const double factor = at(other, column);
+      for (Index j = 0; j <= columns_ && other != row; ++j) {
+        const double change = factor * at(row, j);
+        // What cancels is 0, and must not become a pivot.
+        at(other, j) = std::fabs(at(other, j) - change) <= 1e-13 * std::fabs(change) ? 0 : at(other, j) - change;
+      }
+    }
+    basis_[row] = column;
+    amounts_[column] = 0;
+  }
+
+  Index pieces_;
+  Index rows_;
+  Index columns_;
+  std::vector<double> cells_;
+  std::vector<double> limits_;
+  std::vector<double> amounts_;
+  std::vector<double> units_;
+  std::vector<Index> basis_;
+};
+
+}  // namespace
+
+FractionalKnapsack relax(const Pieces& pieces, const std::vector<double>& limits) {
+  FractionalKnapsack result = Tableau(pieces, limits).solve();
+  for (Index j = 0; j < pieces.size(); ++j) result.value += result.amounts[j] * static_cast<double>(pieces.values[j]);
+  return result;
+}
+
+}  // namespace incerta

@@ -1,0 +1,82 @@
+#pragma once
+
+// The most valuable choice of items within one capacity or several.
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "incerta/attributes.hpp"
+#include "incerta/context.hpp"
+#include "incerta/view.hpp"
+
+namespace incerta {
+
+/// It is on the host. The values of all that could be taken, and their weights, must each sum to under 2^62.
+struct Knapsack {
+  static constexpr Index unbounded = INT64_MAX;
+
+  /// [items]. An item worth 0 or less is never taken.
+  std::vector<Index> values;
+  /// [capacities, items], and up to 64 capacities. None is negative.
+  std::vector<Index> weights;
+  std::vector<Index> capacities;
+  /// [items]: how many of each there are, or `unbounded`. If empty, one each.
+  std::vector<Index> counts{};
+};
+
+enum class KnapsackMethod {
+  /// Exact for one capacity, unless that would take more than some seconds or a gigabyte; otherwise genetic.
+  automatic,
+  /// Dynamic programming outward from the greedy choice, on the host. For one capacity.
+  exact,
+  genetic,
+};
+
+enum class Overweight {
+  /// A child loses its least useful items until it fits, and then takes the most useful that still do.
+  repair,
+  /// It scores 0.
+  zero,
+};
+
+struct KnapsackOptions {
+  KnapsackMethod method = KnapsackMethod::automatic;
+  Overweight overweight = Overweight::repair;
+  /// The genetic search ends at the first of these, or at the upper bound. With neither it takes a million evaluations.
+  /// `seconds` also ends an exact search, whose result is then not called optimal.
+  std::optional<double> seconds{};
+  std::optional<Index> evaluations{};
+  std::uint64_t seed = 0;
+  /// Called on the caller's thread with the best value so far. Returning false ends the search.
+  std::function<bool(Index value)> progress{};
+};
+
+struct KnapsackResult {
+  /// [items]: how many of each to take. They always fit.
+  std::vector<Index> counts;
+  Index value = 0;
+  /// No choice is worth more.
+  Index upper_bound = 0;
+  /// Only if the exact search ran to its end.
+  bool optimal = false;
+  KnapsackMethod method = KnapsackMethod::exact;
+  Index evaluations = 0;
+};
+
+/// Blocks. Without `seconds`, one seed gives the same result whatever the thread count.
+INCERTA_API KnapsackResult solve_knapsack(Context& ctx, const Knapsack& knapsack, const KnapsackOptions& options = {});
+
+struct FractionalKnapsack {
+  /// [items]: how much of each to take, from 0 to its count.
+  std::vector<double> amounts;
+  double value = 0;
+  /// [capacities]: what a further unit of each would be worth.
+  std::vector<double> prices;
+};
+
+/// Items may be cut. For one capacity that is the greedy rule, by value over weight, and for more a linear program.
+INCERTA_API FractionalKnapsack solve_fractional(const Knapsack& knapsack);
+
+}  // namespace incerta
