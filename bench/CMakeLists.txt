@@ -14,6 +14,6 @@ target_link_libraries(incerta-posteriordb PRIVATE incerta nlohmann_json::nlohman
 add_executable(incerta-quality quality.cpp)
 target_link_libraries(incerta-quality PRIVATE incerta nlohmann_json::nlohmann_json)
 
-add_executable(incerta-bench batch_fitness.cpp fronts.cpp main.cpp models.cpp pagerank.cpp posteriors.cpp)
+add_executable(incerta-bench batch_fitness.cpp fronts.cpp fuzzy.cpp main.cpp models.cpp pagerank.cpp posteriors.cpp)
 incerta_cu_sources(incerta-bench generation.cu uncertainty.cu)
 target_link_libraries(incerta-bench PRIVATE incerta_graphs benchmark::benchmark hwy::hwy)

@@ -25,6 +25,8 @@ TARGETS = {
     "generation/cpu/onemax": "3x",
     "generation/cpu/knapsack": "15x",
     "generation/cpu/rastrigin": "5x",
+    "fuzzy/cpu/matlab-pd-49-rules": "25x",
+    "fuzzy/cpu/game-ai-95-rules": "25x",
     "entropy/cuda/32x32768x1000": "1.5x, 80%",
     "entropy/cuda/100x1000000x10": "1.5x, 80%",
     "entropy/cuda/8x32x1000-deferred": "15 µs",
@@ -62,6 +64,8 @@ def best_rows(runs: list[dict[str, Any]]) -> list[Row]:
         if workload.startswith("nuts/"):
             unit = "gradient" if "/cpu/" in workload else "effective_draw"
             seconds, note = 1 / run[f"{unit}s_per_second"], f"per {unit.replace('_', ' ')}"
+        if workload.startswith("fuzzy/"):
+            seconds, note = 1 / run["items_per_second"], "per row"
         if workload not in rows or seconds < rows[workload].seconds:
             rows[workload] = Row(workload, seconds, note)
     return list(rows.values())
@@ -135,6 +139,7 @@ def main() -> int:
     args = parser.parse_args()
     deadline = time.monotonic() + args.seconds
 
+    os.environ.setdefault("INCERTA_BENCH_FUZZY", str(Path(__file__).parents[1] / "examples/fan.fll"))
     with tempfile.TemporaryDirectory() as graphs:
         os.environ["INCERTA_BENCH_DATA"] = graphs
         rows = time_incerta(args.bench, args.pattern)

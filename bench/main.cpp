@@ -59,6 +59,7 @@ int main(int argc, char** argv) try {
     bench::add_pagerank(backend);
     bench::add_generations(backend);
     bench::add_fronts(backend);
+    bench::add_fuzzy(backend);
   }
   benchmark::RunSpecifiedBenchmarks();
   bench::latest.reset();

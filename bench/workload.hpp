@@ -38,6 +38,7 @@ void add_uncertainty(Backend backend);
 void add_posteriors(Backend backend);
 void add_models(Backend backend);
 void add_fronts(Backend backend);
+void add_fuzzy(Backend backend);
 void add_pagerank(Backend backend);
 void add_generations(Backend backend);
 

@@ -34,7 +34,7 @@ function(incerta_cu_sources target)
   set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX)
   if(INCERTA_WITH_CUDA)
     set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS
-      "-include;${PROJECT_SOURCE_DIR}/tests/emulator/kernel_language.hpp;-fdata-sections;-Wno-unknown-pragmas")
+      "-include;${PROJECT_SOURCE_DIR}/tests/emulator/kernel_language.hpp;-fdata-sections;-Wno-unknown-pragmas;${INCERTA_SANITIZER_FLAGS}")
     target_link_libraries(${target} PRIVATE incerta_emulator)
   endif()
 endfunction()

@@ -14,6 +14,9 @@ add_library(incerta
   host/bayes/predict.cpp
   host/bayes/scale_table.cpp
   host/bayes/training.cpp
+  host/circuit/netlist.cpp
+  host/circuit/search.cpp
+  host/circuit/truth_table.cpp
   host/core/arguments.cpp
   host/core/array.cpp
   host/core/cholesky.cpp
@@ -67,8 +70,28 @@ add_library(incerta
   host/models/stacking.cpp
   host/models/three_way.cpp
   host/models/weights.cpp
+  host/portfolio/search.cpp
+  host/portfolio/universe.cpp
+  host/rules/arithmetic.cpp
+  host/rules/certainty.cpp
+  host/rules/certainty_base.cpp
+  host/rules/conclusion.cpp
+  host/rules/curves.cpp
+  host/rules/fcl.cpp
+  host/rules/fis.cpp
+  host/rules/fll.cpp
+  host/rules/formats.cpp
+  host/rules/fuzzy_rule.cpp
+  host/rules/inference.cpp
+  host/rules/outline.cpp
+  host/rules/program.cpp
+  host/rules/sets.cpp
+  host/rules/syntax.cpp
+  host/rules/tape.cpp
   host/sampling/diagnose.cpp
   host/sampling/sample.cpp
+  host/tuning/trainer.cpp
+  host/tuning/tune.cpp
   host/uncertainty/calibration.cpp
   host/uncertainty/entropy.cpp
   host/uncertainty/variance.cpp
@@ -94,7 +117,10 @@ add_library(incerta
   kernels/mixture/expectation.cpp
   kernels/models/indicators.cpp
   kernels/models/psis.cpp
+  kernels/rules/compose.cpp
+  kernels/rules/machine.cpp
   kernels/sampling/walkers.cpp
+  kernels/solvers/circuit.cpp
   kernels/uncertainty/entropy.cpp
   kernels/uncertainty/variance.cpp)
 add_library(incerta::incerta ALIAS incerta)
@@ -151,8 +177,12 @@ incerta_cu_sources(incerta
   kernels/models/formulas.cu
   kernels/models/indicators.cu
   kernels/models/psis.cu
+  kernels/rules/compose.cu
+  kernels/rules/machine.cu
   kernels/sampling/walkers.cu
+  kernels/solvers/circuit.cu
   kernels/solvers/knapsack.cu
+  kernels/solvers/portfolio.cu
   kernels/uncertainty/calibration.cu
   kernels/uncertainty/entropy.cu
   kernels/uncertainty/variance.cu)

@@ -17,7 +17,13 @@ add_executable(incerta-tests
   models/loo_test.cpp
   models/models_test.cpp
   models/subsets_test.cpp
+  rules/certainty_test.cpp
+  rules/inference_test.cpp
+  rules/sets_test.cpp
+  solvers/circuit_test.cpp
   solvers/knapsack_test.cpp
+  solvers/portfolio_test.cpp
+  solvers/tune_test.cpp
   support/every_target.cpp
   uncertainty/calibration_test.cpp
   uncertainty/entropy_test.cpp
@@ -25,9 +31,14 @@ add_executable(incerta-tests
 incerta_cu_sources(incerta-tests evolution/evolve_test.cu evolution/operators_test.cu
   evolution/pareto_test.cu models/evidence_test.cu sampling/sample_test.cu)
 target_include_directories(incerta-tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(incerta-tests PRIVATE INCERTA_SANITIZED=$<BOOL:${INCERTA_SANITIZE}>)
 target_link_libraries(incerta-tests PRIVATE incerta hwy::hwy GTest::gmock_main rapidcheck)
 # The tests' own code needs no speed, and this halves their build.
 target_compile_options(incerta-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O1>)
+if(INCERTA_SANITIZE)
+  # The sanitizers are for the library and for the tests' kernels. In the rest they would only take minutes to compile.
+  target_compile_options(incerta-tests PRIVATE -fno-sanitize=all)
+endif()
 if(NOT BUILD_SHARED_LIBS)
   target_sources(incerta-tests PRIVATE core/machine_limits_test.cpp)
 endif()
@@ -36,7 +47,8 @@ if(INCERTA_WITH_CUDA)
 endif()
 incerta_batch_sources(incerta-tests)
 
-set(environment "RC_PARAMS=seed=1 max_success=25 noshrink=1")
+# Tests run side by side, and threads that spin would starve each other.
+set(environment "RC_PARAMS=seed=1 max_success=25 noshrink=1" OMP_WAIT_POLICY=passive)
 if(INCERTA_SANITIZE STREQUAL "thread")
   # ThreadSanitizer misreads GCC's OpenMP. The other fill byte finds unwritten memory that fmaxf would hide.
   list(APPEND environment OMP_THREAD_LIMIT=1 TSAN_OPTIONS=halt_on_error=1 INCERTA_EMULATOR_FILL=0x7F)
@@ -44,7 +56,8 @@ endif()
 
 # One test per suite, since a process under a sanitizer is slow to start.
 set(suites Entropy Variance Calibrate Predict Sample Conjugate Fit Mixtures Graphs PageRank Chains LongRun Evolve Contexts
-  LeaveOneOut ModelSets Subsets Annealing Forecasts Decisions Operators Pareto Knapsacks)
+  LeaveOneOut ModelSets Subsets Annealing Forecasts Decisions Operators Pareto
+  Knapsacks Portfolios Circuits Tuning FuzzySets Inference Certainty)
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND incerta-tests --gtest_brief=1 --gtest_filter=On/${suite}.*)
 endforeach()
@@ -73,7 +86,7 @@ endif()
 set(pytest ${python} -B -m pytest -q -p no:cacheprovider)
 
 add_test(NAME CommandLine COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-set_tests_properties(CommandLine PROPERTIES ENVIRONMENT INCERTA=$<TARGET_FILE:incerta_cli>)
+set_tests_properties(CommandLine PROPERTIES ENVIRONMENT "INCERTA=$<TARGET_FILE:incerta_cli>;OMP_WAIT_POLICY=passive")
 if(INCERTA_CUDA STREQUAL "EMULATED")
   set_property(TEST CommandLine APPEND PROPERTY ENVIRONMENT INCERTA_BACKEND=cuda INCERTA_SANITIZED=1)
 else()
@@ -90,6 +103,11 @@ add_example_test(network "x =  0: mean +-?0\\.0[0-9]+, aleatoric 1\\.[01]")
 add_example_test(sampling "mu: mean 1\\.[0-9]+, sd 0\\.[0-9]+, R-hat 1\\.0")
 add_example_test(active_learning "random 0\\.0[6-9].*diverse batches 0\\.0[0-4]")
 add_example_test(knapsack "by weight: 220, optimal.*by volume too: 210")
+add_example_test(portfolio "weights 0.60 0.40 0.00")
+add_example_test(circuit "5 gates, 0 wrong bits.*after repair 0")
+add_example_test(tune "test NLL: evolution -?[01]\\.[0-9]+, random search -?[01]\\.")
+add_example_test(radar "missile 0.30, fighter 0.75, airliner 0.10, so it is most like a fighter")
+add_example_test(rules "fan 50.0.fan 80.0.*flu 0.56.flu -0.50")
 add_example_test(pagerank "page 2: 0.3453")
 add_example_test(markov "ends with 4 coins: 0.3077")
 add_example_test(evolution "best fitness 0\\.0")

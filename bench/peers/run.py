@@ -11,9 +11,11 @@ from posteriors import em, nuts
 from predict import predict
 from ranks_file import file
 from reductions import entropy, variance
+from rules import fuzzy
 
 FAMILIES = {
-    family.__name__: family for family in (entropy, variance, predict, nuts, em, compare, pagerank, file, generation)
+    family.__name__: family
+    for family in (entropy, variance, predict, nuts, em, compare, pagerank, file, generation, fuzzy)
 }
 
 if __name__ == "__main__":

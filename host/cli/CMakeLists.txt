@@ -8,7 +8,9 @@ add_executable(incerta_cli
   calibrate.cpp
   calibration_report.cpp
   cases.cpp
+  certainty.cpp
   chain_input.cpp
+  circuit.cpp
   compare.cpp
   convert.cpp
   decide.cpp
@@ -19,6 +21,8 @@ add_executable(incerta_cli
   evolve_report.cpp
   fit.cpp
   fit_report.cpp
+  fuzzy.cpp
+  fuzzy_plot.cpp
   graph_input.cpp
   influence.cpp
   info.cpp
@@ -30,10 +34,12 @@ add_executable(incerta_cli
   objective.cpp
   operator_flags.cpp
   pagerank.cpp
+  portfolio.cpp
   predict.cpp
   report.cpp
   report_page.cpp
   report_plots.cpp
+  rule_rows.cpp
   run.cpp
   search.cpp
   select.cpp
@@ -44,6 +50,7 @@ add_executable(incerta_cli
   table_input.cpp
   training.cpp
   trials.cpp
+  tune.cpp
   unknowns.cpp
   variance.cpp)
 set_target_properties(incerta_cli PROPERTIES OUTPUT_NAME incerta INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")

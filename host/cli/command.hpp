@@ -60,7 +60,7 @@ Enumeration chosen(const std::string& word, const std::vector<std::string>& word
 }
 
 struct Flag {
-  /// "--name", or "NAME" for a required positional argument.
+  /// "--name", or "NAME" for a positional argument, or "NAME?" for one that may be left out.
   std::string name;
   std::variant<bool*, Index*, double*, std::optional<Index>*, std::optional<double>*, std::string*,
                std::vector<std::string>*, RepeatedWord, Trailing, Choice, InputPath, InputPaths, OutputPath>
@@ -115,6 +115,11 @@ Command simulate_command();
 Command estimate_command();
 Command evolve_command();
 Command knapsack_command();
+Command portfolio_command();
+Command circuit_command();
+Command tune_command();
+Command fuzzy_command();
+Command certainty_command();
 Command info_command();
 
 }  // namespace incerta::cli

@@ -28,7 +28,7 @@ void write_solutions(io::TableWriter& table, const Unknowns& unknowns, std::size
                                               : io::text_column(unknown.name, unknown.choices));
   for (std::size_t k = 0; k < goals; ++k)
     columns.push_back({goals == 1 ? "fitness" : fmt::format("objective_{}", k + 1)});
-  const auto rows = static_cast<Index>(best.objectives.size() / goals);
+  const auto rows = static_cast<Index>(best.objectives.size() / std::max<std::size_t>(goals, 1));
   table.start(columns, rows);
   table.add(rows, [&](Index row, io::Cells& cells) {
     const double* gene = &best.genes[row * unknowns.size()];

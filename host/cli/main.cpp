@@ -30,7 +30,9 @@ CLI::Option* add_path(CLI::App& app, const std::string& name, Paths& path, const
   return app.add_option(name, path, help)->type_name("FILE")->check(named);
 }
 
-void add_flag(CLI::App& app, const Flag& flag) {
+void add_flag(CLI::App& app, Flag flag) {
+  const bool required = !flag.name.starts_with('-') && !flag.name.ends_with('?');
+  std::erase(flag.name, '?');
   const auto add = [&]<class Value>(Value value) {
     if constexpr (std::is_same_v<Value, bool*>) {
       return app.add_flag(flag.name, *value, flag.help);
@@ -50,7 +52,7 @@ void add_flag(CLI::App& app, const Flag& flag) {
       return add_number<std::conditional_t<real, double, Index>>(app, flag.name, *value, flag.help);
     }
   };
-  CLI::Option* option = std::visit(add, flag.value)->required(!flag.name.starts_with('-'));
+  CLI::Option* option = std::visit(add, flag.value)->required(required);
   if (!flag.excludes.empty()) option->excludes(flag.excludes);
   if (!flag.needs.empty()) option->needs(flag.needs);
 }
@@ -133,7 +135,8 @@ Exit parse_and_run(int argc, char** argv) {
                               calibrate_command(), select_command(),   mixture_command(), pagerank_command(),
                               convert_command(),   search_command(),   markov_command(),  advance_command(),
                               simulate_command(),  estimate_command(), evolve_command(),  knapsack_command(),
-                              info_command()};
+                              portfolio_command(), circuit_command(),  tune_command(),    fuzzy_command(),
+                              certainty_command(), info_command()};
   CommonFlags common;
   CLI::App program("Computing under uncertainty, on a GPU or the CPU.", "incerta");
   program.set_version_flag("--version", version());

@@ -51,6 +51,8 @@ Wording wording_of(Fault fault) {
     case Fault::bad_log_predictive:
       return {"a log density is NaN, infinite or beyond 1e200 in size", {"model", "point"}};
     case Fault::bad_moments: return {"a mean or a variance is not finite, or the variance is negative", {"point"}};
+    case Fault::bad_membership: return {"a membership is not from 0 to 1", {"row", "column"}};
+    case Fault::bad_certainty: return {"a certainty is not from -1 to 1", {"case", "column"}};
   }
   return {"bad input", {}};
 }

@@ -15,7 +15,9 @@ add_library(incerta_io STATIC
   chain_file.cpp
   column.cpp
   column_kind.cpp
+  configuration_file.cpp
   data_table.cpp
+  date_order.cpp
   documents.cpp
   edge_blocks.cpp
   edge_file.cpp
@@ -28,18 +30,22 @@ add_library(incerta_io STATIC
   keyword_index.cpp
   knapsack_file.cpp
   loss_table.cpp
+  market_file.cpp
   matrix_market.cpp
   model_file.cpp
+  netlist_text.cpp
   node_ids.cpp
   node_tables.cpp
   npy_file.cpp
   output_file.cpp
+  pla_file.cpp
   programs.cpp
   rows.cpp
   sequences.cpp
   svg_plot.cpp
   table_writer.cpp
   text_file.cpp
+  whole_text.cpp
   words.cpp)
 target_include_directories(incerta_io PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(incerta_io

@@ -8,7 +8,6 @@
 #include <unordered_set>
 
 #include "host/io/cell_values.hpp"
-#include "host/io/text_file.hpp"
 
 namespace incerta::io {
 namespace {
@@ -54,6 +53,10 @@ bool counts_columns(const EarlyRow& row, const EarlyRow& next) {
   return names.size() > 1 || !std::ranges::all_of(next.cells.back(), is_digit);
 }
 
+bool is_summary(std::string_view cell) {
+  return std::ranges::count(std::array{"total", "totals", "grandtotal", "sum", "average"}, folded(cell)) > 0;
+}
+
 // Null if there is none.
 const EarlyRow* header_among(const std::vector<EarlyRow>& early, const std::vector<std::string>& wanted,
                              Header header) {
@@ -87,10 +90,13 @@ const EarlyRow* header_among(const std::vector<EarlyRow>& early, const std::vect
 
 }  // namespace
 
-DataTable::DataTable(const std::string& path, const std::vector<std::string>& wanted, Header header,
-                     const Reading& reading)
-    : wanted_(wanted) {
-  TextFile file(path);
+DataTable::DataTable(const std::string& path, const std::vector<std::string>& wanted, Header header, Reading reading,
+                     Batching batching)
+    : file_(std::make_unique<TextFile>(path)),
+      reading_(std::move(reading)),
+      batch_cells_(batching.cells),
+      wanted_(wanted) {
+  const TextFile& file = *file_;
   path_ = file.name();
   separator_ = separator_of(file.head());
   std::vector<EarlyRow> early = early_rows(file.head(), {separator_, true}, path_);
@@ -119,14 +125,27 @@ DataTable::DataTable(const std::string& path, const std::vector<std::string>& wa
   }
   if (columns() > most_table_columns) refuse(path_, "has more than {} columns", most_table_columns);
 
-  TextRows text(file, separator_);
-  text.allow_marks();
-  while (text.next()) {
-    if (text.lines_read() > skipped_lines) add_row(text);
-    if (rows() % 4096 == 0 && reading.progress) reading.progress(file.bytes().progress());
+  unread_ = std::make_unique<TextRows>(*file_, separator_);
+  unread_->allow_marks();
+  if (batching.keeps_blank_rows) unread_->keep_blank_rows();
+  while ((has_more_ = unread_->next()) && unread_->lines_read() <= skipped_lines) {
   }
-  drop_totals(reading);
-  if (rows_.empty()) refuse(path_, "has no rows below its header");
+  if (!next_batch()) refuse(path_, "has no rows below its header");
+}
+
+// A batch does not end just before what may be a row of totals.
+bool DataTable::next_batch() {
+  if (!has_more_) return false;
+  rows_before_ += rows();
+  rows_.clear(), cell_ends_.resize(1), text_.clear();
+  for (; has_more_ && (rows() * columns() < batch_cells_ ||
+                       (rows() * columns() / 2 < batch_cells_ && is_summary(unread_->field(0))));
+       has_more_ = unread_->next()) {
+    add_row(*unread_);
+    if (rows() % 4096 == 0 && reading_.progress) reading_.progress(file_->bytes().progress());
+  }
+  if (!has_more_) drop_totals();
+  return !rows_.empty();
 }
 
 void DataTable::add_row(const Rows& rows) {
@@ -136,9 +155,14 @@ void DataTable::add_row(const Rows& rows) {
                      fields.size(), columns());
   }
   if (std::ranges::equal(fields, names_) && !is_number(names_.front())) return;  // Joined files repeat their header.
+  blank_rows_ += fields.empty() ? 1 : 0;
   rows_.push_back({rows.lines_read(), std::ssize(cell_ends_) - 1});
   for (const std::string_view field : fields) {
     constexpr std::string_view no_break_space = "\u00A0";
+    if (field.find(no_break_space[0]) == std::string_view::npos) {
+      cell_ends_.push_back(text_.append(trimmed(field)).size());
+      continue;
+    }
     std::string plain(field);
     for (std::size_t at = 0; (at = plain.find(no_break_space, at)) != std::string::npos;) plain.erase(at, 1)[at] = ' ';
     cell_ends_.push_back(text_.append(trimmed(plain)).size());
@@ -146,18 +170,18 @@ void DataTable::add_row(const Rows& rows) {
 }
 
 // A spreadsheet's last rows may sum up the others. The same word higher up makes it a name or a category instead.
-void DataTable::drop_totals(const Reading& reading) {
+void DataTable::drop_totals() {
   while (rows() > 1) {
     const Index last = rows() - 1;
     Index column = 0;
     while (column + 1 < columns() && cell(last, column).empty()) ++column;
     const std::string word = folded(cell(last, column));
-    if (std::ranges::count(std::array{"total", "totals", "grandtotal", "sum", "average"}, word) == 0) return;
+    if (!is_summary(word)) return;
     for (Index row = 0; row < last; ++row) {
       if (folded(cell(row, column)) == word) return;
     }
-    if (reading.notice)
-      reading.notice(
+    if (reading_.notice)
+      reading_.notice(
           fmt::format("{}: {} is taken for a summary, and left out", place(last, column), shown(cell(last, column))));
     cell_ends_.resize(rows_.back().first_cell + 1);
     rows_.pop_back();
@@ -198,7 +222,8 @@ Index DataTable::column(std::string_view name, std::string_view wanted_by) const
 }
 
 std::string DataTable::place(Index row, Index column) const {
-  return fmt::format("{}, line {} (row {}), column {}", path_, rows_[row].line, row + 1, shown(names_[column]));
+  return fmt::format("{}, line {} (row {}), column {}", path_, rows_[row].line, rows_before_ + row + 1,
+                     shown(names_[column]));
 }
 
 }  // namespace incerta::io

@@ -1,22 +1,33 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "host/io/rows.hpp"
+#include "host/io/text_file.hpp"
 
 namespace incerta::io {
 
-class TextFile;
+struct Batching {
+  /// About how many are held at once. By default, all.
+  Index cells = INT64_MAX;
+  /// Whether a row of separators alone is a row.
+  bool keeps_blank_rows = false;
+};
 
 /// A table with a row per case and named columns, held as text.
 class DataTable {
  public:
   /// The header is the early row with most of the `wanted` names, or else the last one without numbers. A table with
   /// none has columns named 1, 2 and so on.
-  DataTable(const std::string& path, const std::vector<std::string>& wanted, Header header, const Reading& reading);
+  DataTable(const std::string& path, const std::vector<std::string>& wanted, Header header, Reading reading,
+            Batching batching = {});
+
+  /// Replaces the rows with the next ones. False at the end.
+  bool next_batch();
+  [[nodiscard]] Index blank_rows() const { return blank_rows_; }
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] char separator() const { return separator_; }
@@ -41,8 +52,15 @@ class DataTable {
   };
 
   void add_row(const Rows& rows);
-  void drop_totals(const Reading& reading);
+  void drop_totals();
 
+  std::unique_ptr<TextFile> file_;
+  std::unique_ptr<TextRows> unread_;
+  Reading reading_;
+  Index batch_cells_;
+  Index rows_before_ = 0;
+  Index blank_rows_ = 0;
+  bool has_more_ = false;
   std::string path_;
   char separator_;
   std::vector<std::string> wanted_;

@@ -58,6 +58,11 @@ OutputFile::~OutputFile() {
 
 void OutputFile::write(std::string_view bytes) { write_all(file_.get(), bytes, path_); }
 
+void OutputFile::rewrite_start(std::string_view bytes) {
+  if (std::fseek(file_.get(), 0, SEEK_SET) != 0) refuse_with_errno(path_);
+  write(bytes);
+}
+
 void OutputFile::commit() {
   if (std::fflush(file_.get()) != 0) refuse_with_errno(path_);
   if (unfinished_.empty()) return copy_to_destination();

@@ -18,6 +18,8 @@ class OutputFile {
   ~OutputFile();
 
   void write(std::string_view bytes);
+  /// Only `commit` may follow.
+  void rewrite_start(std::string_view bytes);
   void commit();
 
  private:

@@ -164,7 +164,9 @@ bool Rows::next() {
     const bool comment = is_comment(line_, dialect_);
     if (!comment) split(unread_);
     take_line(unread_);
-    if (!comment && !fields_.empty()) return true;
+    if (!comment &&
+        (!fields_.empty() || (dialect_.keeps_blank_rows && line_.find_first_not_of(' ') != std::string_view::npos)))
+      return true;
   }
   return false;
 }

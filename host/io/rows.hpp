@@ -20,6 +20,8 @@ struct Dialect {
   char separator = ' ';
   /// Whether "#tag,x" is a row, as it may be among text ids. "# note" is a comment either way.
   bool marks_are_text = false;
+  /// Whether a row of empty cells is a row. An empty line never is.
+  bool keeps_blank_rows = false;
 
   /// Tab-separated files often hold stray quotes, so only CSV's quoted fields may hold line breaks.
   [[nodiscard]] bool quotes_span_lines() const { return separator == ',' || separator == ';'; }
@@ -70,6 +72,7 @@ class Rows {
   [[nodiscard]] const Dialect& dialect() const { return dialect_; }
   [[nodiscard]] std::string_view name() const { return name_; }
   void allow_marks() { dialect_.marks_are_text = true; }
+  void keep_blank_rows() { dialect_.keeps_blank_rows = dialect_.separator != ' '; }
 
   /// Refuses the file at the present row.
   template <class... Arguments>

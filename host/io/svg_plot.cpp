@@ -11,6 +11,8 @@ namespace {
 
 constexpr double plot_width = 680;
 constexpr double left_margin = 84;
+constexpr double whole_width = left_margin + plot_width + 24;
+constexpr double bottom_margin = 42;
 constexpr double legend_line = 18;
 
 Axis with_some_length(Axis axis) {
@@ -115,8 +117,52 @@ void Plot::add_to_legend(const Mark& mark, double thickness) {
   legend_x_ += width;
 }
 
+void Plot::surface(const Values& heights, std::size_t row_length, const Axis& z) {
+  // From dark blue through teal to yellow, so that it keeps its order in grey.
+  const auto colour = [](double t) {
+    const auto mix = [t](double low, double middle, double high) {
+      return std::lround(t < 0.5 ? std::lerp(low, middle, 2 * t) : std::lerp(middle, high, 2 * t - 1));
+    };
+    return fmt::format("#{:02x}{:02x}{:02x}", mix(40, 30, 250), mix(20, 150, 230), mix(100, 140, 60));
+  };
+  const Axis scale = with_some_length(z);
+  const std::size_t rows = heights.size() / row_length;
+  const double wide = plot_width / static_cast<double>(row_length - 1);
+  const double tall = height_ / static_cast<double>(rows - 1);
+  shapes_ += R"(<g shape-rendering="crispEdges">)";
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t column = 0; column < row_length; ++column) {
+      const double share = (heights[row * row_length + column] - scale.least) / (scale.greatest - scale.least);
+      if (!std::isfinite(share)) continue;
+      shapes_ += fmt::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" fill="{}"/>)",
+                             (static_cast<double>(column) - 0.5) * wide,
+                             height_ - (static_cast<double>(row) + 0.5) * tall, wide + 0.2, tall + 0.2, colour(share));
+    }
+  }
+  shapes_ += "</g>";
+  for (const double t : {0.0, 0.25, 0.5, 0.75, 1.0})
+    add_to_legend(
+        {colour(t), fmt::format("{}{:.4g}", t == 0 ? z.label + " = " : "", std::lerp(scale.least, scale.greatest, t))},
+        12);
+}
+
+double Plot::top_margin() const { return legend_.empty() ? 10 : legend_y_ + legend_line + 10; }
+
+std::string Plot::stacked(const std::vector<Plot>& plots) {
+  std::string body;
+  double height = 0;
+  for (const Plot& plot : plots) {
+    body += fmt::format(R"svg(<g transform="translate(0 {})">{}</g>)svg", height, plot.svg());
+    height += plot.top_margin() + plot.height_ + bottom_margin;
+  }
+  return fmt::format(
+             R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0} {1}" width="{0}" height="{1}">{2}</svg>)",
+             whole_width, height, body) +
+         '\n';
+}
+
 std::string Plot::svg() const {
-  const double top = legend_.empty() ? 10 : legend_y_ + legend_line + 10;
+  const double top = top_margin();
   const double bottom = top + height_;
   std::string text = fmt::format(
       R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0} {1}" width="{0}" height="{1}" role="img" )"
@@ -126,8 +172,8 @@ std::string Plot::svg() const {
       R"(<rect x="{5}" y="{6}" width="{7}" height="{8}" fill="none" stroke="#999"/>)"
       R"(<text x="{10}" y="{11}" text-anchor="middle">{3}</text>)"
       R"svg(<text transform="translate(14 {12}) rotate(-90)" text-anchor="middle">{2}</text>)svg",
-      left_margin + plot_width + 24, bottom + 42, markup_text(y_.label), markup_text(x_.label), legend_, left_margin,
-      top, plot_width, height_, shapes_, left_margin + plot_width / 2, bottom + 35, top + height_ / 2);
+      whole_width, bottom + bottom_margin, markup_text(y_.label), markup_text(x_.label), legend_, left_margin, top,
+      plot_width, height_, shapes_, left_margin + plot_width / 2, bottom + 35, top + height_ / 2);
   for (const auto& [value, label] : ticks_of(x_, 9)) {
     text += fmt::format(
         R"(<path d="M{0:.1f} {1}v4" stroke="#999"/><text x="{0:.1f}" y="{2}" text-anchor="middle">{3}</text>)",

@@ -37,9 +37,15 @@ class Plot {
   void band(const Values& x, const Values& low, const Values& high, const Mark& mark);
   void dots(const Values& x, const Values& y, const Mark& mark, double radius = 2);
 
+  /// Colours a grid that covers the plot, whose rows rise from the bottom, by the axis `z`.
+  void surface(const Values& heights, std::size_t row_length, const Axis& z);
+
   [[nodiscard]] std::string svg() const;
+  /// One SVG, with each below the last.
+  static std::string stacked(const std::vector<Plot>& plots);
 
  private:
+  [[nodiscard]] double top_margin() const;
   [[nodiscard]] double across(double x) const;
   [[nodiscard]] double down(double y) const;
   [[nodiscard]] std::string points(const Values& x, const Values& y, bool backwards = false) const;

@@ -91,7 +91,7 @@ TableWriter::TableWriter(const std::string& path, int threads, bool verbatim)
   }
 }
 
-void TableWriter::start(std::vector<Column> columns, Index rows) {
+void TableWriter::start(std::vector<Column> columns, std::optional<Index> rows) {
   columns_ = std::move(columns);
   if (!binary_) {
     return add(1, [&](Index /*row*/, Cells& cells) {
@@ -99,7 +99,8 @@ void TableWriter::start(std::vector<Column> columns, Index rows) {
     });
   }
   if (std::ranges::all_of(columns_, [](const Column& column) { return column.holds == Column::Holds::reals; })) {
-    return file_.write(npy_header("'<f8'", {rows, std::ssize(columns_)}));
+    if (!rows) rows_counted_ = 0;
+    return file_.write(npy_header("'<f8'", {rows.value_or(0), std::ssize(columns_)}));
   }
   std::string fields;
   for (Column& column : columns_) {
@@ -108,7 +109,13 @@ void TableWriter::start(std::vector<Column> columns, Index rows) {
     const std::string name = nlohmann::json(column.name).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
     fields += fmt::format("({}, {}), ", name, dtype_of(column));
   }
-  file_.write(npy_header("[" + fields + "]", {rows}));
+  file_.write(npy_header("[" + fields + "]", {rows.value_or(0)}));
+}
+
+// That header is padded to 128 bytes, whatever its shape.
+void TableWriter::commit() {
+  if (rows_counted_) file_.rewrite_start(npy_header("'<f8'", {*rows_counted_, std::ssize(columns_)}));
+  file_.commit();
 }
 
 void TableWriter::add(Index rows, const std::function<void(Index row, Cells&)>& fill) {
@@ -117,6 +124,7 @@ void TableWriter::add(Index rows, const std::function<void(Index row, Cells&)>& 
     Range range;
     Cells cells;
   };
+  if (rows_counted_) *rows_counted_ += rows;
   Index handed_out = 0;
   run_in_order<Work>(
       rows > rows_at_once ? threads_ : 1,

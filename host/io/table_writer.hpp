@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -53,10 +54,11 @@ class TableWriter {
   /// would run as a formula is written to CSV after an apostrophe.
   TableWriter(const std::string& path, int threads, bool verbatim);
 
-  void start(std::vector<Column> columns, Index rows);
+  /// A table of reals need not know its number of rows ahead.
+  void start(std::vector<Column> columns, std::optional<Index> rows);
   /// Appends `rows` rows, each given by `fill`, which may be called from several threads at once.
   void add(Index rows, const std::function<void(Index row, Cells&)>& fill);
-  void commit() { file_.commit(); }
+  void commit();
 
   /// The cells that got an apostrophe.
   [[nodiscard]] Index guarded() const { return guarded_; }
@@ -70,6 +72,8 @@ class TableWriter {
   bool verbatim_;
   std::vector<Column> columns_;
   Index guarded_ = 0;
+  /// For a .npy header that has yet to be told.
+  std::optional<Index> rows_counted_;
 };
 
 }  // namespace incerta::io

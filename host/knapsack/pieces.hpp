@@ -2,9 +2,9 @@
 
 // A knapsack as its searches see it: every piece is worth something, fits alone, and is either taken or left.
 
-#include <chrono>
 #include <vector>
 
+#include "host/core/allowance.hpp"
 #include "incerta/knapsack.hpp"
 
 namespace incerta {
@@ -31,11 +31,7 @@ class Patience {
  public:
   explicit Patience(const KnapsackOptions& options) : options_(options) {}
 
-  [[nodiscard]] double share_used() const {
-    return options_.seconds
-               ? std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count() / *options_.seconds
-               : 0;
-  }
+  [[nodiscard]] double share_used() const { return allowance_.share_used(); }
   bool lasts(Index value) {
     ended_ = ended_ || (options_.progress && !options_.progress(value + weightless_value)) || !(share_used() < 1);
     return !ended_;
@@ -46,7 +42,7 @@ class Patience {
 
  private:
   const KnapsackOptions& options_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  Allowance allowance_{options_.seconds};
   bool ended_ = false;
 };
 

@@ -43,6 +43,8 @@ enum class Fault : unsigned {
   bad_log_likelihood,
   bad_log_predictive,
   bad_moments,
+  bad_membership,
+  bad_certainty,
 };
 
 using FaultKey = unsigned long long;  // The type of CUDA's atomicMin.

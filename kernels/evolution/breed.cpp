@@ -118,7 +118,7 @@ void combine_reals(const Breeding<Gene>& breeding, const Mating pair, Index chil
     const double step = pair.weight * (static_cast<double>(second[gene]) - third[gene]);
     const Gene choices[] = {own[gene],
                             moved(gene, Variation::step_within(first[gene], step, lower[gene], upper[gene]))};
-    to[gene] = (bits[gene] <= pair.threshold) | (gene == static_cast<int>(pair.cut)) ? choices[1] : choices[0];
+    to[gene] = ((bits[gene] <= pair.threshold) | (gene == static_cast<int>(pair.cut))) ? choices[1] : choices[0];
   });
 }
 

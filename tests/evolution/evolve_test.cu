@@ -161,8 +161,8 @@ TEST_P(Evolve, EveryHandlingOfConstraintsGivesAFeasibleResult) {
   const Reals<double> square(2, 0, 1);
   const auto run = [&](Constraints handling, double penalty, const Repair<double>& repair = {}) {
     Population population(ctx, square, 41, 1);
-    const auto result = evolve(ctx, per_row(ShortSum{}), population,
-                               {.generations = 60, .constraints = handling, .penalty = penalty}, repair);
+    auto result = evolve(ctx, per_row(ShortSum{}), population,
+                         {.generations = 60, .constraints = handling, .penalty = penalty}, repair);
     EXPECT_EQ(result.violation, 0);
     EXPECT_LE(result.best[0] + result.best[1], 1);
     return result;

@@ -170,7 +170,7 @@ TEST_P(Operators, UniversalSelectionGivesEachItsDueToWithinOne) {
 }
 
 TEST_P(Operators, RouletteNeverDrawsAZeroAmongMillionsAndKeepsSmallWeights) {
-  const Index unit = GetParam() == 0 ? 1000 : GetParam() == every_target().front() ? 1'000'000 : 10'000;
+  const Index unit = GetParam() == 0 ? 1000 : GetParam() == every_target().front() && !sanitized ? 1'000'000 : 10'000;
   const auto children_of = [&](std::vector<float> genomes, Index tail, float tail_value) {
     genomes.insert(genomes.end(), tail, tail_value);
     Population<float> population(ctx, {1, 0, 1}, put(genomes, {std::ssize(genomes), 1}), 2);

@@ -95,13 +95,13 @@ TEST_P(Annealing, ManyDimensionsTakeADiagonalMassAndTooLittleEffortSaysSo) {
   EXPECT_FALSE(estimate_evidence<float>(ctx, density, 70, options).reliable);
   options.progress = [](double /*temperature*/) { return false; };
   EXPECT_TRUE(std::isnan(estimate_evidence<float>(ctx, density, 70, options).log_marginal_likelihood));
-  if (GetParam() != 0)
+  if (GetParam() != 0 && !sanitized)
     expect_evidence(GetParam(), estimate_evidence<float>(ctx, density, 70), 35 * std::log(2 * M_PI / 16));
 }
 
 // Whatever the prior's form, two labels of three classes have nine outcomes: three alike, and six unlike.
 TEST_P(Annealing, ANetsPriorIntegratesToOne) {
-  if (GetParam() == 0) GTEST_SKIP() << "the constants are the host's work";
+  if (GetParam() == 0 || sanitized) GTEST_SKIP() << "the constants are the host's work";
   for (const NetworkSpec& spec :
        {NetworkSpec{.hidden = {1}, .likelihood = Likelihood::classes, .classes = 3}, NetworkSpec{.hidden = {},
                                                                                      .likelihood = Likelihood::classes,

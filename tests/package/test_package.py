@@ -67,7 +67,7 @@ def test_fetch_content_builds_a_shared_library_that_exports_only_the_api(tmp_pat
     run(*git, "commit", "--no-gpg-sign", "--message=Snapshot")
 
     options = [f"-DINCERTA_REPOSITORY={repository.as_uri()}", "-DINCERTA_CUDA=OFF", "-DBUILD_SHARED_LIBS=ON"]
-    build_and_run_consumer(tmp_path / "build", *options)
+    build_and_run_consumer(tmp_path / "build", *options, "-DINCERTA_BATCH=ON")
     library = tmp_path / "build/_deps/incerta-build/libincerta.so"
     symbols = run("nm", "--dynamic", "--defined-only", "--demangle", "--format=just-symbols", library).splitlines()
     public = set(re.findall(r"\w+", "".join(header.read_text() for header in HEADERS)))

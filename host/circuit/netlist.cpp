@@ -1,0 +1,132 @@
+#include "host/circuit/netlist.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace incerta {
+namespace {
+
+// A signal or its complement. Signal -1 is the constant 0.
+struct Literal {
+  int signal = -1;
+  bool inverted = false;
+};
+
+// Takes gates on literals, and keeps only those that read two signals.
+class Netlist {
+ public:
+  explicit Netlist(int inputs) : inputs_(inputs) {}
+
+  Literal add(Literal a, Literal b, unsigned table) {
+    unsigned own = 0;
+    for (unsigned x = 0; x < 4; ++x) {
+      const bool first = a.signal >= 0 && (x & 2) != 0;
+      const bool second = b.signal == a.signal ? first : b.signal >= 0 && (x & 1) != 0;
+      own |= (table >> ((first != a.inverted ? 2 : 0) + (second != b.inverted ? 1 : 0)) & 1) << x;
+    }
+    if (!reads_first(own) || !reads_second(own))
+      return {reads_first(own) ? a.signal : reads_second(own) ? b.signal : -1, (own & 1) != 0};
+    gates_.push_back({{a.signal, b.signal}, own});
+    return {inputs_ + static_cast<int>(gates_.size()) - 1, false};
+  }
+
+  /// A gate takes the polarity of the first output that it drives. Any other inversion costs a gate.
+  [[nodiscard]] Circuit finish(const std::vector<Literal>& outputs) const {
+    const std::size_t signals = inputs_ + gates_.size();
+    std::vector<bool> needed(signals);
+    std::vector<bool> flipped(signals);
+    for (const auto [signal, inverted] : outputs) {
+      if (signal >= inputs_ && !needed[signal]) needed[signal] = true, flipped[signal] = inverted;
+    }
+    for (Index g = std::ssize(gates_) - 1; g >= 0; --g) {
+      for (const int input : gates_[g].inputs) needed[input] = needed[input] || needed[inputs_ + g];
+    }
+    Netlist kept(inputs_);
+    std::vector<Literal> places;
+    for (int signal = 0; signal < static_cast<int>(signals); ++signal) {
+      Literal& place = places.emplace_back(Literal{signal, flipped[signal]});
+      if (signal < inputs_ || !needed[signal]) continue;
+      const Gate& gate = gates_[signal - inputs_];
+      place.signal =
+          kept.add(places[gate.inputs[0]], places[gate.inputs[1]], flipped[signal] ? gate.table ^ 15 : gate.table)
+              .signal;
+    }
+    Circuit circuit{kept.gates_, {}};
+    std::map<std::pair<int, bool>, int> extras;
+    for (const auto [signal, inverted] : outputs) {
+      const Literal place = signal < 0 ? Literal{} : places[signal];
+      if (signal >= 0 && place.inverted == inverted) {
+        circuit.outputs.push_back(place.signal);
+        continue;
+      }
+      const auto [extra, is_new] =
+          extras.try_emplace({signal, inverted}, inputs_ + static_cast<int>(circuit.gates.size()));
+      const int source = std::max(place.signal, 0);
+      if (is_new) circuit.gates.push_back({{source, source}, signal >= 0 ? 3U : inverted ? 15U : 0U});
+      circuit.outputs.push_back(extra->second);
+    }
+    return circuit;
+  }
+
+ private:
+  int inputs_;
+  std::vector<Gate> gates_;
+};
+
+std::vector<Literal> wire_gates(const FabricPlan& plan, const std::uint32_t* slots, Netlist& netlist,
+                                std::vector<bool>& used) {
+  std::vector<Literal> signals;
+  signals.reserve(plan.inputs + plan.cells);
+  for (int input = 0; input < plan.inputs; ++input) signals.push_back({input});
+  for (int cell = 0; cell < plan.cells; ++cell) {
+    const Gate gate = plan.gate(slots, cell);
+    signals.push_back(netlist.add(signals[gate.inputs[0]], signals[gate.inputs[1]], gate.table));
+  }
+  const auto use = [&](int signal) {
+    if (signal >= plan.inputs) used[signal - plan.inputs] = true;
+  };
+  std::vector<Literal> outputs(plan.outputs);
+  for (int output = 0; output < plan.outputs; ++output) {
+    outputs[output] = signals[plan.output_signal(slots, output)];
+    use(plan.output_signal(slots, output));
+  }
+  for (int cell = plan.cells - 1; cell >= 0; --cell) {
+    const Gate gate = plan.gate(slots, cell);
+    if (used[cell] && reads_first(gate.table)) use(gate.inputs[0]);
+    if (used[cell] && reads_second(gate.table)) use(gate.inputs[1]);
+  }
+  return outputs;
+}
+
+std::vector<Literal> wire_planes(const FabricPlan& plan, const std::uint32_t* slots, Netlist& netlist,
+                                 std::vector<bool>& used) {
+  constexpr unsigned and_table = 8;
+  constexpr unsigned or_table = 14;
+  std::vector<Literal> outputs(plan.outputs);
+  for (int cell = 0; cell < plan.cells; ++cell) {
+    Literal term{-1, true};
+    for (int input = 0; input < plan.inputs; ++input) {
+      if ((plan.literals(slots, cell) >> input & 1) != 0)
+        term = netlist.add(term, {input, (slots[cell] >> (16 + input) & 1) != 0}, and_table);
+    }
+    for (int output = 0; output < plan.outputs; ++output) {
+      if (plan.feeds(slots, cell, output))
+        outputs[output] = netlist.add(outputs[output], term, or_table), used[cell] = true;
+    }
+  }
+  return outputs;
+}
+
+}  // namespace
+
+void extract_circuit(const FabricPlan& plan, const std::uint32_t* slots, CircuitResult& result) {
+  Netlist netlist(plan.inputs);
+  std::vector<bool> used(plan.cells);
+  result.circuit =
+      netlist.finish((plan.fabric == Fabric::gates ? wire_gates : wire_planes)(plan, slots, netlist, used));
+  for (int cell = 0; cell < plan.cells; ++cell) {
+    if (used[cell]) result.cells_used.push_back(cell);
+  }
+}
+
+}  // namespace incerta

@@ -1,0 +1,48 @@
+#include "host/io/configuration_file.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "host/io/whole_text.hpp"
+
+namespace incerta::io {
+namespace {
+
+constexpr const char* configuration_format = "incerta configuration";
+constexpr int configuration_version = 1;
+
+}  // namespace
+
+void read_configuration(const std::string& path, const TruthTable& table, CircuitOptions& options) try {
+  const auto json = nlohmann::ordered_json::parse(WholeText(path).text);
+  if (json.at("format") != configuration_format) refuse(path, "is not a circuit's configuration");
+  if (json.at("version") != configuration_version) refuse(path, "is of a later version than this program reads");
+  if (json.at("inputs") != table.inputs() || json.at("outputs") != table.outputs())
+    refuse(path, "is for {} inputs and {} outputs", json.at("inputs").get<int>(), json.at("outputs").get<int>());
+  const auto fabric = std::ranges::find(fabric_words, json.at("fabric").get<std::string>());
+  const auto slots = json.at("slots").get<std::vector<std::uint32_t>>();
+  if (fabric == fabric_words.end() || slots.empty() || slots.size() % 2 != 0) refuse(path, "is damaged");
+  options.start = {static_cast<Fabric>(fabric - fabric_words.begin()), json.at("cells")};
+  for (std::size_t at = 0; at < slots.size(); at += 2)
+    options.start.bits.push_back(Word{slots[at + 1]} << 32 | slots[at]);
+  for (const auto& fault : json.at("stuck")) options.stuck.push_back({fault.at("cell"), fault.at("value") != 0});
+} catch (const nlohmann::json::exception&) {
+  refuse(path, "is not a circuit's configuration, or is damaged");
+}
+
+std::string configuration_text(const TruthTable& table, const Configuration& configuration,
+                               const std::vector<StuckCell>& stuck) {
+  nlohmann::ordered_json json{{"format", configuration_format},
+                              {"version", configuration_version},
+                              {"fabric", fabric_words[static_cast<int>(configuration.fabric)]},
+                              {"inputs", table.inputs()},
+                              {"outputs", table.outputs()},
+                              {"cells", configuration.cells},
+                              {"stuck", nlohmann::ordered_json::array()}};
+  for (const auto [cell, value] : stuck) json["stuck"].push_back({{"cell", cell}, {"value", value ? 1 : 0}});
+  for (const Word word : configuration.bits)
+    json["slots"].push_back(word & UINT32_MAX), json["slots"].push_back(word >> 32);
+  return json.dump() + '\n';
+}
+
+}  // namespace incerta::io

@@ -1,0 +1,179 @@
+#include "host/rules/syntax.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <numeric>
+#include <utility>
+
+namespace incerta {
+namespace {
+
+constexpr std::string_view blanks = " \t\r\n";
+
+std::size_t edits_between(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j <= b.size(); ++j)
+      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)}));
+  }
+  return row.back();
+}
+
+}  // namespace
+
+void refuse_rules(Index line, const std::string& cause) {
+  throw Error(ErrorCode::invalid_data, line > 0 ? "line " + std::to_string(line) + ": " + cause : cause);
+}
+
+std::string in_quotes(std::string_view name) {
+  constexpr std::size_t longest = 100;
+  std::string text(name.substr(0, longest));
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
+  return '"' + text + (name.size() > longest ? "...\"" : "\"");
+}
+
+std::string lowered(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
+std::string_view stripped(std::string_view text) {
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(blanks)));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  if (text.size() > std::size_t{64} << 20) refuse_rules(0, "the rules are longer than 64 MiB");
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    text.remove_prefix(lines.emplace_back(text.substr(0, text.find_first_of("\r\n"))).size());
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : text.empty() ? 0 : 1);
+  }
+  return lines;
+}
+
+std::optional<double> number_in(std::string_view word) {
+  if (word.starts_with('+')) word.remove_prefix(1);
+  double number = 0;
+  const auto [end, failure] = std::from_chars(word.data(), word.data() + word.size(), number);
+  return failure == std::errc() && end == word.data() + word.size() ? std::optional(number) : std::nullopt;
+}
+
+std::optional<Index> place_of(std::string_view name, const std::vector<std::string>& names) {
+  if (const auto found = std::ranges::find(names, name); found != names.end()) return found - names.begin();
+  const auto alike = [sought = lowered(name)](const std::string& other) { return lowered(other) == sought; };
+  return std::ranges::count_if(names, alike) == 1 ? std::optional(std::ranges::find_if(names, alike) - names.begin())
+                                                  : std::nullopt;
+}
+
+std::string suggestion_for(std::string_view name, const std::vector<std::string>& names) {
+  constexpr std::size_t compared = 64;
+  const auto distance = [sought = lowered(name.substr(0, compared))](std::string_view other) {
+    return edits_between(sought, lowered(other.substr(0, compared)));
+  };
+  if (names.empty()) return "";
+  const std::string nearest = std::ranges::min(names, {}, distance);
+  return 2 * distance(nearest) <= name.size() + 1 ? "; did you mean " + in_quotes(nearest) + "?"
+                                                  : "; the nearest is " + in_quotes(nearest);
+}
+
+Index known_place(std::string_view name, const std::vector<std::string>& names, Index line, const std::string& what) {
+  if (const auto place = place_of(name, names)) return *place;
+  refuse_rules(line, in_quotes(name) + " is not " + what + suggestion_for(name, names));
+}
+
+Tokens::Tokens(std::string_view text, Index line, std::string_view marks, bool ignores_case)
+    : marks_(marks), ignores_case_(ignores_case) {
+  const std::string ends = std::string(blanks).append(marks);
+  for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
+    end = at + 1;
+    if (text[at] == '"') {
+      end = text.find('"', end) + 1;
+      if (end == 0) refuse_rules(line, "a quote is left open");
+      tokens_.push_back({std::string(text.substr(at + 1, end - at - 2)), line, true});
+    } else if (blanks.find(text[at]) == std::string_view::npos) {
+      if (marks.find(text[at]) == std::string_view::npos) end = std::min(text.size(), text.find_first_of(ends, at));
+      tokens_.push_back({std::string(text.substr(at, end - at)), line});
+    } else if (text[at] == '\n' && line > 0) {
+      ++line;
+    }
+  }
+  end_.line = tokens_.empty() ? line : tokens_.back().line;
+}
+
+bool Tokens::at(std::initializer_list<std::string_view> keywords, std::size_t ahead) const {
+  const Token& token = peek(ahead);
+  return !token.is_quoted && std::ranges::count(keywords, ignores_case_ ? lowered(token.text) : token.text) > 0;
+}
+
+bool Tokens::accept(std::string_view keyword) { return at({keyword}) && (++at_, true); }
+
+void Tokens::expect(std::string_view keyword) {
+  if (!accept(keyword)) refuse_here(in_quotes(keyword));
+}
+
+const Token& Tokens::take() { return ended() ? end_ : tokens_[at_++]; }
+
+const Token& Tokens::name(const std::string& what) {
+  if (ended() || (!peek().is_quoted && marks_.find(peek().text[0]) != std::string_view::npos)) refuse_here(what);
+  return take();
+}
+
+double Tokens::number(const std::string& what) {
+  const std::optional<double> number = number_in(peek().text);
+  if (!number) refuse_here(what);
+  take();
+  return *number;
+}
+
+void Tokens::refuse_here(const std::string& wanted) const {
+  refuse_rules(peek().line,
+               "there should be " + wanted + (ended() ? " at the end" : " in place of " + in_quotes(peek().text)));
+}
+
+Condition::Condition(Tokens& tokens, const std::function<void()>& read_clause) {
+  read(Step::either, 0, tokens, read_clause);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): its depth is limited.
+void Condition::read(Step level, int depth, Tokens& tokens, const std::function<void()>& read_clause) {
+  if (depth > deepest_nesting) refuse_rules(tokens.peek().line, "the condition is nested more than 200 deep");
+  if (level != Step::clause) {
+    const Step below = level == Step::either ? Step::both : Step::clause;
+    read(below, depth, tokens, read_clause);
+    for (; tokens.accept(level == Step::either ? "or" : "and"); postfix_.push_back(level))
+      read(below, depth, tokens, read_clause);
+  } else if (tokens.accept("not")) {
+    read(Step::clause, depth + 1, tokens, read_clause);
+    postfix_.push_back(Step::opposite);
+  } else if (tokens.accept("(")) {
+    read(Step::either, depth + 1, tokens, read_clause);
+    tokens.expect(")");
+  } else {
+    read_clause();
+    postfix_.push_back(Step::clause);
+  }
+}
+
+Value Condition::value(const std::vector<Value>& clauses, Norm both, Norm either, double whole) const {
+  std::vector<Value> stack;
+  auto next = clauses.begin();
+  for (const Step step : postfix_) {
+    if (step == Step::clause) {
+      stack.push_back(*next++);
+    } else if (step == Step::opposite) {
+      stack.back() = whole - stack.back();
+    } else {
+      stack.end()[-2] = norm_of(step == Step::both ? both : either, stack.end()[-2], stack.back());
+      stack.pop_back();
+    }
+  }
+  return stack.back();
+}
+
+}  // namespace incerta

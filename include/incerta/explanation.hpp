@@ -1,0 +1,53 @@
+#pragma once
+
+// Why a rule base gave its results for one row.
+
+#include <string>
+#include <vector>
+
+#include "incerta/view.hpp"
+
+namespace incerta {
+
+struct RuleTrace {
+  struct Clause {
+    /// "service is very poor", or a fact's name.
+    std::string text;
+    double value = 0;
+  };
+
+  std::string text;
+  Index line = 0;
+  std::vector<Clause> clauses;
+  double condition = 0;
+  /// The condition times the rule's weight or certainty factor; 0 if it did not fire.
+  double strength = 0;
+};
+
+struct ResultTrace {
+  struct Part {
+    /// The term that was concluded, or "for", "against" or "prior".
+    std::string label;
+    /// Places in the explanation's rules.
+    std::vector<Index> rules;
+    /// What they amount to together.
+    double strength = 0;
+    /// Under a weighted method, the value that is weighed. Otherwise NaN.
+    double point = 0;
+  };
+
+  std::string name;
+  double value = 0;
+  /// How the parts became the value, in words.
+  std::string method;
+  /// Only those that had an effect.
+  std::vector<Part> parts;
+};
+
+struct Explanation {
+  /// All of them, in the order of their text.
+  std::vector<RuleTrace> rules;
+  std::vector<ResultTrace> results;
+};
+
+}  // namespace incerta

@@ -1,0 +1,69 @@
+#pragma once
+
+// Long-only portfolios that trade return against risk, within limits on their holdings.
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "incerta/attributes.hpp"
+#include "incerta/context.hpp"
+#include "incerta/view.hpp"
+
+namespace incerta {
+
+/// The returns of up to 10,000 assets over one period. It is on the host.
+struct Market {
+  /// [assets], and [assets, assets], which is symmetric and positive semidefinite.
+  std::vector<double> means;
+  std::vector<double> covariance;
+  /// [assets]: of one share. Only a budget needs them.
+  std::vector<double> prices{};
+};
+
+struct PortfolioOptions {
+  /// The objective is the mean return less this multiple of its variance.
+  double risk_aversion = 1;
+  /// A cap on the return's standard deviation. The objective is then the mean return alone.
+  std::optional<double> max_risk{};
+
+  std::optional<Index> max_assets{};
+  /// Of each asset that is held.
+  double min_weight = 0;
+  double max_weight = 1;
+  /// Buys whole lots of `lot` shares, until the limits and the money left allow no more. Weights are then shares of
+  /// the budget, and the cash earns nothing.
+  std::optional<double> budget{};
+  Index lot = 1;
+
+  /// The first of these ends the search. With neither, it takes 50,000 evaluations, or fewer above 400 assets.
+  std::optional<double> seconds{};
+  std::optional<Index> evaluations{};
+  std::uint64_t seed = 0;
+  /// Called on the caller's thread with the share of the search that is done. Returning false ends it.
+  std::function<bool(double share)> progress{};
+};
+
+struct Portfolio {
+  /// [assets]. Without a budget, they sum to 1.
+  std::vector<double> weights;
+  /// With a budget: [assets], and the money left.
+  std::vector<Index> shares;
+  double cash = 0;
+  double mean = 0;
+  /// The standard deviation.
+  double risk = 0;
+  double objective = 0;
+};
+
+/// The best that a genetic search finds, which meets every limit. Throws, with the reason, if none can or none was
+/// found that does. Blocks. Without `seconds`, one seed gives the same result whatever the thread count.
+INCERTA_API Portfolio choose_portfolio(Context& ctx, const Market& market, const PortfolioOptions& options = {});
+
+/// In the same manner, by NSGA-II: up to `points` portfolios that none of the others beats in both mean and risk, from
+/// the least risky.
+INCERTA_API std::vector<Portfolio> efficient_front(Context& ctx, const Market& market,
+                                                   const PortfolioOptions& options = {}, Index points = 100);
+
+}  // namespace incerta

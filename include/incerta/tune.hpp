@@ -1,0 +1,63 @@
+#pragma once
+
+// Evolves the shape and the training of a net, by how well it predicts rows that it was not trained on.
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "incerta/attributes.hpp"
+#include "incerta/fit.hpp"
+
+namespace incerta {
+
+struct TuneOptions {
+  /// The distinct candidates that evolution may train. Random search gets as many.
+  Index candidates = 40;
+  bool random_search = true;
+  /// Makes the number of parameters a second objective, and chooses the smallest net whose loss is within one standard
+  /// error of the best.
+  bool prefer_small = false;
+  /// The most minibatches that a candidate's nets may take.
+  Index max_steps = 8000;
+  /// Ends the search, so that only the last fit follows. The two searches take turns, so that they stay even.
+  std::optional<double> seconds{};
+  std::uint64_t seed = 0;
+  /// Called on the caller's thread with the share that is done. Returning false acts as `seconds` does.
+  std::function<bool(double share)> progress{};
+};
+
+struct TunedCandidate {
+  NetworkSpec spec;
+  FitOptions fit;
+  Index parameters = 0;
+  /// The mean negative log likelihood of the fifth of the rows that guides the search, and of another fifth that guides
+  /// nothing. Only the second is a fair estimate for a candidate that was chosen.
+  double validation_nll = 0;
+  double test_nll = 0;
+  /// Which of the searches asked for it.
+  bool evolved = false;
+  bool random = false;
+};
+
+struct TuneResult {
+  /// Each that was trained, once, in order.
+  std::vector<TunedCandidate> candidates;
+  /// Places in those: each search's choice, the choice among all, and from the smallest, those that no other beats in
+  /// both size and validation loss.
+  Index best_evolved = 0;
+  std::optional<Index> best_random;
+  Index best = 0;
+  std::vector<Index> front;
+  /// The best, fitted to all rows. If the search chose to stop its training early, that counts as converged.
+  FitResult fit;
+};
+
+/// Searches up to three hidden layers and their widths, the activation, the prior's scale, whether noise varies, the
+/// method of training and its length. The rest of `base` holds for every candidate. It takes at least 20 rows of
+/// `inputs` [points, inputs] and `targets` [points]. Blocks. Without `seconds`, one seed gives the same bits.
+INCERTA_API TuneResult tune_network(Context& ctx, const Input<2>& inputs, const Input<1>& targets,
+                                    const NetworkSpec& base = {}, const TuneOptions& options = {});
+
+}  // namespace incerta

@@ -1,0 +1,134 @@
+import xml.etree.ElementTree as ET
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+FLL = """Engine: example
+InputVariable: x
+  range: 0 10
+  term: low Ramp 10 0
+  term: high Ramp 0 10
+OutputVariable: y
+  range: 0 10
+  aggregation: UnboundedSum
+  defuzzifier: Centroid 100
+  term: small Triangle 0 2 4
+  term: large Triangle 6 8 10
+RuleBlock:
+  implication: AlgebraicProduct
+  rule: if x is very low then y is small with 0.5
+  rule: if x is not low then y is large
+"""
+FIS = """[System]
+Type='mamdani'
+NumInputs=1
+NumOutputs=1
+NumRules=2
+AndMethod='min'
+OrMethod='max'
+ImpMethod='prod'
+AggMethod='sum'
+DefuzzMethod='centroid'
+[Input1]
+Name='x'
+Range=[0 10]
+NumMFs=1
+MF1='':'trimf',[0 0 10]
+[Output1]
+Name='y'
+Range=[0 10]
+NumMFs=2
+MF1='a (b) or c':'trimf',[0 2 4]
+MF2='large':'trimf',[6 8 10]
+[Rules]
+1.2, 1 (0.5) : 1
+-1, 2 (1) : 1
+"""
+FCL = """(* A title *)
+function_block example
+VAR_INPUT x : REAL; END_VAR
+VAR_OUTPUT y : REAL; END_VAR
+FUZZIFY x TERM low := (0, 1) (10, 0); END_FUZZIFY
+DEFUZZIFY y TERM small := 2; TERM large := 8; METHOD : COGS; RANGE := (0..10); END_DEFUZZIFY
+RULEBLOCK r AND : PROD;
+RULE 1 : IF x IS low AND X IS LOW THEN (y IS small) WITH 0.5 // no semicolon
+RULE 2 : IF NOT x IS low THEN y IS large;
+END_RULEBLOCK
+END_FUNCTION_BLOCK
+"""
+
+
+def written(rules, rows="x\n0\n5\n"):
+    Path("rules").write_text(rules, encoding="utf-8", newline="")
+    Path("rows.csv").write_text(rows, encoding="utf-8", newline="")
+    return "rules", "rows.csv"
+
+
+def closed_form(x):
+    small, large = (1 - x / 10) ** 2 / 2, x / 10
+    return (2 * small + 8 * large) / (small + large)
+
+
+@pytest.mark.computes
+@pytest.mark.parametrize("system", [FLL, FIS, FCL], ids=["fll", "fis", "fcl"])
+def test_each_format_gives_the_closed_form_as_people_save_it(incerta, system):
+    saved = written("\ufeff" + system.replace("\n", "\r\n\r\n"), "\ufeffReadings\r\nnote;X\r\na;0,5\r\n;\r\nb;7,25\r\n")
+    np.testing.assert_allclose(incerta.table("fuzzy", *saved)[1]["y"], closed_form(np.array([0.5, 7.25])), rtol=1e-12)
+
+
+def test_rows_stream_across_batches(incerta):
+    x = np.arange(700) / 70
+    wide = "x" + "".join(f",c{i}" for i in range(999)) + "\n" + "".join(f"{value}{',0' * 999}\n" for value in x)
+    done = incerta.run("fuzzy", *written(FLL, wide), "-o", "out.npy", "--explain", 351)
+    assert "y = 6.8: the centroid of the sum" in done.stdout
+    np.testing.assert_allclose(np.load("out.npy")[:, 0], closed_form(x), rtol=1e-12)
+    assert 'line 702 (row 701), column "x"' in incerta.refusal("fuzzy", *written(FLL, wide + "warm\n"))
+
+
+def test_explain_gives_each_rules_strength_and_the_plot_keeps_names_as_text(incerta):
+    summary, _ = incerta.rows("fuzzy", *written(FLL.replace("small", "<b>&")), "--explain", 2, "--plot", "plot.svg")
+    assert [(rule["line"], rule["strength"]) for rule in summary["explanation"]["rules"]] == [(14, 0.125), (15, 0.5)]
+    assert "<b>&" in [text.text for text in ET.parse("plot.svg").findall(".//{*}text")]
+
+
+@pytest.mark.parametrize(
+    ("system", "old", "new", "cause"),
+    [
+        (FLL, "very low", "very lwo", 'line 14: "lwo" is not a term of "x"; did you mean "low"?'),
+        (FLL, "very low", "seldom low", 'line 14: "seldom" is not a supported hedge'),
+        (
+            FLL,
+            "implication: AlgebraicProduct",
+            "activation: Highest 2",
+            'line 13: the activation "Highest" is not supported',
+        ),
+        (FLL, "UnboundedSum", "DrasticSum", 'line 8: "DrasticSum" is not a supported norm'),
+        (FLL, "defuzzifier", "defuzifier", 'did you mean "defuzzifier"'),
+        (FLL, "0 2 4", "4 2 0", 'line 10: the term "small" has vertices that decrease'),
+        (FLL, "6 8 10", "11 12 13", 'line 11: the term "large" has no area within the range'),
+        (FLL, "0.5", "1.5", "line 14: a rule's weight"),
+        (FIS, "-1, 2", "-1, 3", 'line 24: "y" has 2 terms'),
+        (FIS, "NumRules=2", "NumRules=3", "but there are 2 rules"),
+        (FIS, "[Output1]", "[Input1]", "line 16: the section"),
+        (FIS, "Type=", "TypeReductionMethod='ekm'\nType=", 'typereductionmethod" is not supported'),
+        (FCL, "IS large", "IS lareg", 'line 9: "lareg" is not a term of "y"; did you mean "large"?'),
+        (FCL, "COGS", "COG", 'line 6: the term "small" is a single value'),
+        (FCL, "*)", "", "line 1: a comment is left open"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_fault_is_reported_with_its_line(incerta, system, old, new, cause):
+    assert cause in incerta.refusal("fuzzy", *written(system.replace(old, new)))
+
+
+@pytest.mark.computes
+def test_certainty_takes_blanks_as_unknown_and_explains(incerta):
+    files = written("if a then h cf 0.8\nweak: if b then h cf -0.5\n", "Name,A,b\nx,1,1\n,,\ny,0.5,\n")
+    summary, table = incerta.table("certainty", *files, "--explain", 1)
+    np.testing.assert_allclose(table["h"], [0.6, 0, 0.4])
+    assert [(part["label"], part["lines"]) for part in summary["explanation"]["results"][0]["parts"]] == [
+        ("for", [1]),
+        ("against", [2]),
+    ]
+    assert 'line 2 (row 1), column "a"' in incerta.refusal("certainty", *written("if a then h", "a\n2\n"))
