@@ -5,6 +5,10 @@ install(TARGETS incerta EXPORT incerta-targets)
 install(DIRECTORY include/incerta TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(EXPORT incerta-targets NAMESPACE incerta:: DESTINATION ${package_directory})
+if(INCERTA_WITH_MPI)
+  install(TARGETS incerta_mpi EXPORT incerta-mpi-targets)
+  install(EXPORT incerta-mpi-targets NAMESPACE incerta:: DESTINATION ${package_directory})
+endif()
 
 get_target_property(INCERTA_LIBRARY_TYPE incerta TYPE)
 configure_package_config_file(cmake/incerta-config.cmake.in incerta-config.cmake

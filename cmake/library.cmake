@@ -31,6 +31,7 @@ add_library(incerta
   host/decisions/risk_coverage.cpp
   host/decisions/select.cpp
   host/decisions/temperature.cpp
+  host/distributed/communicator.cpp
   host/evolution/checkpoint.cpp
   host/evolution/evolution.cpp
   host/evolution/evolve.cpp
@@ -53,9 +54,11 @@ add_library(incerta
   host/markov/elimination.cpp
   host/markov/elimination_plan.cpp
   host/markov/graph.cpp
+  host/markov/graph_share.cpp
   host/markov/long_run.cpp
   host/markov/minimum_degree.cpp
   host/markov/pagerank.cpp
+  host/markov/partition.cpp
   host/markov/power_iteration.cpp
   host/markov/refinement.cpp
   host/markov/simulate.cpp

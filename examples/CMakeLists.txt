@@ -9,3 +9,7 @@ foreach(source uncertainty.cpp network.cpp active_learning.cpp knapsack.cpp port
   endif()
   target_link_libraries(incerta-example-${name} PRIVATE incerta::incerta)
 endforeach()
+if(INCERTA_WITH_MPI)
+  add_executable(incerta-example-mpi mpi.cpp)
+  target_link_libraries(incerta-example-mpi PRIVATE incerta::mpi)
+endif()

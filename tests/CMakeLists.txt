@@ -94,6 +94,15 @@ else()
   set_tests_properties(Package PROPERTIES ENVIRONMENT INCERTA_BUILD=${PROJECT_BINARY_DIR} RUN_SERIAL ON)
 endif()
 
+if(INCERTA_WITH_MPI)
+  add_executable(incerta-mpi-tests distributed/ranks_test.cpp)
+  target_link_libraries(incerta-mpi-tests PRIVATE incerta::mpi GTest::gmock)
+  target_compile_options(incerta-mpi-tests PRIVATE -O0)
+  add_test(NAME Mpi COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/distributed)
+  set_tests_properties(Mpi PROPERTIES RUN_SERIAL ON ENVIRONMENT
+    "INCERTA_BIN=${PROJECT_BINARY_DIR}/bin;INCERTA_BACKEND=$<IF:$<STREQUAL:${INCERTA_CUDA},EMULATED>,cuda,cpu>")
+endif()
+
 function(add_example_test name expected_output)
   add_test(NAME Example.${name} COMMAND incerta-example-${name})
   set_tests_properties(Example.${name} PROPERTIES PASS_REGULAR_EXPRESSION "${expected_output}")

@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 
-# CLI11 is slow to compile, so only main.cpp sees it.
-add_executable(incerta_cli
+# CLI11 is slow to compile, so only parser.cpp sees it.
+add_library(incerta_commands STATIC
   advance.cpp
   answers.cpp
   average.cpp
@@ -27,13 +27,13 @@ add_executable(incerta_cli
   influence.cpp
   info.cpp
   knapsack.cpp
-  main.cpp
   markov.cpp
   mixture.cpp
   model_weights.cpp
   objective.cpp
   operator_flags.cpp
   pagerank.cpp
+  parser.cpp
   portfolio.cpp
   predict.cpp
   report.cpp
@@ -53,7 +53,19 @@ add_executable(incerta_cli
   tune.cpp
   unknowns.cpp
   variance.cpp)
-set_target_properties(incerta_cli PROPERTIES OUTPUT_NAME incerta INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
-target_link_libraries(incerta_cli PRIVATE incerta_io CLI11::CLI11)
-incerta_batch_sources(incerta_cli)
-install(TARGETS incerta_cli)
+target_link_libraries(incerta_commands PUBLIC incerta_io PRIVATE CLI11::CLI11)
+incerta_batch_sources(incerta_commands)
+if(INCERTA_SANITIZE)
+  target_compile_options(incerta_commands PRIVATE -O0)  # It only waits for the library, and is slow to optimise.
+endif()
+
+function(incerta_add_program target name source)
+  add_executable(${target} ${source})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+  target_link_libraries(${target} PRIVATE incerta_commands ${ARGN})
+  install(TARGETS ${target})
+endfunction()
+incerta_add_program(incerta_cli incerta main.cpp)
+if(INCERTA_WITH_MPI)
+  incerta_add_program(incerta_mpi_cli incerta-mpi main_mpi.cpp incerta::mpi)
+endif()

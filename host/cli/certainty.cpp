@@ -21,22 +21,35 @@ Exit run_certainty(const CertaintyFlags& flags, const CommonFlags& common) {
   const io::Reading reading = run.reading();
   const io::WholeText file(flags.rules);
   const std::vector<std::string> names = in_rule_file(file.name, [&] { return names_in_rules(file.text); });
-  io::DataTable table(flags.evidence, names, io::Header::unstated, reading, {cells_a_batch, true});
+  io::DataTable table(flags.evidence, names, io::Header::present, reading, {cells_a_batch, std::ssize(names), true});
   // Columns that no rule reads keep their names, for the sake of suggestions.
   std::vector<std::string> headings = table.names();
   std::vector<Index> columns(headings.size(), -1);
+  bool matches_exactly = false;
+  bool matches_loosely = false;
   for (const std::string& name : names) {
-    if (const auto column = table.find(name)) headings[*column] = name, columns[*column] = *column;
+    const std::optional<Index> column = table.find(name);
+    if (column)
+      (headings[*column] == name ? matches_exactly : matches_loosely) = true, headings[*column] = name,
+                                                     columns[*column] = *column;
   }
   Context& ctx = run.context();
   const CertaintyRules rules =
       in_rule_file(file.name, [&] { return CertaintyRules(ctx, file.text, headings, flags.threshold); });
+  // Where the other headings are spelled just as in the rules, one that is only like a conclusion may be anything.
+  for (const std::string& name : matches_exactly&& matches_loosely ? rules.conclusions() : std::vector<std::string>()) {
+    const std::optional<Index> column = table.find(name);
+    if (!column || table.names()[*column] == name) continue;
+    columns[*column] = -1;
+    run.notice(fmt::format("the column {} is passed over; to be a prior, it must be named {}",
+                           io::shown(table.names()[*column]), io::shown(name)));
+  }
   evaluate_rows(run, table,
                 {columns, rules.conclusions(), true,
                  [&](const Input<2>& rows, const Output<2>& results) { rules.evaluate(ctx, rows, results); },
                  [&](const std::vector<double>& row) { return rules.explain(row); }, flags.explain});
   if (table.blank_rows() > 0)
-    run.notice(fmt::format("{} rows have only empty cells, and were taken as cases in which nothing is known",
+    run.notice(fmt::format("rows of empty cells were taken as cases in which nothing is known: {} of them",
                            table.blank_rows()));
   run.finish();
   return Exit::success;

@@ -59,13 +59,14 @@ void report_circuit(Run& run, const CircuitResult& result, const io::NetlistText
     run.say("Bits of the table that were wrong at the start: {}", *result.wrong_at_start);
   }
   if (result.wrong_bits > 0) {
-    run.notice(fmt::format("the table was NOT met: {} bits are wrong. Try more --seconds or --cells, or --fabric pla",
+    run.notice(fmt::format("the table was NOT met, in {} of its bits. Try more --seconds or --cells, or --fabric pla",
                            result.wrong_bits));
   }
   run.say("The table is {}met, with {} gate{}", result.wrong_bits > 0 ? "NOT " : "", gates.size(),
           gates.size() == 1 ? "" : "s");
   if (gates.size() <= 40) run.say("  {}", fmt::join(text.equations(), "\n  "));
-  run.say("Of its {} cells, it uses number {}", result.configuration.cells, fmt::join(result.cells_used, ", "));
+  if (!result.cells_used.empty())
+    run.say("Of its {} cells, it uses number {}", result.configuration.cells, fmt::join(result.cells_used, ", "));
 
   io::TableWriter* table = run.table();
   if (table == nullptr) return;

@@ -1,6 +1,6 @@
 #pragma once
 
-// A command is a table of flags and a function. main.cpp hands the tables to the parser.
+// A command is a table of flags and a function. parser.cpp hands the tables to the parser.
 
 #include <algorithm>
 #include <functional>
@@ -9,18 +9,30 @@
 #include <variant>
 #include <vector>
 
-#include "incerta/view.hpp"
+#include "incerta/communicator.hpp"
 
 namespace incerta::cli {
 
 enum class Exit { success = 0, refused = 1, usage = 2, not_converged = 3 };
 
+/// This process among those that run the command.
+struct Place {
+  Communicator* communicator = nullptr;
+  /// Its default threads, or 0 for all, and its GPU.
+  int threads = 0;
+  std::function<int()> device = [] { return 0; };
+
+  /// The first rank alone prints and writes.
+  [[nodiscard]] bool leads() const { return communicator->rank() == 0; }
+};
+
 /// The flags that every command takes.
 struct CommonFlags {
+  Place place;
   std::string backend = "auto";
   int threads = 0;
   bool json = false;
-  std::string output;
+  std::string output{};
   bool verbatim = false;
 };
 

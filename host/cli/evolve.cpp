@@ -76,12 +76,13 @@ class Search {
         size_(flags.population.value_or(
             std::clamp<Index>(options_.islands, 1, 1 << 20) *
             (objective_.runs_a_program() ? 12 : std::clamp<Index>(10 * std::ssize(unknowns), 100, 500)))),
-        resumed_(!flags.checkpoint.empty() && std::filesystem::exists(flags.checkpoint)),
+        resumed_(run.communicator().any(!flags.checkpoint.empty() && std::filesystem::exists(flags.checkpoint))),
         population_(resumed_ ? Population<Gene>::load(run.context(), flags.checkpoint, label())
                              : Population<Gene>(run.context(), space, size_, static_cast<std::uint64_t>(flags.seed))) {
     if (!resumed_ && size_ > options_.evaluations.value_or(size_))
       io::refuse("--evaluations", "is less than the first generation, of {}; lower --population", size_);
-    if (!flags.history.empty()) history_.emplace(flags.history);
+    options_.communicator = &run.communicator();
+    if (!flags.history.empty() && run.leads()) history_.emplace(flags.history);
     if (objective_.runs_a_program()) options_.batch_size = size_;
     if (!resumed_) save();  // A bad path should not wait for the first generation.
   }
@@ -109,10 +110,12 @@ class Search {
 
     run_.enter(Phase::write);
     save();
+    objective_.pool_counts();
     if (history_) history_->commit();
     constexpr const char* reasons[] = {"generations", "evaluations", "seconds",
                                        "good-enough", "stagnation",  "interruption"};
-    const Stop stop = cut_short_ && !Interruption::has_come() ? Stop::seconds : result.stopped_by;
+    const Stop stop =
+        cut_short_ && !run_.communicator().any(Interruption::has_come()) ? Stop::seconds : result.stopped_by;
     run_.summary = {{"stopped_by", reasons[static_cast<int>(stop)]}};
     run_.say("{} generations of {}, with {} evaluations, on {}; stopped by {}", result.generations, size_,
              result.evaluations, run_.context().description(), reasons[static_cast<int>(stop)]);
@@ -146,7 +149,8 @@ class Search {
 
   // A generation that was cut short has individuals that were never tried, so it is not kept.
   void save() {
-    if (!flags_.checkpoint.empty() && !cut_short_) population_.save(run_.context(), flags_.checkpoint, label());
+    if (!flags_.checkpoint.empty() && !cut_short_ && run_.leads())
+      population_.save(run_.context(), flags_.checkpoint, label());
     saved_at_ = seconds();
   }
 
@@ -183,11 +187,12 @@ class Search {
   }
 
   bool watch(const EvolveProgress& now) {
+    cut_short_ = run_.communicator().any(cut_short_);
     if (objective_.runs_a_program() && std::isnan(now.fitness))
       io::refuse(io::shown(flags_.objective.program[0]), "{}",
                  cut_short_ ? "the search was stopped before any run gave a result"
                             : "no run of the first generation gave a result");
-    if (flags_.trace) trace(now);
+    if (flags_.trace && run_.leads()) trace(now);
     if (history_) history_->write(history_line(now));
     if (objective_.runs_a_program() || seconds() - saved_at_ >= flags_.checkpoint_seconds) save();
     const auto share = [](Index done, std::optional<Index> limit) {

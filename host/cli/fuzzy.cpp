@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <memory>
 
@@ -21,7 +23,8 @@ std::vector<Index> plot_axes(const FuzzyFlags& flags, const std::vector<std::str
   std::vector<Index> axes;
   for (const std::string& name : split_at_commas(flags.axes)) {
     if (axes.emplace_back(std::ranges::find(inputs, name) - inputs.begin()) == std::ssize(inputs))
-      io::refuse("--axes", "{} is not an input", io::shown(name));
+      io::refuse("--axes", "{} is not among the inputs: {}", io::shown(name),
+                 io::printable(fmt::format("{}", fmt::join(inputs, ", "))));
   }
   if (axes.size() > 2 || (axes.size() == 2 && axes[0] == axes[1]))
     io::refuse("--axes", "takes one input, or two others");
@@ -30,7 +33,8 @@ std::vector<Index> plot_axes(const FuzzyFlags& flags, const std::vector<std::str
 
 std::vector<double> evaluate_system(Run& run, const FuzzyFlags& flags, const FuzzySystem& system,
                                     const std::vector<std::string>& inputs) {
-  io::DataTable table(flags.rows, inputs, io::Header::unstated, run.reading(), {cells_a_batch});
+  io::DataTable table(flags.rows, inputs, io::Header::present, run.reading(),
+                      {cells_a_batch, std::ssize(system.model().outputs)});
   std::vector<double> held;
   RowsJob job{
       {},

@@ -37,6 +37,8 @@ std::vector<Flag> GraphFlags::table(const std::string& name) {
 GraphInput::GraphInput(Run& run, const GraphFlags& flags) : run_(run) {
   if (const auto converted = std::ranges::find_if(flags.paths, io::is_graph_file); converted != flags.paths.end()) {
     if (flags.paths.size() > 1) io::refuse(*converted, "is a converted graph, which cannot be one of several parts");
+    if (run.communicator().size() > 1)
+      io::refuse(*converted, "is a converted graph, which is laid out for one process; give its edge list");
     graph_ = io::open_graph_file(*converted, run.threads());
     require_as_converted(flags, graph_);
     return;
@@ -57,6 +59,10 @@ Graph GraphInput::build() {
   run_.enter(Phase::prepare);
   Context& ctx = run_.context();
   if (!edges_) return Graph::from_arrays(ctx, graph_.arrays, graph_.ids.owner);
+  if (run_.communicator().size() > 1) {
+    return Graph::from_shares(ctx, run_.communicator(), edges_->sources.view(), edges_->targets.view(),
+                              {ids().size(), edges_->weights.view(), edges_->undirected}, [&] { edges_.reset(); });
+  }
   Graph graph =
       Graph::from_edges(ctx, *OnDevice<1>(ctx, edges_->sources.view()), *OnDevice<1>(ctx, edges_->targets.view()),
                         {ids().size(), *OnDevice<1>(ctx, edges_->weights.view()), edges_->undirected});
@@ -67,7 +73,7 @@ Graph GraphInput::build() {
 void GraphInput::use_where_it_fits(const std::function<void(const Graph&)>& use) {
   run_.enter(Phase::prepare);
   const Index edges = edges_ ? edges_->sources.size() : graph_.arrays.sources.size();
-  run_.where_it_fits("graph", edges >= edges_worth_a_gpu, [&] { use(build()); });
+  run_.where_it_fits("graph", run_.communicator().any(edges >= edges_worth_a_gpu), [&] { use(build()); });
 }
 
 }  // namespace incerta::cli

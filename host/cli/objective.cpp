@@ -105,8 +105,8 @@ void Objective::note_outcome(io::Outcome& outcome, const double* genes) {
     run_.notice(
         fmt::format("`output` is {} in the first result: {}", numbers.back(), io::printable(line.substr(0, 200))));
   if (failure.empty() || failure == io::Outcome::stopped || ++failures_ > most_notices) return;
-  run_.notice(fmt::format("the run with {} {}{}", unknowns_.describe(genes), failure,
-                          failures_ == most_notices ? "; further failures are only counted" : ""));
+  run_.own_notice(fmt::format("the run with {} {}{}", unknowns_.describe(genes), failure,
+                              failures_ == most_notices ? "; further failures are only counted" : ""));
 }
 
 // A run may take hours, so no command is run twice.

@@ -33,6 +33,9 @@ class Objective {
   [[nodiscard]] Index runs() const { return runs_; }
   [[nodiscard]] Index failures() const { return failures_; }
 
+  /// Makes those the counts of all ranks.
+  void pool_counts() { runs_ = run_.communicator().sum(runs_), failures_ = run_.communicator().sum(failures_); }
+
   /// From [rows, unknowns] to [rows, goals] and [rows]. Without a program, threads may call it at once.
   void evaluate(const std::vector<double>& genes, double* objectives, double* violations);
 

@@ -58,9 +58,14 @@ class RankReport {
     run.table()->start(columns, kept_ * (by_set_ ? std::ssize(sets) : 1));
   }
 
-  void add(std::string_view set, const View<double>& ranks) {
+  /// `own` is this rank's part of the vector.
+  void add(std::string_view set, const View<double>& own) {
     run_.enter(Phase::write);
     Context& ctx = run_.context();
+    const bool is_shared = run_.communicator().size() > 1;
+    const Array<double> whole = is_shared ? joined_on_first_rank(own) : Array<double>();
+    if (!run_.leads()) return;
+    const View<double> ranks = is_shared ? whole : own;
     const Array<std::int32_t> best(ctx, {kept_});
     const Array<double> best_scores(ctx, {kept_});
     top_k(ctx, ranks, best, best_scores);
@@ -78,19 +83,35 @@ class RankReport {
     for (Index place = 0; place < shown_; ++place) list(set, nodes[place], scores[place]);
   }
 
-  void summarize(const PageRankResult& result, Index edges) {
+  void summarize(const PageRankResult& result, Index own_edges) {
+    Communicator& ranks = run_.communicator();
+    const Index edges = ranks.sum(own_edges);
     run_.summary = {{"nodes", ids_.size()},
                     {"edges", edges},
                     {"iterations", result.iterations},
                     {"error_bound", result.error_bound},
                     {"converged", result.converged},
                     {"top", std::move(top_)}};
+    if (ranks.size() > 1) {
+      run_.summary["edges_of_ranks"] = ranks.gather(own_edges);
+      run_.summary["bytes_a_step"] = ranks.sum(result.bytes_a_step);
+    }
     run_.say("PageRank of {} nodes and {} edges, on {}", ids_.size(), edges, run_.context().description());
     run_.say("After {} iterations the L1 error is at most {:.2g}", result.iterations, result.error_bound);
     for (const std::string& line : lines_) run_.say("{}", line.substr(0, line.find_last_not_of(' ') + 1));
   }
 
  private:
+  Array<double> joined_on_first_rank(const View<double>& own) {
+    const std::vector<double> part = download(run_.context(), own);
+    std::vector<std::span<const double>> lists(run_.communicator().size());
+    lists[0] = part;
+    std::vector<double> all;
+    for (const std::vector<double>& list : run_.communicator().deal(lists))
+      all.insert(all.end(), list.begin(), list.end());
+    return upload(run_.context(), view(all));
+  }
+
   void list(std::string_view set, Index node, double score) {
     const Id id{ids_, node};
     auto& entry = top_.emplace_back();
@@ -115,14 +136,19 @@ class RankReport {
 // Ranks a few sets of seeds, or the plain PageRank if there are none.
 PageRankResult rank(Context& ctx, const Graph& graph, std::span<const io::NodeWeights> sets,
                     const std::vector<double>& start, PageRankOptions options, const View<double, 2>& ranks) {
-  const auto guess = on_device(ctx, start);
+  const Input<1> own_start =
+      start.empty() ? Input<1>() : Input<1>(view(start).slice(0, graph.first_node(), graph.nodes()));
+  const OnDevice<1> guess(ctx, own_start);
   if (sets.empty()) {
     options.start = *guess;
     return pagerank(ctx, graph, row_of(ranks, 0), options);
   }
   std::vector<double> weights(ranks.size());
   for (Index set = 0; set < std::ssize(sets); ++set) {
-    for (const auto& [node, weight] : sets[set].entries) weights[ranks.offset(set, node)] += weight;
+    for (const auto& [node, weight] : sets[set].entries) {
+      if (const Index own = node - graph.first_node(); own >= 0 && own < graph.nodes())
+        weights[ranks.offset(set, own)] += weight;
+    }
   }
   const Input<2> starts = start.empty() ? Input<2>() : Input<2>((*guess).data, Type::float64, ranks);
   return pagerank_each(ctx, graph, *OnDevice<2>(ctx, View<double, 2>(weights.data(), ranks.shape)), ranks, options,

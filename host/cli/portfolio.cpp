@@ -49,7 +49,7 @@ void report_portfolio(Run& run, const io::MarketFile& file, const Portfolio& por
           portfolio.risk, portfolio.objective);
   for (Index i = 0; i < std::min(std::ssize(held), most_shown); ++i) {
     run.say("{:>8.3f}%  {}{}", 100 * portfolio.weights[held[i]], io::printable(file.assets[held[i]]),
-            whole ? fmt::format(", {} shares", portfolio.shares[held[i]]) : "");
+            whole ? fmt::format(", shares: {}", portfolio.shares[held[i]]) : "");
   }
   if (std::ssize(held) > most_shown) run.say("and {} more, which -o writes", std::ssize(held) - most_shown);
   if (whole) run.say("Cash left: {:.2f}", portfolio.cash);
@@ -105,6 +105,18 @@ std::string plot_portfolios(const Market& market, const std::vector<Portfolio>& 
   return plot.svg();
 }
 
+// The library's refusals name its fields, whose flags have hyphens.
+std::vector<Portfolio> search_portfolios(Context& ctx, const PortfolioFlags& flags, const Market& market,
+                                         const PortfolioOptions& options) try {
+  return flags.front ? efficient_front(ctx, market, options, flags.points)
+                     : std::vector{choose_portfolio(ctx, market, options)};
+} catch (const Error& error) {
+  std::string message = error.what();
+  for (std::size_t at = 0; (at = message.find('_')) != std::string::npos;)
+    message.replace(at, 1, "-").insert(message.rfind(' ', at) + 1, "--");
+  throw Error(error.code(), message);
+}
+
 Exit run_portfolio(const PortfolioFlags& flags, const CommonFlags& common) {
   std::optional<io::OutputFile> plot;
   if (!flags.plot.empty()) plot.emplace(flags.plot);
@@ -121,12 +133,11 @@ Exit run_portfolio(const PortfolioFlags& flags, const CommonFlags& common) {
   options.seed = static_cast<std::uint64_t>(flags.seed);
   options.progress = [&](double share) { return run.show_progress("searching", share), !Interruption::has_come(); };
   run.enter(Phase::compute);
-  const std::vector<Portfolio> found = flags.front ? efficient_front(run.context(), file.market, options, flags.points)
-                                                   : std::vector{choose_portfolio(run.context(), file.market, options)};
+  const std::vector<Portfolio> found = search_portfolios(run.context(), flags, file.market, options);
   run.enter(Phase::write);
   if (file.periods > 0)
-    run.say("From {} returns of {} assets{}", file.periods, file.assets.size(),
-            file.market.prices.empty() ? "" : ", whose prices were read");
+    run.say("From {} periods, read as {}", file.periods,
+            file.market.prices.empty() ? "returns, of which 0.01 is one per cent" : "prices");
   flags.front ? report_front(run, file, found) : report_portfolio(run, file, found[0]);
   run.summary["assets"] = file.assets;
   if (plot) plot->write(plot_portfolios(file.market, found)), plot->commit();

@@ -31,6 +31,9 @@ std::vector<double> numbers_of_batch(const io::DataTable& table, const RowsJob& 
   return values;
 }
 
+// Without a sign on 0 or NaN.
+double plain(double value) { return std::isnan(value) ? NAN : value + 0.0; }
+
 struct ResultTally {
   double least = NAN;
   double greatest = NAN;
@@ -65,7 +68,7 @@ void report_explanation(Run& run, const Explanation& why, Index row) {
                                {"value", result.value},
                                {"method", result.method},
                                {"parts", nlohmann::json::array()}});
-    run.say("{} = {:.6g}: {}", io::printable(result.name), result.value, result.method);
+    run.say("{} = {:.8g}: {}", io::printable(result.name), plain(result.value), result.method);
     for (const ResultTrace::Part& part : result.parts) {
       std::vector<Index> lines(part.rules.size());
       std::ranges::transform(part.rules, lines.begin(), [&](Index rule) { return why.rules[rule].line; });
@@ -86,9 +89,9 @@ void say_first_rows(Run& run, const std::vector<std::string>& names, const std::
   for (Index row = -1; row < std::min<Index>(std::ssize(results) / width, 10); ++row) {
     std::string line = row < 0 ? "row" : fmt::format("{:>3}", row + 1);
     for (Index i = 0; i < std::min<Index>(width, 8); ++i) {
-      line +=
-          fmt::format("  {:>{}}", row < 0 ? io::printable(names[i]) : fmt::format("{:.6g}", results[row * width + i]),
-                      std::max<std::size_t>(names[i].size(), 10));
+      line += fmt::format("  {:>{}}",
+                          row < 0 ? io::printable(names[i]) : fmt::format("{:.8g}", plain(results[row * width + i])),
+                          std::max<std::size_t>(names[i].size(), 10));
     }
     run.say("{}", line);
   }
@@ -126,8 +129,7 @@ std::vector<double> evaluate_rows(Run& run, io::DataTable& table, const RowsJob&
     }
     if (writer != nullptr) {
       writer->add(rows, [&](Index row, io::Cells& cells) {
-        for (Index i = 0; i < outputs; ++i)
-          cells << (std::isnan(results[row * outputs + i]) ? NAN : results[row * outputs + i] + 0.0);
+        for (Index i = 0; i < outputs; ++i) cells << plain(results[row * outputs + i]);
       });
     }
     done += rows;
@@ -136,6 +138,8 @@ std::vector<double> evaluate_rows(Run& run, io::DataTable& table, const RowsJob&
 
   run.enter(Phase::write);
   run.summary["rows"] = done;
+  if (table.columns() == 1 && table.has_gaps())
+    run.notice("empty lines are not rows, so the results may not line up with the file's lines");
   if (!job.explained_row && (done > 10 || outputs > 8))
     run.say("There are {} rows of {} results, all of which -o writes", done, outputs);
   for (Index i = 0; i < outputs; ++i) {
@@ -149,7 +153,7 @@ std::vector<double> evaluate_rows(Run& run, io::DataTable& table, const RowsJob&
       run.notice(
           fmt::format("{} is nan in {} of {} rows, where {}", io::shown(job.outputs[i]), done - own.numbers, done,
                       job.are_certainties ? "there is certainty both for and against it, or something that it rests on"
-                                          : "no rule gave it a value"));
+                                          : "no rule fired or a formula has no value"));
     }
   }
   if (!job.explained_row) return {};

@@ -7,9 +7,11 @@
 namespace incerta::cli {
 
 Run::Run(const CommonFlags& flags)
-    : flags_(flags), context_(Context::cpu({.threads = flags.threads})), threads_(context_.threads()) {
-  if (flags.backend == "cuda") context_ = Context::cuda();
-  if (!flags.output.empty()) table_.emplace(flags.output, threads_, flags.verbatim);
+    : flags_(flags),
+      context_(Context::cpu({.threads = flags.threads != 0 ? flags.threads : flags.place.threads})),
+      threads_(context_.threads()) {
+  if (flags.backend == "cuda") context_ = Context::cuda({.device = flags.place.device()});
+  if (!flags.output.empty() && leads()) table_.emplace(flags.output, threads_, flags.verbatim);
   enter(Phase::read);
 }
 
@@ -17,7 +19,7 @@ Run::~Run() { clear_progress(); }
 
 void Run::prefer_gpu() {
   if (flags_.backend != "auto") return;
-  if (Context best = Context::automatic(); best.backend() == Backend::cuda) context_ = std::move(best);
+  if (Context::automatic().backend() == Backend::cuda) context_ = Context::cuda({.device = flags_.place.device()});
 }
 
 void Run::where_it_fits(std::string_view what, bool large, const std::function<void()>& work) {
@@ -25,8 +27,9 @@ void Run::where_it_fits(std::string_view what, bool large, const std::function<v
     if (large) prefer_gpu();
     return work();
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::out_of_memory || flags_.backend != "auto" || context_.backend() == Backend::cpu)
-      throw;
+    const bool may_move =
+        error.code() == ErrorCode::out_of_memory && flags_.backend == "auto" && context_.backend() == Backend::cuda;
+    if (!may_move || communicator().size() > 1) throw;
   }
   context_ = Context::cpu({.threads = threads_});
   notice(fmt::format("the {} does not fit on the GPU, so it runs on the CPU", what));
@@ -36,7 +39,7 @@ void Run::where_it_fits(std::string_view what, bool large, const std::function<v
 
 io::Reading Run::reading() {
   return {threads_, [this](double share) { show_progress("reading", share); },
-          [this](std::string_view message) { notice(message); }};
+          [this](std::string_view message) { notice(message); }, &communicator()};
 }
 
 void Run::enter(Phase phase) {
@@ -48,7 +51,7 @@ void Run::enter(Phase phase) {
 
 void Run::show_progress(const char* activity, double share) {
   constexpr double bar_width = 30;
-  if (Clock::now() < next_progress_ || isatty(STDERR_FILENO) == 0) return;
+  if (Clock::now() < next_progress_ || !leads() || isatty(STDERR_FILENO) == 0) return;
   next_progress_ = Clock::now() + std::chrono::milliseconds(100);
   share = std::clamp(share, 0.0, 1.0);
   fmt::print(stderr, "\r{:<8} [{:<30}] {:3.0f}%", activity,
@@ -61,6 +64,10 @@ void Run::clear_progress() {
 }
 
 void Run::notice(std::string_view message) {
+  if (leads()) own_notice(message);
+}
+
+void Run::own_notice(std::string_view message) {
   clear_progress();
   fmt::print(stderr, "incerta: {}\n", message);
 }
@@ -68,6 +75,8 @@ void Run::notice(std::string_view message) {
 void Run::finish() {
   clear_progress();
   enter(Phase::write);
+  communicator().together([] {});  // Nothing appears if any rank has failed.
+  if (!leads()) return;
   if (table_) table_->commit();
   if (table_ && table_->guarded() > 0) {
     notice(
@@ -80,6 +89,7 @@ void Run::finish() {
         {"backend", context_.backend() == Backend::cuda ? "cuda" : "cpu"},
         {"seconds",
          {{"read", seconds_[0]}, {"prepare", seconds_[1]}, {"compute", seconds_[2]}, {"write", seconds_[3]}}}};
+    if (communicator().size() > 1) whole["ranks"] = communicator().size();
     for (auto& [key, value] : summary.get_ref<nlohmann::ordered_json::object_t&>()) whole[key] = std::move(value);
     fmt::print("{}\n", whole.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
   } else {

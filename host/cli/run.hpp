@@ -34,6 +34,8 @@ class Run {
   Context& context() { return context_; }
   /// Those of the CPU, whatever the back end.
   [[nodiscard]] int threads() const { return threads_; }
+  [[nodiscard]] Communicator& communicator() const { return *flags_.place.communicator; }
+  [[nodiscard]] bool leads() const { return flags_.place.leads(); }
   /// For a reader to use those threads, the progress bar and notices.
   io::Reading reading();
 
@@ -41,7 +43,9 @@ class Run {
   void enter(Phase phase);
   /// Shows a bar on a terminal, once the run has lasted a second.
   void show_progress(const char* activity, double share);
+  /// What every rank would say is said once. The second is for what this rank alone has met.
   void notice(std::string_view message);
+  void own_notice(std::string_view message);
 
   /// Null without `-o`.
   io::TableWriter* table() { return table_ ? &*table_ : nullptr; }

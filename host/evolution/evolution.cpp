@@ -40,7 +40,9 @@ Evolution::Evolution(Context& ctx, PopulationState& state, const EvolveOptions& 
       batch_size_(batch_size_for(ctx, state, options.batch_size)),
       recipe_(state, options),
       succession_(ctx, state, recipe_),
-      repair_(std::move(repair)) {
+      repair_(std::move(repair)),
+      communicator_(options.communicator) {
+  if (communicator_ != nullptr && communicator_->size() > 1) courier_.emplace(*communicator_);
   if (repair_) repairs_.emplace(ctx, Checks::immediate);
 }
 
@@ -82,7 +84,7 @@ void Evolution::breed_rows(Context& ctx, const Variation& variation, Range rows)
 void Evolution::bear(const BroodStep& evaluate) {
   using namespace std::chrono_literals;
   const auto start = std::chrono::steady_clock::now();
-  const Brood all = unborn();
+  const Brood all{state_.next, courier_ ? share_of(communicator_->rank()) : unborn().rows, unborn().number};
   Scratch::Frame frame(ctx_.state().scratch);
   Variation variation = recipe_.variation;
   variation.generation = static_cast<std::uint32_t>(all.number);
@@ -117,12 +119,37 @@ void Evolution::bear(const BroodStep& evaluate) {
     });
   };
   const Index batches = ceil_div(all.rows.count, batch_size_);
-  if (all.number > 0 && small) breed_rows(ctx_, variation, all.rows);
+  if (all.number > 0 && small && batches > 0) breed_rows(ctx_, variation, all.rows);
   const bool quick = small && state_.quick && batches > 1;
   for (Index batch = 0; batch < batches && quick; ++batch) deliver(single_threaded(ctx_), batch);
   if (!quick) for_each_batch(ctx_, batches, deliver);
   if (repairs_ && ctx_.backend() == Backend::cpu) repairs_->verify();
   state_.quick = std::chrono::steady_clock::now() - start < (quick ? 100us : 80us);
+}
+
+Range Evolution::share_of(int rank) const {
+  const Range all = unborn().rows;
+  const Index first = all.count * rank / communicator_->size();
+  return {all.first + first, all.count * (rank + 1) / communicator_->size() - first};
+}
+
+void Evolution::pool_shares() {
+  if (!courier_) return;
+  Courier& courier = *courier_;
+  const auto pool = [&](auto* values, Index width) {
+    const auto bytes_of = [&](Range rows) {
+      return std::as_writable_bytes(std::span(values + rows.first * width, rows.count * width));
+    };
+    for (int rank = 0; rank < communicator_->size(); ++rank) {
+      if (rank != communicator_->rank())
+        courier.sends[rank] = bytes_of(share_of(communicator_->rank())),
+        courier.receives[rank] = bytes_of(share_of(rank));
+    }
+    dispatch(ctx_, [&](auto backend) { courier.exchange(backend, ctx_.device()); });
+  };
+  const Individuals born = state_.next.rows();
+  pool(born.genomes, born.words), pool(born.objectives, born.goals), pool(born.violations, 1), pool(born.merits, 1);
+  if (recipe_.variation.differential) pool(born.habits, 1);
 }
 
 void Evolution::appraise(Context& ctx, const Brood& brood) const {

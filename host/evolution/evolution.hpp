@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "host/core/courier.hpp"
 #include "host/core/fault_check.hpp"
 #include "host/evolution/succession.hpp"
 
@@ -25,16 +26,19 @@ class Evolution {
 
   /// The rows that are to be evaluated next: the whole first generation, or else children.
   [[nodiscard]] Brood unborn() const;
-  /// Makes and repairs those rows, and calls `evaluate` on batches of them.
+  /// Makes and repairs those rows, and calls `evaluate` on batches of them; or this rank's share of that.
   void bear(const BroodStep& evaluate);
   /// Once they have their objectives.
   void appraise(Context& ctx, const Brood& brood) const;
+  /// Then gives every rank the rows of all.
+  void pool_shares();
   Succession& succession() { return succession_; }
 
   /// Blocks, and throws if a repair has left the space.
   EvolveProgress progress(bool with_census);
 
  private:
+  [[nodiscard]] Range share_of(int rank) const;
   const Index* build_wheel(Scratch::Frame& frame);
   void breed_rows(Context& ctx, const Variation& variation, Range rows) const;
 
@@ -45,6 +49,8 @@ class Evolution {
   Succession succession_;
   BroodStep repair_;
   std::optional<FaultCheck> repairs_;
+  Communicator* communicator_;
+  std::optional<Courier> courier_;
 };
 
 }  // namespace incerta

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
 
@@ -48,6 +50,20 @@ class Limits {
   Clock::time_point start_ = Clock::now();
 };
 
+// Clocks and callbacks differ between ranks, so all stop if one would.
+std::optional<Stop> agreed(std::optional<Stop> own, const EvolveOptions& options) {
+  if (options.communicator == nullptr) return own;
+  const int greatest = std::ranges::max(options.communicator->gather(own ? static_cast<int>(*own) : -1));
+  return greatest < 0 ? std::nullopt : std::optional(static_cast<Stop>(greatest));
+}
+
+void require_alike(const PopulationState& state, Communicator& communicator) {
+  const std::array<Index, 5> own{state.size, state.space.words(), static_cast<Index>(state.seed), state.generations,
+                                 state.evaluations};
+  for (const auto& other : communicator.gather(own))
+    require(other == own, "every rank must pass the same population, of the same seed");
+}
+
 Stop run_to_a_limit(Evolution& evolution, const PopulationState& state, const EvolveOptions& options,
                     const BroodStep& fitness, std::vector<EvolveProgress>& history) {
   const Limits limits(state, options);
@@ -62,13 +78,16 @@ Stop run_to_a_limit(Evolution& evolution, const PopulationState& state, const Ev
   };
   for (EvolveProgress now = state.evaluations > 0 ? look() : EvolveProgress{};;) {
     if (state.evaluations > 0) {
-      if (const auto stop = limits.reached(now, state.aims.goals[0], evolution.unborn().rows.count)) return *stop;
+      const auto stop = agreed(limits.reached(now, state.aims.goals[0], evolution.unborn().rows.count), options);
+      if (stop) return *stop;
     }
     evolution.bear(evaluate);
+    evolution.pool_shares();
     evolution.succession().advance();
     now = look();
     if (options.history) history.push_back(now);
-    if (options.progress && !options.progress(now)) return Stop::progress;
+    if (agreed(options.progress && !options.progress(now) ? std::optional(Stop::progress) : std::nullopt, options))
+      return Stop::progress;
   }
 }
 
@@ -118,16 +137,19 @@ template <class Gene>
 EvolveResult<Gene> evolve(Context& ctx, const std::type_identity_t<Fitness<Gene>>& fitness,
                           Population<Gene>& population, const EvolveOptions& options,
                           const std::type_identity_t<Repair<Gene>>& repair) {
-  require(static_cast<bool>(fitness), "there is no fitness function");
-  PopulationState& state = population.state();
-  Evolution evolution(ctx, state, options, step_of(repair, state.seed));
-  state.asked.reset();
   EvolveResult<Gene> result;
-  const auto evaluate = [&](Context& worker, const Brood& brood) {
-    fitness(worker, batch_of<Gene>(brood, state.seed));
-  };
-  result.stopped_by = run_to_a_limit(evolution, state, options, evaluate, result.history);
-  finish_result(ctx, evolution, population, result);
+  together(options.communicator, [&] {
+    require(static_cast<bool>(fitness), "there is no fitness function");
+    PopulationState& state = population.state();
+    if (options.communicator != nullptr) require_alike(state, *options.communicator);
+    Evolution evolution(ctx, state, options, step_of(repair, state.seed));
+    state.asked.reset();
+    const auto evaluate = [&](Context& worker, const Brood& brood) {
+      fitness(worker, batch_of<Gene>(brood, state.seed));
+    };
+    result.stopped_by = run_to_a_limit(evolution, state, options, evaluate, result.history);
+    finish_result(ctx, evolution, population, result);
+  });
   if (std::isnan(result.fitness))
     throw Error(ErrorCode::invalid_data, "the fitness or the violation of every individual is NaN");
   return result;
@@ -137,6 +159,7 @@ template <class Gene>
 Batch<Gene> ask(Context& ctx, Population<Gene>& population, const EvolveOptions& options,
                 const std::type_identity_t<Repair<Gene>>& repair) {
   PopulationState& state = population.state();
+  require(options.communicator == nullptr, "ask and tell take no communicator");
   Evolution evolution(ctx, state, options, step_of(repair, state.seed));
   state.asked.reset();
   evolution.bear([](Context& /*worker*/, const Brood& /*brood*/) {});

@@ -42,6 +42,7 @@ add_library(incerta_io STATIC
   programs.cpp
   rows.cpp
   sequences.cpp
+  shared_ids.cpp
   svg_plot.cpp
   table_writer.cpp
   text_file.cpp

@@ -101,8 +101,16 @@ std::optional<double> ByteStream::size() const {
   return !decoder_ && file_bytes_ > 0 ? std::optional(file_bytes_) : std::nullopt;
 }
 
+void ByteStream::narrow_to(std::int64_t first, std::int64_t end) {
+  if (fseeko(file_.get(), first, SEEK_SET) != 0) refuse_with_errno(name_);
+  undecoded_ = {};
+  bytes_left_ = end - first;
+  bytes_read_ = 0, file_bytes_ = static_cast<double>(end - first);
+}
+
 std::size_t ByteStream::read_file(std::span<char> to) {
-  const std::size_t got = std::fread(to.data(), 1, to.size(), file_.get());
+  const std::size_t got = std::fread(to.data(), 1, std::min(to.size(), bytes_left_), file_.get());
+  bytes_left_ -= got;
   if (std::ferror(file_.get()) != 0) refuse_with_errno(name_);
   bytes_read_ += static_cast<double>(got);
   return got;

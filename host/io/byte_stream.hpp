@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -20,6 +21,9 @@ class ByteStream {
   /// Fills `to` unless the stream ends first, and says how many bytes it wrote.
   std::size_t read(std::span<char> to);
 
+  /// For a file whose size is known: it now reads only these bytes.
+  void narrow_to(std::int64_t first, std::int64_t end);
+
   [[nodiscard]] const std::string& name() const { return name_; }
   /// The share of the file read so far; 0 if its size is unknown.
   [[nodiscard]] double progress() const { return file_bytes_ > 0 ? bytes_read_ / file_bytes_ : 0; }
@@ -35,6 +39,7 @@ class ByteStream {
   File file_;
   double file_bytes_ = 0;
   double bytes_read_ = 0;
+  std::size_t bytes_left_ = SIZE_MAX;
   std::vector<char> buffer_;
   std::span<char> undecoded_;
   std::unique_ptr<Decoder> decoder_;

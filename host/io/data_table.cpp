@@ -53,6 +53,17 @@ bool counts_columns(const EarlyRow& row, const EarlyRow& next) {
   return names.size() > 1 || !std::ranges::all_of(next.cells.back(), is_digit);
 }
 
+// Without capitals and the marks that only part words. "Rh+" and "Rh-", or x and x', stay apart.
+std::string key_of(std::string_view name) {
+  std::string key;
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    const bool parts_words = std::string_view(" _.()").find(name[at]) != std::string_view::npos ||
+                             (name[at] == '-' && at > 0 && at + 1 < name.size());
+    if (!parts_words) key += static_cast<char>(std::tolower(static_cast<unsigned char>(name[at])));
+  }
+  return key;
+}
+
 bool is_summary(std::string_view cell) {
   return std::ranges::count(std::array{"total", "totals", "grandtotal", "sum", "average"}, folded(cell)) > 0;
 }
@@ -92,10 +103,7 @@ const EarlyRow* header_among(const std::vector<EarlyRow>& early, const std::vect
 
 DataTable::DataTable(const std::string& path, const std::vector<std::string>& wanted, Header header, Reading reading,
                      Batching batching)
-    : file_(std::make_unique<TextFile>(path)),
-      reading_(std::move(reading)),
-      batch_cells_(batching.cells),
-      wanted_(wanted) {
+    : file_(std::make_unique<TextFile>(path)), reading_(std::move(reading)), batching_(batching) {
   const TextFile& file = *file_;
   path_ = file.name();
   separator_ = separator_of(file.head());
@@ -125,6 +133,9 @@ DataTable::DataTable(const std::string& path, const std::vector<std::string>& wa
   }
   if (columns() > most_table_columns) refuse(path_, "has more than {} columns", most_table_columns);
 
+  for (const std::string& name : wanted) wanted_.emplace(key_of(name), name);
+  for (Index column = 0; column < columns(); ++column) by_key_.emplace(key_of(names_[column]), column);
+
   unread_ = std::make_unique<TextRows>(*file_, separator_);
   unread_->allow_marks();
   if (batching.keeps_blank_rows) unread_->keep_blank_rows();
@@ -136,10 +147,10 @@ DataTable::DataTable(const std::string& path, const std::vector<std::string>& wa
 // A batch does not end just before what may be a row of totals.
 bool DataTable::next_batch() {
   if (!has_more_) return false;
+  const Index most_rows = std::max<Index>(1, batching_.cells / (columns() + batching_.results));
   rows_before_ += rows();
   rows_.clear(), cell_ends_.resize(1), text_.clear();
-  for (; has_more_ && (rows() * columns() < batch_cells_ ||
-                       (rows() * columns() / 2 < batch_cells_ && is_summary(unread_->field(0))));
+  for (; has_more_ && (rows() < most_rows || (rows() / 2 < most_rows && is_summary(unread_->field(0))));
        has_more_ = unread_->next()) {
     add_row(*unread_);
     if (rows() % 4096 == 0 && reading_.progress) reading_.progress(file_->bytes().progress());
@@ -156,6 +167,7 @@ void DataTable::add_row(const Rows& rows) {
   }
   if (std::ranges::equal(fields, names_) && !is_number(names_.front())) return;  // Joined files repeat their header.
   blank_rows_ += fields.empty() ? 1 : 0;
+  has_gaps_ = has_gaps_ || (!rows_.empty() && rows.lines_read() > rows_.back().line + 1);
   rows_.push_back({rows.lines_read(), std::ssize(cell_ends_) - 1});
   for (const std::string_view field : fields) {
     constexpr std::string_view no_break_space = "\u00A0";
@@ -195,17 +207,14 @@ std::string_view DataTable::cell(Index row, Index column) const {
 }
 
 std::optional<Index> DataTable::find(std::string_view name) const {
+  const auto [first, end] = by_key_.equal_range(key_of(name));
+  const auto is_rival = [&](const auto& wanted) { return wanted.second != name; };
+  const auto [first_wanted, end_wanted] = wanted_.equal_range(key_of(name));
   for (const bool loosely : {false, true}) {
-    const std::string sought = loosely ? folded(name) : std::string(name);
-    const auto matches = [&](const std::string& other) {
-      return loosely ? !sought.empty() && folded(other) == sought : other == sought;
-    };
-    const auto is_rival = [&](const std::string& other) { return other != name && matches(other); };
-    if (loosely && std::ranges::any_of(wanted_, is_rival)) break;
-    const auto found = std::find_if(names_.begin(), names_.end(), matches);
-    if (found == names_.end()) continue;
-    if (std::any_of(found + 1, names_.end(), matches)) refuse(path_, "more than one column is named {}", shown(name));
-    return found - names_.begin();
+    if (loosely && (name.empty() || std::any_of(first_wanted, end_wanted, is_rival))) break;
+    const auto matches = [&](const auto& entry) { return loosely || names_[entry.second] == name; };
+    if (std::count_if(first, end, matches) > 1) refuse(path_, "more than one column is named {}", shown(name));
+    if (const auto found = std::find_if(first, end, matches); found != end) return found->second;
   }
   return std::nullopt;
 }

@@ -32,6 +32,8 @@ std::vector<double> date_key(std::string_view cell, bool day_first) {
                 parts.begin() + (parts.size() >= 3 ? 3 : 2));
     if (parts[1] > 12) return {};
   }
+  if (parts.size() > 3 && (letters.ends_with("am") || letters.ends_with("pm")))
+    parts[3] = std::fmod(parts[3], 12) + (letters.ends_with("pm") ? 12 : 0);
   if (parts[0] < 100 && parts.size() >= 2) parts[0] += parts[0] < 69 ? 2000 : 1900;
   return parts;
 }

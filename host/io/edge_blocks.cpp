@@ -8,6 +8,7 @@ namespace {
 
 struct Work {
   std::string text;
+  Index position = 0;
   double progress = 0;
   EdgeBlock edges;
   Index lines = 0;
@@ -34,7 +35,7 @@ class MemoryBudget {
   [[nodiscard]] double needed(double edges) const {
     const auto directed = static_cast<Index>(std::min(edges, 1e18) * (undirected_ ? 2 : 1));
     return as_read(edges) + 8 * static_cast<double>(expected_.nodes) +
-           Graph::bytes_to_build(Backend::cpu, expected_.nodes, directed, expected_.weighted);
+           Graph::bytes_to_build(Backend::cpu, expected_.nodes / expected_.own.count, directed, expected_.weighted);
   }
 
   Expected expected_;
@@ -46,9 +47,12 @@ class MemoryBudget {
 
 void read_blocks(TextFile& text, Dialect dialect, Index lines_before, const Expected& expected, const Reading& reading,
                  const std::function<void(Rows&, EdgeBlock&)>& parse, EdgeFile& file) {
+  const auto [share, shares] = expected.own;
   const MemoryBudget budget(expected, file);
   // A promise that the file is too short to keep is refused later, as a truncation.
-  const double promised = 2 * expected.edges > text.bytes().size().value_or(2 * expected.edges) ? 0 : expected.edges;
+  const double promised =
+      2 * expected.edges > text.bytes().size().value_or(2 * expected.edges) ? 0 : expected.edges / shares;
+  text.take_share(share, shares, dialect);
   budget.require(text.name(), promised, promised);
 
   const auto parse_from = [&](Work& work, Index line) {
@@ -61,6 +65,7 @@ void read_blocks(TextFile& text, Dialect dialect, Index lines_before, const Expe
   };
   const auto fetch = [&](Work& work) {
     const bool more = text.next_block(work.text, dialect);
+    work.position = text.position() - std::ssize(work.text);
     work.progress = expected.share_before + expected.share * text.bytes().progress();
     return more;
   };
@@ -72,7 +77,9 @@ void read_blocks(TextFile& text, Dialect dialect, Index lines_before, const Expe
     }
   };
   const auto commit = [&](Work& work) {
-    if (work.refused) parse_from(work, lines_before);  // Only now is the line's number known.
+    if (work.refused)
+      parse_from(work,
+                 shares > 1 ? text.lines_before(work.position) : lines_before);  // Only now is the line's number known.
     lines_before += work.lines;
     const auto edges = static_cast<double>(file.sources.size() + std::ssize(work.edges.sources));
     const double projected = work.progress > 0 && edges > 1e6 ? edges / work.progress : edges;
@@ -84,9 +91,11 @@ void read_blocks(TextFile& text, Dialect dialect, Index lines_before, const Expe
     reading.progress(work.progress);
   };
   run_in_order<Work>(reading.threads, fetch, process, commit);
-  if (text.ended_within_line()) {
+}
+
+void note_open_end(const TextFile& text, const Reading& reading) {
+  if (reading.communicator->any(text.ended_within_line()))
     reading.notice(fmt::format("{}: the last line has no line break, so check that the file is whole", text.name()));
-  }
 }
 
 void require_whole(std::string_view name, std::string_view promiser, std::uint64_t promised, Index held) {

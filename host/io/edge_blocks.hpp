@@ -21,6 +21,12 @@ struct EdgeBlock {
   std::vector<std::string_view> words[2];
 };
 
+/// One of several shares of a file's rows.
+struct Share {
+  int index = 0;
+  int count = 1;
+};
+
 /// What is known of a graph's size before it is read.
 struct Expected {
   Index nodes = 0;
@@ -29,11 +35,16 @@ struct Expected {
   /// Of all the graph's files, the share before this one and the share in it.
   double share_before = 0;
   double share = 1;
+  /// The part of it that this rank reads.
+  Share own{};
 };
 
 /// Appends to `file` what `parse` finds in each block. Refuses as soon as it is clear that the graph will not fit.
 void read_blocks(TextFile& text, Dialect dialect, Index lines_before, const Expected& expected, const Reading& reading,
                  const std::function<void(Rows&, EdgeBlock&)>& parse, EdgeFile& file);
+
+/// Once all ranks have read it.
+void note_open_end(const TextFile& text, const Reading& reading);
 
 /// Refuses a file that holds fewer edges than its `promiser` says.
 void require_whole(std::string_view name, std::string_view promiser, std::uint64_t promised, Index held);

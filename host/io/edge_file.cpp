@@ -5,6 +5,7 @@
 
 #include "host/io/edge_blocks.hpp"
 #include "host/io/matrix_market.hpp"
+#include "host/io/shared_ids.hpp"
 
 namespace incerta::io {
 namespace {
@@ -98,7 +99,8 @@ class EdgeListReader {
     file_.undirected = options.undirected;
   }
 
-  void read(TextFile& text, double share_before, double share) {
+  /// With a `sole_reader`, the other ranks only look at its head.
+  void read(TextFile& text, double share_before, double share, std::optional<int> sole_reader = {}) {
     const EdgeLayout layout = layout_of(text.head(), text.name(), options_, first_ ? &first_->columns : nullptr);
     const EdgeColumns& columns = layout.columns;
     if (first_ && columns.has_rows && columns.weight.has_value() != first_->columns.weight.has_value()) {
@@ -116,23 +118,31 @@ class EdgeListReader {
                                   heading(columns.target)));
     }
     text.drop(layout.preamble_bytes);
-    const Expected expected{0, static_cast<double>(layout.promised_edges), columns.weight.has_value(), share_before,
-                            share};
+    const Expected expected{0,
+                            static_cast<double>(layout.promised_edges),
+                            columns.weight.has_value(),
+                            share_before,
+                            share,
+                            sole_reader ? Share{} : Share{ranks_.rank(), ranks_.size()}};
     const auto parse = [&](Rows& rows, EdgeBlock& block) { parse_edges(columns, ids_, rows, block); };
-    read_blocks(text, columns.dialect, layout.preamble_lines, expected, reading_, parse, file_);
+    if (sole_reader.value_or(ranks_.rank()) == ranks_.rank())
+      read_blocks(text, columns.dialect, layout.preamble_lines, expected, reading_, parse, file_);
+    if (!sole_reader) note_open_end(text, reading_);
     promises_.push_back(layout.promised_edges);
-    if (file_.sources.size() > 0 ? !first_ || !first_->columns.has_rows : !first_ && !columns.header.empty())
-      first_ = layout;
+    has_edges_ = has_edges_ || (ranks_.size() > 1 ? columns.has_rows : file_.sources.size() > 0);
+    if (has_edges_ ? !first_ || !first_->columns.has_rows : !first_ && !columns.header.empty()) first_ = layout;
   }
 
   EdgeFile finish(const std::string& name) {
-    if (file_.sources.size() == 0) refuse(name, "has no edges, so the graph has no nodes");
+    const Index edges = ranks_.sum(file_.sources.size());
+    if (edges == 0) refuse(name, "has no edges, so the graph has no nodes");
     // Parts that all state one count may each be stating the whole graph's.
     const bool alike = std::ranges::count(promises_, promises_[0]) == std::ssize(promises_);
     require_whole(name, "the count in its comments",
-                  alike ? promises_[0] : std::reduce(promises_.begin(), promises_.end()), file_.sources.size());
+                  alike ? promises_[0] : std::reduce(promises_.begin(), promises_.end()), edges);
     file_.ids = ids_.finish({file_.sources.values(), file_.targets.values()}, reading_.threads);
-    if (first_ && !first_->doubtful.empty() && !bears_out_first_row()) {
+    share_ids(ranks_, file_);
+    if (first_ && !first_->doubtful.empty() && !bears_out_first_row(edges)) {
       refuse(name, "is the first row, {} and {}, a header or an edge? Pass --header or --no-header",
              shown(first_->doubtful[0]), shown(first_->doubtful[1]));
     }
@@ -145,22 +155,25 @@ class EdgeListReader {
 
  private:
   // A header's words are not ids, and an edge's ids nearly always appear again.
-  [[nodiscard]] bool bears_out_first_row() const {
+  [[nodiscard]] bool bears_out_first_row(Index edges) const {
     const bool taken_as_header = !first_->columns.header.empty();
+    const bool holds_first_row = !taken_as_header && ranks_.rank() == 0 && file_.sources.size() > 0;
     const auto recurs = [&](const std::string& id) {
       const auto node = file_.ids.find(id);
       const auto is_later_in = [&](std::span<Handle> ends) {
-        return std::find(ends.begin() + (taken_as_header ? 0 : 1), ends.end(), static_cast<Handle>(*node)) !=
+        return std::find(ends.begin() + (holds_first_row ? 1 : 0), ends.end(), static_cast<Handle>(*node)) !=
                ends.end();
       };
       return node && (is_later_in(file_.sources.values()) || is_later_in(file_.targets.values()));
     };
-    const bool any = std::ranges::any_of(first_->doubtful, recurs);
-    return taken_as_header ? !any : any || file_.sources.size() == 1;
+    const bool any = ranks_.any(std::ranges::any_of(first_->doubtful, recurs));
+    return taken_as_header ? !any : any || edges == 1;
   }
 
   const EdgeOptions& options_;
   const Reading& reading_;
+  Communicator& ranks_ = *reading_.communicator;
+  bool has_edges_ = false;
   EdgeFile file_;
   IdTable ids_;
   std::optional<EdgeLayout> first_;
@@ -202,6 +215,11 @@ EdgeFile read_edges(TextFile& text, const EdgeOptions& options, const Reading& r
 
 EdgeFile read_edges(const std::vector<std::string>& paths, const EdgeOptions& options, const Reading& reading) {
   const std::vector<std::string> files = files_of(paths);
+  const int ranks = reading.communicator->size();
+  for (const std::string& path : files) {
+    if (ranks > 1 && (path == "-" || fs::is_other(path)))
+      refuse(path, "several ranks cannot share a pipe; give a file");
+  }
   if (files.size() == 1) {
     TextFile text(files[0]);
     return read_edges(text, options, reading);
@@ -209,10 +227,13 @@ EdgeFile read_edges(const std::vector<std::string>& paths, const EdgeOptions& op
   const double total = std::transform_reduce(files.begin(), files.end(), 1.0, std::plus(), bytes_of);
   EdgeListReader reader(options, reading);
   double share_before = 0;
+  int turn = 0;
   for (const std::string& path : files) {
     TextFile text(path);
     if (is_matrix_market(text.head())) refuse(path, "is a Matrix Market file, which cannot be one of several parts");
-    reader.read(text, share_before, bytes_of(path) / total);
+    // A compressed part cannot be cut, so where there are enough, each has one reader.
+    const bool is_dealt = ranks > 1 && !text.bytes().size() && std::ssize(files) >= ranks;
+    reader.read(text, share_before, bytes_of(path) / total, is_dealt ? std::optional(turn++ % ranks) : std::nullopt);
     share_before += bytes_of(path) / total;
   }
   return reader.finish(fmt::format("{} with the other parts", files[0]));

@@ -61,6 +61,10 @@ KnapsackFile read_items(const std::string& path, const KnapsackRequest& request,
   std::vector<std::string> limited;
   for (const std::string& word : request.capacities)
     limited.push_back(word.find('=') == std::string::npos ? "weight" : word.substr(0, word.rfind('=')));
+  for (const std::string& name : limited) {
+    if (std::ranges::count(limited, name) > 1)
+      refuse("--capacity", "is given twice for {}; name another column as volume=2.5", shown(name));
+  }
   std::vector<std::string> wanted = limited;
   wanted.insert(wanted.end(), {"name", "value", "count"});
   const DataTable table(path, wanted, Header::present, reading);

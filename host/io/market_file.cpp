@@ -57,23 +57,36 @@ struct History {
   std::vector<std::vector<double>> values;
 };
 
+// As 20240131 or 202401.
+bool is_packed_date(std::string_view cell) {
+  const int month = cell.size() == 6 || cell.size() == 8 ? parse_number<int>(cell.substr(4, 2)).value_or(0) : 0;
+  return month >= 1 && month <= 12 && parse_id(cell) && (cell.starts_with("19") || cell.starts_with("20"));
+}
+
+std::optional<Index> column_of_dates(const DataTable& table) {
+  for (Index column = 0; column < table.columns(); ++column) {
+    if (kind_of_cells(table, column) == ColumnKind::dates) return column;
+  }
+  for (Index column = 0; column < table.columns(); ++column) {
+    const std::string name = folded(table.names()[column]);
+    const auto usual = {"dates", "day", "week", "month", "year", "period", "time", "timestamp"};
+    Index row = 0;
+    while (row < table.rows() && is_packed_date(table.cell(row, column))) ++row;
+    if (row == table.rows() || name.ends_with("date") || std::ranges::count(usual, name) > 0) return column;
+  }
+  return std::nullopt;
+}
+
 History history_in(const DataTable& table, const MarketRequest& request, const Reading& reading) {
   if (table.find("open") && table.find("close"))
     refuse(table.path(), "holds one asset's open and close, but each column must be an asset");
   std::vector<bool> ignored(table.columns());
   for (const std::string& name : request.ignored) ignored[table.column(name, "--ignore")] = true;
   History history;
-  std::optional<Index> dates;
+  const std::optional<Index> dates = column_of_dates(table);
   for (Index column = 0; column < table.columns(); ++column) {
-    const std::string name = folded(table.names()[column]);
-    const auto usual = {"date", "dates", "day", "week", "month", "year", "period", "time", "timestamp"};
-    if (ignored[column] || (column == 0 && name.empty() && table.cell(0, 0) == "0"))
-      continue;  // The last is pandas's index.
-    if (!dates && (kind_of_cells(table, column) == ColumnKind::dates || (column == 0 && name.empty()) ||
-                   std::ranges::count(usual, name) > 0)) {
-      dates = column;
-      continue;
-    }
+    // R and pandas write their row numbers without a name.
+    if (ignored[column] || column == dates || (column == 0 && table.names()[0].empty())) continue;
     history.columns.push_back(column);
     history.values.push_back(numbers_in(table, column, decimal_mark_of(table, column)));
   }

@@ -128,13 +128,20 @@ EdgeFile read_matrix_market(TextFile& text, const EdgeOptions& options, const Re
   const auto parse = [&](Rows& rows, EdgeBlock& block) {
     banner.array ? parse_values(rows, block) : parse_coordinates(banner, weighted, rows, block);
   };
-  read_blocks(text, {}, banner.lines, {nodes, static_cast<double>(banner.entries), weighted}, reading, parse, file);
-  const Index held = banner.array ? file.weights.size() : file.sources.size();
+  // An array's values have no meaning apart from their order, so one rank reads them all.
+  Communicator& ranks = *reading.communicator;
+  const bool reads = !banner.array || ranks.rank() == 0;
+  const Share own = banner.array ? Share{} : Share{ranks.rank(), ranks.size()};
+  if (reads)
+    read_blocks(text, {}, banner.lines, {nodes, static_cast<double>(banner.entries), weighted, 0, 1, own}, reading,
+                parse, file);
+  note_open_end(text, reading);
+  const Index held = ranks.sum(banner.array ? file.weights.size() : file.sources.size());
   require_whole(text.name(), "its size line", banner.entries, held);
   if (static_cast<std::uint64_t>(held) > banner.entries) {
     refuse(text.name(), "holds {} entries, but its size line says {}", held, banner.entries);
   }
-  if (banner.array) place_values(banner, weighted, file);
+  if (banner.array && reads) place_values(banner, weighted, file);
   file.ids = NodeIds::counting_from_one(nodes);
   return file;
 }

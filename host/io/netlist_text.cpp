@@ -37,6 +37,15 @@ NetlistText::NetlistText(const PlaFile& file, const Circuit& circuit) : circuit_
 }
 
 std::vector<std::string> NetlistText::equations() const {
+  std::vector<std::string> lines = escaped_equations();
+  for (std::string& line : lines) {
+    for (std::size_t at = 0; (at = line.find('\\')) != std::string::npos;)
+      line.erase(line.find(' ', at), 1).erase(at, 1);
+  }
+  return lines;
+}
+
+std::vector<std::string> NetlistText::escaped_equations() const {
   std::vector<std::string> lines;
   auto name = signals_.end() - std::ssize(circuit_.gates);
   for (const Gate& gate : circuit_.gates) {
@@ -55,7 +64,7 @@ std::string NetlistText::verilog(const std::string& module_name) const {
   std::string text = fmt::format("module {}(\n  input {},\n  output {}\n);\n", identifier_for(module_name, taken),
                                  fmt::join(signals_.begin(), first_gate, ", "), fmt::join(outputs_, ", "));
   Index line = 0;
-  for (const std::string& equation : equations())
+  for (const std::string& equation : escaped_equations())
     text += fmt::format("  {} {};\n", line++ < std::ssize(circuit_.gates) ? "wire" : "assign", equation);
   return text + "endmodule\n";
 }

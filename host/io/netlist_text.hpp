@@ -17,6 +17,8 @@ class NetlistText {
   [[nodiscard]] std::string verilog(const std::string& module_name) const;
 
  private:
+  [[nodiscard]] std::vector<std::string> escaped_equations() const;
+
   const Circuit& circuit_;
   std::vector<std::string> signals_;
   std::vector<std::string> outputs_;

@@ -1,5 +1,7 @@
 #include "host/io/output_file.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -41,13 +43,25 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   }
   if (fs::exists(existing) && access(path_.c_str(), W_OK) != 0) refuse_with_errno(path_);
   destination_ = fs::weakly_canonical(path_);  // So that a link is written through, not replaced.
-  const fs::path unfinished = destination_.parent_path() / fmt::format(".incerta-{:08x}.part", std::random_device()());
-  file_.reset(std::fopen(unfinished.c_str(), "wbx"));
-  if (!file_) refuse_with_errno(path_);
-  unfinished_ = unfinished;
+  // A file without a name vanishes even at a kill. NFS has none, so there it has a hidden name from the start.
+  if (const int nameless =
+          open(fs::absolute(destination_).parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+      nameless >= 0) {
+    file_.reset(fdopen(nameless, "wb"));
+  } else {
+    file_.reset(std::fopen(name_unfinished(), "wbx"));
+  }
+  if (!file_) {
+    replace_unfinished(unfinished_.c_str(), nullptr);
+    refuse_with_errno(path_);
+  }
+  if (fs::exists(existing)) fchmod(fileno(file_.get()), static_cast<mode_t>(existing.permissions()));
+}
+
+const char* OutputFile::name_unfinished() {
+  unfinished_ = destination_.parent_path() / fmt::format(".incerta-{:08x}.part", std::random_device()());
   replace_unfinished(nullptr, unfinished_.c_str());
-  std::error_code unsupported;
-  if (fs::exists(existing)) fs::permissions(unfinished, existing.permissions(), unsupported);
+  return unfinished_.c_str();
 }
 
 OutputFile::~OutputFile() {
@@ -65,7 +79,10 @@ void OutputFile::rewrite_start(std::string_view bytes) {
 
 void OutputFile::commit() {
   if (std::fflush(file_.get()) != 0) refuse_with_errno(path_);
-  if (unfinished_.empty()) return copy_to_destination();
+  if (destination_.empty()) return copy_to_destination();
+  const std::string open_file = fmt::format("/proc/self/fd/{}", fileno(file_.get()));
+  if (unfinished_.empty() && linkat(AT_FDCWD, open_file.c_str(), AT_FDCWD, name_unfinished(), AT_SYMLINK_FOLLOW) != 0)
+    refuse_with_errno(path_);
   if (fsync(fileno(file_.get())) != 0 || std::rename(unfinished_.c_str(), destination_.c_str()) != 0)
     refuse_with_errno(path_);
   replace_unfinished(unfinished_.c_str(), nullptr);

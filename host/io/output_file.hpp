@@ -23,6 +23,7 @@ class OutputFile {
   void commit();
 
  private:
+  const char* name_unfinished();
   void copy_to_destination();
 
   std::string path_;

@@ -3,6 +3,8 @@
 #include <functional>
 #include <string_view>
 
+#include "incerta/communicator.hpp"
+
 namespace incerta::io {
 
 /// What the user says about a file's first row.
@@ -14,6 +16,8 @@ struct Reading {
   /// Gets the share read so far.
   std::function<void(double)> progress;
   std::function<void(std::string_view)> notice;
+  /// Those who share the reading of a graph's edges.
+  Communicator* communicator = nullptr;
 };
 
 }  // namespace incerta::io

@@ -1,5 +1,7 @@
 #include "host/io/rows.hpp"
 
+#include "host/io/cell_values.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -40,6 +42,10 @@ char separator_of_line(std::string_view line) {
   if (line.find('\t') != npos) return '\t';
   if (line.find(';') != npos && has_only_decimal_commas(line)) return ';';
   line = trimmed(line);
+  if (const std::size_t comma = line.find(',');
+      comma <= 20 && line.find(';') == npos && is_date(line.substr(0, comma)) && is_digit(line[0]) &&
+      is_digit(line[comma - 1]) && line.substr(0, comma).find_first_of("JFMASOND") != npos)
+    return ',';  // As in 1 Jan 2020.
   const std::size_t first_end =
       std::min(line.size(), line.starts_with('"') ? end_of_quotes(line) : line.find_first_not_of("0123456789"));
   // After a number or a quoted field it is whatever follows, so that a comma further on is never taken for it.

@@ -16,7 +16,14 @@ class TextFile {
   /// The first lines, without reading past them. It lasts until `next_block`.
   [[nodiscard]] std::string_view head() const { return std::string_view(unread_).substr(0, whole_lines()); }
   /// Leaves out the first bytes of the head.
-  void drop(std::size_t bytes) { unread_.erase(0, bytes); }
+  void drop(std::size_t bytes) { unread_.erase(0, bytes), position_ += static_cast<Index>(bytes); }
+
+  /// From here on, gives only one of several shares of the rows. A plain file is cut into runs of lines. Any other has
+  /// to be read through, and its blocks are taken in turn.
+  void take_share(int share, int shares, const Dialect& dialect);
+  /// The bytes of text before the next row, and by reading them again, the lines before such a place.
+  [[nodiscard]] Index position() const { return position_; }
+  [[nodiscard]] Index lines_before(Index position) const;
 
   /// Replaces `block` with the next rows, the last of which ends in a line break. False at the end.
   bool next_block(std::string& block, const Dialect& dialect);
@@ -28,10 +35,17 @@ class TextFile {
 
  private:
   void read_more();
+  bool next_of_all_blocks(std::string& block, const Dialect& dialect);
+  Index line_start_from(Index position, Index size);
   [[nodiscard]] std::size_t whole_lines() const;
 
   ByteStream bytes_;
   std::string unread_;
+  Index position_ = 0;
+  /// The blocks to pass over now, and after each that is taken.
+  int blocks_to_skip_ = 0;
+  int blocks_between_ = 0;
+  bool is_cut_ = false;
   bool at_end_ = false;
   bool ended_within_line_ = false;
 };

@@ -6,6 +6,7 @@
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
 #include "host/core/machine_limits.hpp"
+#include "host/markov/halo.hpp"
 #include "kernels/core/memory.hpp"
 #include "kernels/core/reduce.hpp"
 #include "kernels/markov/tiles.hpp"
@@ -13,7 +14,8 @@
 namespace incerta {
 namespace {
 
-Graph::Storage with_bands(Context& ctx, const GraphArrays& arrays, std::shared_ptr<const void> owner) {
+Graph::Storage with_bands(Context& ctx, const GraphArrays& arrays, std::shared_ptr<const void> owner,
+                          Index ghosts = 0) {
   Graph::Storage graph{arrays, std::move(owner), {}, {}};
   if (graph.probabilities.size() == 0) graph.probabilities = {};
   dispatch(ctx, [&](auto backend) {
@@ -21,6 +23,7 @@ Graph::Storage with_bands(Context& ctx, const GraphArrays& arrays, std::shared_p
     auto* bands = frame.take<Bands>(1);
     for_each_index(backend, band_count + 1, FindBand{graph.offsets.data, graph.nodes(), bands});
     graph.bands = read_back(backend, bands);
+    graph.bands.ghosts = ghosts;
     graph.row_of_chunk = Array<NodeId>(ctx, {graph.bands.chunks()});
     for_each_index(backend, graph.bands.chunks(),
                    FindChunkRow{graph.offsets.data, graph.bands.long_rows(), graph.row_of_chunk.data});
@@ -42,8 +45,8 @@ Index segment_count(const Graph::Storage& graph) {
 }
 
 // The graph in `buffers`, in the form that the context's back end sweeps.
-Graph::Storage finished(Context& ctx, const std::shared_ptr<GraphBuffers>& buffers) {
-  Graph::Storage graph = with_bands(ctx, arrays_of(*buffers), buffers);
+Graph::Storage finished(Context& ctx, const std::shared_ptr<GraphBuffers>& buffers, Index ghosts = 0) {
+  Graph::Storage graph = with_bands(ctx, arrays_of(*buffers), buffers, ghosts);
   if (ctx.backend() == Backend::cuda || graph.segment_ends.size() > 0) return graph;
   graph.segment_ends = buffers->segment_ends = Array<std::int32_t>(ctx, {segment_count(graph)});
   Scratch temporary(ctx.allocator(), Scratch::Growth::none);
@@ -112,12 +115,12 @@ Graph::Storage build_graph(Context& ctx, const EdgeList& list, Index stated_node
   const EdgeSurvey survey = dispatch(ctx, [&](auto backend) {
     Scratch::Frame frame(temporary);
     auto* surveyed = frame.take<EdgeSurvey>(1);
-    const SurveyEdge term{list, stated_nodes > 0 ? stated_nodes : most_nodes, check.sink()};
+    const SurveyEdge term{list, stated_nodes > 0 ? stated_nodes + list.ghosts : most_nodes, check.sink()};
     reduce_indices(with_scratch(backend, temporary), list.size(), term, surveyed);
     return read_back(backend, surveyed);
   });
   check.verify();
-  const Index nodes = larger(stated_nodes, survey.nodes);
+  const Index nodes = larger(stated_nodes, survey.nodes - list.ghosts);
   const Index edges = list.undirected ? 2 * list.size() - survey.self_loops : list.size();
   const bool weighted = list.weights.given();
   require(nodes > 0, "the graph has no nodes");
@@ -127,7 +130,7 @@ Graph::Storage build_graph(Context& ctx, const EdgeList& list, Index stated_node
         {ctx, {nodes + 1}}, {ctx, {edges}}, {ctx, {weighted ? edges : 0}}, {ctx, {nodes}}, {ctx, {nodes}}});
     dispatch(ctx, [&](auto backend) { arrange_edges(with_scratch(backend, temporary), list, *buffers, check.sink()); });
     check.verify();
-    return finished(ctx, buffers);
+    return finished(ctx, buffers, list.ghosts);
   });
 }
 
@@ -205,8 +208,12 @@ double Graph::bytes_to_build(Backend backend, Index nodes, Index edges, bool wei
          per_edge * static_cast<double>(edges);
 }
 
-Index Graph::nodes() const { return storage_->nodes(); }
+Index Graph::nodes() const { return storage_->share ? storage_->share->nodes.count : storage_->nodes(); }
+Index Graph::first_node() const { return storage_->share ? storage_->share->nodes.first : 0; }
 Index Graph::edges() const { return storage_->edges(); }
-GraphArrays Graph::arrays() const { return *storage_; }
+GraphArrays Graph::arrays() const {
+  require(!storage_->share, "a graph that ranks share cannot be stored");
+  return *storage_;
+}
 
 }  // namespace incerta

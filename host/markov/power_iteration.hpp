@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "host/markov/halo.hpp"
 #include "kernels/core/memory.hpp"
 #include "kernels/core/reduce.hpp"
 #include "kernels/markov/extrapolate.hpp"
@@ -34,8 +35,8 @@ class PowerIteration {
         graph_(graph),
         damping_(damping),
         teleport_(teleport),
-        outflows_(frame_.take<Real>(graph.nodes() * Width)),
-        spare_outflows_(frame_.take<Real>(graph.nodes() * Width)),
+        outflows_(frame_.take<Real>((graph.nodes() + graph.bands.ghosts) * Width)),
+        spare_outflows_(frame_.take<Real>((graph.nodes() + graph.bands.ghosts) * Width)),
         totals_(frame_.take<Totals>(1)),
         spare_totals_(frame_.take<Totals>(1)),
         products_(frame_.take<MoveProducts>(1)) {
@@ -43,10 +44,14 @@ class PowerIteration {
       window_.iterates[i] = i == 0 || keep_window ? frame_.take<double>(graph.nodes() * Width) : window_.iterates[0];
     reduce_indices(backend_, graph.nodes(), StartRanks<Real, Width>{start, graph.shares.data, ranks(), outflows_},
                    totals_);
+    if (graph.share) halo_.emplace(backend, frame_, graph).spread(ranks(), outflows_, totals_);
   }
 
-  /// [rows, Width]. After an extrapolation some may be slightly negative.
-  [[nodiscard]] double* ranks() const { return window_.iterates[window_steps]; }
+  /// [rows, Width]. After an extrapolation some may be slightly negative. No step may follow.
+  const double* final_ranks() {
+    if (halo_) halo_->rejoin(ranks());
+    return ranks();
+  }
 
   /// Takes `steps` steps, and waits to say how far the last one moved any vector.
   double advance(Index steps) {
@@ -54,6 +59,7 @@ class PowerIteration {
       sweep(backend_, Sweep<Real, Width>{links_of(graph_), damping_, teleport_, outflows_, spare_outflows_, ranks(),
                                          window_.iterates[0], totals_});
       adopt_spare_vectors();
+      if (halo_) halo_->spread(ranks(), outflows_, totals_);
     }
     return largest_change(totals_);
   }
@@ -62,11 +68,13 @@ class PowerIteration {
   /// moves, if what is left of them is well short of `change`. Says whether it jumped.
   bool extrapolate(double change) {
     reduce_indices(backend_, graph_.nodes() * Width, MultiplyMoves{window_}, products_);
-    const MoveProducts products = read_back(backend_, products_);
+    const MoveProducts own = read_back(backend_, products_);
+    const MoveProducts products = halo_ ? graph_.share->communicator->sum(own) : own;
     const auto mixture = has_slow_modes(products) ? shortest_mixture(products) : std::nullopt;
     if (!mixture) return false;
     reduce_indices(backend_, graph_.nodes(),
                    MixIterates<Real, Width>{window_, *mixture, graph_.shares.data, spare_outflows_}, spare_totals_);
+    if (halo_) halo_->spread(window_.iterates[0], spare_outflows_, spare_totals_);
     if (!(largest_change(spare_totals_) * least_gain < change)) return false;
     adopt_spare_vectors();
     std::swap(totals_, spare_totals_);
@@ -75,6 +83,8 @@ class PowerIteration {
 
  private:
   using Totals = Each<SweepTotals, Width>;
+
+  [[nodiscard]] double* ranks() const { return window_.iterates[window_steps]; }
 
   double largest_change(const Totals* totals) {
     double largest = 0;
@@ -101,6 +111,7 @@ class PowerIteration {
   Totals* spare_totals_;
   MoveProducts* products_;
   Window window_{};
+  std::optional<Halo<Real, Width, Backend>> halo_;
 };
 
 }  // namespace incerta

@@ -60,10 +60,11 @@ EvolveResult<double> evolve_portfolios(Context& ctx, const Universe& universe, c
       ctx, [&](Context& worker, const Batch<double>& batch) { score_portfolios(worker, mandate, batch); }, population,
       search, [&](Context& worker, const RepairBatch<double>& batch) { repair_portfolios(worker, mandate, batch); });
   if (result.violation > 0) {
-    char cause[160];
-    std::snprintf(cause, sizeof cause,
-                  "no portfolio was found within max_risk; the least risk found within the other limits is %.6g",
-                  universe.portfolio_of(result.best.data()).risk);
+    char cause[200];
+    std::snprintf(
+        cause, sizeof cause,
+        "no fully invested portfolio was found within max_risk; the least risk found within the other limits is %.6g",
+        universe.portfolio_of(result.best.data()).risk);
     throw Error(ErrorCode::invalid_argument, cause);
   }
   return result;

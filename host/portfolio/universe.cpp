@@ -65,9 +65,9 @@ Universe::Universe(Context& ctx, const Market& market, const PortfolioOptions& o
                               : most < std::ssize(places_) ? "max_assets allows"
                               : options.budget             ? "whole lots within the limits allow"
                                                            : "there are";
-    throw Error(ErrorCode::invalid_argument, "max_weight needs at least " + std::to_string(std::llround(fewest)) +
-                                                 " holdings, but " + cause + " only " +
-                                                 std::to_string(std::llround(most)));
+    throw Error(ErrorCode::invalid_argument, "to invest it all, max_weight needs at least " +
+                                                 std::to_string(std::llround(fewest)) + " holdings, but " + cause +
+                                                 " only " + std::to_string(std::llround(most)));
   }
 
   std::vector<double> means;

@@ -8,7 +8,10 @@ CertaintyBase::CertaintyBase(std::string_view text) {
   Index line = 0;
   for (const std::string_view own : lines_of(text)) {
     ++line;
-    if (const std::string_view rule = stripped(own.substr(0, own.find('#'))); !rule.empty()) read_rule(rule, line);
+    std::size_t end = 0;
+    for (bool is_quoted = false; end < own.size() && (is_quoted || own[end] != '#'); ++end)
+      is_quoted = is_quoted != (own[end] == '"');
+    if (const std::string_view rule = stripped(own.substr(0, end)); !rule.empty()) read_rule(rule, line);
   }
   if (rules.empty()) refuse_rules(0, "there are no rules");
   put_in_order();

@@ -50,7 +50,8 @@ Conclusion::Conclusion(const FuzzyOutput& output) : output_(output), by_term_(ou
 void Conclusion::add(const Proposition& proposition, const RuleBlock& block, Value degree, Index rule) {
   const bool reshapes = !proposition.modifiers.empty() && !block.hedges_degree;
   if (!reshapes && !proposition.modifiers.empty()) degree = where_above(degree, 0, proposition.modified(degree), 0);
-  if (!reshapes) by_term_[proposition.term] = joined_by(output_.aggregation, by_term_[proposition.term], degree);
+  const bool denies = reshapes && std::ranges::count(proposition.modifiers, Modifier{Hedge::complement}) % 2 == 1;
+  if (!denies) by_term_[proposition.term] = joined_by(output_.aggregation, by_term_[proposition.term], degree);
 
   const auto [entry, is_new] =
       figure_places_.try_emplace({proposition.term, reshapes ? proposition.modifiers : std::vector<Modifier>()},
@@ -62,7 +63,7 @@ void Conclusion::add(const Proposition& proposition, const RuleBlock& block, Val
   const bool merges = output_.defuzzifier == Defuzzifier::centroid_of_singletons ||
                       (!is_weighted() && (output_.aggregation == Norm::maximum ||
                                           (output_.aggregation == Norm::sum && block.implication == Norm::product)));
-  for (const int place : merges ? uses_[entry->second] : std::vector<int>()) {
+  for (const int place : std::span(uses_[entry->second]).first(merges ? uses_[entry->second].size() : 0)) {
     Activation& earlier = activations_[place];
     if (earlier.implication != block.implication && !is_weighted()) continue;
     earlier.degree = joined_by(output_.aggregation, earlier.degree, degree);
@@ -120,8 +121,9 @@ std::optional<Value> Conclusion::centroid_of_scaled(const Tracing& tracing) cons
       for (const Arc& arc : arcs_along(stretch, tracing)) {
         const double level = arc.first == arc.last && arc.bulge == 0 ? arc.first : arc.at(t);
         areas[arc.degree] += level * width, moments[arc.degree] += level * width * arm;
+        if (adds) continue;
         Value own = 0;  // The tape keeps this once for each level of a figure.
-        for (const int place : adds ? std::vector<int>() : uses_[arc.degree])
+        for (const int place : uses_[arc.degree])
           own = own.is(0) ? activations_[place].degree * level
                           : evaluate_op({.op = Op::join_scaled, .k = {level}}, {own, activations_[place].degree});
         height = joined_by(Norm::algebraic_sum, height, own);
@@ -129,7 +131,8 @@ std::optional<Value> Conclusion::centroid_of_scaled(const Tracing& tracing) cons
       area = add_scaled(area, height, width), moment = add_scaled(moment, height, width * arm);
     }
   }
-  for (const Activation& own : adds ? activations_ : std::vector<Activation>())
+  if (!adds) return origin + moment / area;
+  for (const Activation& own : activations_)
     area = add_scaled(area, own.degree, areas[own.figure]),
     moment = add_scaled(moment, own.degree, moments[own.figure]);
   return origin + moment / area;
@@ -181,7 +184,7 @@ std::string Conclusion::method() const {
   const bool clips =
       std::ranges::all_of(activations_, [](const Activation& a) { return a.implication == Norm::minimum; });
   return own + "the " + aggregates[static_cast<int>(output_.aggregation) - static_cast<int>(Norm::maximum)] +
-         " of these terms, each " + (clips ? "clipped at" : "scaled by") + " its strength";
+         " of these terms, each " + (clips ? "clipped at" : "lowered to") + " its strength";
 }
 
 Value Conclusion::crisp(const Scope& scope, ResultTrace& trace) const {

@@ -127,7 +127,9 @@ void require_term(const Term& term, Index inputs) {
 }
 
 Value membership(const Term& term, const Value& x, const Scope& scope) {
-  return (is_shape(term.curve) ? unit_membership(term, x) : sugeno_value(term, scope, x)) * term.height;
+  if (is_shape(term.curve)) return unit_membership(term, x) * term.height;
+  const Value raw = sugeno_value(term, scope, x);
+  return where_above(raw, 0, norm_of(Norm::minimum, raw, 1), 0) * term.height;
 }
 
 Value point_of(const Term& term, const Value& degree, const Scope& scope) {

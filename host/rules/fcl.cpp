@@ -1,6 +1,7 @@
 // IEC 61131-7's Fuzzy Control Language, with the shapes that jFuzzyLogic and fuzzylite add.
 
 #include <algorithm>
+#include <set>
 
 #include "host/rules/formats.hpp"
 
@@ -23,6 +24,11 @@ std::string without_comments(const TextLines& lines) {
   }
   return text;
 }
+
+constexpr std::pair<Norm, Norm> duals[] = {{Norm::minimum, Norm::maximum},
+                                           {Norm::product, Norm::algebraic_sum},
+                                           {Norm::einstein_product, Norm::einstein_sum},
+                                           {Norm::bounded_difference, Norm::bounded_sum}};
 
 class FclReader {
  public:
@@ -50,6 +56,14 @@ class FclReader {
     const Token& word = tokens_.name(choices.back());
     return choices[known_place(word.text, choices, word.line, "a keyword that is supported here")];
   }
+  // The next key of a block that ends with the last choice, or nothing there. Only terms and rules may repeat.
+  std::string next_key(const std::vector<std::string>& choices) {
+    const Index line = tokens_.peek().line;
+    std::string key = keyword(choices);
+    if (key == choices.back()) return keys_seen_.clear(), "";
+    if (key != "TERM" && key != "RULE" && !keys_seen_.insert(key).second) refuse_rules(line, key + " is repeated");
+    return key;
+  }
   void expect_assignment() { tokens_.expect(":"), tokens_.expect("="); }
   const Token& setting() {
     tokens_.expect(":");
@@ -62,8 +76,9 @@ class FclReader {
       (are_inputs ? inputs_ : outputs_).push_back(name.text);
       FuzzyVariable variable{.name = name.text, .line = name.line};
       are_inputs ? model_.inputs.push_back(std::move(variable)) : model_.outputs.push_back({std::move(variable)});
+      if (tokens_.accept(",")) continue;
       tokens_.expect(":");
-      keyword({"LREAL", "REAL"});
+      are_inputs ? keyword({"INT", "DINT", "LREAL", "REAL"}) : keyword({"LREAL", "REAL"});
     }
     accumulations_.resize(outputs_.size());
   }
@@ -90,7 +105,8 @@ class FclReader {
   }
 
   void read_range(FuzzyVariable& variable) {
-    expect_assignment(), tokens_.expect("(");
+    if (!tokens_.at({"("})) expect_assignment();
+    tokens_.expect("(");
     variable.range = {tokens_.number("the least value"), tokens_.number("the greatest value")};
     tokens_.expect(")");
   }
@@ -98,7 +114,7 @@ class FclReader {
   void read_fuzzify() {
     const Token& name = tokens_.name("an input");
     FuzzyVariable& input = model_.inputs[known_place(name.text, inputs_, name.line, "in VAR_INPUT")];
-    for (std::string key; (key = keyword({"TERM", "RANGE", "END_FUZZIFY"})) != "END_FUZZIFY"; tokens_.accept(";"))
+    for (std::string key; !(key = next_key({"TERM", "RANGE", "END_FUZZIFY"})).empty(); tokens_.accept(";"))
       key == "TERM" ? read_term(input, false) : read_range(input);
   }
 
@@ -107,8 +123,7 @@ class FclReader {
     const Index place = known_place(name.text, outputs_, name.line, "in VAR_OUTPUT");
     FuzzyOutput& output = model_.outputs[place];
     bool has_method = false;
-    for (std::string key;
-         (key = keyword({"TERM", "RANGE", "METHOD", "ACCU", "DEFAULT", "END_DEFUZZIFY"})) != "END_DEFUZZIFY";
+    for (std::string key; !(key = next_key({"TERM", "RANGE", "METHOD", "ACCU", "DEFAULT", "END_DEFUZZIFY"})).empty();
          tokens_.accept(";")) {
       if (key == "TERM") read_term(output.variable, true);
       if (key == "RANGE") read_range(output.variable);
@@ -130,7 +145,7 @@ class FclReader {
     std::optional<Norm>& accumulation = block_accumulations_.emplace_back();
     std::optional<Norm> both;
     std::optional<Norm> either;
-    for (std::string key; (key = keyword(keys)) != keys.back(); tokens_.accept(";")) {
+    for (std::string key; !(key = next_key(keys)).empty(); tokens_.accept(";")) {
       if (key == "AND") both = norm_named(setting(), Joins::both);
       if (key == "OR") either = norm_named(setting(), Joins::either);
       if (key == "ACT") block.implication = norm_named(setting(), Joins::both);
@@ -144,10 +159,12 @@ class FclReader {
         rule.text += tokens_.take().text;
       }
     }
-    // The one that is left out is the other's dual, which stands four places on.
-    constexpr int dual = static_cast<int>(Norm::maximum);
-    block.conjunction = both.value_or(static_cast<Norm>(static_cast<int>(either.value_or(Norm::maximum)) % dual));
-    block.disjunction = either.value_or(static_cast<Norm>(static_cast<int>(block.conjunction) + dual));
+    // The one that is left out is the other's dual.
+    for (const auto& [conjunction, disjunction] : duals) {
+      if (!either && both == conjunction) either = disjunction;
+      if (!both && either == disjunction) both = conjunction;
+    }
+    block.conjunction = both.value_or(Norm::minimum), block.disjunction = either.value_or(Norm::maximum);
   }
 
   // A block's accumulation belongs to the outputs that its rules conclude.
@@ -155,7 +172,8 @@ class FclReader {
     const Vocabulary vocabulary(model_);
     for (std::size_t block = 0; block < model_.blocks.size(); ++block) {
       const std::optional<Norm> given = block_accumulations_[block];
-      for (const FuzzyRule& rule : given ? model_.blocks[block].rules : std::vector<FuzzyRule>()) {
+      if (!given) continue;
+      for (const FuzzyRule& rule : model_.blocks[block].rules) {
         const ParsedRule parsed(rule, vocabulary);
         for (const Proposition& conclusion : parsed.conclusions) {
           std::optional<Norm>& own = accumulations_[conclusion.variable - vocabulary.inputs];
@@ -171,6 +189,7 @@ class FclReader {
   }
 
   Tokens tokens_;
+  std::set<std::string> keys_seen_;
   FuzzyModel model_;
   std::vector<std::string> inputs_, outputs_;
   std::vector<std::optional<Norm>> accumulations_, block_accumulations_;

@@ -1,5 +1,7 @@
 // fuzzylite's language: sections of "key: value" lines.
 
+#include <set>
+
 #include "host/rules/formats.hpp"
 
 namespace incerta {
@@ -40,7 +42,9 @@ class FllReader {
     if (place <= static_cast<Index>(Section::rules))
       return start_section(static_cast<Section>(place), std::string(value));
     const std::string& key = keys[place];
-    if (key == "description") return;
+    if (key == "description" || !enabled_) return;
+    if (key != "term" && key != "rule" && !keys_seen_.insert(key).second)
+      refuse_rules(line_, in_quotes(key) + " is repeated");
     if (key == "rule") return model_.blocks.back().rules.push_back({std::string(value), line_});
     Tokens tokens(value, line_, "");
     section_ == Section::rules ? read_block_setting(key, tokens) : read_variable_setting(key, tokens);
@@ -50,6 +54,7 @@ class FllReader {
   void start_section(Section section, std::string name) {
     end_section();
     section_ = section;
+    keys_seen_.clear();
     enabled_ = true;
     has_defuzzifier_ = has_aggregation_ = false;
     if (section == Section::input)
@@ -127,6 +132,7 @@ class FllReader {
   }
 
   FuzzyModel model_;
+  std::set<std::string> keys_seen_;
   Index line_ = 0;
   Section section_ = Section::engine;
   bool enabled_ = true;

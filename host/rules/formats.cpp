@@ -31,6 +31,7 @@ constexpr Alias aliases[] = {{"gaussmf", Curve::gaussian, "10"},
                              {"sigm", Curve::sigmoid, "10"},
                              {"dsigmf", Curve::sigmoid_difference, "1023"},
                              {"psigmf", Curve::sigmoid_product, "1023"},
+                             {"dsigm", Curve::sigmoid_difference, "1023"},
                              {"linzmf", Curve::ramp, "10"}};
 
 }  // namespace
@@ -71,7 +72,7 @@ Term term_named(std::string name, const Token& curve, std::vector<double> number
                                                                         "Binary",
                                                                         "Discrete",
                                                                         "Gaussian gauss",
-                                                                        "GaussianProduct",
+                                                                        "GaussianProduct gauss2",
                                                                         "Bell",
                                                                         "Cosine",
                                                                         "Spike",
@@ -87,11 +88,13 @@ Term term_named(std::string name, const Token& curve, std::vector<double> number
                                                                         "Function"},
                                                                        "shape of term"))};
   term.line = curve.line;
-  // MATLAB has no heights, so there a further number is a fault.
-  const bool has_height = term.curve == Curve::points
-                              ? numbers.size() % 2 == 1
-                              : is_shape(term.curve) && std::ssize(numbers) == parameters_of(term.curve) + 1 &&
-                                    !lowered(curve.text).ends_with("mf");
+  // MATLAB has no heights, and its old versions pad with zeros.
+  const bool is_matlab = lowered(curve.text).ends_with("mf");
+  while (is_matlab && std::ssize(numbers) > parameters_of(term.curve) && numbers.back() == 0) numbers.pop_back();
+  const bool has_height =
+      term.curve == Curve::points
+          ? numbers.size() % 2 == 1
+          : is_shape(term.curve) && std::ssize(numbers) == parameters_of(term.curve) + 1 && !is_matlab;
   if (has_height) term.height = numbers.back(), numbers.pop_back();
   term.parameters = numbers;
   for (std::size_t i = 0; is_alias && alias->order.size() == numbers.size() && i < numbers.size(); ++i)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace incerta {
 namespace {
@@ -18,10 +19,14 @@ Modifier modifier_for(const Token& word) {
 }
 
 // The last word is the term, so a term may have a hedge's name.
-Proposition read_proposition(Tokens& tokens, const Vocabulary& vocabulary) {
+Proposition read_proposition(Tokens& tokens, const Vocabulary& vocabulary, bool concludes) {
   Proposition result;
   const Token& variable = tokens.name("a variable");
   result.variable = known_place(variable.text, vocabulary.variables, variable.line, "a variable");
+  const std::vector<std::string>& names = vocabulary.variables;
+  if (const auto output = std::find(names.begin() + vocabulary.inputs, names.end(), variable.text);
+      concludes && output != names.end())
+    result.variable = output - names.begin();
   tokens.expect("is");
   result.text = variable.text + " is";
   const Token* word = &tokens.name("a term");
@@ -56,6 +61,7 @@ Vocabulary::Vocabulary(const FuzzyModel& model) : inputs(std::ssize(model.inputs
     }
   };
   for (const FuzzyVariable& input : model.inputs) add(input);
+  taken.clear();
   for (const FuzzyOutput& output : model.outputs) add(output.variable);
 }
 
@@ -66,18 +72,22 @@ ParsedRule::ParsedRule(const FuzzyRule& rule, const Vocabulary& vocabulary) try
 }
 
 ParsedRule::ParsedRule(Tokens tokens, const Vocabulary& vocabulary)
-    : condition(after_if(tokens), [&] { clauses.push_back(read_proposition(tokens, vocabulary)); }) {
+    : condition(after_if(tokens), [&] { clauses.push_back(read_proposition(tokens, vocabulary, false)); }) {
   const Index line = tokens.peek().line;
   tokens.expect("then");
+  bool weighs_apart = false;
   do {
     const bool enclosed = tokens.accept("(");
-    const Proposition& conclusion = conclusions.emplace_back(read_proposition(tokens, vocabulary));
+    Proposition& conclusion = conclusions.emplace_back(read_proposition(tokens, vocabulary, true));
     if (conclusion.variable < vocabulary.inputs || conclusion.term < 0)
       refuse_rules(line, in_quotes(conclusion.text) + " cannot be concluded: it must name a term of an output");
     if (enclosed) tokens.expect(")");
+    if (!tokens.accept("with")) continue;
+    conclusion.weight = tokens.number("a weight");
+    if (!(conclusion.weight >= 0 && conclusion.weight <= 1)) refuse_rules(line, "a rule's weight must be from 0 to 1");
+    weighs_apart = weighs_apart || tokens.at({"and", ","});
   } while (tokens.accept("and") || tokens.accept(","));
-  if (tokens.accept("with")) weight = tokens.number("a weight");
-  if (!(weight >= 0 && weight <= 1)) refuse_rules(line, "a rule's weight must be from 0 to 1");
+  if (!weighs_apart) weight = std::exchange(conclusions.back().weight, 1);
   tokens.accept(";");
   if (!tokens.ended()) tokens.refuse_here("the end of the rule");
 }

@@ -15,6 +15,8 @@ struct Proposition {
   /// From the term outwards.
   std::vector<Modifier> modifiers;
   std::string text;
+  /// Of a conclusion, where a rule weighs each apart.
+  double weight = 1;
 
   [[nodiscard]] Value modified(Value membership) const {
     for (const Modifier& modifier : modifiers) membership = modifier(membership);
@@ -22,7 +24,7 @@ struct Proposition {
   }
 };
 
-/// The names that rules may use. It refuses a model that has one twice.
+/// The names that rules may use. It refuses a model that has one twice, except that an output may have an input's name.
 struct Vocabulary {
   explicit Vocabulary(const FuzzyModel& model);
 

@@ -21,7 +21,7 @@ void complete_variable(FuzzyVariable& variable, Index inputs, bool needs_range) 
     refuse_rules(variable.line, "the range of " + in_quotes(variable.name) + " must run upward");
   if (needs_range && !(least < greatest && greatest - least < greatest_table_value))
     refuse_rules(variable.line,
-                 "the output " + in_quotes(variable.name) + " needs a finite range to be defuzzified over");
+                 "the output " + in_quotes(variable.name) + " needs terms, and a finite range to be defuzzified over");
 }
 
 FuzzyModel completed(FuzzyModel model) {
@@ -79,7 +79,7 @@ std::vector<Value> infer(const FuzzyModel& model, const std::vector<ParsedRule>&
             model.outputs[then.variable - scope.inputs].defuzzifier >= Defuzzifier::weighted_average)
           refuse_rules(source.line,
                        "a hedge on the conclusion of a weighted output is not supported: " + in_quotes(then.text));
-        conclusions[then.variable - scope.inputs].add(then, block, degree, place);
+        conclusions[then.variable - scope.inputs].add(then, block, degree * then.weight, place);
       }
     }
   }

@@ -28,10 +28,16 @@ struct Follower {
     floor = subtracts ? 1e-13 : 1e-100;
   }
 
-  // A vertical edge belongs to neither side.
+  // A vertical edge belongs to neither side. Anywhere else the knot's own value holds, so that equal peaks tie.
+  [[nodiscard]] double beside(double knot, double toward) const {
+    const double next = std::nextafter(knot, toward);
+    const double step = std::fabs(figure.at(std::nextafter(next, toward)) - figure.at(next));
+    return figure.at(std::fabs(figure.at(knot) - figure.at(next)) <= 4 * step + 1e-15 ? knot : next);
+  }
+
   [[nodiscard]] Arc arc(double from, double to) const {
-    const double first = figure.at(std::nextafter(from, to));
-    const double last = figure.at(std::nextafter(to, from));
+    const double first = beside(from, to);
+    const double last = beside(to, from);
     return {0, Norm::minimum, first, last, straight ? 0 : 4 * figure.at((from + to) / 2) - 2 * (first + last)};
   }
 

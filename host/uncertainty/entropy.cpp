@@ -1,3 +1,4 @@
+#include "host/uncertainty/across_ranks.hpp"
 #include "host/uncertainty/checked_calls.hpp"
 #include "host/uncertainty/reductions.hpp"
 
@@ -39,6 +40,13 @@ void EntropyAccumulator::merge(Context& ctx, const EntropyAccumulator& other) {
   const Summary from = summary_in(ctx, other.summary_, points_, classes_ + 1);
   const Summary into = summary_in(ctx, summary_, points_, classes_ + 1);
   merge_accumulators<EntropyReduction>(ctx, from, into);
+}
+
+void EntropyAccumulator::merge(Context& ctx, Communicator& communicator) {
+  communicator.together([&] {
+    ctx.check();
+    merge_across<EntropyReduction>(ctx, communicator, summary_in(ctx, summary_, points_, classes_ + 1));
+  });
 }
 
 void EntropyAccumulator::result(Context& ctx, const EntropyOutputs& outputs) const {

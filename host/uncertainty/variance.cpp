@@ -1,3 +1,4 @@
+#include "host/uncertainty/across_ranks.hpp"
 #include "host/uncertainty/checked_calls.hpp"
 #include "host/uncertainty/reductions.hpp"
 
@@ -58,6 +59,16 @@ void VarianceAccumulator::merge(Context& ctx, const VarianceAccumulator& other) 
   const Summary into = summary_in(ctx, summary_, points_, width);
   merge_accumulators<VarianceReduction>(ctx, from, into);
   noise_ = other.noise_;
+}
+
+void VarianceAccumulator::merge(Context& ctx, Communicator& communicator) {
+  communicator.together([&] {
+    ctx.check();
+    for (const Noise noise : communicator.gather(noise_)) {
+      if (noise != Noise::undecided) require_compatible(noise), noise_ = noise;
+    }
+    merge_across<VarianceReduction>(ctx, communicator, summary_in(ctx, summary_, points_, width));
+  });
 }
 
 void VarianceAccumulator::result(Context& ctx, const VarianceOutputs& outputs) const {

@@ -19,6 +19,8 @@
 
 namespace incerta {
 
+class Communicator;
+
 /// Genomes that need a fitness. Every view is on the context's device.
 template <class Gene>
 struct Batch {
@@ -228,6 +230,9 @@ struct EvolveOptions {
   /// Called after each generation. Returning false stops the run. On CUDA, each generation waits for the device if
   /// there is this, a history, a wheel, several objectives, or a limit on time, stagnation or fitness.
   std::function<bool(const EvolveProgress&)> progress{};
+  /// Makes `evolve` collective. Every rank passes the same population and options, and breeds and evaluates its share
+  /// of each generation. All end with the population that one process would have.
+  Communicator* communicator = nullptr;
 };
 
 /// Evaluates the population if it is new, and then breeds until a limit. Keep one fitness for a population; its goals

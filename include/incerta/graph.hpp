@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "incerta/attributes.hpp"
@@ -9,6 +10,8 @@
 #include "incerta/view.hpp"
 
 namespace incerta {
+
+class Communicator;
 
 struct GraphOptions {
   /// The nodes are 0 .. nodes - 1, at most 2^31 - 1 of them. 0 takes one more than the largest id, or the number of
@@ -52,6 +55,12 @@ class INCERTA_API Graph {
   static Graph from_csr(Context& ctx, const Input<1>& offsets, const Input<1>& targets,
                         const GraphOptions& options = {});
 
+  /// A graph that ranks share, from any division of its edges among them. These views are on the host, and `when_read`
+  /// is called once they may be freed. There may be up to 2^40 nodes. Each rank gets a run of them and an even part of
+  /// the edges. The communicator must outlast the graph. This call, and ranking the graph, are collective.
+  static Graph from_shares(Context& ctx, Communicator& communicator, const Input<1>& sources, const Input<1>& targets,
+                           const GraphOptions& options = {}, const std::function<void()>& when_read = {});
+
   /// The graph whose `arrays()` these are. They are on the host or on the context's device. If they are in its back
   /// end's form and place, and have an `owner`, the graph keeps that and uses them in place; otherwise it copies them.
   /// Refuses an index that is out of range. Blocks.
@@ -61,10 +70,12 @@ class INCERTA_API Graph {
   /// `edges` counts an undirected edge in both directions.
   static double bytes_to_build(Backend backend, Index nodes, Index edges, bool weighted);
 
+  /// Of a shared graph, this rank's: a vector over the nodes then holds just these, and there may be none.
   [[nodiscard]] Index nodes() const;
-  /// Counts an undirected edge in both directions.
+  [[nodiscard]] Index first_node() const;
+  /// Counts an undirected edge in both directions. Of a shared graph, this rank's.
   [[nodiscard]] Index edges() const;
-  /// They last as long as the graph.
+  /// They last as long as the graph. A shared graph has none.
   [[nodiscard]] GraphArrays arrays() const;
 
   struct Storage;

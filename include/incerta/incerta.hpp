@@ -5,6 +5,7 @@
 #include "incerta/calibration.hpp"
 #include "incerta/certainty.hpp"
 #include "incerta/circuit.hpp"
+#include "incerta/communicator.hpp"
 #include "incerta/conjugate.hpp"
 #include "incerta/context.hpp"
 #include "incerta/decision.hpp"

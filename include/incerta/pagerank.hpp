@@ -14,12 +14,15 @@ struct PageRankResult {
   double error_bound = 0;
   /// Whether `error_bound` is within the tolerance.
   bool converged = false;
+  /// What this rank sends to the others in each step, on a shared graph.
+  Index bytes_a_step = 0;
 };
 
 /// What holds of two results together.
 inline PageRankResult worse_of(const PageRankResult& a, const PageRankResult& b) {
   return {a.iterations > b.iterations ? a.iterations : b.iterations,
-          a.error_bound > b.error_bound ? a.error_bound : b.error_bound, a.converged && b.converged};
+          a.error_bound > b.error_bound ? a.error_bound : b.error_bound, a.converged && b.converged,
+          a.bytes_a_step > b.bytes_a_step ? a.bytes_a_step : b.bytes_a_step};
 }
 
 struct PageRankOptions {
@@ -43,6 +46,8 @@ struct PageRankOptions {
 ///   x = damping * P'x + (1 - damping + damping * (mass of x on dangling nodes)) * personalization,
 /// where row i of P is node i's out-weights over their sum, and a node with no out-weight is dangling.
 /// Blocks. The same graph gives the same bits on one back end and machine, whatever the thread count.
+/// On a shared graph, all ranks pass the same options and get the same result; a vector that only some give is 0 on the
+/// rest.
 INCERTA_API PageRankResult pagerank(Context& ctx, const Graph& graph, const Output<1>& ranks,
                                     const PageRankOptions& options = {});
 

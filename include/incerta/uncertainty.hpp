@@ -14,6 +14,8 @@
 
 namespace incerta {
 
+class Communicator;
+
 /// What class scores are. There is no default, because logits can look like probabilities.
 enum class Scores {
   /// Finite, or -infinity for a masked class.
@@ -80,6 +82,8 @@ class INCERTA_API EntropyAccumulator {
   void add(Context& ctx, const Input<3>& draws, Scores scores, const DrawOptions& options = {});
   /// Adds the draws that `other` has seen. If another context fed it with deferred checks, `check` that one first.
   void merge(Context& ctx, const EntropyAccumulator& other);
+  /// Leaves every rank's accumulator with the draws of all, and the same bits. It is collective, and blocks.
+  void merge(Context& ctx, Communicator& communicator);
   /// The split of all draws so far. More may be added afterwards.
   void result(Context& ctx, const EntropyOutputs& outputs) const;
 
@@ -97,6 +101,7 @@ class INCERTA_API VarianceAccumulator {
   /// A batch that is refused leaves the accumulator as it was. Either all batches come with noise or none does.
   void add(Context& ctx, const Predictions& draws, const DrawOptions& options = {});
   void merge(Context& ctx, const VarianceAccumulator& other);
+  void merge(Context& ctx, Communicator& communicator);
   void result(Context& ctx, const VarianceOutputs& outputs) const;
 
  private:

@@ -9,6 +9,15 @@
 namespace incerta {
 namespace {
 
+class PinnedAllocator final : public Allocator {
+ public:
+  void* allocate(std::size_t bytes) override {
+    void* memory = nullptr;
+    return cudaHostAlloc(&memory, bytes, cudaHostAllocPortable) == cudaSuccess ? memory : (cudaGetLastError(), nullptr);
+  }
+  void deallocate(void* memory, std::size_t /*bytes*/) noexcept override { cudaFreeHost(memory); }
+};
+
 class DeviceAllocator final : public Allocator {
  public:
   DeviceAllocator(Device device, Stream stream, std::shared_ptr<Allocator> source)
@@ -91,6 +100,8 @@ DeviceInfo describe_device(Device device) {
   return {properties.name, 10 * properties.major + properties.minor, properties.multiProcessorCount,
           properties.totalGlobalMem};
 }
+
+std::shared_ptr<Allocator> make_pinned_allocator() { return std::make_shared<PinnedAllocator>(); }
 
 std::shared_ptr<Allocator> make_device_allocator(Device device, Stream stream, std::shared_ptr<Allocator> source) {
   return std::make_shared<DeviceAllocator>(device, stream, std::move(source));

@@ -145,9 +145,10 @@ void arrange_edges(Cpu cpu, const EdgeList& edges, const GraphBuffers& graph, Fa
   const bool weighted = edges.weights.given();
   Scratch::Frame frame(cpu.scratch);
   auto* out = frame.take<double>(nodes);
-  if (weighted) sum_out_weights(cpu, edges, nodes, out);
+  if (edges.as_matrix) set_zero(cpu, out, nodes);
+  if (weighted && !edges.as_matrix) sum_out_weights(cpu, edges, nodes, out);
   const Parts parts(cpu, frame, edges, nodes);
-  if (!weighted) {
+  if (!weighted && !edges.as_matrix) {
     parts.count_by(&Edge::source);
     for_each_index(cpu, nodes, [&](Index node) { out[node] = static_cast<double>(parts.total(node)); });
   }
@@ -170,13 +171,13 @@ void arrange_edges(Cpu cpu, const EdgeList& edges, const GraphBuffers& graph, Fa
     NodeId* sources = graph.sources.data;
     for (const Edge& edge : batch) {
       __builtin_prefetch(next_slot + edge.target, 1);
-      __builtin_prefetch(row_of_node + edge.source);
+      __builtin_prefetch(row_of_node + smaller<Index>(edge.source, nodes));
     }
     for (const Edge& edge : batch) __builtin_prefetch(sources + next_slot[edge.target], 1);
     for (const Edge& edge : batch) {
       const Index slot = next_slot[edge.target]++;
-      sources[slot] = row_of_node[edge.source];
-      if (weighted) graph.probabilities.data[slot] = edges.probability_of(edge.index, out[edge.source]);
+      sources[slot] = edge.source < nodes ? row_of_node[edge.source] : edge.source;
+      if (weighted) graph.probabilities.data[slot] = edges.probability_of(edge.index, out, edge.source);
     }
   });
 }

@@ -41,7 +41,7 @@ struct CountDegrees {
   __device__ void operator()(Index slot) const {
     if (slots.is_gap(slot)) return;
     count_one(in_degrees + slots.target(slot));
-    count_one(out_degrees + slots.source(slot));
+    if (!slots.edges.as_matrix) count_one(out_degrees + slots.source(slot));
   }
 };
 
@@ -107,10 +107,11 @@ struct PlaceNode {
 struct KeyByRows {
   EdgeSlots slots;
   const NodeId* row_of_node;
+  Index nodes;
   Key* keys;
 
   __device__ void operator()(Index slot) const {
-    const auto row = [&](Index node) { return static_cast<Key>(row_of_node[node]); };
+    const auto row = [&](Index node) { return static_cast<Key>(node < nodes ? row_of_node[node] : node); };
     keys[slot] = slots.is_gap(slot) ? last_key : row(slots.target(slot)) << 32 | row(slots.source(slot));
   }
 };
@@ -125,8 +126,8 @@ struct PlaceEdge {
 
   __device__ void operator()(Index at) const {
     sources[at] = static_cast<NodeId>(keys[at] & 0xFFFFFFFFU);
-    if (out_weights == nullptr) return;
-    probabilities[at] = slots.edges.probability_of(slots.edge(order[at]), out_weights[slots.source(order[at])]);
+    if (!slots.edges.weights.given()) return;
+    probabilities[at] = slots.edges.probability_of(slots.edge(order[at]), out_weights, slots.source(order[at]));
   }
 };
 
@@ -142,11 +143,11 @@ void arrange_edges(Cuda cuda, const EdgeList& edges, const GraphBuffers& graph, 
   auto* keys = frame.take<Key>(larger(slots.count(), nodes));
   auto* order = frame.take<Index>(weighted ? larger(slots.count(), nodes) : nodes);
   auto* row_of_node = frame.take<NodeId>(nodes);
-  double* out_weights = weighted ? frame.take<double>(nodes) : nullptr;
+  double* out_weights = weighted && !edges.as_matrix ? frame.take<double>(nodes) : nullptr;
 
   set_zero(cuda, in_degrees, 2 * nodes);
   for_each_index(cuda, slots.count(), CountDegrees{slots, in_degrees, out_degrees});
-  if (weighted) {
+  if (out_weights != nullptr) {
     constexpr unsigned threads = 256;
     for_each_index(cuda, slots.count(), KeyBySource{slots, keys});
     sort_with_order(cuda, keys, order, slots.count());
@@ -163,7 +164,7 @@ void arrange_edges(Cuda cuda, const EdgeList& edges, const GraphBuffers& graph, 
   inclusive_sum(cuda, graph.offsets.data, nodes + 1);
   if (graph.sources.size() == 0) return;
 
-  for_each_index(cuda, slots.count(), KeyByRows{slots, row_of_node, keys});
+  for_each_index(cuda, slots.count(), KeyByRows{slots, row_of_node, nodes, keys});
   if (weighted) {
     sort_with_order(cuda, keys, order, slots.count());
   } else {

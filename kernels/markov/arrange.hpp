@@ -13,6 +13,9 @@ struct EdgeList {
   bool undirected = false;
   /// Keeps the weights as they are and makes every share 1, so that a sweep is a plain matrix product.
   bool as_matrix = false;
+  /// For a matrix: [nodes], instead of those 1s; and how many sources there may be past the last node.
+  const double* shares = nullptr;
+  Index ghosts = 0;
 
   [[nodiscard]] INCERTA_HOST_DEVICE Index size() const { return sources.shape[0]; }
   [[nodiscard]] INCERTA_HOST_DEVICE Index source(Index edge) const { return load_integer(sources, edge); }
@@ -20,15 +23,15 @@ struct EdgeList {
 
   /// The share of a node with this out-degree or out-weight.
   [[nodiscard]] INCERTA_HOST_DEVICE double share_of(double out, Index node, const FaultSink& faults) const {
-    if (as_matrix) return 1;
+    if (as_matrix) return shares != nullptr ? shares[node] : 1;
     if (!(out < infinity)) faults.report(Fault::out_weight_overflow, node);
     if (out == 0) return 0;
     return weights.given() ? 1 : 1 / out;
   }
 
-  [[nodiscard]] INCERTA_HOST_DEVICE double probability_of(Index edge, double out) const {
+  [[nodiscard]] INCERTA_HOST_DEVICE double probability_of(Index edge, const double* out_weights, Index source) const {
     const double weight = load_real(weights, edge);
-    return as_matrix || weight == 0 ? weight : weight / out;
+    return as_matrix || weight == 0 ? weight : weight / out_weights[source];
   }
 };
 

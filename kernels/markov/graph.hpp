@@ -43,15 +43,21 @@ struct Bands {
   /// Band b is the rows from first_row[b] to first_row[b + 1]. The long rows come before them all.
   Index first_row[band_count + 1];
   Index long_edges;
+  /// Sources past the last row, which other ranks own.
+  Index ghosts = 0;
 
   [[nodiscard]] INCERTA_HOST_DEVICE Index long_rows() const { return first_row[0]; }
   [[nodiscard]] INCERTA_HOST_DEVICE Index chunks() const { return ceil_div(long_edges, chunk_edges); }
 };
 
+struct GraphShare;
+
 struct Graph::Storage : GraphArrays {
   std::shared_ptr<const void> owner;
   Bands bands{};
   Array<NodeId> row_of_chunk;  ///< [chunks]: the row of each chunk's first edge.
+  /// Null unless ranks share the graph.
+  std::shared_ptr<const GraphShare> share{};
 
   [[nodiscard]] Index nodes() const { return shares.size(); }
   [[nodiscard]] Index edges() const { return sources.size(); }

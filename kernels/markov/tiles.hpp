@@ -41,7 +41,7 @@ class EdgeTiles {
   }
 
   [[nodiscard]] Index count() const { return first_tile_[band_count]; }
-  [[nodiscard]] Index segments() const { return ceil_div(bands_.first_row[band_count], segment_nodes); }
+  [[nodiscard]] Index segments() const { return ceil_div(bands_.first_row[band_count] + bands_.ghosts, segment_nodes); }
 
   EdgeTile operator[](Index index) const {
     if (index < first_tile_[0]) {

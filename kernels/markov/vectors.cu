@@ -13,6 +13,8 @@ template void reduce_indices(Cuda, Index, const PlaceWeights<many>&, Each<double
 template void for_each_index(Cuda, Index, const DivideWeights<1>&, Index);
 template void for_each_index(Cuda, Index, const DivideWeights<many>&, Index);
 template void for_each_index(Cuda, Index, const WriteRanks&, Index);
+template void for_each_index(Cuda, Index, const PackOutflows<float>&, Index);
+template void for_each_index(Cuda, Index, const PackOutflows<double>&, Index);
 
 template void reduce_indices(Cuda, Index, const StartRanks<float, 1>&, Each<SweepTotals, 1>*);
 template void reduce_indices(Cuda, Index, const StartRanks<double, 1>&, Each<SweepTotals, 1>*);

@@ -7,7 +7,7 @@
 namespace incerta {
 
 /// Per row: checks the caller's weights, puts them in row order, and gives them as terms of their sums.
-/// Where there are fewer vectors than `Width`, the last is repeated.
+/// Where there are fewer vectors than `Width`, the last is repeated. A row past their end, which is a spare, gets 0.
 template <int Width>
 struct PlaceWeights {
   Input<2> weights;
@@ -21,7 +21,7 @@ struct PlaceWeights {
     Each<double, Width> terms{};
     for (int i = 0; i < Width; ++i) {
       const Index vector = smaller(first_vector + i, weights.shape[0] - 1);
-      const double weight = load_real(weights, vector, node_of_row[row]);
+      const double weight = node_of_row[row] < weights.shape[1] ? load_real(weights, vector, node_of_row[row]) : 0;
       if (!(weight >= 0 && weight <= 1e290)) faults.report(fault, node_of_row[row], vector);
       terms.of[i] = placed[row * Width + i] = weight;
     }
@@ -58,6 +58,20 @@ struct StartRanks {
   }
 };
 
+/// Per element of what goes to other ranks.
+template <class Real>
+struct PackOutflows {
+  const Real* outflows;
+  const NodeId* rows;
+  int width;
+  Real* parcels;
+
+  INCERTA_HOST_DEVICE void operator()(Index at) const {
+    parcels[at] = width == 1 ? outflows[rows[at]]
+                             : outflows[Index{rows[at / vectors_per_pass]} * vectors_per_pass + at % vectors_per_pass];
+  }
+};
+
 /// Per row: back into the caller's order. Raising a negative rank to 0 only brings it nearer.
 struct WriteRanks {
   const double* ranks;
@@ -66,7 +80,7 @@ struct WriteRanks {
   Output<2> output;
 
   INCERTA_HOST_DEVICE void operator()(Index row) const {
-    for (Index i = 0; i < output.shape[0]; ++i) {
+    for (Index i = 0; i < output.shape[0] && node_of_row[row] < output.shape[1]; ++i) {
       store_real(output, larger(0.0, ranks[row * width + i]), i, node_of_row[row]);
     }
   }

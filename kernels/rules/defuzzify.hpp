@@ -83,7 +83,8 @@ class Aggregate {
     return *best;
   }
 
-  // Brings `to` back to where `gap` changes its sign, by false position, which for a line is exact at once.
+  // Brings `to` back to where `gap` changes its sign, by false position, which for a line is exact at once. Near a
+  // parabola's vertex that crawls, so every fourth step halves instead.
   template <class Gap>
   INCERTA_HOST_DEVICE void cut_at_root(double from, double& to, const Gap& gap) const {
     double low = from + sliver;
@@ -91,10 +92,12 @@ class Aggregate {
     double at_low = gap(low);
     double at_high = gap(high);
     if (!(smaller(at_low, at_high) < 0 && larger(at_low, at_high) > 0)) return;
-    for (int step = stretch_->straight ? 1 : 8;;) {
-      to = low + (high - low) * (at_low / (at_low - at_high));
-      if (--step == 0) return;
+    const double close = 1e-9 * smaller(std::fabs(at_low), std::fabs(at_high));
+    for (int step = 0; step < 80; ++step) {
+      to = step % 4 == 3 ? (low + high) / 2 : low + (high - low) * (at_low / (at_low - at_high));
+      if (stretch_->straight) return;
       const double at_cut = gap(to);
+      if (std::fabs(at_cut) <= close || high - low < sliver) return;
       if ((at_cut < 0) == (at_low < 0)) {
         low = to, at_low = at_cut;
       } else {
@@ -189,11 +192,22 @@ class Aggregate {
     return found;
   }
 
-  // A piece is highest at an end, or else is flat. Single points count only if there is no plateau.
+  // The vertex of the parabola through a curved piece, if it is a peak inside; and otherwise an end.
+  [[nodiscard]] INCERTA_HOST_DEVICE double crest(double from, double to) const {
+    if (stretch_->straight) return from;
+    const double rise = height(to) - height(from);
+    const double bulge = 4 * height((from + to) / 2) - 2 * (height(from) + height(to));
+    return bulge > std::fabs(rise) ? from + (to - from) * (0.5 + rise / (2 * bulge)) : from;
+  }
+
+  // A piece is highest at an end or its crest, or else is flat. Single points count only if there is no plateau.
   INCERTA_HOST_DEVICE double maximum() {
     double top = 0;
     for_each_piece([&](double from, double to) {
-      top = larger(top, larger(height((from + to) / 2), larger(height(from), height(to))));
+      const double inner =
+          larger(height(crest(from, to)),
+                 smaller(height(0.75 * from + 0.25 * to), height(0.25 * from + 0.75 * to)) * (1 - sliver / 2));
+      top = larger(top, larger(inner, larger(height(from), height(to))));
     });
     if (!(top > 0)) return not_a_number;
     const double apart = 1e-9 * (outline_.greatest - outline_.least);
@@ -206,8 +220,8 @@ class Aggregate {
       const double length = (to - from) * stretch_->length;
       const bool flat = is_top(0.75 * from + 0.25 * to) && is_top(0.25 * from + 0.75 * to);
       if (flat && length > apart) plateaus.area += length, plateaus.moment += length * x_at((from + to) / 2);
-      for (int end = 0; end < 2; ++end) {
-        const double t = end == 0 ? from : to;
+      for (int point = 0; point < 3; ++point) {
+        const double t = point == 0 ? from : point == 1 ? crest(from, to) : to;
         if (!flat && !is_top(t)) continue;
         if (x_at(t) > last + apart) peaks.area += 1, peaks.moment += x_at(t);
         first = smaller(first, x_at(t)), last = x_at(t);

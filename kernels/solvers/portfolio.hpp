@@ -70,16 +70,17 @@ class Holdings {
     }
   }
 
-  /// Moves weight from the asset that adds least to the one that adds most, each time by the best amount.
+  /// Moves weight from the asset that adds least to the one that adds most, each time by the best amount. One that
+  /// falls to 0 keeps its place, as -0, or else the trials of a bisection would replace the genome's choice of assets.
   INCERTA_HOST_DEVICE void polish(double aversion, int steps) {
     for (int step = 0; step < steps; ++step) {
-      const bool open = m_.min_weight == 0 && held_ < m_.most;
+      const bool open = m_.min_weight == 0 && held_ + benched_ < m_.most;
       int to = -1;
       int from = -1;
       double highest = -HUGE_VAL;
       double lowest = HUGE_VAL;
       for (int i = 0; i < m_.assets; ++i) {
-        if (x_[i] == 0 && !open) continue;
+        if (x_[i] == 0 && !open && !std::signbit(x_[i])) continue;
         const double slope = m_.means[i] - 2 * aversion * product_[i];
         if (x_[i] < m_.max_weight && slope > highest) highest = slope, to = i;
         if (x_[i] > m_.min_weight && slope < lowest) lowest = slope, from = i;
@@ -89,9 +90,15 @@ class Holdings {
       const double room = smaller(m_.max_weight - x_[to], x_[from] - m_.min_weight);
       const double amount = highest - lowest >= bend * room ? room : (highest - lowest) / bend;
       if (amount < room && amount < 1e-9) return;
+      benched_ -= std::signbit(x_[to]) ? 1 : 0;
       set(to, amount == m_.max_weight - x_[to] ? m_.max_weight : smaller(m_.max_weight, x_[to] + amount));
       set(from, amount == x_[from] - m_.min_weight ? m_.min_weight : larger(m_.min_weight, x_[from] - amount));
+      if (x_[from] == 0) x_[from] = -0.0, ++benched_;
     }
+  }
+
+  INCERTA_HOST_DEVICE void end_polishing() {
+    for (int i = 0; i < m_.assets; ++i) x_[i] = std::fabs(x_[i]);
   }
 
   /// The variance falls as the aversion grows, so bisection finds the most return within a cap.
@@ -180,6 +187,7 @@ class Holdings {
   double* x_;
   double* product_;
   int held_ = 0;
+  int benched_ = 0;
 };
 
 /// Per genome. `products` is working memory, as large as the genomes.
@@ -202,6 +210,7 @@ struct RepairHoldings {
         holdings.polish_within(smaller(nearby, mandate.max_variance), 10);
       }
     }
+    holdings.end_polishing();
     if (mandate.lots != nullptr) holdings.buy_lots(mandate.aversion, random);
   }
 };

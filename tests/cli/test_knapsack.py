@@ -3,7 +3,10 @@ from pathlib import Path
 import pytest
 
 CLEAN = "name,price,weight,volume,count\ntent,19.99,2.5,30,1\n=rope,7.10,0.1,4,3\nstove,12.01,0.2,9,1\n"
-SAVED = "\ufeffPacking list\r\n\r\nWeight;Item;Count;Price;Volume\r\n2,5;tent;1;19,99 €;30\r\n;;;;\r\n0,1;=rope;3;7,10 €;4\r\n0,2;stove;1;12,01 €;9\r\n"
+SAVED = (
+    "\ufeffPacking list\r\n\r\nWeight;Item;Count;Price;Volume\r\n2,5;tent;1;19,99 €;30\r\n"
+    ";;;;\r\n0,1;=rope;3;7,10 €;4\r\n0,2;stove;1;12,01 €;9\r\n"
+)
 
 
 def written(text):

@@ -11,7 +11,7 @@ QUICK = ["--evaluations", 100]
 
 def written(values, date="2024-03-{:02}", step=1, separator=","):
     rows = [separator.join([date.format(day + 1), *map(repr, map(float, row))]) for day, row in enumerate(values)]
-    text = "\r\n".join([separator.join(["Date", "A", "=B", "<C>"]), *rows[::step]])
+    text = "\r\n".join([separator.join(["When", "A", "=B", "<C>"]), *rows[::step]])
     Path("market.csv").write_text(
         "\ufeffMy shares\r\n" + (text.replace(".", ",") if separator == ";" else text), "utf-8"
     )
@@ -26,9 +26,10 @@ def written(values, date="2024-03-{:02}", step=1, separator=","):
         (RETURNS,),
         (PRICES, "03/{:02}/2024", -1),
         (PRICES, "{:02}/03/2024", -1, ";"),
-        (PRICES, "{}-Mar-24", -1),
+        (PRICES, "{} Mar 2024", -1),
+        (PRICES, "202403{:02}", -1),
     ],
-    ids=["prices", "returns", "newest-first", "european", "month-names"],
+    ids=["prices", "returns", "newest-first", "european", "month-names", "packed"],
 )
 def test_a_history_gives_the_closed_form_however_it_is_saved(incerta, saved):
     summary, _ = incerta.rows("portfolio", written(*saved), "--risk-aversion", 400, *QUICK)

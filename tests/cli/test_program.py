@@ -5,7 +5,6 @@ import os
 import resource
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -55,12 +54,11 @@ def test_the_output_never_replaces_an_input(incerta):
     assert "is an input" in incerta.refusal("pagerank", "./refused.csv")
 
 
-def test_an_interrupted_run_leaves_no_file(incerta):
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_an_interrupted_run_leaves_no_file(incerta, how):
     with subprocess.Popen(incerta.command("pagerank", "-", "-o", "out.csv"), stdin=subprocess.PIPE) as process:
-        while not os.listdir():
-            assert process.poll() is None
-            time.sleep(0.01)
-        time.sleep(0.05)
-        process.terminate()
-        assert process.wait() == -signal.SIGTERM
+        process.stdin.write(b"1 2\n" * (1 << 19))  # More than a pipe holds, so the run has begun.
+        process.stdin.flush()
+        process.send_signal(how)
+        assert process.wait() == -how
     assert not os.listdir()

@@ -108,6 +108,7 @@ def test_explain_gives_each_rules_strength_and_the_plot_keeps_names_as_text(ince
         (FLL, "0 2 4", "4 2 0", 'line 10: the term "small" has vertices that decrease'),
         (FLL, "6 8 10", "11 12 13", 'line 11: the term "large" has no area within the range'),
         (FLL, "0.5", "1.5", "line 14: a rule's weight"),
+        (FLL, "  term: low", "  range: 0 5\n  term: low", 'line 4: "range" is repeated'),
         (FIS, "-1, 2", "-1, 3", 'line 24: "y" has 2 terms'),
         (FIS, "NumRules=2", "NumRules=3", "but there are 2 rules"),
         (FIS, "[Output1]", "[Input1]", "line 16: the section"),
@@ -132,3 +133,9 @@ def test_certainty_takes_blanks_as_unknown_and_explains(incerta):
         ("against", [2]),
     ]
     assert 'line 2 (row 1), column "a"' in incerta.refusal("certainty", *written("if a then h", "a\n2\n"))
+
+
+def test_only_case_and_word_breaks_may_differ_in_a_heading(incerta):
+    assert 'did you mean "rh-"' in incerta.refusal("certainty", *written('if "rh+" then h', "rh-\n1\n"))
+    _, rows = incerta.rows("certainty", *written('if "a#1" and 7 then h cf 0.5 # note', "a#1,7,H\n1,1,-0.9\n"))
+    assert rows == [["0.5"]]

@@ -113,6 +113,16 @@ cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream) {
   return cudaSuccess;
 }
 
+cudaError_t cudaHostAlloc(void** memory, std::size_t bytes, unsigned /*flags*/) {
+  *memory = new std::byte[bytes];
+  return cudaSuccess;
+}
+
+cudaError_t cudaFreeHost(void* memory) {
+  delete[] static_cast<std::byte*>(memory);
+  return cudaSuccess;
+}
+
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
   const bool from_device = emulator::is_device_memory(from);
   const bool to_device = emulator::is_device_memory(to);

@@ -117,6 +117,21 @@ TEST_P(Inference, MaximaAndBisectorsOfSeparateHills) {
   expect_close(inferred(ctx, by_degrees(1, bell), {std::exp(-2), 1}), {5, 3}, 0, 1e-3);
 }
 
+TEST_P(Inference, MaximaHoldBetweenCurvesFarFromZeroAndWhenFaint) {
+  const FuzzyOutput merged{{"y", {{0, 10}}, {{"a", Curve::gaussian, {3.3, 1.5}}, {"b", Curve::gaussian, {5, 1.5}}}},
+                           Defuzzifier::mean_of_maximum,
+                           Norm::sum};
+  expect_close(inferred(ctx, by_degrees(2, merged, Norm::product), {0.5, 0.5}), {4.15}, 0, 2e-3);
+  const FuzzyOutput far{
+      {"y",
+       {{1e5, 1e5 + 1}},
+       {{"a", Curve::triangle, {1e5, 1e5 + 0.1, 1e5 + 0.2}}, {"b", Curve::triangle, {1e5 + 0.3, 1e5 + 0.7, 1e5 + 1}}}},
+      Defuzzifier::mean_of_maximum};
+  expect_close(inferred(ctx, by_degrees(2, far, Norm::product), {0.5, 0.5}), {1e5 + 0.4}, 1e-13);
+  const FuzzyOutput rising{{"y", {{0, 10}}, {{"a", Curve::s_shape, {0, 10}}}}, Defuzzifier::smallest_of_maximum};
+  expect_close(inferred(ctx, by_degrees(1, rising), {2e-6}), {0.01}, 1e-6);
+}
+
 TEST_P(Inference, SugenoAndTsukamotoWeighEachRulesPoint) {
   const FuzzyOutput sugeno{{"y", {}, {{"a", Curve::constant, {10}}, {"b", Curve::linear, {1, 2, 0, 3}}}},
                            Defuzzifier::weighted_average,

@@ -67,6 +67,31 @@ TEST_P(Portfolios, TheBestPairIsThatOfEnumeration) {
   EXPECT_EQ(choose_portfolio(alone, market, options).weights, found.weights);
 }
 
+TEST_P(Portfolios, ACapOnRiskDoesNotUndoTheChoiceOfAssets) {
+  if (GetParam() == 0) GTEST_SKIP() << "the repair is the same code as on the CPU";
+  for (const unsigned seed : {1, 2, 3, 4, 5, 6}) {
+    const Market market = factor_market(7, seed);
+    const double cap =
+        1.15 *
+        std::sqrt(
+            -choose_portfolio(ctx, market, {.risk_aversion = 1e6, .max_assets = 3, .evaluations = 500}).objective /
+            1e6);
+    double best = 0;
+    for (Index at = 0; at < 7 * 7 * 7 * 21 * 21; ++at) {
+      const auto first = static_cast<double>(at / 343 % 21) / 20;
+      const auto second = static_cast<double>(at / 343 / 21) / 20;
+      if (first + second > 1 || at % 7 <= at / 7 % 7 || at / 7 % 7 <= at / 49 % 7) continue;
+      std::vector<double> x(7);
+      x[at % 7] = first, x[at / 7 % 7] = second, x[at / 49 % 7] = 1 - first - second;
+      if (objective_of(market, x, 0) - objective_of(market, x, 1) <= cap * cap)
+        best = std::max(best, objective_of(market, x, 0));
+    }
+    EXPECT_GT(best, 0);
+    EXPECT_GE(choose_portfolio(ctx, market, {.max_risk = cap, .max_assets = 3, .evaluations = 1500}).mean,
+              best * (1 - 1e-6));
+  }
+}
+
 TEST_P(Portfolios, EveryAnswerMeetsEveryLimitOnGeneratedCases) {
   for_generated_cases([&] {
     const Index assets = any_between(5, 20);

@@ -1,0 +1,186 @@
+#include "host/cli/parser.hpp"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <filesystem>
+
+#include "host/io/output_file.hpp"
+#include "host/io/refuse.hpp"
+#include "host/io/words.hpp"
+#include "incerta/context.hpp"
+
+namespace incerta::cli {
+namespace {
+
+// CLI11's own conversion reads 010 as octal, and lets a number past its type's range wrap round.
+template <class Number, class Target>
+CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, const std::string& help) {
+  const auto convert = [&target](const CLI::results_t& words) {
+    const auto number = io::parse_number<Number>(words.front());
+    if (number) target = *number;
+    return number.has_value();
+  };
+  return app.add_option(name, convert, help)->type_name(std::is_integral_v<Number> ? "N" : "X");
+}
+
+template <class Paths>
+CLI::Option* add_path(CLI::App& app, const std::string& name, Paths& path, const std::string& help) {
+  const auto named = [](const std::string& text) { return text.empty() ? "the file name is empty" : ""; };
+  return app.add_option(name, path, help)->type_name("FILE")->check(named);
+}
+
+void add_flag(CLI::App& app, Flag flag) {
+  const bool required = !flag.name.starts_with('-') && !flag.name.ends_with('?');
+  std::erase(flag.name, '?');
+  const auto add = [&]<class Value>(Value value) {
+    if constexpr (std::is_same_v<Value, bool*>) {
+      return app.add_flag(flag.name, *value, flag.help);
+    } else if constexpr (std::is_same_v<Value, std::string*> || std::is_same_v<Value, std::vector<std::string>*>) {
+      return app.add_option(flag.name, *value, flag.help);
+    } else if constexpr (std::is_same_v<Value, RepeatedWord> || std::is_same_v<Value, Trailing>) {
+      return app.add_option(flag.name, *value.words, flag.help)->allow_extra_args(false);
+    } else if constexpr (std::is_same_v<Value, Choice>) {
+      return app.add_option(flag.name, *value.word, flag.help)
+          ->transform(CLI::IsMember(value.allowed, CLI::ignore_case));
+    } else if constexpr (std::is_same_v<Value, InputPaths>) {
+      return add_path(app, flag.name, *value.paths, flag.help)->allow_extra_args(!flag.name.starts_with('-'));
+    } else if constexpr (std::is_same_v<Value, InputPath> || std::is_same_v<Value, OutputPath>) {
+      return add_path(app, flag.name, *value.path, flag.help);
+    } else {
+      constexpr bool real = std::is_same_v<Value, double*> || std::is_same_v<Value, std::optional<double>*>;
+      return add_number<std::conditional_t<real, double, Index>>(app, flag.name, *value, flag.help);
+    }
+  };
+  CLI::Option* option = std::visit(add, flag.value)->required(required);
+  if (!flag.excludes.empty()) option->excludes(flag.excludes);
+  if (!flag.needs.empty()) option->needs(flag.needs);
+}
+
+void add_command(CLI::App& program, const Command& command, CommonFlags& common) {
+  CLI::App& app = *program.add_subcommand(command.name, command.help);
+  for (const Flag& flag : command.flags) {
+    if (std::holds_alternative<Trailing>(flag.value)) {
+      app.footer("  -- " + flag.help);
+    } else {
+      add_flag(app, flag);
+    }
+  }
+  if (command.writes == Writes::file) add_path(app, "-o,--output", common.output, "The file to write")->required();
+  if (command.writes == Writes::table) {
+    add_path(app, "-o,--output", common.output,
+             "Write the whole table as CSV, or .npy by extension; - is standard output");
+    app.add_flag("--verbatim", common.verbatim, "Write text to CSV as it is, even if a spreadsheet would run it");
+  }
+  app.add_option("--backend", common.backend, "auto takes a GPU only where the job is large enough to gain")
+      ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
+  add_number<int>(app, "--threads", common.threads, "CPU threads (default: all that this process may use)");
+  app.add_flag("--json", common.json, "Print the summary as one JSON object");
+}
+
+void require_safe_outputs(const Command& command, const CommonFlags& common) {
+  namespace fs = std::filesystem;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs{common.output};
+  for (const Flag& flag : command.flags) {
+    if (const auto* one = std::get_if<InputPath>(&flag.value)) inputs.push_back(*one->path);
+    if (const auto* many = std::get_if<InputPaths>(&flag.value))
+      inputs.insert(inputs.end(), many->paths->begin(), many->paths->end());
+    if (const auto* output = std::get_if<OutputPath>(&flag.value)) outputs.push_back(*output->path);
+  }
+  if (common.output == "-" && common.json) throw UsageError("--json and -o - cannot share standard output");
+  for (const std::string& output : outputs) {
+    if (output.empty()) continue;
+    const bool further = &output != outputs.data();
+    if (output == "-" && (further || command.writes == Writes::file)) throw UsageError("this output must be a file");
+    if (output == "-") continue;
+    std::error_code missing;
+    const auto whole_path = [&](const std::string& path) {
+      return fs::weakly_canonical(fs::absolute(path, missing), missing);
+    };
+    const auto is_same = [&](const std::string& other) {
+      return !other.empty() && whole_path(other) == whole_path(output);
+    };
+    if (std::ranges::count_if(outputs, is_same) > 1) throw UsageError("two outputs cannot be one file");
+    for (const std::string& input : inputs) {
+      if (fs::equivalent(input, output, missing)) io::refuse(output, "is an input, which the output would replace");
+      if (fs::equivalent(input, whole_path(output).parent_path(), missing))
+        io::refuse(output, "is in a folder that is an input");
+    }
+  }
+}
+
+Exit run(const Command& command, const CommonFlags& common) {
+  require_safe_outputs(command, common);
+  const Exit status = command.run(common);
+  if (std::fflush(stdout) != 0) io::refuse_with_errno("standard output");
+  return status;
+}
+
+// Gives the words after "--" to a command that takes them, and returns how many are left for the parser.
+int take_trailing(const Command& command, int argc, char** argv) {
+  char** mark = std::find(argv, argv + argc, std::string_view("--"));
+  for (const Flag& flag : command.flags) {
+    const auto* trailing = std::get_if<Trailing>(&flag.value);
+    if (trailing == nullptr || mark == argv + argc || argv[1] != command.name) continue;
+    trailing->words->assign(mark + 1, argv + argc);
+    return static_cast<int>(mark - argv);
+  }
+  return argc;
+}
+
+Exit parse_and_run(const char* name, const std::vector<Command>& commands, const Place& place, int argc, char** argv) {
+  CommonFlags common{.place = place};
+  CLI::App program("Computing under uncertainty, on a GPU or the CPU.", name);
+  program.set_version_flag("--version", version());
+  for (const Command& command : commands) {
+    add_command(program, command, common);
+    argc = take_trailing(command, argc, argv);
+  }
+  try {
+    program.require_subcommand(0, 1)->parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if ((place.leads() ? program.exit(error) : error.get_exit_code()) == 0) return Exit::success;
+    const bool bad_value = error.get_name() == "ConversionError" || error.get_name() == "ValidationError";
+    return bad_value ? Exit::refused : Exit::usage;
+  }
+  for (const Command& command : commands) {
+    if (program.got_subcommand(command.name)) return run(command, common);
+  }
+  if (place.leads()) fmt::print(stderr, "{}", program.help());
+  return Exit::usage;
+}
+
+void leave_no_unfinished_output(int signal) {
+  io::discard_unfinished_output();
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+}  // namespace
+
+int run_command_line(const char* name, const std::vector<Command>& commands, const Place& place, int argc,
+                     char** argv) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+    if (std::signal(signal, leave_no_unfinished_output) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+  std::signal(SIGXFSZ, SIG_IGN);  // A write past the file size limit then fails like any other.
+  const auto complain = [&](const char* message, Exit status) {
+    if (place.leads()) std::fprintf(stderr, "incerta: %s\n", message);
+    return static_cast<int>(status);
+  };
+  try {
+    Exit status{};
+    place.communicator->together([&] { status = parse_and_run(name, commands, place, argc, argv); });
+    return static_cast<int>(status);
+  } catch (const UsageError& error) {
+    return complain(error.what(), Exit::usage);
+  } catch (const std::bad_alloc&) {
+    return complain("out of memory", Exit::refused);
+  } catch (const std::exception& error) {
+    return complain(error.what(), Exit::refused);
+  }
+}
+
+}  // namespace incerta::cli

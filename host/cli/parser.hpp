@@ -1,0 +1,10 @@
+#pragma once
+
+#include "host/cli/command.hpp"
+
+namespace incerta::cli {
+
+/// Runs the command that the arguments name, with all ranks, and gives the exit status. Only the first rank prints.
+int run_command_line(const char* name, const std::vector<Command>& commands, const Place& place, int argc, char** argv);
+
+}  // namespace incerta::cli

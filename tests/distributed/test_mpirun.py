@@ -1,0 +1,128 @@
+"""INCERTA_BIN names a build's programs, and INCERTA_BACKEND the back end."""
+
+import gzip
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+BIN = Path(os.environ["INCERTA_BIN"])
+BACKEND = os.environ.get("INCERTA_BACKEND", "cpu")
+ENVIRONMENT = os.environ | {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "ASAN_OPTIONS": "detect_leaks=0",  # Open MPI has its own.
+}
+TCP = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
+EDGES = np.random.default_rng(0).integers(0, 400, (3000, 2)) ** 2 // 400
+SEARCH = [
+    "evolve",
+    "--minimize",
+    "(x - 1)^2 + abs(n) + sin(9 * x)",
+    "--real",
+    "x=-5:5",
+    "--integer",
+    "n=-99:99",
+    "--islands",
+    3,
+]
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def command(ranks, *words, backend=BACKEND):
+    program = ["mpirun", "-n", ranks, BIN / "incerta-mpi"] if ranks else [BIN / "incerta"]
+    return [str(word) for word in (*program, *words, "--backend", backend, "--threads", 1)]
+
+
+def run(words, **environment):
+    return subprocess.run(
+        words, capture_output=True, text=True, timeout=300, env=ENVIRONMENT | environment, check=False
+    )
+
+
+def summary_of(words, **environment):
+    done = run([*words, "--json"], **environment)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def expect_same_ranks(ranks, *words, backend="cpu", **environment):
+    one = summary_of(command(0, "pagerank", *words, "-o", "one.csv", backend="cpu"))
+    many = summary_of(command(ranks, "pagerank", *words, "-o", "many.csv", backend=backend), **environment)
+    want, got = (
+        dict(line.rsplit(",", 1) for line in Path(f"{name}.csv").read_text().splitlines()[1:])
+        for name in ("one", "many")
+    )
+    assert (many["nodes"], many["edges"], got.keys()) == (one["nodes"], one["edges"], want.keys())
+    assert sum(abs(float(got[key]) - float(want[key])) for key in want) <= one["error_bound"] + many["error_bound"]
+    return many
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3, 4])
+def test_the_library(ranks):
+    done = run(["mpirun", "-n", str(ranks), str(BIN / "incerta-mpi-tests"), "--gtest_brief=1"])
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3, 4])
+def test_pagerank_and_evolve_match_one_process(ranks):
+    np.savetxt("graph.txt", EDGES * 10**12, "%d", header="A comment")
+    Path("seeds.txt").write_text(f"{EDGES[0, 0] * 10**12} 1\n")
+    expect_same_ranks(ranks, "graph.txt", "--personalize", "seeds.txt", backend=BACKEND, **(TCP if ranks == 3 else {}))
+    one, many = (summary_of(command(count, *SEARCH, "--generations", 25, "--population", 30)) for count in (0, ranks))
+    assert (many["best"], many["fitness"], many["evaluations"]) == (one["best"], one["fitness"], one["evaluations"])
+
+
+def test_every_kind_of_file_is_shared_out():
+    rows = [f'"p {a}",q{b},{a % 3}' for a, b in np.tile(EDGES, (20, 1))]
+    Path("text.csv").write_text("\ufeffsource,target,weight\r\n" + "\r\n".join(rows), encoding="utf-8")
+    held = expect_same_ranks(3, "text.csv", "--undirected")["edges_of_ranks"]
+    assert max(held) < 1.1 * min(held)
+    Path("parts").mkdir()
+    for part, edges in enumerate(np.array_split(EDGES, 3)):
+        Path(f"parts/{part}.gz").write_bytes(gzip.compress("".join(f"{a} {b}\n" for a, b in edges).encode()))
+    expect_same_ranks(2, "parts")
+    Path("two.mtx").write_text("%%MatrixMarket matrix coordinate pattern general\n2 2 1\n1 2\n")
+    expect_same_ranks(4, "two.mtx")
+
+
+def test_an_error_on_one_rank_ends_all_with_one_message():
+    lines = [f"{a} {b}" for a, b in EDGES]
+    Path("graph.txt").write_text("\n".join([*lines[:2900], "7", *lines[2900:]]) + "\n")
+    done = run(command(3, "pagerank", "graph.txt", "-o", "ranks.csv"))
+    assert (done.returncode, done.stderr.count("incerta:"), os.listdir()) == (1, 1, ["graph.txt"])
+    assert "graph.txt, line 2901: an edge needs a source and a target" in done.stderr
+
+
+@pytest.mark.parametrize("victim", [0, 1])
+def test_a_killed_rank_leaves_no_output_and_the_search_resumes(victim):
+    search = [*SEARCH, "--population", 30, "--checkpoint", "saved", "--checkpoint-seconds", 0]
+    with subprocess.Popen(
+        command(2, *search, "--generations", 10**9, "-o", "best.csv", backend="cpu"),
+        env=ENVIRONMENT,
+        stderr=subprocess.DEVNULL,
+    ) as launcher:
+        while launcher.poll() is None and not (Path("saved").exists() and Path("saved").stat().st_size > 1500):
+            time.sleep(0.01)
+        children = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()
+        os.kill(int(children[victim]), signal.SIGKILL)
+        assert launcher.wait(60) != 0
+    assert set(os.listdir()) <= {"saved", "saved.partial"}
+    reached = summary_of(command(0, *search, "--generations", 0, backend="cpu"))["generations"]
+    resumed = summary_of(command(3, *search, "--generations", reached + 5, backend="cpu"))
+    whole = summary_of(command(0, *SEARCH, "--population", 30, "--generations", reached + 5, backend="cpu"))
+    assert (resumed["best"], resumed["evaluations"]) == (whole["best"], whole["evaluations"])
