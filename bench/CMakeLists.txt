@@ -17,3 +17,4 @@ target_link_libraries(incerta-quality PRIVATE incerta nlohmann_json::nlohmann_js
 add_executable(incerta-bench batch_fitness.cpp fronts.cpp fuzzy.cpp main.cpp models.cpp pagerank.cpp posteriors.cpp)
 incerta_cu_sources(incerta-bench generation.cu uncertainty.cu)
 target_link_libraries(incerta-bench PRIVATE incerta_graphs benchmark::benchmark hwy::hwy)
+incerta_batch_sources(incerta-bench WHOLE)

@@ -10,13 +10,16 @@ endif()
 if(INCERTA_SANITIZE STREQUAL "address")
   # Thrust forms references to null, which it never reads.
   set(INCERTA_SANITIZER_FLAGS -fsanitize=address,undefined -fno-sanitize=null,vptr -fno-sanitize-recover=all)
+elseif(INCERTA_SANITIZE STREQUAL "fuzzer")
+  set(INCERTA_SANITIZER_FLAGS -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
 elseif(INCERTA_SANITIZE STREQUAL "thread")
   set(INCERTA_SANITIZER_FLAGS -fsanitize=thread)
 elseif(INCERTA_SANITIZE)
-  message(FATAL_ERROR "INCERTA_SANITIZE must be address, thread or empty")
+  message(FATAL_ERROR "INCERTA_SANITIZE must be address, thread, fuzzer or empty")
 endif()
 if(INCERTA_SANITIZE)
-  add_compile_options(${INCERTA_SANITIZER_FLAGS} -Wno-maybe-uninitialized)  # GCC raises false alarms in <regex> there.
+  add_compile_options(${INCERTA_SANITIZER_FLAGS})
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)  # It raises false alarms in <regex> there.
 endif()
 add_link_options(${INCERTA_SANITIZER_FLAGS})
 
@@ -26,20 +29,3 @@ if(INCERTA_SANITIZE)
   string(APPEND INCERTA_SKIPPED_TARGETS "|HWY_SSE4|HWY_AVX3|HWY_AVX3_DL")  # Each costs minutes to compile there.
 endif()
 add_compile_definitions("HWY_DISABLED_TARGETS=(${INCERTA_SKIPPED_TARGETS})")
-if(INCERTA_SANITIZE STREQUAL "thread")
-  add_compile_definitions(HWY_COMPILE_ONLY_STATIC)  # That build is for the CUDA kernels.
-endif()
-
-# With INCERTA_BATCH, compiles each folder of a target as one file, which halves a clean build and the linter's time.
-# Kernels stay apart, since Highway includes each once per vector target. clang's analyser looks into the files that a
-# batch includes only if its name has "UnifiedSource".
-function(incerta_batch_sources target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${INCERTA_BATCH} UNITY_BUILD_MODE GROUP)
-  get_target_property(sources ${target} SOURCES)
-  list(FILTER sources EXCLUDE REGEX "^kernels/|\\.cu$")
-  foreach(source IN LISTS sources)
-    cmake_path(GET source PARENT_PATH folder)
-    string(MAKE_C_IDENTIFIER "UnifiedSource/${folder}" group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-  endforeach()
-endfunction()

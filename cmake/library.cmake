@@ -127,7 +127,6 @@ add_library(incerta
   kernels/uncertainty/entropy.cpp
   kernels/uncertainty/variance.cpp)
 add_library(incerta::incerta ALIAS incerta)
-incerta_batch_sources(incerta)
 
 target_compile_features(incerta PUBLIC cxx_std_20)
 target_include_directories(incerta
@@ -201,5 +200,5 @@ else()
   set(cublas_directory $<TARGET_FILE_DIR:incerta_emulated_cublas>)
   add_dependencies(incerta incerta_emulated_cublas)
 endif()
-set_source_files_properties(kernels/core/blas.cpp PROPERTIES COMPILE_DEFINITIONS
-  "INCERTA_CUBLAS_NAME=\"${cublas_name}\";INCERTA_CUBLAS_DIRECTORY=\"${cublas_directory}\"")
+target_compile_definitions(incerta PRIVATE
+  INCERTA_CUBLAS_NAME="${cublas_name}" INCERTA_CUBLAS_DIRECTORY="${cublas_directory}")

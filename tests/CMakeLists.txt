@@ -6,6 +6,7 @@ add_executable(incerta-tests
   bayes/fit_test.cpp
   bayes/predict_test.cpp
   core/context_test.cpp
+  core/hardship_test.cpp
   core/random_test.cpp
   decisions/decision_test.cpp
   decisions/forecast_test.cpp
@@ -45,7 +46,7 @@ endif()
 if(INCERTA_WITH_CUDA)
   incerta_cu_sources(incerta-tests core/stream_test.cu)
 endif()
-incerta_batch_sources(incerta-tests)
+incerta_batch_sources(incerta-tests WHOLE)
 
 # Tests run side by side, and threads that spin would starve each other.
 set(environment "RC_PARAMS=seed=1 max_success=25 noshrink=1" OMP_WAIT_POLICY=passive)
@@ -57,7 +58,7 @@ endif()
 # One test per suite, since a process under a sanitizer is slow to start.
 set(suites Entropy Variance Calibrate Predict Sample Conjugate Fit Mixtures Graphs PageRank Chains LongRun Evolve Contexts
   LeaveOneOut ModelSets Subsets Annealing Forecasts Decisions Operators Pareto
-  Knapsacks Portfolios Circuits Tuning FuzzySets Inference Certainty)
+  Hardship Knapsacks Portfolios Circuits Tuning FuzzySets Inference Certainty)
 foreach(suite IN LISTS suites)
   add_test(NAME ${suite} COMMAND incerta-tests --gtest_brief=1 --gtest_filter=On/${suite}.*)
 endforeach()
@@ -86,13 +87,24 @@ endif()
 set(pytest ${python} -B -m pytest -q -p no:cacheprovider)
 
 add_test(NAME CommandLine COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-set_tests_properties(CommandLine PROPERTIES ENVIRONMENT "INCERTA=$<TARGET_FILE:incerta_cli>;OMP_WAIT_POLICY=passive")
+set_tests_properties(CommandLine PROPERTIES COST 100
+  ENVIRONMENT "INCERTA=$<TARGET_FILE:incerta_cli>;OMP_WAIT_POLICY=passive")
 if(INCERTA_CUDA STREQUAL "EMULATED")
   set_property(TEST CommandLine APPEND PROPERTY ENVIRONMENT INCERTA_BACKEND=cuda INCERTA_SANITIZED=1)
 else()
   add_test(NAME Package COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/package)
-  set_tests_properties(Package PROPERTIES ENVIRONMENT INCERTA_BUILD=${PROJECT_BINARY_DIR} RUN_SERIAL ON)
+  set_tests_properties(Package PROPERTIES ENVIRONMENT INCERTA_BUILD=${PROJECT_BINARY_DIR} COST 1000)
 endif()
+
+# Other builds only compile it, so that it keeps up with the readers.
+if(INCERTA_SANITIZE STREQUAL "fuzzer")
+  add_executable(incerta-fuzz fuzz/readers.cpp)
+  target_link_options(incerta-fuzz PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(incerta-fuzz OBJECT fuzz/readers.cpp)
+  target_compile_options(incerta-fuzz PRIVATE -O0)
+endif()
+target_link_libraries(incerta-fuzz PRIVATE incerta_io)
 
 if(INCERTA_WITH_MPI)
   add_executable(incerta-mpi-tests distributed/ranks_test.cpp)

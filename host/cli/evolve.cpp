@@ -192,6 +192,7 @@ class Search {
       io::refuse(io::shown(flags_.objective.program[0]), "{}",
                  cut_short_ ? "the search was stopped before any run gave a result"
                             : "no run of the first generation gave a result");
+    if (now.generations == 0) objective_.note_constant_output();
     if (flags_.trace && run_.leads()) trace(now);
     if (history_) history_->write(history_line(now));
     if (objective_.runs_a_program() || seconds() - saved_at_ >= flags_.checkpoint_seconds) save();

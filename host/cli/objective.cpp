@@ -95,7 +95,7 @@ std::vector<std::string> Objective::command_for(const double* genes) const {
 }
 
 void Objective::note_outcome(io::Outcome& outcome, const double* genes) {
-  constexpr Index most_notices = 3;
+  const Index most_notices = run_.communicator().size() > 1 ? 1 : 3;
   auto& [started, line, numbers, failure] = outcome;
   if (failure.empty() && numbers.size() < outputs_needed_)
     failure = fmt::format("printed under {} numbers on its last line", outputs_needed_);
@@ -122,14 +122,17 @@ std::vector<io::Outcome> Objective::run_program(const std::vector<double>& genes
   const std::vector<io::Outcome> fresh =
       io::run_programs(commands, {flags_.jobs.value_or(run_.threads()), flags_.timeout.value_or(HUGE_VAL), stop_});
   for (std::size_t i = 0; i < fresh.size(); ++i) note_outcome(known_[commands[i]] = fresh[i], their_genes[i]);
-  const auto is_like_first = [&](const io::Outcome& one) {
-    return one.failure.empty() && one.numbers.back() == fresh[0].numbers.back();
-  };
-  if (fresh.size() > 2 && fresh.size() == known_.size() && std::ranges::all_of(fresh, is_like_first))
-    run_.notice("every run so far gave the same `output`; make the program print its result last");
   std::vector<io::Outcome> outcomes(of_rows.size());
   std::ranges::transform(of_rows, outcomes.begin(), [](const io::Outcome* outcome) { return *outcome; });
   return outcomes;
+}
+
+void Objective::note_constant_output() {
+  std::vector<double> own;
+  for (const auto& [command, outcome] : known_) own.push_back(outcome.failure.empty() ? outcome.numbers.back() : NAN);
+  const std::vector<double> all = run_.communicator().join(own);
+  if (all.size() > 2 && std::ranges::count(all, all[0]) == std::ssize(all))
+    run_.notice("every run so far gave the same `output`; make the program print its result last");
 }
 
 void Objective::evaluate(const std::vector<double>& genes, double* objectives, double* violations) {

@@ -36,6 +36,9 @@ class Objective {
   /// Makes those the counts of all ranks.
   void pool_counts() { runs_ = run_.communicator().sum(runs_), failures_ = run_.communicator().sum(failures_); }
 
+  /// Says so if the runs of all ranks gave one number.
+  void note_constant_output();
+
   /// From [rows, unknowns] to [rows, goals] and [rows]. Without a program, threads may call it at once.
   void evaluate(const std::vector<double>& genes, double* objectives, double* violations);
 

@@ -43,7 +43,7 @@ class RankReport {
   RankReport(Run& run, const PageRankFlags& flags, const io::NodeIds& ids, const std::vector<io::NodeWeights>& sets)
       : run_(run),
         ids_(ids),
-        names_(flags.names.empty() ? std::vector<std::string>() : io::read_names(flags.names, ids)),
+        names_(flags.names.empty() || !run.leads() ? std::vector<std::string>() : io::read_names(flags.names, ids)),
         by_set_(!flags.personalization_sets.empty()),
         shown_(std::min(ids.size(), flags.top.value_or(nodes_shown))),
         kept_(run.table() != nullptr && !flags.top ? ids.size() : shown_) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <csignal>
 #include <filesystem>
 
@@ -14,11 +15,21 @@
 namespace incerta::cli {
 namespace {
 
+// A count may be written as 1e6.
+template <class Number>
+std::optional<Number> number_in(const std::string& word) {
+  const auto plain = io::parse_number<Number>(word);
+  const double real = io::parse_number<double>(word).value_or(0.5);
+  const double largest = sizeof(Number) < 8 ? 2e9 : 1e15;
+  if (plain || real != std::floor(real) || std::fabs(real) > largest) return plain;
+  return static_cast<Number>(real);
+}
+
 // CLI11's own conversion reads 010 as octal, and lets a number past its type's range wrap round.
 template <class Number, class Target>
 CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, const std::string& help) {
   const auto convert = [&target](const CLI::results_t& words) {
-    const auto number = io::parse_number<Number>(words.front());
+    const auto number = number_in<Number>(words.front());
     if (number) target = *number;
     return number.has_value();
   };
@@ -79,7 +90,7 @@ void add_command(CLI::App& program, const Command& command, CommonFlags& common)
   app.add_flag("--json", common.json, "Print the summary as one JSON object");
 }
 
-void require_safe_outputs(const Command& command, const CommonFlags& common) {
+void require_usable_files(const Command& command, const CommonFlags& common) {
   namespace fs = std::filesystem;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs{common.output};
@@ -88,6 +99,10 @@ void require_safe_outputs(const Command& command, const CommonFlags& common) {
     if (const auto* many = std::get_if<InputPaths>(&flag.value))
       inputs.insert(inputs.end(), many->paths->begin(), many->paths->end());
     if (const auto* output = std::get_if<OutputPath>(&flag.value)) outputs.push_back(*output->path);
+  }
+  for (const std::string& input : inputs) {
+    if (common.place.communicator->size() > 1 && (input == "-" || fs::is_other(input)))
+      io::refuse(input, "several ranks cannot share a pipe; give a file");
   }
   if (common.output == "-" && common.json) throw UsageError("--json and -o - cannot share standard output");
   for (const std::string& output : outputs) {
@@ -112,7 +127,7 @@ void require_safe_outputs(const Command& command, const CommonFlags& common) {
 }
 
 Exit run(const Command& command, const CommonFlags& common) {
-  require_safe_outputs(command, common);
+  require_usable_files(command, common);
   const Exit status = command.run(common);
   if (std::fflush(stdout) != 0) io::refuse_with_errno("standard output");
   return status;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+
+#include "host/core/arguments.hpp"
 #include "incerta/array.hpp"
 #include "incerta/communicator.hpp"
 #include "kernels/core/cuda_device.hpp"
@@ -10,6 +13,13 @@ namespace incerta {
 /// Runs `work` with the other ranks, if there are any.
 inline void together(Communicator* communicator, const std::function<void()>& work) {
   communicator != nullptr ? communicator->together(work) : work();
+}
+
+/// Ranks that were given different `values` would get wrong answers, or wait for each other for ever.
+template <class T, std::size_t Count>
+void require_same_on_all_ranks(Communicator& communicator, const std::string& what, const T (&values)[Count]) {
+  const auto own = std::to_array(values);
+  for (const auto& theirs : communicator.gather(own)) require(theirs == own, "the ranks differ in " + what);
 }
 
 /// Exchanges memory that is on a back end's device. A rank's own entries are empty.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
+#include <optional>
 
 #include "host/core/arguments.hpp"
 
@@ -13,56 +15,63 @@ struct FailureNote {
   char message[2000];
 };
 
+struct Standing {
+  /// The depth of the `together` that the rank is leaving, and above any depth if it is leaving none.
+  int leaving;
+  int failed;
+};
+
 }  // namespace
 
 void Communicator::gather_bytes(const void* own, std::size_t bytes, void* all) { std::memcpy(all, own, bytes); }
 
-// Every collective call starts here, and so does a rank that has failed. The two therefore always meet.
-void Communicator::check_in(const Error* failure) {
+// Every collective call starts here, and a rank that leaves `together` answers each of them until all are leaving too.
+// The ranks therefore stay in step, whatever each catches or throws on its way out.
+void Communicator::check_in(const Error* failure, bool leaving) {
+  const Standing own{leaving ? depth_-- : std::numeric_limits<int>::max(), failure != nullptr ? 1 : 0};
   if (size() == 1) return;
-  const char failed = failure != nullptr ? 1 : 0;
-  std::vector<char> all(size());
-  gather_bytes(&failed, 1, all.data());
-  const Index first = std::ranges::find(all, 1) - all.begin();
-  failure_is_known_ = first < size();
-  if (!failure_is_known_) return;
-
-  FailureNote note{};
-  Sends sends(size());
-  Receives receives(size());
-  if (first == rank() && failure != nullptr) {
-    note.code = failure->code();
-    std::string_view(failure->what()).copy(note.message, sizeof note.message - 1);
-    std::ranges::fill(sends, std::as_bytes(std::span(&note, 1)));
-    sends[first] = {};
-  } else {
-    receives[first] = std::as_writable_bytes(std::span(&note, 1));
-  }
-  transfer(sends, receives, host);
-  if (failure == nullptr) throw Error(note.code, "rank " + std::to_string(first) + ": " + note.message);
+  std::vector<Standing> all(size());
+  std::optional<Error> theirs;
+  do {
+    gather_bytes(&own, sizeof own, all.data());
+    const Index first = std::ranges::find(all, 1, &Standing::failed) - all.begin();
+    if (first == size()) break;
+    FailureNote note{};
+    Sends sends(size());
+    Receives receives(size());
+    if (first == rank() && failure != nullptr) {
+      note.code = failure->code();
+      std::string_view(failure->what()).copy(note.message, sizeof note.message - 1);
+      std::ranges::fill(sends, std::as_bytes(std::span(&note, 1)));
+      sends[first] = {};
+    } else {
+      receives[first] = std::as_writable_bytes(std::span(&note, 1));
+    }
+    transfer(sends, receives, host);
+    if (failure == nullptr && !theirs) theirs.emplace(note.code, "rank " + std::to_string(first) + ": " + note.message);
+  } while (std::ranges::max(all, {}, &Standing::leaving).leaving > own.leaving);
+  if (theirs) throw Error(*theirs);
 }
 
 void Communicator::together(const std::function<void()>& work) {
-  failure_is_known_ = false;
-  const auto tell = [&](const Error& failure) {
-    if (!failure_is_known_) check_in(&failure);
-  };
+  const auto leave_with = [&](const Error& failure) { check_in(&failure, true); };
+  ++depth_;
   try {
     work();
   } catch (const Error& error) {
-    tell(error);
+    leave_with(error);
     throw;
   } catch (const std::bad_alloc&) {
-    tell({ErrorCode::out_of_memory, "out of memory"});
+    leave_with({ErrorCode::out_of_memory, "out of memory"});
     throw;
   } catch (const std::exception& error) {
-    tell({ErrorCode::invalid_data, error.what()});
+    leave_with({ErrorCode::invalid_data, error.what()});
     throw;
   } catch (...) {
-    tell({ErrorCode::invalid_data, "an exception was thrown"});
+    leave_with({ErrorCode::invalid_data, "an exception was thrown"});
     throw;
   }
-  check_in();
+  check_in(nullptr, true);
 }
 
 void Communicator::exchange(const Sends& sends, const Receives& receives, Device device) {

@@ -58,10 +58,9 @@ std::optional<Stop> agreed(std::optional<Stop> own, const EvolveOptions& options
 }
 
 void require_alike(const PopulationState& state, Communicator& communicator) {
-  const std::array<Index, 5> own{state.size, state.space.words(), static_cast<Index>(state.seed), state.generations,
-                                 state.evaluations};
-  for (const auto& other : communicator.gather(own))
-    require(other == own, "every rank must pass the same population, of the same seed");
+  require_same_on_all_ranks<Index>(
+      communicator, "the population or its seed",
+      {state.size, state.space.words(), static_cast<Index>(state.seed), state.generations, state.evaluations});
 }
 
 Stop run_to_a_limit(Evolution& evolution, const PopulationState& state, const EvolveOptions& options,

@@ -14,7 +14,9 @@ constexpr int configuration_version = 1;
 }  // namespace
 
 void read_configuration(const std::string& path, const TruthTable& table, CircuitOptions& options) try {
-  const auto json = nlohmann::ordered_json::parse(WholeText(path).text);
+  const WholeText file(path);
+  require_shallow(file.name, file.text);
+  const auto json = nlohmann::json::parse(file.text);
   if (json.at("format") != configuration_format) refuse(path, "is not a circuit's configuration");
   if (json.at("version") != configuration_version) refuse(path, "is of a later version than this program reads");
   if (json.at("inputs") != table.inputs() || json.at("outputs") != table.outputs())

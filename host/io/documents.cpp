@@ -69,6 +69,7 @@ void visit_lines(TextFile& file, const Visit& visit) {
       const std::string_view line = trimmed(take_line(lines));
       const std::string place = fmt::format("{}, line {}", file.name(), ++number);
       if (line.empty()) continue;
+      require_shallow(place, line);
       const auto object = nlohmann::json::parse(line, nullptr, false);
       if (!object.is_object()) refuse(place, "is not one JSON object (documents are a folder, or JSON Lines)");
       const auto title = member_of(object, {"title"});

@@ -93,9 +93,9 @@ void read_blocks(TextFile& text, Dialect dialect, Index lines_before, const Expe
   run_in_order<Work>(reading.threads, fetch, process, commit);
 }
 
-void note_open_end(const TextFile& text, const Reading& reading) {
-  if (reading.communicator->any(text.ended_within_line()))
-    reading.notice(fmt::format("{}: the last line has no line break, so check that the file is whole", text.name()));
+void note_open_end(std::string_view name, bool is_open, const Reading& reading) {
+  if (reading.communicator->any(is_open))
+    reading.notice(fmt::format("{}: the last line has no line break, so check that the file is whole", name));
 }
 
 void require_whole(std::string_view name, std::string_view promiser, std::uint64_t promised, Index held) {

@@ -43,8 +43,8 @@ struct Expected {
 void read_blocks(TextFile& text, Dialect dialect, Index lines_before, const Expected& expected, const Reading& reading,
                  const std::function<void(Rows&, EdgeBlock&)>& parse, EdgeFile& file);
 
-/// Once all ranks have read it.
-void note_open_end(const TextFile& text, const Reading& reading);
+/// Says so if any rank found that the file ended within a line.
+void note_open_end(std::string_view name, bool is_open, const Reading& reading);
 
 /// Refuses a file that holds fewer edges than its `promiser` says.
 void require_whole(std::string_view name, std::string_view promiser, std::uint64_t promised, Index held);

@@ -26,9 +26,8 @@ std::string_view id_in(const Rows& rows, std::size_t column) {
 std::uint64_t number_in(const Rows& rows, std::size_t column) {
   const std::string_view id = id_in(rows, column);
   if (const auto number = parse_id(id)) return *number;
-  const bool rounded = id.find_first_of(".eE") != std::string_view::npos && parse_number<double>(id);
   rows.refuse_line("the id {} is not a plain whole number from 0 to 2^64 - 1{}", shown(id),
-                   rounded ? " (save ids as integers)" : ". If ids are text, pass --text-ids");
+                   is_saved_as_float(id) ? " (save ids as integers)" : ". If ids are text, pass --text-ids");
 }
 
 // A separator inside a number or an id leaves a field that the header, or the first row, does not have.
@@ -127,13 +126,14 @@ class EdgeListReader {
     const auto parse = [&](Rows& rows, EdgeBlock& block) { parse_edges(columns, ids_, rows, block); };
     if (sole_reader.value_or(ranks_.rank()) == ranks_.rank())
       read_blocks(text, columns.dialect, layout.preamble_lines, expected, reading_, parse, file_);
-    if (!sole_reader) note_open_end(text, reading_);
+    open_ends_.emplace_back(text.name(), text.ended_within_line());
     promises_.push_back(layout.promised_edges);
     has_edges_ = has_edges_ || (ranks_.size() > 1 ? columns.has_rows : file_.sources.size() > 0);
     if (has_edges_ ? !first_ || !first_->columns.has_rows : !first_ && !columns.header.empty()) first_ = layout;
   }
 
   EdgeFile finish(const std::string& name) {
+    for (const auto& [part, is_open] : open_ends_) note_open_end(part, is_open, reading_);
     const Index edges = ranks_.sum(file_.sources.size());
     if (edges == 0) refuse(name, "has no edges, so the graph has no nodes");
     // Parts that all state one count may each be stating the whole graph's.
@@ -156,18 +156,14 @@ class EdgeListReader {
  private:
   // A header's words are not ids, and an edge's ids nearly always appear again.
   [[nodiscard]] bool bears_out_first_row(Index edges) const {
-    const bool taken_as_header = !first_->columns.header.empty();
-    const bool holds_first_row = !taken_as_header && ranks_.rank() == 0 && file_.sources.size() > 0;
-    const auto recurs = [&](const std::string& id) {
-      const auto node = file_.ids.find(id);
-      const auto is_later_in = [&](std::span<Handle> ends) {
-        return std::find(ends.begin() + (holds_first_row ? 1 : 0), ends.end(), static_cast<Handle>(*node)) !=
-               ends.end();
-      };
-      return node && (is_later_in(file_.sources.values()) || is_later_in(file_.targets.values()));
+    const auto node_of = [&](const std::string& id) { return file_.ids.find(id).value_or(-1); };
+    const auto is_doubtful = [one = node_of(first_->doubtful[0]), other = node_of(first_->doubtful[1])](Index node) {
+      return node == one || node == other;
     };
-    const bool any = ranks_.any(std::ranges::any_of(first_->doubtful, recurs));
-    return taken_as_header ? !any : any || edges == 1;
+    const Index mentions = ranks_.sum(std::ranges::count_if(file_.sources.values(), is_doubtful) +
+                                      std::ranges::count_if(file_.targets.values(), is_doubtful));
+    const bool taken_as_header = !first_->columns.header.empty();
+    return taken_as_header ? mentions == 0 : mentions > 2 || edges == 1;
   }
 
   const EdgeOptions& options_;
@@ -178,6 +174,8 @@ class EdgeListReader {
   IdTable ids_;
   std::optional<EdgeLayout> first_;
   std::vector<std::uint64_t> promises_;
+  /// Told at the end, so that no rank waits while another reads its part.
+  std::vector<std::pair<std::string, bool>> open_ends_;
 };
 
 // Spark and Hadoop leave files such as _SUCCESS and .part-0.crc beside the parts.
@@ -216,10 +214,6 @@ EdgeFile read_edges(TextFile& text, const EdgeOptions& options, const Reading& r
 EdgeFile read_edges(const std::vector<std::string>& paths, const EdgeOptions& options, const Reading& reading) {
   const std::vector<std::string> files = files_of(paths);
   const int ranks = reading.communicator->size();
-  for (const std::string& path : files) {
-    if (ranks > 1 && (path == "-" || fs::is_other(path)))
-      refuse(path, "several ranks cannot share a pipe; give a file");
-  }
   if (files.size() == 1) {
     TextFile text(files[0]);
     return read_edges(text, options, reading);

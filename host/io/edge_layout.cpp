@@ -175,8 +175,7 @@ bool holds_text_ids(std::span<const Row> rows, const EdgeColumns& columns) {
     return id.size() > 1 && id[0] == '0' && std::ranges::all_of(id, is_digit);
   };
   const auto is_word = [](std::string_view id) {
-    const bool rounded = id.find_first_of(".eE") != std::string_view::npos && parse_number<double>(id);
-    return !id.empty() && !parse_id(id) && !rounded && !is_spreadsheet_error(id);
+    return !id.empty() && !parse_id(id) && !is_saved_as_float(id) && !is_spreadsheet_error(id);
   };
   std::size_t wordy = 0;
   for (const Row& row : rows) {

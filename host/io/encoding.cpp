@@ -24,13 +24,8 @@ std::string level_in(std::string_view cell, bool is_target) {
   return std::string(zeros ? cell.substr(0, mark) : cell);
 }
 
-std::string in_lower_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
-
 // "Yes" and "YES" are one level, but single letters may well be told apart by case.
-std::string key_of_level(const std::string& level) { return level.size() > 2 ? in_lower_case(level) : level; }
+std::string key_of_level(const std::string& level) { return level.size() > 2 ? lower_case(level) : level; }
 
 bool has_gap(const std::vector<const CodedColumn*>& columns, Index row) {
   return std::ranges::any_of(columns, [row](const CodedColumn* column) { return std::isnan(column->codes[row]); });
@@ -66,7 +61,7 @@ Variable describe_levels(const DataTable& table, Index column, Index most_levels
   commonest_first.resize(std::min(std::ssize(seen), most_levels));
   for (const auto& entry : commonest_first) variable.levels.push_back(entry.second);
   std::ranges::sort(variable.levels, {}, [](const std::string& level) {
-    return std::tuple(is_number(level) ? parse_real(level).value_or(HUGE_VAL) : HUGE_VAL, in_lower_case(level), level);
+    return std::tuple(is_number(level) ? parse_real(level).value_or(HUGE_VAL) : HUGE_VAL, lower_case(level), level);
   });
   return variable;
 }
@@ -79,14 +74,14 @@ CodedColumn code_column(const DataTable& table, Index column, const Variable& va
   for (Index place = 0; place < std::ssize(variable.levels); ++place)
     places[key_of_level(variable.levels[place])] = static_cast<double>(place);
   for (Index place = 0; place < std::ssize(variable.levels); ++place)
-    places.try_emplace(in_lower_case(variable.levels[place]), place);
+    places.try_emplace(lower_case(variable.levels[place]), place);
 
   CodedColumn coded{column, std::vector<double>(table.rows(), NAN)};
   for (Index row = 0; row < table.rows(); ++row) {
     const std::string level = level_in(table.cell(row, column), is_target);
     if (level.empty()) continue;
     auto found = places.find(level);
-    if (found == places.end()) found = places.find(in_lower_case(level));
+    if (found == places.end()) found = places.find(lower_case(level));
     coded.codes[row] = found != places.end() ? found->second : -1;
   }
   return coded;

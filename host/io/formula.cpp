@@ -61,6 +61,7 @@ Formula::Formula(const std::string& text, const std::vector<std::string>& names,
                  const std::string& as_written)
     : parser_(std::make_unique<mu::Parser>()) {
   const std::string place = "the formula " + shown(as_written.empty() ? text : as_written);
+  require_shallow(place, text);
   if (text.find("**") != std::string::npos) refuse(place, "write a power as x^2");
   for (std::size_t at = 0; (at = text.find('=', at)) != std::string::npos; at += 2) {
     if (text[at + 1] != '=' && (at == 0 || std::string_view("<>!").find(text[at - 1]) == std::string_view::npos))
@@ -115,6 +116,7 @@ std::set<std::string> Formula::names_used() const {
 
 std::string violation_formula(const std::string& condition, double tolerance) {
   const std::string text(trimmed(condition));
+  require_shallow("the constraint " + shown(text), text);
   for (const auto& [joint, combiner] : {std::pair{"||", "min"}, {"&&", "sum"}}) {
     std::vector<std::string> parts = split_outside_brackets(text, {joint}).sides;
     if (parts.size() == 1 || split_outside_brackets(text, {"?"}).sides.size() > 1) continue;

@@ -135,7 +135,7 @@ EdgeFile read_matrix_market(TextFile& text, const EdgeOptions& options, const Re
   if (reads)
     read_blocks(text, {}, banner.lines, {nodes, static_cast<double>(banner.entries), weighted, 0, 1, own}, reading,
                 parse, file);
-  note_open_end(text, reading);
+  note_open_end(text.name(), text.ended_within_line(), reading);
   const Index held = ranks.sum(banner.array ? file.weights.size() : file.sources.size());
   require_whole(text.name(), "its size line", banner.entries, held);
   if (static_cast<std::uint64_t>(held) > banner.entries) {

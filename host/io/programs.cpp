@@ -9,6 +9,7 @@
 #include <chrono>
 #include <cmath>
 #include <csignal>
+#include <cstdlib>
 #include <list>
 
 #include "host/io/refuse.hpp"
@@ -43,10 +44,23 @@ std::vector<double> numbers_in_line(std::string_view text) {
   return numbers;
 }
 
+// A program that inherited what mpirun tells a rank would take itself for that rank, and hang if it used MPI.
+std::vector<char*> environment_outside_mpi() {
+  const bool is_a_rank = std::getenv("PMIX_RANK") != nullptr || std::getenv("PMI_RANK") != nullptr;
+  std::vector<char*> kept;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const bool is_mpis = text.starts_with("OMPI_") || text.starts_with("PMIX_") || text.starts_with("PMI_");
+    if (!is_a_rank || !is_mpis || text.starts_with("OMPI_ALLOW_")) kept.push_back(*entry);
+  }
+  kept.push_back(nullptr);
+  return kept;
+}
+
 // It leads a process group, so that whatever it starts ends with it.
 class Child {
  public:
-  Child(std::vector<std::string> words, Outcome& outcome) : outcome_(outcome) {
+  Child(std::vector<std::string> words, char* const* environment, Outcome& outcome) : outcome_(outcome) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) refuse_with_errno("a pipe for " + shown(words[0]));
     std::vector<char*> arguments(words.size() + 1);
@@ -58,7 +72,7 @@ class Child {
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    const int failure = posix_spawnp(&id_, arguments[0], &files, &attributes, arguments.data(), environ);
+    const int failure = posix_spawnp(&id_, arguments[0], &files, &attributes, arguments.data(), environment);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     close(ends[1]);
@@ -125,12 +139,13 @@ class Child {
 std::vector<Outcome> run_programs(const std::vector<std::vector<std::string>>& commands, const ProgramLimits& limits) {
   std::vector<Outcome> outcomes(commands.size());
   std::signal(SIGCHLD, SIG_DFL);  // If it were inherited as ignored, the children would vanish unseen.
+  const std::vector<char*> environment = environment_outside_mpi();
   std::list<Child> running;
   for (std::size_t next = 0; (next < commands.size() || !running.empty()) && !limits.stop();) {
     for (; next < commands.size() && std::ssize(running) < limits.at_once; ++next) {
       outcomes[next].started = true;
       try {
-        running.emplace_back(commands[next], outcomes[next]);
+        running.emplace_back(commands[next], environment.data(), outcomes[next]);
       } catch (const Error& error) {
         outcomes[next].failure = fmt::format("could not start ({})", error.what());
       }

@@ -1,7 +1,5 @@
 #include "host/io/whole_text.hpp"
 
-#include <algorithm>
-
 #include "host/io/text_file.hpp"
 
 namespace incerta::io {
@@ -20,12 +18,6 @@ std::vector<std::string_view> words_of(std::string_view text) {
   for (; !(text = trimmed(text)).empty(); text.remove_prefix(words.back().size()))
     words.push_back(text.substr(0, text.find_first_of(" \t")));
   return words;
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
-  return lower;
 }
 
 }  // namespace incerta::io

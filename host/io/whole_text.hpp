@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "host/io/refuse.hpp"
+#include "host/io/words.hpp"
 #include "incerta/view.hpp"
 
 namespace incerta::io {
@@ -20,6 +21,5 @@ struct WholeText {
 
 /// What stands between blanks.
 std::vector<std::string_view> words_of(std::string_view text);
-std::string lower_case(std::string_view text);
 
 }  // namespace incerta::io

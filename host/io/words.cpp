@@ -62,6 +62,29 @@ bool looks_numeric(std::string_view text) {
          parse_real(text) || is_spreadsheet_error(text);
 }
 
+void require_shallow(std::string_view place, std::string_view text) {
+  constexpr int deepest = 200;
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    quoted = quoted != (c == '"');
+    if (quoted) {
+      at += c == '\\' ? 1 : 0;
+    } else if (c == ')' || c == ']' || c == '}') {
+      depth = std::max(depth - 1, 0);
+    } else if ((c == '(' || c == '[' || c == '{') && ++depth > deepest) {
+      refuse(place, "its brackets are more than {} deep", deepest);
+    }
+  }
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
+  return lower;
+}
+
 std::string folded(std::string_view name) {
   std::string letters;
   for (const unsigned char c : name) {

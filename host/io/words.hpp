@@ -42,6 +42,15 @@ bool is_spreadsheet_error(std::string_view text);
 /// As "%C3%85land" does.
 bool starts_url_encoded(std::string_view text);
 
+/// As "1.2e+07" is, which may once have been a long id.
+inline bool is_saved_as_float(std::string_view id) {
+  return id.find_first_of(".eE") != std::string_view::npos && parse_number<double>(id);
+}
+
+/// Refuses JSON or a formula whose brackets, outside double quotes, are over 200 deep.
+void require_shallow(std::string_view place, std::string_view text);
+
+std::string lower_case(std::string_view text);
 /// Without capitals, blanks and ASCII punctuation, so that "Source ID" matches "source_id".
 std::string folded(std::string_view name);
 

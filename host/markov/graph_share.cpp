@@ -227,6 +227,8 @@ Graph Graph::from_shares(Context& ctx, Communicator& communicator, const Input<1
     require_input(on_host, "sources", sources, sources.shape, Holds::integers);
     require_input(on_host, "targets", targets, sources.shape, Holds::integers);
     require_optional_input(on_host, "weights", options.weights, sources.shape);
+    require_same_on_all_ranks(communicator, "whether the graph is undirected or reversed",
+                              {options.undirected, options.reversed});
     EdgeList edges{sources, targets, options.weights, options.undirected};
     if (options.reversed) std::swap(edges.sources, edges.targets);
     LocalEdges local(communicator, edges, surveyed(communicator, edges, options.nodes));

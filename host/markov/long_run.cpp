@@ -61,10 +61,6 @@ SolveCall begin(Context& ctx, const Chain& chain, const SolveOptions& options) {
   return {ctx, options};
 }
 
-void require_per_state(Context& ctx, const char* name, const Chain& chain, const Output<1>& output) {
-  require_result(ctx, name, output, {chain.states()});
-}
-
 // A block's error passes on to the blocks that lead to it, but not to another closed class.
 enum class Errors { stay_apart, compound };
 
@@ -221,7 +217,7 @@ void absorb_component(SolveCall& call, Blocks& blocks, States members, std::vect
 
 SolveResult stationary(Context& ctx, const Chain& chain, const Output<1>& probabilities, const SolveOptions& options) {
   SolveCall call = begin(ctx, chain, options);
-  require_per_state(ctx, "probabilities", chain, probabilities);
+  require_result(ctx, "probabilities", probabilities, {chain.states()});
   const ClosedClasses& classes = closed_classes(chain);
   std::vector<double> answer(chain.states());
   Blocks blocks(chain.transitions());
@@ -261,7 +257,7 @@ SolveResult absorption(Context& ctx, const Chain& chain, SparseRows& probabiliti
 
 SolveResult absorption_times(Context& ctx, const Chain& chain, const Output<1>& times, const SolveOptions& options) {
   SolveCall call = begin(ctx, chain, options);
-  require_per_state(ctx, "times", chain, times);
+  require_result(ctx, "times", times, {chain.states()});
   std::vector<bool> is_closed(chain.states());
   for (const State member : closed_classes(chain).members) is_closed[member] = true;
   write_output(ctx, times_until(call, chain.transitions(), chain.storage().all_components(), is_closed), times);
@@ -272,7 +268,7 @@ SolveResult hitting_times(Context& ctx, const Chain& chain, const Input<1>& targ
                           const SolveOptions& options) {
   SolveCall call = begin(ctx, chain, options);
   require_input(ctx, "targets", targets, targets.shape, Holds::integers);
-  require_per_state(ctx, "times", chain, times);
+  require_result(ctx, "times", times, {chain.states()});
   std::vector<bool> is_target(chain.states());
   const OnHost listed = OnHost::integers(ctx, targets);
   for (Index at = 0; at < targets.size(); ++at) {

@@ -152,6 +152,12 @@ PageRankResult rank_all(Context& ctx, const Graph::Storage& graph, const Vectors
   require(options.tolerance > 0, "tolerance must be greater than 0");
   require(options.iterations.value_or(0) >= 0 && options.max_iterations >= 0, "iterations cannot be negative");
   require(!options.iterations || !vectors.starts.given(), "fixed iterations take no start");
+  if (graph.share) {
+    require_same_on_all_ranks(
+        *graph.share->communicator, "their options, or their numbers of vectors",
+        {options.damping, options.tolerance, static_cast<double>(options.iterations.value_or(-1)),
+         static_cast<double>(options.max_iterations), static_cast<double>(vectors.ranks.shape[0])});
+  }
 
   PageRankResult worst{0, 0, true};
   for_each_pass(vectors.ranks.shape[0], [&]<int Width>(Range range) {

@@ -25,9 +25,8 @@ Partition::Partition(Communicator& communicator, const EdgeList& edges, Index no
     first_nodes_.push_back(rank == ranks ? nodes : cut == 0 ? 0 : samples[cut - 1] + 1);
   }
   for (Index rank = 0; rank < ranks; ++rank) {
-    const auto run = std::ranges::equal_range(samples, first_nodes_[rank + 1] - 1);
-    hub_samples_.push_back(
-        {run.begin() - samples.begin(), std::ssize(run) >= fewest_worth_sharing ? std::ssize(run) : 0});
+    const auto [first, end] = std::equal_range(samples.begin(), samples.end(), first_nodes_[rank + 1] - 1);
+    hub_samples_.push_back({first - samples.begin(), end - first >= fewest_worth_sharing ? end - first : 0});
   }
 }
 

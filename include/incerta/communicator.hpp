@@ -96,11 +96,12 @@ class INCERTA_API Communicator {
 
  private:
   /// Tells the others that this rank has failed, if it has, and throws if one of them has.
-  void check_in(const Error* failure = nullptr);
+  void check_in(const Error* failure = nullptr, bool leaving = false);
   std::vector<std::size_t> lengths_coming(const Sends& sends);
 
   Index bytes_sent_ = 0;
-  bool failure_is_known_ = false;
+  /// The calls of `together` that this rank is within.
+  int depth_ = 0;
 };
 
 }  // namespace incerta

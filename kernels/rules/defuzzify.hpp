@@ -18,6 +18,9 @@ struct Arc {
   [[nodiscard]] INCERTA_HOST_DEVICE double at(double t) const {
     return larger(0.0, (first + bulge * t) * (1 - t) + last * t);
   }
+  /// Bounds on `at`.
+  [[nodiscard]] INCERTA_HOST_DEVICE double lowest() const { return smaller(first, last) + smaller(bulge, 0.0) / 4; }
+  [[nodiscard]] INCERTA_HOST_DEVICE double highest() const { return larger(first, last) + larger(bulge, 0.0) / 4; }
 };
 
 struct Stretch {
@@ -125,6 +128,20 @@ class Aggregate {
     return to;
   }
 
+  // Curves have hundreds of stretches, and along most of them one arc lies above all the others.
+  INCERTA_HOST_DEVICE void drop_covered_arcs() {
+    const Arc* best = first_fired_;
+    double top = 0;
+    double runner_up = 0;
+    for_each_fired([&](const Arc& arc, double degree) {
+      const double high = apply_norm(arc.implication, degree, smaller(arc.highest(), 1.0));
+      runner_up = larger(runner_up, smaller(high, top));
+      if (high > top) top = high, best = &arc;
+    });
+    if (apply_norm(best->implication, degree_(best->degree), larger(best->lowest(), 0.0)) < runner_up) return;
+    first_fired_ = best, after_fired_ = best + 1, fired_ = 1;
+  }
+
   // Calls `body(from, to)` for each smooth piece on which some rule fires.
   template <class Body>
   INCERTA_HOST_DEVICE void for_each_piece(const Body& body) {
@@ -136,6 +153,7 @@ class Aggregate {
         if (fired_++ == 0) first_fired_ = arc;
         after_fired_ = arc + 1;
       }
+      if (fired_ > 1 && !stretch_->straight && outline_.aggregation == Norm::maximum) drop_covered_arcs();
       double from = 0;
       for (int left = fired_ > 0 ? 8 * fired_ + 16 : 0; left > 0 && from < 1 - 2 * sliver; --left) {
         const double to = left > 1 ? next_kink(from) : 1;

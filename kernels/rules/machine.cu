@@ -27,7 +27,9 @@ __global__ void __launch_bounds__(rule_threads, 2) run_rules_kernel(RuleJob job,
 
 void run_rules(Cuda cuda, const RuleJob& job) {
   constexpr Index cached_numbers = Index{4} << 20;
-  const Index fitting = larger<Index>(cached_numbers / job.registers / rule_threads, 1);
+  const Index cached = larger<Index>(cached_numbers / job.registers / rule_threads, 1);
+  // Idle multiprocessors cost more than cache misses, so a large file may take eight times that.
+  const Index fitting = larger(cached, smaller<Index>(8 * cached, cuda.multiprocessors));
   const Index blocks =
       smaller(ceil_div(job.results.shape[0], rule_threads), smaller<Index>(fitting, 8 * cuda.multiprocessors));
   if (blocks == 0) return;

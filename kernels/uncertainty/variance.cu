@@ -7,7 +7,7 @@
 namespace incerta {
 namespace {
 
-constexpr unsigned block_threads = 128;
+constexpr unsigned variance_threads = 128;
 constexpr int rows_at_once = 4;
 
 template <NoiseForm Form, class Real>
@@ -19,7 +19,7 @@ __device__ Real variance_from(Real noise) {
 // A thread per `Width` neighbouring points and slice, with several draws' loads in flight.
 // Reads each value once and writes at most 32 bytes a point, so it is bound by memory.
 template <class T, NoiseForm Form, int Width>
-__global__ void __launch_bounds__(block_threads, 4) variance_of_points(VarianceJob job) {
+__global__ void __launch_bounds__(variance_threads, 4) variance_of_points(VarianceJob job) {
   using Pack = Packed<T, Width>;
   using Real = decltype(widen(T{}));
   const Index point = global_thread() * Width;
@@ -83,8 +83,8 @@ void launch_points(Cuda cuda, const VarianceJob& job) {
   const auto kernel = job.form == NoiseForm::none       ? variance_of_points<T, NoiseForm::none, Width>
                       : job.form == NoiseForm::variance ? variance_of_points<T, NoiseForm::variance, Width>
                                                         : variance_of_points<T, NoiseForm::log_variance, Width>;
-  const dim3 blocks(blocks_for(job.points() / Width, block_threads), static_cast<unsigned>(job.slices.count()));
-  launch(cuda.stream, {blocks, block_threads}, kernel, job);
+  const dim3 blocks(blocks_for(job.points() / Width, variance_threads), static_cast<unsigned>(job.slices.count()));
+  launch(cuda.stream, {blocks, variance_threads}, kernel, job);
 }
 
 }  // namespace

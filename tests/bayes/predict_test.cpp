@@ -7,8 +7,8 @@ namespace {
 INCERTA_SUITE(Predict);
 
 // Random draws of a net, with their inputs and exact outputs.
-struct Case {
-  Case(Context& ctx, const Network& network, Index draws, Index points, unsigned seed = 1)
+struct NetCase {
+  NetCase(Context& ctx, const Network& network, Index draws, Index points, unsigned seed = 1)
       : host_weights(
             normals(draws * network.parameter_count(), seed, 1 / std::sqrt(1 + std::ranges::max(network.widths)))),
         host_inputs(normals(points * network.widths.front(), seed + 1)),
@@ -26,7 +26,7 @@ struct Case {
 
 void expect_outputs(Context& ctx, const Network& network, Index draws, Index points, unsigned seed = 1) {
   SCOPED_TRACE(testing::PrintToString(network.widths));
-  const Case net(ctx, network, draws, points, seed);
+  const NetCase net(ctx, network, draws, points, seed);
   const Array<float, 3> values(ctx, {draws, points, network.widths.back()});
   evaluate(ctx, net.model, values);
   expect_close(as_doubles(download(ctx, values)), net.exact, 1e-5, 3e-6);
@@ -77,7 +77,7 @@ TEST_P(Predict, TanhIsAccurateFromTinyToSaturated) {
 
 TEST_P(Predict, SplitsTheVarianceOfANet) {
   for (const auto& [draws, points] : {std::pair<Index, Index>{9, 200}, {4100, 2}}) {
-    const Case net(ctx, {{3, 5, 2}}, draws, points);
+    const NetCase net(ctx, {{3, 5, 2}}, draws, points);
     const auto weights = uneven_weights(draws, 2);
     const SplitArrays out(ctx, points);
     EXPECT_EQ(predict_variance(ctx, net.model, out.variance(), {put(weights)}), points);
@@ -87,7 +87,7 @@ TEST_P(Predict, SplitsTheVarianceOfANet) {
 
 TEST_P(Predict, SplitsTheEntropyOfANetAlikeOnAnyThreadCount) {
   for (const auto& [draws, points] : {std::pair<Index, Index>{6, 250}, {1500, 3}}) {
-    const Case net(ctx, {{4, 8, 10}, Activation::tanh}, draws, points);
+    const NetCase net(ctx, {{4, 8, 10}, Activation::tanh}, draws, points);
     const SplitArrays out(ctx, points, 10);
     predict_entropy(ctx, net.model, Scores::logits, out.entropy());
     const auto got = out.get();

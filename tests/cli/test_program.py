@@ -62,3 +62,18 @@ def test_an_interrupted_run_leaves_no_file(incerta, how):
         process.send_signal(how)
         assert process.wait() == -how
     assert not os.listdir()
+
+
+def test_a_closed_pipe_ends_the_run_quietly_and_leaves_no_file(incerta):
+    reading, writing = os.pipe()
+    os.close(reading)
+    words = ["evolve", "--minimize", "x", "--real", "x=0:1", "--trace", "--history", "history.csv", "-o", "best.csv"]
+    done = incerta.run(*words, "--backend", "cpu", stdout=writing)
+    os.close(writing)
+    assert (done.returncode, done.stderr, os.listdir()) == (-signal.SIGPIPE, "", [])
+
+
+def test_a_count_may_have_an_exponent(incerta):
+    assert incerta.rows("pagerank", "-", "--iterations", "1.2e1", input=RING)[0]["iterations"] == 12
+    for count in ("1.25e1", "1e19", "nan"):
+        assert count in incerta.refusal("pagerank", "-", "--iterations", count, input=RING)

@@ -1,37 +1,14 @@
-#include <atomic>
 #include <thread>
 
 #include "tests/support/split.hpp"
+#include "tests/support/watched_allocator.hpp"
 
 namespace incerta::test {
 namespace {
 
 INCERTA_SUITE(Contexts);
 
-// Counts what it hands on from a context's own allocator, and fails from a chosen allocation on.
-class WatchedAllocator : public Allocator {
- public:
-  explicit WatchedAllocator(const Context& ctx) : source_(ctx.allocator()) {}
-
-  void* allocate(std::size_t bytes) override {
-    if (allocations++ >= fail_from) return nullptr;
-    ++live;
-    return source_->allocate(bytes);
-  }
-  void deallocate(void* memory, std::size_t bytes) noexcept override {
-    --live;
-    source_->deallocate(memory, bytes);
-  }
-
-  std::atomic<Index> allocations = 0;
-  std::atomic<Index> live = 0;
-  Index fail_from = INT64_MAX;
-
- private:
-  std::shared_ptr<Allocator> source_;
-};
-
-// Every kernel family, on arrays made beforehand.
+// The calls that keep their scratch, on arrays made beforehand.
 class Jobs {
  public:
   explicit Jobs(Context& ctx)

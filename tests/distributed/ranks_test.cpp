@@ -166,6 +166,32 @@ TEST_P(Ranks, AnErrorOnOneRankIsThrownOnAllAndTheyGoOn) {
   EXPECT_EQ(world.sum(1), world.size());
 }
 
+TEST_P(Ranks, TheyStayInStepWhateverEachCatchesOrThrowsAgain) {
+  for (int rethrower = 0; rethrower < world.size(); ++rethrower) {
+    const auto work = [&] {
+      try {
+        world.together([&] { world.rank() == 0 ? throw std::runtime_error("first") : world.sum(1); });
+      } catch (const std::exception&) {
+        if (world.rank() == rethrower) throw std::runtime_error("second");
+        if (world.rank() % 2 == 0) throw;
+      }
+      world.sum(1);
+    };
+    EXPECT_ANY_THROW(world.together(work));
+    EXPECT_EQ(world.sum(1), world.size());
+  }
+}
+
+TEST_P(Ranks, OptionsThatDifferBetweenRanksAreRefused) {
+  if (world.size() == 1) GTEST_SKIP();
+  const std::vector<Index> ends{0, 1};
+  const bool odd_one = world.rank() == 1;
+  EXPECT_THROW(Graph::from_shares(ctx, world, view(ends), view(ends), {.undirected = odd_one}), Error);
+  const Graph graph = Graph::from_shares(ctx, world, view(ends), view(ends));
+  const Array<double> ranks(ctx, {graph.nodes()});
+  EXPECT_THROW(pagerank(ctx, graph, ranks, {.damping = odd_one ? 0.5 : 0.85}), Error);
+}
+
 TEST_P(Ranks, IslandsEvolveToTheSameBitsAsInOneProcess) {
   Index evaluated = 0;
   const Fitness<double> fitness = [&](Context& worker, const Batch<double>& batch) {

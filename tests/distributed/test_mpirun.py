@@ -108,6 +108,23 @@ def test_an_error_on_one_rank_ends_all_with_one_message():
     assert "graph.txt, line 2901: an edge needs a source and a target" in done.stderr
 
 
+def test_ranks_raise_the_doubts_that_one_process_would():
+    Path("parts").mkdir()
+    Path("parts/0.gz").write_bytes(gzip.compress(b"# nothing here\n"))
+    Path("parts/1.gz").write_bytes(gzip.compress(b"alpha beta\na b\nb a\na c"))
+    for ranks in (0, 2):
+        done = run(command(ranks, "pagerank", "parts", backend="cpu"))
+        assert "a header or an edge?" in done.stderr and "1.gz: the last line has no line break" in done.stderr
+    assert "cannot share a pipe" in run(command(2, "pagerank", "parts", "--personalize", "-", backend="cpu")).stderr
+
+
+def test_a_program_does_not_take_itself_for_a_rank():
+    program = ["--", "sh", "-c", 'echo "{x} 7$PMIX_RANK$OMPI_COMM_WORLD_RANK"']
+    search = command(3, "evolve", "--minimize", "output", "--real", "x=0:1", "--population", 6, backend="cpu")
+    done = run([*search, "--generations", "0", "--json", *program])
+    assert json.loads(done.stdout)["fitness"] == 7 and done.stderr.count("the same `output`") == 1
+
+
 @pytest.mark.parametrize("victim", [0, 1])
 def test_a_killed_rank_leaves_no_output_and_the_search_resumes(victim):
     search = [*SEARCH, "--population", 30, "--checkpoint", "saved", "--checkpoint-seconds", 0]

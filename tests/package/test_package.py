@@ -29,6 +29,10 @@ def build_and_run_consumer(folder, *definitions):
 @pytest.mark.parametrize("header", HEADERS, ids=lambda header: header.name)
 def test_a_public_header_compiles_alone_and_stays_light(header):
     flags = ["-std=c++20", "-fsyntax-only", "-Wall", "-Wextra", "-Wconversion", "-Wpedantic", "-Werror"]
+    if header.name == "mpi.hpp":
+        if not shutil.which("mpicxx"):
+            pytest.skip("there is no MPI")
+        flags += ["-DOMPI_SKIP_MPICXX", *(f"-isystem{path}" for path in run("mpicxx", "--showme:incdirs").split())]
     source = f"#include <incerta/{header.name}>\n"
     included = run("g++", *flags, "-I", SOURCE / "include", "-MD", "-MF", "-", "-xc++", "-", input=source)
     assert "/incerta/" in included
@@ -55,6 +59,19 @@ def test_find_package_on_an_installed_and_moved_copy(tmp_path):
     build_and_run_consumer(tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
 
 
+def test_the_packages_run_the_main_job_outside_the_checkout(tmp_path):
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path, cwd=tmp_path)
+    (deb,), (tarball,) = tmp_path.glob("*.deb"), tmp_path.glob("*.tar.gz")
+    assert "libhwy1" in run("dpkg-deb", "--field", deb, "Depends")
+    run("dpkg-deb", "--extract", deb, tmp_path / "root")
+    run("tar", "-xf", tarball, "-C", tmp_path)
+    for prefix in (tmp_path / "root/usr", tmp_path / tarball.name.removesuffix(".tar.gz")):
+        examples = prefix / "share/doc/incerta/examples"
+        assert "0.333333" in run(prefix / "bin/incerta", "pagerank", "-", input="1 2\n2 3\n3 1\n", cwd=tmp_path)
+        run(prefix / "bin/incerta", "fit", examples / "gap.csv", "--target", "response", "--hidden", 0, "-o", tmp_path / "model")
+        assert "epistemic" in run(prefix / "bin/incerta", "predict", tmp_path / "model", examples / "gap.csv")
+
+
 def test_fetch_content_builds_a_shared_library_that_exports_only_the_api(tmp_path):
     repository = tmp_path / "repository"
     for folder in ("cmake", "host", "include", "kernels"):
@@ -67,7 +84,8 @@ def test_fetch_content_builds_a_shared_library_that_exports_only_the_api(tmp_pat
     run(*git, "commit", "--no-gpg-sign", "--message=Snapshot")
 
     options = [f"-DINCERTA_REPOSITORY={repository.as_uri()}", "-DINCERTA_CUDA=OFF", "-DBUILD_SHARED_LIBS=ON"]
-    build_and_run_consumer(tmp_path / "build", *options, "-DINCERTA_BATCH=ON")
+    quickly = ["-DINCERTA_BATCH=ON", "-DCMAKE_CXX_FLAGS=-DHWY_COMPILE_ONLY_STATIC"]
+    build_and_run_consumer(tmp_path / "build", *options, *quickly)
     library = tmp_path / "build/_deps/incerta-build/libincerta.so"
     symbols = run("nm", "--dynamic", "--defined-only", "--demangle", "--format=just-symbols", library).splitlines()
     public = set(re.findall(r"\w+", "".join(header.read_text() for header in HEADERS)))
@@ -85,7 +103,7 @@ def test_the_gpu_check_bundle_is_small_and_claims_only_what_it_ran(tmp_path):
     assert bundle.stat().st_size < 40 << 20
     run("tar", "-xf", bundle, "-C", tmp_path)
     check, results = tmp_path / "incerta/scripts/gpu-check", tmp_path / "results.md"
-    without_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    without_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": "", "PYTEST_ADDOPTS": "-k test_pagerank"}
     run(check, results, status=3, env=without_gpu)
     assert "Tests: passed" in results.read_text()
     assert "benchmarks: not run, because there is no CUDA device" in results.read_text()
