@@ -21,11 +21,13 @@ namespace incerta::HWY_NAMESPACE {
 namespace {
 
 // Up to this many classes, lanes run along the points.
-constexpr Index few_classes = 32;
+constexpr Index few_classes = 96;
 constexpr Index most_block_points = 256;
+constexpr Index most_block_scores = 2048;
 using PointSet = std::bitset<most_block_points>;
 
-// A task: some neighbouring points in one slice, of which `open` still need a result.
+// A task: some neighbouring points in one slice, of which `open` still need a result. Where points are few, their
+// numbers run on into later slices of the same length.
 struct Block {
   Index slice;
   Range points;
@@ -151,14 +153,14 @@ class AlongClasses {
 template <class Real, Scores Kind>
 class AlongPoints {
  public:
-  static Index workspace(Index classes) { return most_block_points * (2 * classes + 2); }
+  static constexpr Index room = 2 * (most_block_scores + most_block_points);
 
   AlongPoints(const EntropyJob& job, Real* workspace)
       : job_(job),
         classes_(job.classes()),
         means_(workspace),
-        strips_(means_ + most_block_points * classes_),
-        entropies_(strips_ + most_block_points * classes_),
+        strips_(means_ + most_block_scores),
+        entropies_(strips_ + most_block_scores),
         excesses_(entropies_ + most_block_points) {}
 
   void operator()(Block& block) {
@@ -169,13 +171,14 @@ class AlongPoints {
     }
     const Index padded = round_up(count, n);
     std::fill(points_ + count, points_ + padded, points_[count - 1]);
+    for (Index i = 0; i < padded; ++i) offsets_[i] = offset_of(block.points.first + points_[i]);
     std::fill_n(means_, padded * classes_, Real{0});
     std::fill_n(entropies_, padded, Real{0});
     std::fill_n(excesses_, padded, Real{0});
 
     const Range draws = job_.slices.draws_of(block.slice);
     for (Index draw = draws.first; draw < draws.end(); ++draw) {
-      transpose(job_.draws.offset(draw, block.points.first, 0), padded);
+      transpose(job_.draws.offset(draw, 0, 0), padded, count == block.points.count && is_one_run(block));
       const V weight = splat(static_cast<Real>(job_.slices.weight(draw)));
       add_draw(padded, weight, next_rows(block, draw));
       const bool last_of_run = job_.slices.shares != nullptr || (draws.end() - 1 - draw) % draws_per_logarithm == 0;
@@ -187,17 +190,38 @@ class AlongPoints {
  private:
   using V = Vector<Real>;
   static constexpr Index n = lanes<Real>;
-  // Draws of equal weight share a logarithm: that of the product of their sums, which is at most 32^16.
+  // Draws of equal weight share a logarithm: that of the product of their sums, which is at most 96^16.
   static constexpr Index draws_per_logarithm = 16;
 
-  void transpose(Index first, Index count) {
+  [[nodiscard]] Index offset_of(Index point) const {
+    if (point < job_.points()) return job_.draws.offset(0, point, 0);
+    return job_.draws.offset(point / job_.points() * job_.slices.length, point % job_.points(), 0);
+  }
+
+  // Rows of two or three classes are too short to load one by one.
+  static void deinterleave(const Real* rows, Index classes, Real* to) {
+    V columns[3];
+    if (classes == 2) {
+      hn::LoadInterleaved2(Tag<Real>(), rows, columns[0], columns[1]);
+    } else {
+      hn::LoadInterleaved3(Tag<Real>(), rows, columns[0], columns[1], columns[2]);
+      store(columns[2], to + 2 * n);
+    }
+    store(columns[0], to), store(columns[1], to + n);
+  }
+
+  void transpose(Index first, Index count, bool in_one_run) {
     const Input<3>& scores = job_.draws;
-    const Index point_stride = scores.strides[1];
     const Index class_stride = scores.strides[2];
+    if (in_one_run && (classes_ == 2 || classes_ == 3)) {
+      const Real* rows = elements<Real>(scores) + first + offsets_[0];
+      for (Index at = 0; at < count * classes_; at += n * classes_) deinterleave(rows + at, classes_, strips_ + at);
+      return;
+    }
     with_real_type(scores.type, [&]<class T>(T /*type*/) HWY_ATTR {
       for (Index strip = 0; strip < count; strip += n) {
         const T* rows[n];
-        for (Index i = 0; i < n; ++i) rows[i] = elements<T>(scores) + first + points_[strip + i] * point_stride;
+        for (Index i = 0; i < n; ++i) rows[i] = elements<T>(scores) + first + offsets_[strip + i];
         Real* HWY_RESTRICT to = strips_ + strip * classes_;
         if constexpr (std::is_same_v<T, float> && std::is_same_v<Real, float> && n >= 4) {
           if (class_stride == 1 && classes_ >= 4) {
@@ -214,11 +238,17 @@ class AlongPoints {
     });
   }
 
-  // Where the next draw's part of the block starts, if it is contiguous and so worth fetching ahead.
+  // Whether each draw of the block is whole vectors of `Real`s, side by side.
+  [[nodiscard]] bool is_one_run(const Block& block) const {
+    const Input<3>& scores = job_.draws;
+    return scores.type == type_of<Real>() && scores.strides[2] == 1 && scores.strides[1] == classes_ &&
+           block.points.count % n == 0 && block.points.end() <= job_.points();
+  }
+
+  // Where the next draw's part of the block starts, if it is worth fetching ahead.
   [[nodiscard]] const Real* next_rows(const Block& block, Index draw) const {
     const Input<3>& scores = job_.draws;
-    const bool worthwhile = scores.type == type_of<Real>() && scores.strides[1] == classes_ &&
-                            draw + 1 < scores.shape[0] && block.points.count % n == 0;
+    const bool worthwhile = is_one_run(block) && draw + 1 < scores.shape[0];
     return worthwhile ? elements<Real>(scores) + scores.offset(draw + 1, block.points.first, 0) : means_;
   }
 
@@ -277,21 +307,28 @@ class AlongPoints {
   Real* strips_;
   Real* entropies_;
   Real* excesses_;
-  Index points_[most_block_points] = {};
+  Index points_[most_block_points];
+  Index offsets_[most_block_points];
 };
 
+// The first `abreast` slices count as one that has all their points.
 template <template <class, Scores> class Pass, Scores Kind>
-void reduce_blocks(Cpu cpu, const EntropyJob& job, Index block_points) {
+void reduce_blocks(Cpu cpu, const EntropyJob& job, Index block_points, Index abreast = 1) {
   const Index blocks = ceil_div(job.points(), block_points);
-  const Index tasks = blocks * job.slices.count();
+  const Index first_blocks = ceil_div(abreast * job.points(), block_points);
+  const Index tasks = first_blocks + blocks * (job.slices.count() - abreast);
   // Room for either layout, so that fewer classes never need more.
   const Index doubles = std::max(AlongClasses<double, Kind>::workspace(round_up(job.classes(), lanes<float>)),
-                                 AlongPoints<double, Kind>::workspace(std::min(job.classes(), few_classes)));
+                                 AlongPoints<double, Kind>::room);
   const Index room = round_up(doubles * Index{sizeof(double)}, 64);
   Scratch::Frame frame(cpu.scratch);
   auto* workspaces = frame.take<std::byte>(room * cpu.threads);
   parallel_for(cpu, tasks, [&](Index task, int worker) HWY_ATTR {
-    Block block{task / blocks, piece_of(job.points(), block_points, task % blocks), PointSet().set()};
+    const Index later = task - first_blocks;
+    Block block{later < 0 ? 0 : abreast + later / blocks,
+                later < 0 ? piece_of(abreast * job.points(), block_points, task)
+                          : piece_of(job.points(), block_points, later % blocks),
+                PointSet().set()};
     block.open >>= most_block_points - block.points.count;
     std::byte* workspace = workspaces + worker * room;
     if (!job.in_double) Pass<float, Kind>(job, reinterpret_cast<float*>(workspace))(block);
@@ -301,9 +338,12 @@ void reduce_blocks(Cpu cpu, const EntropyJob& job, Index block_points) {
 
 template <Scores Kind>
 void reduce_scores(Cpu cpu, const EntropyJob& job) {
-  if (job.classes() <= few_classes && 4 * job.points() >= job.classes()) {
-    // The block's scores and means stay in the first-level cache.
-    return reduce_blocks<AlongPoints, Kind>(cpu, job, std::min(most_block_points, 2048 / job.classes() / 16 * 16));
+  const bool shares_lanes = job.slices.shares == nullptr && job.points() < 2 * lanes<float>;
+  const Index abreast = shares_lanes ? std::max<Index>(1, job.slices.draws / job.slices.length) : 1;
+  if (job.classes() <= few_classes && 4 * job.points() * abreast >= job.classes()) {
+    // The block's scores and means stay in the first-level cache, where the rows of distant slices would collide.
+    const Index fitting = std::min(abreast > 1 ? 16 : most_block_points, most_block_scores / job.classes() / 16 * 16);
+    return reduce_blocks<AlongPoints, Kind>(cpu, job, fitting, abreast);
   }
   const Index scores_per_point = job.slices.length * job.classes();
   reduce_blocks<AlongClasses, Kind>(cpu, job, std::clamp<Index>((1 << 18) / scores_per_point, 1, most_block_points));

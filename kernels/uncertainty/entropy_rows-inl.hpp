@@ -200,8 +200,8 @@ bool settle(const EntropyJob& job, Index slice, Index point, Real total, Real al
     if (!float_suffices(job, total, aleatoric)) return false;
   }
   const bool bad = std::isnan(total + aleatoric);
-  if (bad) report_bad_scores(job, job.slices.draws_of(slice), point);
   const Index item = slice * job.points() + point;
+  if (bad) report_bad_scores(job, job.slices.draws_of(item / job.points()), item % job.points());
   write_entropy(job.outputs, item, total, bad ? not_a_number : aleatoric);
   if (const Output<2> means = job.outputs.mean; means.given()) {
     for (Index c = 0; c < job.classes(); ++c) store_real(means, bad ? not_a_number : mean[c * mean_stride], item, c);

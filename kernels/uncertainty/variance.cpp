@@ -24,11 +24,17 @@ constexpr Index rows_at_once = 4;
 
 // `Moments` for a block of points, and room to convert rows that cannot be read in place.
 struct Workspace {
-  double pivot[block_points];
-  double deviation[block_points];
-  double square[block_points];
-  double noise[block_points];
-  std::byte converted[rows_at_once][block_points * sizeof(double)];
+  static constexpr Index pitch = block_points + 56;  // Arrays a power of two apart would collide in the cache.
+  double pivot[pitch];
+  double deviation[pitch];
+  double square[pitch];
+  double noise[pitch];
+  double converted[rows_at_once][pitch];
+
+  [[nodiscard]] Moments at(Index i) const { return {pivot[i], deviation[i], square[i], noise[i]}; }
+  void set(Index i, const Moments& sums) {
+    pivot[i] = sums.pivot, deviation[i] = sums.deviation, square[i] = sums.square, noise[i] = sums.noise;
+  }
 };
 
 template <class Real>
@@ -94,14 +100,10 @@ void add_noise(const Rows<Real> rows, Index count, Workspace& sums) {
   }
 }
 
-// `points` is a whole number of vectors.
+// `points` is a whole number of vectors, whose pivots are set.
 template <class Real>
-void sum_block(const VarianceJob& job, Index slice, Range points, Workspace& sums) {
-  const Index pivot = job.mean.offset(job.slices.heaviest_of(slice), points.first);
-  convert_run(job.mean, pivot, job.mean.strides[1], points.count, sums.pivot);
+void sum_draws_as(const VarianceJob& job, Range draws, Range points, Workspace& sums) {
   for (double* sum : {sums.deviation, sums.square, sums.noise}) std::fill_n(sum, points.count, 0.0);
-
-  const Range draws = job.slices.draws_of(slice);
   for (Index draw = draws.first; draw < draws.end(); draw += rows_at_once) {
     const Range left{draw, draws.end() - draw};
     add_means(rows_of<Real>(job.mean, job.slices, left, points, sums), points.count, sums);
@@ -115,18 +117,67 @@ void sum_block(const VarianceJob& job, Index slice, Range points, Workspace& sum
   }
 }
 
-void reduce_block(const VarianceJob& job, Index slice, Range points, Workspace& sums) {
-  const Range vectors{points.first, points.count / lanes<float> * lanes<float>};
-  if (vectors.count > 0) {
-    const bool wide = job.mean.type == Type::float64 || job.noise.type == Type::float64;
-    (wide ? sum_block<double> : sum_block<float>)(job, slice, vectors, sums);
+void sum_draws(const VarianceJob& job, Range draws, Range points, Workspace& sums) {
+  const bool wide = job.mean.type == Type::float64 || job.noise.type == Type::float64;
+  (wide ? sum_draws_as<double> : sum_draws_as<float>)(job, draws, points, sums);
+}
+
+// Where points are few and rows follow each other, a run of draws counts as one draw of that many times the points.
+bool sum_in_runs(const VarianceJob& job, Range draws, Workspace& sums) {
+  constexpr Index run = lanes<float>;
+  const Index points = job.points();
+  if (points >= 4 * run || job.slices.shares != nullptr || draws.count < 4 * run || draws.first % run != 0 ||
+      draws.count % run != 0)
+    return false;
+  VarianceJob folded = job;
+  for (Input<2>* values : {&folded.mean, &folded.noise}) {
+    if (values->given() && (values->strides[0] != points || values->strides[1] != 1)) return false;
+    values->strides[0] *= run;
   }
+  for (Index i = points; i < run * points; ++i) sums.pivot[i] = sums.pivot[i - points];
+  sum_draws(folded, {draws.first / run, draws.count / run}, {0, run * points}, sums);
+  for (double* sum : {sums.deviation, sums.square, sums.noise}) {
+    for (Index half = run * points / 2; half >= points; half /= 2) {
+      for (Index i = 0; i < half; ++i) sum[i] += sum[half + i];
+    }
+  }
+  return true;
+}
+
+// With few draws, writing is most of the work, so it too runs in vectors, an output at a time.
+void write_block(const VarianceJob& job, Index slice, Range points, Workspace& sums) {
+  auto& [means, remainders, epistemic, aleatoric] = sums.converted;
+  const double weight_sum = job.slices.weight_sum(slice);
   for (Index i = 0; i < points.count; ++i) {
-    Moments moments{not_a_number, 0, 0, 0};
-    if (i < vectors.count) moments = {sums.pivot[i], sums.deviation[i], sums.square[i], sums.noise[i]};
-    if (!moments_stand(moments, job.form)) moments = checked_moments(job, slice, points.first + i);
-    write_moments(job, slice, points.first + i, moments);
+    const VarianceRow row = row_of(sums.at(i), weight_sum);
+    means[i] = row.mean, remainders[i] = row.mean_remainder, epistemic[i] = row.epistemic, aleatoric[i] = row.aleatoric;
+    sums.square[i] = row.aleatoric + row.epistemic;
   }
+  const auto write = [&](const Output<1> output, const double* values) HWY_ATTR {
+    if (!output.given()) return;
+    const auto write_as = [&]<class T>(T* first) HWY_ATTR {
+      first += output.offset(slice * job.points() + points.first);
+      for (Index i = 0; i < points.count; ++i) first[i * output.strides[0]] = static_cast<T>(values[i]);
+    };
+    output.type == Type::float64 ? write_as(reinterpret_cast<double*>(output.data))
+                                 : write_as(reinterpret_cast<float*>(output.data));
+  };
+  const VarianceSinks& to = job.outputs;
+  write(to.total, sums.square), write(to.aleatoric, aleatoric), write(to.epistemic, epistemic);
+  write(to.mean, means), write(to.mean_remainder, remainders);
+}
+
+void reduce_block(const VarianceJob& job, Index slice, Range points, Workspace& sums) {
+  const Range draws = job.slices.draws_of(slice);
+  const Index pivots = job.mean.offset(job.slices.heaviest_of(slice), points.first);
+  convert_run(job.mean, pivots, job.mean.strides[1], points.count, sums.pivot);
+  const bool in_runs = sum_in_runs(job, draws, sums);
+  const Index summed = in_runs ? points.count : points.count / lanes<float> * lanes<float>;
+  if (!in_runs && summed > 0) sum_draws(job, draws, {points.first, summed}, sums);
+  for (Index i = 0; i < points.count; ++i) {
+    if (i >= summed || !moments_stand(sums.at(i), job.form)) sums.set(i, checked_moments(job, slice, points.first + i));
+  }
+  write_block(job, slice, points, sums);
 }
 
 }  // namespace

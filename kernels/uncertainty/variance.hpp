@@ -90,16 +90,6 @@ INCERTA_HOST_DEVICE inline bool moments_stand(const Moments& sums, NoiseForm for
          sums.noise <= greatest_variance && (form != NoiseForm::log_variance || sums.noise > 1e-25);
 }
 
-INCERTA_HOST_DEVICE inline void write_moments(const VarianceJob& job, Index slice, Index point, const Moments& sums) {
-  const double weight_sum = job.slices.weight_sum(slice);
-  const double shift = sums.deviation / weight_sum;
-  const double spread = sums.square / weight_sum - shift * shift;
-  const double mean = sums.pivot + shift;
-  const Index item = slice * job.points() + point;
-  write_variance(job.outputs, item, mean, spread < 0 ? 0 : spread, sums.noise / weight_sum);
-  store_real(job.outputs.mean_remainder, shift - (mean - sums.pivot), item);
-}
-
 /// What a row of a variance summary holds.
 struct VarianceRow {
   double mean;
@@ -107,6 +97,20 @@ struct VarianceRow {
   double epistemic;
   double aleatoric;
 };
+
+INCERTA_HOST_DEVICE inline VarianceRow row_of(const Moments& sums, double weight_sum) {
+  const double shift = sums.deviation / weight_sum;
+  const double spread = sums.square / weight_sum - shift * shift;
+  const double mean = sums.pivot + shift;
+  return {mean, shift - (mean - sums.pivot), spread < 0 ? 0 : spread, sums.noise / weight_sum};
+}
+
+INCERTA_HOST_DEVICE inline void write_moments(const VarianceJob& job, Index slice, Index point, const Moments& sums) {
+  const VarianceRow row = row_of(sums, job.slices.weight_sum(slice));
+  const Index item = slice * job.points() + point;
+  write_variance(job.outputs, item, row.mean, row.epistemic, row.aleatoric);
+  store_real(job.outputs.mean_remainder, row.mean_remainder, item);
+}
 
 /// Per point: the law of total variance, over slices.
 struct FoldVariance {

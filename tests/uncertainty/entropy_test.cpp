@@ -51,7 +51,7 @@ TEST_P(Entropy, OppositeVotesAreAllIgnoranceAndCoinsAreAllNoise) {
 }
 
 TEST_P(Entropy, MatchesTheOracleAtEveryClassCount) {
-  for (const Index classes : {1, 2, 3, 4, 5, 10, 12, 13, 17, 32, 33, 64, 100, 385, 1000, 1001, 2052, 8193}) {
+  for (const Index classes : {1, 2, 3, 4, 5, 10, 12, 13, 17, 32, 33, 64, 96, 97, 385, 1000, 1001, 2052, 8193}) {
     const std::vector<float> logits = normals(3 * (classes < 200 ? 37 : 2) * classes, 1, 2);
     expect_right(ctx, logits, 3, classes);
     expect_right(ctx, softmax(logits, classes), 3, classes, Scores::probabilities);
@@ -75,6 +75,17 @@ TEST_P(Entropy, ManyDrawsAreSlicedAndBlended) {
   expect_right(ctx, normals(1500 * 2 * 3, 2), 1500, 3);
   expect_right(ctx, normals(1100 * 40, 3), 1100, 40, Scores::logits, uneven_weights(1100, 4));
   expect_right(ctx, similar_draws(1100, 6, 2, 1e-4, 5), 1100, 3);
+}
+
+TEST_P(Entropy, FewPointsShareTheirLanesAmongSlices) {
+  for (const auto& [points, classes] : {std::pair{1, 2}, {3, 3}, {16, 2}, {5, 11}}) {
+    constexpr Index draws = 3 * 512 + 7;
+    std::vector<float> logits = normals(draws * points * classes, 8, 3);
+    expect_right(ctx, logits, draws, classes);
+    logits[(1100 * points + points - 1) * classes + 1] = NAN;
+    EXPECT_EQ(error_of([&, classes = classes] { split(ctx, logits, draws, classes, Scores::logits); }),
+              "NaN at draw 1100, point " + std::to_string(points - 1) + ", class 1");
+  }
 }
 
 TEST_P(Entropy, ErrorDoesNotGrowWithTheClasses) {

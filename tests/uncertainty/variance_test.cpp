@@ -57,6 +57,18 @@ TEST_P(Variance, MatchesTheOracleOnGeneratedCases) {
   });
 }
 
+TEST_P(Variance, ManyDrawsOfFewPointsMatchTheOracle) {
+  constexpr Index draws = 512 + 64;
+  for (const Index points : {1, 3, 15, 31}) {
+    const auto means = normals(draws * points, 3);
+    auto variances = positive(draws * points, 4);
+    expect_variances(split(ctx, means, variances, draws),
+                     oracle::variance(as_doubles(means), as_doubles(variances), draws));
+    variances[530 * points] = -1;
+    EXPECT_THAT(error_of([&] { split(ctx, means, variances, draws); }), HasSubstr("draw 530, point 0"));
+  }
+}
+
 TEST_P(Variance, SurvivesLargeOffsetsAndOutlyingDraws) {
   constexpr Index draws = 1300;
   constexpr Index points = 20;
