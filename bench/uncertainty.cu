@@ -65,9 +65,24 @@ struct Parts {
   }
 };
 
-void add_entropy(Backend backend, Index draws, Index points, Index classes, Index calls = 1) {
+// Where a workload is listed. Those of awkward shapes have no peers.
+struct Listing {
+  bool awkward = false;
+  std::string suffix{};
+
+  void add(const std::string& family, Backend backend, const std::vector<Index>& shape,
+           const std::function<Workload(Context&)>& prepare, Checks checks = Checks::immediate) const {
+    std::string name;
+    for (const Index size : shape) name += (name.empty() ? "" : "x") + std::to_string(size);
+    bench::add(awkward ? "awkward" : family, backend, (awkward ? family + "-" : "") + name + suffix, prepare, checks);
+  }
+};
+
+void add_entropy(Backend backend, Index draws, Index points, Index classes, const Listing& listing = {},
+                 Noise noise = {1, 3}, Index calls = 1) {
+  noise.period = points * classes;
   const auto prepare = [=](Context& ctx) {
-    const auto logits = generate<3>(ctx, {draws, points, classes}, {1, 3, points * classes});
+    const auto logits = generate<3>(ctx, {draws, points, classes}, noise);
     const auto out = std::make_shared<Parts>(ctx, points);
     const auto run = [=, &ctx] {
       for (Index call = 0; call < calls; ++call)
@@ -78,13 +93,11 @@ void add_entropy(Backend backend, Index draws, Index points, Index classes, Inde
     out->require_last(ctx, oracle::entropy(last_point(ctx, *logits), draws, classes, true));
     return Workload{run, 4.0 * static_cast<double>(calls * logits->size()), 0, {{"calls", static_cast<double>(calls)}}};
   };
-  const std::string shape = std::to_string(draws) + "x" + std::to_string(points) + "x" + std::to_string(classes);
-  add("entropy", backend, shape + (calls > 1 ? "-deferred" : ""), prepare,
-      calls > 1 ? Checks::deferred : Checks::immediate);
+  listing.add("entropy", backend, {draws, points, classes}, prepare, calls > 1 ? Checks::deferred : Checks::immediate);
 }
 
-void add_variance(Backend backend, Index draws, Index points) {
-  add("variance", backend, std::to_string(draws) + "x" + std::to_string(points), [=](Context& ctx) {
+void add_variance(Backend backend, Index draws, Index points, const Listing& listing = {}) {
+  listing.add("variance", backend, {draws, points}, [=](Context& ctx) {
     const auto means = generate<2>(ctx, {draws, points}, {});
     const auto variances = generate<2>(ctx, {draws, points}, {.positive = true});
     const auto out = std::make_shared<Parts>(ctx, points);
@@ -97,8 +110,8 @@ void add_variance(Backend backend, Index draws, Index points) {
   });
 }
 
-void add_predict(Backend backend, const Network& network, Index draws, Index points, const std::string& suffix) {
-  add("predict", backend, std::to_string(draws) + "x" + std::to_string(points) + suffix, [=](Context& ctx) {
+void add_predict(Backend backend, const Network& network, Index draws, Index points, const Listing& listing = {}) {
+  listing.add("predict", backend, {draws, points}, [=](Context& ctx) {
     const float scale = network.widths.size() == 3 ? 0.3F : 1 / std::sqrt(static_cast<float>(network.widths[1]));
     const auto weights = generate<2>(ctx, {draws, network.parameter_count()}, {scale});
     const auto inputs = generate<2>(ctx, {points, network.widths.front()}, {});
@@ -121,14 +134,23 @@ void add_uncertainty(Backend backend) {
   add_entropy(backend, 32, 4096, 1000);
   add_entropy(backend, 100, 100'000, 10);
   add_variance(backend, 256, 500'000);
-  add_predict(backend, {{8, 50, 2}}, 256, 100'000, "");
+  add_predict(backend, {{8, 50, 2}}, 256, 100'000);
+  const Listing awkward{.awkward = true};
+  for (const Index classes : {2, 3, 17, 50, 50'000}) add_entropy(backend, 32, 1'000'000 / classes, classes, awkward);
+  add_entropy(backend, 1'000'000, 1, 10, awkward);
+  add_entropy(backend, 8, 1, 10, awkward);
+  add_entropy(backend, 32, 100'000, 10, {true, "-confident"}, {1, 30});
+  add_entropy(backend, 32, 100'000, 10, {true, "-alike"}, {1e-3F, 3});
+  add_variance(backend, 1'000'000, 1, awkward);
+  add_variance(backend, 5, 4'000'000, awkward);
+  add_predict(backend, {{8, 50, 2}}, 50'000, 1, awkward);
   if (backend == Backend::cpu) return;
   add_entropy(backend, 32, 32'768, 1000);
   add_entropy(backend, 100, 1'000'000, 10);
-  add_entropy(backend, 8, 32, 1000, 1000);
+  add_entropy(backend, 8, 32, 1000, {.suffix = "-deferred"}, {1, 3}, 1000);
   add_variance(backend, 256, 2'000'000);
-  add_predict(backend, {{8, 50, 50, 2}}, 256, 100'000, "-deep");
-  add_predict(backend, {{64, 512, 512, 2}}, 64, 10'000, "-wide");
+  add_predict(backend, {{8, 50, 50, 2}}, 256, 100'000, {.suffix = "-deep"});
+  add_predict(backend, {{64, 512, 512, 2}}, 64, 10'000, {.suffix = "-wide"});
 }
 
 }  // namespace incerta::bench
