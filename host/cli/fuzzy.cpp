@@ -43,7 +43,10 @@ std::vector<double> evaluate_system(Run& run, const FuzzyFlags& flags, const Fuz
       [&](const Input<2>& rows, const Output<2>& results) { system.evaluate(run.context(), rows, results, &held); },
       [&](const std::vector<double>& row) { return system.explain(row); },
       flags.explain};
-  for (const std::string& input : inputs) job.columns.push_back(table.column(input, "the input of that name"));
+  for (const FuzzyVariable& input : system.model().inputs) {
+    job.columns.push_back(table.column(input.name, "the input of that name"));
+    if (!input.range || input.range->greatest > 1) job.not_shares.push_back(job.columns.back());
+  }
   for (const FuzzyOutput& output : system.model().outputs) job.outputs.push_back(output.variable.name);
   return evaluate_rows(run, table, job);
 }

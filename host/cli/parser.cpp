@@ -7,6 +7,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "host/io/byte_stream.hpp"
 #include "host/io/output_file.hpp"
 #include "host/io/refuse.hpp"
 #include "host/io/words.hpp"
@@ -15,13 +16,14 @@
 namespace incerta::cli {
 namespace {
 
-// A count may be written as 1e6.
+// A count may be written as 1e6, but not as 10.000, which could be either size.
 template <class Number>
 std::optional<Number> number_in(const std::string& word) {
   const auto plain = io::parse_number<Number>(word);
   const double real = io::parse_number<double>(word).value_or(0.5);
   const double largest = sizeof(Number) < 8 ? 2e9 : 1e15;
-  if (plain || real != std::floor(real) || std::fabs(real) > largest) return plain;
+  if (plain || word.find_first_of("eE") == std::string::npos || real != std::floor(real) || std::fabs(real) > largest)
+    return plain;
   return static_cast<Number>(real);
 }
 
@@ -100,10 +102,7 @@ void require_usable_files(const Command& command, const CommonFlags& common) {
       inputs.insert(inputs.end(), many->paths->begin(), many->paths->end());
     if (const auto* output = std::get_if<OutputPath>(&flag.value)) outputs.push_back(*output->path);
   }
-  for (const std::string& input : inputs) {
-    if (common.place.communicator->size() > 1 && (input == "-" || fs::is_other(input)))
-      io::refuse(input, "several ranks cannot share a pipe; give a file");
-  }
+  io::require_shareable(inputs, common.place.communicator->size());
   if (common.output == "-" && common.json) throw UsageError("--json and -o - cannot share standard output");
   for (const std::string& output : outputs) {
     if (output.empty()) continue;

@@ -19,7 +19,12 @@ std::vector<double> numbers_of_batch(const io::DataTable& table, const RowsJob& 
     if (column < 0) continue;
     if (marks[input] != ',') marks[input] = io::decimal_mark_of(table, column);
     const std::vector<double> numbers = io::numbers_in(table, column, marks[input]);
+    const bool takes_shares = std::ranges::count(job.not_shares, column) == 0;
     for (Index row = 0; row < table.rows(); ++row) {
+      if (!takes_shares && table.cell(row, column).ends_with('%')) {
+        io::refuse(table.place(row, column), "{} may mean {:g} or {:g}; save the column without the sign",
+                   io::shown(table.cell(row, column)), 100 * numbers[row], numbers[row]);
+      }
       if (job.are_certainties && table.cell(row, column).empty()) continue;
       if (!(std::fabs(numbers[row]) <= (job.are_certainties ? 1 : HUGE_VAL))) {
         io::refuse(table.place(row, column), "{} is not a number{}", io::shown(table.cell(row, column)),

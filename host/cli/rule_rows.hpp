@@ -24,6 +24,8 @@ struct RowsJob {
   std::function<Explanation(const std::vector<double>& row)> explain;
   /// From 1.
   std::optional<Index> explained_row;
+  /// The columns of inputs that go beyond 1, where 70% could be 70 or 0.7.
+  std::vector<Index> not_shares{};
 };
 
 /// Writes the results and the summary. Returns the row that was explained, if any.

@@ -10,7 +10,7 @@ Run::Run(const CommonFlags& flags)
     : flags_(flags),
       context_(Context::cpu({.threads = flags.threads != 0 ? flags.threads : flags.place.threads})),
       threads_(context_.threads()) {
-  if (flags.backend == "cuda") context_ = Context::cuda({.device = flags.place.device()});
+  if (flags.backend == "cuda") context_ = Context::cuda({.device = flags.place.device(), .make_current = true});
   if (!flags.output.empty() && leads()) table_.emplace(flags.output, threads_, flags.verbatim);
   enter(Phase::read);
 }
@@ -19,7 +19,8 @@ Run::~Run() { clear_progress(); }
 
 void Run::prefer_gpu() {
   if (flags_.backend != "auto") return;
-  if (Context::automatic().backend() == Backend::cuda) context_ = Context::cuda({.device = flags_.place.device()});
+  Context best = Context::automatic({.device = flags_.place.device(), .make_current = true});
+  if (best.backend() == Backend::cuda) context_ = std::move(best);
 }
 
 void Run::where_it_fits(std::string_view what, bool large, const std::function<void()>& work) {

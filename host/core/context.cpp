@@ -39,12 +39,12 @@ Context::Context(Context&& other) noexcept = default;
 Context& Context::operator=(Context&& other) noexcept = default;
 Context::~Context() = default;
 
-Context Context::automatic() {
+Context Context::automatic(const CudaOptions& on_gpu, const CpuOptions& on_cpu) {
   try {
-    return cuda();
+    return cuda(on_gpu);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::unavailable) throw;
-    return cpu();
+    return cpu(on_cpu);
   }
 }
 
@@ -61,6 +61,9 @@ Context Context::cuda([[maybe_unused]] const CudaOptions& options) {
   auto state = std::make_unique<State>(make_device_allocator(device, options.stream, options.allocator), options.checks,
                                        device, options.stream);
   state->gpu = describe_device(device);
+  CurrentDevice current(device);
+  current.require();
+  if (options.make_current) current.keep();
   require_usable(device);
   return Context(std::move(state));
 #else

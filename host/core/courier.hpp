@@ -36,15 +36,16 @@ class Courier {
   /// MPI knows nothing of streams, so the stream is drained before, and its copies after.
   template <std::same_as<Cuda> Backend>
   void exchange(Backend cuda, Device device) {
-    if (communicator_.takes_device_memory()) return wait(cuda), communicator_.exchange(sends, receives, device);
+    const bool on_device = communicator_.takes_device_memory();
     const auto repeats = [&](std::size_t peer) {
       return peer > 0 && sends[peer].data() == sends[peer - 1].data() && sends[peer].size() == sends[peer - 1].size();
     };
     std::size_t bytes = 0;
     for (std::size_t peer = 0; peer < sends.size(); ++peer)
       bytes += (repeats(peer) ? 0 : sends[peer].size()) + receives[peer].size();
-    if (bytes > pinned_.size()) pinned_ = Buffer(make_pinned_allocator(), bytes);
-    std::byte* next = pinned_.data();
+    if (bytes > staged_.size())
+      staged_ = Buffer(on_device ? make_shareable_allocator() : make_pinned_allocator(), bytes);
+    std::byte* next = staged_.data();
     Communicator::Sends outward;
     Communicator::Receives inward;
     for (std::size_t peer = 0; peer < sends.size(); ++peer) {
@@ -53,7 +54,7 @@ class Courier {
       next += inward.emplace_back(next, receives[peer].size()).size();
     }
     wait(cuda);
-    communicator_.exchange(outward, inward);
+    communicator_.exchange(outward, inward, on_device ? device : host);
     for (std::size_t peer = 0; peer < sends.size(); ++peer)
       copy_bytes(cuda, inward[peer].data(), receives[peer].data(), inward[peer].size());
     wait(cuda);
@@ -61,7 +62,7 @@ class Courier {
 
  private:
   Communicator& communicator_;
-  Buffer pinned_;
+  Buffer staged_;
 };
 
 }  // namespace incerta

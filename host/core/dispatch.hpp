@@ -40,6 +40,7 @@ decltype(auto) dispatch(Context& ctx, Step&& step) {
 #if INCERTA_WITH_CUDA
   if (state.device != host) {
     const CurrentDevice current(state.device);
+    current.require();
     return step(Cuda{state.scratch, state.stream, state.gpu.multiprocessors, state.blas});
   }
 #endif

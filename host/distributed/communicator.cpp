@@ -35,7 +35,11 @@ void Communicator::check_in(const Error* failure, bool leaving) {
   do {
     gather_bytes(&own, sizeof own, all.data());
     const Index first = std::ranges::find(all, 1, &Standing::failed) - all.begin();
-    if (first == size()) break;
+    if (first == size()) {
+      if (std::ranges::count(all, own.leaving, &Standing::leaving) == size()) break;
+      if (!theirs) theirs.emplace(ErrorCode::invalid_argument, "some ranks made a collective call that others did not");
+      continue;
+    }
     FailureNote note{};
     Sends sends(size());
     Receives receives(size());
@@ -83,7 +87,6 @@ void Communicator::exchange(const Sends& sends, const Receives& receives, Device
   Sends outward = sends;
   Receives inward = receives;
   outward[rank()] = {}, inward[rank()] = {};
-  for (const auto& bytes : outward) bytes_sent_ += std::ssize(bytes);
   check_in();
   transfer(outward, inward, device);
 }

@@ -58,8 +58,7 @@ int MpiCommunicator::threads() const {
 }
 
 Context MpiCommunicator::context() const {
-  return Context::automatic().backend() == Backend::cuda ? Context::cuda({.device = device()})
-                                                         : Context::cpu({.threads = threads()});
+  return Context::automatic({.device = device(), .make_current = true}, {.threads = threads()});
 }
 
 // MPI counts in int, and delivers the messages between two ranks in order, so the pieces need no tags.

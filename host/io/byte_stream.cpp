@@ -7,6 +7,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "host/io/refuse.hpp"
 
@@ -76,6 +77,14 @@ class Zstd final : public ByteStream::Decoder {
 };
 
 }  // namespace
+
+bool is_pipe(const std::string& path) { return path == "-" || std::filesystem::is_other(path); }
+
+void require_shareable(const std::vector<std::string>& paths, int ranks) {
+  for (const std::string& path : paths) {
+    if (ranks > 1 && is_pipe(path)) refuse(path, "several ranks cannot share a pipe; give a file");
+  }
+}
 
 ByteStream::ByteStream(const std::string& path)
     : name_(path == "-" ? "standard input" : path),

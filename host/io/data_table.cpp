@@ -156,6 +156,10 @@ bool DataTable::next_batch() {
     if (rows() % 4096 == 0 && reading_.progress) reading_.progress(file_->bytes().progress());
   }
   if (!has_more_) drop_totals();
+  if (const Index line = unread_->comment_like_a_row(); !has_more_ && line > 0 && reading_.notice) {
+    reading_.notice(fmt::format(
+        "{}, line {}: this was passed over as a comment; if it is a row, put its first cell in quotes", path_, line));
+  }
   return !rows_.empty();
 }
 

@@ -25,7 +25,7 @@ class MemoryBudget {
   // Refuses if `certain` edges do not fit, and then names the need of `likely` ones.
   void require(std::string_view name, double certain, double likely) const {
     if (needed(certain) <= available_) return;
-    refuse(name, "a graph of {}{:.3g} edges needs {:.1f} GB of memory or more, but {:.1f} GB is free",
+    refuse(name, "a graph of {}{:.3g} edges needs {:.3g} GB of memory or more, but {:.3g} GB is free",
            expected_.nodes > 0 ? fmt::format("{} nodes and ", expected_.nodes) : "about ", likely, needed(likely) / 1e9,
            available_ / 1e9);
   }

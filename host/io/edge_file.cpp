@@ -214,6 +214,7 @@ EdgeFile read_edges(TextFile& text, const EdgeOptions& options, const Reading& r
 EdgeFile read_edges(const std::vector<std::string>& paths, const EdgeOptions& options, const Reading& reading) {
   const std::vector<std::string> files = files_of(paths);
   const int ranks = reading.communicator->size();
+  require_shareable(files, ranks);
   if (files.size() == 1) {
     TextFile text(files[0]);
     return read_edges(text, options, reading);

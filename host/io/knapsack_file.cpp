@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 #include <span>
 
 #include "host/io/cell_values.hpp"
@@ -170,8 +169,7 @@ KnapsackFile from_numbers(const std::vector<double>& numbers, bool starts_with_p
 }  // namespace
 
 KnapsackFile read_knapsack(const std::string& path, const KnapsackRequest& request, const Reading& reading) {
-  if (path == "-" || std::filesystem::is_other(path))
-    refuse(path, "must be a file, since its layout is found by a first reading");
+  if (is_pipe(path)) refuse(path, "must be a file, since its layout is found by a first reading");
   TextFile text(path);
   TextRows rows(text);
   std::vector<double> numbers;

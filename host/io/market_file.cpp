@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 #include <numeric>
 
 #include "host/io/cell_values.hpp"
@@ -77,6 +76,17 @@ std::optional<Index> column_of_dates(const DataTable& table) {
   return std::nullopt;
 }
 
+// From 0 or 1, down or up the table.
+bool counts_rows(const DataTable& table, Index column) {
+  const Index last = table.rows() - 1;
+  const bool falls = parse_id(table.cell(0, column)) > parse_id(table.cell(last, column));
+  const auto count_at = [&](Index row) { return parse_number<Index>(table.cell(falls ? last - row : row, column)); };
+  const Index first = count_at(0) == 0 ? 0 : 1;
+  Index row = 0;
+  while (row <= last && count_at(row) == first + row) ++row;
+  return row > last;
+}
+
 History history_in(const DataTable& table, const MarketRequest& request, const Reading& reading) {
   if (table.find("open") && table.find("close"))
     refuse(table.path(), "holds one asset's open and close, but each column must be an asset");
@@ -87,6 +97,10 @@ History history_in(const DataTable& table, const MarketRequest& request, const R
   for (Index column = 0; column < table.columns(); ++column) {
     // R and pandas write their row numbers without a name.
     if (ignored[column] || column == dates || (column == 0 && table.names()[0].empty())) continue;
+    if (counts_rows(table, column)) {
+      reading.notice(fmt::format("the column {} counts the rows, so it is not an asset", shown(table.names()[column])));
+      continue;
+    }
     history.columns.push_back(column);
     history.values.push_back(numbers_in(table, column, decimal_mark_of(table, column)));
   }
@@ -173,8 +187,7 @@ MarketFile read_history(const std::string& path, const MarketRequest& request, c
 }  // namespace
 
 MarketFile read_market(const std::string& path, const MarketRequest& request, const Reading& reading) {
-  if (path == "-" || std::filesystem::is_other(path))
-    refuse(path, "must be a file, since its layout is found by a first reading");
+  if (is_pipe(path)) refuse(path, "must be a file, since its layout is found by a first reading");
   TextFile text(path);
   TextRows rows(text);
   if (!rows.next()) refuse(text.name(), "is empty");

@@ -40,7 +40,7 @@ Banner take_banner(TextFile& text) {
   Banner banner;
   says_first(1, {"matrix"});
   banner.array = says_first(2, {"array", "coordinate"});
-  banner.pattern = says_first(3, {"pattern", "real", "integer", "double"}) && !banner.array;
+  banner.pattern = says_first(3, {"pattern", "real", "integer", "unsignedinteger", "double"}) && !banner.array;
   banner.symmetric = says_first(4, {"symmetric", "general"});
 
   Rows rows(text.head(), {}, text.name());
@@ -107,6 +107,14 @@ void place_values(const Banner& banner, bool weighted, EdgeFile& file) {
   }
 }
 
+// The format allows only the lower triangle. The upper alone means the same.
+bool lists_both_triangles(Communicator& ranks, const EdgeFile& file) {
+  const auto sources = file.sources.values();
+  const auto targets = file.targets.values();
+  const bool has_lower = ranks.any(!std::ranges::equal(sources, targets, std::less_equal()));
+  return ranks.any(!std::ranges::equal(sources, targets, std::greater_equal())) && has_lower;
+}
+
 }  // namespace
 
 bool is_matrix_market(std::string_view head) {
@@ -142,6 +150,11 @@ EdgeFile read_matrix_market(TextFile& text, const EdgeOptions& options, const Re
     refuse(text.name(), "holds {} entries, but its size line says {}", held, banner.entries);
   }
   if (banner.array && reads) place_values(banner, weighted, file);
+  if (banner.symmetric && lists_both_triangles(ranks, file)) {
+    reading.notice(text.name() +
+                   ": it is symmetric, but lists entries on both sides of the diagonal. Each is mirrored, so one that "
+                   "is listed twice counts twice");
+  }
   file.ids = NodeIds::counting_from_one(nodes);
   return file;
 }

@@ -1,9 +1,9 @@
 #include "host/io/rows.hpp"
 
-#include "host/io/cell_values.hpp"
-
 #include <algorithm>
 #include <utility>
+
+#include "host/io/cell_values.hpp"
 
 namespace incerta::io {
 namespace {
@@ -31,6 +31,20 @@ bool has_only_decimal_commas(std::string_view line) {
     if (at == 0 || at + 1 == line.size() || !is_digit(line[at - 1]) || !is_digit(line[at + 1])) return false;
   }
   return true;
+}
+
+// The first field such as 1.200, or else nothing.
+std::string_view grouped_digits_in(std::string_view text) {
+  constexpr std::string_view ends = " \t;|\"\r\n";
+  for (std::size_t at = 0; (at = text.find('.', at)) != npos;) {
+    const std::size_t first = text.find_last_of(ends, at) + 1;
+    const std::size_t end = std::min(text.size(), text.find_first_of(ends, at));
+    if (at - first <= 3 && end - at == 4 && parse_id(text.substr(first, at - first)) > 0U &&
+        std::ranges::all_of(text.substr(at + 1, 3), is_digit))
+      return text.substr(first, end - first);
+    at = end;
+  }
+  return {};
 }
 
 }  // namespace
@@ -169,6 +183,9 @@ bool Rows::next() {
     line_ = unread_.substr(0, length_until(unread_, is_line_break));
     const bool comment = is_comment(line_, dialect_);
     if (!comment) split(unread_);
+    if (comment && comment_like_a_row_ == 0 && fields_.size() > 1 && dialect_.separator != ' ' &&
+        std::ranges::count(line_, dialect_.separator) + 1 >= std::ssize(fields_))
+      comment_like_a_row_ = line_number_;
     take_line(unread_);
     if (!comment &&
         (!fields_.empty() || (dialect_.keeps_blank_rows && line_.find_first_not_of(' ') != std::string_view::npos)))
@@ -177,8 +194,20 @@ bool Rows::next() {
   return false;
 }
 
+double Rows::amount(std::size_t index, std::string_view what) const {
+  if (!lacks_grouped_digits_ && field(index).find(',') != npos) {
+    if (const std::string_view grouped = grouped_digits_in(text_); !grouped.empty()) {
+      refuse_line("{} has a decimal comma, so {} elsewhere may be grouped thousands; save the file without grouping",
+                  shown(field(index)), shown(grouped));
+    }
+    lacks_grouped_digits_ = true;
+  }
+  return amount_in(field(index), what, name_, line_number_);
+}
+
 void Rows::continue_with(std::string_view text) {
-  unread_ = text;
+  text_ = unread_ = text;
+  lacks_grouped_digits_ = false;
   unescaped_.clear();
 }
 

@@ -46,7 +46,7 @@ class Rows {
   Rows() = default;
   /// The text and the name must outlast the rows.
   Rows(std::string_view text, Dialect dialect, std::string_view name, Index lines_before = 0)
-      : unread_(text), dialect_(dialect), name_(name), lines_read_(lines_before) {}
+      : text_(text), unread_(text), dialect_(dialect), name_(name), lines_read_(lines_before) {}
 
   /// Moves to the next row. False at the end.
   bool next();
@@ -56,10 +56,8 @@ class Rows {
   [[nodiscard]] std::string_view field(std::size_t index) const { return index < fields_.size() ? fields_[index] : ""; }
   /// The row's first line as it stands in the text.
   [[nodiscard]] std::string_view line() const { return line_; }
-  /// As `amount_in`.
-  [[nodiscard]] double amount(std::size_t index, std::string_view what) const {
-    return amount_in(field(index), what, name_, line_number_);
-  }
+  /// As `amount_in`. Refuses a decimal comma in a text that also has a field such as 1.200.
+  [[nodiscard]] double amount(std::size_t index, std::string_view what) const;
 
   /// For a faster parser that takes some lines itself.
   [[nodiscard]] std::string_view unread() const { return unread_; }
@@ -69,6 +67,8 @@ class Rows {
   }
 
   [[nodiscard]] Index lines_read() const { return lines_read_; }
+  /// The line of the first comment below a row that has as many fields, or 0.
+  [[nodiscard]] Index comment_like_a_row() const { return comment_like_a_row_; }
   [[nodiscard]] const Dialect& dialect() const { return dialect_; }
   [[nodiscard]] std::string_view name() const { return name_; }
   void allow_marks() { dialect_.marks_are_text = true; }
@@ -87,11 +87,14 @@ class Rows {
   void split(std::string_view& text);
   bool take_quoted(std::string_view& text);
 
+  std::string_view text_;
   std::string_view unread_;
   Dialect dialect_;
   std::string_view name_;
   Index lines_read_ = 0;
   Index line_number_ = 0;
+  Index comment_like_a_row_ = 0;
+  mutable bool lacks_grouped_digits_ = false;
   std::string_view line_;
   Fields fields_;
   std::forward_list<std::string> unescaped_;

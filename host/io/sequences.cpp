@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <unordered_map>
 
+#include "host/io/cell_values.hpp"
 #include "host/io/headings.hpp"
 #include "host/io/text_file.hpp"
 
@@ -92,7 +94,11 @@ Sequences read_lines(TextRows& rows, Header header) {
       header = Header::present;
       first_column = 1;  // After a row index.
     }
-    if (at_top && header == Header::present) continue;
+    if (at_top && header == Header::present) {
+      const std::string heading = lower_case(rows.field(0));
+      if (heading == "id" || heading.ends_with("_id") || heading.ends_with(" id")) first_column = 1;
+      continue;
+    }
     std::size_t end = rows.fields().size();
     while (end > 1 && is_missing(rows.field(end - 1))) --end;
     for (std::size_t column = first_column; column < end; ++column) {
@@ -117,6 +123,27 @@ Sequences read_lines(TextRows& rows, Header header) {
   return sequences;
 }
 
+// Whether the first column of year-month-day dates only ever falls within a sequence, as in an export of the newest
+// first.
+class DateWatch {
+ public:
+  void add(std::string_view sequence, const Fields& row) {
+    const auto date = std::ranges::find_if(
+        row, [](std::string_view cell) { return cell.size() >= 7 && cell[4] == '-' && is_date(cell); });
+    if (rises_ || date == row.end()) return;
+    std::string& last = last_of_[std::string(sequence)];
+    rises_ = !last.empty() && *date > last;
+    falls_ = falls_ || *date < last;
+    last = *date;
+  }
+  [[nodiscard]] bool runs_backward() const { return falls_ && !rises_; }
+
+ private:
+  std::unordered_map<std::string, std::string> last_of_;
+  bool rises_ = false;
+  bool falls_ = false;
+};
+
 Sequences read_table(TextRows& rows, const SequenceOptions& options) {
   const auto column_headed = [&](const std::string& name) {
     return column_named(rows.fields(), name).value_or(rows.fields().size());
@@ -134,13 +161,17 @@ Sequences read_table(TextRows& rows, const SequenceOptions& options) {
 
   WordList states;
   WordList groups;
+  DateWatch dates;
   const std::size_t width = rows.fields().size();
   for (rows.allow_marks(); rows.next();) {
     if (rows.fields().size() > width)
       rows.refuse_line("there are {} fields here, but {} above", rows.fields().size(), width);
     states.add(word_in(rows, state_column));
     if (grouped) groups.add(word_in(rows, group_column));
+    dates.add(grouped ? rows.field(group_column) : "", rows.fields());
   }
+  if (dates.runs_backward())
+    refuse(rows.name(), "its dates run from the newest, so each step would be reversed; sort the rows by date");
   if (states.size() < 2) refuse(rows.name(), "has no step from one state to another");
   Sequences sequences{states.finish(), states.handles, {0, states.size()}};
   if (!grouped) return sequences;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <utility>
 
 #include "host/io/in_order.hpp"
@@ -34,6 +35,18 @@ bool needs_quotes(std::string_view text) {
 std::string dtype_of(const Column& column) {
   if (column.holds == Column::Holds::text) return fmt::format("'|S{}'", column.widest);
   return column.holds == Column::Holds::reals ? "'<f8'" : "'<u8'";
+}
+
+// It is JSON's string, but for characters past U+FFFF, which JSON writes as two halves.
+std::string python_literal(const std::string& name) {
+  std::string text = nlohmann::json(name).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+  const auto unit_at = [&](std::size_t at) { return std::stoi(text.substr(at + 2, 4), nullptr, 16); };
+  for (std::size_t at = 0; (at = text.find('\\', at)) != std::string::npos; at += 2) {
+    if (text[at + 1] == 'u' && unit_at(at) >> 10 == 0xD800 >> 10)
+      text.replace(at, 12,
+                   fmt::format("\\U{:08x}", 0x10000 + ((unit_at(at) & 0x3FF) << 10 | (unit_at(at + 6) & 0x3FF))));
+  }
+  return text;
 }
 
 }  // namespace
@@ -103,11 +116,13 @@ void TableWriter::start(std::vector<Column> columns, std::optional<Index> rows) 
     return file_.write(npy_header("'<f8'", {rows.value_or(0), std::ssize(columns_)}));
   }
   std::string fields;
+  std::set<std::string> names;
   for (Column& column : columns_) {
     column.widest = std::max<std::size_t>(column.widest, 1);
-    // A JSON string is also a Python literal.
-    const std::string name = nlohmann::json(column.name).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
-    fields += fmt::format("({}, {}), ", name, dtype_of(column));
+    if (!names.insert(column.name).second)
+      refuse("the .npy output", "two columns are named {}, which NumPy cannot load; write CSV instead",
+             shown(column.name));
+    fields += fmt::format("({}, {}), ", python_literal(column.name), dtype_of(column));
   }
   file_.write(npy_header("[" + fields + "]", {rows.value_or(0)}));
 }

@@ -31,7 +31,9 @@ std::optional<double> parse_real(std::string_view text) {
 }
 
 double amount_in(std::string_view text, std::string_view what, std::string_view file, std::int64_t line) {
-  const auto number = parse_real(text);
+  const bool per_cent = text.ends_with('%');
+  auto number = parse_real(text.substr(0, text.size() - (per_cent ? 1 : 0)));
+  if (number && per_cent) *number /= 100;
   if (number && *number >= 0 && *number <= 1e290) return *number;
   const std::string place = fmt::format("{}, line {}", file, line);
   if (text.empty()) refuse(place, "the {} is missing", what);

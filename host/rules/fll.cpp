@@ -53,6 +53,7 @@ class FllReader {
 
   void start_section(Section section, std::string name) {
     end_section();
+    if (name.size() > 2 && name.starts_with('"') && name.ends_with('"')) name = name.substr(1, name.size() - 2);
     section_ = section;
     keys_seen_.clear();
     enabled_ = true;

@@ -86,9 +86,6 @@ class INCERTA_API Communicator {
     return all;
   }
 
-  /// What `exchange` has sent to other ranks so far.
-  [[nodiscard]] Index bytes_sent() const { return bytes_sent_; }
-
  protected:
   /// These two are all that a transport supplies. A rank's own entry is empty.
   virtual void transfer(const Sends& /*sends*/, const Receives& /*receives*/, Device /*device*/) {}
@@ -99,7 +96,6 @@ class INCERTA_API Communicator {
   void check_in(const Error* failure = nullptr, bool leaving = false);
   std::vector<std::size_t> lengths_coming(const Sends& sends);
 
-  Index bytes_sent_ = 0;
   /// The calls of `together` that this rank is within.
   int depth_ = 0;
 };

@@ -47,6 +47,9 @@ struct CudaOptions {
   Stream stream = nullptr;
   Checks checks = Checks::immediate;
   std::shared_ptr<Allocator> allocator{};
+  /// Calls leave the thread's current device as they found it, and CUDA takes memory on that one too. A program with no
+  /// device of its own avoids that by making this one current.
+  bool make_current = false;
 };
 
 /// Bytes of working memory.
@@ -59,8 +62,8 @@ struct ScratchSize {
 /// separate contexts share nothing.
 class INCERTA_API Context {
  public:
-  /// The first CUDA device if this build can use it, and otherwise the CPU.
-  static Context automatic();
+  /// That CUDA device, by default the first, if this build can use it, and otherwise the CPU.
+  static Context automatic(const CudaOptions& on_gpu = {}, const CpuOptions& on_cpu = {});
   static Context cpu(const CpuOptions& options = {});
   /// Throws `unavailable` where there is no such device, or this build cannot use it.
   static Context cuda(const CudaOptions& options = {});

@@ -10,7 +10,9 @@
 namespace incerta {
 
 /// The ranks of an MPI communicator. The caller initialises MPI, for MPI_THREAD_FUNNELED or more, and finalises it
-/// after this has ended. Making and ending one are collective.
+/// after this has ended. Making and ending one are collective. Use it from a thread that may call MPI. A failure of MPI
+/// itself goes to the error handler of the caller's communicator, which by default aborts; if that returns, it is
+/// thrown.
 class INCERTA_API MpiCommunicator : public Communicator {
  public:
   /// It works on a duplicate, so its messages never meet the caller's. Longer ones than `longest_message` bytes are
@@ -27,7 +29,7 @@ class INCERTA_API MpiCommunicator : public Communicator {
   [[nodiscard]] int device() const;
   /// Those that this process may use, but no more than its share of the machine's.
   [[nodiscard]] int threads() const;
-  /// On that GPU if there is one, and otherwise on those threads.
+  /// On that GPU if there is one, which becomes the thread's current device, and otherwise on those threads.
   [[nodiscard]] Context context() const;
 
  protected:

@@ -18,6 +18,15 @@ class PinnedAllocator final : public Allocator {
   void deallocate(void* memory, std::size_t /*bytes*/) noexcept override { cudaFreeHost(memory); }
 };
 
+class ShareableAllocator final : public Allocator {
+ public:
+  void* allocate(std::size_t bytes) override {
+    void* memory = nullptr;
+    return cudaMalloc(&memory, bytes) == cudaSuccess ? memory : (cudaGetLastError(), nullptr);
+  }
+  void deallocate(void* memory, std::size_t /*bytes*/) noexcept override { cudaFree(memory); }
+};
+
 class DeviceAllocator final : public Allocator {
  public:
   DeviceAllocator(Device device, Stream stream, std::shared_ptr<Allocator> source)
@@ -25,6 +34,7 @@ class DeviceAllocator final : public Allocator {
 
   void* allocate(std::size_t bytes) override {
     const CurrentDevice current(device_);
+    current.require();
     cudaStreamCaptureStatus capture{};
     check_cuda(cudaStreamIsCapturing(stream_, &capture));
     if (capture != cudaStreamCaptureStatusNone) {
@@ -65,10 +75,16 @@ cudaError_t count_devices(int& count) {
 
 }  // namespace
 
-// A failure here shows in the next CUDA call, whose caller can throw.
 CurrentDevice::CurrentDevice(Device device) noexcept : wanted_(static_cast<int>(device)) {
   cudaGetDevice(&previous_);
-  if (previous_ != wanted_) cudaSetDevice(wanted_);
+  if (previous_ != wanted_) status_ = cudaSetDevice(wanted_);
+}
+
+void CurrentDevice::require() const {
+  if (status_ == cudaSuccess) return;
+  cudaGetLastError();
+  throw Error(ErrorCode::unavailable, "CUDA device " + std::to_string(wanted_) +
+                                          " cannot be used: " + cudaGetErrorString(static_cast<cudaError_t>(status_)));
 }
 
 CurrentDevice::~CurrentDevice() {
@@ -102,6 +118,7 @@ DeviceInfo describe_device(Device device) {
 }
 
 std::shared_ptr<Allocator> make_pinned_allocator() { return std::make_shared<PinnedAllocator>(); }
+std::shared_ptr<Allocator> make_shareable_allocator() { return std::make_shared<ShareableAllocator>(); }
 
 std::shared_ptr<Allocator> make_device_allocator(Device device, Stream stream, std::shared_ptr<Allocator> source) {
   return std::make_shared<DeviceAllocator>(device, stream, std::move(source));

@@ -9,7 +9,6 @@ __global__ void nothing() {}
 }  // namespace
 
 void require_usable(Device device) {
-  const CurrentDevice current(device);
   cudaFuncAttributes attributes{};
   cudaMemPool_t pool = nullptr;
   cudaError_t status = cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(nothing));

@@ -97,8 +97,12 @@ class Holdings {
     }
   }
 
+  /// What only rounding has left of a weight is no holding.
   INCERTA_HOST_DEVICE void end_polishing() {
-    for (int i = 0; i < m_.assets; ++i) x_[i] = std::fabs(x_[i]);
+    for (int i = 0; i < m_.assets; ++i) {
+      if (x_[i] > 0 && x_[i] < 1e-14 && m_.min_weight == 0) set(i, 0);
+      x_[i] = std::fabs(x_[i]);
+    }
   }
 
   /// The variance falls as the aversion grows, so bisection finds the most return within a cap.

@@ -122,3 +122,12 @@ def test_sequences_are_lines_or_one_column(incerta):
     assert incerta.rows("estimate", "-", input="sun\nlight rain\nsun\n")[0]["states"] == 2
     assert "--header or --no-header" in incerta.refusal("estimate", "-", input="weather\nsun\nsun\n")
     assert "--absorb-dead-ends" in incerta.refusal("estimate", "-", input="visit,visit,buy\n")
+
+
+def test_estimate_refuses_the_newest_first_and_leaves_out_ids(incerta):
+    rows = ["ann,2024-01-03,gone", "bob,2024-01-05,gone", "ann,2024-01-01,new", "bob,2024-01-02,new"]
+    words = ["estimate", "-", "--column", "state", "--by", "who", "--absorb-dead-ends"]
+    assert "from the newest" in incerta.refusal(*words, input="\n".join(["who,date,state", *rows, ""]))
+    assert ["new", "gone", "1"] in incerta.rows(*words, input="\n".join(["who,date,state", *rows[::-1], ""]))[1]
+    wide = incerta.rows("estimate", "-", "--header", input="id,t1,t2,t3\nu1,a,b,a\nu2,b,b,a\n")[1]
+    assert {row[0] for row in wide} == {"a", "b"}

@@ -199,3 +199,19 @@ def test_many_blocks_give_one_answer_on_any_thread_count(incerta, spell, line):
     Path("g.txt").write_bytes((text + line.format(1, 2, -1) + text + "x\n").encode())
     number = text.count("\n") + 1
     assert f"line {number}: the weight" in incerta.refusal("pagerank", "g.txt", "--weighted", "--threads", 5)
+
+
+def test_a_symmetric_matrix_that_lists_both_triangles_gets_a_notice(incerta):
+    for entries, notices in (("2 1 1\n3 2 1\n", 0), ("1 2 1\n2 3 1\n", 0), ("2 1 1\n1 2 1\n", 1)):
+        text = "%%MatrixMarket matrix coordinate unsigned-integer symmetric\n3 3 2\n" + entries
+        done = incerta.run("pagerank", "-", input=text)
+        assert (done.returncode, done.stderr.count("both sides of the diagonal")) == (0, notices)
+
+
+def test_grouped_thousands_among_decimal_commas_are_refused(incerta):
+    text = "source;target;weight\n1;2;1.200\n1;3;{}\n2;1;1\n"
+    assert '"1.200" elsewhere may be grouped' in incerta.refusal("pagerank", "-", input=text.format("300,5"))
+    assert (
+        incerta.rows("pagerank", "-", input=text.format("120%"))[1]
+        == incerta.rows("pagerank", "-", input=text.format("1.2"))[1]
+    )

@@ -67,3 +67,10 @@ def test_the_benchmark_layouts_and_their_variants(incerta):
 )
 def test_a_bad_file_is_refused_with_its_cause(incerta, text, cause):
     assert cause in incerta.refusal("knapsack", written(text), "--capacity", 5)
+
+
+def test_a_comment_shaped_like_a_row_is_named(incerta):
+    Path("items.csv").write_text(
+        "# For a trip, a list, of things\nname,value,weight\npot,30,1\n% milk,90,1\nrope,20,1\n"
+    )
+    assert "line 4: this was passed over" in incerta.run("knapsack", "items.csv", "--capacity", 2).stderr

@@ -67,3 +67,8 @@ def test_the_front_is_a_table_and_a_plot(incerta):
 def test_faults_are_named(incerta, text, cause):
     Path("market").write_text(text)
     assert cause in incerta.refusal("portfolio", "market")
+
+
+def test_a_row_counter_is_not_an_asset(incerta):
+    Path("counted.csv").write_text("No,Date,A,B\n1,2024-01-01,100,50\n2,2024-02-01,110,48\n3,2024-03-01,105,55\n")
+    assert len(incerta.rows("portfolio", "counted.csv", "--evaluations", 500)[0]["weights"]) == 2

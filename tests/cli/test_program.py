@@ -7,6 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 RING = "".join(f"{node} {(node + 1) % 900}\n" for node in range(900))
@@ -75,5 +76,15 @@ def test_a_closed_pipe_ends_the_run_quietly_and_leaves_no_file(incerta):
 
 def test_a_count_may_have_an_exponent(incerta):
     assert incerta.rows("pagerank", "-", "--iterations", "1.2e1", input=RING)[0]["iterations"] == 12
-    for count in ("1.25e1", "1e19", "nan"):
+    for count in ("1.25e1", "10.000", "1e19", "nan"):
         assert count in incerta.refusal("pagerank", "-", "--iterations", count, input=RING)
+
+
+def test_numpy_loads_the_names_of_a_record_array(incerta):
+    Path("labelled.csv").write_text(
+        "x,y,total\n" + "".join(f"{i},{'😀' if i % 3 else 'é'},t{i % 2}\n" for i in range(30)), "utf-8"
+    )
+    incerta.run("fit", "labelled.csv", "--target", "y", "--hidden", 0, "--draws", 40, "--backend", "cpu", "-o", "model")
+    assert incerta.run("predict", "model", "labelled.csv", "-o", "out.npy").returncode == 0
+    assert {"p_😀", "p_é"} <= set(np.load("out.npy").dtype.names)
+    assert "two columns" in incerta.run("predict", "model", "labelled.csv", "--keep", "total", "-o", "out.npy").stderr

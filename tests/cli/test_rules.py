@@ -139,3 +139,11 @@ def test_only_case_and_word_breaks_may_differ_in_a_heading(incerta):
     assert 'did you mean "rh-"' in incerta.refusal("certainty", *written('if "rh+" then h', "rh-\n1\n"))
     _, rows = incerta.rows("certainty", *written('if "a#1" and 7 then h cf 0.5 # note', "a#1,7,H\n1,1,-0.9\n"))
     assert rows == [["0.5"]]
+
+
+def test_a_quoted_input_and_a_per_cent_of_either_size(incerta):
+    text = (Path(__file__).parents[2] / "examples/fan.fll").read_text()
+    Path("quoted.fll").write_text(text.replace("humidity", '"air humidity"'))
+    rows = "temperature,air humidity\n22,70{}\n"
+    assert float(incerta.rows("fuzzy", "quoted.fll", "-", input=rows.format(""))[1][0][0]) == pytest.approx(50)
+    assert "may mean 70 or 0.7" in incerta.refusal("fuzzy", "quoted.fll", "-", input=rows.format("%"))

@@ -182,6 +182,12 @@ TEST_P(Ranks, TheyStayInStepWhateverEachCatchesOrThrowsAgain) {
   }
 }
 
+TEST_P(Ranks, ACallThatOnlyOneRankMakesIsAnErrorOnAll) {
+  if (world.size() == 1) GTEST_SKIP();
+  EXPECT_THROW(world.together([&] { world.rank() == 0 ? world.sum(1) : 0; }), Error);
+  EXPECT_EQ(world.sum(1), world.size());
+}
+
 TEST_P(Ranks, OptionsThatDifferBetweenRanksAreRefused) {
   if (world.size() == 1) GTEST_SKIP();
   const std::vector<Index> ends{0, 1};

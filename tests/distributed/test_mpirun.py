@@ -116,6 +116,8 @@ def test_ranks_raise_the_doubts_that_one_process_would():
         done = run(command(ranks, "pagerank", "parts", backend="cpu"))
         assert "a header or an edge?" in done.stderr and "1.gz: the last line has no line break" in done.stderr
     assert "cannot share a pipe" in run(command(2, "pagerank", "parts", "--personalize", "-", backend="cpu")).stderr
+    os.mkfifo("parts/2")
+    assert "cannot share a pipe" in run(command(2, "pagerank", "parts", backend="cpu")).stderr
 
 
 def test_a_program_does_not_take_itself_for_a_rank():

@@ -108,6 +108,9 @@ cudaError_t cudaMallocAsync(void** memory, std::size_t bytes, cudaStream_t strea
   return *memory != nullptr ? cudaSuccess : failed(cudaErrorMemoryAllocation);
 }
 
+cudaError_t cudaMalloc(void** memory, std::size_t bytes) { return cudaMallocAsync(memory, bytes, nullptr); }
+cudaError_t cudaFree(void* memory) { return cudaFreeAsync(memory, nullptr); }
+
 cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream) {
   if (memory != nullptr) emulator::enqueue(stream, [memory] { emulator::free_device_memory(memory); });
   return cudaSuccess;

@@ -68,7 +68,17 @@ def test_the_packages_run_the_main_job_outside_the_checkout(tmp_path):
     for prefix in (tmp_path / "root/usr", tmp_path / tarball.name.removesuffix(".tar.gz")):
         examples = prefix / "share/doc/incerta/examples"
         assert "0.333333" in run(prefix / "bin/incerta", "pagerank", "-", input="1 2\n2 3\n3 1\n", cwd=tmp_path)
-        run(prefix / "bin/incerta", "fit", examples / "gap.csv", "--target", "response", "--hidden", 0, "-o", tmp_path / "model")
+        run(
+            prefix / "bin/incerta",
+            "fit",
+            examples / "gap.csv",
+            "--target",
+            "response",
+            "--hidden",
+            0,
+            "-o",
+            tmp_path / "model",
+        )
         assert "epistemic" in run(prefix / "bin/incerta", "predict", tmp_path / "model", examples / "gap.csv")
 
 

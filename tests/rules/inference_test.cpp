@@ -132,6 +132,12 @@ TEST_P(Inference, MaximaHoldBetweenCurvesFarFromZeroAndWhenFaint) {
   expect_close(inferred(ctx, by_degrees(1, rising), {2e-6}), {0.01}, 1e-6);
 }
 
+TEST_P(Inference, ABellsFlatTopIsNoHigherThanAPlateau) {
+  const FuzzyOutput output{{"y", {{0, 10}}, {{"a", Curve::bell, {2, 1, 2}}, {"b", Curve::trapezoid, {6, 6.5, 8, 9}}}},
+                           Defuzzifier::mean_of_maximum};
+  expect_close(inferred(ctx, by_degrees(2, output, Norm::product), {1, 1, 1, 0}), {7.25, 2}, 0, 5e-4);
+}
+
 TEST_P(Inference, SugenoAndTsukamotoWeighEachRulesPoint) {
   const FuzzyOutput sugeno{{"y", {}, {{"a", Curve::constant, {10}}, {"b", Curve::linear, {1, 2, 0, 3}}}},
                            Defuzzifier::weighted_average,
