@@ -8,8 +8,9 @@ if(INCERTA_STRICT)
 endif()
 
 if(INCERTA_SANITIZE STREQUAL "address")
-  # Thrust forms references to null, which it never reads.
-  set(INCERTA_SANITIZER_FLAGS -fsanitize=address,undefined -fno-sanitize=null,vptr -fno-sanitize-recover=all)
+  # Thrust forms references to null, which it never reads. The last two add little to AddressSanitizer but compile time.
+  set(INCERTA_SANITIZER_FLAGS -fsanitize=address,undefined -fno-sanitize=null,vptr,object-size,pointer-overflow
+    -fno-sanitize-recover=all)
 elseif(INCERTA_SANITIZE STREQUAL "fuzzer")
   set(INCERTA_SANITIZER_FLAGS -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
 elseif(INCERTA_SANITIZE STREQUAL "thread")

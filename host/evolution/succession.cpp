@@ -97,10 +97,12 @@ void Succession::fetch(const Pool& pool) {
   objectives_.resize(pool.generations() * size * recipe_.goals());
   violations_.resize(pool.generations() * size);
   dispatch(ctx_, [&](auto backend) {
-    for (Index at = 0; at < std::ssize(violations_); at += size) {
-      copy_values(backend, pool.rows_of(at).objectives, &objectives_[at * recipe_.goals()], size * recipe_.goals());
-      copy_values(backend, pool.rows_of(at).violations, &violations_[at], size);
-    }
+    const auto take = [&](const Individuals& rows, Index at) {
+      copy_values(backend, rows.objectives, &objectives_[at * recipe_.goals()], size * recipe_.goals());
+      copy_values(backend, rows.violations, &violations_[at], size);
+    };
+    take(pool.first, 0);
+    if (pool.generations() > 1) take(pool.second, size);
     wait(backend);
   });
 }

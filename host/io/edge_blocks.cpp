@@ -47,12 +47,12 @@ class MemoryBudget {
 
 void read_blocks(TextFile& text, Dialect dialect, Index lines_before, const Expected& expected, const Reading& reading,
                  const std::function<void(Rows&, EdgeBlock&)>& parse, EdgeFile& file) {
-  const auto [share, shares] = expected.own;
+  const int shares = expected.own.count;
   const MemoryBudget budget(expected, file);
   // A promise that the file is too short to keep is refused later, as a truncation.
   const double promised =
       2 * expected.edges > text.bytes().size().value_or(2 * expected.edges) ? 0 : expected.edges / shares;
-  text.take_share(share, shares, dialect);
+  text.take_share(expected.own.index, shares, dialect);
   budget.require(text.name(), promised, promised);
 
   const auto parse_from = [&](Work& work, Index line) {

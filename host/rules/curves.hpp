@@ -25,6 +25,7 @@ struct Modifier {
   double power = 1;
 
   Value operator()(const Value& membership) const;
+  // NOLINTNEXTLINE(modernize-use-nullptr): it sees the 0 that the compiler compares with.
   auto operator<=>(const Modifier&) const = default;
 };
 

@@ -22,10 +22,10 @@ namespace {
 
 using V = Vector<double>;
 using Factor = View<const double, 2>;
-constexpr Index n = lanes<double>;
+constexpr Index per_vector = lanes<double>;
 constexpr Index block_rows = 4;
 constexpr Index block_vectors = 3;
-constexpr Index strip_width = block_vectors * n;
+constexpr Index strip_width = block_vectors * per_vector;
 constexpr Index strip_depth = 128;
 
 // `strip` is [depth, strip_width], and `c` is at most block_rows by strip_width.
@@ -39,17 +39,17 @@ HWY_INLINE void add_block(const Factor& a, const double* strip, const View<doubl
   for (Index k = 0; k < a.shape[1]; ++k, strip += strip_width) {
     for (Index i = 0; i < block_rows; ++i) {
       for (Index j = 0; j < block_vectors; ++j)
-        sums[i][j] = hn::MulAdd(splat(rows[i][k]), load(strip + j * n), sums[i][j]);
+        sums[i][j] = hn::MulAdd(splat(rows[i][k]), load(strip + j * per_vector), sums[i][j]);
     }
   }
   double block[block_rows][strip_width];
   for (Index i = 0; i < block_rows; ++i) {
-    for (Index j = 0; j < block_vectors; ++j) store(sums[i][j], block[i] + j * n);
+    for (Index j = 0; j < block_vectors; ++j) store(sums[i][j], block[i] + j * per_vector);
   }
   for (Index i = 0; i < c.shape[0]; ++i) {
     double* to = &c(i, 0);
     if (c.shape[1] == strip_width) {
-      for (Index j = 0; j < strip_width; j += n) store(load(to + j) + load(block[i] + j), to + j);
+      for (Index j = 0; j < strip_width; j += per_vector) store(load(to + j) + load(block[i] + j), to + j);
     } else {
       for (Index j = 0; j < c.shape[1]; ++j) to[j] += block[i][j];
     }
@@ -80,7 +80,8 @@ void add_row(const Factor& a, const Factor& b, const View<double, 2>& c) {
     const double weight = a(0, k);
     const double* from = &b(k, 0);
     Index j = 0;
-    for (; j + n <= width; j += n) store(hn::MulAdd(splat(weight), load(from + j), load(to + j)), to + j);
+    for (; j + per_vector <= width; j += per_vector)
+      store(hn::MulAdd(splat(weight), load(from + j), load(to + j)), to + j);
     for (; j < width; ++j) to[j] += weight * from[j];
   }
 }

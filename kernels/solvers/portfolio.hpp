@@ -123,7 +123,9 @@ class Holdings {
       const double lots = smaller(m_.most_lots(i), std::floor(x_[i] / m_.lots[i] + random.uniform()));
       set_lots(i, lots == 0 ? 0 : larger(lots, m_.fewest_lots(i)));
     }
-    for (double excess = total() - 1; excess > Mandate::slack; excess = total() - 1) {
+    while (true) {
+      const double excess = total() - 1;
+      if (!(excess > Mandate::slack)) break;
       const int i = nth(true, random.below(held_));
       const double lots = lots_of(i) - std::ceil(excess / m_.lots[i] / held_);
       set_lots(i, lots < m_.fewest_lots(i) ? 0 : lots);

@@ -79,7 +79,7 @@ TEST_P(Portfolios, ACapOnRiskDoesNotUndoTheChoiceOfAssets) {
     double best = 0;
     for (Index at = 0; at < 7 * 7 * 7 * 21 * 21; ++at) {
       const auto first = static_cast<double>(at / 343 % 21) / 20;
-      const auto second = static_cast<double>(at / 343 / 21) / 20;
+      const auto second = std::floor(static_cast<double>(at) / (343 * 21)) / 20;
       if (first + second > 1 || at % 7 <= at / 7 % 7 || at / 7 % 7 <= at / 49 % 7) continue;
       std::vector<double> x(7);
       x[at % 7] = first, x[at / 7 % 7] = second, x[at / 49 % 7] = 1 - first - second;
