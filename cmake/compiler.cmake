@@ -21,6 +21,7 @@ endif()
 if(INCERTA_SANITIZE)
   add_compile_options(${INCERTA_SANITIZER_FLAGS})
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)  # It raises false alarms in <regex> there.
+  add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)  # Instrumented loops cannot be vectorised.
 endif()
 add_link_options(${INCERTA_SANITIZER_FLAGS})
 

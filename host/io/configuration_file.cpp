@@ -19,15 +19,20 @@ void read_configuration(const std::string& path, const TruthTable& table, Circui
   const auto json = nlohmann::json::parse(file.text);
   if (json.at("format") != configuration_format) refuse(path, "is not a circuit's configuration");
   if (json.at("version") != configuration_version) refuse(path, "is of a later version than this program reads");
+  const auto whole = [&](const nlohmann::json& number, std::uint32_t greatest = INT32_MAX) {
+    if (!number.is_number_unsigned() || number.get<std::uint64_t>() > greatest) refuse(path, "is damaged");
+    return number.get<std::uint32_t>();
+  };
   if (json.at("inputs") != table.inputs() || json.at("outputs") != table.outputs())
-    refuse(path, "is for {} inputs and {} outputs", json.at("inputs").get<int>(), json.at("outputs").get<int>());
+    refuse(path, "is for {} inputs and {} outputs", whole(json.at("inputs")), whole(json.at("outputs")));
   const auto fabric = std::ranges::find(fabric_words, json.at("fabric").get<std::string>());
-  const auto slots = json.at("slots").get<std::vector<std::uint32_t>>();
+  const nlohmann::json& slots = json.at("slots");
   if (fabric == fabric_words.end() || slots.empty() || slots.size() % 2 != 0) refuse(path, "is damaged");
-  options.start = {static_cast<Fabric>(fabric - fabric_words.begin()), json.at("cells")};
+  options.start = {static_cast<Fabric>(fabric - fabric_words.begin()), static_cast<int>(whole(json.at("cells")))};
   for (std::size_t at = 0; at < slots.size(); at += 2)
-    options.start.bits.push_back(Word{slots[at + 1]} << 32 | slots[at]);
-  for (const auto& fault : json.at("stuck")) options.stuck.push_back({fault.at("cell"), fault.at("value") != 0});
+    options.start.bits.push_back(Word{whole(slots.at(at + 1), UINT32_MAX)} << 32 | whole(slots.at(at), UINT32_MAX));
+  for (const auto& fault : json.at("stuck"))
+    options.stuck.push_back({static_cast<int>(whole(fault.at("cell"))), whole(fault.at("value"), 1) != 0});
 } catch (const nlohmann::json::exception&) {
   refuse(path, "is not a circuit's configuration, or is damaged");
 }

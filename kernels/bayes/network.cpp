@@ -121,7 +121,10 @@ void evaluate_network(Cpu cpu, const NetworkJob& job) { HWY_DYNAMIC_DISPATCH(eva
 void require_finite(Cpu cpu, const RequireFinite& check) {
   const Index columns = check.values.shape[1];
   const auto check_row = [check, columns](Index row) {
-    for (Index column = 0; column < columns; ++column) check.check(row, column);
+    // Without a branch this runs in vectors. With few points it is as much work as the net.
+    int any_bad = 0;
+    for (Index column = 0; column < columns; ++column) any_bad |= std::isfinite(check.values(row, column)) ? 0 : 1;
+    for (Index column = 0; any_bad != 0 && column < columns; ++column) check.check(row, column);
   };
   for_each_index(cpu, check.values.shape[0], check_row, ceil_div(1 << 16, columns));
 }

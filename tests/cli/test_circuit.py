@@ -81,3 +81,10 @@ def test_a_table_that_is_not_met_says_so(incerta):
 )
 def test_faults_are_named(incerta, text, cause):
     assert cause in incerta.refusal("circuit", written(text))
+
+
+@pytest.mark.parametrize("number", ["4e19", "4294967296", "-1", "0.5"])
+def test_a_configuration_with_a_number_out_of_range_is_refused(incerta, number):
+    text = Path(__file__).with_name("version-1.configuration").read_text()
+    Path("saved").write_text(text.replace('"slots":[', f'"slots":[{number},0,'))
+    assert "is damaged" in incerta.refusal("circuit", Path(__file__).parents[2] / "examples/xor.pla", "--from", "saved")
