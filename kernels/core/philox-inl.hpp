@@ -95,19 +95,19 @@ inline void philox_in_place(std::uint64_t seed, PhiloxBlock* blocks, Index count
 /// The first `length` blocks of the streams of `streams` successive individuals. `first` is the first counter.
 inline void philox_streams(std::uint64_t seed, PhiloxBlock first, Index streams, Index length, PhiloxBlock* blocks) {
   using Lane = PhiloxLanes::Lane;
-  constexpr Index n = PhiloxLanes::n;
+  constexpr Index at_once = PhiloxLanes::n;
   const auto period = static_cast<std::uint32_t>(length);
-  Lane block_of[n];
-  Lane individual_of[n];
-  for (std::uint32_t lane = 0; lane < n; ++lane) {
-    const std::uint32_t position = lane / 2 + lane % 2 * (n / 2);  // Where `encrypt_to` will put this lane.
+  Lane block_of[at_once];
+  Lane individual_of[at_once];
+  for (std::uint32_t lane = 0; lane < at_once; ++lane) {
+    const std::uint32_t position = lane / 2 + lane % 2 * (at_once / 2);  // Where `encrypt_to` will put this lane.
     block_of[lane] = position % period;
     individual_of[lane] = first.y + position / period;
   }
   auto block = load(block_of);
   auto individual = load(individual_of);
-  const auto block_step = splat<Lane>(std::uint32_t{n} % period);
-  const auto individual_step = splat<Lane>(std::uint32_t{n} / period);
+  const auto block_step = splat<Lane>(std::uint32_t{at_once} % period);
+  const auto individual_step = splat<Lane>(std::uint32_t{at_once} / period);
   for (Index done = 0; done < streams * length; done += philox_group) {
     PhiloxLanes group;
     for (Index i = 0; i < PhiloxLanes::chains; ++i) {
