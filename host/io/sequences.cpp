@@ -128,9 +128,10 @@ Sequences read_lines(TextRows& rows, Header header) {
 class DateWatch {
  public:
   void add(std::string_view sequence, const Fields& row) {
+    if (rises_) return;
     const auto date = std::ranges::find_if(
         row, [](std::string_view cell) { return cell.size() >= 7 && cell[4] == '-' && is_date(cell); });
-    if (rises_ || date == row.end()) return;
+    if (date == row.end()) return;
     std::string& last = last_of_[std::string(sequence)];
     rises_ = !last.empty() && *date > last;
     falls_ = falls_ || *date < last;

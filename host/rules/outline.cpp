@@ -85,8 +85,8 @@ Tracing::Tracing(const std::vector<Figure>& figures, FuzzyVariable::Interval ran
     Stretch& stretch = stretches.emplace_back(Stretch{from, to - from, static_cast<int>(arcs.size()), 0, true});
     for (std::size_t i = 0; i < followers.size(); ++i) {
       Arc arc = followers[i].arc(from, to);
-      arc.bulge =
-          std::min(arc.bulge, std::fabs(arc.last - arc.first));  // Peaks are knots, so nothing rises above them.
+      // Peaks are knots, so nothing rises above them.
+      arc.bulge = std::min(arc.bulge, std::fabs(arc.last - arc.first));
       if (std::max({arc.first, arc.last, arc.bulge}) <= 0) continue;
       arcs.emplace_back(arc).degree = static_cast<int>(i);
       ++stretch.arcs;
