@@ -79,21 +79,34 @@ HWY_NOINLINE void compute_layer(const Layer layer, const float* HWY_RESTRICT in,
   if (unit < layer.units) compute_units<Step, 1, Vectors, Pitch, 4>(layer, unit, in, out);
 }
 
-/// For a layer with so few inputs that a unit's weights stay in registers while all `columns` points pass.
+// The weights of `Units` units stay in registers while all `columns` points pass.
+template <Then Step, Index Inputs, Index Units, Index Pitch>
+HWY_INLINE void compute_thin_units(const Layer& layer, Index first, Index columns, const float* HWY_RESTRICT in,
+                                   float* HWY_RESTRICT out) {
+  Vector<float> biases[Units];
+  Vector<float> weights[Units][Inputs];
+  for (Index u = 0; u < Units; ++u) {
+    biases[u] = splat(goes_back(Step) ? 0.0F : layer.biases[first + u]);
+    for (Index input = 0; input < Inputs; ++input) weights[u][input] = splat(layer.weight<Step>(first + u, input));
+  }
+  for (Index p = 0; p < columns; p += lanes<float>) {
+#pragma GCC unroll 4
+    for (Index u = 0; u < Units; ++u) {
+      Vector<float> sum = biases[u];
+      for (Index input = 0; input < Inputs; ++input)
+        sum = hn::MulAdd(weights[u][input], load(in + input * Pitch + p), sum);
+      finish_sums<Step>(sum, out + (first + u) * Pitch + p);
+    }
+  }
+}
+
+/// For a layer of one or two inputs.
 template <Then Step, Index Inputs, Index Pitch>
 HWY_NOINLINE void compute_thin_layer(const Layer layer, Index columns, const float* HWY_RESTRICT in,
                                      float* HWY_RESTRICT out) {
-  for (Index unit = 0; unit < layer.units; ++unit, out += Pitch) {
-    const Vector<float> bias = splat(goes_back(Step) ? 0.0F : layer.biases[unit]);
-    Vector<float> weights[Inputs];
-    for (Index input = 0; input < Inputs; ++input) weights[input] = splat(layer.weight<Step>(unit, input));
-    for (Index p = 0; p < columns; p += lanes<float>) {
-      Vector<float> sum = bias;
-      for (Index input = 0; input < Inputs; ++input)
-        sum = hn::MulAdd(weights[input], load(in + input * Pitch + p), sum);
-      finish_sums<Step>(sum, out + p);
-    }
-  }
+  Index unit = 0;
+  for (; unit + 4 <= layer.units; unit += 4) compute_thin_units<Step, Inputs, 4, Pitch>(layer, unit, columns, in, out);
+  for (; unit < layer.units; ++unit) compute_thin_units<Step, Inputs, 1, Pitch>(layer, unit, columns, in, out);
 }
 
 }  // namespace incerta::HWY_NAMESPACE

@@ -43,22 +43,36 @@ HWY_INLINE void add_edges(const NodeId* words, const double* probabilities, Rang
       }
     }
   };
-  constexpr Index group = 8;
-  constexpr Index ahead = 64;  // For one vector, a prefetch to a group is enough to open each page in time.
+  constexpr Index group = Width == 1 ? 16 : 4;
+  constexpr Index words_ahead = 512;  // The core's own prefetcher loses this stream among the outflows' misses.
+  constexpr Index ahead = Width == 1 ? 128 : 64;
   Index edge = edges.first;
   for (; edge + ahead + group <= edges.end(); edge += group) {
+    __builtin_prefetch(words + edge + words_ahead);
+#pragma GCC unroll 16
     for (Index i = 0; i < group; ++i) {
-      if (i % (group / Width) == 0) __builtin_prefetch(outflows + source_in(words[edge + i + ahead]) * Width);
+      // For one vector, neighbouring edges share lines of outflows.
+      if (Width > 1 || i % 4 == 0) __builtin_prefetch(outflows + source_in(words[edge + i + ahead]) * Width);
       add(edge + i);
     }
   }
   for (; edge < edges.end(); ++edge) add(edge);
 }
 
+// A tile's rows are too few for the core to learn their four streams.
+template <class Real, int Width>
+HWY_INLINE void prefetch_row(const Sweep<Real, Width>& step, Index row) {
+  __builtin_prefetch(step.shares + row);
+  __builtin_prefetch(step.ranks + row * Width);
+  __builtin_prefetch(step.next_ranks + row * Width, 1);
+  __builtin_prefetch(step.next_outflows + row * Width, 1);
+}
+
 // `Sweep::update` of a run of rows. A register holds several rows of one vector, or several vectors of one row.
 template <class Real, int Width>
 HWY_INLINE Each<SweepTotals, Width> update_run(const Sweep<Real, Width>& step, Range rows, const double* inflows) {
   constexpr Index rows_at_once = Width == 1 ? n : 1;
+  constexpr Index rows_ahead = 256 / Width;
   const Index whole_rows = rows.count / rows_at_once * rows_at_once;
   Each<SweepTotals, Width> totals{};
   for (int first = 0; first < Width; first += n) {
@@ -68,6 +82,7 @@ HWY_INLINE Each<SweepTotals, Width> update_run(const Sweep<Real, Width>& step, R
     V dangling = splat(0.0);
     for (Index i = 0; i < whole_rows; i += rows_at_once) {
       const Index at = (rows.first + i) * Width + first;
+      prefetch_row(step, rows.first + i + rows_ahead);
       const V teleport =
           step.teleport.weights != nullptr ? load(step.teleport.weights + at) : splat(step.teleport.each);
       const V rank = hn::MulAdd(splat(step.damping), load(inflows + i * Width + first), teleport * load(jumping));

@@ -15,8 +15,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace incerta::HWY_NAMESPACE {
 
+// Not HWY_INLINE: GCC would then leave some of its callees out of the flattening, and on the baseline target.
 template <class Real>
-HWY_INLINE bool step_each(const Walkers<Real>& walkers) {
+bool step_each(const Walkers<Real>& walkers) {
   bool any_moving = false;
   for (Index row = 0; row < walkers.count; ++row) {
     const bool moving = Transition<Real, Solo>({}, walkers, row, walkers.states[row]).step();
