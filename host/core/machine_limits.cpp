@@ -67,6 +67,13 @@ double memory_left_in(const fs::path& group) {
   return number_in(group / "memory.limit_in_bytes").value_or(unlimited) - stat("total_rss") - stat("total_shmem");
 }
 
+double addresses_left() {
+  rlimit addresses{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &addresses);
+  if (addresses.rlim_cur == RLIM_INFINITY) return unlimited;
+  return static_cast<double>(addresses.rlim_cur) - kibibyte * number_in("/proc/self/status", "VmSize:").value_or(0);
+}
+
 std::string spelled_bytes(double bytes) {
   std::ostringstream text;
   text.precision(bytes < 1e9 ? 0 : 1);
@@ -84,10 +91,16 @@ std::optional<int> cgroup_core_limit(const fs::path& root) {
   return limit;
 }
 
+int threads_within(double addresses, int wanted) {
+  constexpr double stack_and_arena = (8 + 64) << 20;
+  return static_cast<int>(std::clamp<double>(1 + addresses / 2 / stack_and_arena, 1, wanted));
+}
+
 int default_thread_count() {
   const int wanted = omp_get_max_threads();
   if (std::getenv("OMP_NUM_THREADS") != nullptr) return wanted;
-  return std::min({wanted, omp_get_num_procs(), cgroup_core_limit().value_or(wanted)});
+  return threads_within(addresses_left(),
+                        std::min({wanted, omp_get_num_procs(), cgroup_core_limit().value_or(wanted)}));
 }
 
 double memory_left(const fs::path& root) {
@@ -96,12 +109,7 @@ double memory_left(const fs::path& root) {
   return left;
 }
 
-double available_host_memory() {
-  rlimit addresses{RLIM_INFINITY, RLIM_INFINITY};
-  getrlimit(RLIMIT_AS, &addresses);
-  const double mapped = kibibyte * number_in("/proc/self/status", "VmSize:").value_or(0);
-  return std::max(0.0, std::min(memory_left(), static_cast<double>(addresses.rlim_cur) - mapped));
-}
+double available_host_memory() { return std::max(0.0, std::min(memory_left(), addresses_left())); }
 
 std::string needs_memory(std::string_view what, double bytes) {
   return std::string(what) + " needs " + spelled_bytes(bytes) + " of memory";

@@ -11,6 +11,9 @@ namespace incerta {
 /// The cores, rounded up, that the tightest of this process's cgroups (version 1 or 2) allows.
 std::optional<int> cgroup_core_limit(const std::filesystem::path& root = "/");
 
+/// As many of `wanted` threads as leave half of this much address space. OpenMP ends the process if one cannot start.
+int threads_within(double addresses, int wanted);
+
 int default_thread_count();
 
 /// The bytes that the machine and the tightest cgroup have left, counting file cache as free.

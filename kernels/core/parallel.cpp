@@ -5,18 +5,37 @@
 #include <atomic>
 #include <exception>
 
+#include "kernels/core/thread_ledger.hpp"
+
 namespace incerta {
 
 void run_on_threads(int threads, Index tasks, const std::function<void(Index task, int worker)>& body) {
-  std::atomic<Index> handed_out = 0;
+  thread_local ThreadLedger ledger;  // OpenMP keeps a team for each calling thread.
+  run_on_threads(ledger, threads, tasks, body);
+}
+
+void run_on_threads(ThreadLedger& ledger, int threads, Index tasks,
+                    const std::function<void(Index task, int worker)>& body) {
+  using Clock = ThreadLedger::Clock;
+
+  // Alone or not, every worker gets a first task, so its scratch has grown by the end of the first call.
+  Index first = 0;
+  Clock::time_point start = Clock::now();
+  for (; first < tasks && ledger.works_alone(start); ++first, start = Clock::now())
+    body(first, static_cast<int>(first % threads));
+  if (first == tasks) return;
+
+  std::atomic<Index> handed_out = first;
   std::atomic<Index> first_failed = tasks;
+  std::atomic<Clock::rep> work = 0;
   std::exception_ptr failure;
 #pragma omp parallel num_threads(threads)
   {
-    const int worker = omp_get_thread_num();
+    const Clock::time_point arrival = Clock::now();
+    const int member = omp_get_thread_num();
     const int team = omp_get_num_threads();
-    // Every worker gets a first task, so its scratch has grown by the end of the first call.
-    for (Index task = worker; task < first_failed; task = team + handed_out++) {
+    const auto worker = static_cast<int>((first + member) % threads);
+    for (Index task = first + member; task < first_failed; task = team + handed_out++) {
       try {
         body(task, worker);
       } catch (...) {
@@ -27,7 +46,9 @@ void run_on_threads(int threads, Index tasks, const std::function<void(Index tas
         }
       }
     }
+    work += (Clock::now() - arrival).count();
   }
+  ledger.enter(start, Clock::now(), Clock::duration(work));
   if (failure) std::rethrow_exception(failure);
 }
 

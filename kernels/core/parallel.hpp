@@ -12,6 +12,11 @@ inline int workers_for(Cpu cpu, Index tasks) { return static_cast<int>(std::clam
 
 void run_on_threads(int threads, Index tasks, const std::function<void(Index task, int worker)>& body);
 
+class ThreadLedger;
+/// The same, on the calling thread alone for as long as `ledger` says so.
+void run_on_threads(ThreadLedger& ledger, int threads, Index tasks,
+                    const std::function<void(Index task, int worker)>& body);
+
 /// Calls `body(task, worker)` for each task, handing tasks to threads as they come free. Results must not depend on
 /// `worker`, which only picks a buffer. If tasks throw, the first one's exception is thrown here.
 template <class Body>

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <fstream>
 
 namespace incerta {
@@ -52,6 +53,13 @@ TEST_F(Cgroups, MemoryLeftIsTheLeastOfTheMachineAndEachGroup) {
   write("sys/fs/cgroup/memory/old/memory.limit_in_bytes", "3000\n");
   write("sys/fs/cgroup/memory/old/memory.stat", "rss 1\ntotal_rss 500\n");
   EXPECT_EQ(memory_left(root), 2500);
+}
+
+TEST(AddressSpace, ThreadsLeaveHalfOfIt) {
+  EXPECT_EQ(threads_within(HUGE_VAL, 64), 64);
+  EXPECT_EQ(threads_within(1 << 30, 64), 8);
+  EXPECT_EQ(threads_within(1 << 20, 64), 1);
+  EXPECT_EQ(threads_within(-1e9, 64), 1);
 }
 
 }  // namespace
