@@ -21,6 +21,7 @@ add_library(incerta_io STATIC
   documents.cpp
   edge_blocks.cpp
   edge_file.cpp
+  edge_header.cpp
   edge_layout.cpp
   encoding.cpp
   formula.cpp

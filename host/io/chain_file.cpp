@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 
+#include "host/io/edge_header.hpp"
 #include "host/io/matrix_market.hpp"
 #include "host/io/npy_file.hpp"
 #include "host/io/text_file.hpp"
@@ -19,6 +20,11 @@ bool is_word(std::string_view field) { return !field.empty() && !looks_numeric(f
 // A row with one of these is data, even if another of its cells is mistyped.
 bool is_entry(std::string_view field) {
   return field.starts_with("0.") || field.starts_with("[0.") || (field.ends_with('%') && is_digit(field[0]));
+}
+
+bool is_margin(std::string_view heading) {
+  const std::string word = folded(heading);
+  return word == "all" || word == "sum" || word.ends_with("total") || word == "totals";
 }
 
 // A table of numbers, perhaps with names along its top and down its side.
@@ -84,7 +90,14 @@ class SquareTable {
     }
   }
 
+  void refuse_one_margin() const {
+    if (is_margin(side_.back())) refuse(name_, "its last row, {}, holds totals: leave it out", shown(side_.back()));
+    if (rows_ < width_ && !top_.empty() && is_margin(top_.back()))
+      refuse(name_, "its last column, {}, holds totals: leave it out", shown(top_.back()));
+  }
+
   void restore_first_column() {
+    refuse_one_margin();
     if (rows_ != width_) {
       const bool named_rows = std::ranges::all_of(side_, is_word);
       refuse(name_, "the matrix{} is {} by {}, not square{}", top_.empty() ? "" : " below the header", rows_,
@@ -102,10 +115,8 @@ class SquareTable {
   }
 
   [[nodiscard]] bool ends_with_margins() const {
-    const std::string last = folded(top_.back());
     const double sum = std::reduce(values_.begin(), values_.begin() + rows_ - 1);
-    return (last == "all" || last == "sum" || last.ends_with("total")) &&
-           std::fabs(sum - values_[rows_ - 1]) <= 1e-3 * sum;
+    return is_margin(top_.back()) && std::fabs(sum - values_[rows_ - 1]) <= 1e-3 * sum;
   }
 
   // Names down the side that count from 0 or 1, as pandas and R write them, only number the rows.

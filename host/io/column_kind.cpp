@@ -1,26 +1,14 @@
 #include "host/io/column_kind.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <unordered_set>
 
 #include "host/io/cell_values.hpp"
+#include "host/io/headings.hpp"
 
 namespace incerta::io {
 namespace {
-
-// In lower case: "customerID" and "Customer id" both end in "id".
-std::string last_word_of(std::string_view name) {
-  const auto is_lower = [](unsigned char c) { return std::islower(c) != 0; };
-  const auto is_part = [](unsigned char c) { return std::isalnum(c) != 0 || c >= 0x80; };
-  while (!name.empty() && !is_part(name.back())) name.remove_suffix(1);
-  std::size_t start = name.size();
-  while (start > 0 && is_part(name[start - 1]) &&
-         (start == name.size() || !is_lower(name[start - 1]) || is_lower(name[start])))
-    --start;
-  return folded(name.substr(start));
-}
 
 bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::ranges::count(words, word) > 0;
@@ -30,7 +18,7 @@ ColumnKind kind_of_numbers(const DataTable& table, Index column) {
   const std::string whole = folded(table.names()[column]);
   const std::string last = last_word_of(table.names()[column]);
   if (is_among(last, {"date", "timestamp", "datetime"})) return ColumnKind::dates;
-  const bool named_id = is_among(last, {"id", "uuid", "guid"}) && whole.size() >= 2;
+  const bool named_id = heads_ids(table.names()[column]);
   const bool named_count = is_among(last, {"", "no", "nr", "number", "index", "idx", "row", "key", "serial"}) ||
                            is_among(whole, {"unnamed0", "rownames", "rowid", "userid", "rownum"});
   if (!named_id && !named_count) return ColumnKind::numbers;
@@ -78,7 +66,8 @@ ColumnKind kind_of_column(const DataTable& table, Index column) {
   const ColumnKind kind = kind_of_cells(table, column);
   if (kind == ColumnKind::numbers) return kind_of_numbers(table, column);
   const bool words = kind == ColumnKind::categories || kind == ColumnKind::free_text;
-  return words && is_among(last_word_of(table.names()[column]), {"id", "uuid", "guid", ""}) ? ColumnKind::ids : kind;
+  const std::string& name = table.names()[column];
+  return words && (heads_ids(name) || last_word_of(name).empty()) ? ColumnKind::ids : kind;
 }
 
 }  // namespace incerta::io

@@ -67,7 +67,4 @@ struct EdgeLayout {
 EdgeLayout layout_of(std::string_view head, const std::string& name, const EdgeOptions& options,
                      const EdgeColumns* earlier);
 
-/// Whether the text has a header that names a source and a target.
-bool names_its_ends(std::string_view head);
-
 }  // namespace incerta::io

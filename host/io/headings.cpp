@@ -1,6 +1,7 @@
 #include "host/io/headings.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 namespace incerta::io {
 
@@ -25,6 +26,22 @@ std::optional<std::size_t> column_named(const Fields& header, std::string_view n
     found = std::find_if(header.begin(), header.end(), [&](auto heading) { return folded(heading) == folded(name); });
   }
   return found != header.end() ? std::optional<std::size_t>(found - header.begin()) : std::nullopt;
+}
+
+std::string last_word_of(std::string_view name) {
+  const auto is_lower = [](unsigned char c) { return std::islower(c) != 0; };
+  const auto is_part = [](unsigned char c) { return std::isalnum(c) != 0 || c >= 0x80; };
+  while (!name.empty() && !is_part(name.back())) name.remove_suffix(1);
+  std::size_t start = name.size();
+  while (start > 0 && is_part(name[start - 1]) &&
+         (start == name.size() || !is_lower(name[start - 1]) || is_lower(name[start])))
+    --start;
+  return folded(name.substr(start));
+}
+
+bool heads_ids(std::string_view heading) {
+  const std::string last = last_word_of(heading);
+  return last == "id" || last == "uuid" || last == "guid";
 }
 
 bool is_name(const std::string& choice) { return !choice.empty() && !parse_number<std::size_t>(choice); }

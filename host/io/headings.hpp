@@ -20,6 +20,10 @@ std::optional<std::size_t> column_among(const Fields& header, Names names);
 /// The column with this very heading, or else with one that differs only in case and punctuation.
 std::optional<std::size_t> column_named(const Fields& header, std::string_view name);
 
+/// In lower case: "customerID" and "Customer id" both end in "id".
+std::string last_word_of(std::string_view name);
+bool heads_ids(std::string_view heading);
+
 /// Whether the user's choice of a column is a heading, and not a number or nothing.
 bool is_name(const std::string& choice);
 /// The column that the user chose, or else one with a usual name.

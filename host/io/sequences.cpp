@@ -95,8 +95,7 @@ Sequences read_lines(TextRows& rows, Header header) {
       first_column = 1;  // After a row index.
     }
     if (at_top && header == Header::present) {
-      const std::string heading = lower_case(rows.field(0));
-      if (heading == "id" || heading.ends_with("_id") || heading.ends_with(" id")) first_column = 1;
+      if (heads_ids(rows.field(0))) first_column = 1;
       continue;
     }
     std::size_t end = rows.fields().size();

@@ -16,6 +16,13 @@ __device__ Real variance_from(Real noise) {
   return noise < 0 ? static_cast<Real>(not_a_number) : noise;
 }
 
+__device__ void write_moments(const VarianceJob& job, Index slice, Index point, const Moments& sums) {
+  const VarianceRow row = row_of(sums, job.slices.weight_sum(slice));
+  const Index item = slice * job.points() + point;
+  write_variance(job.outputs, item, row.mean, row.epistemic, row.aleatoric);
+  store_real(job.outputs.mean_remainder, row.mean_remainder, item);
+}
+
 // A thread per `Width` neighbouring points and slice, with several draws' loads in flight.
 // Reads each value once and writes at most 32 bytes a point, so it is bound by memory.
 template <class T, NoiseForm Form, int Width>

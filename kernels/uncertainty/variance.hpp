@@ -105,13 +105,6 @@ INCERTA_HOST_DEVICE inline VarianceRow row_of(const Moments& sums, double weight
   return {mean, shift - (mean - sums.pivot), spread < 0 ? 0 : spread, sums.noise / weight_sum};
 }
 
-INCERTA_HOST_DEVICE inline void write_moments(const VarianceJob& job, Index slice, Index point, const Moments& sums) {
-  const VarianceRow row = row_of(sums, job.slices.weight_sum(slice));
-  const Index item = slice * job.points() + point;
-  write_variance(job.outputs, item, row.mean, row.epistemic, row.aleatoric);
-  store_real(job.outputs.mean_remainder, row.mean_remainder, item);
-}
-
 /// Per point: the law of total variance, over slices.
 struct FoldVariance {
   Folding rows;

@@ -56,6 +56,8 @@ def test_every_form_of_a_chain_gives_four_thirteenths(incerta, data, names, flag
         ("1,0\n0,x\n", [], "line 2: the entry in column 2"),
         ("a,b\n0.1,O.9\n0.4,0.6\n", [], "line 2: the entry in column 2"),
         (",a,b,All\na,1,2,3\nb,2,2,4\nAll,3,4,7\n", ["--normalize"], "are totals"),
+        (",a,b\na,1,2\nb,2,2\nTotal,3,4\n", ["--normalize"], 'last row, "Total", holds totals'),
+        (",a,b,Sum\na,1,2,3\nb,2,2,4\n", ["--normalize"], 'last column, "Sum", holds totals'),
         ("1,0,0\n0,1\n", [], "line 2: there are 2 fields"),
         ("1,0,0\n0,1,0\n", [], "2 by 3, not square"),
         ("0,1\n1,0\n0,1\n", [], "pass --header"),
@@ -124,10 +126,14 @@ def test_sequences_are_lines_or_one_column(incerta):
     assert "--absorb-dead-ends" in incerta.refusal("estimate", "-", input="visit,visit,buy\n")
 
 
-def test_estimate_refuses_the_newest_first_and_leaves_out_ids(incerta):
+def test_estimate_refuses_the_newest_first(incerta):
     rows = ["ann,2024-01-03,gone", "bob,2024-01-05,gone", "ann,2024-01-01,new", "bob,2024-01-02,new"]
     words = ["estimate", "-", "--column", "state", "--by", "who", "--absorb-dead-ends"]
     assert "from the newest" in incerta.refusal(*words, input="\n".join(["who,date,state", *rows, ""]))
     assert ["new", "gone", "1"] in incerta.rows(*words, input="\n".join(["who,date,state", *rows[::-1], ""]))[1]
-    wide = incerta.rows("estimate", "-", "--header", input="id,t1,t2,t3\nu1,a,b,a\nu2,b,b,a\n")[1]
-    assert {row[0] for row in wide} == {"a", "b"}
+
+
+@pytest.mark.parametrize("heading", ["id", "user_id", "Customer ID", "customerID", "UUID"])
+def test_a_first_column_of_ids_holds_no_states(incerta, heading):
+    _, rows = incerta.rows("estimate", "-", "--header", input=f"{heading},first,second,third\nu1,a,b,a\nu2,b,a,a\n")
+    assert {row[0] for row in rows} == {"a", "b"}
