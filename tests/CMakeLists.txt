@@ -104,7 +104,7 @@ else()
   add_library(incerta-fuzz OBJECT fuzz/readers.cpp)
   target_compile_options(incerta-fuzz PRIVATE -O0)
 endif()
-target_link_libraries(incerta-fuzz PRIVATE incerta_io)
+target_link_libraries(incerta-fuzz PRIVATE incerta_io xxhash)
 
 if(INCERTA_WITH_MPI)
   add_executable(incerta-mpi-tests distributed/ranks_test.cpp)

@@ -113,6 +113,30 @@ StoredModel model_from(const Json& json) {
   return model;
 }
 
+// The CBOR parser recurses without limit, into containers and into strings of unstated length, which no model has.
+void require_shallow_cbor(std::string_view body) {
+  constexpr std::size_t deepest = 16;
+  enum Major { bytes = 2, text, array, map };
+  std::vector<std::uint64_t> items_left;
+  for (std::size_t at = 0; at < body.size();) {
+    const auto head = static_cast<std::uint8_t>(body[at++]);
+    const int major = head >> 5;
+    std::uint64_t count = head & 31;
+    if (count > 27 || items_left.size() > deepest) throw std::runtime_error("it is nested too deeply");
+    if (count >= 24) {
+      const std::string_view digits = body.substr(at, std::size_t{1} << (count - 24));
+      at += digits.size();
+      count = 0;
+      for (const char digit : digits) count = count << 8 | static_cast<std::uint8_t>(digit);
+    }
+    count = std::min<std::uint64_t>(count, body.size());
+    if (!items_left.empty()) --items_left.back();
+    if (major == bytes || major == text) at += count;
+    if (major == array || major == map) items_left.push_back(major == map ? 2 * count : count);
+    while (!items_left.empty() && items_left.back() == 0) items_left.pop_back();
+  }
+}
+
 }  // namespace
 
 std::uint64_t digest_of_rows(const std::vector<double>& inputs, const std::vector<double>& targets) {
@@ -147,6 +171,7 @@ StoredModel read_model_file(const std::string& path) {
   if (XXH3_64bits(body.data(), body.size()) != header.checksum)
     refuse(path, "is truncated or damaged: its checksum is wrong");
   try {
+    require_shallow_cbor(body);
     return model_from(Json::from_cbor(body));
   } catch (const std::bad_alloc&) {
     throw;

@@ -45,7 +45,10 @@ std::vector<std::pair<double, std::string>> ticks_of(const Axis& axis, double mo
 std::string markup_text(std::string_view text) {
   // The round trip replaces bytes that are not UTF-8, which an SVG viewer would refuse.
   using nlohmann::json;
-  const auto valid = json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace)).get<std::string>();
+  auto valid = json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace)).get<std::string>();
+  for (const char* outside_xml : {"\uFFFE", "\uFFFF"}) {
+    for (std::size_t at = 0; (at = valid.find(outside_xml, at)) != std::string::npos;) valid.replace(at, 3, "\uFFFD");
+  }
   std::string safe;
   for (const char c : valid) {
     if (std::string_view("<>&\"'").find(c) != std::string_view::npos) {

@@ -1,3 +1,4 @@
+import ctypes
 import json
 import os
 import shutil
@@ -310,3 +311,22 @@ def test_a_model_of_version_1_opens_and_a_damaged_one_does_not(incerta):
     ]:
         Path("model").write_bytes(damaged)
         assert cause in incerta.refusal("predict", "model", "houses.csv")
+
+
+@pytest.mark.parametrize("opening", [b"\x81", b"\x9f", b"\x7f", b"\xa1\x61a", b"\x82\x41\x81", b"\x98\x01"])
+def test_a_model_with_a_right_checksum_and_endless_nesting_is_refused(incerta, opening):
+    xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+    xxh3.restype = ctypes.c_uint64
+    body = opening * 1_000_000
+    start = Path(__file__).with_name("version-1.model").read_bytes()[:16]
+    Path("model").write_bytes(start + xxh3(body, ctypes.c_size_t(len(body))).to_bytes(8, "little") + body)
+    assert "nested too deeply" in incerta.refusal("predict", "model", write("houses.csv", HOUSES))
+
+
+def test_a_ledger_may_write_its_minus_last(incerta):
+    def predictions(spell):
+        rows = [["x", "y"], *([spell((-1) ** row * (row + 0.25)), row] for row in range(20))]
+        fit(incerta, write("ledger.csv", rows), *BRIEF)
+        return incerta.rows("predict", "model", "ledger.csv")[1]
+
+    assert predictions(lambda x: f"{-x}-" if x < 0 else x) == predictions(str)

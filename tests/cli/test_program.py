@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -88,3 +89,14 @@ def test_numpy_loads_the_names_of_a_record_array(incerta):
     assert incerta.run("predict", "model", "labelled.csv", "-o", "out.npy").returncode == 0
     assert {"p_😀", "p_é"} <= set(np.load("out.npy").dtype.names)
     assert "two columns" in incerta.run("predict", "model", "labelled.csv", "--keep", "total", "-o", "out.npy").stderr
+
+
+def test_each_command_in_the_docs_has_the_flags_that_they_give_it(incerta):
+    source = Path(__file__).parents[2]
+    text = "".join(page.read_text() for page in [source / "README.md", *(source / "docs").glob("*.md")])
+    flags_of = {}
+    for command, words in re.findall(r"^    \S*incerta (\w+)(.*)", text.replace("\\\n", ""), re.M):
+        flags_of.setdefault(command, set()).update(re.findall(r" (--[a-z-]+)", re.split(" -- | [|] ", words)[0]))
+    assert len(flags_of) > 20
+    for command, flags in flags_of.items():
+        assert flags <= set(re.findall("--[a-z-]+", incerta.run(command, "--help").stdout)), command

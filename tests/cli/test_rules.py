@@ -87,9 +87,11 @@ def test_rows_stream_across_batches(incerta):
 
 
 def test_explain_gives_each_rules_strength_and_the_plot_keeps_names_as_text(incerta):
-    summary, _ = incerta.rows("fuzzy", *written(FLL.replace("small", "<b>&")), "--explain", 2, "--plot", "plot.svg")
+    summary, _ = incerta.rows(
+        "fuzzy", *written(FLL.replace("small", "<b>&\uffff")), "--explain", 2, "--plot", "plot.svg"
+    )
     assert [(rule["line"], rule["strength"]) for rule in summary["explanation"]["rules"]] == [(14, 0.125), (15, 0.5)]
-    assert "<b>&" in [text.text for text in ET.parse("plot.svg").findall(".//{*}text")]
+    assert "<b>&\ufffd" in [text.text for text in ET.parse("plot.svg").findall(".//{*}text")]
 
 
 @pytest.mark.parametrize(

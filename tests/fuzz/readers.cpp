@@ -23,6 +23,7 @@
 #include "host/io/pla_file.hpp"
 #include "host/io/sequences.hpp"
 #include "incerta/incerta.hpp"
+#include "tests/fuzz/seals.hpp"
 
 namespace incerta::io {
 namespace {
@@ -64,7 +65,32 @@ void try_configuration(const Sample& sample) {
 
 void try_graph(const Sample& sample) {
   const StoredGraph stored = open_graph_file(sample.path, 1);
-  Graph::from_arrays(sample.ctx, stored.arrays);
+  const Graph graph = Graph::from_arrays(sample.ctx, stored.arrays);
+  pagerank(sample.ctx, graph, Array<double>(sample.ctx, {graph.nodes()}), {.max_iterations = 8});
+  for (Index node = 0; node < graph.nodes(); ++node) static_cast<void>(stored.ids.find(stored.ids.text_of(node)));
+}
+
+void try_model(const Sample& sample) {
+  const StoredModel model = read_model_file(sample.path);
+  const std::vector<double> point(model.posterior.network.widths.front(), 0.5);
+  predict(sample.ctx, model.posterior, view(point, {1, std::ssize(point)}), {.total = Array<double>(sample.ctx, {1})});
+}
+
+template <class Gene>
+void resume(const Sample& sample, const std::string& label) {
+  auto population = Population<Gene>::load(sample.ctx, sample.path, label);
+  const auto fitness = [](Context& /*ctx*/, const Batch<Gene>& batch) {
+    for (Index row = 0; row < batch.genomes.shape[0]; ++row) batch.fitness(row) = static_cast<double>(row % 3);
+  };
+  evolve<Gene>(sample.ctx, fitness, population, {.generations = 2, .penalty = 0});
+}
+
+// Asks for the file's own type of gene and label, so as to get past them.
+void try_checkpoint(const Sample& sample) {
+  constexpr void (*of_type[])(const Sample&, const std::string&) = {resume<Word>, resume<float>, resume<double>,
+                                                                    resume<std::int32_t>, resume<Item>};
+  const std::string padded = sample.text + std::string(88, '\0');
+  of_type[word_of(padded.substr(16, 8)) % 5](sample, padded.substr(88, word_of(padded.substr(80, 8))));
 }
 
 void try_formula(const Sample& sample) {
@@ -75,7 +101,7 @@ void try_formula(const Sample& sample) {
 const std::map<std::string, void (*)(const Sample&)> readers{
     {"certainty", try_certainty},
     {"chain", [](const Sample& s) { read_chain(s.path, Header::unstated, false, s.reading); }},
-    {"checkpoint", [](const Sample& s) { Population<double>::load(s.ctx, s.path); }},
+    {"checkpoint", try_checkpoint},
     {"column", [](const Sample& s) { read_column(s.path, 3, "weight", "draw"); }},
     {"configuration", try_configuration},
     {"documents", [](const Sample& s) { for_each_document(s.path, [](const Document& /*document*/) {}); }},
@@ -89,12 +115,15 @@ const std::map<std::string, void (*)(const Sample&)> readers{
      }},
     {"loss", [](const Sample& s) { read_loss_table(s.path, s.reading); }},
     {"market", [](const Sample& s) { read_market(s.path, {}, s.reading); }},
-    {"model", [](const Sample& s) { read_model_file(s.path); }},
+    {"model", try_model},
     {"npy", [](const Sample& s) { static_cast<void>(NpyFile(s.path).read_all()); }},
     {"pla", [](const Sample& s) { read_pla(s.path); }},
     {"seeds", [](const Sample& s) { read_node_weights(s.path, NodeIds::counting_from_one(9), false, "a node"); }},
     {"sequences", [](const Sample& s) { read_sequences(s.path, {}); }},
     {"table", try_table}};
+
+const std::map<std::string, void (*)(std::string&)> seals{
+    {"checkpoint", seal_checkpoint}, {"graph", seal_graph}, {"model", seal_model}};
 
 }  // namespace
 }  // namespace incerta::io
@@ -102,16 +131,18 @@ const std::map<std::string, void (*)(const Sample&)> readers{
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t count) {
   using namespace incerta;
-  static const auto reader = io::readers.at(std::getenv("INCERTA_FUZZ_READER"));
+  static const std::string name = std::getenv("INCERTA_FUZZ_READER");
+  std::string text(bytes, count);
+  if (io::seals.contains(name)) io::seals.at(name)(text);
   static const int file = memfd_create("sample", 0);
   static Context ctx = Context::cpu({.threads = 1});
   static Communicator alone;
-  if (ftruncate(file, 0) != 0 || pwrite(file, bytes, count, 0) != static_cast<ssize_t>(count)) std::abort();
+  if (ftruncate(file, 0) != 0 || pwrite(file, text.data(), count, 0) != static_cast<ssize_t>(count)) std::abort();
   try {
-    reader({{bytes, count},
-            "/proc/self/fd/" + std::to_string(file),
-            ctx,
-            {1, [](double /*share*/) {}, [](std::string_view /*notice*/) {}, &alone}});
+    io::readers.at(name)({text,
+                          "/proc/self/fd/" + std::to_string(file),
+                          ctx,
+                          {1, [](double /*share*/) {}, [](std::string_view /*notice*/) {}, &alone}});
   } catch (const Error&) {
     return 0;
   }
