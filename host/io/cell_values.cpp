@@ -39,12 +39,6 @@ std::optional<double> number_with(std::string_view text, char decimal_mark) {
   if (text.size() > 60) return std::nullopt;
   bool negative = text.size() > 2 && text.starts_with('(') && text.ends_with(')');  // As accounts write it.
   if (negative) text = text.substr(1, text.size() - 2);
-  // So do ledgers, as 2.11-. But "5.-" is a round price, and "65-" may be a range.
-  if (!negative && text.size() > 3 && text.ends_with('-') && is_digit(text.end()[-2]) && !text.starts_with('+') &&
-      text.find_first_of(".,") != std::string_view::npos) {
-    negative = true;
-    text.remove_suffix(1);
-  }
   const auto remove_sign = [&] {
     for (const std::string_view sign : {"-", "\u2212", "+"}) {
       if (!negative && text.starts_with(sign)) negative = remove_either_end(text, sign) && sign != "+";
@@ -53,6 +47,12 @@ std::optional<double> number_with(std::string_view text, char decimal_mark) {
   remove_sign();
   for (const char* currency : {"$", "\u20AC", "\u00A3", "\u00A5"}) remove_either_end(text, currency);
   remove_sign();
+  // Ledgers write 2.11-. But "5.-" is a round price, and "65-" may be a range.
+  if (!negative && text.size() > 3 && text.ends_with('-') && is_digit(text.end()[-2]) &&
+      text.find_first_of(".,") != std::string_view::npos) {
+    negative = true;
+    text.remove_suffix(1);
+  }
   const double unit = text.ends_with('%') && remove_either_end(text, "%") ? 100 : 1;
   const std::optional<std::string> plain = ungrouped(text, decimal_mark);
   const auto number = plain && !plain->starts_with('-') ? parse_number<double>(*plain) : std::nullopt;

@@ -51,7 +51,7 @@ class SquareTable {
 
   ChainFile finish() {
     // In "state,1,2" over "1,0.1,0.9", only the corner shows that the first row is a header.
-    if (rows_ == width_ && rows_ > 1 && is_word(side_[0]) && top_.size() < 2) {
+    if (rows_ == width_ && rows_ > 1 && is_word(side_[0]) && top_.size() < 2 && !is_margin(side_.back())) {
       top_ = first_row_;
       side_.erase(side_.begin());
       values_.erase(values_.begin(), values_.begin() + width_ - 1);
@@ -64,8 +64,9 @@ class SquareTable {
       refuse(name_, "its header has {} names, but there are {} states", top_.size(), rows_);
     }
     if (!top_.empty()) top_.erase(top_.begin(), top_.end() - rows_);
+    if (sided && !top_.empty() && ends_with_totals(true)) refuse_last_column();
     if (sided && !top_.empty()) order_rows_as_columns();
-    if (!top_.empty() && ends_with_margins())
+    if (!top_.empty() && ends_with_totals(false))
       refuse(name_, "its last row and column, {}, are totals: leave them out", shown(top_.back()));
     const Phrases& names = top_.empty() && sided ? side_ : top_;
     return {name_, names.empty() ? NodeIds::counting_from_one(rows_) : named(names), std::move(values_)};
@@ -92,8 +93,11 @@ class SquareTable {
 
   void refuse_one_margin() const {
     if (is_margin(side_.back())) refuse(name_, "its last row, {}, holds totals: leave it out", shown(side_.back()));
-    if (rows_ < width_ && !top_.empty() && is_margin(top_.back()))
-      refuse(name_, "its last column, {}, holds totals: leave it out", shown(top_.back()));
+    if (rows_ < width_ && !top_.empty() && is_margin(top_.back())) refuse_last_column();
+  }
+
+  [[noreturn]] void refuse_last_column() const {
+    refuse(name_, "its last column, {}, holds totals: leave it out", shown(top_.back()));
   }
 
   void restore_first_column() {
@@ -114,9 +118,15 @@ class SquareTable {
     }
   }
 
-  [[nodiscard]] bool ends_with_margins() const {
-    const double sum = std::reduce(values_.begin(), values_.begin() + rows_ - 1);
-    return is_margin(top_.back()) && std::fabs(sum - values_[rows_ - 1]) <= 1e-3 * sum;
+  // `of_side_too` asks whether what seemed to number the rows is in fact their first entry.
+  [[nodiscard]] bool ends_with_totals(bool of_side_too) const {
+    for (Index row = 0; row < rows_; ++row) {
+      const std::span<const double> entries(&values_[row * rows_], rows_);
+      const double sum =
+          std::reduce(entries.begin(), entries.end() - 1, of_side_too ? parse_real(side_[row]).value_or(NAN) : 0);
+      if (!(std::fabs(sum - entries.back()) <= 1e-3 * sum)) return false;
+    }
+    return is_margin(top_.back());
   }
 
   // Names down the side that count from 0 or 1, as pandas and R write them, only number the rows.

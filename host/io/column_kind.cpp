@@ -20,7 +20,7 @@ ColumnKind kind_of_numbers(const DataTable& table, Index column) {
   if (is_among(last, {"date", "timestamp", "datetime"})) return ColumnKind::dates;
   const bool named_id = heads_ids(table.names()[column]);
   const bool named_count = is_among(last, {"", "no", "nr", "number", "index", "idx", "row", "key", "serial"}) ||
-                           is_among(whole, {"unnamed0", "rownames", "rowid", "userid", "rownum"});
+                           is_among(whole, {"unnamed0", "rownames", "rownum"});
   if (!named_id && !named_count) return ColumnKind::numbers;
 
   std::unordered_set<std::string_view> distinct;

@@ -41,7 +41,7 @@ std::string last_word_of(std::string_view name) {
 
 bool heads_ids(std::string_view heading) {
   const std::string last = last_word_of(heading);
-  return last == "id" || last == "uuid" || last == "guid";
+  return last == "id" || last == "userid" || last == "rowid" || last == "uuid" || last == "guid";
 }
 
 bool is_name(const std::string& choice) { return !choice.empty() && !parse_number<std::size_t>(choice); }

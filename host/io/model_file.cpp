@@ -122,7 +122,8 @@ void require_shallow_cbor(std::string_view body) {
     const auto head = static_cast<std::uint8_t>(body[at++]);
     const int major = head >> 5;
     std::uint64_t count = head & 31;
-    if (count > 27 || items_left.size() > deepest) throw std::runtime_error("it is nested too deeply");
+    if (count > 27) throw std::runtime_error("it holds an item of no stated length");
+    if (items_left.size() > deepest) throw std::runtime_error("it is nested too deeply");
     if (count >= 24) {
       const std::string_view digits = body.substr(at, std::size_t{1} << (count - 24));
       at += digits.size();

@@ -5,14 +5,7 @@
 #include <atomic>
 #include <exception>
 
-#include "kernels/core/thread_ledger.hpp"
-
 namespace incerta {
-
-void run_on_threads(int threads, Index tasks, const std::function<void(Index task, int worker)>& body) {
-  thread_local ThreadLedger ledger;  // OpenMP keeps a team for each calling thread.
-  run_on_threads(ledger, threads, tasks, body);
-}
 
 void run_on_threads(ThreadLedger& ledger, int threads, Index tasks,
                     const std::function<void(Index task, int worker)>& body) {
@@ -21,7 +14,7 @@ void run_on_threads(ThreadLedger& ledger, int threads, Index tasks,
   // Alone or not, every worker gets a first task, so its scratch has grown by the end of the first call.
   Index first = 0;
   Clock::time_point start = Clock::now();
-  for (; first < tasks && ledger.works_alone(start); ++first, start = Clock::now())
+  for (; first + 1 == tasks || (first < tasks && ledger.works_alone(start)); ++first, start = Clock::now())
     body(first, static_cast<int>(first % threads));
   if (first == tasks) return;
 

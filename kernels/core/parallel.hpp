@@ -4,16 +4,14 @@
 #include <functional>
 
 #include "kernels/core/backend.hpp"
+#include "kernels/core/thread_ledger.hpp"
 
 namespace incerta {
 
 /// The number of threads that `parallel_for` uses, which is how many per-thread buffers it needs.
 inline int workers_for(Cpu cpu, Index tasks) { return static_cast<int>(std::clamp<Index>(tasks, 1, cpu.threads)); }
 
-void run_on_threads(int threads, Index tasks, const std::function<void(Index task, int worker)>& body);
-
-class ThreadLedger;
-/// The same, on the calling thread alone for as long as `ledger` says so.
+/// Runs on the calling thread alone for as long as `ledger` says so.
 void run_on_threads(ThreadLedger& ledger, int threads, Index tasks,
                     const std::function<void(Index task, int worker)>& body);
 
@@ -21,7 +19,10 @@ void run_on_threads(ThreadLedger& ledger, int threads, Index tasks,
 /// `worker`, which only picks a buffer. If tasks throw, the first one's exception is thrown here.
 template <class Body>
 void parallel_for(Cpu cpu, Index tasks, const Body& body) {
-  if (const int workers = workers_for(cpu, tasks); workers > 1) return run_on_threads(workers, tasks, std::cref(body));
+  thread_local ThreadLedger
+      ledger;  // One for each loop in the source, so that a short one cannot hold back a long one.
+  if (const int workers = workers_for(cpu, tasks); workers > 1)
+    return run_on_threads(ledger, workers, tasks, std::cref(body));
   for (Index task = 0; task < tasks; ++task) body(task, 0);
 }
 

@@ -58,6 +58,8 @@ def test_every_form_of_a_chain_gives_four_thirteenths(incerta, data, names, flag
         (",a,b,All\na,1,2,3\nb,2,2,4\nAll,3,4,7\n", ["--normalize"], "are totals"),
         (",a,b\na,1,2\nb,2,2\nTotal,3,4\n", ["--normalize"], 'last row, "Total", holds totals'),
         (",a,b,Sum\na,1,2,3\nb,2,2,4\n", ["--normalize"], 'last column, "Sum", holds totals'),
+        ("a,b,Total\n1,2,3\n2,2,4\n", ["--normalize"], 'last column, "Total", holds totals'),
+        ("a,1,2\nb,2,2\nTotal,3,4\n", ["--normalize"], 'last row, "Total", holds totals'),
         ("1,0,0\n0,1\n", [], "line 2: there are 2 fields"),
         ("1,0,0\n0,1,0\n", [], "2 by 3, not square"),
         ("0,1\n1,0\n0,1\n", [], "pass --header"),
@@ -133,7 +135,12 @@ def test_estimate_refuses_the_newest_first(incerta):
     assert ["new", "gone", "1"] in incerta.rows(*words, input="\n".join(["who,date,state", *rows[::-1], ""]))[1]
 
 
-@pytest.mark.parametrize("heading", ["id", "user_id", "Customer ID", "customerID", "UUID"])
+@pytest.mark.parametrize("heading", ["id", "user_id", "Customer ID", "customerID", "userid", "UUID"])
 def test_a_first_column_of_ids_holds_no_states(incerta, heading):
     _, rows = incerta.rows("estimate", "-", "--header", input=f"{heading},first,second,third\nu1,a,b,a\nu2,b,a,a\n")
     assert {row[0] for row in rows} == {"a", "b"}
+
+
+def test_a_state_may_be_named_as_a_margin_is(incerta):
+    _, rows = incerta.rows("markov", "-", input=",a,b,all\na,0.25,0.25,0.5\nb,0.2,0.3,0.5\nall,0,0,1\n")
+    assert [row[0] for row in rows] == ["a", "b", "all"]

@@ -320,7 +320,8 @@ def test_a_model_with_a_right_checksum_and_endless_nesting_is_refused(incerta, o
     body = opening * 1_000_000
     start = Path(__file__).with_name("version-1.model").read_bytes()[:16]
     Path("model").write_bytes(start + xxh3(body, ctypes.c_size_t(len(body))).to_bytes(8, "little") + body)
-    assert "nested too deeply" in incerta.refusal("predict", "model", write("houses.csv", HOUSES))
+    cause = "no stated length" if opening[0] & 31 == 31 else "nested too deeply"
+    assert cause in incerta.refusal("predict", "model", write("houses.csv", HOUSES))
 
 
 def test_a_ledger_may_write_its_minus_last(incerta):
@@ -329,4 +330,4 @@ def test_a_ledger_may_write_its_minus_last(incerta):
         fit(incerta, write("ledger.csv", rows), *BRIEF)
         return incerta.rows("predict", "model", "ledger.csv")[1]
 
-    assert predictions(lambda x: f"{-x}-" if x < 0 else x) == predictions(str)
+    assert predictions(lambda x: f"{-x}- €" if x < -9 else f"{-x}-" if x < 0 else x) == predictions(str)

@@ -95,7 +95,7 @@ def test_each_command_in_the_docs_has_the_flags_that_they_give_it(incerta):
     source = Path(__file__).parents[2]
     text = "".join(page.read_text() for page in [source / "README.md", *(source / "docs").glob("*.md")])
     flags_of = {}
-    for command, words in re.findall(r"^    \S*incerta (\w+)(.*)", text.replace("\\\n", ""), re.M):
+    for command, words in re.findall(r"^    (?:\$ )?\S*incerta (\w+)(.*)", text.replace("\\\n", ""), re.M):
         flags_of.setdefault(command, set()).update(re.findall(r" (--[a-z-]+)", re.split(" -- | [|] ", words)[0]))
     assert len(flags_of) > 20
     for command, flags in flags_of.items():

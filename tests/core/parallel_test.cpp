@@ -1,11 +1,11 @@
 #include "kernels/core/parallel.hpp"
 
 #include <gmock/gmock.h>
+#include <omp.h>
 
+#include <atomic>
 #include <stdexcept>
 #include <vector>
-
-#include "kernels/core/thread_ledger.hpp"
 
 namespace incerta {
 namespace {
@@ -41,30 +41,43 @@ TEST_F(Ledger, WhereEveryLoopStallsLittleTimeGoesOnTrying) {
   EXPECT_LT(stalls * 4, 1000);
 }
 
+TEST_F(Ledger, WakingTheThreadsIsNoReasonToLeaveThemAgain) {
+  run_loop(100, 0);
+  now += milliseconds(500);
+  ledger.enter(now - std::chrono::microseconds(100), now, {});
+  EXPECT_FALSE(ledger.works_alone(now));
+}
+
 TEST_F(Ledger, ThreadsAreBackSoonAfterTheProcessWasStopped) {
   run_loop(3'600'000, 0);
   EXPECT_TRUE(ledger.works_alone(now));
   EXPECT_FALSE(ledger.works_alone(now + milliseconds(500)));
 }
 
-ThreadLedger alone(ThreadLedger::Clock::duration for_how_long) {
+ThreadLedger alone() {
   ThreadLedger ledger;
-  const auto end = ThreadLedger::Clock::now() + for_how_long - milliseconds(500);
-  ledger.enter(end - std::chrono::seconds(1), end, {});
+  const auto start = ThreadLedger::Clock::now();
+  ledger.enter(start, start + std::chrono::hours(1), {});
   return ledger;
 }
 
-TEST(Loops, EachTaskRunsOnceWheneverTheThreadsComeBack) {
-  for (const int microseconds : {0, 5, 20, 100, 60'000'000}) {
-    ThreadLedger ledger = alone(std::chrono::microseconds(microseconds));
+TEST(Loops, EachTaskRunsOnceAndNoWorkerTwiceAtATimeWheneverTheThreadsComeBack) {
+  for (const Index last_alone : {0, 1, 2, 100, 4997, 4998, 4999}) {
+    ThreadLedger ledger = alone();
     std::vector<int> runs(5000);
-    run_on_threads(ledger, 3, std::ssize(runs), [&](Index task, int worker) { runs[task] += worker < 3 ? 1 : 2; });
-    EXPECT_THAT(runs, testing::Each(1)) << microseconds;
+    std::atomic<int> busy[3] = {};
+    run_on_threads(ledger, 3, std::ssize(runs), [&](Index task, int worker) {
+      EXPECT_EQ(omp_get_level(), task > last_alone && last_alone < 4998 ? 1 : 0);
+      if (task == last_alone) ledger = {};
+      runs[task] += ++busy[worker];
+      --busy[worker];
+    });
+    EXPECT_THAT(runs, testing::Each(1)) << last_alone;
   }
 }
 
 TEST(Loops, AloneEveryWorkerStillGetsATaskAndTheFirstFailureIsThrown) {
-  ThreadLedger ledger = alone(std::chrono::minutes(1));
+  ThreadLedger ledger = alone();
   std::vector<int> workers;
   const auto body = [&](Index task, int worker) {
     if (task >= 3) throw std::runtime_error(std::to_string(task));
