@@ -120,11 +120,12 @@ class SquareTable {
 
   // `of_side_too` asks whether what seemed to number the rows is in fact their first entry.
   [[nodiscard]] bool ends_with_totals(bool of_side_too) const {
+    constexpr double rounding = 0.05;  // Whole per cents need not add up.
     for (Index row = 0; row < rows_; ++row) {
       const std::span<const double> entries(&values_[row * rows_], rows_);
       const double sum =
           std::reduce(entries.begin(), entries.end() - 1, of_side_too ? parse_real(side_[row]).value_or(NAN) : 0);
-      if (!(std::fabs(sum - entries.back()) <= 1e-3 * sum)) return false;
+      if (!(std::fabs(sum - entries.back()) <= rounding * sum)) return false;
     }
     return is_margin(top_.back());
   }

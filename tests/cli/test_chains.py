@@ -56,6 +56,7 @@ def test_every_form_of_a_chain_gives_four_thirteenths(incerta, data, names, flag
         ("1,0\n0,x\n", [], "line 2: the entry in column 2"),
         ("a,b\n0.1,O.9\n0.4,0.6\n", [], "line 2: the entry in column 2"),
         (",a,b,All\na,1,2,3\nb,2,2,4\nAll,3,4,7\n", ["--normalize"], "are totals"),
+        (",a,b,All\na,50,50,100\nb,33,66,100\nAll,42,58,100\n", ["--normalize"], "are totals"),
         (",a,b\na,1,2\nb,2,2\nTotal,3,4\n", ["--normalize"], 'last row, "Total", holds totals'),
         (",a,b,Sum\na,1,2,3\nb,2,2,4\n", ["--normalize"], 'last column, "Sum", holds totals'),
         ("a,b,Total\n1,2,3\n2,2,4\n", ["--normalize"], 'last column, "Total", holds totals'),
