@@ -8,15 +8,13 @@ if(INCERTA_STRICT)
 endif()
 
 if(INCERTA_SANITIZE STREQUAL "address")
-  # Thrust forms references to null, which it never reads. The last two add little to AddressSanitizer but compile time.
+  # Views of nothing form references to null, which are never read. The others add little to AddressSanitizer but time.
   set(INCERTA_SANITIZER_FLAGS -fsanitize=address,undefined -fno-sanitize=null,vptr,object-size,pointer-overflow
     -fno-sanitize-recover=all)
 elseif(INCERTA_SANITIZE STREQUAL "fuzzer")
   set(INCERTA_SANITIZER_FLAGS -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
-elseif(INCERTA_SANITIZE STREQUAL "thread")
-  set(INCERTA_SANITIZER_FLAGS -fsanitize=thread)
 elseif(INCERTA_SANITIZE)
-  message(FATAL_ERROR "INCERTA_SANITIZE must be address, thread, fuzzer or empty")
+  message(FATAL_ERROR "INCERTA_SANITIZE must be address, fuzzer or empty")
 endif()
 if(INCERTA_SANITIZE)
   add_compile_options(${INCERTA_SANITIZER_FLAGS})

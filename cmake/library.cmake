@@ -19,6 +19,7 @@ add_library(incerta
   host/circuit/truth_table.cpp
   host/core/arguments.cpp
   host/core/array.cpp
+  host/core/backend_choice.cpp
   host/core/cholesky.cpp
   host/core/context.cpp
   host/core/error.cpp
@@ -150,7 +151,11 @@ if(NOT INCERTA_WITH_CUDA)
   return()
 endif()
 
-target_sources(incerta PRIVATE kernels/core/blas.cpp kernels/core/cuda_device.cpp)
+target_sources(incerta PRIVATE
+  kernels/core/blas.cpp
+  kernels/core/cuda_device.cpp
+  kernels/core/cuda_libraries.cpp
+  kernels/core/cuda_memory.cpp)
 incerta_cu_sources(incerta
   kernels/bayes/density.cu
   kernels/bayes/formulas.cu
@@ -188,17 +193,7 @@ incerta_cu_sources(incerta
   kernels/uncertainty/calibration.cu
   kernels/uncertainty/entropy.cu
   kernels/uncertainty/variance.cu)
-target_link_libraries(incerta PRIVATE ${CMAKE_DL_LIBS})
-
-if(INCERTA_WITH_NVCC)
-  target_link_libraries(incerta PRIVATE CUDA::cudart_static)
-  set_target_properties(incerta PROPERTIES CUDA_RUNTIME_LIBRARY None LINKER_LANGUAGE CXX)
-  set(cublas_name libcublas.so.${CUDAToolkit_VERSION_MAJOR})
-  set(cublas_directory ${CUDAToolkit_LIBRARY_DIR})
-else()
-  set(cublas_name $<TARGET_FILE_NAME:incerta_emulated_cublas>)
-  set(cublas_directory $<TARGET_FILE_DIR:incerta_emulated_cublas>)
-  add_dependencies(incerta incerta_emulated_cublas)
-endif()
+target_link_libraries(incerta PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+set_target_properties(incerta PROPERTIES CUDA_RUNTIME_LIBRARY None LINKER_LANGUAGE CXX)
 target_compile_definitions(incerta PRIVATE
-  INCERTA_CUBLAS_NAME="${cublas_name}" INCERTA_CUBLAS_DIRECTORY="${cublas_directory}")
+  INCERTA_CUBLAS_NAME="${INCERTA_CUBLAS_NAME}" INCERTA_CUDA_DIRECTORY="${CUDAToolkit_LIBRARY_DIR}/..")

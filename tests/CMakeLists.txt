@@ -1,10 +1,16 @@
 find_package(GTest REQUIRED CONFIG)
 find_package(rapidcheck REQUIRED)
 
-add_executable(incerta-tests
+add_library(incerta_test_support STATIC support/every_target.cpp)
+target_include_directories(incerta_test_support PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(incerta_test_support PUBLIC INCERTA_SANITIZED=$<BOOL:${INCERTA_SANITIZE}>)
+target_link_libraries(incerta_test_support PUBLIC incerta hwy::hwy GTest::gmock_main)
+
+add_library(incerta_tests OBJECT
   bayes/conjugate_test.cpp
   bayes/fit_test.cpp
   bayes/predict_test.cpp
+  core/backend_choice_test.cpp
   core/context_test.cpp
   core/hardship_test.cpp
   core/random_test.cpp
@@ -25,35 +31,33 @@ add_executable(incerta-tests
   solvers/knapsack_test.cpp
   solvers/portfolio_test.cpp
   solvers/tune_test.cpp
-  support/every_target.cpp
   uncertainty/calibration_test.cpp
   uncertainty/entropy_test.cpp
   uncertainty/variance_test.cpp)
-incerta_cu_sources(incerta-tests evolution/evolve_test.cu evolution/operators_test.cu
+incerta_cu_sources(incerta_tests evolution/evolve_test.cu evolution/operators_test.cu
   evolution/pareto_test.cu models/evidence_test.cu sampling/sample_test.cu)
-target_include_directories(incerta-tests PRIVATE ${PROJECT_SOURCE_DIR})
-target_compile_definitions(incerta-tests PRIVATE INCERTA_SANITIZED=$<BOOL:${INCERTA_SANITIZE}>)
-target_link_libraries(incerta-tests PRIVATE incerta hwy::hwy GTest::gmock_main rapidcheck)
+target_link_libraries(incerta_tests PUBLIC incerta_test_support rapidcheck)
 # The tests' own code needs no speed, and this halves their build.
-target_compile_options(incerta-tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O1>)
+target_compile_options(incerta_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O1>)
 if(INCERTA_SANITIZE)
-  # The sanitizers are for the library and for the tests' kernels. In the rest they would only take minutes to compile.
-  target_compile_options(incerta-tests PRIVATE -fno-sanitize=all)
+  # The sanitizers are for the library. In the tests they would only take minutes to compile.
+  target_compile_options(incerta_tests PRIVATE -fno-sanitize=all)
 endif()
 if(NOT BUILD_SHARED_LIBS)
-  target_sources(incerta-tests PRIVATE core/machine_limits_test.cpp core/parallel_test.cpp)
+  target_sources(incerta_tests PRIVATE core/machine_limits_test.cpp core/parallel_test.cpp)
 endif()
 if(INCERTA_WITH_CUDA)
-  incerta_cu_sources(incerta-tests core/stream_test.cu)
+  incerta_cu_sources(incerta_tests core/cuda_features_test.cu core/stream_test.cu)
 endif()
-incerta_batch_sources(incerta-tests WHOLE)
+if(INCERTA_WITH_INTERPRETER)
+  target_sources(incerta_tests PRIVATE core/cuda_internals_test.cpp)
+  target_compile_definitions(incerta_tests PRIVATE INCERTA_WITH_CUDA=1)
+endif()
+incerta_batch_sources(incerta_tests WHOLE)
+incerta_add_program(incerta-tests LIBRARIES incerta_tests)
 
 # Tests run side by side, and threads that spin would starve each other.
 set(environment "RC_PARAMS=seed=1 max_success=25 noshrink=1" OMP_WAIT_POLICY=passive)
-if(INCERTA_SANITIZE STREQUAL "thread")
-  # ThreadSanitizer misreads GCC's OpenMP. The other fill byte finds unwritten memory that fmaxf would hide.
-  list(APPEND environment OMP_THREAD_LIMIT=1 TSAN_OPTIONS=halt_on_error=1 INCERTA_EMULATOR_FILL=0x7F)
-endif()
 
 # One test per suite, since a process under a sanitizer is slow to start.
 set(suites Entropy Variance Calibrate Predict Sample Conjugate Fit Mixtures Graphs PageRank Chains LongRun Evolve Contexts
@@ -66,12 +70,11 @@ list(JOIN suites ".*:On/" others)
 add_test(NAME Core COMMAND incerta-tests --gtest_brief=1 --gtest_filter=-On/${others}.*)
 set_tests_properties(${suites} Core PROPERTIES ENVIRONMENT "${environment}")
 
-if(INCERTA_CUDA STREQUAL "EMULATED")
-  add_executable(incerta-emulator-tests)
-  incerta_cu_sources(incerta-emulator-tests emulator/planted_faults_test.cu)
-  target_link_libraries(incerta-emulator-tests PRIVATE incerta GTest::gtest_main)
-  add_test(NAME Emulator COMMAND incerta-emulator-tests --gtest_brief=1)
-  set_tests_properties(Emulator PROPERTIES ENVIRONMENT "${environment}")
+if(INCERTA_WITH_INTERPRETER)
+  add_executable(incerta-interpreter-tests)
+  incerta_cu_sources(incerta-interpreter-tests ptx/counters_test.cu ptx/planted_faults_test.cu ptx/steady_state_test.cu)
+  target_link_libraries(incerta-interpreter-tests PRIVATE incerta_interpreter incerta_test_support)
+  incerta_batch_sources(incerta-interpreter-tests WHOLE)
 endif()
 
 if(NOT INCERTA_BUILD_TOOLS)
@@ -89,8 +92,8 @@ set(pytest ${python} -B -m pytest -q -p no:cacheprovider)
 add_test(NAME CommandLine COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 set_tests_properties(CommandLine PROPERTIES COST 100
   ENVIRONMENT "INCERTA=$<TARGET_FILE:incerta_cli>;OMP_WAIT_POLICY=passive")
-if(INCERTA_CUDA STREQUAL "EMULATED")
-  set_property(TEST CommandLine APPEND PROPERTY ENVIRONMENT INCERTA_BACKEND=cuda INCERTA_SANITIZED=1)
+if(INCERTA_SANITIZE)
+  set_property(TEST CommandLine APPEND PROPERTY ENVIRONMENT INCERTA_SANITIZED=1)
 else()
   add_test(NAME Package COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/package)
   set_tests_properties(Package PROPERTIES ENVIRONMENT INCERTA_BUILD=${PROJECT_BINARY_DIR} COST 1000)
@@ -112,7 +115,7 @@ if(INCERTA_WITH_MPI)
   target_compile_options(incerta-mpi-tests PRIVATE -O0)
   add_test(NAME Mpi COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/distributed)
   set_tests_properties(Mpi PROPERTIES RUN_SERIAL ON ENVIRONMENT
-    "INCERTA_BIN=${PROJECT_BINARY_DIR}/bin;INCERTA_BACKEND=$<IF:$<STREQUAL:${INCERTA_CUDA},EMULATED>,cuda,cpu>")
+    "INCERTA_BIN=${PROJECT_BINARY_DIR}/bin;INCERTA_BACKEND=cpu")
 endif()
 
 function(add_example_test name expected_output)

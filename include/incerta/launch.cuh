@@ -1,6 +1,6 @@
 #pragma once
 
-// The one way that kernels are launched, so that the tests' emulator can stand in for a GPU.
+// Launches kernels with their arguments' types checked, and turns CUDA's failures into errors.
 
 #include <cuda_runtime.h>
 
@@ -21,34 +21,49 @@ inline void check_cuda(cudaError_t status) {
               std::string("CUDA: ") + cudaGetErrorString(status));
 }
 
-#if defined(__CUDACC__) || defined(INCERTA_EMULATED_KERNELS)
+#ifdef __CUDACC__
 
 struct Grid {
   dim3 blocks;
   dim3 threads;
+  /// Past 48 KB, as much as the device has.
   std::size_t shared_bytes = 0;
+  /// All blocks run at once, so they may wait for one another. The launch fails if the device cannot hold them.
+  bool is_cooperative = false;
 };
+
+namespace detail {
+// The limit belongs to the kernel, so threads that each set what they need would undo one another's.
+inline void allow_all_shared_memory(const void* kernel) {
+  int device = 0;
+  int available = 0;
+  cudaFuncAttributes attributes{};
+  check_cuda(cudaGetDevice(&device));
+  check_cuda(cudaDeviceGetAttribute(&available, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
+  check_cuda(cudaFuncGetAttributes(&attributes, kernel));
+  check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                  available - static_cast<int>(attributes.sharedSizeBytes)));
+}
+}  // namespace detail
 
 template <class... Parameters>
 void launch(Stream stream, const Grid& grid, void (*kernel)(Parameters...),
             std::type_identity_t<Parameters>... arguments) {
-#ifdef INCERTA_EMULATED_KERNELS
-  check_cuda(emulator::launch(stream, grid.blocks, grid.threads, grid.shared_bytes, kernel, arguments...));
-#else
+  constexpr std::size_t shared_bytes_without_asking = std::size_t{48} << 10;
+  if (grid.shared_bytes > shared_bytes_without_asking) detail::allow_all_shared_memory(reinterpret_cast<void*>(kernel));
   void* addresses[] = {&arguments...};
-  check_cuda(cudaLaunchKernel(kernel, grid.blocks, grid.threads, addresses, grid.shared_bytes, stream));
-#endif
+  if (grid.is_cooperative) {
+    check_cuda(cudaLaunchCooperativeKernel(kernel, grid.blocks, grid.threads, addresses, grid.shared_bytes, stream));
+  } else {
+    check_cuda(cudaLaunchKernel(kernel, grid.blocks, grid.threads, addresses, grid.shared_bytes, stream));
+  }
 }
 
 /// The block's `Grid::shared_bytes`, aligned to 16.
 template <class T>
 __device__ T* dynamic_shared() {
-#ifdef INCERTA_EMULATED_KERNELS
-  return static_cast<T*>(emulator::dynamic_shared());
-#else
   extern __shared__ __align__(16) unsigned char bytes[];
   return reinterpret_cast<T*>(bytes);
-#endif
 }
 
 #endif

@@ -5,15 +5,14 @@
 
 #include "incerta/sampling.hpp"
 
-#if defined(__CUDACC__) || defined(INCERTA_EMULATED_KERNELS)
+#ifdef __CUDACC__
 #include "incerta/launch.cuh"
-#define INCERTA_PER_CHAIN_KERNELS 1
 #endif
 
 namespace incerta {
 
 // A program may hold both forms, so they need different symbols.
-#ifdef INCERTA_PER_CHAIN_KERNELS
+#ifdef __CUDACC__
 inline namespace both_back_ends {
 #else
 inline namespace cpu_only {
@@ -25,7 +24,7 @@ INCERTA_HOST_DEVICE void evaluate(const Function& function, const DensityBatch<R
   if (batch.wanted(row)) batch.log_density(row) = function(&batch.positions(row, 0), &batch.gradient(row, 0));
 }
 
-#ifdef INCERTA_PER_CHAIN_KERNELS
+#ifdef __CUDACC__
 // A thread per chain, in blocks of one warp so that a few thousand chains reach every multiprocessor.
 template <class Function, class Real>
 __global__ void evaluate_each(Function function, DensityBatch<Real> batch) {
@@ -46,7 +45,7 @@ auto per_chain(Function function) {
       for (Index row = 0; row < rows; ++row) chains::evaluate(function, batch, row);
       return;
     }
-#ifdef INCERTA_PER_CHAIN_KERNELS
+#ifdef __CUDACC__
     constexpr unsigned threads = 32;
     launch(ctx.stream(), {static_cast<unsigned>((rows + threads - 1) / threads), threads},
            chains::evaluate_each<Function, Real>, function, batch);

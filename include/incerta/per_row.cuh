@@ -8,9 +8,8 @@
 
 #include "incerta/evolution.hpp"
 
-#if defined(__CUDACC__) || defined(INCERTA_EMULATED_KERNELS)
+#ifdef __CUDACC__
 #include "incerta/launch.cuh"
-#define INCERTA_PER_ROW_KERNELS 1
 #endif
 
 namespace incerta {
@@ -44,7 +43,7 @@ struct Evaluation {
 };
 
 // A program may hold both forms, so they need different symbols.
-#ifdef INCERTA_PER_ROW_KERNELS
+#ifdef __CUDACC__
 inline namespace both_back_ends {
 #else
 inline namespace cpu_only {
@@ -85,7 +84,7 @@ INCERTA_HOST_DEVICE void repair(const Function& function, const RepairBatch<Gene
   call(function, MutableRow<Gene>{&batch.genomes(row, 0), static_cast<int>(batch.genomes.shape[1])}, batch, row);
 }
 
-#ifdef INCERTA_PER_ROW_KERNELS
+#ifdef __CUDACC__
 
 // A thread per genome. The block first copies its genomes to shared memory with coalesced loads, at an odd pitch so
 // that threads reading the same gene use different banks. Reads each gene once.
@@ -163,7 +162,7 @@ auto per_row(Function function) {
       }
       return;
     }
-#ifdef INCERTA_PER_ROW_KERNELS
+#ifdef __CUDACC__
     rows::score_on_device(ctx.stream(), function, batch);
 #else
     throw Error(ErrorCode::unavailable, "per_row runs on CUDA only from a file that nvcc compiled");
@@ -180,7 +179,7 @@ auto repair_per_row(Function function) {
       for (Index row = 0; row < count; ++row) rows::repair(function, batch, row);
       return;
     }
-#ifdef INCERTA_PER_ROW_KERNELS
+#ifdef __CUDACC__
     constexpr unsigned threads = 64;
     launch(ctx.stream(), {static_cast<unsigned>((count + threads - 1) / threads), threads},
            rows::repair_in_place<Function, Gene>, function, batch);

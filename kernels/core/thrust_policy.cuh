@@ -28,12 +28,7 @@ template <class Algorithm>
 auto with_thrust(Cuda cuda, const Algorithm& algorithm) {
   ThrustStorage storage(cuda.scratch);
   try {
-#ifdef INCERTA_EMULATED_KERNELS
-    const emulator::DeviceAccess access;
-    return algorithm(thrust::device(storage));
-#else
     return algorithm(thrust::cuda::par_nosync(storage).on(cuda.stream));
-#endif
   } catch (const thrust::system_error& failure) {
     throw Error(ErrorCode::device_failure, failure.what());
   }

@@ -34,7 +34,8 @@ def test_default_threads_respect_affinity_and_the_environment(incerta):
 
 
 def test_without_a_usable_device_cuda_is_an_error_and_auto_is_the_cpu(incerta):
-    hidden = os.environ | {"CUDA_VISIBLE_DEVICES": "", "INCERTA_EMULATOR_TOO_OLD": "1"}
+    too_old = os.environ["INCERTA"].endswith("-ptx")
+    hidden = os.environ | ({"INCERTA_PTX_TOO_OLD": "1"} if too_old else {"CUDA_VISIBLE_DEVICES": ""})
     done = incerta.run("pagerank", "-", "--backend", "cuda", input=RING, env=hidden)
     assert done.returncode == 1 and "CUDA" in done.stderr
     assert json.loads(incerta.run("info", "--json", env=hidden).stdout)["backend"] == "cpu"
