@@ -35,7 +35,8 @@ DeviceInfo describe_device(Device device);
 /// memory pools.
 void require_usable(Device device);
 
-/// Allocates from `source`, or else in stream order, which unlike cudaMalloc and cudaFree stalls no other stream.
+/// Allocates from `source`, or else from a pool in stream order, which unlike cudaMalloc and cudaFree stalls no other
+/// stream.
 std::shared_ptr<Allocator> make_device_allocator(Device device, Stream stream, std::shared_ptr<Allocator> source);
 /// Host memory that any GPU can copy at full speed.
 std::shared_ptr<Allocator> make_pinned_allocator();

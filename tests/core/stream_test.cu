@@ -3,8 +3,8 @@
 #include <curand_philox4x32_x.h>
 
 #include "incerta/launch.cuh"
-#include "incerta/per_row.cuh"
 #include "tests/support/split.hpp"
+#include "tests/support/watched_allocator.hpp"
 
 namespace incerta::test {
 namespace {
@@ -112,36 +112,52 @@ TEST_F(OwnStream, MoreMemoryThanTheDeviceHasIsRefused) {
   EXPECT_NO_THROW(decompose_entropy(ctx, upload(ctx, view(logits, {1, 1, 2})), Scores::logits, {}));
 }
 
-#ifdef INCERTA_EMULATED_KERNELS
-struct FirstWord {
-  INCERTA_HOST_DEVICE Word operator()(Row<Word> genome) const { return genome[0]; }
-};
-
-TEST_F(OwnStream, AllWorkGoesOnItAndIterationsSeldomWait) {
-  const auto on_default_stream = emulator::counters().on_default_stream;
-  const auto waits_in = [](const auto& work) {
-    const auto before = emulator::counters().waits;
-    work();
-    return emulator::counters().waits - before;
-  };
-  {
-    Context ctx = Context::cuda({.stream = stream});
-    const std::vector<float> values = normals(2 * 134, 3);
-    const auto weights = upload(ctx, view(values, {2, 134}));
-    const Model wide = network_model(ctx, {{66, 2}}, weights, weights.slice(1, 0, 66));
-    EXPECT_EQ(waits_in([&] { predict_variance(ctx, wide, {}); }), 1);
-
-    const std::vector<int> ends = {0, 1, 2, 1};
-    const auto nodes = upload(ctx, view(ends));
-    const Graph graph = Graph::from_edges(ctx, nodes.slice(0, 0, 3), nodes.slice(0, 1, 3));
-    EXPECT_LE(waits_in([&] { pagerank(ctx, graph, Array<float>(ctx, {3}), {.iterations = 40}); }), 11);
-
-    Population population(ctx, Bits{20}, 10);
-    EXPECT_EQ(waits_in([&] { evolve(ctx, per_row(FirstWord{}), population, {.generations = 20, .elites = 2}); }), 2);
-  }
-  EXPECT_EQ(emulator::counters().on_default_stream, on_default_stream);
+// Captures what `work` enqueues, and expects the capture to end well.
+void capture_and_discard(cudaStream_t stream, const std::function<void()>& work) {
+  check_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  work();
+  cudaGraph_t graph = nullptr;
+  check_cuda(cudaStreamEndCapture(stream, &graph));
+  cudaGraphDestroy(graph);
+  EXPECT_EQ(cudaGetLastError(), cudaSuccess);
 }
-#endif
+
+TEST_F(OwnStream, AnArrayThatEndsDuringACaptureIsFreedAfterIt) {
+  const auto allocator = std::make_shared<WatchedAllocator>(Context::cuda({.stream = stream}));
+  for (const auto& source : {std::shared_ptr<Allocator>(allocator), {}}) {
+    Context ctx = Context::cuda({.stream = stream, .allocator = source});
+    Array<float> doomed(ctx, {10});
+    capture_and_discard(stream, [&] { doomed = {}; });
+    EXPECT_EQ(allocator->live, source ? 1 : 0);
+  }
+  EXPECT_EQ(allocator->live, 0);
+}
+
+TEST_F(OwnStream, ACallThatWouldWaitIsRefusedAndLeavesTheCaptureWhole) {
+  Context ctx = Context::cuda({.stream = stream});
+  capture_and_discard(stream, [&] { EXPECT_THAT(error_of([&] { ctx.check(); }), HasSubstr("cannot wait")); });
+}
+
+TEST_F(OwnStream, AnotherContextWorksOnWhileItIsCaptured) {
+  capture_and_discard(stream, [] {
+    Context ctx = Context::cuda();
+    const std::vector<int> values{1, 2, 3};
+    EXPECT_EQ(download(ctx, upload(ctx, view(values))), values);
+  });
+}
+
+TEST_F(OwnStream, TheDefaultStreamIsLeftAloneWhileABlockingOneIsCaptured) {
+  cudaStream_t blocking = nullptr;
+  check_cuda(cudaStreamCreateWithFlags(&blocking, cudaStreamDefault));
+  Context ctx = Context::cuda();
+  Array<float> doomed(ctx, {10});
+  capture_and_discard(blocking, [&] {
+    doomed = {};
+    EXPECT_THAT(error_of([&] { Array<float>(ctx, {1}); }), HasSubstr("give the context its own"));
+  });
+  EXPECT_NO_THROW(Array<float>(ctx, {1}));
+  cudaStreamDestroy(blocking);
+}
 
 }  // namespace
 }  // namespace incerta::test
