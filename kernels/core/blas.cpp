@@ -5,6 +5,9 @@
 
 #include <string>
 
+#include "kernels/core/capture.hpp"
+#include "kernels/core/cuda_libraries.hpp"
+
 namespace incerta {
 namespace {
 
@@ -16,10 +19,13 @@ void check_cublas(cublasStatus_t status) {
 
 void* open_cublas() {
   // It is never closed, because it registers handlers that run at exit.
-  for (const char* name : {INCERTA_CUBLAS_NAME, INCERTA_CUBLAS_DIRECTORY "/" INCERTA_CUBLAS_NAME}) {
-    if (void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return library;
+  constexpr int flags = RTLD_NOW | RTLD_LOCAL;
+  if (void* library = dlopen(INCERTA_CUBLAS_NAME, flags)) return library;
+  for (const std::string& file : find_cuda_library(INCERTA_CUBLAS_NAME, cuda_library_prefixes())) {
+    if (void* library = dlopen(file.c_str(), flags)) return library;
   }
-  throw Error(ErrorCode::unavailable, "this call needs " INCERTA_CUBLAS_NAME ", which is not on the library path");
+  throw Error(ErrorCode::unavailable,
+              "this call needs " INCERTA_CUBLAS_NAME ", which could not be loaded: add its folder to LD_LIBRARY_PATH");
 }
 
 template <class Function>
@@ -60,7 +66,10 @@ class Blas::Library {
 };
 
 Blas::Library& Blas::library() {
-  if (!library_) library_ = std::make_shared<Library>(stream_);
+  if (library_) return *library_;
+  require_no_capture(stream_, "load cuBLAS: run it once first");
+  const RelaxedCaptureMode relaxed;
+  library_ = std::make_shared<Library>(stream_);
   return *library_;
 }
 
