@@ -5,14 +5,29 @@
 #include "kernels/core/memory.hpp"
 
 namespace incerta {
+namespace {
+
+// Converts `values` on the device by `Load`, in scratch so that a loop may call it, and brings them to the host.
+template <class T, class Load, class Values>
+std::vector<T> load_to_host(Context& ctx, const Values& values) {
+  std::vector<T> on_host(static_cast<std::size_t>(values.size()));
+  dispatch(ctx, [&](auto backend) {
+    Scratch::Frame frame(backend.scratch);
+    T* const loaded = frame.take<T>(values.size());
+    for_each_index(backend, values.size(), Load{values, loaded});
+    copy_values(backend, loaded, on_host.data(), values.size());
+    wait(backend);
+  });
+  return on_host;
+}
+
+}  // namespace
 
 OnHost OnHost::integers(Context& ctx, const Input<1>& values) {
   OnHost copy;
   copy.values_ = as_one_row(values);
   if (ctx.backend() == Backend::cpu) return copy;
-  const Array<Index> loaded(ctx, values.shape);
-  dispatch(ctx, [&](auto backend) { for_each_index(backend, values.size(), LoadIntegers{values, loaded.data}); });
-  copy.integers_ = download(ctx, loaded);
+  copy.integers_ = load_to_host<Index, LoadIntegers>(ctx, values);
   copy.values_ = View<Index, 2>(copy.integers_.data(), copy.values_.shape);
   return copy;
 }
@@ -21,9 +36,7 @@ OnHost OnHost::reals(Context& ctx, const Input<2>& values) {
   OnHost copy;
   copy.values_ = values;
   if (ctx.backend() == Backend::cpu) return copy;
-  const Array<double, 2> loaded(ctx, values.shape);
-  dispatch(ctx, [&](auto backend) { for_each_index(backend, values.size(), LoadReals{values, loaded.data}); });
-  copy.reals_ = download(ctx, loaded);
+  copy.reals_ = load_to_host<double, LoadReals>(ctx, values);
   copy.values_ = View<double, 2>(copy.reals_.data(), values.shape);
   return copy;
 }

@@ -135,8 +135,7 @@ class Annealer {
           resample(gaps, rise, piece_of(step_.chains, options_.chains_per_run, run), random.uniform(), parents);
     }
     if (step_.temperature == 1) return;
-    const Array<Index> chosen = upload(ctx_, view(parents));
-    step_.parents = chosen.data;
+    step_.parents = put(parents, parents_);
     take(Task::inherit);
     std::swap(step_.current, step_.trial);
 
@@ -146,8 +145,7 @@ class Annealer {
     std::vector<double> factors;
     add_factor(all.slice(0, half, step_.chains - half), step_.dense, factors);
     add_factor(all.slice(0, 0, half), step_.dense, factors);
-    const Array<double> uploaded = upload(ctx_, view(factors));
-    step_.factors = uploaded.data;
+    step_.factors = put(factors, factors_);
     for (Index move = 0; move < options_.trajectories; ++move) travel();
   }
 
@@ -157,6 +155,14 @@ class Annealer {
   template <class T>
   std::vector<T> fetch(const T* values, Index each = 1) {
     return download(ctx_, View<const T>(values, {step_.chains * each}, ctx_.device()));
+  }
+
+  // `room` is allocated at the first temperature, and serves the others.
+  template <class T>
+  const T* put(const std::vector<T>& values, Array<T>& room) {
+    if (room.size() != std::ssize(values)) room = Array<T>(ctx_, {std::ssize(values)});
+    copy(ctx_, view(values), room);
+    return room.data;
   }
 
   void take(Task task, double share = 1) {
@@ -215,6 +221,8 @@ class Annealer {
   std::vector<double> centre_;
   std::vector<double> scale_;
   Array<double> on_device_[2];
+  Array<Index> parents_;
+  Array<double> factors_;
   Scratch memory_;
   Scratch::Frame frame_;
   Annealing<Real> step_{};

@@ -20,24 +20,37 @@ void Scratch::reserve(std::size_t bytes) {
   block_ = Buffer(allocator_, bytes);
 }
 
+std::byte* Scratch::push_overflow(std::size_t bytes) {
+  if (overflow_in_use_ == overflow_.size()) overflow_.emplace_back();
+  Buffer& buffer = overflow_[overflow_in_use_];
+  if (buffer.size() < bytes) {
+    buffer = Buffer();
+    buffer = Buffer(allocator_, bytes);
+  }
+  ++overflow_in_use_;
+  return buffer.data();
+}
+
 std::byte* Scratch::push(std::size_t bytes) {
   constexpr std::size_t alignment = 256;
   const std::size_t end = depth_ + (bytes + alignment - 1) / alignment * alignment;
-  std::byte* memory = end <= block_.size() ? block_.data() + depth_ : overflow_.emplace_back(allocator_, bytes).data();
+  std::byte* memory = end <= block_.size() ? block_.data() + depth_ : push_overflow(bytes);
   depth_ = end;
   deepest_ = std::max(deepest_, depth_);
   return memory;
 }
 
 Scratch::Frame::Frame(Scratch& scratch)
-    : scratch_(scratch), depth_(scratch.depth_), overflow_count_(scratch.overflow_.size()) {
+    : scratch_(scratch), depth_(scratch.depth_), overflow_in_use_(scratch.overflow_in_use_) {
   ++scratch_.frames_;
 }
 
 Scratch::Frame::~Frame() {
-  scratch_.overflow_.resize(overflow_count_);
+  scratch_.overflow_in_use_ = overflow_in_use_;
   scratch_.depth_ = depth_;
-  if (--scratch_.frames_ > 0 || scratch_.growth_ == Growth::none) return;
+  const bool is_outermost = --scratch_.frames_ == 0;
+  if (is_outermost || scratch_.growth_ == Growth::none) scratch_.overflow_.resize(overflow_in_use_);
+  if (!is_outermost || scratch_.growth_ == Growth::none) return;
   const std::size_t needed = std::exchange(scratch_.deepest_, 0);
   if (std::uncaught_exceptions() > 0) return;  // A call that ran out of memory should not keep what it got.
   try {

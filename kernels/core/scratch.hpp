@@ -10,8 +10,9 @@
 
 namespace incerta {
 
-/// A context's working memory: a stack in one block. What does not fit is allocated apart, and when the stack is next
-/// empty the block grows to the greatest depth reached.
+/// A context's working memory: a stack in one block. What does not fit is allocated apart, and kept for the next
+/// frame, so a loop within a call allocates only at first. When the stack is next empty, the block grows to the
+/// greatest depth reached.
 class Scratch {
  public:
   /// Gives back, when it ends, whatever was taken since it began. Frames end in reverse order.
@@ -34,7 +35,7 @@ class Scratch {
    private:
     Scratch& scratch_;
     std::size_t depth_;
-    std::size_t overflow_count_;
+    std::size_t overflow_in_use_;
   };
 
   enum class Growth {
@@ -52,11 +53,13 @@ class Scratch {
 
  private:
   std::byte* push(std::size_t bytes);
+  std::byte* push_overflow(std::size_t bytes);
 
   std::shared_ptr<Allocator> allocator_;
   Growth growth_;
   Buffer block_;
   std::vector<Buffer> overflow_;
+  std::size_t overflow_in_use_ = 0;
   std::vector<Buffer> outgrown_;
   std::size_t depth_ = 0;
   std::size_t deepest_ = 0;
