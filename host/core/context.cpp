@@ -41,7 +41,9 @@ Context::~Context() = default;
 
 Context Context::automatic(const CudaOptions& on_gpu, const CpuOptions& on_cpu) {
   try {
-    return cuda(on_gpu);
+    CudaOptions options = on_gpu;
+    if (options.host_threads == 0) options.host_threads = on_cpu.threads;
+    return cuda(options);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::unavailable) throw;
     return cpu(on_cpu);
@@ -60,6 +62,7 @@ Context Context::cuda([[maybe_unused]] const CudaOptions& options) {
   const Device device{options.device};
   auto state = std::make_unique<State>(make_device_allocator(device, options.stream, options.allocator), options.checks,
                                        device, options.stream);
+  state->on_host = cpu({.threads = options.host_threads});
   state->gpu = describe_device(device);
   CurrentDevice current(device);
   current.require();

@@ -3,6 +3,7 @@
 // How a host algorithm reaches its context's back end.
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "incerta/array.hpp"
@@ -29,9 +30,19 @@ struct Context::State {
   Array<FaultKey> deferred_fault;
   /// One single-threaded context per thread, made on first use.
   std::vector<Context> workers;
+  /// A CUDA context's companion for the steps that run on the host.
+  std::optional<Context> on_host;
 
   void make_workers();
 };
+
+/// Where a step that runs on the host under either back end gets its threads and scratch.
+inline Context& host_context(Context& ctx) { return ctx.state().on_host ? *ctx.state().on_host : ctx; }
+
+inline Cpu host_backend(Context& ctx) {
+  Context::State& state = host_context(ctx).state();
+  return {state.scratch, state.threads};
+}
 
 /// Calls `step(Cpu)` or `step(Cuda)`. A build without CUDA never instantiates the second.
 template <class Step>

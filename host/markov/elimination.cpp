@@ -54,7 +54,7 @@ void Elimination::eliminate_dense_rest(Context& ctx, const Block& block) {
   const Index first = plan_.sparse_count;
   const Index size = block.size() - first;
   std::vector<double> rates(size * (size + 1));
-  const Cpu cpu{ctx.state().scratch, ctx.threads()};
+  const Cpu cpu = host_backend(ctx);
   std::vector<std::vector<Wide>> rows(workers_for(cpu, size));
   parallel_for(cpu, size, [&](Index i, int worker) {
     std::vector<Wide>& row = rows[worker];

@@ -21,9 +21,8 @@ Graph::Storage with_bands(Context& ctx, const GraphArrays& arrays, std::shared_p
   dispatch(ctx, [&](auto backend) {
     Scratch::Frame frame(backend.scratch);
     auto* bands = frame.take<Bands>(1);
-    for_each_index(backend, band_count + 1, FindBand{graph.offsets.data, graph.nodes(), bands});
+    for_each_index(backend, band_count + 1, FindBand{graph.offsets.data, graph.nodes(), ghosts, bands});
     graph.bands = read_back(backend, bands);
-    graph.bands.ghosts = ghosts;
     graph.row_of_chunk = Array<NodeId>(ctx, {graph.bands.chunks()});
     for_each_index(backend, graph.bands.chunks(),
                    FindChunkRow{graph.offsets.data, graph.bands.long_rows(), graph.row_of_chunk.data});
@@ -37,8 +36,6 @@ GraphArrays arrays_of(const GraphBuffers& buffers) {
           buffers.shares,  buffers.node_of_row, buffers.segment_ends};
 }
 
-Cpu cpu_of(Context& ctx, Scratch& scratch) { return {scratch, ctx.threads()}; }
-
 Index segment_count(const Graph::Storage& graph) {
   const EdgeTiles tiles(graph.offsets.data, graph.bands);
   return tiles.count() * tiles.segments();
@@ -50,7 +47,7 @@ Graph::Storage finished(Context& ctx, const std::shared_ptr<GraphBuffers>& buffe
   if (ctx.backend() == Backend::cuda || graph.segment_ends.size() > 0) return graph;
   graph.segment_ends = buffers->segment_ends = Array<std::int32_t>(ctx, {segment_count(graph)});
   Scratch temporary(ctx.allocator(), Scratch::Growth::none);
-  tile_edges_of(cpu_of(ctx, temporary), graph, *buffers);
+  tile_edges_of(with_scratch(host_backend(ctx), temporary), graph, *buffers);
   return graph;
 }
 
@@ -83,7 +80,7 @@ void require_built(Context& ctx, const GraphArrays& arrays) {
   if (!tiled) return;
   const Graph::Storage graph = with_bands(ctx, arrays, nullptr);
   require_shape("segment_ends", arrays.segment_ends.shape.along, Shape<1>{segment_count(graph)}.along);
-  check_tiles(cpu_of(ctx, ctx.state().scratch), graph, check.sink());
+  check_tiles(host_backend(ctx), graph, check.sink());
   check.verify();
 }
 
@@ -92,14 +89,14 @@ GraphBuffers copies_of(Context& ctx, GraphArrays arrays) {
   Array<NodeId> sources;
   Array<double> probabilities;
   if (ctx.backend() == Backend::cuda && arrays.segment_ends.size() > 0) {
-    Context cpu = Context::cpu();
+    Context& cpu = host_context(ctx);
     require_device(cpu, "a graph in tiles", arrays.segment_ends.device);
     require_built(cpu, arrays);
     sources = Array<NodeId>(cpu, arrays.sources.shape);
     probabilities = Array<double>(cpu, arrays.probabilities.shape);
     const FaultCheck check(cpu, Checks::immediate);
-    untile_edges_of(cpu_of(cpu, cpu.state().scratch), with_bands(cpu, arrays, nullptr), sources.data,
-                    probabilities.data, check.sink());
+    untile_edges_of(host_backend(ctx), with_bands(cpu, arrays, nullptr), sources.data, probabilities.data,
+                    check.sink());
     check.verify();
     arrays = {arrays.offsets, sources, probabilities, arrays.shares, arrays.node_of_row};
   }

@@ -140,6 +140,7 @@ SubsetPosterior sample_subsets(Context& ctx, const RegressionFactor& factor, con
 
   dispatch(ctx, [&](auto backend) {
     set_zero(backend, chances.data, chances.size());
+    set_zero(backend, log_odds.data, log_odds.size());  // It is copied whole, with the start and any scans not run.
     for (Index launch = 0; launch < ceil_div(scans, scans_per_launch); ++launch) {
       job.scans = piece_of(scans, scans_per_launch, launch);
       scan_indicators(backend, job);

@@ -165,6 +165,19 @@ Diagnosis diagnosis_of(const Numbers& values, Index chains) {
           std::min(size_for_quantile(0.05), size_for_quantile(0.95))};
 }
 
+// `draws` is [chains, length] on the host.
+Diagnosis diagnose_quantity(const Input<2>& draws, Index quantity) {
+  const Index length = draws.shape[1];
+  Numbers values(draws.size());
+  for (Index i = 0; i < draws.size(); ++i) {
+    values[i] = load_real(draws, i / length, i % length);
+    if (std::isfinite(values[i])) continue;
+    throw Error(ErrorCode::invalid_data, "a draw is NaN or infinite",
+                {{"chain", i / length}, {"draw", i % length}, {"quantity", quantity}});
+  }
+  return diagnosis_of(values, draws.shape[0]);
+}
+
 }  // namespace
 
 std::vector<Diagnosis> diagnose(Context& ctx, const Input<3>& draws) {
@@ -173,19 +186,20 @@ std::vector<Diagnosis> diagnose(Context& ctx, const Input<3>& draws) {
   const Index length = draws.shape[1];
   require(chains > 0 && length > 0, "there are no draws");
   std::vector<Diagnosis> diagnoses(draws.shape[2]);
-  for_each_batch(ctx, draws.shape[2], [&](Context& worker, Index quantity) {
-    const Input<3> part = draws.slice(2, quantity, 1);
-    const OnHost copy = OnHost::reals(
-        worker, {part.data, part.type, {{chains, length}, {part.strides[0], part.strides[1]}, part.device}});
-    Numbers values(chains * length);
-    for (Index i = 0; i < chains * length; ++i) {
-      values[i] = load_real(copy.matrix(), i / length, i % length);
-      if (std::isfinite(values[i])) continue;
-      throw Error(ErrorCode::invalid_data, "a draw is NaN or infinite",
-                  {{"chain", i / length}, {"draw", i % length}, {"quantity", quantity}});
+  // A GPU's draws come to the host a few quantities for each thread at a time, which bounds the copies' memory.
+  const Cpu cpu = host_backend(ctx);
+  const Index at_once = ctx.backend() == Backend::cpu ? draws.shape[2] : 4 * cpu.threads;
+  for (Index first = 0; first < draws.shape[2]; first += at_once) {
+    std::vector<OnHost> quantities;
+    for (Index quantity = first; quantity < std::min(first + at_once, draws.shape[2]); ++quantity) {
+      const Input<3> part = draws.slice(2, quantity, 1);
+      quantities.push_back(OnHost::reals(
+          ctx, {part.data, part.type, {{chains, length}, {part.strides[0], part.strides[1]}, part.device}}));
     }
-    diagnoses[quantity] = diagnosis_of(values, chains);
-  });
+    parallel_for(cpu, std::ssize(quantities), [&](Index i, int /*worker*/) {
+      diagnoses[first + i] = diagnose_quantity(quantities[i].matrix(), first + i);
+    });
+  }
   return diagnoses;
 }
 

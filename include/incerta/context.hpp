@@ -50,6 +50,8 @@ struct CudaOptions {
   /// Calls leave the thread's current device as they found it, and CUDA takes memory on that one too. A program with no
   /// device of its own avoids that by making this one current.
   bool make_current = false;
+  /// For the steps that run on the host, such as diagnostics. 0 is as in `CpuOptions`.
+  int host_threads = 0;
 };
 
 /// Bytes of working memory.
@@ -63,6 +65,7 @@ struct ScratchSize {
 class INCERTA_API Context {
  public:
   /// That CUDA device, by default the first, if this build can use it, and otherwise the CPU.
+  /// Small jobs are faster on the CPU: see `suited_backend`.
   static Context automatic(const CudaOptions& on_gpu = {}, const CpuOptions& on_cpu = {});
   static Context cpu(const CpuOptions& options = {});
   /// Throws `unavailable` where there is no such device, or this build cannot use it.

@@ -77,12 +77,15 @@ struct GraphBuffers {
 struct FindBand {
   const Index* offsets;
   Index nodes;
+  Index ghosts;
   Bands* bands;
 
   INCERTA_HOST_DEVICE void operator()(Index band) const {
     const Index row = first_failing(nodes, [&](Index r) { return band_of(offsets[r + 1] - offsets[r]) < band; });
     bands->first_row[band] = row;
-    if (band == 0) bands->long_edges = offsets[row];
+    if (band != 0) return;
+    bands->long_edges = offsets[row];
+    bands->ghosts = ghosts;
   }
 };
 

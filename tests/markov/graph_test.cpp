@@ -138,7 +138,7 @@ TEST(LargeGraphs, EdgesPast32BitsAreAddressed) {
   constexpr Index first_hub = (Index{1} << 32) + 1500;
   const std::vector<Index> offsets{0, first_hub, first_hub + 2000, first_hub + 2100, first_hub + 2103};
   Bands bands{};
-  for (Index band = 0; band <= band_count; ++band) FindBand{offsets.data(), 4, &bands}(band);
+  for (Index band = 0; band <= band_count; ++band) FindBand{offsets.data(), 4, 0, &bands}(band);
   EXPECT_THAT(bands.first_row, testing::ElementsAre(2, 2, 3, 3, 3, 3, 4));
   EXPECT_EQ(bands.chunks(), (Index{1} << 22) + 4);
 
