@@ -19,9 +19,18 @@ double seconds_of(const Work& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+// A GPU takes a moment to start, and needs much work in each step, so these small jobs may be faster without it.
+incerta::Context context_for(incerta::JobKind kind, double size) {
+  const bool suits_gpu = incerta::suited_backend({kind, size}) == incerta::Backend::cuda;
+  return suits_gpu ? incerta::Context::automatic() : incerta::Context::cpu();
+}
+
 // The data lie in [-2, 2], with noise that grows to the right. The net knows the noise there, and nothing beyond.
-void split_uncertainty(incerta::Context& ctx) {
+void split_uncertainty() {
   constexpr Index points = 200;
+  constexpr Index chains = 4;
+  constexpr Index weights = 66;
+  auto ctx = context_for(incerta::JobKind::sampling, chains * weights * points);
   incerta::RandomStream random(1, 0);
   std::vector<double> x(points);
   std::vector<double> y(points);
@@ -31,9 +40,9 @@ void split_uncertainty(incerta::Context& ctx) {
   }
   incerta::FitResult fit;
   const double seconds = seconds_of([&] {
-    fit = incerta::fit_network(ctx, incerta::upload(ctx, incerta::view(x, {points, 1})),
-                               incerta::upload(ctx, incerta::view(y)),
-                               {.hidden = {16}, .prior_sd = 1, .standardize = false}, {.draws = 250, .warmup = 250});
+    fit = incerta::fit_network(
+        ctx, incerta::upload(ctx, incerta::view(x, {points, 1})), incerta::upload(ctx, incerta::view(y)),
+        {.hidden = {16}, .prior_sd = 1, .standardize = false}, {.chains = chains, .draws = 250, .warmup = 250});
   });
 
   const std::vector<double> probes{0, 2, 4};
@@ -56,9 +65,10 @@ void split_uncertainty(incerta::Context& ctx) {
 }
 
 // Low ids draw most of the links, as popular pages do.
-void rank_graph(incerta::Context& ctx) {
+void rank_graph() {
   constexpr std::uint32_t nodes = 500'000;
   constexpr Index edges = 8'000'000;
+  auto ctx = context_for(incerta::JobKind::graph, edges);
   incerta::RandomStream random(2, 0);
   std::vector<std::uint32_t> sources(edges);
   std::vector<std::uint32_t> targets(edges);
@@ -89,15 +99,18 @@ struct CountOnes {
   }
 };
 
-void evolve_population(incerta::Context& ctx) {
+void evolve_population() {
   constexpr Index size = 16'384;
-  incerta::Population population(ctx, incerta::Bits{1024}, size, 3);
+  constexpr Index words = 16;
+  constexpr Index timed_generations = 200;
+  auto ctx = context_for(incerta::JobKind::evolution, size * words * timed_generations);
+  incerta::Population population(ctx, incerta::Bits{64 * words}, size, 3);
   const auto evolve = [&](Index generations) {
     return incerta::evolve(ctx, incerta::per_row(CountOnes{}), population, {.generations = generations});
   };
   const auto first = evolve(0);
   incerta::EvolveResult<incerta::Word> last;
-  const double seconds = seconds_of([&] { last = evolve(200); });
+  const double seconds = seconds_of([&] { last = evolve(timed_generations); });
 
   std::printf("Evolution: %ld genomes of 1024 bits, scored by their ones\n", size);
   std::printf("  the best has %.0f at first, and %.0f after %ld generations\n", first.fitness, last.fitness,
@@ -109,10 +122,9 @@ void evolve_population(incerta::Context& ctx) {
 }  // namespace
 
 int main() try {
-  auto ctx = incerta::Context::automatic();
-  split_uncertainty(ctx);
-  rank_graph(ctx);
-  evolve_population(ctx);
+  split_uncertainty();
+  rank_graph();
+  evolve_population();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

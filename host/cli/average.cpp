@@ -96,7 +96,7 @@ Exit run_average(const AverageFlags& flags, const CommonFlags& common) {
   options.seed = static_cast<std::uint64_t>(flags.seed);
   options.progress = [&run](double share) { return run.show_progress("sampling", share), true; };
   SubsetPosterior posterior;
-  run.where_it_fits("search", options.chains >= 256, [&] {
+  run.where_it_fits("search", {JobKind::subsets, static_cast<double>(options.chains.value_or(0))}, [&] {
     Context& ctx = run.context();
     const OnDevice<2> inputs(ctx, view(design.inputs, {std::ssize(design.targets), std::ssize(names)}));
     run.enter(Phase::compute);

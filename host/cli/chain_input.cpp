@@ -5,12 +5,6 @@
 #include "incerta/pagerank.hpp"
 
 namespace incerta::cli {
-namespace {
-
-// An estimate of where the CPU's time for a long-run question exceeds the time to start CUDA.
-constexpr Index entries_worth_a_gpu = 20'000'000;
-
-}  // namespace
 
 Flag absorb_flag(ChainOptions& options) {
   return {"--absorb-dead-ends", &options.absorb_dead_ends, "Make a state with no way out absorbing"};
@@ -89,7 +83,8 @@ Chain ChainInput::build() {
 
 void ChainInput::use_where_it_fits(const std::function<void(const Chain&)>& use) {
   run_.enter(Phase::prepare);
-  run_.where_it_fits("chain", std::ssize(file_.dense) + file_.entries.sources.size() >= entries_worth_a_gpu, [&] {
+  const Index entries = std::ssize(file_.dense) + file_.entries.sources.size();
+  run_.where_it_fits("chain", {JobKind::graph, static_cast<double>(entries)}, [&] {
     const Chain chain = with_state_names(file_.name, states(), [&] { return build(); });
     if (run_.context().backend() == Backend::cpu) file_ = {file_.name, file_.states};
     run_.enter(Phase::compute);

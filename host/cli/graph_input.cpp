@@ -5,9 +5,6 @@
 namespace incerta::cli {
 namespace {
 
-// An estimate of where the CPU's time to build and rank exceeds the time to start CUDA.
-constexpr Index edges_worth_a_gpu = 20'000'000;
-
 void require_as_converted(const GraphFlags& flags, const io::StoredGraph& graph) {
   const bool weighted = graph.arrays.probabilities.size() > 0;
   const io::EdgeOptions& options = flags.options;
@@ -73,7 +70,7 @@ Graph GraphInput::build() {
 void GraphInput::use_where_it_fits(const std::function<void(const Graph&)>& use) {
   run_.enter(Phase::prepare);
   const Index edges = edges_ ? edges_->sources.size() : graph_.arrays.sources.size();
-  run_.where_it_fits("graph", run_.communicator().any(edges >= edges_worth_a_gpu), [&] { use(build()); });
+  run_.where_it_fits("graph", {JobKind::graph, static_cast<double>(edges)}, [&] { use(build()); });
 }
 
 }  // namespace incerta::cli

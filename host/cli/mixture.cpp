@@ -122,7 +122,7 @@ Exit run_mixture(const MixtureFlags& flags, const CommonFlags& common) {
     return run.show_progress(fmt::format("K = {}", components).c_str(), share), true;
   };
   MixtureFit fit;
-  run.where_it_fits("table", values.size() >= 2'000'000, [&] {
+  run.where_it_fits("table", {JobKind::mixture, static_cast<double>(values.size())}, [&] {
     const OnDevice<2> points(run.context(), view(values, {std::ssize(rows), std::ssize(names)}));
     run.enter(Phase::compute);
     fit = fit_mixture(run.context(), *points, options);

@@ -209,7 +209,7 @@ Exit run_predict(const PredictFlags& flags, const CommonFlags& common) {
   }
 
   Answers answers;
-  run.where_it_fits("prediction", weights * static_cast<double>(cases.size()) > 5e10,
+  run.where_it_fits("prediction", {JobKind::prediction, weights * static_cast<double>(cases.size())},
                     [&] { answers = answer_and_export(run, models, set, cases, exports); });
   if (run.table() != nullptr)
     write_answers(*run.table(), models, cases, answers, kept, flags.missing.value() == io::Missing::drop);

@@ -10,30 +10,36 @@ Run::Run(const CommonFlags& flags)
     : flags_(flags),
       context_(Context::cpu({.threads = flags.threads != 0 ? flags.threads : flags.place.threads})),
       threads_(context_.threads()) {
-  if (flags.backend == "cuda") context_ = Context::cuda({.device = flags.place.device(), .make_current = true});
+  if (flags.backend == "cuda") context_ = Context::cuda(cuda_options());
   if (!flags.output.empty() && leads()) table_.emplace(flags.output, threads_, flags.verbatim);
   enter(Phase::read);
 }
 
 Run::~Run() { clear_progress(); }
 
+CudaOptions Run::cuda_options() const {
+  return {.device = flags_.place.device(), .make_current = true, .host_threads = threads_};
+}
+
 void Run::prefer_gpu() {
-  if (flags_.backend != "auto") return;
-  Context best = Context::automatic({.device = flags_.place.device(), .make_current = true});
+  if (flags_.backend != "auto" || context_.backend() == Backend::cuda) return;
+  Context best = Context::automatic(cuda_options());
   if (best.backend() == Backend::cuda) context_ = std::move(best);
 }
 
-void Run::where_it_fits(std::string_view what, bool large, const std::function<void()>& work) {
+void Run::where_it_fits(std::string_view what, Job job, const std::function<void()>& work) {
+  std::string reason;
   try {
-    if (large) prefer_gpu();
+    if (flags_.backend == "auto" && communicator().any(suited_backend(job) == Backend::cuda)) prefer_gpu();
     return work();
   } catch (const Error& error) {
-    const bool may_move =
-        error.code() == ErrorCode::out_of_memory && flags_.backend == "auto" && context_.backend() == Backend::cuda;
-    if (!may_move || communicator().size() > 1) throw;
+    const bool may_move = flags_.backend == "auto" && context_.backend() == Backend::cuda && communicator().size() == 1;
+    if (!may_move || (error.code() != ErrorCode::out_of_memory && error.code() != ErrorCode::unavailable)) throw;
+    reason =
+        error.code() == ErrorCode::out_of_memory ? fmt::format("the {} does not fit on the GPU", what) : error.what();
   }
   context_ = Context::cpu({.threads = threads_});
-  notice(fmt::format("the {} does not fit on the GPU, so it runs on the CPU", what));
+  notice(reason + ", so it runs on the CPU");
   enter(Phase::prepare);
   work();
 }

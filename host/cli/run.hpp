@@ -12,6 +12,7 @@
 #include "host/io/reading.hpp"
 #include "host/io/table_writer.hpp"
 #include "incerta/array.hpp"
+#include "incerta/backend_choice.hpp"
 #include "incerta/context.hpp"
 
 namespace incerta::cli {
@@ -28,9 +29,9 @@ class Run {
 
   /// Under `--backend auto`, moves to a GPU if there is one.
   void prefer_gpu();
-  /// Runs `work`, under `--backend auto` on a GPU if it is `large`; and again on the CPU if that lacked memory for
-  /// `what`.
-  void where_it_fits(std::string_view what, bool large, const std::function<void()>& work);
+  /// Runs `work`, under `--backend auto` on the back end that suits `job`; and again on the CPU if a GPU lacked
+  /// memory for `what`, or cuBLAS.
+  void where_it_fits(std::string_view what, Job job, const std::function<void()>& work);
   Context& context() { return context_; }
   /// Those of the CPU, whatever the back end.
   [[nodiscard]] int threads() const { return threads_; }
@@ -62,6 +63,7 @@ class Run {
 
  private:
   using Clock = std::chrono::steady_clock;
+  [[nodiscard]] CudaOptions cuda_options() const;
   void clear_progress();
 
   const CommonFlags& flags_;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "host/cli/draw_files.hpp"
+#include "host/cli/training.hpp"
 #include "incerta/evidence.hpp"
 
 namespace incerta::cli {
@@ -152,15 +153,19 @@ Comparison compare_standings(Run& run, std::vector<Standing> standings, const st
 
 void weigh_fits_by_evidence(Run& run, const Models& models, const Cases& cases, Index seed, Comparison& comparison) {
   WeighedModels& set = comparison.set;
-  run.prefer_gpu();
-  Context& ctx = run.context();
+  // Temperatures rise about geometrically.
+  const auto progress = [&](double heat) { return run.show_progress("annealing", 1 + std::log10(heat) / 6), true; };
+  const EvidenceOptions options{.seed = static_cast<std::uint64_t>(seed), .progress = progress};
   for (std::size_t i = 0; i < models.size(); ++i) {
-    const NetworkDensity density(ctx, *OnDevice<2>(ctx, cases.inputs_of(i)), *on_device(ctx, cases.targets),
-                                 models[i].spec);
-    // Temperatures rise about geometrically.
-    const auto progress = [&](double heat) { return run.show_progress("annealing", 1 + std::log10(heat) / 6), true; };
-    const Evidence evidence =
-        estimate_evidence(ctx, density, {.seed = static_cast<std::uint64_t>(seed), .progress = progress});
+    const auto inputs = cases.inputs_of(i);
+    const Job job =
+        sampling_job(models[i].spec, options.runs * options.chains_per_run, inputs.shape[0], inputs.shape[1]);
+    Evidence evidence;
+    run.where_it_fits("evidence", job, [&] {
+      Context& ctx = run.context();
+      const NetworkDensity density(ctx, *OnDevice<2>(ctx, inputs), *on_device(ctx, cases.targets), models[i].spec);
+      evidence = estimate_evidence(ctx, density, options);
+    });
     if (std::isnan(evidence.log_marginal_likelihood)) io::refuse(set.names[i], "its evidence could not be estimated");
     comparison.add_figure("log_evidence", evidence.log_marginal_likelihood);
     comparison.add_figure("se_log_evidence", evidence.standard_error);

@@ -77,6 +77,16 @@ TrainingSet read_training_set(Run& run, const TableFlags& flags, const TargetFla
   return data;
 }
 
+Job sampling_job(const NetworkSpec& spec, Index chains, Index points, Index inputs) {
+  double weights = 0;
+  auto width = static_cast<double>(inputs);
+  for (const Index units : spec.hidden) {
+    weights += width * static_cast<double>(units);
+    width = static_cast<double>(units);
+  }
+  return {JobKind::sampling, static_cast<double>(chains) * static_cast<double>(points) * (weights + width)};
+}
+
 io::StoredModel fit_model(Run& run, const TrainingSet& data, const NetworkSpec& spec, FitOptions options) {
   if (options.method == Method::automatic && (options.warmup || options.max_depth)) options.method = Method::nuts;
   options.progress = [&run](double share) { return run.show_progress("fitting", share), true; };
@@ -84,9 +94,12 @@ io::StoredModel fit_model(Run& run, const TrainingSet& data, const NetworkSpec& 
   // A minibatch does not grow with the table, so only many nets fill a GPU.
   const bool whole_table =
       options.method == Method::nuts || (options.method == Method::automatic && spec.hidden.empty());
-  run.where_it_fits("fit", (whole_table && data.inputs.size() >= 1'000'000) || options.chains >= 64, [&] {
+  const Index rows = std::ssize(data.targets);
+  const Index chains = options.chains.value_or(4);
+  const Job job = whole_table ? sampling_job(spec, chains, rows, std::ssize(data.inputs) / rows)
+                              : Job{JobKind::training, static_cast<double>(chains)};
+  run.where_it_fits("fit", job, [&] {
     Context& ctx = run.context();
-    const Index rows = std::ssize(data.targets);
     const OnDevice<2> x(ctx, view(data.inputs, {rows, std::ssize(data.inputs) / rows}));
     run.enter(Phase::compute);
     result = fit_network(ctx, *x, *on_device(ctx, data.targets), spec, options);

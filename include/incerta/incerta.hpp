@@ -1,6 +1,7 @@
 #pragma once
 
 #include "incerta/array.hpp"
+#include "incerta/backend_choice.hpp"
 #include "incerta/bayes.hpp"
 #include "incerta/calibration.hpp"
 #include "incerta/certainty.hpp"
