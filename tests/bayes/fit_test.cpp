@@ -228,14 +228,12 @@ LineFit fit_line(Context& ctx, const NetworkSpec& spec, const FitOptions& option
 }
 
 TEST_P(Fit, NutsOnALineAgreesWithTheClosedForm) {
-  const bool few = GetParam() == 0;
-  const LineFit fit =
-      fit_line(ctx, {.hidden = {}, .likelihood = Likelihood::constant_noise},
-               {.chains = few ? 1 : 4, .draws = few ? 60 : 300, .warmup = few ? 40 : 150, .max_depth = 4});
+  const LineFit fit = fit_line(ctx, {.hidden = {}, .likelihood = Likelihood::constant_noise},
+                               {.chains = 4, .draws = 300, .warmup = 150, .max_depth = 4});
   EXPECT_NEAR(fit.parts[1], 1e6 + 24, 1.3);
-  EXPECT_NEAR(std::log(fit.parts[4]), std::log(fit.parts[2] / 100), few ? 0.8 : 0.2);
+  EXPECT_NEAR(std::log(fit.parts[4]), std::log(fit.parts[2] / 100), 0.2);
   EXPECT_EQ(fit.parts[2], fit.parts[3]);
-  EXPECT_EQ(fit.result.converged, !few);
+  EXPECT_TRUE(fit.result.converged);
 }
 
 TEST_P(Fit, EveryTrainedMethodGivesDrawsOfOneFormAndTheSameBits) {

@@ -53,6 +53,15 @@ TEST_P(Predict, MatchesTheOracleOnShallowDeepAndWideNets) {
   expect_outputs(ctx, {{2, 4, 2}}, 2, 1030);
 }
 
+// CUDA has a kernel for each of these bounds on the inputs and outputs.
+TEST_P(Predict, MatchesTheOracleOnEachSizeOfShallowNet) {
+  for (const Activation activation : {Activation::relu, Activation::tanh}) {
+    for (const Index inputs : {4, 7, 16, 31}) {
+      for (const Index outputs : {2, 11}) expect_outputs(ctx, {{inputs, 5, outputs}, activation}, 2, 9);
+    }
+  }
+}
+
 TEST_P(Predict, MatchesTheOracleOnGeneratedNets) {
   for_generated_cases([&] {
     Network network{{}, any_between(0, 1) == 0 ? Activation::relu : Activation::tanh};

@@ -106,8 +106,8 @@ TEST_P(Contexts, WorkingMemoryDoesNotGrowWithTheDraws) {
     decompose_variance(ctx, {View<float, 2>(row.data, {draws, 600}, {0, 1}, ctx.device())}, {});
     return ctx.scratch_size().shared;
   };
-  // A real GPU, with all its threads, needs more draws to reach the limit.
-  const Index draws = ctx.description() == "cuda (emulator)" ? 3072 : 140'000;
+  // A GPU needs this many draws to occupy all its threads.
+  const Index draws = 140'000;
   const std::size_t limit = scratch_after(draws);
   EXPECT_EQ(scratch_after(2 * draws), limit);
 }

@@ -108,5 +108,20 @@ TEST_P(Decisions, ABatchPassesOverNearDuplicates) {
   EXPECT_THAT(points_of(select_points(ctx, classes, Scores::logits, {6})), testing::ElementsAre(1, 4, 3, 0, 2, 5));
 }
 
+// A GPU sums these in several blocks.
+TEST_P(Decisions, ThousandsOfPointsGiveTheirTemperatureAndTheirMostDoubtful) {
+  constexpr Index points = 4400;
+  std::vector<double> probabilities;
+  std::vector<int> labels;
+  for (Index point = 0; point < points; ++point) {
+    probabilities.insert(probabilities.end(), {0.99, 0.01});
+    labels.push_back(point < points / 4 ? 1 : 0);
+  }
+  EXPECT_NEAR(fit_temperature(ctx, put(probabilities, {points, 2}), put(labels)), std::log(99) / std::log(3), 1e-8);
+  std::vector<double> means = normals<double>(2 * points, 1);
+  means[3000] = 50;
+  EXPECT_EQ(select_points(ctx, put(means, {2, points}), {.count = 2})[0].point, 3000);
+}
+
 }  // namespace
 }  // namespace incerta::test

@@ -37,7 +37,7 @@ struct PlainMixture {
 
 TEST_P(Forecasts, ScoresQuantilesAndLossesMatchTheClosedForms) {
   for_generated_cases([&] {
-    const Index draws = any_between(1, GetParam() == 0 ? 140 : 400);
+    const Index draws = any_between(1, 400);
     PlainMixture plain{
         normals<double>(draws, any_seed(), std::pow(10, any_between(-2, 2))), {}, normals<double>(draws, any_seed())};
     const std::vector<double> logs = normals<double>(draws, any_seed(), static_cast<double>(any_between(0, 4)));

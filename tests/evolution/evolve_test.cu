@@ -136,7 +136,7 @@ struct MixedBowl {
 
 TEST_P(Evolve, AFirstCallNeedsOnlyAFitnessAndASpace) {
   const EvolveOptions options{.good_enough = 1e-3, .goal = Goal::minimize};
-  EXPECT_EQ(evolve(ctx, per_row(OutOfPlace{}), Permutations{GetParam() == 0 ? 7 : 30}, options).fitness, 0);
+  EXPECT_EQ(evolve(ctx, per_row(OutOfPlace{}), Permutations{30}, options).fitness, 0);
   EXPECT_THAT(evolve(ctx, per_row(SquaredLength{}), Integers(2, -100'000, 900'000), options).best, testing::Each(0));
   const auto mixed = evolve(ctx, per_row(MixedBowl{}), Mixed().log_real(1e-8, 1).integer(1, 100).category(5), options);
   EXPECT_THAT(mixed.best, testing::ElementsAre(testing::DoubleNear(1e-3, 3e-6), 17, 2));

@@ -105,6 +105,7 @@ TEST_P(Operators, CrossoversMixParentsAsNamed) {
   for (const Index genes : {37, 140}) {
     expect_crossovers(ctx, Reals<float>(genes, 0, 1), genes);
     expect_crossovers(ctx, Reals<double>(genes, 0, 1), genes);
+    expect_crossovers(ctx, Integers(genes, 0, 1), genes);
   }
 }
 
@@ -170,7 +171,7 @@ TEST_P(Operators, UniversalSelectionGivesEachItsDueToWithinOne) {
 }
 
 TEST_P(Operators, RouletteNeverDrawsAZeroAmongMillionsAndKeepsSmallWeights) {
-  const Index unit = GetParam() == 0 ? 1000 : GetParam() == every_target().front() && !sanitized ? 1'000'000 : 10'000;
+  const Index unit = thorough() ? 1'000'000 : 10'000;
   const auto children_of = [&](std::vector<float> genomes, Index tail, float tail_value) {
     genomes.insert(genomes.end(), tail, tail_value);
     Population<float> population(ctx, {1, 0, 1}, put(genomes, {std::ssize(genomes), 1}), 2);

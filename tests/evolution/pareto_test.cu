@@ -45,7 +45,7 @@ TEST_P(Pareto, FrontsMatchTheDefinitionWhateverTheTies) {
   for_generated_cases(
       [&] { check(any_between(1, 40), any_between(1, 5), any_seed(), std::pow(10, any_between(-1, 2))); });
   check(1100, 2, 1, 30);
-  check(GetParam() == 0 ? 300 : 1100, 3, 2, 30);
+  check(1100, 3, 2, 30);
 }
 
 TEST_P(Pareto, CrowdingIgnoresAConstantAndViolationsAndNaNComeLast) {

@@ -221,6 +221,13 @@ TEST_P(LongRun, IterationProvesItsErrorOnPeriodicChains) {
   }
 }
 
+TEST_P(LongRun, IterationProvesItsErrorOnThousandsOfStates) {
+  Circulation steps{{2100}};
+  steps.add_shuffled_cycles(0, 2100, 4, 1);
+  steps.add_shuffled_cycles(0, 700, 1, 2);
+  expect_proved(stationary_of(ctx, steps.chain(ctx), iterative), steps.exact());
+}
+
 TEST_P(LongRun, IteratedTimesAndEndingsAreWithinTheirBounds) {
   Steps steps = random_steps(150, 4, 4);
   for (int i = 0; i < 8; ++i) steps.to[i] = i / 4;

@@ -98,6 +98,18 @@ TEST_P(PageRank, ExtrapolationWinsOnSlowModesAndLosesAtMostAFewSteps) {
   });
 }
 
+// Every third node leads into a cycle of two, whose swing is one slow mode.
+TEST_P(PageRank, ExtrapolationCancelsASlowModeOfThousandsOfNodes) {
+  Edges edges{2100};
+  for (int node = 0; node < 2100; ++node) {
+    edges.sources.push_back(node);
+    edges.targets.push_back(node % 3 == 0 ? node + 1 : node - node % 3);
+  }
+  const Ranked got = rank(ctx, build(ctx, edges), {.damping = 0.99});
+  expect_within_bound(got, oracle::pagerank(edges, 0.99, {}), 1e-6);
+  EXPECT_LT(got.result.iterations, 100);
+}
+
 TEST(Extrapolation, NeverCostsMoreThanAFewStepsOnDrainingOrPeriodicGraphs) {
   Context cpu = Context::cpu();
   std::mt19937 generator(1);
@@ -185,10 +197,11 @@ TEST_P(PageRank, AWarmStartSavesStepsAndKeepsTheBound) {
 }
 
 TEST_P(PageRank, EachOfManyPersonalizationsIsWithinTheBound) {
-  constexpr Index nodes = 70;
-  // A full pass and a lone vector, with float outflows; then a partial pass, with double.
-  for (const auto& [vectors, tolerance] : {std::pair{Index{9}, 1e-6}, {5, 1e-10}}) {
-    const Edges edges = skewed(nodes, 4000, vectors == 5, 6);
+  // A full pass and a lone vector, with float outflows; then a partial pass, with double. The sums of the last graph
+  // take several blocks of a GPU.
+  for (const auto& [nodes, vectors, tolerance, weighted] :
+       {std::tuple{70, Index{9}, 1e-6, false}, {70, 5, 1e-10, true}, {70, 5, 1e-10, false}, {2100, 9, 1e-6, true}}) {
+    const Edges edges = skewed(nodes, 4000, weighted, 6);
     Numbers teleports(vectors * nodes);
     for (Index i = 0; i < vectors; ++i) teleports[i * nodes + 7 * i] = teleports[i * nodes + nodes - 1 - i] = 3;
     const Array<double, 2> ranks(ctx, {vectors, nodes});
@@ -196,7 +209,7 @@ TEST_P(PageRank, EachOfManyPersonalizationsIsWithinTheBound) {
         pagerank_each(ctx, build(ctx, edges), put(teleports, {vectors, nodes}), ranks, {0.6, tolerance});
     const Numbers got = get(ranks);
     for (Index i = 0; i < vectors; ++i) {
-      const auto row = [&](const Numbers& all) {
+      const auto row = [&, nodes = nodes](const Numbers& all) {
         return Numbers(all.begin() + i * nodes, all.begin() + (i + 1) * nodes);
       };
       expect_within_bound({result, row(got)}, oracle::pagerank(edges, 0.6, row(teleports)), tolerance);

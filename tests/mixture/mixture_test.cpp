@@ -169,6 +169,13 @@ TEST_P(Mixtures, NeitherAnOutlierNorARoundedColumnHidesNearClusters) {
   expect_close(fit.mixture.weights, {80.0 / 121, 40.0 / 121, 1.0 / 121}, 1e-6);
 }
 
+TEST_P(Mixtures, SeedsReachASmallFarClusterAmongThousandsOfPoints) {
+  std::vector<double> values = normals<double>(2200, 1);
+  for (Index point = 2180; point < 2200; ++point) values[point] += 1000;
+  const MixtureFit fit = fit_mixture(ctx, put(values, {2200, 1}), {.components = 2, .restarts = 1});
+  expect_close(fit.mixture.weights, {2180.0 / 2200, 20.0 / 2200}, 1e-6);
+}
+
 TEST_P(Mixtures, RefusesByCause) {
   const auto repeated = put<double>({1, 2, 1, 2, 3, 3}, {6, 1});
   EXPECT_THAT(error_of([&] { fit_mixture(ctx, repeated, {.components = 4}); }), HasSubstr("only 3 distinct points"));

@@ -8,15 +8,14 @@ namespace {
 
 INCERTA_SUITE(Annealing);
 
-// The emulator can afford only a rough estimate.
-EvidenceOptions effort_on(Target target) {
-  return target == 0 ? EvidenceOptions{.runs = 4, .chains_per_run = 32, .trajectories = 1, .steps = 4}
-                     : EvidenceOptions{};
+// A brief test makes only a rough estimate.
+EvidenceOptions effort_of(bool brief) {
+  return brief ? EvidenceOptions{.runs = 4, .chains_per_run = 32, .trajectories = 1, .steps = 4} : EvidenceOptions{};
 }
 
-void expect_evidence(Target target, const Evidence& got, double want) {
+void expect_evidence(bool brief, const Evidence& got, double want) {
   EXPECT_NEAR(got.log_marginal_likelihood, want, 4 * got.standard_error);
-  EXPECT_LT(got.standard_error, target == 0 ? 0.8 : 0.12);
+  EXPECT_LT(got.standard_error, brief ? 0.8 : 0.12);
   EXPECT_TRUE(got.reliable);
 }
 
@@ -55,11 +54,11 @@ TEST_P(Annealing, MatchesTheClosedFormOfALinearRegression) {
   }
   const LinearRegression exact =
       LinearRegression({{0, 0}, {0.1}, 2, 1}).updated(ctx, put(design, {30, 2}), put(std::vector(line.y, line.y + 30)));
-  EvidenceOptions options = effort_on(GetParam());
+  EvidenceOptions options = effort_of(brief());
   options.scale = {2, 2, 1};
   options.centre = {0, 0, -0.5};
   const Evidence got = estimate_evidence<double>(ctx, per_chain(line), 3, options);
-  expect_evidence(GetParam(), got, exact.log_marginal_likelihood());
+  expect_evidence(brief(), got, exact.log_marginal_likelihood());
   if (GetParam() == 0) return;
   Context alone = make_context({.threads = 1});
   EXPECT_EQ(estimate_evidence<double>(alone, per_chain(line), 3, options).log_marginal_likelihood,
@@ -75,7 +74,7 @@ struct SevenHeadsInTen {
 };
 
 TEST_P(Annealing, MatchesTheClosedFormOfABoundedChance) {
-  expect_evidence(GetParam(), estimate_evidence<float>(ctx, per_chain(SevenHeadsInTen{}), 1, effort_on(GetParam())),
+  expect_evidence(brief(), estimate_evidence<float>(ctx, per_chain(SevenHeadsInTen{}), 1, effort_of(brief())),
                   Beta().log_marginal_likelihood(7, 3));
 }
 
@@ -95,13 +94,13 @@ TEST_P(Annealing, ManyDimensionsTakeADiagonalMassAndTooLittleEffortSaysSo) {
   EXPECT_FALSE(estimate_evidence<float>(ctx, density, 70, options).reliable);
   options.progress = [](double /*temperature*/) { return false; };
   EXPECT_TRUE(std::isnan(estimate_evidence<float>(ctx, density, 70, options).log_marginal_likelihood));
-  if (GetParam() != 0 && !sanitized)
-    expect_evidence(GetParam(), estimate_evidence<float>(ctx, density, 70), 35 * std::log(2 * M_PI / 16));
+  if (!brief() && !sanitized)
+    expect_evidence(brief(), estimate_evidence<float>(ctx, density, 70), 35 * std::log(2 * M_PI / 16));
 }
 
 // Whatever the prior's form, two labels of three classes have nine outcomes: three alike, and six unlike.
 TEST_P(Annealing, ANetsPriorIntegratesToOne) {
-  if (GetParam() == 0 || sanitized) GTEST_SKIP() << "the constants are the host's work";
+  if (brief() || sanitized) GTEST_SKIP() << "it takes minutes there";
   for (const NetworkSpec& spec :
        {NetworkSpec{.hidden = {1}, .likelihood = Likelihood::classes, .classes = 3}, NetworkSpec{.hidden = {},
                                                                                      .likelihood = Likelihood::classes,
@@ -130,7 +129,7 @@ TEST_P(Annealing, ALinearNetsEvidenceIsInTheTargetsOwnUnits) {
     const double squares = 4e4 / (noise + 4) + 2000 / noise;
     integral += 0.01 * std::exp(-step * step / 2e4 - squares / (2 * scale * scale)) / (noise + 4) / noise;
   }
-  expect_evidence(GetParam(), estimate_evidence(ctx, density, effort_on(GetParam())),
+  expect_evidence(brief(), estimate_evidence(ctx, density, effort_of(brief())),
                   std::log(integral) - 2.5 * std::log(2 * M_PI) - 4 * std::log(scale));
 }
 

@@ -53,7 +53,7 @@ Smoothed plain_psis(std::vector<long double> logs) {
 TEST_P(LeaveOneOut, MatchesThePublishedStepsOnAnyShapeAndTail) {
   for_generated_cases([&] {
     const Index draws = any_between(21, 300);
-    const Index points = any_between(1, GetParam() == 0 ? 3 : 140);
+    const Index points = any_between(1, 140);
     std::vector<double> values =
         normals<double>(draws * points, any_seed(), 0.1 * static_cast<double>(any_between(1, 40)));
     for (double& value : values) value = -1500 - value * value;

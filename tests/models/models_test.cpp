@@ -13,8 +13,8 @@ INCERTA_SUITE(ModelSets);
 
 TEST_P(ModelSets, StackingMeetsTheConditionsOfAnOptimum) {
   for_generated_cases([&] {
-    const Index models = any_between(1, GetParam() == 0 ? 4 : 24);
-    const Index points = any_between(1, GetParam() == 0 ? 30 : 700);
+    const Index models = any_between(1, 24);
+    const Index points = any_between(1, 700);
     std::vector<double> logs = normals<double>(models * points, any_seed(), std::pow(10, any_between(-4, 3)));
     const auto handicap = static_cast<double>(any_between(0, 3));
     for (Index at = points; at < models * points; ++at) logs[at] -= handicap;
@@ -36,13 +36,15 @@ TEST_P(ModelSets, StackingMeetsTheConditionsOfAnOptimum) {
 }
 
 TEST_P(ModelSets, StackingSharesAmongTwinsAndKeepsAModelThatOnePointNeeds) {
-  constexpr Index points = 1000;
+  constexpr Index points = 2500;
   std::vector<double> logs(4 * points, -900);
   std::fill_n(logs.begin(), 2 * points, 0);
   logs[0] = logs[points] = -900;
   logs[2 * points] = 0;
-  const ModelSet set = weigh_models(ctx, {"a", "twin", "rare", "useless"}, put(logs, {4, points}));
-  expect_close(set.weights, {0.4995, 0.4995, 0.001, 0}, 1e-5);
+  const auto scores = put(logs, {4, points});
+  const ModelSet set = weigh_models(ctx, {"a", "twin", "rare", "useless"}, scores);
+  expect_close(set.weights, {0.4998, 0.4998, 0.0004, 0}, 1e-5);
+  EXPECT_NEAR(mixture_log_score(ctx, set, scores), (points - 1) * std::log(0.9996) + std::log(0.0004), 1e-6);
   EXPECT_EQ(set.weighting, Weighting::stacking);
 }
 

@@ -61,7 +61,7 @@ struct SubsetTable {
 
 TEST_P(Subsets, EnumerationMatchesEverySubsetsOwnFitEvenNearCollinearity) {
   for_generated_cases([&] {
-    const Index size = any_between(1, GetParam() == 0 ? 3 : 6);
+    const Index size = any_between(1, 6);
     const SubsetTable table(size + any_between(1, 40), size, any_seed(), std::pow(10, -any_between(0, 8)));
     const double prior = 0.1 * static_cast<double>(any_between(1, 9));
     std::vector<double> weights;
@@ -85,7 +85,7 @@ TEST_P(Subsets, EnumerationMatchesEverySubsetsOwnFitEvenNearCollinearity) {
 }
 
 TEST_P(Subsets, SamplingAgreesWithEnumeration) {
-  const bool few = GetParam() == 0;
+  const bool few = brief();
   const SubsetTable table(300, few ? 4 : 17, 1, 0.02);
   const SubsetPosterior exact = table.average(ctx);
   const SubsetOptions options{.most_enumerated = 0, .chains = few ? 4 : 16, .scans = few ? 100 : 1500};

@@ -180,7 +180,7 @@ TEST_P(Inference, RulesChainAndTheLastValueHoldsAcrossCalls) {
 TEST_P(Inference, ARowsResultDoesNotDependOnItsNeighbours) {
   const FuzzyModel model =
       by_degrees(2, {{"y", {}, {{"a", Curve::triangle, {0, 2, 5}}, {"b", Curve::triangle, {1, 4, 6}}}}});
-  std::vector<double> rows = normals<double>(2 * (GetParam() == 0 ? 300 : 2111), 3);
+  std::vector<double> rows = normals<double>(2 * 2111, 3);
   for (double& degree : rows) degree = std::fabs(degree);
   const std::vector<double> all = inferred(ctx, model, rows);
   for (const Index row : {Index{0}, Index{129}, std::ssize(all) - 1})

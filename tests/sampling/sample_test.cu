@@ -81,16 +81,17 @@ TEST_P(Sample, KeepsMovingWhenTheMassMatrixShrinksByOrdersOfMagnitude) {
 }
 
 // So many dimensions take a block of a GPU for each chain.
-TEST_P(Sample, ALargeModelHasTheRightSpreadWithEachMassMatrix) {
+template <class Real>
+void expect_spread_of_large_model(Context& ctx) {
   constexpr int size = 258;
   for (const auto& [mass, length] : {std::pair(MassMatrix::diagonal, 20), std::pair(MassMatrix::dense, 3)}) {
-    const Array<double, 3> draws(ctx, {1, length, size});
+    const Array<Real, 3> draws(ctx, {1, length, size});
     const std::vector<double> noise = normals<double>(size, 1);
     std::vector<double> start(size);
     for (int i = 0; i < size; ++i) start[i] = i + noise[i];
-    sample(ctx, per_chain(PairedGaussian<double>{size, 0, {1, 1}}), draws,
-           {.warmup = 0, .start = put(start, {1, size}), .mass_matrix = mass, .step_size = 0.25});
-    const std::vector<double> last = get(draws.slice(1, length - 1, 1));
+    sample(ctx, per_chain(PairedGaussian<Real>{size, 0, {1, 1}}), draws,
+           {.warmup = 0, .start = upload(ctx, view(start, {1, size})), .mass_matrix = mass, .step_size = 0.25});
+    const std::vector<Real> last = download(ctx, draws.slice(1, length - 1, 1));
     double spread = 0;
     double moved = 0;
     for (int i = 0; i < size; ++i) {
@@ -110,9 +111,24 @@ TEST_P(Sample, ADenseMassMatrixUndoesCorrelation) {
   }
 }
 
+TEST_P(Sample, ALargeModelHasTheRightSpreadWithEachMassMatrix) {
+  expect_spread_of_large_model<double>(ctx);
+  expect_spread_of_large_model<float>(ctx);
+}
+
+TEST_P(Sample, ThousandsOfChainsEachGiveTheirDraws) {
+  const Array<double, 3> draws(ctx, {2100, 12, 1});
+  const SampleResult result = sample(ctx, per_chain(Lopsided{false}), draws, {.warmup = 0, .step_size = 0.5});
+  EXPECT_EQ(result.draws, 12);
+  const std::vector<double> all = get(draws);
+  double mean_of_last = 0;
+  for (Index chain = 0; chain < 2100; ++chain) mean_of_last += all[12 * chain + 11] / 2100;
+  EXPECT_NEAR(mean_of_last, -std::numbers::egamma, 4 * std::numbers::pi / std::sqrt(6 * 2100));
+}
+
 // So large a step makes the points of a trajectory differ in weight, and any error in choosing among them a bias.
 TEST_P(Sample, IsExactEvenWithALargeStep) {
-  const Index chains = GetParam() == 0 ? 64 : 400;
+  const Index chains = 400;
   for (const Trajectory trajectory : {Trajectory::nuts, Trajectory::hmc}) {
     const Array<double, 3> draws(ctx, {chains, 250, 1});
     sample(ctx, per_chain(Lopsided{false}), draws,

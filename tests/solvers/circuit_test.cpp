@@ -47,11 +47,11 @@ TEST_P(Circuits, TheNetlistIsWrongInJustTheBitsThatAreReportedOnGeneratedTables)
 }
 
 TEST_P(Circuits, SmallOnesReachTheirKnownLeastSize) {
-  const TruthTable parity = table_for(GetParam() == 0 ? 3 : 7, 1, [](Index row) { return count_ones(row); });
+  const TruthTable parity = table_for(brief() ? 3 : 7, 1, [](Index row) { return count_ones(row); });
   const CircuitResult result = evolve_circuit(ctx, parity, {.start = {.cells = 24}, .evaluations = 400'000});
   EXPECT_EQ(wrong_bits_of(result.circuit, parity), 0);
   EXPECT_EQ(std::ssize(result.circuit.gates), parity.inputs() - 1);
-  if (GetParam() != every_target().front() || sanitized) return;
+  if (!thorough()) return;
   const TruthTable adder = table_for(3, 2, [](Index row) { return count_ones(row); });
   Context alone = make_context({.threads = 1});
   const CircuitResult first = evolve_circuit(ctx, adder, {.evaluations = 100'000});

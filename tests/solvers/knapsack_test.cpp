@@ -80,11 +80,11 @@ TEST_P(Knapsacks, EvolutionFitsEveryCapacityAndItsBoundHolds) {
     }
     for (const Overweight rule : {Overweight::repair, Overweight::zero}) {
       const KnapsackResult result =
-          solve_knapsack(ctx, knapsack, {KnapsackMethod::genetic, rule, {}, GetParam() == 0 ? 150 : 3000});
+          solve_knapsack(ctx, knapsack, {KnapsackMethod::genetic, rule, {}, brief() ? 150 : 3000});
       expect_valid(knapsack, result);
       EXPECT_GE(result.upper_bound, best);
       EXPECT_FALSE(result.optimal);
-      EXPECT_TRUE(result.value == best || GetParam() == 0) << result.value << " is not " << best;
+      EXPECT_TRUE(result.value == best || brief()) << result.value << " is not " << best;
     }
   });
 }

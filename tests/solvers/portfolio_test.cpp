@@ -68,7 +68,7 @@ TEST_P(Portfolios, TheBestPairIsThatOfEnumeration) {
 }
 
 TEST_P(Portfolios, ACapOnRiskDoesNotUndoTheChoiceOfAssets) {
-  if (GetParam() == 0) GTEST_SKIP() << "the repair is the same code as on the CPU";
+  if (brief()) GTEST_SKIP() << "it takes minutes there";
   for (const unsigned seed : {1, 2, 3, 4, 5, 6}) {
     const Market market = factor_market(7, seed);
     const double cap =

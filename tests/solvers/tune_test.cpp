@@ -9,7 +9,7 @@ namespace {
 INCERTA_SUITE(Tuning);
 
 TEST_P(Tuning, BothSearchesGetTheirBudgetAndNoCandidateIsTrainedTwice) {
-  const bool full = GetParam() == every_target().front() && !sanitized;
+  const bool full = thorough();
   const std::vector<double> x = normals<double>(full ? 100 : 20, 1);
   std::vector<double> y = normals<double>(std::ssize(x), 2, 0.1);
   for (std::size_t i = 0; i < x.size(); ++i) y[i] += std::fabs(x[i]);

@@ -3,6 +3,7 @@
 #include <hwy/targets.h>
 
 #include <cmath>
+#include <cstdlib>
 #include <random>
 
 namespace incerta::test {
@@ -23,6 +24,15 @@ OnEveryTarget::~OnEveryTarget() { hwy::SetSupportedTargetsForTest(0); }
 Context OnEveryTarget::make_context(const test::Setup& setup) {
   if (GetParam() == 0) return Context::cuda({.checks = setup.checks, .allocator = setup.allocator});
   return Context::cpu({setup.threads, setup.checks, setup.allocator});
+}
+
+bool OnEveryTarget::brief() {
+  if (GetParam() != 0) return false;
+  return cuda_devices().front().name == "PTX interpreter" || std::getenv("INCERTA_TEST_BRIEF") != nullptr;
+}
+
+bool OnEveryTarget::thorough() {
+  return GetParam() == 0 ? !brief() : GetParam() == every_target().front() && !sanitized;
 }
 
 std::string error_of(const std::function<void()>& call) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The fixture that runs a test on each Highway target and on CUDA, real or emulated.
+// The fixture that runs a test on each Highway target and on CUDA, be it a GPU or the PTX interpreter.
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -34,6 +34,12 @@ class OnEveryTarget : public testing::TestWithParam<Target> {
   ~OnEveryTarget() override;
 
   [[nodiscard]] static Context make_context(const test::Setup& setup = {});
+
+  /// Whether the test should take its smaller cases. Only CUDA is ever so slow: on the interpreter, or under
+  /// compute-sanitizer, for which scripts/gpu-check sets INCERTA_TEST_BRIEF.
+  [[nodiscard]] static bool brief();
+  /// Whether it should take its largest, which are worth their time on a GPU and on the best CPU target.
+  [[nodiscard]] static bool thorough();
 
   template <class T, int Rank>
   Array<T, Rank> put(const std::vector<T>& values, const Index (&shape)[Rank]) {

@@ -1,6 +1,7 @@
 #include <limits>
 #include <numbers>
 
+#include "tests/support/halves.hpp"
 #include "tests/support/property.hpp"
 #include "tests/support/split.hpp"
 
@@ -287,6 +288,25 @@ TEST_P(Entropy, GivesTheSameBitsOnAnyThreadCount) {
   Context seven = make_context({.threads = 7});
   EXPECT_TRUE(split(one, logits, 3, 5, Scores::logits) == split(seven, logits, 3, 5, Scores::logits));
   EXPECT_TRUE(split(one, logits, 1050, 5, Scores::logits) == split(seven, logits, 1050, 5, Scores::logits));
+}
+
+// Each count of classes takes a kernel of its own on CUDA.
+TEST_P(Entropy, HalfFloatsMatchTheOracleAtEveryClassCount) {
+  const auto check = [&]<class Half>(const Halves<Half>& scores, Index classes, Scores kind) {
+    SCOPED_TRACE(classes);
+    expect_entropies(split(ctx, scores.stored, 2, classes, kind),
+                     oracle::entropy(scores.exact, 2, classes, kind == Scores::logits));
+  };
+  for (const Index classes : {3, 9, 10, 1000, 1001, 8193}) {
+    const std::vector<float> logits = normals(2 * 3 * classes, 1, 2);
+    check(Halves<Float16>(logits), classes, Scores::logits);
+    check(Halves<BFloat16>(logits), classes, Scores::logits);
+    // Multiples of 1/64 add up to exactly 1 in both types.
+    std::vector<float> probabilities(logits.size());
+    for (Index at = 0; at < 6 * 64; ++at) probabilities[at / 64 * classes + at * at % 8191 % classes] += 1.0F / 64;
+    check(Halves<Float16>(probabilities), classes, Scores::probabilities);
+    check(Halves<BFloat16>(probabilities), classes, Scores::probabilities);
+  }
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "tests/support/halves.hpp"
 #include "tests/support/property.hpp"
 #include "tests/support/split.hpp"
 
@@ -124,6 +125,27 @@ TEST_P(Variance, ReadsHalfFloatsWhoseSquaresOverflowThem) {
   const auto got = split(ctx, means, std::vector<Float16>(2 * 32, {0x0001}), 2);
   EXPECT_THAT(got.epistemic, testing::Each(65504.0 * 65504.0));
   EXPECT_THAT(got.aleatoric, testing::Each(0x1p-24));
+}
+
+template <class Half>
+void expect_right_in_halves(Context& ctx, Index points) {
+  constexpr Index draws = 5;
+  const Halves<Half> means(normals(draws * points, 1));
+  const Halves<Half> noise(positive(draws * points, 2));
+  const oracle::Split want = oracle::variance(means.exact, noise.exact, draws);
+  expect_variances(split(ctx, means.stored, noise.stored, draws), want, 4e-6);
+  expect_variances(split(ctx, means.stored, means.stored, draws, true),
+                   oracle::variance(means.exact, exponentials(means.exact), draws), 4e-6);
+  const Array<double> spread(ctx, {points});
+  decompose_variance(ctx, {upload(ctx, view(means.stored, {draws, points}))}, {.epistemic = spread});
+  expect_close(download(ctx, spread), want.epistemic, 4e-6);
+}
+
+TEST_P(Variance, HalfFloatsMatchTheOracleWithEachFormOfNoise) {
+  for (const Index points : {36, 37}) {
+    expect_right_in_halves<Float16>(ctx, points);
+    expect_right_in_halves<BFloat16>(ctx, points);
+  }
 }
 
 TEST_P(Variance, WithoutNoiseOnlyTheEpistemicPartIsKnown) {
