@@ -14,7 +14,16 @@ target_link_libraries(incerta-posteriordb PRIVATE incerta nlohmann_json::nlohman
 add_executable(incerta-quality quality.cpp)
 target_link_libraries(incerta-quality PRIVATE incerta nlohmann_json::nlohmann_json)
 
-add_executable(incerta-bench batch_fitness.cpp fronts.cpp fuzzy.cpp main.cpp models.cpp pagerank.cpp posteriors.cpp)
-incerta_cu_sources(incerta-bench generation.cu uncertainty.cu)
-target_link_libraries(incerta-bench PRIVATE incerta_graphs benchmark::benchmark hwy::hwy)
-incerta_batch_sources(incerta-bench WHOLE)
+add_library(incerta_workloads STATIC
+  batch_fitness.cpp fronts.cpp fuzzy.cpp models.cpp pagerank.cpp posteriors.cpp solvers.cpp workload.cpp)
+incerta_cu_sources(incerta_workloads crossover.cu device.cu generation.cu uncertainty.cu)
+target_link_libraries(incerta_workloads PUBLIC incerta_graphs PRIVATE hwy::hwy)
+incerta_batch_sources(incerta_workloads WHOLE)
+incerta_add_program(incerta-bench SOURCES main.cpp LIBRARIES incerta_workloads benchmark::benchmark)
+
+if(INCERTA_WITH_INTERPRETER)
+  find_package(fmt REQUIRED)
+  add_executable(incerta-counts counts.cpp)
+  target_link_libraries(incerta-counts PRIVATE incerta_interpreter incerta_workloads fmt::fmt nlohmann_json::nlohmann_json)
+  target_compile_options(incerta-counts PRIVATE -O0)  # It only prints.
+endif()

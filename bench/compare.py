@@ -1,4 +1,7 @@
-"""Runs incerta-bench and the peers on the same workloads, and prints the table of ratios as Markdown."""
+"""Runs incerta-bench and the peers on the same workloads, and prints the table of ratios as Markdown.
+
+Each workload has processes of its own, and its row is printed as soon as it is known.
+"""
 
 import argparse
 import json
@@ -7,10 +10,26 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from processes import run_limited
+
+HEADER = "| Workload | incerta | Fastest peer | Ratio | Target | Notes |\n|---|---|---|---|---|---|"
+FAMILIES_WITH_PEERS = (
+    "entropy",
+    "variance",
+    "predict",
+    "nuts",
+    "em",
+    "compare",
+    "pagerank",
+    "file",
+    "generation",
+    "fuzzy",
+)
 TARGETS = {
     "entropy/cpu/32x4096x1000": "15x",
     "entropy/cpu/100x100000x10": "10x",
@@ -41,7 +60,8 @@ TARGETS = {
 @dataclass
 class Row:
     workload: str
-    seconds: float
+    seconds: float | None
+    """None where there is no time to show."""
     note: str
     peers: dict[str, float] = field(default_factory=dict)
 
@@ -52,26 +72,26 @@ def spelled(seconds: float) -> str:
     return f"{seconds * 1e6:.3g} µs" if seconds < 1e-4 else f"{seconds * 1e3:.{4 if seconds >= 1 else 3}g} ms"
 
 
-def best_rows(runs: list[dict[str, Any]]) -> list[Row]:
-    """The best repetition of each benchmark, since the peers count their best run too."""
-    rows: dict[str, Row] = {}
-    for run in runs:
-        if run["run_type"] != "iteration":
-            continue
-        workload = run["run_name"].removesuffix("/real_time")
-        seconds = run["real_time"] / 1e3 / run.get("calls", 1)
-        note = f"{run['sweeps']:.0f} sweeps, {run['items_per_second'] / 1e9:.3g} G edges/s" if "sweeps" in run else ""
-        if workload.startswith("nuts/"):
-            unit = "gradient" if "/cpu/" in workload else "effective_draw"
-            seconds, note = 1 / run[f"{unit}s_per_second"], f"per {unit.replace('_', ' ')}"
-        if workload.startswith("fuzzy/"):
-            seconds, note = 1 / run["items_per_second"], "per row"
-        if workload not in rows or seconds < rows[workload].seconds:
-            rows[workload] = Row(workload, seconds, note)
-    return list(rows.values())
+def best_row(runs: list[dict[str, Any]]) -> Row:
+    """The best repetition of a benchmark, since the peers count their best run too."""
+    run = min((run for run in runs if run["run_type"] == "iteration"), key=lambda run: run["real_time"])
+    workload = run["run_name"].removesuffix("/real_time")
+    if workload.startswith("nuts/"):
+        unit = "gradient" if "/cpu/" in workload else "effective_draw"
+        return Row(workload, 1 / run[f"{unit}s_per_second"], f"per {unit.replace('_', ' ')}")
+    if workload.startswith("fuzzy/"):
+        return Row(workload, 1 / run["items_per_second"], "per row")
+    note = ""
+    if "sweeps" in run:
+        note = f"{run['sweeps']:.0f} sweeps, {run['items_per_second'] / 1e9:.3g} G edges/s"
+    elif "/cuda/" in workload and "bytes_per_second" in run:
+        note = f"{run['bytes_per_second'] / 1e9:.4g} GB/s"
+    return Row(workload, run["real_time"] / 1e3 / run.get("calls", 1), note)
 
 
 def table_line(row: Row) -> str:
+    if row.seconds is None:
+        return f"| `{row.workload}` | | | | | {row.note} |"
     peers = {peer: seconds for peer, seconds in row.peers.items() if peer != "floor"}
     note = f"{row.peers['floor'] / row.seconds:.0%} of the memory rate" if "floor" in row.peers else row.note
     rival = ["not measured", ""]
@@ -82,10 +102,26 @@ def table_line(row: Row) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def time_incerta(bench: Path, pattern: str) -> list[Row]:
-    options = [f"filter={pattern}", "format=json", "repetitions=5", "min_time=0.1"]
-    done = subprocess.run([bench, *(f"--benchmark_{o}" for o in options)], stdout=subprocess.PIPE, check=True)
-    return best_rows(json.loads(done.stdout)["benchmarks"]) if done.stdout.strip() else []
+def output_of(words: list[Any], limit: float) -> str:
+    outcome = run_limited(words, limit)
+    print(outcome.errors, end="", file=sys.stderr)
+    if outcome.failure:
+        raise RuntimeError(f"{Path(words[0]).name}: {outcome.failure}")
+    return outcome.output
+
+
+def list_workloads(bench: Path, pattern: str) -> list[str]:
+    os.environ.setdefault("INCERTA_BENCH_FUZZY", str(Path(__file__).parents[1] / "examples/fan.fll"))
+    listed = output_of([bench, "--benchmark_list_tests", f"--benchmark_filter={pattern}"], 60)
+    return [name.removesuffix("/real_time") for name in listed.split()]
+
+
+def time_incerta(bench: Path, workload: str, runs: int, limit: float) -> Row:
+    options = [f"filter=^{workload}/", "format=json", f"repetitions={runs}", "min_time=0.1"]
+    timings = json.loads(output_of([bench, *(f"--benchmark_{option}" for option in options)], limit))["benchmarks"]
+    if label := timings[0].get("label"):
+        return Row(workload, None, f"ran {label}")
+    return best_row(timings)
 
 
 def time_command(workload: str, words: list[Any], summary: Path) -> Row:
@@ -98,8 +134,8 @@ def time_command(workload: str, words: list[Any], summary: Path) -> Row:
         summary.write_bytes(done.stdout)
         phases = json.loads(done.stdout)["seconds"]
         note = ", ".join(f"{phase} {spelled(part)}" for phase, part in phases.items() if part >= seconds / 100)
-        runs.append(Row(workload, seconds, note))
-    return min(runs, key=lambda row: row.seconds)
+        runs.append((seconds, note))
+    return Row(workload, *min(runs))
 
 
 def time_file(command: Path, graph: Path) -> Row:
@@ -118,16 +154,40 @@ def time_comparison(command: Path, folder: Path) -> Row:
     return time_command("compare/cpu/2x4000x10000", [command, "compare", *files], folder / "compare.json")
 
 
-def time_peers(rows: list[Row], seconds: int) -> bool:
-    """Says whether every workload with a target got a peer. Those go first, in case time runs out."""
-    by_workload = {row.workload: row for row in sorted(rows, key=lambda row: row.workload not in TARGETS)}
-    script = Path(__file__).parent / "peers" / "run.py"
-    command = ["timeout", str(seconds), sys.executable, str(script), *by_workload]
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
-    for timing in map(json.loads, done.stdout.splitlines()):
-        peers = by_workload[timing["workload"]].peers
-        peers[timing["peer"]] = min(timing["seconds"], peers.get(timing["peer"], timing["seconds"]))
-    return done.returncode == 0 and all(row.peers.keys() - {"floor"} for row in rows if row.workload in TARGETS)
+def time_peers(row: Row, limit: float) -> bool:
+    """Keeps the times that came, even if a later peer fails. Says whether all went well."""
+    outcome = run_limited([sys.executable, Path(__file__).parent / "peers" / "run.py", row.workload], limit)
+    print(outcome.errors, end="", file=sys.stderr)
+    for timing in (json.loads(line) for line in outcome.output.splitlines() if line.startswith("{")):
+        row.peers[timing["peer"]] = min(timing["seconds"], row.peers.get(timing["peer"], timing["seconds"]))
+    if outcome.failure:
+        print(f"The peers of {row.workload} failed: {outcome.failure}", file=sys.stderr)
+    return not outcome.failure and (row.workload not in TARGETS or bool(row.peers.keys() - {"floor"}))
+
+
+def rows_of(workload: str, folder: Path, args: argparse.Namespace) -> Iterator[Row]:
+    """The workload's own row, and those of the whole commands that go with it."""
+    yield time_incerta(args.bench, workload, args.runs, args.limit)
+    for graph in folder.glob("*.mtx"):
+        yield time_file(args.bench.with_name("incerta"), graph)
+    if workload.startswith("loo/cpu/"):
+        yield time_comparison(args.bench.with_name("incerta"), folder)
+
+
+def compare(workload: str, args: argparse.Namespace) -> bool:
+    """Prints the workload's rows, and says whether all went well."""
+    complete = True
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["INCERTA_BENCH_DATA"] = folder
+        try:
+            for row in rows_of(workload, Path(folder), args):
+                if not args.no_peers and row.seconds is not None and row.workload.split("/")[0] in FAMILIES_WITH_PEERS:
+                    complete &= time_peers(row, args.limit)
+                print(table_line(row), flush=True)
+        except (RuntimeError, subprocess.CalledProcessError) as error:
+            print(table_line(Row(workload, None, f"FAILED: {error}")), flush=True)
+            return False
+    return complete
 
 
 def main() -> int:
@@ -135,21 +195,17 @@ def main() -> int:
     parser.add_argument("bench", type=Path, help="the incerta-bench program")
     parser.add_argument("pattern", help="a regular expression that picks workloads")
     parser.add_argument("--no-peers", action="store_true")
-    parser.add_argument("--seconds", type=int, default=3600, help="stop the peers by then, and print what there is")
+    parser.add_argument("--no-header", action="store_true")
+    parser.add_argument("--runs", type=int, default=5, help="how often incerta is timed")
+    parser.add_argument("--limit", type=float, default=1200, help="the seconds that each side of a workload may take")
     args = parser.parse_args()
-    deadline = time.monotonic() + args.seconds
-
-    os.environ.setdefault("INCERTA_BENCH_FUZZY", str(Path(__file__).parents[1] / "examples/fan.fll"))
-    with tempfile.TemporaryDirectory() as graphs:
-        os.environ["INCERTA_BENCH_DATA"] = graphs
-        rows = time_incerta(args.bench, args.pattern)
-        rows += [time_file(args.bench.with_name("incerta"), graph) for graph in Path(graphs).glob("*.mtx")]
-        if any(row.workload.startswith("loo/cpu/") for row in rows):
-            rows.append(time_comparison(args.bench.with_name("incerta"), Path(graphs)))
-        complete = bool(rows) and (args.no_peers or time_peers(rows, max(1, int(deadline - time.monotonic()))))
-    print("| Workload | incerta | Fastest peer | Ratio | Target | Notes |\n|---|---|---|---|---|---|")
-    print("\n".join(map(table_line, rows)))
-    return 0 if complete else 1
+    workloads = list_workloads(args.bench, args.pattern)
+    if "crossover" not in args.pattern:  # They take long, and only matter with a GPU.
+        workloads = [workload for workload in workloads if not workload.startswith("crossover/")]
+    if not args.no_header:
+        print(HEADER, flush=True)
+    results = [compare(workload, args) for workload in workloads]
+    return 0 if results and all(results) else 1
 
 
 if __name__ == "__main__":

@@ -5,9 +5,8 @@
 namespace incerta::bench {
 namespace {
 
-// Independent objectives give about 2,000 fronts, each with its crowding distances.
-Workload rank_a_million(Context& ctx) {
-  constexpr Index count = 1'000'000;
+// A million with independent objectives give about 2,000 fronts, each with its crowding distances.
+Workload rank_individuals(Context& ctx, Index count) {
   RandomStream random(9, 0);
   std::vector<double> values(2 * count);
   for (double& value : values) value = random.uniform();
@@ -25,7 +24,10 @@ Workload rank_a_million(Context& ctx) {
     }
     require_close("a front", got[i], want, 0);
   }
-  return {run, 0, count};
+  // A sort, and a search among the fronts.
+  const auto individuals = static_cast<double>(count);
+  const double comparisons = 1.5 * individuals * std::log2(individuals);
+  return {run, {(16 + 12) * individuals, comparisons, comparisons}, individuals};
 }
 
 // The yardstick for that: one sort of the same individuals.
@@ -38,14 +40,16 @@ Workload sort_a_million(Context& /*ctx*/) {
             std::sort(copy.begin(), copy.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
             require_close("the least", 1 + copy[0].first, 1, 1e-4);
           },
-          0, 1e6};
+          {},
+          1e6};
 }
 
 }  // namespace
 
-void add_fronts(Backend backend) {
-  add("fronts", backend, "1000000x2", rank_a_million);
-  if (backend == Backend::cpu) add("fronts", backend, "std-sort", sort_a_million);
+void add_fronts(Suite& suite) {
+  const Index count = suite.size(1'000'000, 20'000);
+  suite.add("fronts", std::to_string(count) + "x2", [=](Context& ctx) { return rank_individuals(ctx, count); });
+  if (suite.backend() == Backend::cpu) suite.add("fronts", "std-sort", sort_a_million);
 }
 
 }  // namespace incerta::bench

@@ -10,10 +10,9 @@ namespace incerta::bench {
 namespace {
 
 // Rows are uniform over the inputs' ranges. The CPU takes one thread, as the peer does.
-Workload evaluate_system(Context& given, const std::filesystem::path& path) {
+Workload evaluate_system(Context& given, const std::filesystem::path& path, Index count) {
   const auto alone = share(Context::cpu({.threads = 1}));
   Context& ctx = given.backend() == Backend::cpu ? *alone : given;
-  const Index count = ctx.backend() == Backend::cpu ? 100'000 : 4'000'000;
   std::ostringstream text;
   text << std::ifstream(path).rdbuf();
   const FuzzySystem system(ctx, parse_fuzzy_model(text.str()));
@@ -30,17 +29,22 @@ Workload evaluate_system(Context& given, const std::filesystem::path& path) {
   run();
   require_close("the last row's result", download(ctx, *results).back(),
                 system.explain({values.end() - inputs, values.end()}).results.back().value, 1e-9);
-  return {run, 0, static_cast<double>(count)};
+  // At the least, a rule takes an operation for each input, and two to weigh its conclusion.
+  double steps = 0;
+  for (const auto& block : system.model().blocks)
+    steps += static_cast<double>(count * std::ssize(block.rules) * (inputs + 2));
+  return {run, {8.0 * static_cast<double>(rows->size() + results->size()), steps, steps}, static_cast<double>(count)};
 }
 
 }  // namespace
 
-void add_fuzzy(Backend backend) {
+void add_fuzzy(Suite& suite) {
+  const Index count = suite.backend() == Backend::cpu ? 100'000 : suite.size(4'000'000, 20'000);
   const char* listed = std::getenv("INCERTA_BENCH_FUZZY");
   std::istringstream paths(listed != nullptr ? listed : "");
   for (std::string path; std::getline(paths, path, ':');)
-    add("fuzzy", backend, std::filesystem::path(path).stem(),
-        [path](Context& ctx) { return evaluate_system(ctx, path); });
+    suite.add("fuzzy", std::filesystem::path(path).stem(),
+              [=](Context& ctx) { return evaluate_system(ctx, path, count); });
 }
 
 }  // namespace incerta::bench

@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "bench/batch_fitness.hpp"
+#include "bench/ones.cuh"
 #include "bench/workload.hpp"
 #include "incerta/per_row.cuh"
 
@@ -10,14 +11,6 @@ namespace {
 
 constexpr Index bit_genes = 1024;
 constexpr Index real_genes = 128;
-
-struct Ones {
-  INCERTA_HOST_DEVICE int operator()(Row<Word> genome) const {
-    int ones = 0;
-    for (const Word word : genome) ones += count_ones(word);
-    return ones;
-  }
-};
 
 struct Rastrigin {
   INCERTA_HOST_DEVICE float operator()(Row<float> genome) const {
@@ -70,7 +63,7 @@ double knapsack_by_bits(Row<Word> genome) {
 }
 
 template <class Gene, class Reference>
-Workload generation(Context& ctx, const Space<Gene>& space, Index size, Fitness<Gene> fitness,
+Workload generation(Context& ctx, const Space<Gene>& space, Index size, Index warmup, Fitness<Gene> fitness,
                     const Reference& reference) {
   const auto population = std::make_shared<Population<Gene>>(ctx, space, size, 1);
   const auto step = [=, &ctx](Index generations) {
@@ -81,13 +74,16 @@ Workload generation(Context& ctx, const Space<Gene>& space, Index size, Fitness<
                    .elites = 1});
   };
   const double first = step(0).fitness;
-  const auto later = step(20);
+  const auto later = step(warmup);
   require_close("the best fitness", later.fitness,
                 reference(Row<Gene>{later.best.data(), static_cast<int>(later.best.size())}), 1e-5);
-  if (!(later.fitness > first)) throw std::runtime_error("twenty generations brought no gain");
-  // Two parents are read and a child is written.
-  return {[step] { step(1); }, 3.0 * sizeof(Gene) * static_cast<double>(population->genomes().size()),
-          static_cast<double>(size)};
+  if (!(later.fitness > first)) throw std::runtime_error("the first generations brought no gain");
+  // Two parents are read and a child is written. A Philox block of 40 operations gives 128 bits of the crossover's
+  // mask, and two more pick the parents and the mutations. The fitness takes about four operations a word or a gene.
+  const auto children = static_cast<double>(size);
+  const auto words = static_cast<double>(population->genomes().size());
+  const double blocks = children * (2 + static_cast<double>(std::is_same_v<Gene, Word> ? bit_genes : real_genes) / 128);
+  return {[step] { step(1); }, {3 * sizeof(Gene) * words, 40 * blocks + (2 + 4) * words}, children};
 }
 
 template <class Gene, class PerRow>
@@ -98,21 +94,22 @@ Fitness<Gene> fitness_on(const Context& ctx, void (*in_batch)(const Batch<Gene>&
 
 }  // namespace
 
-void add_generations(Backend backend) {
-  const Index size = backend == Backend::cpu ? 16'384 : Index{1} << 20;
-  add("generation", backend, "onemax", [size](Context& ctx) {
-    return generation(ctx, Bits{bit_genes}, size, fitness_on(ctx, count_ones_in_batch, Ones{}), Ones{});
+void add_generations(Suite& suite) {
+  const Index size = suite.backend() == Backend::cpu ? 16'384 : suite.size(1 << 20, 1 << 15);
+  const Index warmup = suite.size(20, 6);
+  suite.add("generation", "onemax", [=](Context& ctx) {
+    return generation(ctx, Bits{bit_genes}, size, warmup, fitness_on(ctx, count_ones_in_batch, Ones{}), Ones{});
   });
-  add("generation", backend, "knapsack", [size](Context& ctx) {
+  suite.add("generation", "knapsack", [=](Context& ctx) {
     const std::vector<Word> sums = Knapsack::make_table();
     const auto table = share(upload(ctx, view(sums)));
     const auto fitness = [table](Context& worker, const Batch<Word>& batch) {
       per_row(Knapsack{table->data})(worker, batch);
     };
-    return generation<Word>(ctx, Bits{bit_genes}, size, fitness, knapsack_by_bits);
+    return generation<Word>(ctx, Bits{bit_genes}, size, warmup, fitness, knapsack_by_bits);
   });
-  add("generation", backend, "rastrigin", [size](Context& ctx) {
-    return generation(ctx, Reals<float>(real_genes, -5.12F, 5.12F), size,
+  suite.add("generation", "rastrigin", [=](Context& ctx) {
+    return generation(ctx, Reals<float>(real_genes, -5.12F, 5.12F), size, warmup,
                       fitness_on(ctx, rastrigin_in_batch, Rastrigin{}), Rastrigin{});
   });
 }

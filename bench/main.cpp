@@ -1,8 +1,7 @@
 #include <benchmark/benchmark.h>
 
-#include <cmath>
-#include <optional>
-#include <stdexcept>
+#include <cstdio>
+#include <list>
 
 #include "bench/workload.hpp"
 
@@ -17,53 +16,44 @@ struct Prepared {
 };
 std::unique_ptr<Prepared> latest;
 
+void time_workload(benchmark::State& state, const Suite& suite, const Suite::Entry& entry) {
+  if (!latest || latest->name != entry.name) {
+    latest.reset();
+    latest = std::make_unique<Prepared>(Prepared{entry.name, suite.make_context(entry)});
+    latest->workload = entry.prepare(latest->ctx);
+  }
+  const Workload& workload = latest->workload;
+  while (state.KeepRunning()) workload.run();
+  if (suite.is_interpreted()) state.SetLabel("on the PTX interpreter, whose times say nothing of a GPU");
+  const auto runs = static_cast<double>(state.iterations());
+  if (workload.least.bytes > 0) state.SetBytesProcessed(static_cast<Index>(runs * workload.least.bytes));
+  if (workload.items > 0) state.SetItemsProcessed(static_cast<Index>(runs * workload.items));
+  state.counters.insert(workload.counters.begin(), workload.counters.end());
+  for (const auto& [rate, count] : workload.rates) state.counters[rate] = {runs * count, benchmark::Counter::kIsRate};
+}
+
 }  // namespace
-
-void add(const std::string& family, Backend backend, const std::string& name, std::function<Workload(Context&)> prepare,
-         Checks checks) {
-  const std::string whole = family + (backend == Backend::cpu ? "/cpu/" : "/cuda/") + name;
-  const auto time = [=, prepare = std::move(prepare)](benchmark::State& state) {
-    if (!latest || latest->name != whole) {
-      latest.reset();
-      latest = std::make_unique<Prepared>(Prepared{
-          whole, backend == Backend::cpu ? Context::cpu({.checks = checks}) : Context::cuda({.checks = checks})});
-      latest->workload = prepare(latest->ctx);
-    }
-    const Workload& workload = latest->workload;
-    while (state.KeepRunning()) workload.run();
-    const auto runs = static_cast<double>(state.iterations());
-    if (workload.bytes > 0) state.SetBytesProcessed(static_cast<Index>(runs * workload.bytes));
-    if (workload.items > 0) state.SetItemsProcessed(static_cast<Index>(runs * workload.items));
-    state.counters.insert(workload.counters.begin(), workload.counters.end());
-    for (const auto& [rate, count] : workload.rates) state.counters[rate] = {runs * count, benchmark::Counter::kIsRate};
-  };
-  benchmark::RegisterBenchmark(whole.c_str(), time)->UseRealTime()->Unit(benchmark::kMillisecond);
-}
-
-void require_close(const char* what, double got, double want, double relative) {
-  if (std::fabs(got - want) <= relative * std::fabs(want)) return;
-  throw std::runtime_error(std::string(what) + " is " + std::to_string(got) + ", not " + std::to_string(want));
-}
-
 }  // namespace incerta::bench
 
 int main(int argc, char** argv) try {
   using namespace incerta;
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
-  for (const Backend backend : {Backend::cpu, Backend::cuda}) {
-    if (backend == Backend::cuda && cuda_devices().empty()) continue;
-    bench::add_uncertainty(backend);
-    bench::add_posteriors(backend);
-    bench::add_models(backend);
-    bench::add_pagerank(backend);
-    bench::add_generations(backend);
-    bench::add_fronts(backend);
-    bench::add_fuzzy(backend);
+  std::list<bench::Suite> suites;
+  suites.emplace_back(Backend::cpu);
+  if (!cuda_devices().empty()) suites.emplace_back(Backend::cuda);
+  for (const bench::Suite& suite : suites) {
+    for (const bench::Suite::Entry& entry : suite.entries()) {
+      benchmark::RegisterBenchmark(entry.name.c_str(), bench::time_workload, std::cref(suite), std::cref(entry))
+          ->UseRealTime()
+          ->Unit(benchmark::kMillisecond);
+    }
   }
+  if (benchmark::GetBenchmarkFilter().empty()) benchmark::SetBenchmarkFilter("-^crossover/");
   benchmark::RunSpecifiedBenchmarks();
   bench::latest.reset();
 } catch (const std::exception& error) {
+  incerta::bench::latest.reset();
   std::fprintf(stderr, "incerta-bench: %s\n", error.what());
   return 1;
 }

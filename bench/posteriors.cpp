@@ -28,12 +28,14 @@ NetworkDensity net66(Context& ctx) {
 }
 
 // Warm-up is timed too. Effective draws are those of the mean at x = 0.
-Workload whole_draws(Context& shared, Index chains, Index length) {
+Workload whole_draws(Context& shared, Index chains, Index length, int max_depth) {
   const auto own = share(Context::cpu({.threads = 1}));
   Context& ctx = shared.backend() == Backend::cpu ? *own : shared;
   const NetworkDensity density = net66(ctx);
   const auto draws = share(Array<float, 3>(ctx, {chains, length, density.dimensions()}));
-  const auto run = [=, &ctx, keep = own] { return sample<float>(ctx, density, *draws, {.warmup = length}); };
+  const auto run = [=, &ctx, keep = own] {
+    return sample<float>(ctx, density, *draws, {.warmup = length, .max_depth = max_depth});
+  };
   const auto gradients = static_cast<double>(run().gradients);
 
   const std::vector<float> origin{0};
@@ -44,12 +46,13 @@ Workload whole_draws(Context& shared, Index chains, Index length) {
   const Diagnosis mean = diagnose(ctx, View<double, 3>(means.data, {chains, length, 1}, ctx.device()))[0];
   require_close("1 + the mean at 0", 1 + mean.mean, 1, 0.15);
   require_close("the noise at 0", download(ctx, noise)[0], 0.09, 0.35);
-  return {run, 0, 0, {}, {{"gradients_per_second", gradients}, {"effective_draws_per_second", mean.bulk_ess}}};
+  // A gradient is 36,000 multiply-adds and 3,200 tanh of eight operations.
+  const Least least{.bytes = 4.0 * static_cast<double>(draws->size()), .operations = gradients * (36'000 + 8 * 3200)};
+  return {run, least, 0, {}, {{"gradients_per_second", gradients}, {"effective_draws_per_second", mean.bulk_ess}}};
 }
 
 // Each run takes the first step, from unit variances about the first points.
-Workload diagonal_step(Context& ctx) {
-  constexpr Index points = 1'000'000;
+Workload diagonal_step(Context& ctx, Index points) {
   constexpr Index size = 16;
   constexpr Index components = 32;
   RandomStream random(3, 0);
@@ -63,6 +66,7 @@ Workload diagonal_step(Context& ctx) {
                               std::vector(components * size, 1.0)};
   const auto data = share(upload(ctx, view(values, {points, size})));
 
+  const auto count = static_cast<double>(points);
   double total = 0;
   double squares = 0;
   for (Index i = 0; i < points; ++i) {
@@ -76,24 +80,28 @@ Workload diagonal_step(Context& ctx) {
     squares += std::pow(values[i * size], 2);
   }
   GaussianMixture stepped = start;
-  require_close("the mean log likelihood", em_step(ctx, *data, stepped), total / points, 1e-6);
+  require_close("the mean log likelihood", em_step(ctx, *data, stepped), total / count, 1e-6);
   double moment = 0;
   for (Index k = 0; k < components; ++k)
     moment += stepped.weights[k] * (stepped.covariances[k * size] + std::pow(stepped.means[k * size], 2));
-  require_close("a second moment", moment, squares / points, 1e-5);
+  require_close("a second moment", moment, squares / count, 1e-5);
   return {[=, &ctx] {
             GaussianMixture mixture = start;
             em_step(ctx, *data, mixture);
           },
-          sizeof(float) * points * size, points};
+          {.bytes = count * sizeof(float) * size, .operations = count * 4 * size * components},
+          count};
 }
 
 }  // namespace
 
-void add_posteriors(Backend backend) {
-  const bool on_cpu = backend == Backend::cpu;
-  add("nuts", backend, "net66", [=](Context& ctx) { return whole_draws(ctx, on_cpu ? 1 : 4096, on_cpu ? 1000 : 100); });
-  add("em", backend, "diagonal", diagonal_step);
+void add_posteriors(Suite& suite) {
+  const bool on_cpu = suite.backend() == Backend::cpu;
+  const Index chains = on_cpu ? 1 : suite.size(4096, 2);
+  const auto max_depth = static_cast<int>(suite.size(10, 4));
+  const Index points = suite.size(1'000'000, 50'000);
+  suite.add("nuts", "net66", [=](Context& ctx) { return whole_draws(ctx, chains, on_cpu ? 1000 : 100, max_depth); });
+  suite.add("em", "diagonal", [=](Context& ctx) { return diagonal_step(ctx, points); });
 }
 
 }  // namespace incerta::bench

@@ -10,11 +10,11 @@ endif()
 if(INCERTA_CUDA AND CUDAToolkit_FOUND)
   set(INCERTA_WITH_CUDA ON)
   set(INCERTA_CUBLAS_NAME libcublas.so.${CUDAToolkit_VERSION_MAJOR})
-  # Machine code for Turing to Hopper, and for Blackwell where nvcc knows it. Later GPUs compile the PTX of the last.
+  # Machine code for Turing to Hopper, and for Blackwell where nvcc knows it. Others compile Hopper's PTX.
   if(CUDAToolkit_VERSION VERSION_LESS 12.8)
     set(INCERTA_COMMON_ARCHITECTURES 75-real 80-real 86-real 89-real 90)
   else()
-    set(INCERTA_COMMON_ARCHITECTURES 75-real 80-real 86-real 89-real 90-real 100-real 120)
+    set(INCERTA_COMMON_ARCHITECTURES 75-real 80-real 86-real 89-real 90 100-real 120-real)
   endif()
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     set(CMAKE_CUDA_ARCHITECTURES ${INCERTA_COMMON_ARCHITECTURES} CACHE STRING "CUDA architectures")

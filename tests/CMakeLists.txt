@@ -59,27 +59,20 @@ incerta_add_program(incerta-tests LIBRARIES incerta_tests)
 # Tests run side by side, and threads that spin would starve each other.
 set(environment "RC_PARAMS=seed=1 max_success=25 noshrink=1" OMP_WAIT_POLICY=passive)
 
-# One test per suite, since a process under a sanitizer is slow to start.
+function(add_gtest name program filter)
+  add_test(NAME ${name} COMMAND ${program} --gtest_brief=1 --gtest_filter=${filter})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment};${ARGN}")
+endfunction()
+
+# A process for each suite, since a GPU's error fails all that follows it in the process.
 set(suites Entropy Variance Calibrate Predict Sample Conjugate Fit Mixtures Graphs PageRank Chains LongRun Evolve Contexts
   LeaveOneOut ModelSets Subsets Annealing Forecasts Decisions Operators Pareto
   Hardship Knapsacks Portfolios Circuits Tuning FuzzySets Inference Certainty)
 foreach(suite IN LISTS suites)
-  add_test(NAME ${suite} COMMAND incerta-tests --gtest_brief=1 --gtest_filter=On/${suite}.*)
+  add_gtest(${suite} incerta-tests On/${suite}.*)
 endforeach()
 list(JOIN suites ".*:On/" others)
-add_test(NAME Core COMMAND incerta-tests --gtest_brief=1 --gtest_filter=-On/${others}.*)
-set_tests_properties(${suites} Core PROPERTIES ENVIRONMENT "${environment}")
-
-if(INCERTA_WITH_INTERPRETER)
-  add_executable(incerta-interpreter-tests)
-  incerta_cu_sources(incerta-interpreter-tests ptx/counters_test.cu ptx/planted_faults_test.cu ptx/steady_state_test.cu)
-  target_link_libraries(incerta-interpreter-tests PRIVATE incerta_interpreter incerta_test_support)
-  incerta_batch_sources(incerta-interpreter-tests WHOLE)
-endif()
-
-if(NOT INCERTA_BUILD_TOOLS)
-  return()
-endif()
+add_gtest(Core incerta-tests -On/${others}.*)
 
 # A virtual environment on the path may lack the modules that the system's Python has.
 set(python python3)
@@ -87,16 +80,47 @@ execute_process(COMMAND python3 -c "import numpy, pytest" RESULT_VARIABLE lackin
 if(lacking)
   set(python /usr/bin/python3)
 endif()
-set(pytest ${python} -B -m pytest -q -p no:cacheprovider)
 
-add_test(NAME CommandLine COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-set_tests_properties(CommandLine PROPERTIES COST 100
-  ENVIRONMENT "INCERTA=$<TARGET_FILE:incerta_cli>;OMP_WAIT_POLICY=passive")
-if(INCERTA_SANITIZE)
-  set_property(TEST CommandLine APPEND PROPERTY ENVIRONMENT INCERTA_SANITIZED=1)
-else()
-  add_test(NAME Package COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/package)
-  set_tests_properties(Package PROPERTIES ENVIRONMENT INCERTA_BUILD=${PROJECT_BINARY_DIR} COST 1000)
+# add_pytest(NAME PATH COST [VARIABLE=value...]). CTest starts the costliest first.
+function(add_pytest name path cost)
+  add_test(NAME ${name} COMMAND ${python} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${path})
+  set_tests_properties(${name} PROPERTIES COST ${cost}
+    ENVIRONMENT "${environment};INCERTA_BUILD=${PROJECT_BINARY_DIR};${ARGN}")
+endfunction()
+
+if(INCERTA_WITH_INTERPRETER)
+  foreach(suite IN LISTS suites)
+    add_gtest(Ptx.${suite} incerta-tests-ptx On/${suite}.*/cuda)
+  endforeach()
+  add_gtest(Ptx.Core incerta-tests-ptx */cuda:OwnStream.*:Cuda*:Context.*:BackendChoice.*-On/${others}.*)
+  add_gtest(Ptx.SmallDevice incerta-tests-ptx */cuda INCERTA_PTX_MULTIPROCESSORS=2)
+  set_tests_properties(Ptx.SmallDevice PROPERTIES COST 30)
+  add_pytest(Ptx.Coverage ptx/test_coverage.py 5)
+
+  add_executable(incerta-interpreter-tests)
+  incerta_cu_sources(incerta-interpreter-tests ptx/counters_test.cu ptx/planted_faults_test.cu ptx/steady_state_test.cu)
+  target_link_libraries(incerta-interpreter-tests PRIVATE incerta_interpreter incerta_test_support)
+  target_compile_options(incerta-interpreter-tests PRIVATE -Xcompiler=-O0)
+  incerta_batch_sources(incerta-interpreter-tests WHOLE)
+  add_gtest(Ptx.Interpreter incerta-interpreter-tests *)
+  if(INCERTA_BUILD_BENCHMARKS)
+    add_pytest(Ptx.Budgets ptx/test_budgets.py 15)
+  endif()
+endif()
+
+if(NOT INCERTA_BUILD_TOOLS)
+  return()
+endif()
+
+add_pytest(CommandLine cli 50 INCERTA=$<TARGET_FILE:incerta_cli> $<$<BOOL:${INCERTA_SANITIZE}>:INCERTA_SANITIZED=1>)
+if(NOT INCERTA_SANITIZE)
+  add_pytest(Package package 100)
+endif()
+if(INCERTA_WITH_INTERPRETER)
+  add_pytest(Ptx.CommandLine cli 80 INCERTA=$<TARGET_FILE:incerta_cli-ptx> INCERTA_BACKEND=cuda)
+  if(INCERTA_BUILD_BENCHMARKS)
+    add_pytest(Ptx.Rehearsal ptx/test_rehearsal.py 60)
+  endif()
 endif()
 
 # Other builds only compile it, so that it keeps up with the readers.
@@ -110,12 +134,14 @@ endif()
 target_link_libraries(incerta-fuzz PRIVATE incerta_io xxhash)
 
 if(INCERTA_WITH_MPI)
-  add_executable(incerta-mpi-tests distributed/ranks_test.cpp)
-  target_link_libraries(incerta-mpi-tests PRIVATE incerta::mpi GTest::gmock)
-  target_compile_options(incerta-mpi-tests PRIVATE -O0)
-  add_test(NAME Mpi COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/distributed)
-  set_tests_properties(Mpi PROPERTIES RUN_SERIAL ON ENVIRONMENT
-    "INCERTA_BIN=${PROJECT_BINARY_DIR}/bin;INCERTA_BACKEND=cpu")
+  incerta_add_program(incerta-mpi-tests SOURCES distributed/ranks_test.cpp LIBRARIES incerta::mpi GTest::gmock)
+  target_compile_options(incerta-mpi-tests_main PRIVATE -O0)
+  add_pytest(Mpi distributed 1 INCERTA_BIN=${PROJECT_BINARY_DIR}/bin)
+  set_tests_properties(Mpi PROPERTIES RUN_SERIAL ON)
+  if(INCERTA_WITH_INTERPRETER)
+    add_pytest(Ptx.Mpi distributed 1 INCERTA_BIN=${PROJECT_BINARY_DIR}/bin INCERTA_SUFFIX=-ptx)
+    set_tests_properties(Ptx.Mpi PROPERTIES RUN_SERIAL ON)
+  endif()
 endif()
 
 function(add_example_test name expected_output)

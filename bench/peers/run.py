@@ -1,9 +1,7 @@
-"""Times the peers of the workloads named as arguments. Prints a JSON line for each time."""
+"""Times the peers of the workload that is named as the argument. Prints a JSON line for each time."""
 
 import sys
-import traceback
 
-import torch
 from generation import generation
 from models import compare
 from pagerank import pagerank
@@ -19,11 +17,4 @@ FAMILIES = {
 }
 
 if __name__ == "__main__":
-    for workload in sys.argv[1:]:
-        if workload.split("/")[0] not in FAMILIES:
-            continue
-        try:
-            FAMILIES[workload.split("/")[0]](workload)
-        except Exception:  # The other workloads are still worth their time, and the table shows the gap.
-            traceback.print_exc()
-        torch.cuda.empty_cache()
+    FAMILIES[sys.argv[1].split("/")[0]](sys.argv[1])

@@ -9,6 +9,13 @@ import pytest
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "computes: checks numbers, and so is worth running on each back end")
+    config.addinivalue_line("markers", "slow: takes minutes under the sanitizers or on the PTX interpreter")
+
+
+def pytest_runtest_setup(item):
+    is_slowed = "INCERTA_SANITIZED" in os.environ or os.environ["INCERTA"].endswith("-ptx")
+    if is_slowed and item.get_closest_marker("slow"):
+        pytest.skip("it would take minutes")
 
 
 class Incerta:

@@ -1,13 +1,11 @@
 import ctypes
 import json
-import os
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-slow = pytest.mark.skipif("INCERTA_SANITIZED" in os.environ, reason="takes minutes in the emulator")
 BRIEF = ["--method", "ensemble", "--chains", 2, "--steps", 8, "--hidden", 3]
 HOUSES = [
     ["id", "sold on", "area", "kind", "price"],
@@ -45,7 +43,7 @@ def with_cell(row, column, value):
     return rows
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.computes
 def test_no_hidden_layer_is_least_squares(incerta):
     random = np.random.default_rng(0)
@@ -61,7 +59,7 @@ def test_no_hidden_layer_is_least_squares(incerta):
     np.testing.assert_allclose([c["sd"] for c in summary["coefficients"]], errors, rtol=0.1)
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.computes
 @pytest.mark.parametrize("method", ["nuts", "variational", "dropout", "ensemble"])
 def test_each_method_learns_a_curve_and_its_changing_noise(incerta, method):
@@ -77,7 +75,7 @@ def test_each_method_learns_a_curve_and_its_changing_noise(incerta, method):
     assert 0.85 < np.mean((y[400:] - table["mean"]) ** 2 < 2.706 * table["total"]) < 0.97
 
 
-@slow
+@pytest.mark.slow
 def test_a_mixture_head_finds_two_branches(incerta):
     random = np.random.default_rng(2)
     x = random.uniform(1, 2, 400)
@@ -88,7 +86,7 @@ def test_a_mixture_head_finds_two_branches(incerta):
     )
 
 
-@slow
+@pytest.mark.slow
 def test_the_horseshoe_shuts_off_idle_inputs(incerta):
     random = np.random.default_rng(3)
     x = random.normal(size=(60, 30))
@@ -104,7 +102,7 @@ def test_the_horseshoe_shuts_off_idle_inputs(incerta):
     assert idle["horseshoe"] < idle["gaussian"] / 3
 
 
-@slow
+@pytest.mark.slow
 def test_label_noise_is_learnt_apart_from_the_classes(incerta):
     random = np.random.default_rng(4)
     x = random.normal(size=1000)
@@ -138,7 +136,7 @@ def test_a_fit_that_has_not_converged_says_so_and_is_still_written(incerta):
     assert incerta.table("predict", "model", "houses.csv")[0]["converged"] is False
 
 
-@slow
+@pytest.mark.slow
 def test_training_has_converged_only_once_it_stops_gaining(incerta):
     random = np.random.default_rng(0)
     a, b = random.uniform(-3, 3, (2, 4000))
@@ -147,7 +145,7 @@ def test_training_has_converged_only_once_it_stops_gaining(incerta):
         assert fit(incerta, data, "--method", "ensemble", "--chains", 4, "--steps", 2000)[0]["converged"] == settled
 
 
-@slow
+@pytest.mark.slow
 def test_levels_are_given_against_the_first_and_relevance_follows_the_effect(incerta):
     x, idle, noise = np.random.default_rng(1).normal(size=(3, 300))
     kind = np.tile(["a", "b b", "b\u00a0b"], 100)
@@ -280,7 +278,7 @@ def test_levels_are_numbers_by_value_and_words_are_not_months(incerta):
     assert (summary["features"], summary["classes"]) == (["grade"], ["0", "1"])
 
 
-@slow
+@pytest.mark.slow
 def test_a_line_with_very_little_noise_keeps_it(incerta):
     x = np.linspace(0, 1000, 200)
     fit(incerta, write_numbers("data.csv", x=x, y=x + np.random.default_rng(0).normal(0, 0.02, 200)), "--hidden", 0)

@@ -7,8 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-slow = pytest.mark.skipif("INCERTA_SANITIZED" in os.environ, reason="sampling is slow under the sanitizers")
-
 
 def saved(name, values):
     np.save(name, values)
@@ -106,7 +104,7 @@ def test_average_takes_categories_and_names_a_dependent_column(incerta):
     np.testing.assert_allclose(best["slopes"], slopes * 60 / 61)
 
 
-@slow
+@pytest.mark.slow
 def test_fitted_models_are_compared_only_on_a_fair_trial_and_then_mixed(incerta):
     a, b, noise = np.random.default_rng(3).normal(size=(3, 80))
     columns = {"a": a, "b": b, "y": a + noise / 2}

@@ -1,6 +1,5 @@
 import csv
 import json
-import os
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -8,7 +7,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-slow = pytest.mark.skipif("INCERTA_SANITIZED" in os.environ, reason="sampling is slow under the sanitizers")
 BRIEF = "--warmup", 150, "--draws", 150, "--max-depth", 6
 
 
@@ -43,7 +41,7 @@ def causes(summary):
     return [point["cause"] for point in summary["points"]]
 
 
-@slow
+@pytest.mark.slow
 def test_advice_turns_from_noise_to_ignorance_where_the_data_is_thinned(incerta):
     random = np.random.default_rng(0)
     x = random.uniform(0, 10, 150)
@@ -61,7 +59,7 @@ def test_advice_turns_from_noise_to_ignorance_where_the_data_is_thinned(incerta)
         assert point["total"] == pytest.approx(point["aleatoric"] + point["epistemic"] + point["disagreement"])
 
 
-@slow
+@pytest.mark.slow
 def test_rival_structures_disagree_until_noise_drowns_them(incerta):
     random = np.random.default_rng(1)
     shared, a, b, noise = random.normal(size=(4, 200))
@@ -78,7 +76,7 @@ def test_rival_structures_disagree_until_noise_drowns_them(incerta):
     assert "How far the others disagree" in Page("report.html").text
 
 
-@slow
+@pytest.mark.slow
 def test_calibration_is_not_judged_on_the_fit(incerta):
     # Twenty inputs fit thirty rows of pure noise well, but predict no others.
     values = np.random.default_rng(2).normal(size=(21, 30))
@@ -88,7 +86,7 @@ def test_calibration_is_not_judged_on_the_fit(incerta):
     assert summary["calibration"]["rmse"] > 0.9 * values[0].std()
 
 
-@slow
+@pytest.mark.slow
 def test_classes_are_noisy_only_where_labels_are(incerta):
     random = np.random.default_rng(3)
     x = np.r_[random.uniform(-3, -1, 300), random.uniform(1, 3, 300)]
@@ -99,7 +97,7 @@ def test_classes_are_noisy_only_where_labels_are(incerta):
     assert [point["advice"][:20] for point in summary["points"]] == ["The class is nearly ", "Noise dominates: imp"]
 
 
-@slow
+@pytest.mark.slow
 def test_calibration_samples_rows_of_every_kind(incerta):
     x, noise = np.random.default_rng(4).normal(size=(2, 4000))
     data = table("t.csv", {"x": x, "y": x + noise * np.tile([0.1, 2], 2000)})

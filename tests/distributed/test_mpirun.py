@@ -1,4 +1,4 @@
-"""INCERTA_BIN names a build's programs, and INCERTA_BACKEND the back end."""
+"""INCERTA_BIN names a build's programs, and INCERTA_SUFFIX=-ptx picks those on the interpreter."""
 
 import gzip
 import json
@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 
 BIN = Path(os.environ["INCERTA_BIN"])
-BACKEND = os.environ.get("INCERTA_BACKEND", "cpu")
+SUFFIX = os.environ.get("INCERTA_SUFFIX", "")
+BACKEND = "cuda" if SUFFIX == "-ptx" else "cpu"
 ENVIRONMENT = os.environ | {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -44,7 +45,7 @@ def in_a_folder(tmp_path, monkeypatch):
 
 
 def command(ranks, *words, backend=BACKEND):
-    program = ["mpirun", "-n", ranks, BIN / "incerta-mpi"] if ranks else [BIN / "incerta"]
+    program = ["mpirun", "-n", ranks, BIN / f"incerta-mpi{SUFFIX}"] if ranks else [BIN / f"incerta{SUFFIX}"]
     return [str(word) for word in (*program, *words, "--backend", backend, "--threads", 1)]
 
 
@@ -74,7 +75,7 @@ def expect_same_ranks(ranks, *words, backend="cpu", **environment):
 
 @pytest.mark.parametrize("ranks", [1, 2, 3, 4])
 def test_the_library(ranks):
-    done = run(["mpirun", "-n", str(ranks), str(BIN / "incerta-mpi-tests"), "--gtest_brief=1"])
+    done = run(["mpirun", "-n", str(ranks), str(BIN / f"incerta-mpi-tests{SUFFIX}"), "--gtest_brief=1"])
     assert done.returncode == 0, done.stdout + done.stderr
 
 

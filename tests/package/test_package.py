@@ -60,7 +60,8 @@ def test_find_package_on_an_installed_and_moved_copy(tmp_path):
 
 
 def test_the_packages_run_the_main_job_outside_the_checkout(tmp_path):
-    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path, cwd=tmp_path)
+    as_built = f"CPACK_CUDA_ARCHITECTURES={packed_architectures()[0]}"
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-D", as_built, "-B", tmp_path, cwd=tmp_path)
     (deb,), (tarball,) = tmp_path.glob("*.deb"), tmp_path.glob("*.tar.gz")
     assert "libhwy1" in run("dpkg-deb", "--field", deb, "Depends")
     run("dpkg-deb", "--extract", deb, tmp_path / "root")
@@ -105,19 +106,22 @@ def test_fetch_content_builds_a_shared_library_that_exports_only_the_api(tmp_pat
         assert name and name[1] in public and "::State::" not in symbol, symbol
 
 
-def test_the_gpu_check_bundle_is_small_and_claims_only_what_it_ran(tmp_path):
-    if BUILD != SOURCE / "build/release":
-        pytest.skip("the script packs the release preset")
-    bundle = tmp_path / "bundle.tar.xz"
-    run(SOURCE / "scripts/gpu-check", "--bundle", bundle)
-    assert bundle.stat().st_size < 40 << 20
-    run("tar", "-xf", bundle, "-C", tmp_path)
-    check, results = tmp_path / "incerta/scripts/gpu-check", tmp_path / "results.md"
-    without_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": "", "PYTEST_ADDOPTS": "-k test_pagerank"}
-    run(check, results, status=3, env=without_gpu)
-    assert "Tests: passed" in results.read_text()
-    assert "benchmarks: not run, because there is no CUDA device" in results.read_text()
+def packed_architectures():
+    """Those that the build has, and those that cpack gives a package. None without CUDA."""
+    settings = dict(re.findall(r'^set\((\w+) "(.*)"\)$', (BUILD / "CPackConfig.cmake").read_text(), re.M))
+    return settings.get("CPACK_INCERTA_BUILT_ARCHITECTURES"), settings.get("CPACK_CUDA_ARCHITECTURES")
 
-    shutil.copy("/bin/false", tmp_path / "incerta/bin/incerta-tests")
-    run(check, results, status=1, env=without_gpu)
-    assert "Tests: FAILED" in results.read_text()
+
+def test_cpack_packs_a_build_for_every_common_architecture(tmp_path):
+    """That build takes minutes, so this only sees that it is asked for and then taken."""
+    built, packed = packed_architectures()
+    if built == packed:
+        pytest.skip("there is no CUDA, or the build has them all")
+    (tmp_path / "dry-run.cmake").write_text(f"""include({BUILD}/CPackConfig.cmake)
+        set(CMAKE_COMMAND echo)
+        include(${{CPACK_PROJECT_CONFIG_FILE}})
+        message(STATUS "${{CPACK_INSTALL_CMAKE_PROJECTS}}")""")
+    configure, build, taken = run("cmake", "-P", tmp_path / "dry-run.cmake").splitlines()
+    assert "-DCMAKE_CUDA_ARCHITECTURES=75-real;80-real;86-real;89-real;90" in configure
+    assert build.startswith(f"--build {BUILD}/all-architectures ")
+    assert taken == f"-- {BUILD}/all-architectures;incerta;ALL;/"

@@ -38,6 +38,8 @@ struct Counts : KernelCounts {
   /// Of device memory and of pinned host memory.
   std::int64_t allocations = 0;
   std::int64_t default_stream_calls = 0;
+  /// That of the PTX which ran last: 90 for sm_90.
+  int architecture = 0;
   /// cuBLAS's products count as launches, and add nothing else.
   std::map<std::string, KernelCounts> by_kernel;
 

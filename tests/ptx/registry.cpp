@@ -22,6 +22,14 @@ Registry& registry() {
   return *instance;
 }
 
+[[gnu::destructor]] void write_launch_log() {
+  const char* path = std::getenv("INCERTA_PTX_LAUNCH_LOG");
+  if (path == nullptr) return;
+  std::ofstream log(path, std::ios::app);
+  for (const auto& [function, kernel] : registry().kernels)
+    log << kernel.launches << ' ' << kernel.mangled_name << '\n';
+}
+
 // A fat binary is a header and then entries, each with a header of its own.
 std::string_view ptx_in(const FatBinary& binary) {
   struct Header {
@@ -62,12 +70,6 @@ const Kernel& RegisteredKernel::kernel(Device& device) {
   } catch (const Fault& fault) {
     fail(fault.what(), "\n  in ", name());
   }
-}
-
-void RegisteredKernel::log_launch() {
-  if (std::exchange(was_launched, true)) return;
-  if (const char* path = std::getenv("INCERTA_PTX_LAUNCH_LOG"))
-    std::ofstream(path, std::ios::app) << std::string(mangled_name) + '\n';
 }
 
 RegisteredKernel& find_kernel(const void* function) {

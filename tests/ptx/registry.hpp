@@ -22,12 +22,11 @@ struct RegisteredKernel {
   std::optional<Kernel> decoded{};
   /// Set by cudaFuncSetAttribute.
   std::optional<int> max_dynamic_shared_bytes{};
-  bool was_launched = false;
+  /// If INCERTA_PTX_LAUNCH_LOG names a file, the process ends by adding to it a line of this and the mangled name.
+  std::int64_t launches = 0;
 
   [[nodiscard]] std::string name() const;
   const Kernel& kernel(Device& device);
-  /// If INCERTA_PTX_LAUNCH_LOG names a file, a kernel's first launch adds a line with its mangled name to it.
-  void log_launch();
 };
 
 /// `function` is the address that the host's code has for the kernel.

@@ -45,6 +45,7 @@ cudaError_t check_limits(Device& device, RegisteredKernel& registered, const Lau
 }
 
 void run_and_count(Device& device, const Launch& launch) {
+  device.counts.architecture = launch.kernel->architecture;
   try {
     device.counts.add(launch.kernel->name, run_grid(launch, device.memory, device.clock));
   } catch (const Fault& fault) {
@@ -67,7 +68,7 @@ cudaError_t launch_kernel(const void* function, const cudaLaunchConfig_t& config
     for (const Parameter parameter : kernel.parameters) {
       std::memcpy(&launch.parameters[parameter.offset], *arguments++, parameter.bytes);
     }
-    registered.log_launch();
+    ++registered.launches;
     enqueue(configuration.stream, "a launch", [launch = std::move(launch)](Device& on) { run_and_count(on, launch); });
     return cudaSuccess;
   });

@@ -1,0 +1,56 @@
+"""Budgets on the interpreter's counts for the main families. Lower a budget when its kernel gets better."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+COUNTS = Path(os.environ["INCERTA_BUILD"], "bin/incerta-counts")
+
+
+class Budget(NamedTuple):
+    launches: int
+    waits: int
+    warp_instructions: float
+    sector_bytes: float
+    fp64_operations: float
+    longest_path: float
+    least_active_lanes: float
+
+
+# About a tenth above the counts with nvcc 13.0 for sm_90.
+BUDGETS = {
+    "entropy/cuda/8x2200x1000": Budget(2, 1, 13.2e6, 75e6, 0.33e6, 5900, 31),
+    "entropy/cuda/20x70000x10": Budget(2, 1, 11.8e6, 240e6, 1.1e6, 5300, 31),
+    "variance/cuda/32x280000": Budget(1, 1, 4.8e6, 90e6, 62e6, 2200, 31),
+    "predict/cuda/32x20000": Budget(4, 2, 15.9e6, 200e6, 4.5e6, 9300, 31),
+    "pagerank/cuda/rmat15": Budget(55, 9, 10.7e6, 265e6, 45e6, 16_800, 27),
+    "generation/cuda/onemax": Budget(11, 2, 3.4e6, 28e6, 3.2e6, 4400, 28),
+    "generation/cuda/rastrigin": Budget(11, 2, 13.8e6, 87e6, 3.9e6, 13_400, 29),
+}
+
+
+def counts(*words):
+    return subprocess.run([COUNTS, *words], capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize("workload", BUDGETS)
+def test_a_workload_stays_within_its_budget_and_above_its_least(workload):
+    got = json.loads(counts("--json", f"^{workload}$"))
+    if got["architecture"] != 90:
+        pytest.skip("the budgets are for sm_90's PTX")
+    budget = BUDGETS[workload]._asdict()
+    assert got["active_lanes"] >= budget.pop("least_active_lanes")
+    assert got["allocations"] == 0
+    for name, most in budget.items():
+        assert got["least"].get(name, 1) <= got[name] <= most, name
+
+
+def test_the_table_has_a_row_for_each_workload_and_kernel():
+    header, _, row, *kernels = counts("--kernels", "entropy-8x1x10").splitlines()[2:]
+    assert header.count("|") == row.count("|") == kernels[0].count("|")
+    assert row.startswith("| `awkward/cuda/entropy-8x1x10` | 2 / 1 | 1 / 1 | 0 / 0 |")
+    assert "`entropy_in_registers<float, 0, 2, 12>` | 1 |" in kernels[1]
