@@ -63,7 +63,7 @@ double knapsack_by_bits(Row<Word> genome) {
 }
 
 template <class Gene, class Reference>
-Workload generation(Context& ctx, const Space<Gene>& space, Index size, Index warmup, Fitness<Gene> fitness,
+Workload generation(Context& ctx, const Space<Gene>& space, Index size, Index warmup, const Fitness<Gene>& fitness,
                     const Reference& reference) {
   const auto population = std::make_shared<Population<Gene>>(ctx, space, size, 1);
   const auto step = [=, &ctx](Index generations) {

@@ -10,7 +10,7 @@
 int main(int argc, char** argv) {
   using incerta::Index;
   using incerta::bench::Rmat;
-  const int scale = argc == 2 ? std::atoi(argv[1]) : 0;
+  const int scale = argc == 2 ? static_cast<int>(std::strtol(argv[1], nullptr, 10)) : 0;
   if (scale < 8 || scale > 30) {
     std::fputs("usage: incerta-rmat SCALE   writes 16 * 2^SCALE edges, for a SCALE from 8 to 30\n", stderr);
     return 2;

@@ -4,7 +4,7 @@
 #include <incerta/incerta.hpp>
 #include <vector>
 
-int main() {
+int main() try {
   auto ctx = incerta::Context::automatic();
   const std::vector<int> from{0, 1, 1, 2, 2, 3, 3, 4};
   const std::vector<int> to{0, 0, 2, 1, 3, 2, 4, 4};
@@ -24,4 +24,7 @@ int main() {
   const incerta::Array<double> times(ctx, {chain.states()});
   incerta::absorption_times(ctx, chain, times);
   std::printf("expected bets: %.4f\n", incerta::download(ctx, times)[2]);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }

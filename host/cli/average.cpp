@@ -71,6 +71,7 @@ void show_subsets(Run& run, const std::vector<std::string>& names, const SubsetP
   run.say("probability     R^2  best subsets");
   for (const Subset& subset : posterior.best) {
     std::vector<std::string> members;
+    members.reserve(subset.predictors.size());
     for (const Index j : subset.predictors) members.push_back(names[j]);
     run.summary["top_models"].push_back({{"predictors", members},
                                          {"probability", subset.probability},

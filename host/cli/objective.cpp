@@ -129,6 +129,7 @@ std::vector<io::Outcome> Objective::run_program(const std::vector<double>& genes
 
 void Objective::note_constant_output() {
   std::vector<double> own;
+  own.reserve(known_.size());
   for (const auto& [command, outcome] : known_) own.push_back(outcome.failure.empty() ? outcome.numbers.back() : NAN);
   const std::vector<double> all = run_.communicator().join(own);
   if (all.size() > 2 && std::ranges::count(all, all[0]) == std::ssize(all))

@@ -47,7 +47,7 @@ CLI::Option* add_path(CLI::App& app, const std::string& name, Paths& path, const
 void add_flag(CLI::App& app, Flag flag) {
   const bool required = !flag.name.starts_with('-') && !flag.name.ends_with('?');
   std::erase(flag.name, '?');
-  const auto add = [&]<class Value>(Value value) {
+  const auto add = [&]<class Value>(const Value& value) {
     if constexpr (std::is_same_v<Value, bool*>) {
       return app.add_flag(flag.name, *value, flag.help);
     } else if constexpr (std::is_same_v<Value, std::string*> || std::is_same_v<Value, std::vector<std::string>*>) {

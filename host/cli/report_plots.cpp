@@ -83,6 +83,7 @@ io::Plot class_probabilities(const io::Axis& across, const Track& track, const i
     return track.of([&](Index point) { return track.answers.means[point * track.answers.width + c]; });
   };
   std::vector<std::pair<double, Index>> peaks;
+  peaks.reserve(track.answers.width);
   for (Index c = 0; c < track.answers.width; ++c) peaks.emplace_back(-std::ranges::max(chances(c)), c);
   std::sort(peaks.begin(), peaks.end());
   peaks.resize(std::min(peaks.size(), most_lines));

@@ -125,6 +125,7 @@ Predictors choose_predictors(Run& run, const io::DataTable& table, const TableFl
 std::vector<Index> usable_rows(Run& run, const io::DataTable& table, const Predictors& predictors,
                                const io::CodedColumn* target, io::Missing missing) {
   std::vector<const io::CodedColumn*> needed;
+  needed.reserve(predictors.columns.size() + 1);
   for (const io::CodedColumn& column : predictors.columns) needed.push_back(&column);
   if (target != nullptr) needed.push_back(target);
   if (missing == io::Missing::refuse) io::refuse_gaps(table, needed);

@@ -34,7 +34,7 @@ struct LossTable {
 template <class Backend>
 void value_data(Backend backend, const Input<3>& draws, Scores scores, const Input<1>& weights, const LossTable& table,
                 const View<const std::int32_t>& actions, const Output<1>& values) {
-  const auto [count, points, classes] = draws.shape.along;
+  const auto& [count, points, classes] = draws.shape.along;
   Scratch::Frame frame(backend.scratch);
   const View<double, 3> probabilities(frame.take<double>(draws.size()), draws.shape);
   const View<std::int32_t, 2> own(frame.take<std::int32_t>(count * points), {count, points});

@@ -88,6 +88,7 @@ void require_shareable(const std::vector<std::string>& paths, int ranks) {
 
 ByteStream::ByteStream(const std::string& path)
     : name_(path == "-" ? "standard input" : path),
+      // NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): fdopen reports a failed dup as its own failure.
       file_(path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rb")),
       buffer_(std::size_t{1} << 16) {
   struct stat status {};

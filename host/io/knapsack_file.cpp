@@ -58,6 +58,7 @@ std::vector<double> column_numbers(const DataTable& table, Index column, bool ma
 KnapsackFile read_items(const std::string& path, const KnapsackRequest& request, const Reading& reading) {
   if (request.instance) refuse("--instance", "is for a file of several problems, but {} is a table", path);
   std::vector<std::string> limited;
+  limited.reserve(request.capacities.size());
   for (const std::string& word : request.capacities)
     limited.push_back(word.find('=') == std::string::npos ? "weight" : word.substr(0, word.rfind('=')));
   for (const std::string& name : limited) {

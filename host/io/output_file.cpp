@@ -94,7 +94,7 @@ void OutputFile::copy_to_destination() {
   std::FILE* const to = path_ == "-" ? stdout : opened.get();
   const std::string name = path_ == "-" ? "standard output" : path_;
   if (to == nullptr) refuse_with_errno(name);
-  std::rewind(file_.get());
+  if (std::fseek(file_.get(), 0, SEEK_SET) != 0) refuse_with_errno(name);
   std::vector<char> buffer(std::size_t{1} << 20);
   while (const std::size_t got = std::fread(buffer.data(), 1, buffer.size(), file_.get()))
     write_all(to, {buffer.data(), got}, name);

@@ -78,7 +78,8 @@ class Tableau {
     auto entering = movable.begin();
     for (; entering + 1 != movable.end(); ++entering) {
       const Index j = entering->second;
-      if ((left -= std::fabs(at(row, j)) * limits_[j]) <= 0) break;
+      left -= std::fabs(at(row, j)) * limits_[j];
+      if (left <= 0) break;
       amounts_[j] = limits_[j] - amounts_[j];
     }
     amounts_[basis_[row]] = excess > 0 ? limits_[basis_[row]] : 0;

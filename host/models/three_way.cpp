@@ -54,7 +54,7 @@ VarianceOutputs ModelParts::variance_outputs(Index model) const {
 
 // The models' means are themselves draws, whose epistemic part is the disagreement.
 ThreeWaySplit ModelParts::combine(Context& ctx, ModelSet models) const {
-  const auto [count, points, width] = means_.shape.along;
+  const auto& [count, points, width] = means_.shape.along;
   const auto part = [&ctx, shape = Shape<1>{points}] { return Array<double>(ctx, shape); };
   ThreeWaySplit split{
       normalised(std::move(models), count), measure_, part(), part(), part(), part(), part(), {ctx, {points, width}}};

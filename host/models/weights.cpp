@@ -44,7 +44,7 @@ std::vector<double> pseudo_bma_weights(Context& ctx, const View<const double, 2>
 std::vector<double> bootstrap_weights(Context& ctx, const View<const double, 2>& relative,
                                       const WeighOptions& options) {
   require_between("replicates", options.replicates, 1, 100'000);
-  const auto [points, models] = relative.shape.along;
+  const auto& [points, models] = relative.shape.along;
   const Index replicates = round_up(options.replicates, 4);
   const Index most_chunks = std::max<Index>(1, (Index{1} << 21) / (replicates * (models + 1)));
   const Index chunk_points = std::max<Index>(256, ceil_div(points, most_chunks));

@@ -11,7 +11,7 @@ void transpose(Cpu cpu, const Input<2>& from, double* to) {
   constexpr Index band = 64;
   constexpr Index ahead = 24;
   const Index rows = from.shape[0];
-  const auto [down, across] = from.strides.along;
+  const auto& [down, across] = from.strides.along;
   with_real_type(from.type, [&, down = down, across = across]<class T>(T /*type*/) {
     parallel_for(cpu, ceil_div(from.shape[1], band), [&](Index task, int /*worker*/) {
       const Range columns = piece_of(from.shape[1], band, task);

@@ -151,7 +151,7 @@ __global__ void multiply_in_16_bits(const int* in, float* out) {
                : "l"(b[threadIdx.x % 16])
                : "memory");
   float d[4] = {};
-  if constexpr (std::is_same_v<Half, __half>) {
+  if constexpr (std::is_same_v<Half, __half>) {  // NOLINT(bugprone-branch-clone): it does not compare assembly.
     INCERTA_FROM_SM_80(
         "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
         : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])

@@ -80,6 +80,7 @@ TEST_P(Evolve, LongGenomesReachTheFitnessWhole) {
     evolve(ctx, per_row(SquaredLength{}), population, {.generations = 1});
     const auto genomes = get(population.genomes());
     std::vector<double> want;
+    want.reserve(131);
     for (Index i = 0; i < 131; ++i)
       want.push_back(SquaredLength{}(Row<float>{&genomes[i * genes], static_cast<int>(genes)}));
     expect_close(get(population.fitness()), want, 1e-12);

@@ -65,6 +65,7 @@ TEST_P(Subsets, EnumerationMatchesEverySubsetsOwnFitEvenNearCollinearity) {
     const SubsetTable table(size + any_between(1, 40), size, any_seed(), std::pow(10, -any_between(0, 8)));
     const double prior = 0.1 * static_cast<double>(any_between(1, 9));
     std::vector<double> weights;
+    weights.reserve(1U << size);
     for (unsigned members = 0; members < 1U << size; ++members)
       weights.push_back(static_cast<double>(table.bayes_factor(members)) *
                         std::pow(prior / (1 - prior), std::popcount(members)));

@@ -24,7 +24,10 @@ void load(Warp& warp, const Instruction& instruction, Mask active) {
   for (int element = 0; element < instruction.output_count; ++element) {
     const Operand output = instruction.operands[element];
     const auto fill = [&](auto* to) {
-      for_each_lane(active, [&](int lane) { to[lane] = read_value<T>(places[lane] + element * sizeof(T)); });
+      for_each_lane(active, [&](int lane) {
+        // NOLINTNEXTLINE(bugprone-signed-char-misuse): ld.s8 extends the sign.
+        to[lane] = read_value<T>(places[lane] + element * sizeof(T));
+      });
     };
     if (output.width == Width::wide) {
       fill(reinterpret_cast<std::uint64_t*>(warp.registers + output.index));
@@ -102,7 +105,7 @@ Handler decode_atomic(Mnemonic& mnemonic) {
 // Memory moves as integers of the same size.
 template <class Choose>
 Handler for_element_type(Type type, const Choose& choose) {
-  if (type.bits == 8) return type.is_signed() ? choose(std::int8_t()) : choose(std::uint8_t());
+  if (type.bits == 8) return type.is_signed() ? choose(std::int8_t{0}) : choose(std::uint8_t{0});
   return for_integer_type(type.is_real() ? Type{Type::Kind::untyped, type.bits} : type, choose);
 }
 

@@ -130,10 +130,10 @@ Handler decode_vote(Mnemonic& mnemonic) {
 
 template <class T>
 Handler decode_reduction(Mnemonic& mnemonic) {
-  if (mnemonic.take("add")) return reduce<std::uint32_t, std::plus()>;
-  if (mnemonic.take("and")) return reduce<std::uint32_t, std::bit_and()>;
-  if (mnemonic.take("or")) return reduce<std::uint32_t, std::bit_or()>;
-  if (mnemonic.take("xor")) return reduce<std::uint32_t, std::bit_xor()>;
+  if (mnemonic.take("add")) return reduce<std::uint32_t, std::plus<>{}>;
+  if (mnemonic.take("and")) return reduce<std::uint32_t, std::bit_and<>{}>;
+  if (mnemonic.take("or")) return reduce<std::uint32_t, std::bit_or<>{}>;
+  if (mnemonic.take("xor")) return reduce<std::uint32_t, std::bit_xor<>{}>;
   if (mnemonic.take("min")) return reduce<T, [](T a, T b) { return std::min(a, b); }>;
   if (mnemonic.take("max")) return reduce<T, [](T a, T b) { return std::max(a, b); }>;
   return nullptr;

@@ -22,7 +22,7 @@ class Fault : public std::runtime_error {
 };
 
 template <class... Parts>
-[[noreturn, gnu::noinline, gnu::cold]] void fail(Parts... parts) {
+[[noreturn, gnu::noinline, gnu::cold]] void fail(const Parts&... parts) {
   throw Fault(concatenate(parts...));
 }
 

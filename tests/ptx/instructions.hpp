@@ -50,16 +50,16 @@ void elementwise(Warp& warp, const Instruction& instruction, Mask active) {
 template <class Choose>
 Handler for_integer_type(Type type, const Choose& choose) {
   if (type.is_real()) return nullptr;
-  if (type.bits == 16) return type.is_signed() ? choose(std::int16_t()) : choose(std::uint16_t());
-  if (type.bits == 32) return type.is_signed() ? choose(std::int32_t()) : choose(std::uint32_t());
-  if (type.bits == 64) return type.is_signed() ? choose(std::int64_t()) : choose(std::uint64_t());
+  if (type.bits == 16) return type.is_signed() ? choose(std::int16_t{0}) : choose(std::uint16_t{0});
+  if (type.bits == 32) return type.is_signed() ? choose(std::int32_t{0}) : choose(std::uint32_t{0});
+  if (type.bits == 64) return type.is_signed() ? choose(std::int64_t{0}) : choose(std::uint64_t{0});
   return nullptr;
 }
 
 template <class Choose>
 Handler for_floating_type(Type type, const Choose& choose) {
   if (type.kind != Type::Kind::floating || type.bits < 32) return nullptr;
-  return type.bits == 32 ? choose(float()) : choose(double());
+  return type.bits == 32 ? choose(float{0}) : choose(double{0});
 }
 
 }  // namespace ptx
