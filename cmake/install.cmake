@@ -18,7 +18,7 @@ install(FILES ${PROJECT_BINARY_DIR}/incerta-config.cmake ${PROJECT_BINARY_DIR}/i
   DESTINATION ${package_directory})
 
 if(PROJECT_IS_TOP_LEVEL)
-  install(FILES README.md TYPE DOC)
+  install(FILES README.md CHANGELOG.md TYPE DOC)
   install(DIRECTORY docs examples TYPE DOC)
   set(CPACK_GENERATOR DEB TGZ)
   set(CPACK_PACKAGE_CONTACT "The incerta project")
