@@ -5,6 +5,7 @@ Each workload has processes of its own, and its row is printed as soon as it is 
 
 import argparse
 import json
+import math
 import os
 import subprocess
 import sys
@@ -165,9 +166,9 @@ def time_peers(row: Row, limit: float) -> bool:
     return not outcome.failure and (row.workload not in TARGETS or bool(row.peers.keys() - {"floor"}))
 
 
-def rows_of(workload: str, folder: Path, args: argparse.Namespace) -> Iterator[Row]:
+def rows_of(workload: str, folder: Path, args: argparse.Namespace, limit: float) -> Iterator[Row]:
     """The workload's own row, and those of the whole commands that go with it."""
-    yield time_incerta(args.bench, workload, args.runs, args.limit)
+    yield time_incerta(args.bench, workload, args.runs, limit)
     for graph in folder.glob("*.mtx"):
         yield time_file(args.bench.with_name("incerta"), graph)
     if workload.startswith("loo/cpu/"):
@@ -177,12 +178,13 @@ def rows_of(workload: str, folder: Path, args: argparse.Namespace) -> Iterator[R
 def compare(workload: str, args: argparse.Namespace) -> bool:
     """Prints the workload's rows, and says whether all went well."""
     complete = True
+    deadline = min(time.monotonic() + args.limit, args.deadline)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["INCERTA_BENCH_DATA"] = folder
         try:
-            for row in rows_of(workload, Path(folder), args):
+            for row in rows_of(workload, Path(folder), args, deadline - time.monotonic()):
                 if not args.no_peers and row.seconds is not None and row.workload.split("/")[0] in FAMILIES_WITH_PEERS:
-                    complete &= time_peers(row, args.limit)
+                    complete &= time_peers(row, deadline - time.monotonic())
                 print(table_line(row), flush=True)
         except (RuntimeError, subprocess.CalledProcessError) as error:
             print(table_line(Row(workload, None, f"FAILED: {error}")), flush=True)
@@ -197,8 +199,10 @@ def main() -> int:
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--no-header", action="store_true")
     parser.add_argument("--runs", type=int, default=5, help="how often incerta is timed")
-    parser.add_argument("--limit", type=float, default=1200, help="the seconds that each side of a workload may take")
+    parser.add_argument("--limit", type=float, default=1800, help="the seconds that a workload and its peers may take")
+    parser.add_argument("--seconds", type=float, default=math.inf, help="the seconds that all of them may take")
     args = parser.parse_args()
+    args.deadline = time.monotonic() + args.seconds
     workloads = list_workloads(args.bench, args.pattern)
     if "crossover" not in args.pattern:  # They take long, and only matter with a GPU.
         workloads = [workload for workload in workloads if not workload.startswith("crossover/")]

@@ -3,6 +3,7 @@
 import argparse
 import datetime
 import importlib.util
+import itertools
 import os
 import re
 import shutil
@@ -20,6 +21,7 @@ from processes import run_limited, stop_all
 
 ROOT = Path(__file__).resolve().parents[1]
 TEST_VARIABLES = {"RC_PARAMS": "seed=1 max_success=25 noshrink=1", "OMP_WAIT_POLICY": "passive"}
+GRACE_SECONDS = 3
 MAIN_FAMILIES = ("entropy", "variance", "predict", "pagerank", "generation")
 # A pattern for a workload, and the kernel in it that ncu profiles.
 HOT_KERNELS = [
@@ -47,7 +49,9 @@ class Step:
     lacks: str | None = None
     """What the machine lacks for it."""
     gives_rows: bool = False
-    """Its output is rows of compare.py's table."""
+    """It runs compare.py, which is told the limit so that it can still print the times that it has."""
+    proof: str | None = None
+    """Output that shows success, for a program whose exit status does not."""
 
 
 class Results:
@@ -86,18 +90,27 @@ class Check:
         if not re.search(self.args.only, step.title):
             return
         left = self.deadline - time.monotonic()
-        if step.lacks or left < 1:
+        if step.lacks or left < 2 * GRACE_SECONDS:
             self.results.skip(step.title, step.lacks or "the stage's time was spent")
             return
-        outcome = run_limited(step.words, min(self.args.limit or step.limit, left), step.variables)
+        own_limit = self.args.limit or step.limit
+        limit = min(own_limit, left)
+        words = [*step.words, f"--seconds={limit - GRACE_SECONDS}"] if step.gives_rows else step.words
+        outcome = run_limited(words, limit, step.variables)
+        if step.proof:
+            outcome.failure = None if step.proof in outcome.output else outcome.failure or f"it printed no {step.proof}"
         lines = outcome.output.splitlines()[-80:]
         text = "\n".join([HEADER, *lines] if step.gives_rows else ["~~~", *lines, "~~~"]) if lines else ""
-        if outcome.failure:
-            self.results.failed.append(step.title)
-            text += "\n\n~~~\n" + "\n".join(outcome.errors.splitlines()[-40:]) + "\n~~~"
-        else:
+        if not outcome.failure:
             self.results.passed += 1
-        verdict = f"FAILED ({outcome.failure})" if outcome.failure else "passed"
+            verdict = "passed"
+        elif limit < own_limit and outcome.seconds >= limit - GRACE_SECONDS:
+            self.results.not_run.append(step.title)
+            verdict = "not run to its end, because the stage's time was spent"
+        else:
+            self.results.failed.append(step.title)
+            verdict = f"FAILED ({outcome.failure})"
+            text += "\n\n~~~\n" + "\n".join(outcome.errors.splitlines()[-40:]) + "\n~~~"
         self.results.write(f"\n### {step.title}: {verdict} in {outcome.seconds:.0f} s\n\n{text.strip()}")
 
     def run_stage(self, name: str, seconds: int, steps: Callable[[], Iterator[Step]], at_once: int = 1) -> None:
@@ -161,24 +174,24 @@ class Check:
         yield Step("Demo", [self.args.bin / "incerta-example-demo"], 30)
         yield Step("Start-up of CUDA", [self.command, "info", "--backend", "cuda", "--json"], 30)
         for workload in workloads:
-            if family_of(workload) not in ("crossover", "nuts"):
+            if family_of(workload) == "nuts":
+                yield self.timing_step([workload], 100, "--no-peers", "--runs=1")
+            elif family_of(workload) != "crossover":
                 yield self.timing_step([workload], 90, "--no-peers")
         for pattern, kernel in HOT_KERNELS:
             workload = next(name for name in workloads if re.match(pattern, name))
             words = ["ncu", "--kernel-name", kernel, "--launch-count", 1, "--kill", "yes", "--section", "SpeedOfLight"]
             words += ["--section", "Occupancy", self.bench, f"--benchmark_filter=^{workload}/"]
-            yield Step(f"ncu {kernel} in {workload}", words, 30, lacks=lacking_program("ncu"))
-        for workload in workloads:
-            if family_of(workload) == "crossover":
-                yield self.timing_step([workload, workload.replace("/cuda/", "/cpu/")], 40, "--no-peers", "--runs=1")
-        for workload in workloads:
-            if family_of(workload) == "nuts":
-                yield self.timing_step([workload], 120, "--no-peers", "--runs=1")
+            yield Step(f"ncu {kernel} in {workload}", words, 30, lacks=lacking_program("ncu"), proof="Speed Of Light")
+        # The smallest of each kind, and then the next size of each.
+        by_kind = itertools.groupby((name for name in workloads if family_of(name) == "crossover"), kind_of_job)
+        for workload in itertools.chain(*zip(*(list(sizes) for _, sizes in by_kind))):
+            yield self.timing_step([workload, workload.replace("/cuda/", "/cpu/")], 40, "--no-peers", "--runs=1")
 
     def peer_steps(self) -> Iterator[Step]:
         lacks = "the peers need a GPU" if self.args.rehearse else lacking_modules("torch", "jax")
         for workload in sorted(
-            list_workloads(self.bench, "/cuda/"), key=lambda name: (name not in TARGETS, priority(name))
+            list_workloads(self.bench, "/cuda/"), key=lambda name: (priority(name), name not in TARGETS)
         ):
             if family_of(workload) == "nuts":
                 step = self.timing_step([workload], 200, "--runs=1", lacks=lacks or lacking_modules("numpyro"))
@@ -215,8 +228,13 @@ def family_of(workload: str) -> str:
     return workload.split("/")[0]
 
 
-def priority(workload: str) -> tuple[bool, bool]:
-    return family_of(workload) != "device", family_of(workload) not in MAIN_FAMILIES
+def kind_of_job(crossover: str) -> str:
+    return crossover.rpartition("-")[0]
+
+
+def priority(workload: str) -> tuple[bool, bool, bool]:
+    family = family_of(workload)
+    return family != "device", family not in MAIN_FAMILIES, family != "nuts"
 
 
 def lacking_program(name: str) -> str | None:

@@ -27,10 +27,15 @@ void Run::prefer_gpu() {
   if (best.backend() == Backend::cuda) context_ = std::move(best);
 }
 
+void Run::move_to_backend_for(Job job) {
+  if (communicator().any(suited_backend(job) == Backend::cuda)) return prefer_gpu();
+  if (context_.backend() == Backend::cuda) context_ = Context::cpu({.threads = threads_});
+}
+
 void Run::where_it_fits(std::string_view what, Job job, const std::function<void()>& work) {
   std::string reason;
   try {
-    if (flags_.backend == "auto" && communicator().any(suited_backend(job) == Backend::cuda)) prefer_gpu();
+    if (flags_.backend == "auto") move_to_backend_for(job);
     return work();
   } catch (const Error& error) {
     const bool may_move = flags_.backend == "auto" && context_.backend() == Backend::cuda && communicator().size() == 1;

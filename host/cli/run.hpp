@@ -64,6 +64,7 @@ class Run {
  private:
   using Clock = std::chrono::steady_clock;
   [[nodiscard]] CudaOptions cuda_options() const;
+  void move_to_backend_for(Job job);
   void clear_progress();
 
   const CommonFlags& flags_;

@@ -33,14 +33,16 @@ struct Grid {
 };
 
 namespace detail {
-// The limit belongs to the kernel, so threads that each set what they need would undo one another's.
-inline void allow_all_shared_memory(const void* kernel) {
+// A kernel must ask for more than 48 KB, its static shared memory included. The limit belongs to the kernel, so this
+// asks for all there is: threads that each set what they need would undo one another's.
+inline void allow_shared_memory(const void* kernel, std::size_t dynamic_bytes) {
+  cudaFuncAttributes attributes{};
+  check_cuda(cudaFuncGetAttributes(&attributes, kernel));
+  if (dynamic_bytes <= static_cast<std::size_t>(attributes.maxDynamicSharedSizeBytes)) return;
   int device = 0;
   int available = 0;
-  cudaFuncAttributes attributes{};
   check_cuda(cudaGetDevice(&device));
   check_cuda(cudaDeviceGetAttribute(&available, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
-  check_cuda(cudaFuncGetAttributes(&attributes, kernel));
   check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                   available - static_cast<int>(attributes.sharedSizeBytes)));
 }
@@ -49,8 +51,7 @@ inline void allow_all_shared_memory(const void* kernel) {
 template <class... Parameters>
 void launch(Stream stream, const Grid& grid, void (*kernel)(Parameters...),
             std::type_identity_t<Parameters>... arguments) {
-  constexpr std::size_t shared_bytes_without_asking = std::size_t{48} << 10;
-  if (grid.shared_bytes > shared_bytes_without_asking) detail::allow_all_shared_memory(reinterpret_cast<void*>(kernel));
+  if (grid.shared_bytes > 0) detail::allow_shared_memory(reinterpret_cast<void*>(kernel), grid.shared_bytes);
   void* addresses[] = {&arguments...};
   if (grid.is_cooperative) {
     check_cuda(cudaLaunchCooperativeKernel(kernel, grid.blocks, grid.threads, addresses, grid.shared_bytes, stream));

@@ -42,32 +42,29 @@ class ShareableAllocator final : public Allocator {
   void deallocate(void* memory, std::size_t /*bytes*/) noexcept override { cudaFree(memory); }
 };
 
-// A pool that keeps what is freed. The device's default pool returns it to the driver at each wait, and its settings
-// belong to the program.
+// Allocates in stream order from the device's current pool. By default a pool gives all that is free back to the driver
+// at each wait, so one that the program has not set up is allowed to keep a share of the device's memory.
 class PoolAllocator final : public Allocator {
  public:
   PoolAllocator(Device device, Stream stream) : stream_(stream) {
-    cudaMemPoolProps properties{};
-    properties.allocType = cudaMemAllocationTypePinned;
-    properties.location.type = cudaMemLocationTypeDevice;
-    properties.location.id = static_cast<int>(device);
-    cudaMemPool_t created = nullptr;
-    check_cuda(cudaMemPoolCreate(&created, &properties));
-    pool_.reset(created);
-    std::uint64_t kept_bytes = UINT64_MAX;
-    check_cuda(cudaMemPoolSetAttribute(created, cudaMemPoolAttrReleaseThreshold, &kept_bytes));
+    cudaMemPool_t pool = nullptr;
+    std::uint64_t kept_bytes = 0;
+    check_cuda(cudaDeviceGetMemPool(&pool, static_cast<int>(device)));
+    check_cuda(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes));
+    if (kept_bytes != 0) return;
+    kept_bytes = describe_device(device).memory_bytes / 16;
+    check_cuda(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes));
   }
 
   void* allocate(std::size_t bytes) override {
     void* memory = nullptr;
-    const cudaError_t status = cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), stream_);
+    const cudaError_t status = cudaMallocAsync(&memory, bytes, stream_);
     return memory_or_null(status, memory);
   }
   void deallocate(void* memory, std::size_t /*bytes*/) noexcept override { cudaFreeAsync(memory, stream_); }
 
  private:
   Stream stream_;
-  std::unique_ptr<CUmemPoolHandle_st, decltype(&cudaMemPoolDestroy)> pool_{nullptr, cudaMemPoolDestroy};
 };
 
 // Calls its source with the right device current, and never during a capture of the stream. What is freed during one
@@ -80,11 +77,10 @@ class DeviceAllocator final : public Allocator {
   DeviceAllocator& operator=(const DeviceAllocator&) = delete;
 
   ~DeviceAllocator() override {
-    if (!source_) return;
+    if (postponed_.empty()) return;
     const CurrentDevice current(device_);
     const RelaxedCaptureMode relaxed;
-    if (!postponed_.empty() && !is_under_capture(stream_)) free_postponed();
-    source_.reset();
+    if (!is_under_capture(stream_)) free_postponed();
   }
 
   void* allocate(std::size_t bytes) override {

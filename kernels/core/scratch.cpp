@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <span>
 #include <utility>
 
 namespace incerta {
@@ -20,15 +21,19 @@ void Scratch::reserve(std::size_t bytes) {
   block_ = Buffer(allocator_, bytes);
 }
 
+// Takes the smallest idle buffer that fits. If none does they are freed, so that they do not add to the peak.
 std::byte* Scratch::push_overflow(std::size_t bytes) {
-  if (overflow_in_use_ == overflow_.size()) overflow_.emplace_back();
-  Buffer& buffer = overflow_[overflow_in_use_];
-  if (buffer.size() < bytes) {
-    buffer = Buffer();
-    buffer = Buffer(allocator_, bytes);
+  const std::span idle = std::span(overflow_).subspan(overflow_in_use_);
+  const auto waste = [bytes](const Buffer& buffer) {
+    return buffer.size() >= bytes ? buffer.size() - bytes : SIZE_MAX;
+  };
+  if (const auto best = std::ranges::min_element(idle, {}, waste); best != idle.end() && best->size() >= bytes) {
+    std::swap(*best, idle.front());
+  } else {
+    overflow_.resize(overflow_in_use_);
+    overflow_.emplace_back(allocator_, bytes);
   }
-  ++overflow_in_use_;
-  return buffer.data();
+  return overflow_[overflow_in_use_++].data();
 }
 
 std::byte* Scratch::push(std::size_t bytes) {

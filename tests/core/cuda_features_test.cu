@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cub/block/block_merge_sort.cuh>
 #include <cub/block/block_radix_sort.cuh>
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
@@ -62,10 +63,25 @@ __global__ void sort_scan_and_reduce(const int* in, int* out) {
   if (threadIdx.x == 0) out[256] = total;
 }
 
+struct Less {
+  __device__ bool operator()(int a, int b) const { return a < b; }
+};
+
+// CUB reads one key past those that it wrote, and ignores it.
+__global__ void merge_sort(const int* in, int* out) {
+  using Sort = cub::BlockMergeSort<int, 128, 2>;
+  __shared__ Sort::TempStorage temp_storage;
+  int keys[2] = {in[2 * threadIdx.x], in[2 * threadIdx.x + 1]};
+  Sort(temp_storage).Sort(keys, Less{});
+  out[2 * threadIdx.x] = keys[0];
+  out[2 * threadIdx.x + 1] = keys[1];
+}
+
 TEST_F(CudaFeatures, CubsBlockPrimitives) {
   const std::vector<int> keys = small_integers(256, 1);
   std::vector<int> want = keys;
   std::ranges::sort(want);
+  EXPECT_EQ(run({1, 128}, merge_sort, keys, 256), want);
   std::inclusive_scan(want.begin(), want.end(), want.begin());
   want.push_back(std::reduce(keys.begin(), keys.begin() + 200));
   EXPECT_EQ(run({1, 128}, sort_scan_and_reduce, keys, 257), want);
@@ -80,7 +96,19 @@ __global__ void reverse_in_shared(const int* in, int* out) {
   for (unsigned i = threadIdx.x; i < words_in_60_kb; i += blockDim.x) out[i] = staged[words_in_60_kb - 1 - i];
 }
 
+// 8 KB of static shared memory and 44 KB of dynamic, each of which would fit alone.
+__global__ void pass_through_both(const int* in, int* out) {
+  __shared__ int fixed[2048];
+  int* sized = dynamic_shared<int>() + 11'000;
+  fixed[threadIdx.x * 64] = in[threadIdx.x];
+  __syncthreads();
+  sized[threadIdx.x] = fixed[(31 - threadIdx.x) * 64];
+  __syncthreads();
+  out[threadIdx.x] = sized[31 - threadIdx.x];
+}
+
 TEST_F(CudaFeatures, SharedMemoryPast48Kilobytes) {
+  EXPECT_EQ(run({1, 32, 44 << 10}, pass_through_both, small_integers(32, 1), 32), small_integers(32, 1));
   const std::vector<int> values = small_integers(words_in_60_kb, 2);
   EXPECT_EQ(run({1, 256, sizeof(int) * words_in_60_kb}, reverse_in_shared, values, words_in_60_kb),
             std::vector(values.rbegin(), values.rend()));
@@ -192,6 +220,17 @@ TEST_F(CudaFeatures, TensorCoresInEachType) {
   EXPECT_EQ(as_doubles(run({1, 32}, multiply_in_16_bits<__half>, matrices, 128)), want);
   EXPECT_EQ(as_doubles(run({1, 32}, multiply_in_16_bits<__nv_bfloat16>, matrices, 128)), want);
   EXPECT_EQ(run({1, 32}, multiply_in_double, matrices, 128), want);
+}
+
+__global__ void round_in_pairs(const float* in, float* out) {
+  const float2 halves = __half22float2(__floats2half2_rn(in[0], in[1]));
+  const float2 brains = __bfloat1622float2(__floats2bfloat162_rn(in[0], in[1]));
+  *reinterpret_cast<float4*>(out) = {halves.x, halves.y, brains.x, brains.y};
+}
+
+TEST_F(CudaFeatures, PairsOfHalfFloatsRoundToNearestEven) {
+  EXPECT_THAT(run({1, 1}, round_in_pairs, std::vector<float>{2049, -259}, 4),
+              testing::ElementsAre(2048, -259, 2048, -260));
 }
 
 template <class Real>

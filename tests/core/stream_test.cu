@@ -112,6 +112,20 @@ TEST_F(OwnStream, MoreMemoryThanTheDeviceHasIsRefused) {
   EXPECT_NO_THROW(decompose_entropy(ctx, upload(ctx, view(logits, {1, 1, 2})), Scores::logits, {}));
 }
 
+TEST_F(OwnStream, ThePoolKeepsFreedMemoryUnlessTheProgramHasSaidHowMuch) {
+  cudaMemPool_t pool = nullptr;
+  check_cuda(cudaDeviceGetMemPool(&pool, 0));
+  const auto threshold_after = [&](std::uint64_t threshold) {
+    check_cuda(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold));
+    Context ctx = Context::cuda({.stream = stream});
+    const Array<float> first(ctx, {1});
+    check_cuda(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold));
+    return threshold;
+  };
+  EXPECT_EQ(threshold_after(1 << 20), 1 << 20);
+  EXPECT_EQ(threshold_after(0), cuda_devices()[0].memory_bytes / 16);
+}
+
 // Captures what `work` enqueues, and expects the capture to end well.
 void capture_and_discard(cudaStream_t stream, const std::function<void()>& work) {
   check_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));

@@ -109,8 +109,9 @@ Handler for_element_type(Type type, const Choose& choose) {
   return for_integer_type(type.is_real() ? Type{Type::Kind::untyped, type.bits} : type, choose);
 }
 
-// Takes a scope such as .gpu, and says whether it reaches other blocks.
-bool take_scope(Mnemonic& mnemonic) { return mnemonic.take_one_of({"cta", "gpu", "gl", "sys"}) != "cta"; }
+Scope take_scope(Mnemonic& mnemonic) {
+  return mnemonic.take_one_of({"cta", "gpu", "gl", "sys"}) == "cta" ? Scope::block : Scope::grid;
+}
 
 void take_access_modifiers(Mnemonic& mnemonic, Instruction& instruction) {
   const Space named = mnemonic.take_space();
@@ -119,7 +120,9 @@ void take_access_modifiers(Mnemonic& mnemonic, Instruction& instruction) {
   instruction.is_counted = named != Space::param;
   const std::string_view order = mnemonic.take_one_of({"volatile", "relaxed", "acquire", "release", "acq_rel"});
   instruction.is_strong = !order.empty() || mnemonic.is("atom") || mnemonic.is("red");
-  instruction.releases = take_scope(mnemonic) && (order == "release" || order == "acq_rel");
+  const Scope scope = take_scope(mnemonic);
+  if (order == "release" || order == "acq_rel") instruction.releases = scope;
+  instruction.is_noncoherent = mnemonic.take("nc");
   if (instruction.is_strong && instruction.output_count > 0) instruction.flow = Flow::poll;
   mnemonic.take_one_of({"v2", "v4"});
   mnemonic.take_cache_hints();
@@ -139,7 +142,7 @@ void test_space(Warp& warp, const Instruction& instruction, Mask active) {
   warp.write_predicate(instruction.operands[0], active, inside);
 }
 
-void release(Warp& warp, const Instruction& /*instruction*/, Mask /*active*/) { warp.clock.release(); }
+void fence(Warp& warp, const Instruction& instruction, Mask /*active*/) { warp.clock.release(instruction.releases); }
 void do_nothing(Warp& /*warp*/, const Instruction& /*instruction*/, Mask /*active*/) {}
 
 }  // namespace
@@ -170,7 +173,8 @@ Handler decode_access(Mnemonic& mnemonic, Instruction& instruction) {
   }
   if (mnemonic.is("membar") || mnemonic.is("fence")) {
     mnemonic.take_one_of({"sc", "acq_rel"});
-    return take_scope(mnemonic) ? release : do_nothing;
+    instruction.releases = take_scope(mnemonic);
+    return fence;
   }
   if (mnemonic.is("griddepcontrol")) mnemonic.take_one_of({"wait", "launch_dependents"});
   return mnemonic.is("nanosleep") || mnemonic.is("griddepcontrol") ? do_nothing : nullptr;

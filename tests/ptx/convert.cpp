@@ -72,12 +72,26 @@ void real_to_real(Warp& warp, const Instruction& instruction, Mask active) {
   });
 }
 
+// cvt.rn.f16x2.f32 d, a, b, which puts a in the upper half.
+template <Type::Kind Kind>
+std::uint32_t to_pair(float a, float b) {
+  return static_cast<std::uint32_t>(bits_of(a, {Kind, 16}) << 16 | bits_of(b, {Kind, 16}));
+}
+
+Handler decode_pair(Mnemonic& mnemonic) {
+  if (mnemonic.type() != f32 || !mnemonic.take("rn")) return nullptr;
+  if (mnemonic.take("f16x2")) return elementwise<to_pair<Type::Kind::floating>>;
+  return mnemonic.take("bf16x2") ? elementwise<to_pair<Type::Kind::bfloat>> : nullptr;
+}
+
 }  // namespace
 
 Handler decode_conversion(Mnemonic& mnemonic, Instruction& instruction) {
   const Type to = instruction.type;
   const Type from = instruction.source_type;
-  if (!mnemonic.is("cvt") || instruction.operand_count != 2 || from.bits == 0) return nullptr;
+  if (!mnemonic.is("cvt")) return nullptr;
+  if (instruction.operand_count == 3) return decode_pair(mnemonic);
+  if (from.bits == 0) return nullptr;
   if (!to.is_real() && !from.is_real()) return integer_to_integer;
 
   instruction.is_fp64 = to.is_double() || from.is_double();

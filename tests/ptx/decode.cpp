@@ -201,10 +201,11 @@ Kernel decode_kernel(LoadedModule& module, std::string_view mangled_name, Global
   Kernel kernel;
   kernel.architecture = module.syntax.architecture;
   kernel.max_threads = entry.max_threads;
-  kernel.may_read_unwritten_shared = mangled_name.starts_with("_ZN3cub");
 
   Decoder decoder(kernel, module, memory);
   std::vector<BasicBlock> blocks = decoder.decode_entry(entry);
+  for (SharedVariable& variable : kernel.shared_variables)
+    variable.may_be_read_unwritten |= mangled_name.starts_with("_ZN3cub");
   fuse_multiply_adds(blocks, decoder.register_count());
   kernel.register_bytes = place_registers(blocks, kernel.special_registers, decoder.register_count());
   kernel.instructions = lay_out(std::move(blocks));

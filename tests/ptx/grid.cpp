@@ -16,8 +16,8 @@ class BlockSlot {
     registers_ = std::make_unique_for_overwrite<CacheLine[]>(warps * kernel_.register_bytes / sizeof(CacheLine));
     block_.clock.grid = &grid.clock;
     block_.local.resize(warps * warp_size * kernel_.local_bytes);
-    for (const std::size_t bytes : kernel_.shared_variables) {
-      block_.shared.emplace_back(block_.shared.empty() ? grid.launch.dynamic_shared_bytes : bytes);
+    for (const SharedVariable& variable : kernel_.shared_variables) {
+      block_.shared.emplace_back(block_.shared.empty() ? grid.launch.dynamic_shared_bytes : variable.bytes);
     }
     block_.warps.resize(warps);
     for (std::size_t at = 0; at < warps; ++at) {
@@ -37,7 +37,12 @@ class BlockSlot {
     block_.number = number;
     block_.clock.last_barrier = grid_.clock.tick();
     block_.clock.acquired = 0;
-    for (const Region& variable : block_.shared) std::memset(variable.written(), 0, variable.size());
+    block_.clock.releases.clear();
+    for (std::size_t at = 0; at < block_.shared.size(); ++at) {
+      const Region& region = block_.shared[at];
+      std::memset(region.data(), 0xFF, region.size());
+      std::memset(region.written(), kernel_.shared_variables[at].may_be_read_unwritten ? 0xFF : 0, region.size());
+    }
     std::ranges::fill(block_.local, std::byte{0xFF});  // NaN, where a kernel reads what it has not written.
     for (Warp& warp : block_.warps) {
       const std::uint64_t lanes = std::min<std::uint64_t>(grid_.launch.block_size() - warp.first_thread, warp_size);

@@ -6,7 +6,6 @@
 #include <bit>
 #include <cfenv>
 #include <cstdint>
-#include <numeric>
 #include <span>
 #include <string>
 #include <vector>
@@ -63,6 +62,8 @@ enum class Flow : std::uint8_t {
   exit,
 };
 
+enum class Scope : std::uint8_t { none, block, grid };
+
 struct Instruction {
   static constexpr int max_operands = 14;
 
@@ -92,7 +93,10 @@ struct Instruction {
   Space space = Space::generic;
   /// Volatile or atomic, and so allowed to meet other such accesses.
   bool is_strong = false;
-  bool releases = false;
+  /// How far it makes the thread's earlier accesses visible.
+  Scope releases = Scope::none;
+  /// ld.global.nc, whose cache does not see the kernel's own writes.
+  bool is_noncoherent = false;
   std::int64_t offset = 0;
 
   /// Labels while the kernel is decoded, and then places in `Kernel::instructions`.
@@ -116,6 +120,12 @@ struct Parameter {
   std::size_t bytes;
 };
 
+struct SharedVariable {
+  std::size_t bytes = 0;
+  /// CUB moves whole tiles through its storage, and ignores the items that were never written.
+  bool may_be_read_unwritten = false;
+};
+
 struct Kernel {
   std::string name;
   int architecture = 0;
@@ -129,10 +139,8 @@ struct Kernel {
     Lanes<std::uint64_t> wide;
   };
   std::vector<Constant> constants;
-  /// The size of each shared variable. The first stands for the dynamic shared memory, which the launch sizes.
-  std::vector<std::size_t> shared_variables{0};
-  /// CUB's own kernels move whole tiles through shared memory, and ignore the items that were never written.
-  bool may_read_unwritten_shared = false;
+  /// The first stands for the dynamic shared memory, which the launch sizes.
+  std::vector<SharedVariable> shared_variables{1};
   std::size_t local_bytes = 0;
   std::size_t register_bytes = 0;
 
@@ -140,7 +148,9 @@ struct Kernel {
     return parameters.empty() ? 0 : parameters.back().offset + parameters.back().bytes;
   }
   [[nodiscard]] std::size_t static_shared_bytes() const {
-    return std::accumulate(shared_variables.begin(), shared_variables.end(), std::size_t{0});
+    std::size_t bytes = 0;
+    for (const SharedVariable& variable : shared_variables) bytes += variable.bytes;
+    return bytes;
   }
 };
 

@@ -65,8 +65,7 @@ template <AccessKind Kind, unsigned Bytes>
 void track(const Warp& warp, const Extent& extent, std::size_t offset, Access access, Time horizon, int lane) {
   std::uint8_t* const written = extent.written + offset;
   if (Kind != AccessKind::write && std::memcmp(written, all_written<Bytes>.data(), Bytes) != 0) {
-    const bool is_excused = extent.space == Space::shared && warp.grid->launch.kernel->may_read_unwritten_shared;
-    if (!is_excused) fail_at("unwritten memory is read", extent, offset, Bytes, warp.first_thread + lane);
+    fail_at("unwritten memory is read", extent, offset, Bytes, warp.first_thread + lane);
   }
   if (Kind != AccessKind::read) std::memset(written, 0xFF, Bytes);
 
@@ -103,6 +102,9 @@ Mask locate_in_extent(Warp& warp, const Instruction& instruction, const Lanes<Ad
     places[lane] = extent.data + lane * lane_stride + offset;
     if (extent.history == nullptr) continue;
     track<Kind, Bytes>(warp, extent, offset, first_lanes.by_lane(lane), horizon, lane);
+    if (instruction.is_noncoherent && extent.history[offset / 4].write.time >= horizon && Bytes >= 4) {
+      fail_at("a read-only load of what the same launch wrote", extent, offset, Bytes, warp.first_thread + lane);
+    }
     sectors.add(addresses[lane], Bytes);
   }
   return lanes;
@@ -137,7 +139,7 @@ void locate_all(Warp& warp, const Instruction& instruction, const Lanes<Address>
 template <AccessKind Kind>
 void locate(Warp& warp, const Instruction& instruction, Operand address, unsigned bytes, Mask active,
             Lanes<std::byte*>& places) {
-  if (instruction.releases) warp.clock.release();
+  if (instruction.releases != Scope::none) warp.clock.release(instruction.releases);
   Lanes<Address> addresses = warp.read_bits(address);
   const Address window = window_of(instruction.space);
   const Address kept = window != 0 ? UINT32_MAX : UINT64_MAX;

@@ -86,7 +86,6 @@ class Mnemonic {
   /// Hints about caches change no result.
   void take_cache_hints() {
     take_one_of({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
-    take("nc");
     std::erase_if(modifiers_, [](auto hint) { return hint.starts_with("L1::") || hint.starts_with("L2::"); });
   }
 

@@ -137,6 +137,39 @@ __global__ void neighbouring_bytes(bool planted, const float* /*ones*/, float* o
   out[threadIdx.x] = flags[threadIdx.x / 2];
 }
 
+__global__ void neighbouring_halves(bool planted, const float* /*ones*/, float* out) {
+  auto* halves = dynamic_shared<unsigned short>();
+  halves[threadIdx.x] = 1;
+  if (!planted) __syncwarp();
+  out[threadIdx.x] = halves[threadIdx.x & ~1U];
+}
+
+__global__ void flag_within_block(bool planted, const float* ones, float* out) {
+  __shared__ volatile int is_ready;
+  if (threadIdx.x == 0) is_ready = 0;
+  __syncthreads();
+  if (threadIdx.x == 32) {
+    out[32] = ones[0];
+    if (!planted) __threadfence_block();
+    is_ready = 1;
+  } else if (threadIdx.x == 0) {
+    while (is_ready == 0) {
+    }
+    __threadfence_block();
+    out[0] = out[32];
+  } else {
+    out[threadIdx.x] = 1;
+  }
+}
+
+__global__ void cached_load_of_own_write(bool planted, const float* ones, float* out) {
+  out[threadIdx.x] = 1;
+  __syncthreads();
+  const float seen = __ldg(planted ? &out[0] : &ones[0]);
+  __syncthreads();
+  out[threadIdx.x] = seen;
+}
+
 __global__ void blocks_write_alike(bool planted, const float* ones, float* out) {
   if (planted || threadIdx.x % 2 == blockIdx.x) out[threadIdx.x] = ones[threadIdx.x];
 }
@@ -167,7 +200,7 @@ __global__ void last_block_reads(bool planted, const float* ones, float* out) {
     return;
   }
   out[blockIdx.x] = ones[0];
-  if (!planted) __threadfence();
+  planted ? __threadfence_block() : __threadfence();
   if (atomicInc(&finished_blocks, gridDim.x - 1) == gridDim.x - 1) out[0] = out[0] * out[1];
 }
 
@@ -238,13 +271,17 @@ TEST_F(PlantedFaults, AWriteAfterAnotherWarpsRead) {
 }
 TEST_F(PlantedFaults, TwoWritesOfOneByte) { expect_caught(neighbouring_bytes, "data race"); }
 
+TEST_F(PlantedFaults, AReadOfTheOtherHalfOfAWord) { expect_caught(neighbouring_halves, "data race"); }
+TEST_F(PlantedFaults, AFlagWithinABlockWithoutAFence) { expect_caught(flag_within_block, "data race"); }
+TEST_F(PlantedFaults, AReadOnlyLoadOfWhatTheLaunchWrote) { expect_caught(cached_load_of_own_write, "read-only load"); }
+
 TEST_F(PlantedFaults, RacesBetweenBlocks) {
   expect_caught(blocks_write_alike, "write by thread 0 of block 0 and a write by thread 0 of block 1", Blocks::two);
   expect_caught(read_across_blocks, "data race", Blocks::two_at_once);
   expect_caught(overwrite_across_blocks, "data race between a read", Blocks::two_at_once);
 }
 
-TEST_F(PlantedFaults, AFlagWithoutAFence) { expect_caught(last_block_reads, "data race", Blocks::two); }
+TEST_F(PlantedFaults, AFlagWithoutAFenceForTheGrid) { expect_caught(last_block_reads, "data race", Blocks::two); }
 TEST_F(PlantedFaults, WaitingForALaterBlock) { expect_caught(waits_for_later_block, "deadlock", Blocks::two); }
 
 TEST_F(PlantedFaults, AGridBarrierInAnOrdinaryLaunch) {

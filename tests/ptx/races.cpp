@@ -45,13 +45,18 @@ void WarpClock::synchronize(Mask members) {
   for_each_lane(members, [&](int member) { synchronized_[member] = joined; });
 }
 
-void WarpClock::release() { block_->grid->releases[block_of(first_thread_)].push_back(block_->grid->tick()); }
+void WarpClock::release(Scope scope) {
+  const Time now = block_->grid->tick();
+  block_->releases.push_back(now);
+  if (scope == Scope::grid) block_->grid->releases[block_of(first_thread_)].push_back(now);
+}
 
 bool WarpClock::was_released(Access earlier) const {
-  const auto found = block_->grid->releases.find(block_of(earlier.thread()));
-  if (found == block_->grid->releases.end()) return false;
-  const auto release = std::ranges::upper_bound(found->second, earlier.time);
-  return release != found->second.end() && *release <= block_->acquired;
+  const ThreadId block = block_of(earlier.thread());
+  const std::vector<Time>& releases =
+      block == block_of(first_thread_) ? block_->releases : block_->grid->releases[block];
+  const auto release = std::ranges::upper_bound(releases, earlier.time);
+  return release != releases.end() && *release <= block_->acquired;
 }
 
 void WarpClock::require_synchronized(Access earlier, const char* earlier_kind, Access later,

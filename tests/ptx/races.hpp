@@ -1,8 +1,9 @@
 #pragma once
 
 // Finds data races by happens-before, as in FastTrack (Flanagan and Freund, 2009), whatever order the threads ran in.
-// One logical clock ticks at each synchronisation, and each word of memory remembers its last write and two reads.
-// Whatever it reports is a race. It can miss one among accesses to parts of a word, or where fences are used.
+// One logical clock ticks at each synchronisation, and each word of memory remembers two writes and two reads.
+// Whatever it reports is a race. It can miss one among single bytes of a word or many readers, or where fences are
+// used.
 
 #include <cstdint>
 #include <unordered_map>
@@ -19,7 +20,7 @@ using ThreadId = std::uint32_t;
 inline constexpr int thread_in_block_bits = 10;
 inline constexpr int thread_id_bits = 27;
 
-/// Packed into eight bytes, since each word of memory keeps three.
+/// Packed into eight bytes, since each word of memory keeps four.
 struct Access {
   static constexpr std::uint32_t strong_bit = 1U << thread_id_bits;
   static constexpr int bytes_shift = thread_id_bits + 1;
@@ -39,6 +40,8 @@ struct Access {
 
 struct AccessHistory {
   Access write;
+  /// The write before that one, if that was of only part of the word.
+  Access other_write;
   Access read;
   /// Of the reads before that one, the one that a barrier is least likely to order.
   Access other_read;
@@ -47,7 +50,7 @@ struct AccessHistory {
 struct GridClock {
   Time now = 0;
   Time launched = 0;
-  /// When each block executed a fence or a release.
+  /// When each block executed a fence or a release for the whole grid.
   std::unordered_map<ThreadId, std::vector<Time>> releases;
 
   Time tick();
@@ -59,6 +62,8 @@ struct BlockClock {
   Time last_barrier = 0;
   /// The latest volatile or atomic write that the block has seen. What was released before it is visible.
   Time acquired = 0;
+  /// When the block executed a fence or a release of any scope.
+  std::vector<Time> releases{};
 };
 
 class WarpClock {
@@ -66,7 +71,7 @@ class WarpClock {
   void start(BlockClock& block, std::uint64_t block_number, int warp);
   /// `__syncwarp` among these lanes.
   void synchronize(Mask members);
-  void release();
+  void release(Scope scope);
 
   [[nodiscard]] Access access_by_first_lane(bool is_strong) const {
     return Access{block_->grid->now, first_thread_ | (is_strong ? Access::strong_bit : 0)}.of_bytes(0xF);
@@ -78,14 +83,15 @@ class WarpClock {
 
   /// Both fail on a race, and otherwise record the access.
   void read(AccessHistory& word, Access access, Time horizon) const {
-    if (word.write.time >= horizon) require_ordered(word.write, "write", access, "read");
+    require_after_writes(word, access, "read", horizon);
     if (word.read.time >= horizon && word.read.thread() != access.thread()) keep_farther_read(word, access, horizon);
     word.read = access;
   }
   void write(AccessHistory& word, Access access, Time horizon) const {
-    if (word.write.time >= horizon) require_ordered(word.write, "write", access, "write");
+    require_after_writes(word, access, "write", horizon);
     if (word.read.time >= horizon) require_ordered(word.read, "read", access, "write");
     if (word.other_read.time >= horizon) require_ordered(word.other_read, "read", access, "write");
+    if ((word.write.bytes() & ~access.bytes()) != 0) word.other_write = word.write;
     word.write = access;
   }
 
@@ -106,6 +112,12 @@ class WarpClock {
     if (is_stale || (word.read.thread() ^ access.thread()) >= (word.other_read.thread() ^ access.thread())) {
       word.other_read = word.read;
     }
+  }
+
+  void require_after_writes(const AccessHistory& word, Access access, const char* kind, Time horizon) const {
+    if (word.write.time < horizon) return;
+    require_ordered(word.write, "write", access, kind);
+    if (word.other_write.time >= horizon) require_ordered(word.other_write, "write", access, kind);
   }
 
   void require_ordered(Access earlier, const char* earlier_kind, Access later, const char* later_kind) const {

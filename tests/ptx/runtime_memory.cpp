@@ -40,24 +40,25 @@ using ptx::with_device;
 
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name): CUDA's names.
 
-struct CUmemPoolHandle_st {};
+struct CUmemPoolHandle_st {
+  std::uint64_t release_threshold = 0;
+};
 
-cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
-  if (properties->allocType != cudaMemAllocationTypePinned || properties->location.type != cudaMemLocationTypeDevice) {
-    return ptx::failed(cudaErrorInvalidValue);
-  }
-  with_device([](Device&) { ptx::require_safe_during_capture("cudaMemPoolCreate"); });
-  *pool = new CUmemPoolHandle_st;
-  return cudaSetDevice(properties->location.id);
+cudaError_t cudaDeviceGetMemPool(cudaMemPool_t* pool, int device) {
+  static CUmemPoolHandle_st only_pool;
+  *pool = &only_pool;
+  return cudaSetDevice(device);
 }
 
-cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr /*attribute*/, void* value) {
-  return pool != nullptr && value != nullptr ? cudaSuccess : ptx::failed(cudaErrorInvalidValue);
+cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void* value) {
+  if (attribute != cudaMemPoolAttrReleaseThreshold) return ptx::failed(cudaErrorInvalidValue);
+  with_device([&](Device&) { *static_cast<std::uint64_t*>(value) = pool->release_threshold; });
+  return cudaSuccess;
 }
 
-cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool) {
-  with_device([](Device&) { ptx::require_safe_during_capture("cudaMemPoolDestroy"); });
-  delete pool;
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void* value) {
+  if (attribute != cudaMemPoolAttrReleaseThreshold) return ptx::failed(cudaErrorInvalidValue);
+  with_device([&](Device&) { pool->release_threshold = *static_cast<std::uint64_t*>(value); });
   return cudaSuccess;
 }
 
@@ -67,10 +68,6 @@ cudaError_t cudaMallocAsync(void** memory, std::size_t bytes, cudaStream_t strea
     ptx::require_not_captured(stream, "cudaMallocAsync");
     return ptx::allocate(device, memory, bytes);
   });
-}
-
-cudaError_t cudaMallocFromPoolAsync(void** memory, std::size_t bytes, cudaMemPool_t pool, cudaStream_t stream) {
-  return pool != nullptr ? cudaMallocAsync(memory, bytes, stream) : ptx::failed(cudaErrorInvalidValue);
 }
 
 cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream) {

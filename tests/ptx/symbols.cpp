@@ -52,7 +52,7 @@ Symbol Symbols::new_variable(const Variable& variable) {
   }
   if (variable.space == Space::shared) {
     const bool is_dynamic = variable.bytes == 0;
-    if (!is_dynamic) kernel_.shared_variables.push_back(variable.bytes);
+    if (!is_dynamic) kernel_.shared_variables.push_back({variable.bytes, variable.name.ends_with("temp_storage")});
     return constant(Space::shared, (is_dynamic ? 1 : kernel_.shared_variables.size()) << shared_offset_bits);
   }
   // The arguments of a call live in local memory too.

@@ -1,7 +1,9 @@
 """Rehearses scripts/gpu-check on the interpreter, from its bundle. INCERTA_BUILD names a finished build."""
 
+import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -23,9 +25,11 @@ case $* in
 esac
 exec "$0.real" "$@"
 """
-# In place of compute-sanitizer and ncu: runs the program that follows their options.
+# In place of compute-sanitizer and ncu: runs the program that follows their options. It profiles nothing in EM.
 TOOL = """#!/bin/bash
 while [[ $1 == --* ]]; do shift 2; done
+[[ $0 != */ncu || ! $* =~ em/cuda ]] || exit 0
+echo "Section: GPU Speed Of Light Throughput"
 exec "$@"
 """
 
@@ -79,17 +83,19 @@ def has_ended(process):
 
 def test_a_crash_and_a_hang_lose_only_their_own_steps(unpacked, tmp_path):
     results = tmp_path / "results.md"
-    picked = "^(device/cuda/copy|.*crashes|.*hangs|.*8x1x10|ncu run_rules.*|.*cuda/graph-116 .*)$"
-    assert start(unpacked, results, "--stage", "2", "--only", picked, "--limit", "12").wait() == 1
+    picked = "^(device/cuda/copy|.*crashes|.*hangs|.*8x1x10|ncu (run_rules|expect_part).*|.*cuda/graph-116 .*)$"
+    assert start(unpacked, results, "--stage", "2", "--only", picked, "--limit", "15").wait() == 1
     assert verdicts(results) == {
         "device/cuda/copy": "passed",
         "entropy/cuda/crashes": "FAILED (exit status 1)",
-        "entropy/cuda/hangs": "FAILED (stopped at its limit of 12 s)",
+        "entropy/cuda/hangs": "FAILED (exit status 1)",
         "awkward/cuda/entropy-8x1x10": "passed",
         "ncu run_rules_kernel in fuzzy/cuda/fan": "passed",
+        "ncu expect_part in em/cuda/diagonal": "FAILED (it printed no Speed Of Light)",
         "crossover/cuda/graph-116 and crossover/cpu/graph-116": "passed",
     }
     text = results.read_text()
+    assert "stopped at its limit of 12 s" in text
     assert "Segmentation fault" in text and "an illegal memory access" in text
     assert "| `device/cuda/copy` | | | | | ran on the PTX interpreter" in text
     assert has_ended((tmp_path / "hung").read_text().strip())
@@ -121,6 +127,20 @@ def test_stages_add_to_one_file_and_claim_only_what_they_ran(unpacked, tmp_path)
     assert "PASSED  ] 0 tests" not in results.read_text()
     assert start(unpacked, results, CUDA_VISIBLE_DEVICES="").wait() == 3
     assert verdicts(results)["The check"] == "not run"
+
+
+def test_a_peer_that_hangs_loses_no_time_that_came_before_it(tmp_path):
+    shutil.copytree(SOURCE / "bench", tmp_path / "bench", ignore=shutil.ignore_patterns("*.c*", "*.hpp"))
+    (tmp_path / "bench/peers/run.py").write_text(
+        """import time\nprint('{"peer": "first", "seconds": 0.004}', flush=True)\ntime.sleep(600)"""
+    )
+    timing = {"run_type": "iteration", "run_name": "entropy/cuda/1x1x1", "real_time": 2}
+    answers = f"[[ $1 =~ list ]] && echo entropy/cuda/1x1x1 || echo '{json.dumps({'benchmarks': [timing]})}'"
+    write_script(tmp_path / "timer", f"#!/bin/bash\n{answers}\n")
+    words = [sys.executable, tmp_path / "bench/compare.py", tmp_path / "timer", "entropy", "--seconds=3"]
+    done = subprocess.run(words, capture_output=True, text=True)
+    assert done.returncode == 1 and "stopped at its limit" in done.stderr
+    assert "| `entropy/cuda/1x1x1` | 2 ms | first, 4 ms | 2.0x |" in done.stdout
 
 
 def test_each_kernel_that_ncu_is_to_profile_exists():

@@ -53,10 +53,11 @@ TEST_P(Circuits, SmallOnesReachTheirKnownLeastSize) {
   EXPECT_EQ(std::ssize(result.circuit.gates), parity.inputs() - 1);
   if (!thorough()) return;
   const TruthTable adder = table_for(3, 2, [](Index row) { return count_ones(row); });
-  Context alone = make_context({.threads = 1});
   const CircuitResult first = evolve_circuit(ctx, adder, {.evaluations = 100'000});
   EXPECT_EQ(wrong_bits_of(first.circuit, adder), 0);
   EXPECT_EQ(first.circuit.gates.size(), 5);
+  if (ctx.backend() == Backend::cuda) return;  // A GPU has no thread count.
+  Context alone = make_context({.threads = 1});
   EXPECT_EQ(evolve_circuit(alone, adder, {.evaluations = 100'000}).configuration.bits, first.configuration.bits);
 }
 
