@@ -10,11 +10,20 @@
 #include "kernels/core/warp.cuh"
 
 namespace incerta {
+namespace {
 
-// With its own `plus`, Thrust picks a tuning that spills registers on sm_90.
+// CUB's tunings for plain 64-bit integers spill registers on sm_90 and sm_100. Its general one does not.
+struct Addend {
+  Index value;
+  __device__ Addend operator+(Addend other) const { return {value + other.value}; }
+};
+
+}  // namespace
+
 void inclusive_sum(Cuda cuda, Index* values, Index count) {
+  auto* const addends = reinterpret_cast<Addend*>(values);
   with_thrust(cuda,
-              [&](const auto& policy) { thrust::inclusive_scan(policy, values, values + count, values, Plus{}); });
+              [&](const auto& policy) { thrust::inclusive_scan(policy, addends, addends + count, addends, Plus{}); });
 }
 
 void sort(Cuda cuda, std::uint64_t* keys, Index count) {
