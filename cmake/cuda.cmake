@@ -31,6 +31,8 @@ set(INCERTA_WITH_INTERPRETER OFF)
 if(INCERTA_WITH_CUDA AND INCERTA_BUILD_TESTS AND NOT BUILD_SHARED_LIBS)
   set(INCERTA_WITH_INTERPRETER ON)
   add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--no-compress>)
+else()
+  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all>)  # By default only the PTX is compressed.
 endif()
 
 # Adds .cu files to a target. Without CUDA they are compiled as C++, for the CPU alone.
