@@ -8,7 +8,7 @@ if(INCERTA_STRICT)
 endif()
 
 if(INCERTA_SANITIZE STREQUAL "address")
-  # Views of nothing form references to null, which are never read. The others add little to AddressSanitizer but time.
+  # Those that are left out add little to AddressSanitizer but compile time.
   set(INCERTA_SANITIZER_FLAGS -fsanitize=address,undefined -fno-sanitize=null,vptr,object-size,pointer-overflow
     -fno-sanitize-recover=all)
 elseif(INCERTA_SANITIZE STREQUAL "fuzzer")

@@ -54,7 +54,7 @@ double resample(const std::vector<double>& gaps, double rise, Range run, double 
 // Appends the Cholesky factor of the covariance of `positions`, or their standard deviations.
 template <class Real>
 void add_factor(const View<const Real, 2>& positions, bool dense, std::vector<double>& factors) {
-  const auto [count, size] = positions.shape.along;
+  const auto& [count, size] = positions.shape.along;
   std::vector<double> mean(size);
   for (Index at = 0; at < count * size; ++at) mean[at % size] += positions.data[at] / static_cast<double>(count);
   std::vector<double> matrix(dense ? size * size : size);

@@ -99,7 +99,7 @@ Subset RegressionFactor::fit(std::vector<Index> chosen) const {
 
 SubsetPosterior average_subsets(Context& ctx, const Input<2>& inputs, const Input<1>& targets,
                                 const SubsetOptions& options) {
-  const auto [points, predictors] = inputs.shape.along;
+  const auto& [points, predictors] = inputs.shape.along;
   require_input(ctx, "inputs", inputs, inputs.shape);
   require_numbers(ctx, "targets", targets, points);
   require_between("the number of predictors", predictors, 1, 1000);

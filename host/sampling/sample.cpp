@@ -15,7 +15,7 @@ namespace {
 
 WalkRules rules_for(const Context& ctx, Shape<3> shape, const SampleOptions& options) {
   constexpr Index most_draws = 1'000'000'000;
-  const auto [chains, draws, dimensions] = shape.along;
+  const auto& [chains, draws, dimensions] = shape.along;
   require_between("the number of chains", chains, 1, Index{1} << 24);
   require_between("the number of draws", draws, 1, most_draws);
   require_between("the number of dimensions", dimensions, 1, Index{1} << 24);

@@ -41,6 +41,17 @@ def test_without_a_usable_device_cuda_is_an_error_and_auto_is_the_cpu(incerta):
     assert json.loads(incerta.run("info", "--json", env=hidden).stdout)["backend"] == "cpu"
 
 
+def test_auto_takes_a_gpu_only_for_a_job_that_is_large_enough(incerta):
+    def backend(*words, **options):
+        return json.loads(incerta.run(*words, "--json", **options).stdout)["backend"]
+
+    Path("table.csv").write_text("a,b,y\n" + "".join(f"{i % 5},{i % 3},{i * i % 7}\n" for i in range(20)))
+    train = ["fit", "table.csv", "--target", "y", "--method", "ensemble", "--hidden", 1, "--steps", 2, "-o", "model"]
+    assert backend("pagerank", "-", input=RING) == "cpu"
+    assert backend(*train, "--chains", 63) == "cpu"
+    assert backend(*train, "--chains", 64) == backend("info")
+
+
 def test_a_failed_write_keeps_the_old_file(incerta):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
