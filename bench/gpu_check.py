@@ -247,7 +247,7 @@ def lacking_modules(*names: str) -> str | None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="gpu-check", usage="see scripts/gpu-check --help")
-    parser.add_argument("bin", type=Path)
+    parser.add_argument("bin", type=lambda folder: Path(folder).absolute())
     parser.add_argument("results", type=Path, nargs="?", default=Path("gpu-check.md"))
     parser.add_argument("--stage", default="all", choices=["all", "tests", "benchmarks", "peers", "1", "2", "3"])
     parser.add_argument("--only", type=re.compile, default="")

@@ -38,7 +38,7 @@ struct Branch {
 
 Branch weigh_branch(Context& ctx, const TreeLevel& roots, Index root, const RegressionFactor& factor, Index listed) {
   const int later = roots.size - 1;
-  const Index count = Index{1} << later;
+  const Index count = Index{1} << later;  // NOLINT(clang-analyzer-core.BitwiseShift): a level holds the target.
   const Array<std::int32_t> positions(ctx, {std::min(listed, count)});
   const Array<double> log_odds(ctx, positions.shape);
   const Array<double> weights(ctx, {later + 1});
