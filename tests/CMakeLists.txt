@@ -41,7 +41,7 @@ target_link_libraries(incerta_tests PUBLIC incerta_test_support rapidcheck)
 target_compile_options(incerta_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O1>)
 if(INCERTA_SANITIZE)
   # The sanitizers are for the library. In the tests they would only take minutes to compile.
-  target_compile_options(incerta_tests PRIVATE -fno-sanitize=all)
+  target_compile_options(incerta_tests PRIVATE -fno-sanitize=all -Og)
 endif()
 if(NOT BUILD_SHARED_LIBS)
   target_sources(incerta_tests PRIVATE core/machine_limits_test.cpp core/parallel_test.cpp core/scratch_test.cpp)

@@ -55,9 +55,8 @@ add_library(incerta_commands STATIC
   variance.cpp)
 target_link_libraries(incerta_commands PUBLIC incerta_io PRIVATE CLI11::CLI11)
 incerta_batch_sources(incerta_commands)
-if(INCERTA_SANITIZE)
-  target_compile_options(incerta_commands PRIVATE -O0)  # It only waits for the library, and is slow to optimise.
-endif()
+# The commands mostly wait for the library, and are slow to optimise.
+target_compile_options(incerta_commands PRIVATE $<$<CONFIG:Release>:-O2> $<$<BOOL:${INCERTA_SANITIZE}>:-O0>)
 
 function(incerta_add_command target name source)
   incerta_add_program(${target} NAME ${name} SOURCES ${source} LIBRARIES incerta_commands ${ARGN})
