@@ -8,18 +8,17 @@
 namespace incerta {
 namespace {
 
-// Each estimate is about where 16 cores would take as long as CUDA's start-up, or, where every step costs launches,
-// several times as long as those. The second stage of scripts/gpu-check times both back ends on either side of each.
+// Each is about where an H100, with CUDA's start-up, overtakes 16 cores. docs/performance.md has the times.
 constexpr std::array thresholds{
     // Copying the draws to a GPU is slower than the CPU's one pass over them.
-    BackendThreshold{JobKind::reduction, "reduction", std::numeric_limits<double>::infinity(), false},
-    BackendThreshold{JobKind::prediction, "prediction", 5e11, false},
-    BackendThreshold{JobKind::sampling, "sampling", 2e7, false},
-    BackendThreshold{JobKind::training, "training", 64, false},
-    BackendThreshold{JobKind::mixture, "mixture", 1e7, false},
-    BackendThreshold{JobKind::subsets, "subsets", 256, false},
-    BackendThreshold{JobKind::graph, "graph", 1e8, false},
-    BackendThreshold{JobKind::evolution, "evolution", 2e9, false},
+    BackendThreshold{JobKind::reduction, "reduction", std::numeric_limits<double>::infinity(), true},
+    BackendThreshold{JobKind::prediction, "prediction", 2e11, true},
+    BackendThreshold{JobKind::sampling, "sampling", 1e7, true},
+    BackendThreshold{JobKind::training, "training", 64, true},
+    BackendThreshold{JobKind::mixture, "mixture", 1e7, true},
+    BackendThreshold{JobKind::subsets, "subsets", 256, true},
+    BackendThreshold{JobKind::graph, "graph", 2e7, true},
+    BackendThreshold{JobKind::evolution, "evolution", 5e8, true},
 };
 
 }  // namespace

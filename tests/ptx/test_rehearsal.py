@@ -83,7 +83,7 @@ def has_ended(process):
 
 def test_a_crash_and_a_hang_lose_only_their_own_steps(unpacked, tmp_path):
     results = tmp_path / "results.md"
-    picked = "^(device/cuda/copy|.*crashes|.*hangs|.*8x1x10|ncu (run_rules|expect_part).*|.*cuda/graph-116 .*)$"
+    picked = "^(device/cuda/copy|.*crashes|.*hangs|.*8x1x10|ncu (run_rules|expect_part).*|.*cuda/graph-67 .*)$"
     assert start(unpacked, results, "--stage", "2", "--only", picked, "--limit", "15").wait() == 1
     assert verdicts(results) == {
         "device/cuda/copy": "passed",
@@ -92,7 +92,7 @@ def test_a_crash_and_a_hang_lose_only_their_own_steps(unpacked, tmp_path):
         "awkward/cuda/entropy-8x1x10": "passed",
         "ncu run_rules_kernel in fuzzy/cuda/fan": "passed",
         "ncu expect_part in em/cuda/diagonal": "FAILED (it printed no Speed Of Light)",
-        "crossover/cuda/graph-116 and crossover/cpu/graph-116": "passed",
+        "crossover/cuda/graph-67 and crossover/cpu/graph-67": "passed",
     }
     text = results.read_text()
     assert "stopped at its limit of 12 s" in text
