@@ -2,16 +2,20 @@
 
 #include <omp.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <fstream>
+#include <iterator>
 #include <limits>
 #include <sstream>
 #include <string>
+#include <thread>
 #include <vector>
 
+#include "incerta/communicator.hpp"
 #include "incerta/context.hpp"
 
 namespace incerta {
@@ -31,7 +35,37 @@ std::optional<int> quota_in(const fs::path& group) {
   return static_cast<int>(std::ceil(quota / period));
 }
 
-// This process's cgroups and their ancestors, since a limit on any binds. In a container only the top may exist.
+bool lists(const std::string& list, const std::string& word) {
+  return ("," + list + ",").find("," + word + ",") != std::string::npos;
+}
+
+// mountinfo writes a space as \040.
+fs::path unescaped(std::string path) {
+  for (std::size_t at = 0; (at = path.find('\\', at)) != std::string::npos; ++at)
+    path.replace(at, 4, 1, static_cast<char>(std::strtol(path.substr(at + 1, 3).c_str(), nullptr, 8)));
+  return path;
+}
+
+// Adds a cgroup and its ancestors, as far up as each mount of its hierarchy shows them. `controller` is empty for
+// version 2.
+void add_mounted(const fs::path& root, const std::string& controller, const fs::path& group,
+                 std::vector<fs::path>& groups) {
+  std::ifstream mounts(root / "proc/self/mountinfo");
+  for (std::string line; std::getline(mounts, line);) {
+    std::istringstream stream(line);
+    const std::vector<std::string> fields(std::istream_iterator<std::string>(stream), {});
+    if (fields.size() < 10 || fields.end()[-3] != (controller.empty() ? "cgroup2" : "cgroup")) continue;
+    if (!controller.empty() && !lists(fields.back(), controller)) continue;
+    fs::path below = group.lexically_relative(unescaped(fields[3]));
+    if (below == "." || below.string().starts_with("..")) below.clear();
+    for (;; below = below.parent_path()) {
+      groups.push_back(root / unescaped(fields[4]).relative_path() / below);
+      if (below.empty()) break;
+    }
+  }
+}
+
+// This process's cgroups and their ancestors, since a limit on any binds.
 std::vector<fs::path> cgroups_of(const fs::path& root, const std::string& controller) {
   std::vector<fs::path> groups;
   std::ifstream memberships(root / "proc/self/cgroup");
@@ -40,11 +74,8 @@ std::vector<fs::path> cgroups_of(const fs::path& root, const std::string& contro
   std::string path;
   while (std::getline(memberships, id, ':') && std::getline(memberships, controllers, ':') &&
          std::getline(memberships, path)) {
-    if (!controllers.empty() && ("," + controllers + ",").find("," + controller + ",") == std::string::npos) continue;
-    for (fs::path group = fs::path(path).relative_path();; group = group.parent_path()) {
-      groups.push_back(root / "sys/fs/cgroup" / controllers / group);
-      if (group.empty()) break;
-    }
+    if (controllers.empty() || lists(controllers, controller))
+      add_mounted(root, controllers.empty() ? "" : controller, path, groups);
   }
   return groups;
 }
@@ -63,8 +94,12 @@ constexpr double kibibyte = 1024;
 
 double memory_left_in(const fs::path& group) {
   const auto stat = [&](std::string_view key) { return number_in(group / "memory.stat", key).value_or(0); };
-  if (const auto limit = number_in(group / "memory.max")) return *limit - stat("anon") - stat("shmem");
-  return number_in(group / "memory.limit_in_bytes").value_or(unlimited) - stat("total_rss") - stat("total_shmem");
+  const auto limit = [&](const char* file) { return number_in(group / file).value_or(unlimited); };
+  // Past memory.high the kernel throttles a process nearly to a halt. Version 1 reports the limit of parents that a
+  // container cannot see.
+  const double inherited = number_in(group / "memory.stat", "hierarchical_memory_limit").value_or(unlimited);
+  return std::min(std::min(limit("memory.max"), limit("memory.high")) - stat("anon") - stat("shmem"),
+                  std::min(limit("memory.limit_in_bytes"), inherited) - stat("total_rss") - stat("total_shmem"));
 }
 
 double addresses_left() {
@@ -83,12 +118,36 @@ std::string spelled_bytes(double bytes) {
 
 }  // namespace
 
-std::optional<int> cgroup_core_limit(const fs::path& root) {
-  std::optional<int> limit;
+std::vector<CoreQuota> core_quotas(const fs::path& root) {
+  std::vector<CoreQuota> quotas;
   for (const fs::path& group : cgroups_of(root, "cpu")) {
-    if (const auto cores = quota_in(group)) limit = std::min(limit.value_or(*cores), *cores);
+    struct stat status {};
+    if (const auto cores = quota_in(group); cores && stat(group.c_str(), &status) == 0)
+      quotas.push_back({status.st_ino, *cores});
   }
-  return limit;
+  return quotas;
+}
+
+std::optional<int> cgroup_core_limit(const fs::path& root) {
+  const std::vector<CoreQuota> quotas = core_quotas(root);
+  return quotas.empty() ? std::nullopt : std::optional(std::ranges::min(quotas, {}, &CoreQuota::cores).cores);
+}
+
+int share_of_quotas(const std::vector<CoreQuota>& own, const std::vector<CoreQuota>& all) {
+  Index share = INT32_MAX;
+  for (const CoreQuota& quota : own)
+    share = std::min(share, quota.cores / std::max<Index>(1, std::ranges::count(all, quota.group, &CoreQuota::group)));
+  return static_cast<int>(std::max<Index>(1, share));
+}
+
+int share_of_cores(int processes, const std::function<void(const void* own, int bytes, void* all)>& gather) {
+  constexpr int most_quotas = 16;
+  const std::vector<CoreQuota> own = core_quotas();
+  std::vector<CoreQuota> padded = own;
+  padded.resize(most_quotas);
+  std::vector<CoreQuota> all(padded.size() * processes);
+  gather(padded.data(), most_quotas * sizeof(CoreQuota), all.data());
+  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / processes, 1, share_of_quotas(own, all));
 }
 
 int threads_within(double addresses, int wanted) {

@@ -2,11 +2,24 @@
 
 // The cores and the memory that this process may use. In each function `root` holds proc/ and sys/.
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 namespace incerta {
+
+struct CoreQuota {
+  /// The cgroup's inode, which is the same in every container that sees it.
+  std::uint64_t group = 0;
+  int cores = 0;
+};
+
+/// Those of this process's cgroups that have one.
+std::vector<CoreQuota> core_quotas(const std::filesystem::path& root = "/");
+/// The cores that a process with its `own` quotas gets, if each is shared evenly by `all` who list it.
+int share_of_quotas(const std::vector<CoreQuota>& own, const std::vector<CoreQuota>& all);
 
 /// The cores, rounded up, that the tightest of this process's cgroups (version 1 or 2) allows.
 std::optional<int> cgroup_core_limit(const std::filesystem::path& root = "/");

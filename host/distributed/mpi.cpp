@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <thread>
 
 namespace incerta {
 namespace {
@@ -25,13 +24,22 @@ MpiCommunicator::MpiCommunicator(MPI_Comm ranks, int longest_message) : longest_
   int ready = 0;
   check_mpi(MPI_Initialized(&ready));
   if (ready == 0) throw Error(ErrorCode::unavailable, "MPI is not initialised; call MPI_Init_thread first");
+  int level = 0;
+  check_mpi(MPI_Query_thread(&level));
+  if (level < MPI_THREAD_FUNNELED)
+    throw Error(ErrorCode::unavailable,
+                "MPI allows no threads; initialise it by MPI_Init_thread, for MPI_THREAD_FUNNELED or more");
   check_mpi(MPI_Comm_dup(ranks, &ranks_));
   check_mpi(MPI_Comm_rank(ranks_, &rank_));
   check_mpi(MPI_Comm_size(ranks_, &size_));
   MPI_Comm machine = MPI_COMM_NULL;
   check_mpi(MPI_Comm_split_type(ranks_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &machine));
   check_mpi(MPI_Comm_rank(machine, &local_rank_));
-  check_mpi(MPI_Comm_size(machine, &local_size_));
+  int local_size = 0;
+  check_mpi(MPI_Comm_size(machine, &local_size));
+  cores_ = share_of_cores(local_size, [&](const void* own, int bytes, void* all) {
+    check_mpi(MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, machine));
+  });
   check_mpi(MPI_Comm_free(&machine));
 }
 
@@ -54,7 +62,7 @@ int MpiCommunicator::device() const { return local_rank_ % std::max(1, static_ca
 int MpiCommunicator::threads() const {
   const int allowed = Context::cpu().threads();
   if (std::getenv("OMP_NUM_THREADS") != nullptr) return allowed;
-  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / local_size_, 1, allowed);
+  return std::min(cores_, allowed);
 }
 
 Context MpiCommunicator::context() const {

@@ -100,4 +100,8 @@ class INCERTA_API Communicator {
   int depth_ = 0;
 };
 
+/// This process's even share of its machine's cores, and of each cgroup's quota. All the machine's `processes` call it,
+/// and `gather` joins as many bytes from each of them.
+INCERTA_API int share_of_cores(int processes, const std::function<void(const void* own, int bytes, void* all)>& gather);
+
 }  // namespace incerta

@@ -27,7 +27,7 @@ class INCERTA_API MpiCommunicator : public Communicator {
 
   /// The GPU of this rank's place on its machine, going round if there are fewer; or 0 if there is none.
   [[nodiscard]] int device() const;
-  /// Those that this process may use, but no more than its share of the machine's.
+  /// Those that this process may use, but no more than its share of the machine's, or of a cgroup's quota.
   [[nodiscard]] int threads() const;
   /// On that GPU if there is one, which becomes the thread's current device, and otherwise on those threads.
   [[nodiscard]] Context context() const;
@@ -42,7 +42,7 @@ class INCERTA_API MpiCommunicator : public Communicator {
   int rank_ = 0;
   int size_ = 1;
   int local_rank_ = 0;
-  int local_size_ = 1;
+  int cores_ = 1;
 };
 
 }  // namespace incerta

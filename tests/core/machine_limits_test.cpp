@@ -13,6 +13,12 @@ namespace fs = std::filesystem;
 
 class Cgroups : public testing::Test {
  protected:
+  Cgroups() {
+    write("proc/self/mountinfo",
+          "30 23 0:26 / /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw\n"
+          "31 30 0:27 /docker/a /sys/fs/cgroup/cpu,cpuacct ro - cgroup cgroup rw,cpu,cpuacct\n"
+          "32 30 0:28 / /sys/fs/cgroup/memory ro - cgroup cgroup rw,memory\n");
+  }
   ~Cgroups() override { fs::remove_all(root); }
 
   void write(const char* path, const char* text) const {
@@ -53,6 +59,25 @@ TEST_F(Cgroups, MemoryLeftIsTheLeastOfTheMachineAndEachGroup) {
   write("sys/fs/cgroup/memory/old/memory.limit_in_bytes", "3000\n");
   write("sys/fs/cgroup/memory/old/memory.stat", "rss 1\ntotal_rss 500\n");
   EXPECT_EQ(memory_left(root), 2500);
+}
+
+TEST_F(Cgroups, LimitsComeFromTheRealMountAndFromParentsOutOfSight) {
+  write("proc/self/mountinfo",
+        "30 23 0:26 /pod /mnt/my\\040groups rw - cgroup2 none rw\n31 23 0:27 /old /v1 rw - cgroup none rw,memory\n");
+  write("proc/self/cgroup", "0::/pod/job\n3:memory:/old\n");
+  write("sys/fs/cgroup/pod/job/memory.max", "1\n");
+  write("mnt/my groups/job/memory.high", "7000\n");
+  EXPECT_EQ(memory_left(root), 7000);
+  write("v1/memory.stat", "hierarchical_memory_limit 6000\n");
+  EXPECT_EQ(memory_left(root), 6000);
+}
+
+TEST(CoreQuotas, AreSharedByThoseWhoHaveThem) {
+  const CoreQuota pod{.group = 1, .cores = 12};
+  const CoreQuota job{.group = 2, .cores = 8};
+  EXPECT_EQ(share_of_quotas({job}, {job, {.group = 3, .cores = 8}}), 8);
+  EXPECT_EQ(share_of_quotas({job, pod}, {job, pod, pod, pod}), 4);
+  EXPECT_EQ(share_of_quotas({job}, std::vector(9, job)), 1);
 }
 
 TEST(AddressSpace, ThreadsLeaveHalfOfIt) {
