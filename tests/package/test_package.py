@@ -59,6 +59,16 @@ def test_find_package_on_an_installed_and_moved_copy(tmp_path):
     build_and_run_consumer(tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
 
 
+def test_an_optional_component_may_be_absent(tmp_path):
+    run("cmake", "--install", BUILD, "--prefix", tmp_path / "prefix")
+    for kind, status in (("OPTIONAL_COMPONENTS", 0), ("COMPONENTS", 1)):
+        (tmp_path / "CMakeLists.txt").write_text(
+            f"cmake_minimum_required(VERSION 3.22)\nproject(user CXX)\nfind_package(incerta REQUIRED {kind} mpi)\n"
+        )
+        options = f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix", "-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON"
+        run("cmake", "-S", tmp_path, "-B", tmp_path / "build", *options, status=status)
+
+
 def test_the_packages_run_the_main_job_outside_the_checkout(tmp_path):
     as_built = f"CPACK_CUDA_ARCHITECTURES={packed_architectures()[0]}"
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-D", as_built, "-B", tmp_path, cwd=tmp_path)
