@@ -209,12 +209,19 @@ double step_mixture(Context& ctx, const Input<2>& points, GaussianMixture& mixtu
   return sums[0] / static_cast<double>(points.shape[0]);
 }
 
-double em_step(Context& ctx, const Input<2>& points, GaussianMixture& mixture, double variance_floor) {
+double em_step(Context& ctx, const Input<2>& points, GaussianMixture& mixture, std::optional<double> variance_floor) {
   require_mixture(mixture);
   require_points(ctx, points);
   require_input(ctx, "points", points, {points.shape[0], mixture.dimensions()});
-  require_between("variance_floor", variance_floor, 1e-200, 1e200);
-  return step_mixture(ctx, points, mixture, std::vector(points.shape[1], variance_floor));
+  require_between("variance_floor", variance_floor.value_or(1), 1e-200, 1e200);
+  const Index size = mixture.dimensions();
+  const Index side = mixture.covariance == Covariance::full ? size : 1;
+  std::vector<double> floors(size, variance_floor.value_or(1e-200));
+  for (Index at = 0; at < mixture.components() * size && !variance_floor; ++at) {
+    const double rounding = std::pow(1e-12 * mixture.means[at], 2);
+    floors[at % size] += mixture.weights[at / size] * (1e-6 * mixture.covariances[at * side + at % side] + rounding);
+  }
+  return step_mixture(ctx, points, mixture, floors);
 }
 
 double evaluate(Context& ctx, const GaussianMixture& mixture, const Input<2>& points, const MixtureOutputs& outputs) {

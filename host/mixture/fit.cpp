@@ -16,6 +16,13 @@
 namespace incerta {
 namespace {
 
+// A millionth of the column's variance, or less where its values crowd into clusters that are narrower than that.
+double default_floor(double mean, double variance, double gap) {
+  if (variance == 0) return 1e-6 * (std::fabs(mean) > 1e-90 ? mean * mean : 1);
+  const double rounding = 1e-24 * variance + std::pow(1e-15 * mean, 2);
+  return std::max(std::min(1e-6 * variance, 1e-2 * gap * gap), rounding);
+}
+
 class MixtureSearch {
  public:
   MixtureSearch(Context& ctx, const Input<2>& points, const MixtureOptions& options)
@@ -27,12 +34,15 @@ class MixtureSearch {
       whole.covariances.assign(size_, 1e30);
       step_mixture(ctx, points, whole, std::vector<double>(size_, 0));
     }
+    const std::vector<double> gaps = small_gaps();
     std::vector<double> metric;
     for (Index j = 0; j < size_; ++j) {
       const double variance = whole.covariances[j];
       const bool varies = variance > 1e-200 + std::pow(1e-15 * whole.means[j], 2);  // By more than rounding.
-      variances_.push_back(varies ? variance : options.variance_floor);
-      floors_.push_back(varies ? std::min(options.variance_floor, variance / 1000) : options.variance_floor);
+      const double floor =
+          options.variance_floor.value_or(default_floor(whole.means[j], varies ? variance : 0, gaps[j]));
+      variances_.push_back(varies ? variance : floor);
+      floors_.push_back(varies ? std::min(floor, variance / 1000) : floor);
       metric.push_back(varies ? 1 / variance : 0);
     }
     metric_ = upload(ctx, view(metric));
@@ -102,14 +112,43 @@ class MixtureSearch {
   [[nodiscard]] bool rests_on_ties(const GaussianMixture& mixture) const {
     const bool full = mixture.covariance == Covariance::full;
     const std::vector<double> factors = factors_of(mixture);
+    // A pivot that is mostly floor grows when the floors are added again.
+    GaussianMixture widened = mixture;
+    const Index side = full ? size_ : 1;
+    for (Index at = 0; at < mixture.components() * size_; ++at)
+      widened.covariances[at * side + at % side] += floors_[at % size_];
+    const std::vector<double> wider = factors_of(widened);
     std::set<std::vector<bool>> shapes;
     for (Index k = 0; k < mixture.components(); ++k) {
       std::vector<bool> flat(size_);
-      for (Index j = 0; j < size_; ++j)
-        flat[j] = factors[(k * size_ + j) * (full ? size_ : 1) + (full ? j : 0)] < std::sqrt(3 * floors_[j]);
+      for (Index j = 0; j < size_; ++j) {
+        const Index at = (k * size_ + j) * side + j % side;
+        flat[j] = wider[at] > 1.15 * factors[at];
+      }
       if (!is_sparse(mixture, k) && std::ranges::count(flat, true) < size_) shapes.insert(flat);
     }
     return shapes.size() > 1;
+  }
+
+  // For each column, the lower quartile of the gaps between the different values of some evenly spaced points.
+  [[nodiscard]] std::vector<double> small_gaps() const {
+    Input<2> sample = points_;
+    sample.shape[0] = std::min<Index>(points_.shape[0], 512);
+    sample.strides[0] *= points_.shape[0] / sample.shape[0];
+    const OnHost values = OnHost::reals(ctx_, sample);
+    std::vector<double> quartiles;
+    for (Index j = 0; j < size_; ++j) {
+      std::vector<double> gaps(sample.shape[0]);
+      for (Index i = 0; i < sample.shape[0]; ++i) gaps[i] = load_real(values.matrix(), i, j);
+      std::ranges::sort(gaps);
+      const double rounding = 1e-14 * std::max(-gaps.front(), gaps.back());
+      std::adjacent_difference(gaps.begin(), gaps.end(), gaps.begin());
+      gaps[0] = 0;
+      std::erase_if(gaps, [=](double gap) { return gap <= rounding; });
+      std::ranges::sort(gaps);
+      quartiles.push_back(gaps.empty() ? infinity : gaps[gaps.size() / 4]);
+    }
+    return quartiles;
   }
 
   void append_point(Index point, std::vector<double>& to) const {
@@ -217,7 +256,7 @@ MixtureFit fit_mixture(Context& ctx, const Input<2>& points, const MixtureOption
   require_between("restarts", options.restarts, 1, 1'000'000);
   require_between("tolerance", options.tolerance, 0, 1e6);
   require_between("max_iterations", options.max_iterations, 1, 1'000'000'000);
-  require_between("variance_floor", options.variance_floor, 1e-200, 1e200);
+  require_between("variance_floor", options.variance_floor.value_or(1), 1e-200, 1e200);
   const Index side = options.covariance == Covariance::full ? points.shape[1] : 1;
   const Index most = options.components > 0 ? options.components : options.most_components;
   require_between("the size of the covariances", most * points.shape[1] * side, 1, 100'000'000);

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "incerta/attributes.hpp"
@@ -41,9 +42,9 @@ struct MixtureOptions {
   /// Stops when a step gains less in mean log likelihood.
   double tolerance = 1e-7;
   Index max_iterations = 2000;
-  /// Added to each variance in every step, so that constant columns and repeated points keep a finite density. A column
-  /// whose own variance is under a thousand times this gets a thousandth of that instead.
-  double variance_floor = 1e-6;
+  /// Added to each variance in every step, so that constant columns and repeated points keep a finite density. By
+  /// default it scales with each column. No column gets over a thousandth of its own variance.
+  std::optional<double> variance_floor{};
   std::uint64_t seed = 0;
   /// Called on the caller's thread after each step, with the number of components and the share of their restarts that
   /// is done. Returning false gives the best fit so far.
@@ -66,9 +67,10 @@ struct MixtureFit {
 /// The best fit that was found, which need not be the best there is. Refuses more components than distinct points.
 INCERTA_API MixtureFit fit_mixture(Context& ctx, const Input<2>& points, const MixtureOptions& options = {});
 
-/// One step of EM, in one pass over the points. Returns their mean log likelihood before the step.
+/// One step of EM, in one pass over the points. Returns their mean log likelihood before the step. The floor is by
+/// default a millionth of the components' mean variance in each column.
 INCERTA_API double em_step(Context& ctx, const Input<2>& points, GaussianMixture& mixture,
-                           double variance_floor = 1e-6);
+                           std::optional<double> variance_floor = {});
 
 /// Either may be left out.
 struct MixtureOutputs {

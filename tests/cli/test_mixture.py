@@ -21,9 +21,9 @@ def test_well_separated_clusters_get_their_own_moments(incerta, covariance):
     assert (summary["components"], summary["set_aside"]) == (2, ["id", "group"])
     np.testing.assert_allclose(summary["weights"], [0.7, 0.3])
     np.testing.assert_allclose(summary["means"][1], points[140:].mean(0), rtol=1e-12)
-    spread = np.cov(points[:140].T, bias=True) + 1e-6 * np.eye(2)
+    spread = np.cov(points[:140].T, bias=True)
     np.testing.assert_allclose(
-        summary["covariances"][0], spread if covariance == "full" else np.diag(spread), rtol=1e-7
+        summary["covariances"][0], spread if covariance == "full" else np.diag(spread), rtol=1e-3
     )
     assert list(table["component"]) == [0] * 140 + [1] * 60
     assert table["log_density"].mean() == pytest.approx(summary["mean_log_likelihood"])
@@ -46,5 +46,18 @@ def test_a_plane_of_tied_values_is_not_taken_for_a_cluster(incerta):
 
 def test_a_first_row_that_may_number_the_columns_is_asked_about(incerta):
     np.savetxt("data.csv", two_clusters(), delimiter=",", header="0,1", comments="")
-    assert "pass --no-header or --header" in incerta.refusal("mixture", "data.csv")
+    assert "pass --header or --no-header" in incerta.refusal("mixture", "data.csv")
     assert incerta.table("mixture", "data.csv", "--header", "--components", 1)[0]["rows"] == 200
+
+
+@pytest.mark.computes
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+def test_a_fit_does_not_depend_on_units(incerta, unit):
+    random = np.random.default_rng(0)
+    sites = np.repeat([[47.4, 8.5], [40.7, -74], [-33.9, 151.2]], 50, axis=0) + random.normal(0, 5e-5, (150, 2))
+    parts = (two_clusters() - [1e6, 0]) * 100
+    for points, components, variance in ((sites, 3, 2.5e-9), (np.c_[parts, parts.sum(1)], 2, 1e4)):
+        np.savetxt("data.txt", points * unit)
+        summary, _ = incerta.table("mixture", "data.txt", "--restarts", 3, "--most-components", 4)
+        assert summary["components"] == components
+        assert summary["covariances"][0][0][0] / unit**2 == pytest.approx(variance, rel=0.5)

@@ -94,7 +94,7 @@ void expect_exact_step(Context& ctx, Covariance covariance, Index count, Index s
   const double mean = evaluate(ctx, mixture, points, {log_densities, responsibilities});
   expect_close(download(ctx, log_densities), exact.log_densities, tolerance);
   expect_close(download(ctx, responsibilities), exact.responsibilities, 0, tolerance);
-  EXPECT_EQ(em_step(ctx, points, mixture), mean);
+  EXPECT_EQ(em_step(ctx, points, mixture, 1e-6), mean);
   expect_close(mixture.weights, exact.next.weights, 0, tolerance);
   expect_close(mixture.means, exact.next.means, 1e-14, tolerance);
   expect_close(mixture.covariances, exact.next.covariances, tolerance, tolerance);
@@ -155,9 +155,21 @@ TEST_P(Mixtures, DegenerateColumnsAndRepeatedPointsKeepAFiniteDensity) {
   const MixtureFit fit = fit_mixture(ctx, put(x, {125, 4}), {.components = 2, .restarts = 3});
   expect_close(fit.mixture.weights, {0.8, 0.2}, 1e-9);
   EXPECT_TRUE(std::isfinite(fit.mean_log_likelihood));
-  EXPECT_NEAR(fit.mixture.covariances[10], 1e-6, 1e-12);
+  EXPECT_NEAR(fit.mixture.covariances[10], 49e-6, 1e-12);
   EXPECT_LT(fit.mixture.covariances[15], 1e-11);  // The floor does not swamp a column in small units.
-  EXPECT_NEAR(fit.mixture.covariances[16], 1e-6, 1e-9);
+  EXPECT_GT(fit.mixture.covariances[16], 0);
+}
+
+TEST_P(Mixtures, AFitIsTheSameInAnyUnits) {
+  const auto fit_in = [&](double unit) {
+    std::vector<double> values = normals<double>(200, 1);
+    for (Index point = 0; point < 200; ++point) values[point] = (values[point] + (point < 60 ? 1e4 : 0)) * unit;
+    return fit_mixture(ctx, put(values, {200, 1}), {.components = 2, .restarts = 1}).mixture.covariances;
+  };
+  const std::vector<double> plain = fit_in(1);
+  expect_close(plain, {1, 1}, 0.35);
+  for (const double unit : {1e-9, 1e9})
+    expect_close(fit_in(unit), {plain[0] * unit * unit, plain[1] * unit * unit}, 1e-6);
 }
 
 TEST_P(Mixtures, NeitherAnOutlierNorARoundedColumnHidesNearClusters) {
