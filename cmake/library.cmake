@@ -8,6 +8,7 @@ add_library(incerta
   host/bayes/density.cpp
   host/bayes/dirichlet.cpp
   host/bayes/fit.cpp
+  host/bayes/linear_prior.cpp
   host/bayes/linear_regression.cpp
   host/bayes/network.cpp
   host/bayes/posterior.cpp
@@ -26,6 +27,7 @@ add_library(incerta
   host/core/fault_check.cpp
   host/core/host_copies.cpp
   host/core/machine_limits.cpp
+  host/core/principal_axes.cpp
   host/decisions/conformal.cpp
   host/decisions/decide.cpp
   host/decisions/forecast.cpp

@@ -99,6 +99,7 @@ NetworkDensity::NetworkDensity(Context& ctx, const Input<2>& inputs, const Input
   const ScaledTable table = scale_table(ctx, inputs, targets, spec);
   const auto parts = std::make_shared<Parts>();
   parts->blank = {network_for(spec, table), spec.likelihood, table.inputs, table.target, {}, {}};
+  parts->stretch = table.stretch;
   const Network& network = parts->blank.network;
 
   NetPlan& plan = parts->plan;
@@ -173,8 +174,10 @@ NetworkPosterior NetworkDensity::posterior(Context& ctx, const View<const float,
     const View<const float, 2> own(&positions(chain, 0, 0), {draws, dimensions()}, {positions.strides[1], 1},
                                    ctx.device());
     dispatch(ctx, [&](auto backend) { net_parameters(backend, plan, own, parameters.data); });
-    const std::vector<float> values = download(ctx, parameters);
+    std::vector<float> values = download(ctx, parameters);
     for (auto row = values.begin(); row != values.end(); row += plan.parameters()) {
+      for (Index unit = 0; unit < plan.widths[1] && !parts_->stretch.gains.empty(); ++unit)
+        parts_->stretch.axes.stretch(parts_->stretch.gains, &row[unit * plan.widths[0]]);
       posterior.weights.insert(posterior.weights.end(), row, row + plan.weights);
       posterior.label_noise.insert(posterior.label_noise.end(), row + plan.weights, row + plan.parameters());
     }

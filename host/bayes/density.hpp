@@ -1,10 +1,23 @@
 #pragma once
 
+#include "host/core/principal_axes.hpp"
 #include "incerta/array.hpp"
 #include "incerta/fit.hpp"
 #include "kernels/bayes/training.hpp"
 
 namespace incerta {
+
+/// A symmetric map, which takes scaled inputs to those that the net sees, and its weights to those for scaled inputs.
+struct InputStretch {
+  PrincipalAxes axes;
+  /// Empty for none.
+  std::vector<double> gains;
+};
+
+using ScaledRow = std::function<void(Index point, double* inputs)>;
+/// Widens a linear model's prior where it would overrule the data. `targets` are scaled, or are labels.
+InputStretch stretch_for_linear_prior(const ScaledRow& fill, const std::vector<double>& targets, Index width,
+                                      bool are_labels);
 
 /// A table as a net sees it, on the host.
 struct ScaledTable {
@@ -13,6 +26,7 @@ struct ScaledTable {
   Index points = 0;
   /// As in `TrainingRows`. The points are shuffled, so that any run of them is a fair sample.
   std::vector<float> rows;
+  InputStretch stretch{};
 };
 
 /// Refuses values that are not finite, and labels that are not classes.
@@ -21,6 +35,7 @@ ScaledTable scale_table(Context& ctx, const Input<2>& inputs, const Input<1>& ta
 struct NetworkDensity::Parts {
   /// Without draws.
   NetworkPosterior blank;
+  InputStretch stretch;
   NetPlan plan;
   TrainingRows data;
   Array<float> rows;

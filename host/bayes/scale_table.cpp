@@ -80,6 +80,20 @@ ScaledTable scale_table(Context& ctx, const Input<2>& inputs, const Input<1>& ta
                 {{"point", point}});
   }
   table.target = add_row(width, scale_of(values, spec.standardize && !labels, false));
+  if (!spec.hidden.empty() || spec.prior_sd || spec.prior != Prior::gaussian || !spec.standardize) return table;
+
+  const auto fill = [&](Index point, double* row) {
+    for (Index j = 0; j < width; ++j)
+      row[j] = (load_real(host_inputs.matrix(), point, j) - table.inputs[j].centre) / table.inputs[j].scale;
+  };
+  for (double& value : values) value = (value - table.target.centre) / table.target.scale;
+  table.stretch = stretch_for_linear_prior(fill, values, width, labels);
+  std::vector<double> row(width);
+  for (Index i = 0; i < pitch && !table.stretch.gains.empty(); ++i) {
+    fill(order[i % points], row.data());
+    table.stretch.axes.stretch(table.stretch.gains, row.data());
+    for (Index j = 0; j < width; ++j) table.rows[j * pitch + i] = static_cast<float>(row[j]);
+  }
   return table;
 }
 

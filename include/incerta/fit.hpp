@@ -80,6 +80,7 @@ struct INCERTA_API NetworkPosterior {
 
 /// A net's posterior as a `LogDensity<float>`, for use with any sampler. Copies share their data.
 /// A position holds each weight over its prior scale, then the logarithms of the learnt scales, then the label noise.
+/// Under a linear model's default prior, those weights may be in another basis; `posterior` gives the usual ones.
 class INCERTA_API NetworkDensity {
  public:
   /// Copies real `inputs` [points, inputs], and `targets` [points], which may be integers. Blocks.

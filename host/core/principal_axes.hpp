@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "incerta/attributes.hpp"
+#include "incerta/view.hpp"
+
+namespace incerta {
+
+/// The eigenvalues and eigenvectors of some columns' second moments, on the host.
+struct PrincipalAxes {
+  /// In rising order.
+  std::vector<double> variances;
+  /// [axes, columns], each of length 1.
+  std::vector<double> axes;
+
+  /// Multiplies the part of `values` [columns] along each axis by that axis's gain.
+  template <class Real>
+  void stretch(const std::vector<double>& gains, Real* values) const {
+    const std::size_t size = variances.size();
+    std::vector<double> result(values, values + size);
+    for (std::size_t k = 0; k < size; ++k) {
+      if (gains[k] == 1) continue;
+      double part = 0;
+      for (std::size_t j = 0; j < size; ++j) part += axes[k * size + j] * values[j];
+      for (std::size_t j = 0; j < size; ++j) result[j] += (gains[k] - 1) * part * axes[k * size + j];
+    }
+    for (std::size_t j = 0; j < size; ++j) values[j] = static_cast<Real>(result[j]);
+  }
+};
+
+/// `fill` writes a row's centred values. It takes about a second at most, and so only evenly spaced rows of a very
+/// large table. It finds no axes for over 1,024 columns, or for fewer rows than columns.
+INCERTA_API PrincipalAxes principal_axes(Index rows, Index columns,
+                                         const std::function<void(Index row, double*)>& fill);
+
+}  // namespace incerta
