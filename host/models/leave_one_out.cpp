@@ -9,7 +9,8 @@
 
 namespace incerta {
 
-LooResult leave_one_out(Context& ctx, const Input<2>& log_likelihood, const LooOutputs& outputs) {
+LooResult leave_one_out(Context& ctx, const Input<2>& log_likelihood, const LooOutputs& outputs,
+                        const LooOptions& options) {
   const Index draws = log_likelihood.shape[0];
   const Index points = log_likelihood.shape[1];
   require_input(ctx, "log_likelihood", log_likelihood, log_likelihood.shape);
@@ -18,8 +19,11 @@ LooResult leave_one_out(Context& ctx, const Input<2>& log_likelihood, const LooO
   require_output(ctx, "pareto_k", outputs.pareto_k, {points});
   require_output(ctx, "log_fitted", outputs.log_fitted, {points});
   require_output(ctx, "weights", outputs.weights, {draws, points});
+  require_output(ctx, "r_hat", outputs.r_hat, {points});
+  require_between("relative_efficiency", options.relative_efficiency, 1e-9, 1);
+  require_between("chains", options.chains, 1, draws);
 
-  const TailPlan plan(draws);
+  const TailPlan plan(draws, options.relative_efficiency);
   const Array<LeftOut> results(ctx, {points});
   const FaultCheck check(ctx, Checks::immediate);
   const Index tile_points = columns_per_tile(ctx.backend(), draws + 2 * plan.doubles());
@@ -37,7 +41,8 @@ LooResult leave_one_out(Context& ctx, const Input<2>& log_likelihood, const LooO
                              frame.take<int>(part.count * plan.integers()),
                              results.data + part.first,
                              {own(outputs.log_predictive, 0), own(outputs.pareto_k, 0), own(outputs.weights, 1),
-                              own(outputs.log_fitted, 0)},
+                              own(outputs.log_fitted, 0), own(outputs.r_hat, 0)},
+                             options,
                              check.sink(points).shifted(0, part.first)});
     });
   });

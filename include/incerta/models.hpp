@@ -25,6 +25,16 @@ struct LooOutputs {
   Output<2> weights{};
   /// [points]: the log density with no point left out, which is the score of points that the fit never saw.
   Output<1> log_fitted{};
+  /// [points]: the split R-hat of its log likelihood over `LooOptions::chains`. NaN if that never varies.
+  Output<1> r_hat{};
+};
+
+struct LooOptions {
+  /// The draws' effective number over their count, from 0 to 1. Autocorrelated draws need a longer tail.
+  double relative_efficiency = 1;
+  /// Chains of equal length: one after another, or if `interleaved` a draw from each in turn.
+  Index chains = 1;
+  bool interleaved = false;
 };
 
 /// It holds sums, so that parts of a data set merge.
@@ -45,8 +55,9 @@ struct INCERTA_API LooResult {
 };
 
 /// Leave-one-out cross-validation from one fit's finite `log_likelihood` [draws, points], by Pareto-smoothed importance
-/// sampling (Vehtari, Simpson, Gelman, Yao and Gabry 2024). The tail's length is that for independent draws.
-INCERTA_API LooResult leave_one_out(Context& ctx, const Input<2>& log_likelihood, const LooOutputs& outputs = {});
+/// sampling (Vehtari, Simpson, Gelman, Yao and Gabry 2024).
+INCERTA_API LooResult leave_one_out(Context& ctx, const Input<2>& log_likelihood, const LooOutputs& outputs = {},
+                                    const LooOptions& options = {});
 
 enum class Weighting {
   /// The mixture that predicts unseen points best. It does not assume that any model is true.

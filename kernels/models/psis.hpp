@@ -26,9 +26,9 @@ struct TailPlan {
   int room;
   int grid;
 
-  explicit TailPlan(Index count)
+  TailPlan(Index count, double relative_efficiency)
       : draws(static_cast<int>(count)),
-        length(static_cast<int>(std::ceil(smaller(draws / 5.0, 3 * std::sqrt(draws))))),
+        length(static_cast<int>(std::ceil(smaller(draws / 5.0, 3 * std::sqrt(draws / relative_efficiency))))),
         room(length + length / 4 + 4),
         grid(30 + static_cast<int>(std::sqrt(length))) {}
 
@@ -45,6 +45,7 @@ struct Smoothing {
   int* integers;
   LeftOut* results;
   LooOutputs outputs;
+  LooOptions options;
   FaultSink faults;
 
   template <class Team>
@@ -77,6 +78,7 @@ class TailSmoother {
     const double range = team_.greatest(draws_, [=](int i) { return drops[i] -= least; });
     const double fitted = team_.sum(draws_, [=](int i) { return inline_exp(drops[i] - range); }) / draws_;
     team_.sync();
+    if (job_.outputs.r_hat.given()) write_r_hat();
 
     const double k = length_ < 5 ? infinity : smooth_tail(range);
     const int smoothed = std::isfinite(k) ? length_ : 0;
@@ -99,6 +101,28 @@ class TailSmoother {
   }
 
  private:
+  // Each chain is cut in two, so that a drift within it shows (Gelman and others 2013).
+  INCERTA_HOST_DEVICE void write_r_hat() const {
+    const auto chains = static_cast<int>(job_.options.chains);
+    const int length = draws_ / chains / 2;
+    const int stride = job_.options.interleaved ? chains : 1;
+    double within = 0;
+    double sum = 0;
+    double squares = 0;
+    for (int half = 0; half < 2 * chains; ++half) {
+      const double* own =
+          drops_ + half / 2 * (job_.options.interleaved ? 1 : draws_ / chains) + half % 2 * length * stride;
+      const double mean = team_.sum(length, [=](int i) { return own[i * stride]; }) / length;
+      within += team_.sum(length, [=](int i) { return (own[i * stride] - mean) * (own[i * stride] - mean); });
+      sum += mean;
+      squares += mean * mean;
+    }
+    within /= 2.0 * chains * (length - 1);
+    const double between = (squares - sum * sum / (2 * chains)) / (2 * chains - 1);
+    if (team_.leads()) store_real(job_.outputs.r_hat, std::sqrt((length - 1.0) / length + between / within), point_);
+    team_.sync();
+  }
+
   // Returns k, and if that is finite leaves the smoothed ratios in `tail_`, greatest first.
   [[nodiscard]] INCERTA_HOST_DEVICE double smooth_tail(double range) const {
     sort_least_drops(range);

@@ -16,10 +16,11 @@ struct Smoothed {
 };
 
 // The published steps one by one, in extended precision, for values without ties.
-Smoothed plain_psis(std::vector<long double> logs) {
+Smoothed plain_psis(std::vector<long double> logs, double efficiency) {
   std::sort(logs.rbegin(), logs.rend());
   const Index draws = std::ssize(logs);
-  const auto n = static_cast<Index>(std::ceil(std::min(static_cast<double>(draws) / 5, 3 * std::sqrt(draws))));
+  const auto count = static_cast<double>(draws);
+  const auto n = static_cast<Index>(std::ceil(std::min(count / 5, 3 * std::sqrt(count / efficiency))));
   std::vector<long double> ratios(draws);
   for (Index i = 0; i < draws; ++i) ratios[i] = std::exp(logs.back() - logs[i]);
   const long double cutoff = ratios[draws - n - 1];
@@ -52,7 +53,8 @@ Smoothed plain_psis(std::vector<long double> logs) {
 
 TEST_P(LeaveOneOut, MatchesThePublishedStepsOnAnyShapeAndTail) {
   for_generated_cases([&] {
-    const Index draws = any_between(21, 300);
+    const Index draws = any_between(21, 400);
+    const double efficiency = any_between(0, 1) == 0 ? 1 : 0.7;
     const Index points = any_between(1, 140);
     std::vector<double> values =
         normals<double>(draws * points, any_seed(), 0.1 * static_cast<double>(any_between(1, 40)));
@@ -60,7 +62,8 @@ TEST_P(LeaveOneOut, MatchesThePublishedStepsOnAnyShapeAndTail) {
     const Array<double> scores(ctx, {points});
     const Array<double> shapes(ctx, {points});
     const Array<double, 2> weights(ctx, {draws, points});
-    const LooResult result = leave_one_out(ctx, put(values, {draws, points}), {scores, shapes, weights});
+    const LooResult result = leave_one_out(ctx, put(values, {draws, points}), {scores, shapes, weights},
+                                           {.relative_efficiency = efficiency});
     const std::vector<double> shares = get(weights);
     std::vector<double> want_scores;
     std::vector<double> want_shapes;
@@ -70,7 +73,7 @@ TEST_P(LeaveOneOut, MatchesThePublishedStepsOnAnyShapeAndTail) {
       long double density = 0;
       for (Index draw = 0; draw < draws; ++draw)
         density += shares[draw * points + point] * std::exp(column.emplace_back(values[draw * points + point]));
-      const Smoothed want = plain_psis(column);
+      const Smoothed want = plain_psis(column, efficiency);
       want_scores.push_back(want.log_predictive);
       want_shapes.push_back(want.k);
       reweighted.push_back(static_cast<double>(std::log(density)));
@@ -108,6 +111,17 @@ TEST_P(LeaveOneOut, ApproachesExactCrossValidation) {
   EXPECT_NEAR(result.standard_error(), std::sqrt((squares - sum * sum / points) * points / (points - 1)), 0.05);
   EXPECT_NEAR(result.effective_parameters, 1, 0.5);
   EXPECT_EQ(result.unreliable, 0);
+}
+
+// The halves of the chains have means 1, 3, 5 and 7, and each has variance 2.
+TEST_P(LeaveOneOut, GivesEachPointsSplitRHatInEitherOrderOfDraws) {
+  const Array<double> r_hat(ctx, {1});
+  for (const bool interleaved : {false, true}) {
+    const auto values =
+        interleaved ? std::vector<double>{0, 4, 2, 6, 2, 6, 4, 8} : std::vector<double>{0, 2, 2, 4, 4, 6, 6, 8};
+    leave_one_out(ctx, put(values, {8, 1}), {.r_hat = r_hat}, {.chains = 2, .interleaved = interleaved});
+    expect_close(get(r_hat), {std::sqrt(0.5 + 20.0 / 3 / 2)}, 1e-12);
+  }
 }
 
 TEST_P(LeaveOneOut, TiesAndTooFewDrawsGiveNoShapeButAFiniteScore) {
