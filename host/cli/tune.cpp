@@ -89,7 +89,8 @@ Exit run_tune(const TuneFlags& flags, CommonFlags common) {
   output.commit();
   report_tuning(run, result, options.prefer_small);
   run.summary["converged"] = model.converged;
-  if (!model.converged) run.notice("the last fit, to all rows, was still improving; more --max-steps may help");
+  if (!model.converged)
+    run.notice("the last fit, to all rows, has not converged; give its flags to `fit` with more --steps");
   run.finish();
   return model.converged ? Exit::success : Exit::not_converged;
 }

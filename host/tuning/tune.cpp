@@ -119,7 +119,6 @@ TuneResult tune_network(Context& ctx, const Input<2>& inputs, const Input<1>& ta
   result.candidates = std::move(trainer.candidates);
   const TunedCandidate& best = result.candidates[result.best];
   result.fit = fit_network(ctx, inputs, targets, best.spec, best.fit);
-  result.fit.converged = result.fit.converged || best.fit.steps < options.max_steps;
   return result;
 }
 

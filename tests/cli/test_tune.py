@@ -12,10 +12,11 @@ def test_the_model_is_the_one_that_its_flags_give_and_predict_reads_it(incerta, 
     common = ["data.csv", "--target", "y", "--backend", "cpu"]
     done = incerta.run("tune", *common, "--candidates", 3, "--max-steps", 16, "--small", "--json", "-o", "tuned")
     summary = json.loads(done.stdout)
-    assert done.returncode == (3 if "--steps 16 " in summary["best"]["flags"] else 0)
+    assert done.returncode == (0 if summary["converged"] else 3)
     assert summary["evolution"]["evolved"] and summary["random_search"]["random"]
     assert len({candidate["flags"] for candidate in summary["candidates"]}) == len(summary["candidates"])
     assert summary["best"] in [summary["candidates"][place] for place in summary["front"]]
-    incerta.run("fit", *common, *summary["best"]["flags"].split(), "-o", "fitted")
+    again = incerta.run("fit", *common, *summary["best"]["flags"].split(), "-o", "fitted")
+    assert again.returncode == done.returncode
     tuned, fitted = (incerta.run("predict", model, "data.csv", "-o", "-").stdout for model in ("tuned", "fitted"))
     assert (tuned, tuned.count("\n")) == (fitted, 31)
