@@ -47,7 +47,7 @@ class Patience {
 };
 
 /// Maximises values . x subject to x . weights <= capacities and 0 <= x <= limits.
-FractionalKnapsack relax(const Pieces& pieces, const std::vector<double>& limits);
+FractionalKnapsack relax(const Pieces& pieces, const std::vector<double>& limits, Index steps_per_capacity = 1000);
 
 /// For one capacity. Says whether it proved its packing the best. If it has a rival to give way to, it gives up sooner.
 bool pack_exactly(const Pieces& pieces, bool has_rival, Patience& patience, Packing& best);

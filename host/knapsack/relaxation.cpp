@@ -34,12 +34,14 @@ class Tableau {
     std::copy(pieces.values.begin(), pieces.values.end(), &at(rows_, 0));
   }
 
-  FractionalKnapsack solve() {
-    for (Index step = 0; step < 1000 * rows_ && relieve(); ++step) {
+  FractionalKnapsack solve(Index steps_per_capacity) {
+    for (Index step = 0; step < steps_per_capacity * rows_ && relieve(); ++step) {
     }
     FractionalKnapsack result{amounts_, 0, {}};
     for (Index row = 0; row < rows_; ++row) {
-      result.amounts[basis_[row]] = std::clamp(basic_amount(row).first, 0.0, limits_[basis_[row]]);
+      const auto [amount, error] = basic_amount(row);
+      result.amounts[basis_[row]] = std::clamp(amount, 0.0, limits_[basis_[row]]);
+      result.optimal = result.optimal && std::fabs(amount - result.amounts[basis_[row]]) <= 1e-9 + 1000 * error;
       result.prices.push_back(std::max(0.0, -at(rows_, pieces_ + row)) / units_[row]);
     }
     result.amounts.resize(pieces_);
@@ -114,8 +116,8 @@ class Tableau {
 
 }  // namespace
 
-FractionalKnapsack relax(const Pieces& pieces, const std::vector<double>& limits) {
-  FractionalKnapsack result = Tableau(pieces, limits).solve();
+FractionalKnapsack relax(const Pieces& pieces, const std::vector<double>& limits, Index steps_per_capacity) {
+  FractionalKnapsack result = Tableau(pieces, limits).solve(steps_per_capacity);
   for (Index j = 0; j < pieces.size(); ++j) result.value += result.amounts[j] * static_cast<double>(pieces.values[j]);
   return result;
 }

@@ -74,6 +74,8 @@ struct FractionalKnapsack {
   double value = 0;
   /// [capacities]: what a further unit of each would be worth.
   std::vector<double> prices;
+  /// False if the simplex method stopped short. The amounts may then overfill a capacity.
+  bool optimal = true;
 };
 
 /// Items may be cut. For one capacity that is the greedy rule, by value over weight, and for more a linear program.

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "host/knapsack/pieces.hpp"
 #include "tests/support/every_target.hpp"
 #include "tests/support/property.hpp"
 
@@ -97,7 +98,8 @@ TEST_P(Knapsacks, FractionalAnswersHaveTheirCertificate) {
   for_generated_cases([&] {
     const Index items = any_between(1, 60);
     const Knapsack knapsack = any_knapsack(items, any_between(1, 8), 3);
-    const auto [amounts, value, prices] = solve_fractional(knapsack);
+    const auto [amounts, value, prices, optimal] = solve_fractional(knapsack);
+    EXPECT_TRUE(optimal);
     std::vector<double> profits = as_doubles(knapsack.values);
     double dual = 0;
     for (std::size_t k = 0; k < prices.size(); ++k) {
@@ -111,6 +113,14 @@ TEST_P(Knapsacks, FractionalAnswersHaveTheirCertificate) {
       dual += std::max(0.0, profits[item]) * static_cast<double>(std::min<Index>(knapsack.counts[item], 1000));
     EXPECT_NEAR(value, dual, 1e-8 * (1 + dual + static_cast<double>(std::abs(std::ranges::max(knapsack.values)))));
   });
+}
+
+TEST(Simplex, SaysWhenItStopsShort) {
+  const Pieces pieces{.values = {3, 2}, .weights = {2, 1, 1, 2}, .capacities = {2, 2}};
+  const FractionalKnapsack finished = relax(pieces, {1, 1});
+  EXPECT_TRUE(finished.optimal);
+  EXPECT_NEAR(finished.value, 10.0 / 3, 1e-12);
+  EXPECT_FALSE(relax(pieces, {1, 1}, 0).optimal);
 }
 
 TEST_P(Knapsacks, AStoppedSearchIsNotCalledOptimalAndBadItemsAreNamed) {
