@@ -65,6 +65,14 @@ class FclReader {
     return key;
   }
   void expect_assignment() { tokens_.expect(":"), tokens_.expect("="); }
+  std::optional<Norm> norm_setting(Joins joins) {
+    const Token& word = setting();
+    return lowered(word.text) == "none" ? std::nullopt : std::optional(norm_named(word, joins));
+  }
+  void require_enabled() {
+    if (const Token& word = setting(); lowered(word.text) != "true")
+      refuse_rules(word.line, "a block that is not enabled is not supported");
+  }
   const Token& setting() {
     tokens_.expect(":");
     return tokens_.name("a method");
@@ -114,8 +122,11 @@ class FclReader {
   void read_fuzzify() {
     const Token& name = tokens_.name("an input");
     FuzzyVariable& input = model_.inputs[known_place(name.text, inputs_, name.line, "in VAR_INPUT")];
-    for (std::string key; !(key = next_key({"TERM", "RANGE", "END_FUZZIFY"})).empty(); tokens_.accept(";"))
-      key == "TERM" ? read_term(input, false) : read_range(input);
+    for (std::string key; !(key = next_key({"TERM", "RANGE", "ENABLED", "END_FUZZIFY"})).empty(); tokens_.accept(";")) {
+      if (key == "TERM") read_term(input, false);
+      if (key == "RANGE") read_range(input);
+      if (key == "ENABLED") require_enabled();
+    }
   }
 
   void read_defuzzify() {
@@ -123,33 +134,38 @@ class FclReader {
     const Index place = known_place(name.text, outputs_, name.line, "in VAR_OUTPUT");
     FuzzyOutput& output = model_.outputs[place];
     bool has_method = false;
-    for (std::string key; !(key = next_key({"TERM", "RANGE", "METHOD", "ACCU", "DEFAULT", "END_DEFUZZIFY"})).empty();
+    for (std::string key;
+         !(key = next_key({"TERM", "RANGE", "METHOD", "ACCU", "DEFAULT", "LOCK", "ENABLED", "END_DEFUZZIFY"})).empty();
          tokens_.accept(";")) {
       if (key == "TERM") read_term(output.variable, true);
       if (key == "RANGE") read_range(output.variable);
       if (key == "METHOD") output.defuzzifier = defuzzifier_named(setting()), has_method = true;
-      if (key == "ACCU") accumulations_[place] = norm_named(setting(), Joins::either);
+      if (key == "ACCU") accumulations_[place] = norm_setting(Joins::either);
+      if (key == "ENABLED") require_enabled();
+      while (key == "LOCK" && (tokens_.accept(":") || tokens_.accept("|")))
+        (keyword({"PREVIOUS", "VALID", "RANGE"}) == "RANGE" ? output.variable.clamped : output.holds_last) = true;
       if (key != "DEFAULT") continue;
       expect_assignment();
       if (!tokens_.at({"nc"})) output.fallback = tokens_.number("a number or NC");
       tokens_.accept("|");
-      output.holds_last = tokens_.accept("nc");
+      if (tokens_.accept("nc")) output.holds_last = true;
     }
     if (!has_method) refuse_rules(name.line, in_quotes(name.text) + " needs a METHOD");
   }
 
   void read_rule_block() {
-    const std::vector<std::string> keys{"AND", "OR", "ACT", "ACCU", "RULE", "END_RULEBLOCK"};
+    const std::vector<std::string> keys{"AND", "OR", "ACT", "ACCU", "ENABLED", "RULE", "END_RULEBLOCK"};
     if (!place_of(tokens_.peek().text, keys)) tokens_.take();
     RuleBlock& block = model_.blocks.emplace_back(RuleBlock{.rules = {}, .hedges_degree = true});
     std::optional<Norm>& accumulation = block_accumulations_.emplace_back();
     std::optional<Norm> both;
     std::optional<Norm> either;
     for (std::string key; !(key = next_key(keys)).empty(); tokens_.accept(";")) {
-      if (key == "AND") both = norm_named(setting(), Joins::both);
-      if (key == "OR") either = norm_named(setting(), Joins::either);
-      if (key == "ACT") block.implication = norm_named(setting(), Joins::both);
-      if (key == "ACCU") accumulation = norm_named(setting(), Joins::either);
+      if (key == "AND") both = norm_setting(Joins::both);
+      if (key == "OR") either = norm_setting(Joins::either);
+      if (key == "ACT") block.implication = norm_setting(Joins::both).value_or(Norm::minimum);
+      if (key == "ACCU") accumulation = norm_setting(Joins::either);
+      if (key == "ENABLED") require_enabled();
       if (key != "RULE") continue;
       tokens_.name("the rule's number"), tokens_.expect(":");
       FuzzyRule& rule = block.rules.emplace_back(FuzzyRule{"", tokens_.peek().line});
@@ -165,6 +181,10 @@ class FclReader {
       if (!both && either == disjunction) both = conjunction;
     }
     block.conjunction = both.value_or(Norm::minimum), block.disjunction = either.value_or(Norm::maximum);
+  }
+
+  [[nodiscard]] bool is_weighted(std::size_t output) const {
+    return model_.outputs[output].defuzzifier >= Defuzzifier::weighted_average;
   }
 
   // A block's accumulation belongs to the outputs that its rules conclude.
@@ -185,7 +205,8 @@ class FclReader {
       }
     }
     for (std::size_t output = 0; output < outputs_.size(); ++output)
-      model_.outputs[output].aggregation = accumulations_[output].value_or(Norm::maximum);
+      model_.outputs[output].aggregation =
+          accumulations_[output].value_or(is_weighted(output) ? Norm::sum : Norm::maximum);
   }
 
   Tokens tokens_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "host/rules/arithmetic.hpp"
+
 namespace incerta {
 namespace {
 
@@ -56,7 +58,7 @@ Defuzzifier defuzzifier_named(const Token& word) {
   return static_cast<Defuzzifier>(
       entry_named(word,
                   {"Centroid cog", "Bisector coa", "MeanOfMaximum mom mm", "SmallestOfMaximum som lm",
-                   "LargestOfMaximum lom rm", "WeightedAverage wtaver", "WeightedSum wtsum", "cogs"},
+                   "LargestOfMaximum lom rm", "WeightedAverage wtaver", "WeightedSum wtsum cogss", "cogs"},
                   "defuzzifier"));
 }
 
@@ -67,16 +69,16 @@ Term term_named(std::string name, const Token& curve, std::vector<double> number
                                       : static_cast<Curve>(entry_named(curve,
                                                                        {"Triangle trimf trian",
                                                                         "Trapezoid trapmf trape",
-                                                                        "Rectangle",
-                                                                        "Ramp linsmf",
-                                                                        "Binary",
-                                                                        "Discrete",
+                                                                        "Rectangle rectmf",
+                                                                        "Ramp linsmf rampmf",
+                                                                        "Binary binarymf",
+                                                                        "Discrete discretemf",
                                                                         "Gaussian gauss",
                                                                         "GaussianProduct gauss2",
                                                                         "Bell",
-                                                                        "Cosine",
-                                                                        "Spike",
-                                                                        "Concave",
+                                                                        "Cosine cosinemf",
+                                                                        "Spike spikemf",
+                                                                        "Concave concavemf",
                                                                         "Sigmoid",
                                                                         "SigmoidDifference",
                                                                         "SigmoidProduct",
@@ -89,7 +91,7 @@ Term term_named(std::string name, const Token& curve, std::vector<double> number
                                                                        "shape of term"))};
   term.line = curve.line;
   // MATLAB has no heights, and its old versions pad with zeros.
-  const bool is_matlab = lowered(curve.text).ends_with("mf");
+  const bool is_matlab = lowered(curve.text).ends_with("mf") && term.curve != Curve::points;
   while (is_matlab && std::ssize(numbers) > parameters_of(term.curve) && numbers.back() == 0) numbers.pop_back();
   const bool has_height =
       term.curve == Curve::points
@@ -100,6 +102,11 @@ Term term_named(std::string name, const Token& curve, std::vector<double> number
   for (std::size_t i = 0; is_alias && alias->order.size() == numbers.size() && i < numbers.size(); ++i)
     term.parameters[i] = numbers[alias->order[i] - '0'];
   return term;
+}
+
+double constant_in(const std::string& text, Index line) {
+  if (const std::optional<double> number = number_in(text)) return *number;
+  return value_of_formula({.name = text, .formula = text, .line = line}, {}, {}).number;
 }
 
 std::vector<double> take_numbers(Tokens& tokens) {

@@ -20,6 +20,9 @@ Defuzzifier defuzzifier_named(const Token& word);
 /// From a curve's name in any format, and the numbers in that format's order. One more is a height.
 Term term_named(std::string name, const Token& curve, std::vector<double> numbers);
 
+/// A number, or arithmetic on numbers such as -pi/4.
+double constant_in(const std::string& text, Index line);
+
 /// All the tokens that are left, or until one that is no number.
 std::vector<double> take_numbers(Tokens& tokens);
 

@@ -47,9 +47,23 @@ std::vector<ParsedRule> parsed_rules(const FuzzyModel& model) {
   return rules;
 }
 
-// Fuzzify, infer, defuzzify.
+// The outputs that hold their last value, and that a later output's formula may read.
+std::vector<Index> held_and_read(const FuzzyModel& model) {
+  std::vector<Index> found;
+  for (auto output = model.outputs.begin(); output != model.outputs.end(); ++output) {
+    const auto names_it = [name = lowered(output->variable.name)](const Term& term) {
+      return lowered(term.formula).find(name) != std::string::npos;
+    };
+    const auto reads_it = [&](const FuzzyOutput& later) { return std::ranges::any_of(later.variable.terms, names_it); };
+    if (output->holds_last && std::any_of(output + 1, model.outputs.end(), reads_it))
+      found.push_back(output - model.outputs.begin());
+  }
+  return found;
+}
+
+// Fuzzify, infer, defuzzify. `held` has what a formula sees of each output if no rule fires for it.
 std::vector<Value> infer(const FuzzyModel& model, const std::vector<ParsedRule>& rules, const std::vector<Value>& row,
-                         Explanation& why) {
+                         const std::vector<Value>& held, Explanation& why) {
   Scope scope{{}, {}, std::ssize(row)};
   for (const FuzzyVariable& input : model.inputs) {
     const Value& x = row[scope.values.size()];
@@ -84,26 +98,37 @@ std::vector<Value> infer(const FuzzyModel& model, const std::vector<ParsedRule>&
     }
   }
 
-  for (const Conclusion& conclusion : conclusions) {
-    scope.values.push_back(conclusion.crisp(scope, why.results.emplace_back()));
+  std::vector<Value> results;
+  for (std::size_t output = 0; output < conclusions.size(); ++output) {
+    const Value& result = results.emplace_back(conclusions[output].crisp(scope, why.results.emplace_back()));
+    scope.values.push_back(model.outputs[output].holds_last ? where_above(result, -infinity, result, held[output])
+                                                            : result);
     scope.names.push_back(why.results.back().name);
   }
-  return {scope.values.begin() + scope.inputs, scope.values.end()};
+  return results;
 }
 
+// After the inputs come two columns for each of `held_and_read`: whether it has a value, and that value.
 RuleProgram compiled(Context& ctx, const FuzzyModel& model, const std::vector<ParsedRule>& rules) {
   Tape tape;
   std::vector<Value> row(model.inputs.size());
   for (Index column = 0; column < std::ssize(row); ++column)
     row[column] = tape.load(column, -greatest_table_value, greatest_table_value);
+  Index columns = std::ssize(row);
+  std::vector<Value> held(model.outputs.size(), not_a_number);
+  for (const Index output : held_and_read(model)) {
+    const Value is_known = tape.load(columns++, 0, 1);
+    held[output] = where_above(is_known, 0, tape.load(columns++, -infinity, infinity), not_a_number);
+  }
   Explanation unused;
   Index column = 0;
-  for (const Value& result : infer(model, rules, row, unused)) tape.store(column++, result);
-  return {ctx, tape, std::ssize(row), column, Fault::bad_table_value};
+  for (const Value& result : infer(model, rules, row, held, unused)) tape.store(column++, result);
+  return {ctx, tape, columns, column, Fault::bad_table_value};
 }
 
 // Each row depends on the one before, so this runs on the host.
 void hold_last(Context& ctx, const Output<2>& results, Index column, double& last) {
+  if (results.shape[0] == 0) return;
   const Output<2> own = results.slice(1, column, 1);
   const OnHost on_host = OnHost::reals(ctx, {own.data, own.type, own});
   std::vector<double> values(own.shape[0]);
@@ -123,6 +148,28 @@ struct FuzzySystem::Parts {
   FuzzyModel model;
   std::vector<ParsedRule> rules;
   RuleProgram program;
+  std::vector<Index> held_outputs = held_and_read(model);
+
+  // The program's further columns. Each of those outputs takes a pass, since it may read the one before.
+  Array<double, 2> held_columns(Context& ctx, const Input<2>& rows, const std::vector<double>& start) const {
+    if (held_outputs.empty()) return {};
+    const Shape<2> shape{rows.shape[0], 2 * std::ssize(held_outputs)};
+    std::vector<double> columns(shape[0] * shape[1]);
+    const Array<double, 2> results(ctx, {shape[0], std::ssize(start)});
+    for (Index place = 0; place < std::ssize(held_outputs); ++place) {
+      const Index output = held_outputs[place];
+      program.run(ctx, rows, results, upload(ctx, view(columns, {shape[0], shape[1]})));
+      double last = start[output];
+      hold_last(ctx, results, output, last);
+      const std::vector<double> values = download(ctx, results);
+      for (Index row = 0; row < shape[0]; ++row) {
+        const double value = values[row * std::ssize(start) + output];
+        columns[row * shape[1] + 2 * place] = std::isnan(value) ? 0 : 1;
+        columns[row * shape[1] + 2 * place + 1] = std::isnan(value) ? 0 : value;
+      }
+    }
+    return upload(ctx, view(columns, {shape[0], shape[1]}));
+  }
 };
 
 FuzzySystem::FuzzySystem(Context& ctx, FuzzyModel model) : parts_(std::make_shared<Parts>(ctx, std::move(model))) {}
@@ -134,20 +181,21 @@ void FuzzySystem::evaluate(Context& ctx, const Input<2>& rows, const Output<2>& 
   const std::vector<FuzzyOutput>& outputs = model().outputs;
   require(held == nullptr || held->empty() || held->size() == outputs.size(),
           "`held` must be empty, or have a value for each output");
-  parts_->program.run(ctx, rows, results);
+  std::vector<double> fresh;
+  std::vector<double>& last = held != nullptr ? *held : fresh;
+  while (last.size() < outputs.size()) last.push_back(outputs[last.size()].fallback);
+  parts_->program.run(ctx, rows, results, parts_->held_columns(ctx, rows, last));
   for (Index column = 0; column < std::ssize(outputs); ++column) {
-    double fresh = outputs[column].fallback;
-    if (held != nullptr && std::ssize(*held) == column) held->push_back(fresh);
-    if (outputs[column].holds_last && rows.shape[0] > 0)
-      hold_last(ctx, results, column, held != nullptr ? (*held)[column] : fresh);
+    if (outputs[column].holds_last) hold_last(ctx, results, column, last[column]);
   }
 }
 
-Explanation FuzzySystem::explain(const std::vector<double>& row) const {
+Explanation FuzzySystem::explain(const std::vector<double>& row, std::vector<double> held) const {
   require(row.size() == model().inputs.size(), "the row must have a value for each input");
   for (const double value : row) require_between("an input", value, -greatest_table_value, greatest_table_value);
+  while (held.size() < model().outputs.size()) held.push_back(model().outputs[held.size()].fallback);
   Explanation why;
-  infer(model(), parts_->rules, {row.begin(), row.end()}, why);
+  infer(model(), parts_->rules, {row.begin(), row.end()}, {held.begin(), held.end()}, why);
   return why;
 }
 

@@ -95,8 +95,8 @@ class INCERTA_API FuzzySystem {
   void evaluate(Context& ctx, const Input<2>& rows, const Output<2>& results,
                 std::vector<double>* held = nullptr) const;
 
-  /// For one row [inputs], on the host.
-  [[nodiscard]] Explanation explain(const std::vector<double>& row) const;
+  /// For one row [inputs], on the host. `held` is as `evaluate` left it.
+  [[nodiscard]] Explanation explain(const std::vector<double>& row, std::vector<double> held = {}) const;
 
  private:
   struct INCERTA_PRIVATE Parts;
