@@ -4,7 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 build_packages=(ccache cmake g++ libcli11-dev libeigen3-dev libfmt-dev libhwy-dev libmuparser-dev libsqlite3-dev
-  libxxhash-dev libzstd-dev ninja-build nlohmann-json3-dev pkg-config robin-map-dev zlib1g-dev
+  libutf8proc-dev libxxhash-dev libzstd-dev ninja-build nlohmann-json3-dev pkg-config robin-map-dev zlib1g-dev
   libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
 
 # Installs those of the named Debian packages that are missing. Where it cannot, it lists them and fails.

@@ -112,6 +112,12 @@ if(NOT INCERTA_BUILD_TOOLS)
   return()
 endif()
 
+add_executable(incerta-io-tests io/layout_test.cpp io/round_trip_test.cpp io/values_test.cpp)
+target_link_libraries(incerta-io-tests PRIVATE incerta_io GTest::gmock_main)
+target_compile_options(incerta-io-tests PRIVATE -O0)
+incerta_batch_sources(incerta-io-tests)
+add_gtest(Readers incerta-io-tests *)
+
 add_pytest(CommandLine cli 50 INCERTA=$<TARGET_FILE:incerta_cli> $<$<BOOL:${INCERTA_SANITIZE}>:INCERTA_SANITIZED=1>)
 if(NOT INCERTA_SANITIZE)
   add_pytest(Package package 100)

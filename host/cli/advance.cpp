@@ -16,10 +16,10 @@ struct AdvanceFlags {
   std::string initial_sets;
 };
 
-std::vector<io::NodeWeights> starts_of(const AdvanceFlags& flags, const ChainInput& input) {
+std::vector<io::NodeWeights> starts_of(Run& run, const AdvanceFlags& flags, const ChainInput& input) {
   if (flags.from.empty()) {
     return io::read_node_weights(flags.initial + flags.initial_sets, input.states(), !flags.initial_sets.empty(),
-                                 "a state");
+                                 "a state", run.reading().secondary());
   }
   std::vector<io::NodeWeights> starts;
   for (const std::int32_t state : input.states_in(flags.from, "--from"))
@@ -60,7 +60,7 @@ Exit run_advance(const AdvanceFlags& flags, const CommonFlags& common) {
   if (flags.steps < 0) io::refuse("--steps", "cannot be negative");
   Run run(common);
   ChainInput input(run, flags.chain);
-  std::vector<io::NodeWeights> starts = starts_of(flags, input);
+  std::vector<io::NodeWeights> starts = starts_of(run, flags, input);
   if (!flags.initial.empty()) starts[0].name = "initial";
   const Shape<2> shape{std::ssize(starts), input.states().size()};
   std::vector<double> values(shape[0] * shape[1]);

@@ -28,8 +28,7 @@ struct Design {
 Design read_design(Run& run, const AverageFlags& flags) {
   const io::DataTable table = flags.table.open(run, flags.target);
   const Index column = table.column(flags.target, "--target");
-  const io::CodedColumn target =
-      io::code_column(table, column, io::describe_numbers(table, column, io::Missing::drop), true);
+  const io::CodedColumn target = io::code_column(table, column, io::describe_numbers(table, column, io::Missing::drop));
   Predictors predictors = choose_predictors(run, table, flags.table, column, TextColumns::become_categories);
   const std::vector<Index> rows = usable_rows(run, table, predictors, &target, flags.table.missing.value());
   for (std::size_t i = 0; i < predictors.variables.size(); ++i) {

@@ -25,14 +25,13 @@ struct CalibrateFlags {
   std::string plot;
 
   /// The draws that `-o` is written for.
-  [[nodiscard]] DrawFiles files_to_mend(const DrawFiles& judged) const {
-    if (fresh.empty()) return DrawFiles::open_one(path, draws, true);
+  [[nodiscard]] DrawFiles files_to_mend(Run& run, const DrawFiles& judged) const {
+    if (fresh.empty()) return DrawFiles::open_one(run, path, draws, true);
     DrawFlags own = draws;
     if (judged.has_noise() == fresh_noise.empty()) throw UsageError("--apply-noise goes with --apply, for numbers");
     (draws.log_variances.empty() ? own.variances : own.log_variances) = fresh_noise;
-    DrawFiles files = DrawFiles::open_one(fresh, own, true);
-    if (files.classes() != judged.classes())
-      io::refuse(fresh, "has {} classes, but {} has {}", files.classes(), path, judged.classes());
+    DrawFiles files = DrawFiles::open_one(run, fresh, own, true);
+    judged.require_same_classes(files);
     return files;
   }
 };
@@ -79,7 +78,7 @@ Reliability calibrate_classes(Run& run, const CalibrateFlags& flags, DrawFiles& 
   if (flags.labels.empty()) throw UsageError("give each point's true class, with --labels");
   Context& ctx = run.context();
   const Index classes = files.classes();
-  const std::vector<Index> truth = read_labels(flags.labels, files);
+  const std::vector<Index> truth = read_labels(run, flags.labels, files);
   const auto labels = on_device(ctx, truth);
   if (16.0 * static_cast<double>(files.points() * classes) > available_host_memory())
     io::refuse(files.path(), "its mean probabilities do not fit in memory; calibrate on fewer points");
@@ -114,7 +113,7 @@ Reliability calibrate_classes(Run& run, const CalibrateFlags& flags, DrawFiles& 
   run.say("Conformal sets for {:g}% take each class of probability {:.4g} or more: {:.3g} on average",
           100 * flags.coverage, threshold, set_size);
   summarize_risk(run, "Error rate", *on_device(ctx, doubts), misses);
-  if (run.table() != nullptr) write_sets(run, *run.table(), flags.files_to_mend(files), temperature, threshold);
+  if (run.table() != nullptr) write_sets(run, *run.table(), flags.files_to_mend(run, files), temperature, threshold);
   return Reliability(before);
 }
 
@@ -136,7 +135,8 @@ void write_intervals(Run& run, io::TableWriter& table, DrawFiles files, double s
 Reliability calibrate_numbers(Run& run, const CalibrateFlags& flags, DrawFiles& files) {
   if (flags.targets.empty()) throw UsageError("give each point's true value, with --targets");
   Context& ctx = run.context();
-  const std::vector<double> truth = io::read_column(flags.targets, files.points(), "target", "point", io::Signs::any);
+  const std::vector<double> truth =
+      io::read_column(flags.targets, files.points(), "target", "point", run.reading(), io::Signs::any);
   const auto targets = on_device(ctx, truth);
   const Array<double> mean(ctx, {files.points()});
   const Array<double> variance(ctx, {files.points()});
@@ -166,7 +166,7 @@ Reliability calibrate_numbers(Run& run, const CalibrateFlags& flags, DrawFiles& 
   run.say("With variances times {:.4g}: {}", scale, summarize_scores(run.summary["scaled"], measured(scale)));
   run.summary["conformal"] = {{"coverage", flags.coverage}, {"reach", reach}};
   run.say("Conformal intervals for {:g}% reach {:.4g} standard deviations to each side", 100 * flags.coverage, reach);
-  if (run.table() != nullptr) write_intervals(run, *run.table(), flags.files_to_mend(files), scale, reach);
+  if (run.table() != nullptr) write_intervals(run, *run.table(), flags.files_to_mend(run, files), scale, reach);
   return Reliability(before);
 }
 
@@ -177,7 +177,7 @@ Exit run_calibrate(const CalibrateFlags& flags, const CommonFlags& common) {
   Run run(common);
   std::optional<io::OutputFile> plot;
   if (!flags.plot.empty()) plot.emplace(flags.plot);
-  DrawFiles files = DrawFiles::open_one(flags.path, flags.draws, true);
+  DrawFiles files = DrawFiles::open_one(run, flags.path, flags.draws, true);
   run.summary = {{"draws", files.draws()}, {"points", files.points()}};
   run.say("Calibration at {} points, from {} draws, on {}", files.points(), files.draws(), run.context().description());
   if (static_cast<double>(files.points() + 1) * (1 - flags.coverage) < 1 - 1e-12)
@@ -196,7 +196,7 @@ Command calibrate_command() {
   const auto flags = std::make_shared<CalibrateFlags>();
   const std::vector<Flag> own{
       {"DRAWS", InputPath{&flags->path}, ".npy at held-out points: [draws, points, classes], or means [draws, points]"},
-      {"--labels", InputPath{&flags->labels}, "Each point's true class, from 0"},
+      {"--labels", InputPath{&flags->labels}, "Each point's true class, by name or from 0"},
       {"--targets", InputPath{&flags->targets}, "Each point's true value", "--labels"},
       {"--bins", &flags->bins, "Bins for the ECE and the diagram (default 15)", "", "--labels"},
       {"--coverage", &flags->coverage, "Of conformal sets or intervals (default 0.9)"},

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "host/cli/influence.hpp"
-#include "host/io/cell_values.hpp"
+#include "host/io/values.hpp"
 
 namespace incerta::cli {
 namespace {
@@ -13,7 +13,7 @@ std::vector<double> targets_of(const io::DataTable& table, const io::Variable& t
                                io::Missing missing) {
   const std::optional<Index> column = table.find(target.name);
   if (!column) return {};
-  const io::CodedColumn coded = io::code_column(table, *column, target, true);
+  const io::CodedColumn coded = io::code_column(table, *column, target);
   std::vector<double> targets;
   for (const Index row : rows) {
     const std::string_view cell = table.cell(row, *column);
@@ -34,28 +34,27 @@ void mark_novel(Run& run, const io::DataTable& table, const Predictors& predicto
   std::vector<bool> said(table.columns());
   for (std::size_t i = 0; i < predictors.variables.size(); ++i) {
     const io::Variable& variable = predictors.variables[i];
-    if (variable.has_others || variable.marks_gaps) continue;
     const io::CodedColumn& column = predictors.columns[i];
     for (Index point = 0; point < cases.size(); ++point) {
       const double code = column.codes[cases.rows[point]];
-      if (variable.levels.empty() ? !std::isnan(code) : !(code < 0)) continue;
+      if (!io::is_novel(variable, table.cell(cases.rows[point], column.column), code)) continue;
       cases.novel[point] = true;
       if (said[column.column]) continue;
       said[column.column] = true;
       run.notice(fmt::format("{}: {} is a {} that training never saw, so such rows are marked as outside",
                              table.place(cases.rows[point], column.column),
                              io::shown(table.cell(cases.rows[point], column.column)),
-                             variable.levels.empty() ? "gap of a kind" : "category"));
+                             std::isnan(code) ? "gap of a kind" : "category"));
     }
   }
 }
 
 }  // namespace
 
-Models read_models(const std::vector<std::string>& paths) {
+Models read_models(Run& run, const std::vector<std::string>& paths) {
   Models models;
   for (const std::string& path : paths) {
-    const io::Variable& target = models.emplace_back(io::read_model_file(path)).target;
+    const io::Variable& target = models.emplace_back(io::read_model_file(path, run.reading().format.encoding)).target;
     const io::Variable& first = models[0].target;
     if (io::folded(target.name) != io::folded(first.name))
       io::refuse(path, "predicts {}, but {} predicts {}", io::shown(target.name), paths[0], io::shown(first.name));
@@ -86,13 +85,13 @@ Cases Cases::only(const std::vector<Index>& points) const {
 
 Cases Cases::thinned(Index count) const { return only(spread_sample(size(), count)); }
 
-io::DataTable open_cases(Run& run, const std::string& path, const HeaderFlags& header, const Models& models) {
+io::DataTable open_cases(Run& run, const std::string& path, const Models& models) {
   std::vector<std::string> wanted{models[0].target.name};
   for (const io::StoredModel& model : models) {
     for (const io::Variable& predictor : model.predictors) wanted.push_back(predictor.name);
   }
   run.enter(Phase::read);
-  return {path, wanted, header.value(), run.reading()};
+  return {path, wanted, run.reading()};
 }
 
 Cases read_cases(Run& run, const io::DataTable& table, const Models& models, io::Missing missing, Targets targets) {
@@ -107,7 +106,7 @@ Cases read_cases(Run& run, const io::DataTable& table, const Models& models, io:
   const io::Variable& target = models[0].target;
   std::optional<io::CodedColumn> needed;
   if (targets == Targets::required) {
-    needed = io::code_column(table, table.column(target.name, "the model's target"), target, true);
+    needed = io::code_column(table, table.column(target.name, "the model's target"), target);
     if (!target.levels.empty() && missing != io::Missing::refuse) std::ranges::replace(needed->codes, -1, NAN);
   }
   Cases cases;

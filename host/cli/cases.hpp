@@ -14,7 +14,7 @@ namespace incerta::cli {
 using Models = std::vector<io::StoredModel>;
 
 /// Refuses models that do not predict the same thing.
-Models read_models(const std::vector<std::string>& paths);
+Models read_models(Run& run, const std::vector<std::string>& paths);
 /// Notes each one whose fit had not converged.
 void caution_unconverged(const Models& models, WeighedModels& set);
 
@@ -37,7 +37,7 @@ struct Cases {
   [[nodiscard]] Cases thinned(Index count) const;
 };
 
-io::DataTable open_cases(Run& run, const std::string& path, const HeaderFlags& header, const Models& models);
+io::DataTable open_cases(Run& run, const std::string& path, const Models& models);
 
 enum class Targets { ignored, where_known, required };
 Cases read_cases(Run& run, const io::DataTable& table, const Models& models, io::Missing missing, Targets targets);

@@ -11,11 +11,11 @@ Flag absorb_flag(ChainOptions& options) {
 }
 
 std::vector<Flag> ChainFlags::table() {
-  return joined({{{"CHAIN", InputPath{&path}, "A transition matrix: CSV, Matrix Market or .npy; - is standard input"},
-                  {"--normalize", &options.normalize, "Take counts, and divide each row by its sum"},
-                  absorb_flag(options),
-                  {"--lines", &as_lines, "The file has a line of \"from to probability\" for each entry"}},
-                 header.table()});
+  return {{"CHAIN", InputPath{&path}, "A transition matrix: CSV, Matrix Market or .npy; - is standard input"},
+          {"--normalize", &options.normalize, "Take counts, and divide each row by its sum"},
+          absorb_flag(options),
+          {"--lines", &as_lines, "The file has a line of \"from to probability\" for each entry"},
+          {"--text-ids", &text_ids, "Read the states in such lines as text, even if the first ones are numbers"}};
 }
 
 Chain with_state_names(const std::string& file, const io::NodeIds& states, const std::function<Chain()>& build) {
@@ -51,13 +51,13 @@ Index row_of_entry(const SparseRows& matrix, Index entry) {
 ChainInput::ChainInput(Run& run, const ChainFlags& flags)
     : run_(run),
       options_(flags.options),
-      file_(io::read_chain(flags.path, flags.header.value(), flags.as_lines, run.reading())) {
+      file_(io::read_chain(flags.path, flags.as_lines, flags.text_ids, run.reading())) {
   options_.states = states().size();
 }
 
 std::vector<std::int32_t> ChainInput::states_in(const std::string& list, std::string_view flag) const {
   if (const auto whole = states().find(list)) return {*whole};
-  io::Rows names(list, {',', true}, flag);
+  io::Rows names(list, {',', io::Comments::none}, flag);
   if (!names.next()) io::refuse(flag, "names no state");
   std::vector<std::int32_t> found;
   for (const std::string_view name : names.fields()) {

@@ -18,7 +18,7 @@ inline constexpr Index states_shown = 20;
 struct ChainFlags {
   std::string path;
   bool as_lines = false;
-  HeaderFlags header;
+  bool text_ids = false;
   ChainOptions options;
 
   std::vector<Flag> table();

@@ -84,7 +84,7 @@ Exit run_circuit(const CircuitFlags& flags, CommonFlags common) {
   if (!flags.save.empty()) saved.emplace(flags.save);
   Run run(common);
   run.enter(Phase::read);
-  const io::PlaFile file = io::read_pla(flags.path);
+  const io::PlaFile file = io::read_pla(flags.path, common.format);
   CircuitOptions options = circuit_options(flags, file.table);
   const Interruption interruption;
   options.progress = [&](double share) { return run.show_progress("searching", share), !Interruption::has_come(); };
@@ -123,7 +123,8 @@ Command circuit_command() {
            {"--seconds", &flags->options.seconds, "Stop after this long"},
            {"--evaluations", &flags->options.evaluations, "Stop after this many"},
            {"--seed", &flags->seed, "Without --seconds, the same seed gives the same circuit (default 0)"}},
-          [flags](const CommonFlags& common) { return run_circuit(*flags, common); }};
+          [flags](const CommonFlags& common) { return run_circuit(*flags, common); },
+          Reads::whole_text};
 }
 
 }  // namespace incerta::cli

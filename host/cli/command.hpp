@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "incerta/communicator.hpp"
+#include "host/io/reading.hpp"
 
 namespace incerta::cli {
 
@@ -34,6 +34,9 @@ struct CommonFlags {
   bool json = false;
   std::string output{};
   bool verbatim = false;
+  /// Whether an output goes there, so that the summary goes to standard error.
+  bool takes_stdout = false;
+  io::TextFormat format{};
 };
 
 /// The name of a file that the command reads. The output may not be the same file.
@@ -93,6 +96,9 @@ inline std::vector<Flag> joined(std::initializer_list<std::vector<Flag>> tables)
 /// What `-o` takes.
 enum class Writes { nothing, table, file };
 
+/// Which of the flags for text files a command takes: all, only `--encoding`, or none.
+enum class Reads { rows, whole_text, no_text };
+
 struct Command {
   std::string name;
   std::string help;
@@ -100,6 +106,7 @@ struct Command {
   std::vector<Flag> flags;
   /// It owns the values that the flags point to.
   std::function<Exit(const CommonFlags&)> run;
+  Reads reads = Reads::rows;
 };
 
 /// Thrown for a command line that the parser cannot tell is wrong.

@@ -14,7 +14,6 @@ struct CompareFlags {
   WeightingFlags weighting;
   std::string log_evidence;
   GapFlags missing;
-  HeaderFlags header;
 };
 
 struct Likelihoods : io::NpyFile {
@@ -27,21 +26,6 @@ struct Likelihoods : io::NpyFile {
     chains = shape()[0];
     interleaved = fortran_order();
     join_first_axes();
-  }
-
-  /// Judges some of the points in a tile.
-  [[nodiscard]] std::string unmixed(Context& ctx, const Input<2>& tile) const {
-    const Index length = tile.shape[0] / chains;
-    const Index count = std::min<Index>(tile.shape[1], 16);
-    if (length < 50) return {};
-    const Index draw = tile.strides[0];
-    const Shape<3> strides{interleaved ? draw : draw * length, interleaved ? draw * chains : draw,
-                           tile.shape[1] / count * tile.strides[1]};
-    const std::vector<Diagnosis> points =
-        diagnose(ctx, {tile.data, tile.type, {{chains, length, count}, strides, tile.device}});
-    if (4 * std::ranges::count_if(points, [](const Diagnosis& point) { return point.r_hat > 1.05; }) <= count)
-      return {};
-    return "its chains have not mixed (R-hat of its log likelihoods is above 1.05), so all its figures are in doubt";
   }
 };
 
@@ -66,6 +50,7 @@ Comparison compare_arrays(Run& run, const CompareFlags& flags) {
   std::vector<std::byte> buffer;
   for (const Likelihoods& file : open_likelihoods(flags.paths)) {
     Standing& standing = standings.emplace_back(Standing{flags.held_out});
+    standing.draws = {.chains = file.chains, .interleaved = file.interleaved};
     const Index draws = file.shape()[0];
     for_each_run(run, file.shape()[1], std::max<Index>(1, (Index{1} << 22) / draws), [&](Range points) {
       run.enter(Phase::read);
@@ -73,25 +58,35 @@ Comparison compare_arrays(Run& run, const CompareFlags& flags) {
       run.enter(Phase::compute);
       try {
         standing.add(ctx, *tile);
-        if (points.first == 0) standing.unmixed = file.unmixed(ctx, *tile);
       } catch (const Error& error) {
         io::refuse(file.path(), "{}", error.shifted("point", points.first).what());
       }
     });
   }
-  return compare_standings(run, std::move(standings), flags.paths, {}, flags.weighting);
+  Comparison result = compare_standings(run, std::move(standings), flags.paths, {}, flags.weighting);
+  for (std::size_t model = 0; model < flags.paths.size(); ++model) {
+    const Standing& standing = result.standings[model];
+    if (standing.has_mixed() && standing.stuck_points == 0) continue;
+    result.is_reliable = result.is_reliable && standing.has_mixed();
+    result.set.add_caution(
+        model, fmt::format("its chains have not mixed: R-hat is above 1.05 at {} of the points, and above 1.2 at {}",
+                           standing.unmixed_points, standing.stuck_points));
+  }
+  return result;
 }
 
 Comparison compare_fits(Run& run, const CompareFlags& flags, bool by_evidence) {
-  const Models models = read_models(flags.paths);
-  const Cases cases = read_cases(run, open_cases(run, flags.data, flags.header, models), models, flags.missing.value(),
-                                 Targets::required);
+  const Models models = read_models(run, flags.paths);
+  const Cases cases =
+      read_cases(run, open_cases(run, flags.data, models), models, flags.missing.value(), Targets::required);
   require_fair_trial(models, flags.paths, cases, flags.data, flags.held_out);
   std::vector<Standing> standings(models.size(), {flags.held_out});
   for (std::size_t i = 0; i < models.size(); ++i)
     standings[i].add(run, models[i].posterior, cases.inputs_of(i), cases.targets);
   Comparison result = compare_standings(run, std::move(standings), flags.paths, cases.rows, flags.weighting);
   caution_unconverged(models, result.set);
+  // On held-out rows, the draws are scored as the predictor that they are.
+  result.is_reliable = flags.held_out || std::ranges::all_of(models, &FitResult::converged);
   if (by_evidence) weigh_fits_by_evidence(run, models, cases, flags.weighting.seed, result);
   return result;
 }
@@ -155,10 +150,16 @@ Exit run_compare(const CompareFlags& flags, const CommonFlags& common) {
     if (flags.weighting.word.empty() || flags.weighting.value() == Weighting::bma)
       result.set.reweigh(weigh_by_evidence(flags.paths, evidence));
   }
+  // A heavy tail makes a model's score too high, which matters only if it has weight.
+  for (std::size_t model = 0; model < flags.paths.size() && result.set.weighting != Weighting::bma; ++model) {
+    if (result.set.weights[model] > 0.05 && result.standings[model].has_heavy_tails()) result.is_reliable = false;
+  }
   run.enter(Phase::write);
   show_comparison(run, result);
+  run.summary["reliable"] = result.is_reliable;
+  if (!result.is_reliable) run.notice("the weights are not reliable; each model's caution says why");
   run.finish();
-  return Exit::success;
+  return result.is_reliable ? Exit::success : Exit::not_converged;
 }
 
 }  // namespace
@@ -173,7 +174,7 @@ Command compare_command() {
       {"--log-evidence", &flags->log_evidence, "Log marginal likelihoods between commas, to weigh the models by bma"},
       flags->missing.flag()};
   return {"compare", "Score models by cross-validation, and weigh them", Writes::table,
-          joined({own, flags->weighting.table(), flags->header.table()}),
+          joined({own, flags->weighting.table()}),
           [flags](const CommonFlags& common) { return run_compare(*flags, common); }};
 }
 

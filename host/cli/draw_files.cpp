@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/cli/table_input.hpp"
 #include "host/io/column.hpp"
+#include "host/io/levels.hpp"
 #include "host/io/refuse.hpp"
 #include "kernels/core/element.hpp"
 
@@ -14,8 +16,8 @@ namespace {
 
 constexpr Index tile_values = Index{1} << 22;
 
-std::vector<double> read_draw_weights(const std::string& path, Index draws) {
-  std::vector<double> weights = io::read_column(path, draws, "weight", "draw");
+std::vector<double> read_draw_weights(const std::string& path, Index draws, const io::Reading& reading) {
+  std::vector<double> weights = io::read_column(path, draws, "weight", "draw", reading);
   const double greatest = std::ranges::max(weights);
   if (greatest == 0) io::refuse(path, "the weights sum to zero");
   for (double& weight : weights) weight /= greatest;
@@ -35,8 +37,10 @@ bool look_like_probabilities(const Input<3>& scores) {
 }  // namespace
 
 std::vector<Flag> DrawFlags::for_classes() {
-  return {{"--logits", &logits, "The draws hold logits"},
-          {"--probabilities", &probabilities, "The draws hold probabilities", "--logits"}};
+  return {
+      {"--logits", &logits, "The draws hold logits"},
+      {"--probabilities", &probabilities, "The draws hold probabilities", "--logits"},
+      {"--classes", RepeatedWord{&class_names}, "Their names in order, between commas (default: those in the file)"}};
 }
 
 std::vector<Flag> DrawFlags::for_numbers() {
@@ -48,7 +52,7 @@ Flag DrawFlags::for_weights() {
   return {"--draw-weights", InputPaths{&weights}, "A weight per draw: .npy, or text with one on each line"};
 }
 
-DrawFiles::DrawFiles(const std::string& path, const DrawFlags& flags, std::size_t model)
+DrawFiles::DrawFiles(Run& run, const std::string& path, const DrawFlags& flags, std::size_t model)
     : file_(path),
       scores_(flags.logits ? Scores::logits : Scores::probabilities),
       log_variances_(!flags.log_variances.empty()) {
@@ -62,10 +66,13 @@ DrawFiles::DrawFiles(const std::string& path, const DrawFlags& flags, std::size_
       io::refuse(noise.path(), "the shapes differ: it has {}, but {} has {}", noise.shape(), path, file_.shape());
     noise.require_reals(2, "[draws, points]");
   }
-  if (!flags.weights.empty()) weights_ = read_draw_weights(flags.weights[model], draws());
+  if (!flags.weights.empty()) weights_ = read_draw_weights(flags.weights[model], draws(), run.reading().secondary());
+  class_names_ = flags.class_names.empty() ? file_.class_names() : split_at_commas(flags.class_names);
+  if (!class_names_.empty() && std::ssize(class_names_) != classes())
+    io::refuse(path, "has {} classes, but {} names for them", classes(), class_names_.size());
 }
 
-std::vector<DrawFiles> DrawFiles::open(const std::vector<std::string>& paths, const DrawFlags& flags) {
+std::vector<DrawFiles> DrawFiles::open(Run& run, const std::vector<std::string>& paths, const DrawFlags& flags) {
   for (const auto& [name, given] : {std::pair{"--variance", &flags.variances},
                                     {"--log-variance", &flags.log_variances},
                                     {"--draw-weights", &flags.weights}}) {
@@ -75,17 +82,18 @@ std::vector<DrawFiles> DrawFiles::open(const std::vector<std::string>& paths, co
   const auto buffers = std::make_shared<std::array<std::vector<std::byte>, 2>>();
   std::vector<DrawFiles> models;
   for (const std::string& path : paths) {
-    DrawFiles& model = models.emplace_back(DrawFiles(path, flags, models.size()));
+    DrawFiles& model = models.emplace_back(DrawFiles(run, path, flags, models.size()));
     model.buffers_ = buffers;
     if (model.points() != models[0].points() || model.classes() != models[0].classes()) {
       io::refuse(path, "has shape {}, but {} has {}: models may differ only in their number of draws",
                  model.file_.shape(), paths[0], models[0].file_.shape());
     }
+    models[0].require_same_classes(model);
   }
   return models;
 }
 
-DrawFiles DrawFiles::open_one(const std::string& path, const DrawFlags& flags, bool needs_noise) {
+DrawFiles DrawFiles::open_one(Run& run, const std::string& path, const DrawFlags& flags, bool needs_noise) {
   const bool noisy = !flags.variances.empty() || !flags.log_variances.empty();
   if (flags.are_classes() && noisy) throw UsageError("classes have no variance");
   if (!flags.are_classes() && !noisy && (needs_noise || io::NpyFile(path).shape().size() == 3)) {
@@ -93,7 +101,19 @@ DrawFiles DrawFiles::open_one(const std::string& path, const DrawFlags& flags, b
         needs_noise ? "say what the draws hold: --logits, --probabilities, or means with --variance or --log-variance"
                     : "say what the draws hold: --logits or --probabilities");
   }
-  return std::move(open({path}, flags)[0]);
+  return std::move(open(run, {path}, flags)[0]);
+}
+
+void DrawFiles::require_same_classes(const DrawFiles& other) const {
+  if (other.classes() != classes())
+    io::refuse(other.path(), "has {} classes, but {} has {}", other.classes(), path(), classes());
+  if (class_names_.empty() || other.class_names_.empty()) return;
+  const io::LevelIndex index(class_names_);
+  for (Index place = 0; place < classes(); ++place) {
+    if (index.find(other.class_names_[place]) != place)
+      io::refuse(other.path(), "its class {} is {}, but that of {} is {}", place, io::shown(other.class_names_[place]),
+                 path(), io::shown(class_names_[place]));
+  }
 }
 
 // Tiles take all draws unless that makes the reads short. A point's results cost as much as 16 draws.
@@ -168,17 +188,9 @@ Input<2> as_matrix(const Input<3>& box) {
   return {box.data, box.type, {{box.shape[0], box.shape[1]}, {box.strides[0], box.strides[1]}, box.device}};
 }
 
-std::vector<Index> read_labels(const std::string& path, const DrawFiles& draws) {
-  std::vector<Index> labels;
-  if (path.empty()) return labels;
-  for (const double label : io::read_column(path, draws.points(), "label", "point")) {
-    if (label != std::floor(label) || label >= static_cast<double>(draws.classes())) {
-      io::refuse(path, "the label of point {} is {}, but the classes are 0 to {}", labels.size(), label,
-                 draws.classes() - 1);
-    }
-    labels.push_back(static_cast<Index>(label));
-  }
-  return labels;
+std::vector<Index> read_labels(Run& run, const std::string& path, const DrawFiles& draws) {
+  if (path.empty()) return {};
+  return io::read_labels(path, draws.points(), draws.classes(), draws.class_names(), run.reading());
 }
 
 }  // namespace incerta::cli

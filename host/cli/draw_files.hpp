@@ -21,6 +21,7 @@ struct DrawFlags {
   std::vector<std::string> variances;
   std::vector<std::string> log_variances;
   std::vector<std::string> weights;
+  std::vector<std::string> class_names;
 
   std::vector<Flag> for_classes();
   std::vector<Flag> for_numbers();
@@ -43,17 +44,21 @@ struct DrawTile {
 class DrawFiles {
  public:
   /// One for each path. Refuses models that are not of the same points and classes.
-  static std::vector<DrawFiles> open(const std::vector<std::string>& paths, const DrawFlags& flags);
+  static std::vector<DrawFiles> open(Run& run, const std::vector<std::string>& paths, const DrawFlags& flags);
   /// The same for a command that takes one model, of either kind.
-  static DrawFiles open_one(const std::string& path, const DrawFlags& flags, bool needs_noise);
+  static DrawFiles open_one(Run& run, const std::string& path, const DrawFlags& flags, bool needs_noise);
 
   [[nodiscard]] const std::string& path() const { return file_.path(); }
   [[nodiscard]] Index draws() const { return file_.shape()[0]; }
   [[nodiscard]] Index points() const { return file_.shape()[1]; }
   /// 1 for numbers.
   [[nodiscard]] Index classes() const { return file_.shape().size() > 2 ? file_.shape()[2] : 1; }
+  /// Those of `--classes`, or else those that travel in the file; or empty.
+  [[nodiscard]] const std::vector<std::string>& class_names() const { return class_names_; }
   [[nodiscard]] Scores scores() const { return scores_; }
   [[nodiscard]] bool has_noise() const { return noise_.has_value(); }
+
+  void require_same_classes(const DrawFiles& other) const;
 
   /// How many points to `reduce` at a time, and how many to read with all their draws.
   [[nodiscard]] Index points_to_reduce() const;
@@ -65,7 +70,7 @@ class DrawFiles {
   void reduce(Run& run, Range points, const VarianceOutputs& outputs);
 
  private:
-  DrawFiles(const std::string& path, const DrawFlags& flags, std::size_t model);
+  DrawFiles(Run& run, const std::string& path, const DrawFlags& flags, std::size_t model);
   [[nodiscard]] Index draws_at_once(Range points) const;
 
   io::NpyFile file_;
@@ -73,6 +78,7 @@ class DrawFiles {
   Scores scores_;
   bool log_variances_;
   std::vector<double> weights_;
+  std::vector<std::string> class_names_;
   /// The models of a set share them.
   std::shared_ptr<std::array<std::vector<std::byte>, 2>> buffers_;
 };
@@ -84,6 +90,6 @@ void for_each_run(Run& run, Index points, Index length, const std::function<void
 Input<2> as_matrix(const Input<3>& box);
 
 /// Each point's class from 0, or nothing if `path` is empty.
-std::vector<Index> read_labels(const std::string& path, const DrawFiles& draws);
+std::vector<Index> read_labels(Run& run, const std::string& path, const DrawFiles& draws);
 
 }  // namespace incerta::cli

@@ -19,13 +19,13 @@ Exit run_entropy(const EntropyFlags& flags, const CommonFlags& common) {
   if (!flags.draws.are_classes()) throw UsageError("say what the draws hold: --logits or --probabilities");
   Run run(common);
   Context& ctx = run.context();
-  std::vector<DrawFiles> models = DrawFiles::open(flags.paths, flags.draws);
+  std::vector<DrawFiles> models = DrawFiles::open(run, flags.paths, flags.draws);
   const WeighedModels set = read_model_weights(run, flags.weights, flags.paths);
   const Index count = std::ssize(models);
   const Index classes = models[0].classes();
   if (classes == 1)
     run.notice("one class has no entropy; for a binary classifier give two logits, [0, z], or [1 - p, p]");
-  const std::vector<Index> host_labels = read_labels(flags.labels, models[0]);
+  const std::vector<Index> host_labels = read_labels(run, flags.labels, models[0]);
   const bool labelled = !host_labels.empty();
   const auto labels = on_device(ctx, host_labels);
 
@@ -72,7 +72,7 @@ Command entropy_command() {
       model_weights_flag(flags->weights),
       flags->draws.for_weights(),
       {"--labels", InputPath{&flags->labels},
-       "Each point's true class, from 0; adds accuracy, ECE, NLL and Brier score"},
+       "Each point's true class, by name or from 0; adds accuracy, ECE, NLL and Brier score"},
       {"--bins", &flags->bins, "Bins for the ECE (default 15)", "", "--labels"}};
   return {"entropy", "Split a classifier's predictive entropy into noise, ignorance and model doubt", Writes::table,
           joined({flags->draws.for_classes(), own}),

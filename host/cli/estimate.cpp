@@ -2,6 +2,7 @@
 
 #include "host/cli/chain_input.hpp"
 #include "host/cli/ids.hpp"
+#include "host/cli/table_input.hpp"
 #include "host/io/sequences.hpp"
 
 namespace incerta::cli {
@@ -9,15 +10,17 @@ namespace {
 
 struct EstimateFlags {
   std::string path;
-  HeaderFlags header;
   io::SequenceOptions reading;
+  OrderFlag order;
+  CaseFlag letter_case;
   ChainOptions options;
 };
 
 Exit run_estimate(EstimateFlags flags, const CommonFlags& common) {
   Run run(common);
-  flags.reading.header = flags.header.value();
-  const io::Sequences sequences = io::read_sequences(flags.path, flags.reading);
+  flags.reading.letter_case = flags.letter_case.value();
+  flags.reading.order = flags.order.value();
+  const io::Sequences sequences = io::read_sequences(flags.path, flags.reading, run.reading());
   const io::NodeIds& states = sequences.states;
   run.enter(Phase::compute);
   Context& ctx = run.context();
@@ -57,10 +60,11 @@ Command estimate_command() {
   const std::vector<Flag> own{
       {"SEQUENCES", InputPath{&flags->path}, "A sequence of states on each line, or one sequence down the file"},
       {"--column", &flags->reading.column, "For a table with a row per observation: the heading of the states"},
-      {"--by", &flags->reading.by, "The heading of the sequence that each row is in", "", "--column"},
+      {"--by", &flags->reading.by, "The column that names each row's sequence"},
+      flags->order.flag(),
+      flags->letter_case.flag(),
       absorb_flag(flags->options)};
-  return {"estimate", "Estimate a Markov chain from observed sequences", Writes::table,
-          joined({own, flags->header.table()}),
+  return {"estimate", "Estimate a Markov chain from observed sequences", Writes::table, own,
           [flags](const CommonFlags& common) { return run_estimate(*flags, common); }};
 }
 

@@ -65,7 +65,7 @@ class Search {
       : run_(run),
         flags_(flags),
         unknowns_(unknowns),
-        trace_(common.json || common.output == "-" ? stderr : stdout),
+        trace_(common.json || common.takes_stdout ? stderr : stdout),
         objective_(run, flags.objective, unknowns,
                    [this] {
                      return cut_short_ =
@@ -166,7 +166,8 @@ class Search {
   void evaluate(Context& worker, const Batch<Gene>& batch) {
     std::vector<double> objectives(batch.objectives.size());
     std::vector<double> violations(batch.violation.size());
-    objective_.evaluate(decoded(download(worker, batch.genomes), {}).genes, objectives.data(), violations.data());
+    if (!objective_.evaluate(decoded(download(worker, batch.genomes), {}).genes, objectives.data(), violations.data()))
+      cut_short_ = true;
     copy(worker, View<double, 2>(objectives.data(), batch.objectives.shape), batch.objectives);
     copy(worker, view(violations), batch.violation);
   }
@@ -188,10 +189,10 @@ class Search {
 
   bool watch(const EvolveProgress& now) {
     cut_short_ = run_.communicator().any(cut_short_);
+    if (cut_short_ && std::isnan(now.fitness))
+      io::refuse("evolve", "the search was stopped before any run gave a result");
     if (objective_.runs_a_program() && std::isnan(now.fitness))
-      io::refuse(io::shown(flags_.objective.program[0]), "{}",
-                 cut_short_ ? "the search was stopped before any run gave a result"
-                            : "no run of the first generation gave a result");
+      io::refuse(io::shown(flags_.objective.program[0]), "no run of the first generation gave a result");
     if (now.generations == 0) objective_.note_constant_output();
     if (flags_.trace && run_.leads()) trace(now);
     if (history_) history_->write(history_line(now));
@@ -217,7 +218,7 @@ class Search {
   bool resumed_;
   Population<Gene> population_;
   std::optional<io::OutputFile> history_;
-  bool cut_short_ = false;
+  std::atomic<bool> cut_short_ = false;
   double saved_at_ = 0;
 };
 
@@ -250,9 +251,12 @@ Command evolve_command() {
       {"--trace", &flags->trace, "Print every individual of every generation"},
       {"--reference", &flags->reference,
        "A poor value of each objective, the maximised first, between commas, for the front's hypervolume"}};
-  return {"evolve", "Optimise formulas, or what a program prints, by evolution", Writes::table,
+  return {"evolve",
+          "Optimise formulas, or what a program prints, by evolution",
+          Writes::table,
           joined({flags->objective.table(), flags->unknowns.table(), own, flags->operators.table()}),
-          [flags](const CommonFlags& common) { return run_evolve(*flags, common); }};
+          [flags](const CommonFlags& common) { return run_evolve(*flags, common); },
+          Reads::no_text};
 }
 
 }  // namespace incerta::cli

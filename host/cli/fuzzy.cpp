@@ -33,15 +33,16 @@ std::vector<Index> plot_axes(const FuzzyFlags& flags, const std::vector<std::str
 
 std::vector<double> evaluate_system(Run& run, const FuzzyFlags& flags, const FuzzySystem& system,
                                     const std::vector<std::string>& inputs) {
-  io::DataTable table(flags.rows, inputs, io::Header::present, run.reading(),
-                      {cells_a_batch, std::ssize(system.model().outputs)});
+  io::DataTable table(
+      flags.rows, inputs, run.reading(),
+      {.needs_header = true, .cells_per_batch = cells_a_batch, .results = std::ssize(system.model().outputs)});
   std::vector<double> held;
   RowsJob job{
       {},
       {},
       false,
       [&](const Input<2>& rows, const Output<2>& results) { system.evaluate(run.context(), rows, results, &held); },
-      [&](const std::vector<double>& row) { return system.explain(row); },
+      [&](const std::vector<double>& row, const std::vector<double>& results) { return system.explain(row, results); },
       flags.explain};
   for (const FuzzyVariable& input : system.model().inputs) {
     job.columns.push_back(table.column(input.name, "the input of that name"));
@@ -58,7 +59,7 @@ Exit run_fuzzy(const FuzzyFlags& flags, const CommonFlags& common) {
   if (!flags.plot.empty()) plot.emplace(flags.plot);
   Run run(common);
   run.summary = nlohmann::json::object();
-  const io::WholeText file(flags.system);
+  const io::WholeText file(flags.system, run.reading().secondary().format);
   const FuzzySystem system =
       in_rule_file(file.name, [&] { return FuzzySystem(run.context(), parse_fuzzy_model(file.text)); });
   std::vector<std::string> inputs;

@@ -8,7 +8,7 @@ namespace {
 void require_as_converted(const GraphFlags& flags, const io::StoredGraph& graph) {
   const bool weighted = graph.arrays.probabilities.size() > 0;
   const io::EdgeOptions& options = flags.options;
-  if ((weighted ? flags.unweighted : flags.weighted) || (options.undirected && !graph.undirected) ||
+  if ((weighted ? flags.unweighted : flags.weighted) || (graph.undirected ? flags.directed : flags.undirected) ||
       !(options.source + options.target + options.weight).empty()) {
     io::refuse(flags.paths[0], "was converted as {} and {}, and its edges cannot be read another way",
                graph.undirected ? "undirected" : "directed", weighted ? "weighted" : "unweighted");
@@ -18,17 +18,17 @@ void require_as_converted(const GraphFlags& flags, const io::StoredGraph& graph)
 }  // namespace
 
 std::vector<Flag> GraphFlags::table(const std::string& name) {
-  return joined({{{name, InputPaths{&paths},
-                   "An edge list or its parts, a Matrix Market file, or a converted graph; gzip and zstd too; - is "
-                   "standard input"},
-                  {"--undirected", &options.undirected, "Add the reverse of every edge"},
-                  {"--weighted", &weighted, "The third column is a weight"},
-                  {"--unweighted", &unweighted, "Every edge weighs 1, whatever other columns hold", "--weighted"},
-                  {"--source", &options.source, "The column of sources, by its heading or its number from 1"},
-                  {"--target", &options.target, "The column of targets"},
-                  {"--weight", &options.weight, "The column of weights", "--unweighted"},
-                  {"--text-ids", &options.text_ids, "Read ids as text, even if the first ones are numbers"}},
-                 header.table()});
+  return {{name, InputPaths{&paths},
+           "An edge list or its parts, a Matrix Market file, or a converted graph; gzip and zstd too; - is "
+           "standard input"},
+          {"--undirected", &undirected, "Add the reverse of every edge"},
+          {"--directed", &directed, "Add none, even if the file says that it is undirected", "--undirected"},
+          {"--weighted", &weighted, "The third column is a weight"},
+          {"--unweighted", &unweighted, "Every edge weighs 1, whatever other columns hold", "--weighted"},
+          {"--source", &options.source, "The column of sources, by its heading or its number from 1"},
+          {"--target", &options.target, "The column of targets"},
+          {"--weight", &options.weight, "The column of weights", "--unweighted"},
+          {"--text-ids", &options.text_ids, "Read ids as text, even if the first ones are numbers"}};
 }
 
 GraphInput::GraphInput(Run& run, const GraphFlags& flags) : run_(run) {
@@ -46,7 +46,7 @@ GraphInput::GraphInput(Run& run, const GraphFlags& flags) : run_(run) {
   options.weights = flags.weighted     ? io::Weights::used
                     : flags.unweighted ? io::Weights::ignored
                                        : io::Weights::unstated;
-  options.header = flags.header.value();
+  if (flags.undirected || flags.directed) options.undirected = flags.undirected;
   edges_ = io::read_edges(flags.paths, options, run.reading());
   graph_.ids = edges_->ids;
   graph_.undirected = edges_->undirected;

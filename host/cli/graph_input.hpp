@@ -17,7 +17,8 @@ struct GraphFlags {
   std::vector<std::string> paths;
   bool weighted = false;
   bool unweighted = false;
-  HeaderFlags header;
+  bool undirected = false;
+  bool directed = false;
   io::EdgeOptions options;
 
   /// `name` is that of the argument or flag that takes the paths.

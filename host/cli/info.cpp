@@ -34,7 +34,8 @@ Exit run_info(const CommonFlags& common) {
 }  // namespace
 
 Command info_command() {
-  return {"info", "Show the devices, and the vector instructions in use", Writes::nothing, {}, run_info};
+  return {"info",        "Show the devices, and the vector instructions in use", Writes::nothing, {}, run_info,
+          Reads::no_text};
 }
 
 }  // namespace incerta::cli

@@ -2,8 +2,8 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <csignal>
-#include <ctime>
 
 namespace incerta::cli {
 
@@ -21,15 +21,21 @@ class Interruption {
   Interruption& operator=(const Interruption&) = delete;
   ~Interruption() { restore(); }
 
-  static bool has_come() { return flag(); }
+  static bool has_come() { return first() > 0; }
+  /// Whether a step that is under way should be given up. mpirun kills its ranks a second after it asks them to end.
+  static bool is_overdue() { return has_come() && now() - first() > 0.2; }
 
  private:
   using Handler = void (*)(int);
   static constexpr std::array signals{SIGINT, SIGTERM, SIGHUP};
 
-  static std::atomic<bool>& flag() {
-    static std::atomic<bool> raised;
-    return raised;
+  static double now() {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+  }
+  /// When the first request came, or 0.
+  static std::atomic<double>& first() {
+    static std::atomic<double> time;
+    return time;
   }
   static std::array<Handler, signals.size()>& handlers() {
     static std::array<Handler, signals.size()> earlier;
@@ -40,9 +46,8 @@ class Interruption {
   }
   // `timeout` sends one request as two signals.
   static void note(int signal) {
-    static std::atomic<std::time_t> first;
-    if (!flag().exchange(true)) first = std::time(nullptr);
-    if (std::time(nullptr) - first < 2) return;
+    if (!has_come()) first() = now();
+    if (now() - first() < 2) return;
     restore();
     std::raise(signal);
   }

@@ -62,13 +62,15 @@ void report_items(Run& run, const io::KnapsackFile& file, const std::vector<Numb
   });
 }
 
-void solve_cut(Run& run, const io::KnapsackFile& file) {
+bool solve_cut(Run& run, const io::KnapsackFile& file) {
   const FractionalKnapsack result = solve_fractional(file.knapsack);
-  run.summary = {{"method", "fractional"}, {"value", result.value / file.value_scale}};
+  run.summary = {{"method", "fractional"}, {"value", result.value / file.value_scale}, {"optimal", result.optimal}};
   for (std::size_t k = 0; k < result.prices.size(); ++k)
     run.summary["prices"].push_back(result.prices[k] * file.weight_scales[k] / file.value_scale);
-  run.say("Value {:.12g}, the most that there can be if items may be cut", result.value / file.value_scale);
+  run.say("Value {:.12g}, {}", result.value / file.value_scale,
+          result.optimal ? "the most that there can be if items may be cut" : "of amounts that may not fit");
   report_items(run, file, result.amounts);
+  return result.optimal;
 }
 
 bool solve_whole(Run& run, const KnapsackFlags& flags, const io::KnapsackFile& file) {
@@ -114,12 +116,14 @@ Exit run_knapsack(const KnapsackFlags& flags, const CommonFlags& common) {
   run.enter(Phase::compute);
   bool finished = true;
   try {
-    flags.method == "fractional" ? solve_cut(run, file) : void(finished = solve_whole(run, flags, file));
+    finished = flags.method == "fractional" ? solve_cut(run, file) : solve_whole(run, flags, file);
   } catch (const Error& error) {
     if (error.place().empty()) throw;
     io::refuse(flags.path, "{} at item {}", error.cause(), io::shown(file.items.at(error.place()[0].index)));
   }
-  if (!finished) run.notice("the exact search was stopped before it had proved its answer");
+  if (!finished)
+    run.notice(flags.method == "fractional" ? "the simplex method stopped short of the optimum"
+                                            : "the exact search was stopped before it had proved its answer");
   run.finish();
   return finished ? Exit::success : Exit::not_converged;
 }

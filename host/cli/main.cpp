@@ -2,6 +2,7 @@
 
 int main(int argc, char** argv) {
   using namespace incerta::cli;
+  reserve_standard_streams();
   incerta::Communicator alone;
   return run_command_line(
       "incerta", {entropy_command(),   variance_command(), fit_command(),      predict_command(),   report_command(),

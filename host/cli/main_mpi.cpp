@@ -5,6 +5,7 @@
 
 int main(int argc, char** argv) try {
   using namespace incerta::cli;
+  reserve_standard_streams();
   int provided = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   int status = 0;

@@ -102,7 +102,7 @@ Exit run_mixture(const MixtureFlags& flags, const CommonFlags& common) {
     io::refuse("--components", "must be at least 1; leave it out to choose by BIC");
   Run run(common);
   run.summary = nlohmann::json::object();
-  const io::DataTable table(flags.table.path, flags.table.names(), flags.table.header.value(), run.reading());
+  const io::DataTable table(flags.table.path, flags.table.names(), run.reading());
   run.enter(Phase::prepare);
   Predictors columns = choose_predictors(run, table, flags.table, std::nullopt, TextColumns::are_set_aside);
   for (io::Variable& variable : columns.variables) variable.marks_gaps = false;

@@ -5,13 +5,13 @@
 #include <numeric>
 
 #include "host/cli/table_input.hpp"
-#include "host/io/cell_values.hpp"
+#include "host/io/values.hpp"
 
 namespace incerta::cli {
 namespace {
 
-// The table's row for each model: by name, or in order if it names none of them.
-std::vector<Index> rows_for(Run& run, const io::DataTable& table, const std::vector<std::string>& names) {
+// The table's row for each model: by name, or in order if it has no column of names.
+std::vector<Index> rows_for(const io::DataTable& table, const std::vector<std::string>& names) {
   if (table.rows() != std::ssize(names))
     io::refuse(table.path(), "has {} rows, from {} to {}, but there are {} models", table.rows(),
                io::shown(table.cell(0, 0)), io::shown(table.cell(table.rows() - 1, 0)), names.size());
@@ -35,18 +35,15 @@ std::vector<Index> rows_for(Run& run, const io::DataTable& table, const std::vec
     any_named = any_named || !rows.empty();
   }
   if (any_named) io::refuse(table.path(), "names some of these models, but not each of them once");
-  for (const Index row : in_order)
-    run.notice(fmt::format("{} takes the weight of {}, by their order", io::printable(names[row]),
-                           io::printable(table.cell(row, *column))));
-  return in_order;
+  io::refuse(table.path(), "names none of these models; rename them there, or give the weights in order, as 0.7,0.3");
 }
 
 void read_weights_table(Run& run, const std::string& path, WeighedModels& models) {
-  const io::DataTable table(path, {"model", "weight", "weighting"}, io::Header::unstated, run.reading());
+  const io::DataTable table(path, {"model", "weight", "weighting"}, run.reading().secondary());
   const Index column = table.columns() == 1 ? 0 : table.column("weight", "--weights");
-  const std::vector<double> weights = io::numbers_in(table, column, io::decimal_mark_of(table, column));
+  const std::vector<double> weights = table.numbers(column);
   const std::optional<Index> caution = table.find("caution");
-  for (const Index row : rows_for(run, table, models.names)) {
+  for (const Index row : rows_for(table, models.names)) {
     if (!(weights[row] >= 0))
       io::refuse(table.place(row, column), "{} is not a weight", io::shown(table.cell(row, column)));
     if (caution) models.cautions[models.weights.size()] = table.cell(row, *caution);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/cli/interruption.hpp"
 #include "host/io/refuse.hpp"
 #include "host/io/words.hpp"
 
@@ -136,14 +137,16 @@ void Objective::note_constant_output() {
     run_.notice("every run so far gave the same `output`; make the program print its result last");
 }
 
-void Objective::evaluate(const std::vector<double>& genes, double* objectives, double* violations) {
+bool Objective::evaluate(const std::vector<double>& genes, double* objectives, double* violations) {
   const std::vector<io::Outcome> outcomes = runs_a_program() ? run_program(genes) : std::vector<io::Outcome>();
   std::list<Desk> borrowed = borrow_desk();
   auto& [values, formulas] = borrowed.front();
   const std::size_t count = unknowns_.size();
+  bool is_given_up = false;
   for (std::size_t row = 0; row < genes.size() / count; ++row) {
+    is_given_up = !runs_a_program() && Interruption::is_overdue();
     for (std::size_t j = 0; j < count; ++j) values[j] = unknowns_[j].in_formula(genes[row * count + j]);
-    const bool failed = !outcomes.empty() && !outcomes[row].failure.empty();
+    const bool failed = outcomes.empty() ? is_given_up : !outcomes[row].failure.empty();
     if (!outcomes.empty() && !failed) {
       const std::vector<double>& numbers = outcomes[row].numbers;
       values[count] = numbers.back();
@@ -155,6 +158,7 @@ void Objective::evaluate(const std::vector<double>& genes, double* objectives, d
   }
   const std::lock_guard lock(mutex_);
   free_desks_.splice(free_desks_.begin(), borrowed);
+  return !is_given_up;
 }
 
 }  // namespace incerta::cli

@@ -40,7 +40,8 @@ class Objective {
   void note_constant_output();
 
   /// From [rows, unknowns] to [rows, goals] and [rows]. Without a program, threads may call it at once.
-  void evaluate(const std::vector<double>& genes, double* objectives, double* violations);
+  /// False if an interruption left some formulas at NaN.
+  bool evaluate(const std::vector<double>& genes, double* objectives, double* violations);
 
  private:
   /// The formulas of one thread, and the values that they read.

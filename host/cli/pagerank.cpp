@@ -43,7 +43,8 @@ class RankReport {
   RankReport(Run& run, const PageRankFlags& flags, const io::NodeIds& ids, const std::vector<io::NodeWeights>& sets)
       : run_(run),
         ids_(ids),
-        names_(flags.names.empty() || !run.leads() ? std::vector<std::string>() : io::read_names(flags.names, ids)),
+        names_(flags.names.empty() || !run.leads() ? std::vector<std::string>()
+                                                   : io::read_names(flags.names, ids, run.reading().secondary())),
         by_set_(!flags.personalization_sets.empty()),
         shown_(std::min(ids.size(), flags.top.value_or(nodes_shown))),
         kept_(run.table() != nullptr && !flags.top ? ids.size() : shown_) {
@@ -155,18 +156,20 @@ PageRankResult rank(Context& ctx, const Graph& graph, std::span<const io::NodeWe
                        starts);
 }
 
-std::vector<io::NodeWeights> read_seeds(const PageRankFlags& flags, const io::NodeIds& ids) {
+std::vector<io::NodeWeights> read_seeds(Run& run, const PageRankFlags& flags, const io::NodeIds& ids) {
   const std::string path = flags.personalization + flags.personalization_sets;
   if (path.empty()) return {};
-  return io::read_node_weights(path, ids, !flags.personalization_sets.empty(), "a node of the graph");
+  return io::read_node_weights(path, ids, !flags.personalization_sets.empty(), "a node of the graph",
+                               run.reading().secondary());
 }
 
 Exit run_pagerank(const PageRankFlags& flags, const CommonFlags& common) {
   require_sensible(flags);
   Run run(common);
   GraphInput input(run, flags.graph);
-  const std::vector<io::NodeWeights> sets = read_seeds(flags, input.ids());
-  const auto start = flags.start.empty() ? std::vector<double>() : io::read_scores(flags.start, input.ids());
+  const std::vector<io::NodeWeights> sets = read_seeds(run, flags, input.ids());
+  const auto start = flags.start.empty() ? std::vector<double>()
+                                         : io::read_scores(flags.start, input.ids(), run.reading().secondary());
   RankReport report(run, flags, input.ids(), sets);
 
   PageRankOptions options = flags.options;

@@ -1,11 +1,14 @@
 #include "host/cli/parser.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <cmath>
 #include <csignal>
 #include <filesystem>
+#include <set>
 
 #include "host/io/byte_stream.hpp"
 #include "host/io/output_file.hpp"
@@ -71,6 +74,56 @@ void add_flag(CLI::App& app, Flag flag) {
   if (!flag.needs.empty()) option->needs(flag.needs);
 }
 
+// A flag whose words stand for values.
+template <class Value>
+void add_words(CLI::App& app, const std::string& name, std::optional<Value>& target,
+               const std::vector<std::pair<std::string, Value>>& words, const std::string& help) {
+  const auto convert = [&target, words](const CLI::results_t& given) {
+    const auto found = std::ranges::find(words, io::lower_case(given.front()), &std::pair<std::string, Value>::first);
+    if (found != words.end()) target = found->second;
+    return found != words.end();
+  };
+  app.add_option(name, convert, help)->type_name("WORD");
+}
+
+void add_text_flags(CLI::App& command, Reads reads, io::TextFormat& format) {
+  if (reads == Reads::no_text) return;
+  CLI::App& app = *command.add_option_group("Text files", "For where the content leaves a doubt");
+  app.add_option("--encoding", format.encoding, "As iconv names it, such as windows-1252 or utf-16 (default UTF-8)");
+  if (reads == Reads::whole_text) return;
+  add_words<char>(app, "--separator", format.separator,
+                  {{"comma", ','},
+                   {",", ','},
+                   {"semicolon", ';'},
+                   {";", ';'},
+                   {"tab", '\t'},
+                   {"\t", '\t'},
+                   {"\\t", '\t'},
+                   {"bar", '|'},
+                   {"|", '|'},
+                   {"space", ' '},
+                   {"whitespace", ' '},
+                   {" ", ' '},
+                   {"colon", ':'},
+                   {":", ':'},
+                   {"none", '\0'}},
+                  "comma, semicolon, tab, bar, colon, space for any whitespace, or none for one column");
+  add_number<Index>(app, "--skip-rows", format.skip_rows, "Skip this many lines at the top")
+      ->check(CLI::NonNegativeNumber);
+  app.add_flag_callback(
+      "--header", [&format] { format.has_header = true; }, "The first row is a header");
+  app.add_flag_callback(
+         "--no-header", [&format] { format.has_header = false; }, "The first row is data")
+      ->excludes("--header");
+  add_words<char>(app, "--decimal", format.decimal, {{".", '.'}, {"point", '.'}, {",", ','}, {"comma", ','}},
+                  "The decimal mark: . or ,");
+  add_words<bool>(app, "--comments", format.has_comments, {{"yes", true}, {"no", false}},
+                  "yes or no: whether lines that start with # or % are comments");
+  add_words<bool>(app, "--totals", format.keeps_totals, {{"keep", true}, {"drop", false}},
+                  "keep or drop rows that sum up others");
+  app.add_flag("--keep-na", format.keeps_na, "Among words, NA and the like are words, and only a blank is missing");
+}
+
 void add_command(CLI::App& program, const Command& command, CommonFlags& common) {
   CLI::App& app = *program.add_subcommand(command.name, command.help);
   for (const Flag& flag : command.flags) {
@@ -90,9 +143,19 @@ void add_command(CLI::App& program, const Command& command, CommonFlags& common)
       ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
   add_number<int>(app, "--threads", common.threads, "CPU threads (default: all that this process may use)");
   app.add_flag("--json", common.json, "Print the summary as one JSON object");
+  add_text_flags(app, command.reads, common.format);
 }
 
-void require_usable_files(const Command& command, const CommonFlags& common) {
+// Whether a regular file is the input, or is linked to from a folder that is.
+bool replaces(const std::filesystem::path& output, const std::filesystem::path& input) {
+  namespace fs = std::filesystem;
+  std::error_code missing;
+  if (!fs::is_regular_file(output, missing)) return false;
+  const auto is_output = [&](const fs::path& file) { return fs::equivalent(file, output, missing); };
+  return is_output(input) || std::any_of(fs::recursive_directory_iterator(input, missing), {}, is_output);
+}
+
+void require_usable_files(const Command& command, CommonFlags& common) {
   namespace fs = std::filesystem;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs{common.output};
@@ -103,29 +166,29 @@ void require_usable_files(const Command& command, const CommonFlags& common) {
     if (const auto* output = std::get_if<OutputPath>(&flag.value)) outputs.push_back(*output->path);
   }
   io::require_shareable(inputs, common.place.communicator->size());
-  if (common.output == "-" && common.json) throw UsageError("--json and -o - cannot share standard output");
+  common.takes_stdout = std::ranges::any_of(outputs, io::is_standard_output);
+  if (common.takes_stdout && common.json) throw UsageError("--json and an output cannot share standard output");
+  std::erase(inputs, "");
+  for (std::string& input : inputs) input = input == "-" ? "/dev/stdin" : input;
+  std::set<fs::path> destinations;
   for (const std::string& output : outputs) {
     if (output.empty()) continue;
     const bool further = &output != outputs.data();
     if (output == "-" && (further || command.writes == Writes::file)) throw UsageError("this output must be a file");
-    if (output == "-") continue;
+    const fs::path destination = io::follow_links(output == "-" ? "/dev/stdout" : output);
     std::error_code missing;
-    const auto whole_path = [&](const std::string& path) {
-      return fs::weakly_canonical(fs::absolute(path, missing), missing);
-    };
-    const auto is_same = [&](const std::string& other) {
-      return !other.empty() && whole_path(other) == whole_path(output);
-    };
-    if (std::ranges::count_if(outputs, is_same) > 1) throw UsageError("two outputs cannot be one file");
+    if (!destinations.insert(destination).second && destination != "/dev/null")
+      throw UsageError("two outputs cannot be one file");
     for (const std::string& input : inputs) {
-      if (fs::equivalent(input, output, missing)) io::refuse(output, "is an input, which the output would replace");
-      if (fs::equivalent(input, whole_path(output).parent_path(), missing))
-        io::refuse(output, "is in a folder that is an input");
+      if (replaces(destination, input)) io::refuse(output, "is an input, which the output would replace");
+      for (fs::path folder = destination.parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
+        if (fs::equivalent(input, folder, missing)) io::refuse(output, "is in a folder that is an input");
+      }
     }
   }
 }
 
-Exit run(const Command& command, const CommonFlags& common) {
+Exit run(const Command& command, CommonFlags& common) {
   require_usable_files(command, common);
   const Exit status = command.run(common);
   if (std::fflush(stdout) != 0) io::refuse_with_errno("standard output");
@@ -172,13 +235,33 @@ void leave_no_unfinished_output(int signal) {
   std::raise(signal);
 }
 
+// Reading a mapped file past its new end raises SIGBUS. Only a converted graph is mapped.
+void report_shrunken_file(int signal, siginfo_t* fault, void* /*context*/) {
+  if (fault->si_code != BUS_ADRERR) return leave_no_unfinished_output(signal);
+  constexpr std::string_view message = "incerta: a file was cut short or became unreadable while it was in use\n";
+  io::discard_unfinished_output();
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
+  _exit(static_cast<int>(Exit::refused));
+}
+
 }  // namespace
+
+// Standard input and output get a descriptor on which they still fail. Messages are dropped.
+void reserve_standard_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDOUT_FILENO ? O_RDONLY : O_WRONLY);
+  }
+}
 
 int run_command_line(const char* name, const std::vector<Command>& commands, const Place& place, int argc,
                      char** argv) {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGQUIT}) {
     if (std::signal(signal, leave_no_unfinished_output) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
+  struct sigaction on_bus_error {};
+  on_bus_error.sa_sigaction = report_shrunken_file;
+  on_bus_error.sa_flags = SA_SIGINFO;
+  sigaction(SIGBUS, &on_bus_error, nullptr);
   std::signal(SIGXFSZ, SIG_IGN);  // A write past the file size limit then fails like any other.
   const auto complain = [&](const char* message, Exit status) {
     if (place.leads()) std::fprintf(stderr, "incerta: %s\n", message);

@@ -15,6 +15,7 @@ struct PortfolioFlags {
   std::string path;
   io::MarketRequest request;
   std::string missing;
+  OrderFlag order;
   bool front = false;
   Index points = 100;
   std::string plot;
@@ -123,6 +124,7 @@ Exit run_portfolio(const PortfolioFlags& flags, const CommonFlags& common) {
   Run run(common);
   io::MarketRequest request = flags.request;
   request.drop_gaps = !flags.missing.empty();
+  request.order = flags.order.value();
   request.ignored = split_at_commas(request.ignored);
   const io::MarketFile file = io::read_market(flags.path, request, run.reading());
   if (flags.options.budget && file.market.prices.empty())
@@ -172,6 +174,7 @@ Command portfolio_command() {
        {"--percent", &flags->request.percent, "It holds returns, with 1 for one per cent", "--prices"},
        {"--ignore", &flags->request.ignored, "Columns that are not assets"},
        {"--missing", Choice{&flags->missing, {"drop"}}, "Drop the dates on which an asset has no value"},
+       flags->order.flag(),
        {"--seconds", &options.seconds, "Stop after this long"},
        {"--evaluations", &options.evaluations, "Stop after this many (default up to 50,000)"},
        {"--seed", &flags->seed, "Without --seconds, the same seed gives the same answer (default 0)"}},

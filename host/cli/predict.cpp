@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "host/cli/answers.hpp"
+#include "host/io/levels.hpp"
 #include "host/io/npy_file.hpp"
 
 namespace incerta::cli {
@@ -15,7 +16,6 @@ struct PredictFlags {
   std::string weights;
   std::vector<std::string> kept;
   GapFlags missing;
-  HeaderFlags header;
   std::string draws_out;
   std::string variances_out;
   std::string log_likelihood_out;
@@ -32,10 +32,12 @@ class Export {
   [[nodiscard]] bool wanted() const { return file_.has_value(); }
 
   template <class T>
-  void write(const std::vector<T>& values, const std::vector<Index>& shape) {
+  void write(const std::vector<T>& values, const std::vector<Index>& shape,
+             const std::vector<std::string>& classes = {}) {
     if (!file_) return;
     file_->write(io::npy_header(sizeof(T) == 4 ? "'<f4'" : "'<f8'", shape));
     file_->write({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
+    if (!classes.empty()) file_->write(io::npy_class_names(classes));
   }
   void commit() {
     if (file_) file_->commit();
@@ -73,10 +75,11 @@ Answers answer_and_export(Run& run, const Models& models, const ModelSet& set, c
 
   run.enter(Phase::write);
   exports.draws.write(download(ctx, each_draw),
-                      classes ? std::vector{draws, points, width} : std::vector{draws, points});
+                      classes ? std::vector{draws, points, width} : std::vector{draws, points},
+                      models[0].target.levels);
   exports.variances.write(download(ctx, variances), {draws, points});
   exports.log_likelihood.write(download(ctx, likelihoods), {draws, points});
-  exports.targets.write(cases.targets, {points});
+  exports.targets.write(cases.targets, {points}, models[0].target.levels);
   exports.weights.write(posterior.weights, {draws, posterior.network.parameter_count()});
   return answers;
 }
@@ -186,7 +189,7 @@ Exit run_predict(const PredictFlags& flags, const CommonFlags& common) {
   if (paths.size() > 1 &&
       !(flags.draws_out + flags.variances_out + flags.log_likelihood_out + flags.weights_out).empty())
     throw UsageError("draws are exported one model at a time");
-  const Models models = read_models(paths);
+  const Models models = read_models(run, paths);
   WeighedModels set = read_model_weights(run, flags.weights, paths);
   caution_unconverged(models, set);
   const bool classes = !models[0].target.levels.empty();
@@ -198,7 +201,7 @@ Exit run_predict(const PredictFlags& flags, const CommonFlags& common) {
   const bool converged = std::ranges::all_of(models, &FitResult::converged);
   run.summary = {{"draws", draws}, {"converged", converged}};
   const bool scored = exports.log_likelihood.wanted() || exports.targets.wanted();
-  std::optional<io::DataTable> table = open_cases(run, flags.rest.back(), flags.header, models);
+  std::optional<io::DataTable> table = open_cases(run, flags.rest.back(), models);
   const Cases cases = read_cases(run, *table, models, flags.missing.value(), Targets::where_known);
   const std::vector<KeptColumn> kept = keep_columns(*table, flags.kept, cases.rows);
   table.reset();
@@ -244,8 +247,7 @@ Command predict_command() {
        ".npy of the targets' log likelihoods [draws, rows]"},
       {"--targets-out", OutputPath{&flags->targets_out}, ".npy of the targets, or their classes from 0 [rows]"},
       {"--weights-out", OutputPath{&flags->weights_out}, ".npy of the nets themselves [draws, parameters]"}};
-  return {"predict", "Predict from fitted models, and split the uncertainty", Writes::table,
-          joined({own, flags->header.table()}),
+  return {"predict", "Predict from fitted models, and split the uncertainty", Writes::table, own,
           [flags](const CommonFlags& common) { return run_predict(*flags, common); }};
 }
 

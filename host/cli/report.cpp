@@ -33,8 +33,8 @@ struct Contest {
 std::optional<Cases> read_points(Run& run, const ReportFlags& flags, const Models& models) {
   if (flags.points.empty()) return std::nullopt;
   const nlohmann::ordered_json summary = run.summary;
-  Cases points = read_cases(run, open_cases(run, flags.points, flags.table.header, models), models,
-                            flags.table.missing.value(), Targets::ignored);
+  Cases points =
+      read_cases(run, open_cases(run, flags.points, models), models, flags.table.missing.value(), Targets::ignored);
   run.summary = summary;
   return points;
 }
@@ -63,13 +63,13 @@ Contest fit_usual_models(Run& run, const ReportFlags& flags, const FitOptions& o
 }
 
 Contest open_given_models(Run& run, const ReportFlags& flags) {
-  Contest contest{flags.models, {read_models(flags.models), {}, flags.held_out}};
+  Contest contest{flags.models, {read_models(run, flags.models), {}, flags.held_out}};
   const Models& models = contest.whole.models;
   if (!flags.target.name.empty() && io::folded(flags.target.name) != io::folded(models[0].target.name))
     io::refuse("--target", "is {}, but the models predict {}", io::shown(flags.target.name),
                io::shown(models[0].target.name));
-  contest.whole.cases = read_cases(run, open_cases(run, flags.table.path, flags.table.header, models), models,
-                                   flags.table.missing.value(), Targets::required);
+  contest.whole.cases = read_cases(run, open_cases(run, flags.table.path, models), models, flags.table.missing.value(),
+                                   Targets::required);
   require_fair_trial(models, flags.models, contest.whole.cases, flags.table.path, flags.held_out);
   contest.asked = read_points(run, flags, models);
   return contest;

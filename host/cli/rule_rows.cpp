@@ -5,20 +5,17 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/io/cell_values.hpp"
-
 namespace incerta::cli {
 namespace {
 
-// [rows, inputs]. A column that has shown a decimal comma keeps it.
-std::vector<double> numbers_of_batch(const io::DataTable& table, const RowsJob& job, std::vector<char>& marks) {
+// [rows, inputs]
+std::vector<double> numbers_of_batch(const io::DataTable& table, const RowsJob& job) {
   const Index width = std::ssize(job.columns);
   std::vector<double> values(table.rows() * width);
   for (Index input = 0; input < width; ++input) {
     const Index column = job.columns[input];
     if (column < 0) continue;
-    if (marks[input] != ',') marks[input] = io::decimal_mark_of(table, column);
-    const std::vector<double> numbers = io::numbers_in(table, column, marks[input]);
+    const std::vector<double> numbers = table.numbers(column);
     const bool takes_shares = std::ranges::count(job.not_shares, column) == 0;
     for (Index row = 0; row < table.rows(); ++row) {
       if (!takes_shares && table.cell(row, column).ends_with('%')) {
@@ -111,14 +108,13 @@ std::vector<double> evaluate_rows(Run& run, io::DataTable& table, const RowsJob&
   std::vector<io::Column> columns(outputs);
   for (Index i = 0; i < outputs; ++i) columns[i].name = job.outputs[i];
   if (writer != nullptr) writer->start(columns, std::nullopt);
-  std::vector<char> marks(inputs, '.');
   std::vector<ResultTally> tallies(outputs);
   std::vector<double> explained;
   std::vector<double> explained_results;
   Index done = 0;
   do {
     const Index rows = table.rows();
-    const std::vector<double> values = numbers_of_batch(table, job, marks);
+    const std::vector<double> values = numbers_of_batch(table, job);
     run.enter(Phase::compute);
     const Array<double, 2> on_device(run.context(), {rows, outputs});
     job.evaluate(*OnDevice<2>(run.context(), view(values, {rows, inputs})), on_device);
@@ -143,8 +139,6 @@ std::vector<double> evaluate_rows(Run& run, io::DataTable& table, const RowsJob&
 
   run.enter(Phase::write);
   run.summary["rows"] = done;
-  if (table.columns() == 1 && table.has_gaps())
-    run.notice("empty lines are not rows, so the results may not line up with the file's lines");
   if (!job.explained_row && (done > 10 || outputs > 8))
     run.say("There are {} rows of {} results, all of which -o writes", done, outputs);
   for (Index i = 0; i < outputs; ++i) {
@@ -163,7 +157,7 @@ std::vector<double> evaluate_rows(Run& run, io::DataTable& table, const RowsJob&
   }
   if (!job.explained_row) return {};
   if (explained_results.empty()) io::refuse("--explain", "the rows count from 1 to {}", done);
-  Explanation why = job.explain(explained);
+  Explanation why = job.explain(explained, explained_results);
   for (Index i = 0; i < outputs; ++i)
     why.results[i].value = explained_results[i];  // It may be held from an earlier row.
   report_explanation(run, why, *job.explained_row);

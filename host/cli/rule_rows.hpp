@@ -21,7 +21,7 @@ struct RowsJob {
   /// Whether they are from -1 to 1, with 0 for a blank.
   bool are_certainties;
   std::function<void(const Input<2>& rows, const Output<2>& results)> evaluate;
-  std::function<Explanation(const std::vector<double>& row)> explain;
+  std::function<Explanation(const std::vector<double>& row, const std::vector<double>& results)> explain;
   /// From 1.
   std::optional<Index> explained_row;
   /// The columns of inputs that go beyond 1, where 70% could be 70 or 0.7.

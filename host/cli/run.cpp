@@ -51,7 +51,7 @@ void Run::where_it_fits(std::string_view what, Job job, const std::function<void
 
 io::Reading Run::reading() {
   return {threads_, [this](double share) { show_progress("reading", share); },
-          [this](std::string_view message) { notice(message); }, &communicator()};
+          [this](std::string_view message) { notice(message); }, &communicator(), flags_.format};
 }
 
 void Run::enter(Phase phase) {
@@ -105,7 +105,7 @@ void Run::finish() {
     for (auto& [key, value] : summary.get_ref<nlohmann::ordered_json::object_t&>()) whole[key] = std::move(value);
     fmt::print("{}\n", whole.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
   } else {
-    fmt::print(flags_.output == "-" ? stderr : stdout, "{}", text_);
+    fmt::print(flags_.takes_stdout ? stderr : stdout, "{}", text_);
   }
 }
 

@@ -79,19 +79,6 @@ class Run {
   std::string text_;
 };
 
-struct HeaderFlags {
-  bool present = false;
-  bool absent = false;
-
-  std::vector<Flag> table() {
-    return {{"--header", &present, "The first row is a header"},
-            {"--no-header", &absent, "The first row is data", "--header"}};
-  }
-  [[nodiscard]] io::Header value() const {
-    return present ? io::Header::present : absent ? io::Header::absent : io::Header::unstated;
-  }
-};
-
 /// Host values where a context can read them: in place for the CPU, and otherwise copied to the device.
 template <int Rank>
 class OnDevice {

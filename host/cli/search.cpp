@@ -128,15 +128,16 @@ Exit run_search(const SearchFlags& flags, const CommonFlags& common) {
   Run run(common);
   io::KeywordIndex index;
   std::vector<Entry> documents;
-  const Index passed_over = io::for_each_document(flags.documents, [&](const io::Document& document) {
-    if (document.id_is_line_number && !flags.links.paths.empty()) {
-      io::refuse(fmt::format("{}, line {}", flags.documents, document.id),
-                 "has no \"id\", \"url\" or \"title\" for links to name");
-    }
-    index.add(document.title, document.text);
-    documents.push_back({document.id, document.title, document.url});
-  });
-  if (passed_over > 0) run.notice(fmt::format("passed over {} file(s) that are not UTF-8 text", passed_over));
+  const Index passed_over =
+      io::for_each_document(flags.documents, run.reading().secondary().format, [&](const io::Document& document) {
+        if (document.id_is_line_number && !flags.links.paths.empty()) {
+          io::refuse(fmt::format("{}, line {}", flags.documents, document.id),
+                     "has no \"id\", \"url\" or \"title\" for links to name");
+        }
+        index.add(document.title, document.text);
+        documents.push_back({document.id, document.title, document.url});
+      });
+  if (passed_over > 0) run.notice(fmt::format("passed over {} file(s) that are not text", passed_over));
   if (documents.empty()) io::refuse(flags.documents, "has no documents");
   const bool linked = !flags.links.paths.empty();
   if (linked) add_pageranks(run, flags, documents);

@@ -17,7 +17,7 @@ struct SelectFlags {
 Exit run_select(const SelectFlags& flags, const CommonFlags& common) {
   Run run(common);
   Context& ctx = run.context();
-  DrawFiles files = DrawFiles::open_one(flags.path, flags.draws, false);
+  DrawFiles files = DrawFiles::open_one(run, flags.path, flags.draws, false);
   if (files.draws() < 2) io::refuse(files.path(), "has one draw, which shows no ignorance");
   if (8.0 * static_cast<double>(files.draws() * files.points() * files.classes()) > available_host_memory())
     io::refuse(files.path(), "does not fit in memory; keep fewer draws or points");
@@ -57,8 +57,12 @@ Command select_command() {
       {"DRAWS", InputPath{&flags->path}, ".npy of [draws, points, classes], or of means [draws, points]"},
       {"--count", &flags->count, "How many points to pick (default 10)"},
       {"--independent", &flags->independent, "Take the highest scores, even of near-duplicates"}};
-  return {"select", "Pick the next points to label", Writes::table, joined({own, flags->draws.for_classes()}),
-          [flags](const CommonFlags& common) { return run_select(*flags, common); }};
+  return {"select",
+          "Pick the next points to label",
+          Writes::table,
+          joined({own, flags->draws.for_classes()}),
+          [flags](const CommonFlags& common) { return run_select(*flags, common); },
+          Reads::no_text};
 }
 
 }  // namespace incerta::cli

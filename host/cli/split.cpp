@@ -4,11 +4,9 @@
 
 namespace incerta::cli {
 
-SplitReport::SplitReport(Run& run, std::vector<std::string> parts, Index points,
-                         const std::optional<io::Column>& leading)
+SplitReport::SplitReport(Run& run, std::vector<std::string> parts, Index points, std::vector<io::Column> leading)
     : run_(run), parts_(std::move(parts)), statistics_(parts_.size()) {
-  std::vector<io::Column> columns;
-  if (leading) columns.push_back(*leading);
+  std::vector<io::Column> columns = std::move(leading);
   for (const std::string& part : parts_) columns.push_back({part});
   if (run.table() != nullptr) run.table()->start(columns, points);
 }

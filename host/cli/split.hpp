@@ -11,9 +11,9 @@ namespace incerta::cli {
 /// Takes some named numbers for each point to the output table and the summary.
 class SplitReport {
  public:
-  SplitReport(Run& run, std::vector<std::string> parts, Index points, const std::optional<io::Column>& leading = {});
+  SplitReport(Run& run, std::vector<std::string> parts, Index points, std::vector<io::Column> leading = {});
 
-  /// Each part's next values, on the device. `lead` writes the cell of the `leading` column.
+  /// Each part's next values, on the device. `lead` writes the cells of the `leading` columns.
   void add(const std::vector<View<double>>& parts, const std::function<void(Index point, io::Cells&)>& lead = {});
   void add(const ThreeWaySplit& split);
   void summarize();

@@ -14,13 +14,41 @@ namespace {
 
 void add_score(LooResult& sums, double score) { sums.merge({.points = 1, .elpd = score}); }
 
+constexpr Index shortest_chain = 50;
+
+// From the effective sample sizes of some evenly spaced points. A little under 1 is within their noise.
+double relative_efficiency_of(Context& ctx, const Input<2>& tile, const LooOptions& draws) {
+  const Index length = tile.shape[0] / draws.chains;
+  const Index count = std::min<Index>(tile.shape[1], 16);
+  const Index draw = tile.strides[0];
+  const Shape<3> strides{draws.interleaved ? draw : draw * length, draws.interleaved ? draw * draws.chains : draw,
+                         tile.shape[1] / count * tile.strides[1]};
+  double efficiency = 0;
+  for (const Diagnosis& point :
+       diagnose(ctx, {tile.data, tile.type, {{draws.chains, length, count}, strides, tile.device}}))
+    efficiency += std::fmin(1, point.bulk_ess / static_cast<double>(tile.shape[0])) / static_cast<double>(count);
+  return efficiency < 0.75 ? efficiency : 1;
+}
+
 }  // namespace
 
 void Standing::add(Context& ctx, const Input<2>& log_likelihood) {
   const Array<double> scores(ctx, {log_likelihood.shape[1]});
   const Array<double> shapes(ctx, {held_out ? 0 : scores.size()});
-  const LooResult result =
-      leave_one_out(ctx, log_likelihood, held_out ? LooOutputs{.log_fitted = scores} : LooOutputs{scores, shapes});
+  const bool has_chains = draws.chains > 1 && log_likelihood.shape[0] / draws.chains >= shortest_chain;
+  const Array<double> r_hats(ctx, {has_chains ? scores.size() : 0});
+  LooOutputs outputs = held_out ? LooOutputs{.log_fitted = scores} : LooOutputs{scores, shapes};
+  outputs.r_hat = r_hats;
+  const auto leave_out = [&] { return leave_one_out(ctx, log_likelihood, outputs, has_chains ? draws : LooOptions{}); };
+  LooResult result = leave_out();  // It also names a bad value by its draw and point.
+  if (has_chains && !held_out && log_predictive.empty()) {
+    draws.relative_efficiency = relative_efficiency_of(ctx, log_likelihood, draws);
+    if (draws.relative_efficiency < 1) result = leave_out();
+  }
+  for (const double r_hat : download(ctx, r_hats)) {
+    unmixed_points += r_hat > 1.05 ? 1 : 0;
+    stuck_points += r_hat > 1.2 ? 1 : 0;
+  }
   if (!held_out) sums.merge(result);
   for (const double score : download(ctx, scores)) {
     log_predictive.push_back(score);
@@ -33,6 +61,7 @@ void Standing::add(Run& run, const NetworkPosterior& posterior, const View<const
                    const std::vector<double>& targets) {
   Context& ctx = run.context();
   run.enter(Phase::compute);
+  draws.chains = posterior.chains;
   const Index length = std::max<Index>(1, (Index{1} << 22) / posterior.draws());
   for_each_run(run, inputs.shape[0], length, [&](Range points) {
     const Array<double, 2> log_likelihood(ctx, {posterior.draws(), points.count});
@@ -40,6 +69,11 @@ void Standing::add(Run& run, const NetworkPosterior& posterior, const View<const
             {.log_likelihood = log_likelihood}, *OnDevice<1>(ctx, view(targets).slice(0, points.first, points.count)));
     add(ctx, log_likelihood);
   });
+}
+
+bool Standing::has_heavy_tails() const {
+  return 10 * sums.unreliable > sums.points ||
+         std::ranges::any_of(pareto_k, [](double k) { return k > 1 && std::isfinite(k); });
 }
 
 std::string Standing::caution(const std::vector<Index>& rows) const {
@@ -125,7 +159,6 @@ Comparison compare_standings(Run& run, std::vector<Standing> standings, const st
     const Standing& standing = standings[model];
     all.insert(all.end(), standing.log_predictive.begin(), standing.log_predictive.end());
     result.set.add_caution(model, standing.caution(rows));
-    result.set.add_caution(model, standing.unmixed);
     result.add_figure(elpd, standing.sums.elpd);
     result.add_figure("se_" + elpd, standing.sums.standard_error());
     if (!standing.held_out) result.add_figure("p_loo", standing.sums.effective_parameters);
@@ -169,6 +202,7 @@ void weigh_fits_by_evidence(Run& run, const Models& models, const Cases& cases, 
     if (std::isnan(evidence.log_marginal_likelihood)) io::refuse(set.names[i], "its evidence could not be estimated");
     comparison.add_figure("log_evidence", evidence.log_marginal_likelihood);
     comparison.add_figure("se_log_evidence", evidence.standard_error);
+    comparison.is_reliable = comparison.is_reliable && evidence.reliable;
     if (!evidence.reliable)
       set.add_caution(i, "the chains that estimated its evidence did not mix, so its weight may be too low");
   }

@@ -16,14 +16,20 @@ struct Standing {
   std::vector<double> log_predictive{};
   std::vector<double> pareto_k{};
   LooResult sums{};
-  /// Why its draws are in doubt, if they are.
-  std::string unmixed{};
+  /// How its draws divide into chains. The first points set their relative efficiency.
+  LooOptions draws{};
+  /// The points whose R-hat is above 1.05, and those where it is above 1.2.
+  Index unmixed_points = 0;
+  Index stuck_points = 0;
 
   void add(Context& ctx, const Input<2>& log_likelihood);
   void add(Run& run, const NetworkPosterior& posterior, const View<const double, 2>& inputs,
            const std::vector<double>& targets);
   /// Names the points whose Pareto k is high, as `rows` from 1 or else from 0. Empty if there are none.
   [[nodiscard]] std::string caution(const std::vector<Index>& rows) const;
+  [[nodiscard]] bool has_mixed() const { return 10 * unmixed_points <= sums.points && stuck_points <= 1; }
+  /// Whether its scores cannot be trusted: a tenth of the points have a high Pareto k, or one has no finite mean.
+  [[nodiscard]] bool has_heavy_tails() const;
 };
 
 /// Refuses cases that are not what `held_out` says to the models, and draws that cannot leave a point out.
@@ -41,6 +47,8 @@ struct WeightingFlags {
 struct Comparison {
   std::vector<Standing> standings;
   WeighedModels set;
+  /// False if the weights rest on draws that have not mixed, or on scores or evidence that cannot be trusted.
+  bool is_reliable = true;
   /// Named numbers for each model, in the order in which they are shown.
   std::vector<std::pair<std::string, std::vector<double>>> figures;
 

@@ -11,9 +11,11 @@ namespace incerta::cli {
 namespace {
 
 constexpr Index most_categories = 64;
+const std::vector<std::string> order_words{"oldest-first", "newest-first"};
+const std::vector<std::string> case_words{"fold", "keep"};
 
-// Null if it suits.
-const char* objection_to(io::ColumnKind kind, TextColumns text) {
+// Why a column of this kind cannot be a predictor, or null if it can.
+const char* reason_to_skip(io::ColumnKind kind, TextColumns text) {
   switch (kind) {
     case io::ColumnKind::numbers: return nullptr;
     case io::ColumnKind::categories: return text == TextColumns::become_categories ? nullptr : "holds text";
@@ -55,12 +57,26 @@ io::Missing GapFlags::value() const {
   return choice.empty() ? io::Missing::refuse : choice == "drop" ? io::Missing::drop : io::Missing::impute;
 }
 
+Flag OrderFlag::flag() {
+  return {"--order", Choice{&choice, order_words}, "How the rows run in time, whatever their dates"};
+}
+
+std::optional<io::RowOrder> OrderFlag::value() const {
+  return choice.empty() ? std::nullopt : std::optional(chosen<io::RowOrder>(choice, order_words));
+}
+
+Flag CaseFlag::flag() {
+  return {"--case", Choice{&choice, case_words}, "Whether words that differ only in letter case are one"};
+}
+
+io::LetterCase CaseFlag::value() const { return chosen<io::LetterCase>(choice, case_words); }
+
 std::vector<Flag> TableFlags::table() {
-  return joined({{{"DATA", InputPath{&path}, "A table with a row per case, such as a CSV file"},
-                  {"--features", &features, "Use only these columns"},
-                  {"--ignore", &ignored, "Leave out these columns"},
-                  missing.flag()},
-                 header.table()});
+  return {{"DATA", InputPath{&path}, "A table with a row per case, such as a CSV file"},
+          {"--features", &features, "Use only these columns"},
+          {"--ignore", &ignored, "Leave out these columns"},
+          missing.flag(),
+          letter_case.flag()};
 }
 
 Flag TableFlags::categories_flag() {
@@ -70,7 +86,7 @@ Flag TableFlags::categories_flag() {
 io::DataTable TableFlags::open(Run& run, const std::string& target) const {
   std::vector<std::string> wanted = names();
   wanted.push_back(target);
-  io::DataTable opened(path, wanted, header.value(), run.reading());
+  io::DataTable opened(path, wanted, run.reading());
   run.enter(Phase::prepare);
   return opened;
 }
@@ -96,8 +112,18 @@ Predictors choose_predictors(Run& run, const io::DataTable& table, const TableFl
     const std::string& name = table.names()[column];
     const bool asked_for = !chosen.empty() || categories.contains(column);
     const io::ColumnKind kind = asked_for ? io::kind_of_cells(table, column) : io::kind_of_column(table, column);
-    if (const char* objection = asked_for ? nullptr : objection_to(kind, text)) {
-      run.notice(fmt::format("column {} is set aside, since it {}", io::shown(name), objection));
+    if (kind == io::ColumnKind::ids_or_numbers) {
+      io::refuse(
+          table.place(0, column),
+          "this may be an id or an amount; leave it out with --ignore, or name the columns to use in --features");
+    }
+    if (kind == io::ColumnKind::numbers_with_units && !categories.contains(column)) {
+      io::refuse(table.place(0, column),
+                 "{} has a unit; move that to the heading, or leave the column out with --ignore",
+                 io::shown(table.cell(0, column)));
+    }
+    if (const char* reason = asked_for ? nullptr : reason_to_skip(kind, text)) {
+      run.notice(fmt::format("column {} is set aside, since it {}", io::shown(name), reason));
       run.summary["set_aside"].push_back(name);
       continue;
     }
@@ -108,9 +134,9 @@ Predictors choose_predictors(Run& run, const io::DataTable& table, const TableFl
     if (!used.insert(name).second) io::refuse(table.path(), "more than one column is named {}", io::shown(name));
     const bool levels =
         text == TextColumns::become_categories && (kind != io::ColumnKind::numbers || categories.contains(column));
-    const io::Variable& variable =
-        predictors.variables.emplace_back(levels ? io::describe_levels(table, column, most_categories, false)
-                                                 : io::describe_numbers(table, column, flags.missing.value()));
+    const io::Variable& variable = predictors.variables.emplace_back(
+        levels ? io::describe_levels(table, column, most_categories, flags.letter_case.value())
+               : io::describe_numbers(table, column, flags.missing.value()));
     if (variable.has_others) {
       run.notice(fmt::format("column {} keeps its {} commonest categories, and the others count as one",
                              io::shown(name), most_categories));

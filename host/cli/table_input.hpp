@@ -8,6 +8,7 @@
 
 #include "host/cli/run.hpp"
 #include "host/io/encoding.hpp"
+#include "host/io/time_order.hpp"
 
 namespace incerta::cli {
 
@@ -18,13 +19,27 @@ struct GapFlags {
   [[nodiscard]] io::Missing value() const;
 };
 
+struct OrderFlag {
+  std::string choice;
+
+  Flag flag();
+  [[nodiscard]] std::optional<io::RowOrder> value() const;
+};
+
+struct CaseFlag {
+  std::string choice;
+
+  Flag flag();
+  [[nodiscard]] io::LetterCase value() const;
+};
+
 struct TableFlags {
   std::string path;
   std::vector<std::string> features;
   std::vector<std::string> ignored;
   std::vector<std::string> categories;
   GapFlags missing;
-  HeaderFlags header;
+  CaseFlag letter_case;
 
   std::vector<Flag> table();
   Flag categories_flag();

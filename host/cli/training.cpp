@@ -4,8 +4,8 @@
 #include <cmath>
 #include <set>
 
-#include "host/io/cell_values.hpp"
 #include "host/io/column_kind.hpp"
+#include "host/io/values.hpp"
 
 namespace incerta::cli {
 namespace {
@@ -21,11 +21,13 @@ bool is_classification(Run& run, const TargetFlags& flags, Implied implied, cons
     io::refuse(table.place(0, column), "a target holds numbers or class labels, but this holds {}",
                kind == io::ColumnKind::dates ? "dates" : "text that hardly repeats");
   }
+  if (kind == io::ColumnKind::numbers_with_units)
+    io::refuse(table.place(0, column), "{} has a unit; move that to the heading", io::shown(table.cell(0, column)));
   if (kind != io::ColumnKind::numbers || implied == Implied::classes) return true;
 
   constexpr std::size_t few = 20;
   std::set<double> values;
-  for (const double value : io::numbers_in(table, column, io::decimal_mark_of(table, column))) {
+  for (const double value : table.numbers(column)) {
     if (std::isnan(value)) continue;
     if (value != std::floor(value) || values.size() > few) return false;
     values.insert(value);
@@ -40,17 +42,22 @@ bool is_classification(Run& run, const TargetFlags& flags, Implied implied, cons
 }
 
 io::Variable describe_target(Run& run, const TargetFlags& flags, Implied implied, const io::DataTable& table,
-                             Index column) {
+                             Index column, io::LetterCase rule) {
   if (!is_classification(run, flags, implied, table, column))
     return io::describe_numbers(table, column, io::Missing::drop);
-  io::Variable target = io::describe_levels(table, column, most_classes, true);
+  io::Variable target = io::describe_levels(table, column, most_classes, rule);
   if (flags.task.empty() && io::kind_of_cells(table, column) == io::ColumnKind::numbers) {
     std::erase_if(target.levels, [](const std::string& level) { return !io::is_number(level); });  // Those are strays.
   }
   if (target.has_others) io::refuse(table.place(0, column), "there are more than {} classes", most_classes);
-  if (target.levels.size() < 2)
-    io::refuse(table.place(0, column), "every row has the same class, so there is nothing to learn");
-  return target;
+  if (target.levels.size() >= 2) return target;
+  for (Index row = 0; row < table.rows(); ++row) {
+    const std::string_view cell = table.cell(row, column);
+    if (!cell.empty() && io::is_missing_word(cell))
+      io::refuse(table.place(row, column), "{} is missing, which leaves one class; if it is another, pass --keep-na",
+                 io::shown(cell));
+  }
+  io::refuse(table.place(0, column), "every row has the same class, so there is nothing to learn");
 }
 
 }  // namespace
@@ -65,8 +72,8 @@ TrainingSet read_training_set(Run& run, const TableFlags& flags, const TargetFla
   const io::DataTable table = flags.open(run, target.name);
   const Index column = table.column(target.name, "--target");
   TrainingSet data;
-  data.target = describe_target(run, target, implied, table, column);
-  io::CodedColumn coded = io::code_column(table, column, data.target, true);
+  data.target = describe_target(run, target, implied, table, column, flags.letter_case.value());
+  io::CodedColumn coded = io::code_column(table, column, data.target);
   if (!data.target.levels.empty()) std::ranges::replace(coded.codes, -1, NAN);
   const Predictors predictors = choose_predictors(run, table, flags, column, TextColumns::become_categories);
   data.rows = usable_rows(run, table, predictors, &coded, flags.missing.value());

@@ -15,7 +15,7 @@ struct VarianceFlags {
 Exit run_variance(const VarianceFlags& flags, const CommonFlags& common) {
   Run run(common);
   Context& ctx = run.context();
-  std::vector<DrawFiles> models = DrawFiles::open(flags.paths, flags.draws);
+  std::vector<DrawFiles> models = DrawFiles::open(run, flags.paths, flags.draws);
   const WeighedModels set = read_model_weights(run, flags.weights, flags.paths);
   const Index count = std::ssize(models);
   const bool noise = models[0].has_noise();

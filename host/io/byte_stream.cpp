@@ -5,9 +5,11 @@
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include "host/io/refuse.hpp"
 
@@ -20,10 +22,11 @@ class ByteStream::Decoder {
   Decoder& operator=(const Decoder&) = delete;
   virtual ~Decoder() = default;
 
-  /// Takes what it can off the front of both spans. False if the stream is damaged.
+  /// Takes what it can off the front of both spans. False at a `failure`.
   virtual bool decode(std::span<char>& from, std::span<char>& to) = 0;
 
   const char* format;
+  const char* failure = "is damaged";
   /// Whether the file may end here.
   bool between_frames = false;
 };
@@ -38,6 +41,11 @@ class Gzip final : public ByteStream::Decoder {
   ~Gzip() override { inflateEnd(&stream_); }
 
   bool decode(std::span<char>& from, std::span<char>& to) override {
+    // Tapes and some archivers pad the last member with zeros.
+    if (between_frames && (is_padded_ || (!from.empty() && from[0] == 0))) {
+      is_padded_ = true;
+      return std::ranges::all_of(std::exchange(from, {}), [](char byte) { return byte == 0; });
+    }
     stream_.next_in = reinterpret_cast<Bytef*>(from.data());
     stream_.avail_in = static_cast<uInt>(from.size());
     stream_.next_out = reinterpret_cast<Bytef*>(to.data());
@@ -51,6 +59,7 @@ class Gzip final : public ByteStream::Decoder {
 
  private:
   z_stream stream_{};
+  bool is_padded_ = false;
 };
 
 class Zstd final : public ByteStream::Decoder {
@@ -66,6 +75,9 @@ class Zstd final : public ByteStream::Decoder {
     ZSTD_inBuffer in{from.data(), from.size(), 0};
     ZSTD_outBuffer out{to.data(), to.size(), 0};
     const std::size_t status = ZSTD_decompressStream(stream_, &out, &in);
+    if (const ZSTD_ErrorCode code = ZSTD_getErrorCode(status);
+        code == ZSTD_error_memory_allocation || code == ZSTD_error_frameParameter_windowTooLarge)
+      failure = "has a window that is too large for the memory there is; pack it without --long";
     from = from.subspan(in.pos);
     to = to.subspan(out.pos);
     between_frames = status == 0;
@@ -89,7 +101,7 @@ void require_shareable(const std::vector<std::string>& paths, int ranks) {
 ByteStream::ByteStream(const std::string& path)
     : name_(path == "-" ? "standard input" : path),
       // NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): fdopen reports a failed dup as its own failure.
-      file_(path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rb")),
+      file_(path == "-" ? fdopen(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "rb") : std::fopen(path.c_str(), "rbe")),
       buffer_(std::size_t{1} << 16) {
   struct stat status {};
   if (!file_ || fstat(fileno(file_.get()), &status) != 0) refuse_with_errno(name_);
@@ -100,9 +112,9 @@ ByteStream::ByteStream(const std::string& path)
   undecoded_ = std::span(buffer_).first(read_file(buffer_));
   const std::string_view start(undecoded_.data(), undecoded_.size());
   if (start.starts_with("\x1F\x8B")) decoder_ = std::make_unique<Gzip>();
-  // pzstd starts with the second, a frame that decoders skip.
-  if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("\x50\x2A\x4D\x18"))
-    decoder_ = std::make_unique<Zstd>();
+  const bool is_skippable_frame =
+      start.size() >= 4 && (start[0] & 0xF0) == 0x50 && start.substr(1, 3) == "\x2A\x4D\x18";
+  if (start.starts_with("\x28\xB5\x2F\xFD") || is_skippable_frame) decoder_ = std::make_unique<Zstd>();
 }
 
 ByteStream::~ByteStream() = default;
@@ -139,7 +151,7 @@ std::size_t ByteStream::read(std::span<char> to) {
     const bool exhausted = undecoded_.empty();
     if (exhausted && decoder_->between_frames) break;
     const std::size_t room_before = room.size();
-    if (!decoder_->decode(undecoded_, room)) refuse(name_, "the {} stream is damaged", decoder_->format);
+    if (!decoder_->decode(undecoded_, room)) refuse(name_, "the {} stream {}", decoder_->format, decoder_->failure);
     if (exhausted && room.size() == room_before && !decoder_->between_frames) {
       refuse(name_, "the {} stream ends early (was the download cut off?)", decoder_->format);
     }

@@ -5,59 +5,43 @@
 #include <map>
 #include <numeric>
 
-#include "host/io/edge_header.hpp"
+#include "host/io/headings.hpp"
 #include "host/io/matrix_market.hpp"
 #include "host/io/npy_file.hpp"
 #include "host/io/text_file.hpp"
+#include "host/io/totals.hpp"
 
 namespace incerta::io {
 namespace {
 
-using Phrases = std::vector<std::string>;
-
-bool is_word(std::string_view field) { return !field.empty() && !looks_numeric(field); }
-
-// A row with one of these is data, even if another of its cells is mistyped.
-bool is_entry(std::string_view field) {
-  return field.starts_with("0.") || field.starts_with("[0.") || (field.ends_with('%') && is_digit(field[0]));
-}
-
-bool is_margin(std::string_view heading) {
-  const std::string word = folded(heading);
-  return word == "all" || word == "sum" || word.ends_with("total") || word == "totals";
-}
+bool is_word(std::string_view field) { return !is_number(field); }
 
 // A table of numbers, perhaps with names along its top and down its side.
 class SquareTable {
  public:
-  SquareTable(TextFile& file, Header header) : name_(file.name()) {
-    TextRows rows(file);
-    for (Index row = 0; rows.next(); ++row) {
-      const Fields& fields = rows.fields();
-      const auto rest = std::span(fields).subspan(fields.size() > 1 ? 1 : 0);
-      const bool words =
-          fields[0].empty() || (std::ranges::any_of(rest, is_word) && std::ranges::none_of(rest, is_entry));
-      const bool awaited = header == Header::present && top_.size() < 2 && row < most_headings && fields.size() > 1;
-      if (rows_ == 0 && header != Header::absent && row < most_headings &&
-          (awaited || (words && !is_entry(fields[0])))) {
-        top_.assign(fields.begin(), fields.end());
-        rows.allow_marks();
-      } else {
-        add_row(rows);
-      }
+  SquareTable(TextFile& file, const TextLayout& layout, const TextFormat& format)
+      : name_(file.name()), format_(format), dialect_(layout.dialect), top_(layout.header) {
+    TextRows rows(file, layout);
+    const auto is_name = [](const std::string& cell) {
+      return kind_of(cell) == CellKind::word && !contains(cell, ".");
+    };
+    if (layout.header_in_doubt && std::ranges::any_of(std::span(layout.sample[0].cells).subspan(1), is_name)) {
+      top_ = layout.sample[0].cells;
+      rows.next();
     }
+    while (rows.next()) add_row(rows);
     if (rows_ == 0) refuse(name_, "has no rows of plain numbers");
   }
 
   ChainFile finish() {
-    // In "state,1,2" over "1,0.1,0.9", only the corner shows that the first row is a header.
-    if (rows_ == width_ && rows_ > 1 && is_word(side_[0]) && top_.size() < 2 && !is_margin(side_.back())) {
+    // In "state,1,2" over "1,0.1,0.9", only the corner and the shape show that the first row is a header.
+    if (rows_ == width_ && rows_ > 1 && is_word(side_[0]) && top_.empty() && format_.has_header != false &&
+        !names_a_summary(side_.back())) {
       top_ = first_row_;
       side_.erase(side_.begin());
       values_.erase(values_.begin(), values_.begin() + width_ - 1);
       --rows_;
     }
-    if (top_.size() == 1 && rows_ > 1) top_.clear();
     const bool sided = width_ == rows_ + 1 && (!top_.empty() || std::ranges::all_of(side_, is_word));
     if (!sided) restore_first_column();
     if (!top_.empty() && (std::ssize(top_) < rows_ || std::ssize(top_) > width_)) {
@@ -66,9 +50,9 @@ class SquareTable {
     if (!top_.empty()) top_.erase(top_.begin(), top_.end() - rows_);
     if (sided && !top_.empty() && ends_with_totals(true)) refuse_last_column();
     if (sided && !top_.empty()) order_rows_as_columns();
-    if (!top_.empty() && ends_with_totals(false))
-      refuse(name_, "its last row and column, {}, are totals: leave them out", shown(top_.back()));
-    const Phrases& names = top_.empty() && sided ? side_ : top_;
+    if (ends_with_totals(false))
+      refuse(name_, "its last row and column are totals: leave them out, or if they are a state pass --totals keep");
+    const Row& names = top_.empty() && sided ? side_ : top_;
     return {name_, names.empty() ? NodeIds::counting_from_one(rows_) : named(names), std::move(values_)};
   }
 
@@ -83,17 +67,18 @@ class SquareTable {
     if (rows_ > width_ + 1)
       rows.refuse_line("the matrix has more rows than its {} columns, so it is not square", width_);
     side_.emplace_back(fields[0]);
-    lines_.push_back(rows.lines_read());
+    lines_.push_back(rows.line_number());
     for (std::size_t column = 1; column < fields.size(); ++column) {
-      const auto plain = parse_number<double>(fields[column]);
-      const bool valid = plain && *plain >= 0 && *plain <= 1e290;
-      values_.push_back(valid ? *plain : rows.amount(column, fmt::format("entry in column {}", column + 1)));
+      const double value = number_in(fields[column], dialect_.decimal).value_or(-1);
+      const bool valid = value >= 0 && value <= 1e290;
+      values_.push_back(valid ? value : rows.amount(fields[column], fmt::format("entry in column {}", column + 1)));
     }
   }
 
   void refuse_one_margin() const {
-    if (is_margin(side_.back())) refuse(name_, "its last row, {}, holds totals: leave it out", shown(side_.back()));
-    if (rows_ < width_ && !top_.empty() && is_margin(top_.back())) refuse_last_column();
+    if (names_a_summary(side_.back()))
+      refuse(name_, "its last row, {}, holds totals: leave it out", shown(side_.back()));
+    if (rows_ < width_ && !top_.empty() && names_a_summary(top_.back())) refuse_last_column();
   }
 
   [[noreturn]] void refuse_last_column() const {
@@ -114,20 +99,28 @@ class SquareTable {
       std::copy_backward(rest, rest + rows_ - 1, values_.begin() + (row + 1) * rows_);
     }
     for (Index row = 0; row < rows_; ++row) {
-      values_[row * rows_] = amount_in(side_[row], "entry in column 1", name_, lines_[row]);
+      Rows cell(side_[row].empty() ? "NA" : std::string_view(side_[row]), {'\0', Comments::none, dialect_.decimal},
+                name_, lines_[row] - 1);
+      cell.next();
+      values_[row * rows_] = cell.amount(side_[row], "entry in column 1");
     }
   }
 
   // `of_side_too` asks whether what seemed to number the rows is in fact their first entry.
   [[nodiscard]] bool ends_with_totals(bool of_side_too) const {
-    constexpr double rounding = 0.05;  // Whole per cents need not add up.
+    const bool is_named = !top_.empty() && names_a_summary(top_.back());
+    const double rounding = is_named ? 0.05 : 1e-9;  // Whole per cents need not add up.
+    const bool is_stochastic =
+        std::fabs(std::reduce(values_.begin(), values_.end()) / static_cast<double>(rows_) - 1) < 1e-6;
+    if (format_.keeps_totals == true || (!is_named && (rows_ < 3 || of_side_too)) || (is_stochastic && !of_side_too))
+      return false;
     for (Index row = 0; row < rows_; ++row) {
       const std::span<const double> entries(&values_[row * rows_], rows_);
       const double sum =
           std::reduce(entries.begin(), entries.end() - 1, of_side_too ? parse_real(side_[row]).value_or(NAN) : 0);
       if (!(std::fabs(sum - entries.back()) <= rounding * sum)) return false;
     }
-    return is_margin(top_.back());
+    return true;
   }
 
   // Names down the side that count from 0 or 1, as pandas and R write them, only number the rows.
@@ -153,8 +146,8 @@ class SquareTable {
     values_ = std::move(ordered);
   }
 
-  [[nodiscard]] NodeIds named(const Phrases& names) const {
-    Phrases sorted = names;
+  [[nodiscard]] NodeIds named(const Row& names) const {
+    Row sorted = names;
     std::sort(sorted.begin(), sorted.end());
     if (sorted[0].empty()) refuse(name_, "a state has an empty name");
     if (const auto twice = std::adjacent_find(sorted.begin(), sorted.end()); twice != sorted.end()) {
@@ -169,9 +162,11 @@ class SquareTable {
   }
 
   std::string name_;
-  Phrases top_;
-  Phrases first_row_;
-  Phrases side_;
+  TextFormat format_;
+  Dialect dialect_;
+  Row top_;
+  Row first_row_;
+  Row side_;
   std::vector<Index> lines_;
   std::vector<double> values_;  // All but the first column.
   Index rows_ = 0;
@@ -194,14 +189,20 @@ ChainFile read_npy(const std::string& path) {
 
 }  // namespace
 
-ChainFile read_chain(const std::string& path, Header header, bool as_lines, const Reading& reading) {
+ChainFile read_chain(const std::string& path, bool as_lines, bool text_states, const Reading& reading) {
   if (has_npy_extension(path)) return read_npy(path);
-  TextFile text(path);
+  TextFile text(path, reading.format);
   const bool matrix_market = is_matrix_market(text.head());
-  if (!matrix_market && !as_lines && !names_its_ends(text.head())) return SquareTable(text, header).finish();
-
+  if (!matrix_market && !as_lines) {
+    const Expected expected = edge_headings({});
+    const TextLayout layout = layout_of(text.head(), text.name(), reading.format, expected);
+    // In a square table, "from" and "to" would be states that also name the rows.
+    const bool names_a_row = !layout.sample.empty() && column_named(layout.header, layout.sample[0][0]);
+    if (expected.count_names(layout.header) == 0 || names_a_row)
+      return SquareTable(text, layout, reading.format).finish();
+  }
   EdgeFile entries = read_edges(
-      text, {.weights = matrix_market ? Weights::unstated : Weights::used, .header = header, .of_a_chain = true},
+      text, {.weights = matrix_market ? Weights::unstated : Weights::used, .text_ids = text_states, .of_a_chain = true},
       reading);
   const Index listed = entries.sources.size();
   constexpr double one = 1;

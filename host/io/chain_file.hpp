@@ -19,6 +19,6 @@ struct ChainFile {
 
 /// Reads .npy, Matrix Market, a square table with or without names, or lines of "from to probability". It takes the
 /// last for lines if `as_lines`, or if a header calls them so.
-ChainFile read_chain(const std::string& path, Header header, bool as_lines, const Reading& reading);
+ChainFile read_chain(const std::string& path, bool as_lines, bool text_states, const Reading& reading);
 
 }  // namespace incerta::io

@@ -14,7 +14,7 @@ constexpr int configuration_version = 1;
 }  // namespace
 
 void read_configuration(const std::string& path, const TruthTable& table, CircuitOptions& options) try {
-  const WholeText file(path);
+  const WholeText file(path, {});
   require_shallow(file.name, file.text);
   const auto json = nlohmann::json::parse(file.text);
   if (json.at("format") != configuration_format) refuse(path, "is not a circuit's configuration");

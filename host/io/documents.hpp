@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "host/io/reading.hpp"
 #include "incerta/view.hpp"
 
 namespace incerta::io {
@@ -17,6 +18,7 @@ struct Document {
 
 /// Calls `visit` with each text file under a folder, whose id is its path from there, or with each object of a JSON
 /// Lines file. Returns the number of files that were passed over for not being text.
-Index for_each_document(const std::string& path, const std::function<void(const Document&)>& visit);
+Index for_each_document(const std::string& path, const TextFormat& format,
+                        const std::function<void(const Document&)>& visit);
 
 }  // namespace incerta::io

@@ -1,5 +1,7 @@
 #include "host/io/edge_blocks.hpp"
 
+#include <xxhash.h>
+
 #include "host/io/in_order.hpp"
 #include "incerta/graph.hpp"
 
@@ -17,7 +19,7 @@ struct Work {
 
 class MemoryBudget {
  public:
-  MemoryBudget(const Expected& expected, const EdgeFile& file)
+  MemoryBudget(const ExpectedSize& expected, const EdgeFile& file)
       : expected_(expected),
         undirected_(file.undirected),
         available_(available_host_memory() + as_read(static_cast<double>(file.sources.size()))) {}
@@ -38,20 +40,21 @@ class MemoryBudget {
            Graph::bytes_to_build(Backend::cpu, expected_.nodes / expected_.own.count, directed, expected_.weighted);
   }
 
-  Expected expected_;
+  ExpectedSize expected_;
   bool undirected_;
   double available_;
 };
 
 }  // namespace
 
-void read_blocks(TextFile& text, Dialect dialect, Index lines_before, const Expected& expected, const Reading& reading,
-                 const std::function<void(Rows&, EdgeBlock&)>& parse, EdgeFile& file) {
+void read_blocks(TextFile& text, Dialect dialect, TextPosition start, const ExpectedSize& expected,
+                 const Reading& reading, const std::function<void(Rows&, EdgeBlock&)>& parse, EdgeFile& file) {
+  text.drop(start.bytes);
+  Index lines_before = start.lines;
   const int shares = expected.own.count;
   const MemoryBudget budget(expected, file);
   // A promise that the file is too short to keep is refused later, as a truncation.
-  const double promised =
-      2 * expected.edges > text.bytes().size().value_or(2 * expected.edges) ? 0 : expected.edges / shares;
+  const double promised = 2 * expected.edges > text.size().value_or(2 * expected.edges) ? 0 : expected.edges / shares;
   text.take_share(expected.own.index, shares, dialect);
   budget.require(text.name(), promised, promised);
 
@@ -66,7 +69,7 @@ void read_blocks(TextFile& text, Dialect dialect, Index lines_before, const Expe
   const auto fetch = [&](Work& work) {
     const bool more = text.next_block(work.text, dialect);
     work.position = text.position() - std::ssize(work.text);
-    work.progress = expected.share_before + expected.share * text.bytes().progress();
+    work.progress = expected.share_before + expected.share * text.progress();
     return more;
   };
   const auto process = [&](Work& work) {
@@ -96,6 +99,23 @@ void read_blocks(TextFile& text, Dialect dialect, Index lines_before, const Expe
 void note_open_end(std::string_view name, bool is_open, const Reading& reading) {
   if (reading.communicator->any(is_open))
     reading.notice(fmt::format("{}: the last line has no line break, so check that the file is whole", name));
+}
+
+// The edges are their own reverses if a sum of their hashes is that of the reversed edges.
+Listing listing_of(Communicator& ranks, const EdgeFile& file) {
+  const auto sources = file.sources.values();
+  const auto targets = file.targets.values();
+  const bool has_lower = ranks.any(!std::ranges::equal(sources, targets, std::less_equal()));
+  if (!ranks.any(!std::ranges::equal(sources, targets, std::greater_equal())) || !has_lower)
+    return Listing::one_triangle;
+  std::uint64_t difference = 0;
+  for (std::size_t edge = 0; edge < sources.size(); ++edge) {
+    const auto seed = std::bit_cast<std::uint64_t>(file.weights.size() > 0 ? file.weights.values()[edge] : 1.0);
+    const Handle ends[] = {sources[edge], targets[edge], sources[edge]};
+    difference +=
+        XXH3_64bits_withSeed(ends, 2 * sizeof(Handle), seed) - XXH3_64bits_withSeed(ends + 1, 2 * sizeof(Handle), seed);
+  }
+  return ranks.sum(difference) == 0 ? Listing::each_edge_both_ways : Listing::other;
 }
 
 void require_whole(std::string_view name, std::string_view promiser, std::uint64_t promised, Index held) {

@@ -28,7 +28,7 @@ struct Share {
 };
 
 /// What is known of a graph's size before it is read.
-struct Expected {
+struct ExpectedSize {
   Index nodes = 0;
   double edges = 0;
   bool weighted = false;
@@ -40,11 +40,15 @@ struct Expected {
 };
 
 /// Appends to `file` what `parse` finds in each block. Refuses as soon as it is clear that the graph will not fit.
-void read_blocks(TextFile& text, Dialect dialect, Index lines_before, const Expected& expected, const Reading& reading,
-                 const std::function<void(Rows&, EdgeBlock&)>& parse, EdgeFile& file);
+void read_blocks(TextFile& text, Dialect dialect, TextPosition start, const ExpectedSize& expected,
+                 const Reading& reading, const std::function<void(Rows&, EdgeBlock&)>& parse, EdgeFile& file);
 
 /// Says so if any rank found that the file ended within a line.
 void note_open_end(std::string_view name, bool is_open, const Reading& reading);
+
+enum class Listing { one_triangle, each_edge_both_ways, other };
+/// How a file lists the edges of a graph that it calls undirected.
+Listing listing_of(Communicator& ranks, const EdgeFile& file);
 
 /// Refuses a file that holds fewer edges than its `promiser` says.
 void require_whole(std::string_view name, std::string_view promiser, std::uint64_t promised, Index held);
@@ -72,15 +76,18 @@ inline bool take_id(const char*& at, std::uint64_t& id) {
 
 }  // namespace plain
 
-/// Takes lines of the commonest form off the front of `rows`: two ids and perhaps a weight, one separator apart.
+/// Takes lines of the commonest form off the front of `rows`: two ids, perhaps a weight, and `spare` further fields,
+/// one separator apart.
 /// `add(source, target, weight)` may return false to leave a line, as any other form is left, to the general parser.
 template <class Add>
-void take_plain_lines(Rows& rows, bool weighted, bool ignores_the_rest, const Add& add) {
+void take_plain_lines(Rows& rows, bool weighted, std::size_t spare, const Add& add) {
   constexpr std::size_t read_ahead = 64;
   const std::string_view text = rows.unread();
   if (text.size() <= read_ahead) return;
   const char separator = rows.dialect().separator;
   const auto parts = [separator](char c) { return c == separator || (separator == ' ' && c == '\t'); };
+  const auto ends_field = [=](char c) { return parts(c) || is_line_break(c) || c == '"' || c == '#'; };
+  const bool has_points = rows.dialect().decimal == Decimal::point || rows.dialect().decimal == Decimal::presumed_point;
   const char* const end = text.data() + text.size();
   const char* line = text.data();
   Index lines = 0;
@@ -94,10 +101,12 @@ void take_plain_lines(Rows& rows, bool weighted, bool ignores_the_rest, const Ad
       if (!parts(*at++)) break;
       const auto [after, failure] = std::from_chars(at, end, weight);
       if (failure != std::errc() || !(weight >= 0 && weight <= 1e290)) break;
+      if (!has_points && std::find(at, after, '.') != after) break;
       at = after;
     }
-    if (ignores_the_rest && parts(*at)) at = std::find_if(at, end, [](char c) { return is_line_break(c) || c == '"'; });
-    if (end - at < 2 || !is_line_break(*at) || !add(source, target, weight)) break;
+    std::size_t skipped = 0;
+    for (; skipped < spare && parts(*at) && !ends_field(at[1]); ++skipped) at = std::find_if(at + 1, end, ends_field);
+    if (skipped < spare || end - at < 2 || !is_line_break(*at) || !add(source, target, weight)) break;
     line = at + (at[0] == '\r' && at[1] == '\n' ? 2 : 1);
   }
   rows.skip(static_cast<std::size_t>(line - text.data()), lines);

@@ -12,38 +12,49 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string_view id_in(const Rows& rows, std::size_t column) {
+std::string_view id_in(const Rows& rows, std::size_t column, const TextFormat& format) {
   const std::string_view id = rows.field(column);
-  if (column >= rows.fields().size()) rows.refuse_line("an edge needs a source and a target");
-  if (id.empty()) rows.refuse_line("the id in column {} is empty", column + 1);
-  if (id[0] == '#' && is_spreadsheet_error(id)) rows.refuse_line("the id {} is a spreadsheet's error", shown(id));
-  if (rows.dialect().quotes_span_lines() && std::ranges::any_of(id, is_line_break)) {
+  if (column >= rows.fields().size())
+    rows.refuse_line(
+        "an edge needs a source and a target (adjacency lists are not read, and --skip-rows skips a title)");
+  if (id.empty())
+    rows.refuse_line("the id in column {} is empty (if tabs line up the columns, pass --separator space)", column + 1);
+  if (!format.keeps_na && is_missing_word(id))
+    rows.refuse_line("the id {} marks a missing value; delete the row, or if it is a node pass --keep-na", shown(id));
+  if (rows.dialect().quotes_span_lines() && std::ranges::any_of(id, is_line_break))
     rows.refuse_line("the id {} holds a line break (is a quote left open?)", shown(id));
-  }
   return id;
 }
 
-std::uint64_t number_in(const Rows& rows, std::size_t column) {
-  const std::string_view id = id_in(rows, column);
+std::uint64_t whole_number_in(const Rows& rows, std::string_view id) {
   if (const auto number = parse_id(id)) return *number;
+  const bool was_float = id.find_first_of(".eE") != std::string_view::npos && parse_number<double>(id);
   rows.refuse_line("the id {} is not a plain whole number from 0 to 2^64 - 1{}", shown(id),
-                   is_saved_as_float(id) ? " (save ids as integers)" : ". If ids are text, pass --text-ids");
+                   was_float ? " (save ids as integers)" : ". If ids are text, pass --text-ids");
+}
+
+// networkx takes an edge without the attribute as weighing 1, and writes NumPy's numbers as np.float64(2.5).
+double weight_in(const Rows& rows, const EdgeColumns& columns, std::size_t column) {
+  std::string_view text = rows.field(column);
+  if (columns.weight_key.empty()) return rows.amount(text, "weight");
+  const std::size_t key = text.find(columns.weight_key);
+  if (key == std::string_view::npos) return 1;
+  text.remove_prefix(key + columns.weight_key.size());
+  text = text.substr(0, text.find_first_of(",)}"));
+  return rows.amount(text.substr(text.find('(') + 1), "weight");
 }
 
 // A separator inside a number or an id leaves a field that the header, or the first row, does not have.
 void require_usual_width(const Rows& rows, const EdgeColumns& columns) {
-  const std::size_t width = rows.fields().size();
-  if (width > columns.unquestioned_width && (columns.header.empty() || columns.width > columns.unquestioned_width)) {
+  const bool is_headed = !columns.header.empty() && rows.dialect().separator != ' ';
+  if (!columns.allows_any_width && (is_headed ? rows.fields().size() > columns.width : rows.width() != columns.width)) {
+    rows.refuse_line(
+        "there are {} fields here, but {} above. Is a separator inside a number or an id? Adjacency lists "
+        "and METIS files are not read",
+        rows.width(), columns.width);
+  }
+  if (rows.fields().size() > columns.unquestioned_width)
     rows.refuse_line("is the extra column, as in {}, a weight? Pass --weighted or --unweighted", shown(rows.line()));
-  }
-  if (width <= columns.width) return;
-  const bool number_follows = columns.weight && looks_numeric(rows.field(*columns.weight + 1));
-  const bool shifts_ids = columns.text_ids || !columns.header.empty();
-  if (number_follows ? !columns.header.empty() || !columns.number_follows_weight
-                     : shifts_ids && (!columns.header.empty() || columns.width == 2)) {
-    rows.refuse_line("there are {} fields here, but {} above (is there a separator inside a number or an id?)", width,
-                     columns.width);
-  }
 }
 
 // False for a comment among text ids, and for a header that comes again where parts were joined.
@@ -53,13 +64,14 @@ bool is_edge(const Rows& rows, const EdgeColumns& columns) {
     rows.refuse_line(
         "this repeats the header. Pass joined parts as separate files, or if it is an edge, rename the header");
   }
-  if (columns.marks_are_ids || !is_comment(rows.line()) || starts_url_encoded(rows.field(0))) return true;
-  if (rows.fields().size() != columns.width) return false;
-  rows.refuse_line("is {} a comment or an edge? Put a blank after a comment's mark, or pass --text-ids",
-                   shown(rows.line()));
+  const std::string_view first = rows.field(0);
+  const bool is_url_encoded = first.starts_with('%') && first.find_first_not_of("0123456789ABCDEF", 1) >= 3;
+  if (columns.marks_are_ids || !is_comment(rows.line()) || is_url_encoded) return true;
+  if (rows.width() != columns.width) return false;
+  rows.refuse_line("is {} a comment or an edge? Pass --comments yes or --comments no", shown(rows.line()));
 }
 
-void parse_edges(const EdgeColumns& columns, IdTable& ids, Rows& rows, EdgeBlock& block) {
+void parse_edges(const EdgeColumns& columns, const TextFormat& format, IdTable& ids, Rows& rows, EdgeBlock& block) {
   for (auto& list : block.numbers) list.clear();
   for (auto& list : block.words) list.clear();
   const bool weighted = columns.weight.has_value();
@@ -69,20 +81,26 @@ void parse_edges(const EdgeColumns& columns, IdTable& ids, Rows& rows, EdgeBlock
     if (weighted) block.weights.push_back(weight);
     return true;
   };
-  const bool plain = !columns.text_ids && columns.source == 0 && columns.target == 1 && columns.weight.value_or(2) == 2;
-  const bool ignores_the_rest =
-      columns.header.empty() && (weighted ? columns.number_follows_weight : columns.unquestioned_width == SIZE_MAX);
+  const auto add_row = [&](std::size_t source, std::size_t target) {
+    for (const int end : {0, 1}) {
+      const std::string_view id = id_in(rows, end == 0 ? source : target, format);
+      columns.text_ids ? block.words[end].push_back(id) : block.numbers[end].push_back(whole_number_in(rows, id));
+    }
+    if (columns.weight) block.weights.push_back(weight_in(rows, columns, *columns.weight));
+  };
+  const std::size_t used = weighted ? 3 : 2;
+  const bool plain = !columns.text_ids && columns.source == 0 && columns.target == 1 &&
+                     columns.weight.value_or(2) == 2 && !columns.type && !columns.dialect.has_braces &&
+                     used <= columns.width && columns.width <= columns.unquestioned_width;
   while (true) {
-    if (plain) take_plain_lines(rows, weighted, ignores_the_rest, add);
+    if (plain) take_plain_lines(rows, weighted, columns.width - used, add);
     if (!rows.next()) break;
     if (!is_edge(rows, columns)) continue;
-    for (const int end : {0, 1}) {
-      const std::size_t column = end == 0 ? columns.source : columns.target;
-      columns.text_ids ? block.words[end].push_back(id_in(rows, column))
-                       : block.numbers[end].push_back(number_in(rows, column));
-    }
-    if (weighted) block.weights.push_back(rows.amount(*columns.weight, "weight"));
+    add_row(columns.source, columns.target);
     require_usual_width(rows, columns);
+    const bool is_loop = rows.field(columns.source) == rows.field(columns.target);
+    if (columns.type && !is_loop && rows.field(*columns.type).find_first_of("uU") == 0)
+      add_row(columns.target, columns.source);
   }
   for (const int end : {0, 1}) {
     std::vector<Handle>& handles = end == 0 ? block.sources : block.targets;
@@ -91,41 +109,44 @@ void parse_edges(const EdgeColumns& columns, IdTable& ids, Rows& rows, EdgeBlock
   }
 }
 
+// Ids are kept byte for byte, so two that look the same would split a node.
+void refuse_lookalikes(const NodeIds& ids, const std::string& name) {
+  for (Index node = 0; ids.are_text() && node < ids.size(); ++node) {
+    const std::string_view id = ids.text_of(node);
+    if (const std::string form = is_ascii(id) ? "" : normal_form(id); !form.empty() && form != id && ids.find(form)) {
+      refuse(name,
+             "two ids look like {}, but differ in a no-break space or in how an accent is stored; make them the same, "
+             "or to keep both pass --text-ids",
+             shown(form));
+    }
+  }
+}
+
 // Reads the parts of an edge list, one after another, into one graph.
 class EdgeListReader {
  public:
   EdgeListReader(const EdgeOptions& options, const Reading& reading) : options_(options), reading_(reading) {
-    file_.undirected = options.undirected;
+    file_.undirected = options.undirected.value_or(false);
   }
 
   /// With a `sole_reader`, the other ranks only look at its head.
   void read(TextFile& text, double share_before, double share, std::optional<int> sole_reader = {}) {
-    const EdgeLayout layout = layout_of(text.head(), text.name(), options_, first_ ? &first_->columns : nullptr);
+    const EdgeLayout layout =
+        edge_layout_of(text.head(), text.name(), options_, reading_.format, first_ ? &first_->columns : nullptr);
     const EdgeColumns& columns = layout.columns;
     if (first_ && columns.has_rows && columns.weight.has_value() != first_->columns.weight.has_value()) {
       refuse(text.name(), "only some of the parts have a column of weights");
     }
-    if (layout.unknown_headings > 0) {
-      reading_.notice(fmt::format("{}: took the first {} line(s) of words as a title or header", text.name(),
-                                  layout.unknown_headings));
-    }
-    if (!first_ && columns.header.size() > (columns.weight ? 3 : 2)) {
-      const auto heading = [&](std::size_t column) {
-        return shown(column < columns.header.size() ? columns.header[column] : "");
-      };
-      reading_.notice(fmt::format("{}: the edges run from {} to {}", text.name(), heading(columns.source),
-                                  heading(columns.target)));
-    }
-    text.drop(layout.preamble_bytes);
-    const Expected expected{0,
-                            static_cast<double>(layout.promised_edges),
-                            columns.weight.has_value(),
-                            share_before,
-                            share,
-                            sole_reader ? Share{} : Share{ranks_.rank(), ranks_.size()}};
-    const auto parse = [&](Rows& rows, EdgeBlock& block) { parse_edges(columns, ids_, rows, block); };
+    if (layout.says_undirected && !options_.undirected) file_.undirected = true;
+    const ExpectedSize expected{0,
+                                static_cast<double>(layout.promised_edges),
+                                columns.weight.has_value(),
+                                share_before,
+                                share,
+                                sole_reader ? Share{} : Share{ranks_.rank(), ranks_.size()}};
+    const auto parse = [&](Rows& rows, EdgeBlock& block) { parse_edges(columns, reading_.format, ids_, rows, block); };
     if (sole_reader.value_or(ranks_.rank()) == ranks_.rank())
-      read_blocks(text, columns.dialect, layout.preamble_lines, expected, reading_, parse, file_);
+      read_blocks(text, columns.dialect, layout.start, expected, reading_, parse, file_);
     open_ends_.emplace_back(text.name(), text.ended_within_line());
     promises_.push_back(layout.promised_edges);
     has_edges_ = has_edges_ || (ranks_.size() > 1 ? columns.has_rows : file_.sources.size() > 0);
@@ -142,14 +163,18 @@ class EdgeListReader {
                   alike ? promises_[0] : std::reduce(promises_.begin(), promises_.end()), edges);
     file_.ids = ids_.finish({file_.sources.values(), file_.targets.values()}, reading_.threads);
     share_ids(ranks_, file_);
+    if (!options_.text_ids) refuse_lookalikes(file_.ids, name);
     if (first_ && !first_->doubtful.empty() && !bears_out_first_row(edges)) {
       refuse(name, "is the first row, {} and {}, a header or an edge? Pass --header or --no-header",
              shown(first_->doubtful[0]), shown(first_->doubtful[1]));
     }
-    if (first_ && first_->says_undirected && !options_.undirected) {
-      reading_.notice(
-          "the file calls its graph undirected; without --undirected each line is an edge in one direction");
+    if (first_ && counts_the_graph(first_->first_row, edges)) {
+      refuse(name,
+             "its first row may count the nodes and the edges; if so pass --skip-rows 1, and if it is an edge "
+             "--no-header. METIS's adjacency lists are not read");
     }
+    if (file_.undirected && !options_.undirected)
+      file_.undirected = listing_of(ranks_, file_) != Listing::each_edge_both_ways;
     return std::move(file_);
   }
 
@@ -164,6 +189,17 @@ class EdgeListReader {
                                       std::ranges::count_if(file_.targets.values(), is_doubtful));
     const bool taken_as_header = !first_->columns.header.empty();
     return taken_as_header ? mentions == 0 : mentions > 2 || edges == 1;
+  }
+
+  // As in "5 6" above six edges among the ids up to 5.
+  [[nodiscard]] bool counts_the_graph(const Row& row, Index edges) const {
+    constexpr Index fewest_edges = 4;
+    if (row.size() < 2 || edges < fewest_edges || parse_id(row.back()) != static_cast<std::uint64_t>(edges - 1))
+      return false;
+    const auto beyond = std::ranges::upper_bound(file_.ids.numbers, parse_id(row[0]).value_or(0));
+    const bool is_square = row.size() == 2 || row[0] == row[1];
+    return is_square &&
+           std::all_of(beyond, file_.ids.numbers.end(), [&](auto id) { return id == parse_id(row.back()); });
   }
 
   const EdgeOptions& options_;
@@ -216,7 +252,7 @@ EdgeFile read_edges(const std::vector<std::string>& paths, const EdgeOptions& op
   const int ranks = reading.communicator->size();
   require_shareable(files, ranks);
   if (files.size() == 1) {
-    TextFile text(files[0]);
+    TextFile text(files[0], reading.format);
     return read_edges(text, options, reading);
   }
   const double total = std::transform_reduce(files.begin(), files.end(), 1.0, std::plus(), bytes_of);
@@ -224,10 +260,10 @@ EdgeFile read_edges(const std::vector<std::string>& paths, const EdgeOptions& op
   double share_before = 0;
   int turn = 0;
   for (const std::string& path : files) {
-    TextFile text(path);
+    TextFile text(path, reading.format);
     if (is_matrix_market(text.head())) refuse(path, "is a Matrix Market file, which cannot be one of several parts");
     // A compressed part cannot be cut, so where there are enough, each has one reader.
-    const bool is_dealt = ranks > 1 && !text.bytes().size() && std::ssize(files) >= ranks;
+    const bool is_dealt = ranks > 1 && !text.size() && std::ssize(files) >= ranks;
     reader.read(text, share_before, bytes_of(path) / total, is_dealt ? std::optional(turn++ % ranks) : std::nullopt);
     share_before += bytes_of(path) / total;
   }

@@ -5,10 +5,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
-#include "host/io/rows.hpp"
+#include "host/io/layout.hpp"
 
 namespace incerta::io {
 
@@ -17,14 +15,14 @@ enum class Weights { unstated, used, ignored };
 /// What the user says about the files.
 struct EdgeOptions {
   Weights weights = Weights::unstated;
-  Header header = Header::unstated;
   /// Each is a name in the header, a number from 1, or empty.
   std::string source{};
   std::string target{};
   std::string weight{};
   bool text_ids = false;
-  bool undirected = false;
-  /// Also takes a column headed "probability" or "count" for the weights.
+  /// By default, what the file says of itself.
+  std::optional<bool> undirected{};
+  /// Also takes a column headed "probability" or "count" for the weights, and any state that is no number for text.
   bool of_a_chain = false;
 };
 
@@ -33,16 +31,19 @@ struct EdgeColumns {
   std::size_t source = 0;
   std::size_t target = 1;
   std::optional<std::size_t> weight;
+  /// If the weight's column holds networkx's dictionaries, the weight's key.
+  std::string weight_key;
+  /// Gephi's column that says whether each edge is directed.
+  std::optional<std::size_t> type;
   bool text_ids = false;
   /// Whether a row that starts with # or % is known to be an edge.
   bool marks_are_ids = false;
   bool has_rows = false;
   /// Empty if there is none.
-  std::vector<std::string> header;
+  Row header;
   /// The fields of the header, or else of the first row.
   std::size_t width = 2;
-  /// Whether a number follows the weight in the first row.
-  bool number_follows_weight = false;
+  bool allows_any_width = false;
   /// A row with more fields than this raises the question of weights.
   std::size_t unquestioned_width = SIZE_MAX;
 
@@ -51,20 +52,21 @@ struct EdgeColumns {
 
 struct EdgeLayout {
   EdgeColumns columns;
-  /// What comes before the first edge.
-  std::size_t preamble_bytes = 0;
-  Index preamble_lines = 0;
+  TextPosition start;
   /// From a SNAP or KONECT comment.
   std::uint64_t promised_edges = 0;
   bool says_undirected = false;
-  /// Lines of words that were passed over without being understood.
-  Index unknown_headings = 0;
   /// The ids of a first row that may be a header or an edge, which only the rest of the file can tell.
-  std::vector<std::string> doubtful;
+  Row doubtful;
+  /// A first edge that may instead count the nodes and the edges.
+  Row first_row;
 };
 
+/// What `layout_of` should look for in an edge list.
+Expected edge_headings(const EdgeOptions& options);
+
 /// `earlier` is the layout of an earlier part of the same graph, or null.
-EdgeLayout layout_of(std::string_view head, const std::string& name, const EdgeOptions& options,
-                     const EdgeColumns* earlier);
+EdgeLayout edge_layout_of(std::string_view head, const std::string& name, const EdgeOptions& options, TextFormat format,
+                          const EdgeColumns* earlier);
 
 }  // namespace incerta::io

@@ -1,31 +1,60 @@
 #include "host/io/encoding.hpp"
 
+#include <xxhash.h>
+
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <unordered_map>
 
-#include "host/io/cell_values.hpp"
 #include "incerta/context.hpp"
 
 namespace incerta::io {
 namespace {
 
-// Empty for a gap. 1, 1.0 and 1.0e+00 are one level. Among a predictor's words NA may be Namibia, and harms nothing as
-// a level.
-std::string level_in(std::string_view cell, bool is_target) {
-  if (is_target && is_missing(cell) && cell != "-") return "";
-  if (cell.find('.') != std::string_view::npos && cell.find_first_of("eE") != std::string_view::npos) {
-    if (const auto value = parse_number<double>(cell)) return fmt::format("{}", *value);
-  }
-  const std::size_t mark = cell.find_first_of(".,");
-  const bool zeros = mark != std::string_view::npos && mark > 0 && cell.size() - mark != 4 &&
-                     cell.find_first_not_of('0', mark + 1) == std::string_view::npos && is_number(cell);
-  return std::string(zeros ? cell.substr(0, mark) : cell);
+bool is_gap(const DataTable& table, std::string_view cell, bool among_numbers = false) {
+  return table.reading().format.keeps_na ? cell.empty() : among_numbers ? is_missing(cell) : is_missing_word(cell);
 }
 
-// "Yes" and "YES" are one level, but single letters may well be told apart by case.
-std::string key_of_level(const std::string& level) { return level.size() > 2 ? lower_case(level) : level; }
+std::uint64_t digest_of_level(std::string_view cell) {
+  const std::string key = key_of_level(cell);
+  return XXH3_64bits(key.data(), key.size());
+}
+
+struct LevelCount {
+  std::string spelling;
+  Index count = 0;
+};
+
+// In the order of their first rows.
+std::vector<LevelCount> count_spellings(const DataTable& table, Index column, bool among_numbers) {
+  std::unordered_map<std::string, std::size_t> places;
+  std::vector<LevelCount> counts;
+  for (Index row = 0; row < table.rows(); ++row) {
+    const std::string_view cell = table.cell(row, column);
+    if (is_gap(table, cell, among_numbers)) continue;
+    const auto [place, is_new] = places.try_emplace(level_in(cell), counts.size());
+    if (is_new) counts.push_back({place->first});
+    ++counts[place->second].count;
+  }
+  return counts;
+}
+
+// Where all levels are a letter or two, as in genotypes, letter case may well tell them apart.
+std::vector<LevelCount> merge_spellings(const std::vector<LevelCount>& counts, const std::string& place,
+                                        LetterCase rule) {
+  std::vector<std::string> spellings(counts.size());
+  std::ranges::transform(counts, spellings.begin(), &LevelCount::spelling);
+  const auto is_long = [](const std::string& level) {
+    return level.size() > 2 || is_among(lower_case(level), "y n no ja ok");
+  };
+  if (rule == LetterCase::unstated && std::ranges::any_of(spellings, is_long)) rule = LetterCase::fold;
+  std::vector<LevelCount> merged(counts.size());
+  const std::vector<Index> firsts = first_alike(spellings, rule, place);
+  for (std::size_t at = 0; at < counts.size(); ++at)
+    merged[firsts[at]] = {spellings[firsts[at]], merged[firsts[at]].count + counts[at].count};
+  std::erase_if(merged, [](const LevelCount& level) { return level.count == 0; });
+  return merged;
+}
 
 bool has_gap(const std::vector<const CodedColumn*>& columns, Index row) {
   return std::ranges::any_of(columns, [row](const CodedColumn* column) { return std::isnan(column->codes[row]); });
@@ -34,57 +63,66 @@ bool has_gap(const std::vector<const CodedColumn*>& columns, Index row) {
 }  // namespace
 
 Variable describe_numbers(const DataTable& table, Index column, Missing missing) {
-  const char mark = decimal_mark_of(table, column);
-  std::vector<double> numbers = numbers_in(table, column, mark);
+  std::vector<double> numbers = table.numbers(column);
   const bool gaps = std::erase_if(numbers, [](double number) { return std::isnan(number); }) > 0;
   if (numbers.empty())
     refuse(table.place(0, column), "{} is not a number, nor is any other cell of the column",
            shown(table.cell(0, column)));
   const auto middle = numbers.begin() + std::ssize(numbers) / 2;
   std::nth_element(numbers.begin(), middle, numbers.end());
-  return {table.names()[column], {}, false, *middle, gaps && missing == Missing::impute, mark == ','};
+  return {.name = table.names()[column],
+          .fill = *middle,
+          .marks_gaps = gaps && missing == Missing::impute,
+          .decimal_comma = table.decimal(column) == Decimal::comma};
 }
 
-Variable describe_levels(const DataTable& table, Index column, Index most_levels, bool is_target) {
-  std::map<std::string, std::pair<Index, std::string>> seen;
-  for (Index row = 0; row < table.rows(); ++row) {
-    const std::string level = level_in(table.cell(row, column), is_target);
-    if (!level.empty()) --seen.try_emplace(key_of_level(level), 0, level).first->second.first;
-  }
-  if (seen.empty()) refuse(table.place(0, column), "the whole column is blank");
-  std::vector<std::pair<Index, std::string>> commonest_first;
-  commonest_first.reserve(seen.size());
-  for (const auto& entry : seen) commonest_first.push_back(entry.second);
-  std::sort(commonest_first.begin(), commonest_first.end());
+Variable describe_levels(const DataTable& table, Index column, Index most_levels, LetterCase rule) {
+  const bool among_numbers =
+      column < std::ssize(table.layout().kinds) && table.layout().kinds[column] == CellKind::number;
+  std::vector<LevelCount> levels =
+      merge_spellings(count_spellings(table, column, among_numbers), table.place(0, column), rule);
+  if (levels.empty()) refuse(table.place(0, column), "the whole column is blank");
+  std::ranges::sort(levels, {},
+                    [](const LevelCount& level) { return std::pair(-level.count, std::string_view(level.spelling)); });
 
-  Variable variable{table.names()[column], {}, std::ssize(seen) > most_levels};
-  commonest_first.resize(std::min(std::ssize(seen), most_levels));
-  for (const auto& entry : commonest_first) variable.levels.push_back(entry.second);
+  Variable variable{.name = table.names()[column], .has_others = std::ssize(levels) > most_levels};
+  std::vector<std::uint64_t>& others = variable.others.emplace();
+  Index rows = 0;
+  for (const auto& [spelling, count] : levels) {
+    rows += count;
+    if (std::ssize(variable.levels) < most_levels) {
+      variable.levels.push_back(spelling);
+    } else {
+      others.push_back(digest_of_level(spelling));
+    }
+  }
+  if (rows < table.rows()) others.push_back(digest_of_level(""));
+  std::ranges::sort(others);
   std::ranges::sort(variable.levels, {}, [](const std::string& level) {
     return std::tuple(is_number(level) ? parse_real(level).value_or(HUGE_VAL) : HUGE_VAL, lower_case(level), level);
   });
   return variable;
 }
 
-CodedColumn code_column(const DataTable& table, Index column, const Variable& variable, bool is_target) {
-  if (variable.levels.empty()) {
-    return {column, numbers_in(table, column, decimal_mark_of(table, column, variable.decimal_comma ? ',' : '.'))};
-  }
-  std::unordered_map<std::string, double> places;
-  for (Index place = 0; place < std::ssize(variable.levels); ++place)
-    places[key_of_level(variable.levels[place])] = static_cast<double>(place);
-  for (Index place = 0; place < std::ssize(variable.levels); ++place)
-    places.try_emplace(lower_case(variable.levels[place]), place);
-
-  CodedColumn coded{column, std::vector<double>(table.rows(), NAN)};
+CodedColumn code_column(const DataTable& table, Index column, const Variable& variable) {
+  if (variable.levels.empty()) return {column, table.numbers(column, variable.decimal_comma)};
+  const LevelIndex index(variable.levels);
+  const bool among_numbers = std::ranges::all_of(variable.levels, is_number);
+  CodedColumn coded{column, std::vector<double>(table.rows(), NAN), !among_numbers};
   for (Index row = 0; row < table.rows(); ++row) {
-    const std::string level = level_in(table.cell(row, column), is_target);
-    if (level.empty()) continue;
-    auto found = places.find(level);
-    if (found == places.end()) found = places.find(lower_case(level));
-    coded.codes[row] = found != places.end() ? found->second : -1;
+    const std::string_view cell = table.cell(row, column);
+    const bool gap = is_gap(table, cell, among_numbers);
+    const std::optional<Index> place = index.find(cell);
+    if (!gap || (place && variable.levels[*place] == cell)) coded.codes[row] = static_cast<double>(place.value_or(-1));
   }
   return coded;
+}
+
+bool is_novel(const Variable& variable, std::string_view cell, double code) {
+  if (variable.levels.empty()) return std::isnan(code) && !variable.marks_gaps;
+  if (code >= 0) return false;
+  if (!variable.others) return code < 0 && !variable.has_others;
+  return !std::ranges::binary_search(*variable.others, digest_of_level(std::isnan(code) ? "" : cell));
 }
 
 void refuse_gaps(const DataTable& table, const std::vector<const CodedColumn*>& columns) {
@@ -96,7 +134,8 @@ void refuse_gaps(const DataTable& table, const std::vector<const CodedColumn*>& 
                                 : is_missing(cell)
                                     ? fmt::format("{} marks a missing value", shown(cell))
                                     : fmt::format("{} is not a number like the rest of its column", shown(cell));
-      refuse(table.place(row, column->column), "{}; mend it, or pass --missing drop|impute", cause);
+      refuse(table.place(row, column->column), "{}; mend it, or pass --missing drop|impute{}", cause,
+             column->holds_words && !cell.empty() ? ", or if it is a category --keep-na" : "");
     }
   }
 }
@@ -131,14 +170,6 @@ std::vector<double> encode(const std::vector<Variable>& predictors, const std::v
     }
   }
   return inputs;
-}
-
-std::string class_order(const std::vector<std::string>& classes) {
-  constexpr std::size_t most_named = 12;
-  std::string text = "The classes are ";
-  for (std::size_t c = 0; c < std::min(classes.size(), most_named); ++c)
-    text += fmt::format("{}{} = {}", c > 0 ? ", " : "", c, printable(classes[c]));
-  return classes.size() > most_named ? text + ", ..." : text;
 }
 
 std::vector<std::string> input_names(const std::vector<Variable>& predictors) {

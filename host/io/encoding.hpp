@@ -6,15 +6,18 @@
 #include <vector>
 
 #include "host/io/data_table.hpp"
+#include "host/io/levels.hpp"
 
 namespace incerta::io {
 
 struct Variable {
   std::string name;
   /// Empty for a number. A predictor gives an input for each, and a target a class.
-  std::vector<std::string> levels;
-  /// Whether rarer levels were left out of those, so that they are no news.
+  std::vector<std::string> levels{};
+  /// Whether rarer levels were left out of those.
   bool has_others = false;
+  /// The sorted digests of the rarer levels, and of a blank if there was a gap. A stored model may lack them.
+  std::optional<std::vector<std::uint64_t>> others{};
   /// What a missing number is imputed with: the median.
   double fill = 0;
   /// Whether one more input says that it was missing.
@@ -31,13 +34,16 @@ enum class Missing { refuse, drop, impute };
 struct CodedColumn {
   Index column;
   std::vector<double> codes;
+  bool holds_words = false;
 };
 
 /// Learns a number's median, or the `most_levels` commonest levels in their natural order.
 Variable describe_numbers(const DataTable& table, Index column, Missing missing);
-Variable describe_levels(const DataTable& table, Index column, Index most_levels, bool is_target);
+Variable describe_levels(const DataTable& table, Index column, Index most_levels, LetterCase rule);
 
-CodedColumn code_column(const DataTable& table, Index column, const Variable& variable, bool is_target = false);
+CodedColumn code_column(const DataTable& table, Index column, const Variable& variable);
+/// Whether a cell with this code is a category, or a gap, that training never saw.
+bool is_novel(const Variable& variable, std::string_view cell, double code);
 
 /// Names the first gap among the columns, if there is one.
 void refuse_gaps(const DataTable& table, const std::vector<const CodedColumn*>& columns);
@@ -47,8 +53,6 @@ std::vector<Index> complete_rows(const DataTable& table, const std::vector<const
 /// Row-major [rows, the predictors' inputs], with gaps imputed.
 std::vector<double> encode(const std::vector<Variable>& predictors, const std::vector<CodedColumn>& columns,
                            const std::vector<Index>& rows);
-/// "The classes are 0 = ill, 1 = well", as far as a line allows.
-std::string class_order(const std::vector<std::string>& classes);
 /// "age", "age missing", "colour=red".
 std::vector<std::string> input_names(const std::vector<Variable>& predictors);
 

@@ -5,25 +5,25 @@
 
 namespace incerta::io {
 
-std::optional<std::size_t> column_among(const Fields& header, Names names) {
-  constexpr std::string_view endings[] = {"id",     "node", "nodeid", "state", "url",     "user",
-                                          "userid", "page", "pageid", "name",  "address", "account"};
-  for (const std::string_view name : names) {
-    for (std::size_t column = 0; column < header.size(); ++column) {
-      const std::string word = folded(header[column].substr(0, 40));
-      if (!word.starts_with(name)) continue;
-      const std::string_view rest = std::string_view(word).substr(name.size());
+std::optional<std::size_t> column_among(const Row& header, std::string_view names) {
+  constexpr std::string_view endings = "id node nodeid state url user userid page pageid name address account";
+  Row keys;
+  for (const std::string& heading : header) keys.push_back(folded(heading.substr(0, 40)));
+  for (const std::string_view name : words_of(names)) {
+    for (std::size_t column = 0; column < keys.size(); ++column) {
+      if (!keys[column].starts_with(name)) continue;
+      const std::string_view rest = std::string_view(keys[column]).substr(name.size());
       // A bare "start" or "end" is more often a time.
-      if (rest.empty() ? name != "start" && name != "end" : std::ranges::count(endings, rest) > 0) return column;
+      if (rest.empty() ? name != "start" && name != "end" : is_among(rest, endings)) return column;
     }
   }
   return std::nullopt;
 }
 
-std::optional<std::size_t> column_named(const Fields& header, std::string_view name) {
+std::optional<std::size_t> column_named(const Row& header, std::string_view name) {
   auto found = std::find(header.begin(), header.end(), name);
   if (found == header.end()) {
-    found = std::find_if(header.begin(), header.end(), [&](auto heading) { return folded(heading) == folded(name); });
+    found = std::find_if(header.begin(), header.end(), [&](auto& heading) { return folded(heading) == folded(name); });
   }
   return found != header.end() ? std::optional<std::size_t>(found - header.begin()) : std::nullopt;
 }
@@ -39,14 +39,17 @@ std::string last_word_of(std::string_view name) {
   return folded(name.substr(start));
 }
 
-bool heads_ids(std::string_view heading) {
-  const std::string last = last_word_of(heading);
-  return last == "id" || last == "userid" || last == "rowid" || last == "uuid" || last == "guid";
+bool heads_ids(std::string_view heading) { return is_among(last_word_of(heading), "id userid rowid uuid guid"); }
+
+bool may_head_nodes(std::string_view heading) {
+  const auto is_in_heading = [key = folded(heading)](std::string_view word) { return contains(key, word); };
+  return heads_ids(heading) ||
+         std::ranges::any_of(words_of("node vertex state seed name user page follow parent child sender receiver "
+                                      "citing cited column"),
+                             is_in_heading);
 }
 
-bool is_name(const std::string& choice) { return !choice.empty() && !parse_number<std::size_t>(choice); }
-
-std::optional<std::size_t> column_of(const Fields& header, const std::string& choice, Names usual) {
+std::optional<std::size_t> column_of(const Row& header, const std::string& choice, std::string_view usual) {
   if (choice.empty()) return column_among(header, usual);
   if (const auto number = parse_number<std::size_t>(choice)) return *number - 1;
   return column_named(header, choice);

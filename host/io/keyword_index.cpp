@@ -2,25 +2,22 @@
 
 #include <sqlite3.h>
 
-#include <algorithm>
-#include <cctype>
-#include <sstream>
 #include <string>
 
 #include "host/io/refuse.hpp"
+#include "host/io/terms.hpp"
 
 namespace incerta::io {
 namespace {
 
-// Each word becomes an FTS5 string, inside which only a double quote would mean anything.
+// Each term becomes an FTS5 string, which is a phrase if it has spaces. No term holds a quote.
 std::string expression_for(std::string_view query, bool any) {
-  std::string spaced(query);
-  std::replace_if(
-      spaced.begin(), spaced.end(), [](unsigned char c) { return std::ispunct(c) != 0; }, ' ');
+  const std::string terms = search_terms(query);
   std::string expression;
-  std::istringstream words(spaced);
-  for (std::string word; words >> word;)
-    expression += fmt::format("{}\"{}\" ", any && !expression.empty() ? "OR " : "", word);
+  for (std::size_t at = 0, end = 0; (at = terms.find_first_not_of('\n', end)) != std::string::npos;) {
+    end = terms.find('\n', at);
+    expression += fmt::format("{}\"{}\" ", any && !expression.empty() ? "OR " : "", terms.substr(at, end - at));
+  }
   return expression;
 }
 
@@ -33,14 +30,15 @@ KeywordIndex::KeywordIndex() : database_(nullptr, sqlite3_close), insert_(nullpt
   check(status);
   step(
       prepare("CREATE VIRTUAL TABLE documents USING fts5(title, text, content = '', "
-              "tokenize = 'porter unicode61 remove_diacritics 2')"));
+              "tokenize = 'porter ascii')"));
   step(prepare("BEGIN"));
   insert_ = prepare("INSERT INTO documents (title, text) VALUES (?, ?)");
 }
 
 void KeywordIndex::add(std::string_view title, std::string_view text) {
-  bind(insert_, 1, title);
-  bind(insert_, 2, text);
+  const std::string terms[] = {search_terms(title), search_terms(text)};
+  bind(insert_, 1, terms[0]);
+  bind(insert_, 2, terms[1]);
   step(insert_);
   check(sqlite3_reset(insert_.get()));
 }

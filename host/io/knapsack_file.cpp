@@ -4,28 +4,38 @@
 #include <cmath>
 #include <span>
 
-#include "host/io/cell_values.hpp"
-#include "host/io/text_file.hpp"
+#include "host/io/data_table.hpp"
 
 namespace incerta::io {
 namespace {
 
 constexpr double exact_in_double = 0x1p53;
 
-// Appends the numbers as whole multiples of one power of ten, and returns how many of those make 1.
+// Appends the numbers as whole multiples of one power of ten, and returns how many of those make 1. Digits past a
+// double's precision of the largest are cut off, so that items that fit exactly still do.
 double append_whole(std::span<const double> numbers, const std::string& place, std::vector<Index>& whole) {
-  for (int decimals = 0; decimals <= 15; ++decimals) {
-    const double scale = std::pow(10, decimals);
-    if (!std::ranges::all_of(numbers, [=](double x) { return std::fabs(x * scale) < exact_in_double; })) break;
-    // A per cent sign, or a spreadsheet's sums, may leave a number one rounding away from its decimal.
-    const auto is_whole = [=](double x) {
-      return std::fabs(std::round(x * scale) / scale - x) <= (x == std::round(x) ? 0 : 4e-16 * std::fabs(x));
-    };
-    if (!std::ranges::all_of(numbers, is_whole)) continue;
-    for (const double x : numbers) whole.push_back(std::llround(x * scale));
-    return scale;
+  constexpr double most_in_a_sum = 0x1p61;
+  constexpr double least_when_cut = 1e6;
+  double greatest = 0;
+  double sum = 0;
+  for (const double x : numbers) {
+    greatest = std::max(greatest, std::fabs(x));
+    sum += std::fabs(x);
   }
-  refuse(place, "these numbers span more than 15 digits, too many to add exactly; round them");
+  // A per cent sign, or a spreadsheet's sums, may leave a number one rounding away from its decimal.
+  double scale = 1;
+  const auto is_whole = [&](double x) {
+    return std::fabs(std::round(x * scale) / scale - x) <= (x == std::round(x) ? 0 : 4e-16 * std::fabs(x));
+  };
+  while (!std::ranges::all_of(numbers, is_whole) && 10 * scale * greatest < exact_in_double &&
+         10 * scale * sum < most_in_a_sum)
+    scale *= 10;
+  for (const double x : numbers) {
+    if (!(greatest * scale < exact_in_double) || (!is_whole(x) && std::fabs(x * scale) < least_when_cut))
+      refuse(place, "these numbers span more than 15 digits, too many to add; round them");
+    whole.push_back(static_cast<Index>(is_whole(x) ? std::round(x * scale) : std::floor(x * scale)));
+  }
+  return scale;
 }
 
 void add_capacity(std::string name, std::vector<double> weights, double capacity, const std::string& place,
@@ -46,7 +56,7 @@ double capacity_in(const std::string& word) {
 }
 
 std::vector<double> column_numbers(const DataTable& table, Index column, bool may_be_negative) {
-  std::vector<double> numbers = numbers_in(table, column, decimal_mark_of(table, column));
+  std::vector<double> numbers = table.numbers(column);
   for (Index row = 0; row < table.rows(); ++row) {
     if (std::isnan(numbers[row]) || (numbers[row] < 0 && !may_be_negative))
       refuse(table.place(row, column), "{} is not a number{}", shown(table.cell(row, column)),
@@ -55,8 +65,8 @@ std::vector<double> column_numbers(const DataTable& table, Index column, bool ma
   return numbers;
 }
 
-KnapsackFile read_items(const std::string& path, const KnapsackRequest& request, const Reading& reading) {
-  if (request.instance) refuse("--instance", "is for a file of several problems, but {} is a table", path);
+KnapsackFile read_items(std::unique_ptr<TextFile> text, const KnapsackRequest& request, const Reading& reading) {
+  if (request.instance) refuse("--instance", "is for a file of several problems, but {} is a table", text->name());
   std::vector<std::string> limited;
   limited.reserve(request.capacities.size());
   for (const std::string& word : request.capacities)
@@ -67,7 +77,7 @@ KnapsackFile read_items(const std::string& path, const KnapsackRequest& request,
   }
   std::vector<std::string> wanted = limited;
   wanted.insert(wanted.end(), {"name", "value", "count"});
-  const DataTable table(path, wanted, Header::present, reading);
+  const DataTable table(std::move(text), wanted, reading, {.needs_header = true});
   if (limited.empty()) refuse(table.path(), "is a table of items, so it needs --capacity");
 
   KnapsackFile file;
@@ -92,7 +102,7 @@ KnapsackFile read_items(const std::string& path, const KnapsackRequest& request,
       usual ? *usual
             : used.emplace_back(table.column(request.value_column.empty() ? "value" : request.value_column, "--value"));
   file.value_scale = append_whole(column_numbers(table, value, true), column_place(value), file.knapsack.values);
-  if (const auto column = first_of({"count", "quantity"})) {
+  if (const auto column = first_of({"count", "quantity", "qty"})) {
     if (append_whole(column_numbers(table, *column, false), column_place(*column), file.knapsack.counts) != 1)
       refuse(column_place(*column), "counts must be whole numbers");
   }
@@ -170,19 +180,21 @@ KnapsackFile from_numbers(const std::vector<double>& numbers, bool starts_with_p
 }  // namespace
 
 KnapsackFile read_knapsack(const std::string& path, const KnapsackRequest& request, const Reading& reading) {
-  if (is_pipe(path)) refuse(path, "must be a file, since its layout is found by a first reading");
-  TextFile text(path);
-  TextRows rows(text);
+  auto text = std::make_unique<TextFile>(path, reading.format);
+  const auto count_names = [](const Row& row) {
+    return std::ranges::count_if(row,
+                                 [](const std::string& cell) { return is_among(folded(cell), "name value weight"); });
+  };
+  TextFormat format = reading.format;
+  format.has_header = format.has_header.value_or(false);
+  const TextLayout layout = layout_of(text->head(), text->name(), format, {count_names, 2, INT64_MAX, true});
+  if (!layout.header.empty() || layout.sample.empty() || !std::ranges::all_of(layout.sample[0].cells, is_number))
+    return read_items(std::move(text), request, reading);
   std::vector<double> numbers;
-  bool starts_with_pair = false;
-  while (rows.next()) {
-    if (numbers.empty() && !std::ranges::all_of(rows.fields(), looks_numeric))
-      return read_items(path, request, reading);
-    if (numbers.empty()) starts_with_pair = rows.fields().size() == 2;
-    for (std::size_t field = 0; field < rows.fields().size(); ++field) numbers.push_back(rows.amount(field, "number"));
+  for (TextRows rows(*text, layout); rows.next();) {
+    for (const std::string_view field : rows.fields()) numbers.push_back(rows.amount(field, "number"));
   }
-  if (numbers.empty()) refuse(text.name(), "is empty");
-  return from_numbers(numbers, starts_with_pair, text.name(), request);
+  return from_numbers(numbers, layout.sample[0].cells.size() == 2, text->name(), request);
 }
 
 }  // namespace incerta::io

@@ -14,7 +14,8 @@ struct LossTable {
   std::vector<double> losses;
 };
 
-/// A header of `action` and the classes, and then a row for each action.
-LossTable read_loss_table(const std::string& path, const Reading& reading);
+/// A header of `action` and the classes, and then a row for each action. If the draws' classes have `names`,
+/// the columns are put in their order: by name, or as they are if the header only counts them from 0.
+LossTable read_loss_table(const std::string& path, const std::vector<std::string>& names, const Reading& reading);
 
 }  // namespace incerta::io

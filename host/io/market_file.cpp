@@ -4,15 +4,17 @@
 #include <cmath>
 #include <numeric>
 
-#include "host/io/cell_values.hpp"
 #include "host/io/column_kind.hpp"
-#include "host/io/date_order.hpp"
-#include "host/io/text_file.hpp"
 
 namespace incerta::io {
 namespace {
 
 constexpr Index most_assets = 10'000;
+
+bool starts_with_count(const TextFile& text, const TextFormat& format) {
+  const TextLayout lines = layout_of(text.head(), text.name(), format, {.most_columns = 1, .is_ragged = true});
+  return lines.sample.size() > 1 && parse_id(lines.sample[0][0]) && !is_number(lines.sample[1][0]);
+}
 
 // The rows after the number of assets.
 MarketFile read_estimates(TextRows& rows, Index assets) {
@@ -20,9 +22,8 @@ MarketFile read_estimates(TextRows& rows, Index assets) {
   const auto next = [&](std::size_t count, const char* what) {
     if (!rows.next()) refuse(rows.name(), "ends where there should be {}; is it cut short?", what);
     std::vector<double> numbers;
-    for (const std::string_view field : rows.fields()) numbers.push_back(parse_real(field).value_or(NAN));
-    if (numbers.size() != count || !std::isfinite(std::accumulate(numbers.begin(), numbers.end(), 0.0)))
-      rows.refuse_line("there should be {}", what);
+    for (const std::string_view field : rows.fields()) numbers.push_back(rows.number(field, "entry"));
+    if (numbers.size() != count) rows.refuse_line("there should be {}", what);
     return numbers;
   };
   MarketFile file;
@@ -54,58 +55,46 @@ struct History {
   std::vector<Index> rows;
   /// [assets][the table's rows]
   std::vector<std::vector<double>> values;
+  bool has_dates = false;
 };
 
-// As 20240131 or 202401.
-bool is_packed_date(std::string_view cell) {
-  const int month = cell.size() == 6 || cell.size() == 8 ? parse_number<int>(cell.substr(4, 2)).value_or(0) : 0;
-  return month >= 1 && month <= 12 && parse_id(cell) && (cell.starts_with("19") || cell.starts_with("20"));
-}
-
-std::optional<Index> column_of_dates(const DataTable& table) {
-  for (Index column = 0; column < table.columns(); ++column) {
-    if (kind_of_cells(table, column) == ColumnKind::dates) return column;
-  }
-  for (Index column = 0; column < table.columns(); ++column) {
-    const std::string name = folded(table.names()[column]);
-    const auto usual = {"dates", "day", "week", "month", "year", "period", "time", "timestamp"};
-    Index row = 0;
-    while (row < table.rows() && is_packed_date(table.cell(row, column))) ++row;
-    if (row == table.rows() || name.ends_with("date") || std::ranges::count(usual, name) > 0) return column;
-  }
-  return std::nullopt;
-}
-
-// From 0 or 1, down or up the table.
-bool counts_rows(const DataTable& table, Index column) {
-  const Index last = table.rows() - 1;
-  const bool falls = parse_id(table.cell(0, column)) > parse_id(table.cell(last, column));
-  const auto count_at = [&](Index row) { return parse_number<Index>(table.cell(falls ? last - row : row, column)); };
-  const Index first = count_at(0) == 0 ? 0 : 1;
-  Index row = 0;
-  while (row <= last && count_at(row) == first + row) ++row;
-  return row > last;
-}
-
-History history_in(const DataTable& table, const MarketRequest& request, const Reading& reading) {
-  if (table.find("open") && table.find("close"))
-    refuse(table.path(), "holds one asset's open and close, but each column must be an asset");
+// Chooses the columns of assets, and returns that of the dates, or else of labels that may stand for dates.
+std::optional<Index> choose_assets(const DataTable& table, const MarketRequest& request, History& history) {
+  const auto has_field = [&](std::string_view field) {
+    const auto names_it = [&](const std::string& name) {
+      return std::ranges::count(words_of(lower_case(name)), field) > 0;
+    };
+    return std::ranges::any_of(table.names(), names_it);
+  };
   std::vector<bool> ignored(table.columns());
   for (const std::string& name : request.ignored) ignored[table.column(name, "--ignore")] = true;
-  History history;
-  const std::optional<Index> dates = column_of_dates(table);
+  if (request.ignored.empty() && has_field("close") && (has_field("open") || has_field("volume")))
+    refuse(table.path(),
+           "holds more than an asset's close, but each column must be an asset; --ignore leaves some out");
+  std::optional<Index> dates;
+  std::optional<Index> labels;
   for (Index column = 0; column < table.columns(); ++column) {
-    // R and pandas write their row numbers without a name.
-    if (ignored[column] || column == dates || (column == 0 && table.names()[0].empty())) continue;
-    if (counts_rows(table, column)) {
-      reading.notice(fmt::format("the column {} counts the rows, so it is not an asset", shown(table.names()[column])));
-      continue;
+    const ColumnKind kind = kind_of_cells(table, column);
+    const bool has_numbers = kind == ColumnKind::numbers || kind == ColumnKind::numbers_with_units;
+    const int step = counting_step(table, column);
+    if (holds_times(table, column)) {
+      if (!dates || (kind == ColumnKind::dates && kind_of_cells(table, *dates) != kind)) dates = column;
+    } else if (!has_numbers || step != 0 || (column == 0 && is_among(folded("-" + table.names()[0]), "- -unnamed0"))) {
+      if (column == 0 && step <= 0 && kind != ColumnKind::empty) labels = column;
+      if (column > 0 && !ignored[column])
+        table.reading().notice(fmt::format("the column {} holds no prices or returns", shown(table.names()[column])));
+    } else if (!ignored[column]) {
+      history.columns.push_back(column);
+      history.values.push_back(table.numbers(column));
     }
-    history.columns.push_back(column);
-    history.values.push_back(numbers_in(table, column, decimal_mark_of(table, column)));
   }
   if (history.columns.empty() || std::ssize(history.columns) > most_assets)
     refuse(table.path(), "must have from 1 to {} columns of assets", most_assets);
+  history.has_dates = dates.has_value();
+  return dates ? dates : labels;
+}
+
+void choose_rows(const DataTable& table, const MarketRequest& request, History& history) {
   for (Index row = 0; row < table.rows(); ++row) {
     const auto gap = std::ranges::find_if(history.values, [&](const auto& own) { return std::isnan(own[row]); });
     if (gap == history.values.end()) {
@@ -120,25 +109,48 @@ History history_in(const DataTable& table, const MarketRequest& request, const R
     }
   }
   if (std::ssize(history.rows) < table.rows())
-    reading.notice(fmt::format("{} rows with gaps were dropped", table.rows() - std::ssize(history.rows)));
+    table.reading().notice(fmt::format("{} rows with gaps were dropped", table.rows() - std::ssize(history.rows)));
   if (history.rows.size() < 3) refuse(table.path(), "needs at least three whole rows");
-  if (!dates) reading.notice("there are no dates, so the first row is taken as the oldest");
-  if (dates && runs_from_newest(table, *dates)) std::ranges::reverse(history.rows);
-  return history;
+}
+
+// Labels that are not dates say nothing of the order, which only prices depend on.
+RowOrder order_of(const DataTable& table, Index column, const TimeTrend& trend, bool are_dates, bool are_prices) {
+  if (!are_dates && (!are_prices || trend.order == RowOrder::oldest_first)) return RowOrder::oldest_first;
+  const std::optional<Index> row = trend.fault ? trend.fault : trend.repeat;
+  if (are_dates && trend.order && !row) return *trend.order;
+  refuse(table.place(row.value_or(0), column),
+         "{} is no date, is out of order, repeats or may run either way; sort the rows, one for each date, and write "
+         "the dates as year-month-day. Or if the rows are in order, pass --order oldest-first or --order newest-first",
+         shown(table.cell(row.value_or(0), column)));
 }
 
 bool holds_prices(const DataTable& table, const History& history, const MarketRequest& request) {
   if (request.prices || request.returns || request.percent) return request.prices;
   Index losses = 0;
+  Index leaps = 0;
   double greatest = 0;
   for (const std::vector<double>& own : history.values) {
-    for (const Index row : history.rows)
-      losses += own[row] < 0 ? 1 : 0, greatest = std::max(greatest, std::fabs(own[row]));
+    double last = own[history.rows[0]];
+    for (const Index row : history.rows) {
+      losses += own[row] < 0 ? 1 : 0;
+      leaps += own[row] > 2 * last || last > 2 * own[row] ? 1 : 0;
+      greatest = std::max(greatest, std::fabs(last = own[row]));
+    }
   }
-  if (losses > 0 && (greatest <= 2 || 20 * losses >= std::ssize(history.rows) * std::ssize(history.values)))
-    return false;
-  if (greatest <= 2) refuse(table.path(), "may hold prices or returns; pass --prices or --returns");
+  const Index values = std::ssize(history.rows) * std::ssize(history.values);
+  if (losses > 0 && (greatest <= 2 || 20 * losses >= values)) return false;
+  if (greatest <= 2 || 5 * leaps > values)
+    refuse(table.path(), "may hold prices or returns; pass --prices or --returns, or for per cents --percent");
   return true;
+}
+
+// Few assets move by 8% on a usual day, or by 20% in a usual month or year.
+void require_fractions(const DataTable& table, Index column, const std::vector<double>& returns, double days_apart) {
+  const double size = std::sqrt(std::transform_reduce(returns.begin(), returns.end(), returns.begin(), 0.0) /
+                                static_cast<double>(returns.size()));
+  if (size <= (days_apart > 0 && days_apart < 3 ? 0.08 : 0.2)) return;
+  refuse(table.path(), "as fractions, the returns of {} are about {:.0f}% a period; pass --percent, or --returns if so",
+         shown(table.names()[column]), 100 * size);
 }
 
 // The sample covariance, over n - 1.
@@ -156,10 +168,15 @@ void estimate_market(std::vector<std::vector<double>> returns, MarketFile& file)
   }
 }
 
-MarketFile read_history(const std::string& path, const MarketRequest& request, const Reading& reading) {
-  const DataTable table(path, {"date"}, Header::unstated, reading);
-  const History history = history_in(table, request, reading);
+MarketFile read_history(const DataTable& table, const MarketRequest& request) {
+  History history;
+  const std::optional<Index> dates = choose_assets(table, request, history);
+  choose_rows(table, request, history);
   const bool prices = holds_prices(table, history, request);
+  const TimeTrend trend = dates ? trend_of(table, *dates) : TimeTrend{};
+  std::optional<RowOrder> order = request.order;
+  if (!order && dates) order = order_of(table, *dates, trend, history.has_dates, prices);
+  if (order == RowOrder::newest_first) std::ranges::reverse(history.rows);
   MarketFile file;
   std::vector<std::vector<double>> returns(history.columns.size());
   for (std::size_t asset = 0; asset < returns.size(); ++asset) {
@@ -175,27 +192,30 @@ MarketFile read_history(const std::string& path, const MarketRequest& request, c
       if (!prices || last > 0) returns[asset].push_back(prices ? value / last - 1 : value);
       last = value;
     }
+    if (!prices && !request.returns && !request.percent && !table.cell(history.rows[0], column).ends_with('%'))
+      require_fractions(table, column, returns[asset], trend.days_apart);
     file.assets.push_back(table.names()[column]);
     if (prices) file.market.prices.push_back(last);
   }
   estimate_market(std::move(returns), file);
   if (file.periods <= std::ssize(file.assets))
-    reading.notice("there are no more returns than assets, so some portfolios seem far less risky than they are");
+    table.reading().notice(
+        "there are no more returns than assets, so some portfolios seem far less risky than they are");
   return file;
 }
 
 }  // namespace
 
 MarketFile read_market(const std::string& path, const MarketRequest& request, const Reading& reading) {
-  if (is_pipe(path)) refuse(path, "must be a file, since its layout is found by a first reading");
-  TextFile text(path);
-  TextRows rows(text);
-  if (!rows.next()) refuse(text.name(), "is empty");
-  const auto assets = rows.fields().size() == 1 ? parse_number<Index>(rows.field(0)) : std::nullopt;
-  if (!assets) return read_history(path, request, reading);
+  auto text = std::make_unique<TextFile>(path, reading.format);
+  TextFormat format = reading.format;
+  format.has_header = false;
+  if (!starts_with_count(*text, format)) return read_history({std::move(text), {}, reading}, request);
   if (request.prices || request.returns || request.percent || !request.ignored.empty())
-    refuse(text.name(), "is in the OR-Library's layout, so it takes none of the flags for tables");
-  return read_estimates(rows, *assets);
+    refuse(text->name(), "is in the OR-Library's layout, so it takes none of the flags for tables");
+  TextRows rows(*text, layout_of(text->head(), text->name(), format, {.least_columns = 2, .is_ragged = true}));
+  rows.next();
+  return read_estimates(rows, parse_number<Index>(rows.field(0)).value_or(0));
 }
 
 }  // namespace incerta::io

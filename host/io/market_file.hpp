@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "host/io/reading.hpp"
+#include "host/io/time_order.hpp"
 #include "incerta/portfolio.hpp"
 
 namespace incerta::io {
@@ -14,6 +14,7 @@ struct MarketRequest {
   bool percent = false;
   bool drop_gaps = false;
   std::vector<std::string> ignored;
+  std::optional<RowOrder> order;
 };
 
 struct MarketFile {

@@ -15,7 +15,7 @@ struct Banner {
   bool symmetric = false;
   std::uint64_t size = 0;
   std::uint64_t entries = 0;
-  Index lines = 0;
+  TextPosition end;
 };
 
 std::string_view first_line_of(std::string_view head) {
@@ -24,8 +24,7 @@ std::string_view first_line_of(std::string_view head) {
   return line;
 }
 
-// Takes the banner, the comments and the size line off `text`.
-Banner take_banner(TextFile& text) {
+Banner banner_of(const TextFile& text) {
   const std::string_view line = first_line_of(text.head());
   Rows words(line.substr(std::min(line.size(), line.find_first_not_of("% "))), {}, text.name());
   words.next();
@@ -56,8 +55,7 @@ Banner take_banner(TextFile& text) {
   if (count_in(1) != n) rows.refuse_line("the matrix is {} by {}, not square", n, count_in(1));
   if (n == 0 || n > INT32_MAX) rows.refuse_line("the matrix has {} rows, but must have from 1 to 2^31 - 1", n);
   banner.entries = !banner.array ? count_in(2) : banner.symmetric ? n * (n + 1) / 2 : n * n;
-  banner.lines = rows.lines_read();
-  text.drop(text.head().size() - rows.unread().size());
+  banner.end = {text.head().size() - rows.unread().size(), rows.lines_read()};
   return banner;
 }
 
@@ -76,20 +74,19 @@ void parse_coordinates(const Banner& banner, bool weighted, Rows& rows, EdgeBloc
     }
     return *index;
   };
-  while (take_plain_lines(rows, !banner.pattern, false, add), rows.next()) {
+  while (take_plain_lines(rows, !banner.pattern, 0, add), rows.next()) {
     if (rows.fields().size() != (banner.pattern ? 2 : 3)) {
       rows.refuse_line("an entry must be a row, a column and {} value", banner.pattern ? "no" : "one");
     }
     const std::uint64_t row = index_in(0);
     const std::uint64_t column = index_in(1);
-    add(row, column, weighted ? rows.amount(2, "value") : 1);
+    add(row, column, weighted ? rows.amount(rows.field(2), "value") : 1);
   }
 }
 
 void parse_values(Rows& rows, EdgeBlock& block) {
   while (rows.next()) {
-    for (std::size_t field = 0; field < rows.fields().size(); ++field)
-      block.weights.push_back(rows.amount(field, "value"));
+    for (const std::string_view field : rows.fields()) block.weights.push_back(rows.amount(field, "value"));
   }
 }
 
@@ -107,32 +104,24 @@ void place_values(const Banner& banner, bool weighted, EdgeFile& file) {
   }
 }
 
-// The format allows only the lower triangle. The upper alone means the same.
-bool lists_both_triangles(Communicator& ranks, const EdgeFile& file) {
-  const auto sources = file.sources.values();
-  const auto targets = file.targets.values();
-  const bool has_lower = ranks.any(!std::ranges::equal(sources, targets, std::less_equal()));
-  return ranks.any(!std::ranges::equal(sources, targets, std::greater_equal())) && has_lower;
-}
-
 }  // namespace
 
 bool is_matrix_market(std::string_view head) {
   const std::string_view line = first_line_of(head);
-  return line.starts_with('%') && folded(line.substr(0, 40)).starts_with("matrixmarket");
+  return line.starts_with('%') && contains(folded(line.substr(0, 16)), "%matrixmarket");
 }
 
 EdgeFile read_matrix_market(TextFile& text, const EdgeOptions& options, const Reading& reading) {
   if (!(options.source + options.target + options.weight).empty()) {
     refuse(text.name(), "is a Matrix Market file, which has no columns to choose");
   }
-  const Banner banner = take_banner(text);
+  const Banner banner = banner_of(text);
   if (banner.pattern && options.weights == Weights::used) refuse(text.name(), "is a pattern, which has no weights");
   const bool weighted = !banner.pattern && options.weights != Weights::ignored;
   const auto nodes = static_cast<Index>(banner.size);
 
   EdgeFile file;
-  file.undirected = banner.symmetric || options.undirected;
+  file.undirected = options.undirected.value_or(banner.symmetric);
   const auto parse = [&](Rows& rows, EdgeBlock& block) {
     banner.array ? parse_values(rows, block) : parse_coordinates(banner, weighted, rows, block);
   };
@@ -141,8 +130,8 @@ EdgeFile read_matrix_market(TextFile& text, const EdgeOptions& options, const Re
   const bool reads = !banner.array || ranks.rank() == 0;
   const Share own = banner.array ? Share{} : Share{ranks.rank(), ranks.size()};
   if (reads)
-    read_blocks(text, {}, banner.lines, {nodes, static_cast<double>(banner.entries), weighted, 0, 1, own}, reading,
-                parse, file);
+    read_blocks(text, {.decimal = reading.format.decimal == ',' ? Decimal::comma : Decimal::presumed_point}, banner.end,
+                {nodes, static_cast<double>(banner.entries), weighted, 0, 1, own}, reading, parse, file);
   note_open_end(text.name(), text.ended_within_line(), reading);
   const Index held = ranks.sum(banner.array ? file.weights.size() : file.sources.size());
   require_whole(text.name(), "its size line", banner.entries, held);
@@ -150,10 +139,14 @@ EdgeFile read_matrix_market(TextFile& text, const EdgeOptions& options, const Re
     refuse(text.name(), "holds {} entries, but its size line says {}", held, banner.entries);
   }
   if (banner.array && reads) place_values(banner, weighted, file);
-  if (banner.symmetric && lists_both_triangles(ranks, file)) {
-    reading.notice(text.name() +
-                   ": it is symmetric, but lists entries on both sides of the diagonal. Each is mirrored, so one that "
-                   "is listed twice counts twice");
+  // The format allows only the lower triangle. The upper alone means the same, and so does the whole matrix.
+  if (banner.symmetric && !options.undirected) {
+    const Listing listing = listing_of(ranks, file);
+    if (listing == Listing::other) {
+      refuse(text.name(), "is symmetric, but lists both triangles, and they differ; list one{}",
+             options.of_a_chain ? "" : ". --undirected mirrors each entry, and --directed none");
+    }
+    file.undirected = listing == Listing::one_triangle;
   }
   file.ids = NodeIds::counting_from_one(nodes);
   return file;

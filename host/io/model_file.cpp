@@ -24,12 +24,33 @@ struct ModelHeader {
 };
 
 Json json_of(const Variable& variable) {
-  return {{"name", variable.name}, {"levels", variable.levels},         {"has_others", variable.has_others},
-          {"fill", variable.fill}, {"marks_gaps", variable.marks_gaps}, {"decimal_comma", variable.decimal_comma}};
+  Json json{{"name", variable.name}, {"levels", variable.levels},         {"has_others", variable.has_others},
+            {"fill", variable.fill}, {"marks_gaps", variable.marks_gaps}, {"decimal_comma", variable.decimal_comma}};
+  if (variable.others) json["others"] = *variable.others;
+  return json;
 }
 Variable variable_from(const Json& json) {
-  return {json.at("name"), json.at("levels"),     json.at("has_others"),
-          json.at("fill"), json.at("marks_gaps"), json.at("decimal_comma")};
+  Variable variable{.name = json.at("name"),
+                    .levels = json.at("levels"),
+                    .has_others = json.at("has_others"),
+                    .fill = json.at("fill"),
+                    .marks_gaps = json.at("marks_gaps"),
+                    .decimal_comma = json.at("decimal_comma")};
+  if (json.contains("others")) variable.others = json.at("others").get<std::vector<std::uint64_t>>();
+  return variable;
+}
+
+// A stored model may hold a table's words in that table's own encoding.
+void transcode_words(StoredModel& model, const std::string& encoding) {
+  const auto transcode = [&](std::string& word) {
+    if (!encoding.empty() && find_non_text(word) != std::string::npos) word = Transcoder(encoding)(word);
+  };
+  const auto transcode_all = [&](Variable& variable) {
+    transcode(variable.name);
+    std::ranges::for_each(variable.levels, transcode);
+  };
+  transcode_all(model.target);
+  std::ranges::for_each(model.predictors, transcode_all);
 }
 
 Json json_of(const ColumnScale& scale) {
@@ -155,7 +176,7 @@ bool is_model_file(const std::string& path) {
   return start == model_magic;
 }
 
-StoredModel read_model_file(const std::string& path) {
+StoredModel read_model_file(const std::string& path, const std::string& encoding) {
   ByteStream stream(path);
   ModelHeader header{};
   const std::size_t got = stream.read({reinterpret_cast<char*>(&header), sizeof header});
@@ -171,17 +192,20 @@ StoredModel read_model_file(const std::string& path) {
   while (const std::size_t bytes = stream.read(block)) body.append(block.data(), bytes);
   if (XXH3_64bits(body.data(), body.size()) != header.checksum)
     refuse(path, "is truncated or damaged: its checksum is wrong");
+  StoredModel model;
   try {
     require_shallow_cbor(body);
-    return model_from(Json::from_cbor(body));
+    model = model_from(Json::from_cbor(body));
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {
     refuse(path, "is damaged: {}", error.what());
   }
+  transcode_words(model, encoding);
+  return model;
 }
 
-// CBOR, unlike JSON text, holds the weights as they are, and a table's words even if they are not UTF-8.
+// CBOR, unlike JSON text, holds the weights as they are.
 void write_model_file(const StoredModel& model, OutputFile& file) {
   const NetworkPosterior& posterior = model.posterior;
   Json json{{"method", method_words[static_cast<int>(model.method)]},

@@ -29,7 +29,8 @@ struct StoredModel : FitResult {
 std::uint64_t digest_of_rows(const std::vector<double>& inputs, const std::vector<double>& targets);
 
 bool is_model_file(const std::string& path);
-StoredModel read_model_file(const std::string& path);
+/// `encoding` is that of any of its words that are not UTF-8.
+StoredModel read_model_file(const std::string& path, const std::string& encoding = "");
 void write_model_file(const StoredModel& model, OutputFile& file);
 
 }  // namespace incerta::io

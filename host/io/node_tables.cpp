@@ -9,114 +9,125 @@
 namespace incerta::io {
 namespace {
 
-// A table that this program wrote has an apostrophe before an id that a spreadsheet would run.
-std::optional<std::int32_t> find_as_written(const NodeIds& ids, std::string_view id) {
-  const auto node = ids.find(id);
-  return node || !id.starts_with('\'') ? node : ids.find(id.substr(1));
+// A first row that may be a header is one only if its id is no node, and its words are those of a header.
+TextLayout layout_by_ids(const TextFile& file, const NodeIds& ids, std::size_t id_column, TextFormat format,
+                         Expected expected) {
+  expected.count_names = [](const Row& row) {
+    return std::ranges::count_if(
+        row, [](auto& cell) { return is_among(folded(cell), "id node state weight score name title label"); });
+  };
+  const TextLayout layout = layout_of(file.head(), file.name(), format, expected);
+  const Row& first = layout.header_in_doubt ? layout.sample[0].cells : layout.header;
+  if (first.size() <= id_column) return layout;
+  const bool has_number = std::ranges::any_of(first, is_number);
+  const bool is_node =
+      ids.find(first[id_column]) && (first.size() == id_column + 1 || has_number || layout.columns_of_values() == 0);
+  format.has_header = !is_node && (!layout.header_in_doubt || (!has_number && may_head_nodes(first[id_column])));
+  return layout_of(file.head(), file.name(), format, expected);
 }
 
-// Calls `visit` on each row below the headings, which have neither a number in the last column nor a node in the one
-// before.
+// Names with spaces or commas may each fill a line.
+bool lists_whole_ids(const TextFile& file, const NodeIds& ids) {
+  const std::vector<SampledRow> lines = sample_rows(file.head(), {}, {'\0'}, 200);
+  return std::ranges::all_of(body_of(lines), [&](const SampledRow& line) { return ids.find(line[0]).has_value(); });
+}
+
+// Where a file has its sets' names, its ids and their numbers: as its header says, or else in that order.
+struct ValueColumns {
+  std::size_t set = 0;
+  std::size_t id;
+  std::size_t value = id + 1;
+  std::size_t width = value + 1;
+};
+
 template <class Visit>
-void for_each_valued_row(TextRows& rows, std::size_t id_column, const NodeIds& ids, const Visit& visit) {
-  bool in_data = false;
-  for (Index row = 0; rows.next(); ++row) {
-    const bool heading = !looks_numeric(rows.field(id_column)) && !looks_numeric(rows.field(id_column + 1)) &&
-                         !looks_numeric(rows.fields().back()) &&
-                         (rows.fields().size() > id_column + 1 || !find_as_written(ids, rows.field(id_column)));
-    if (!in_data && heading && row < most_headings) {
-      const std::string second = folded(rows.field(id_column + 1));
-      if (folded(rows.field(id_column)) == "weight" || second == "id" || second == "node")
-        rows.refuse_line("the id must come before the weight");
-      rows.allow_marks();
-      continue;
-    }
-    in_data = true;
-    visit();
+void for_each_valued_row(TextFile& file, bool has_sets, const NodeIds& ids, const Reading& reading,
+                         const Visit& visit) {
+  ValueColumns columns{.id = has_sets ? 1U : 0U};
+  const bool is_list = !has_sets && lists_whole_ids(file, ids);
+  TextLayout layout = layout_by_ids(file, ids, columns.id, reading.format,
+                                    is_list ? Expected{.most_columns = 1} : Expected{.least_columns = 2});
+  if (layout.sample.empty()) refuse(file.name(), "has no lines of an id and a number");
+  const auto id = column_among(layout.header, "id node state");
+  const auto value = column_among(layout.header, "weight score probability");
+  if (id && value) {
+    columns = {0, *id, *value, layout.header.size()};
+    while (columns.set == id || columns.set == value) ++columns.set;
+    columns.set = column_among(layout.header, "set").value_or(columns.set);
+  } else if (value == columns.id || id == columns.value) {
+    refuse(file.name(), "the id must come before the weight");
   }
-  if (!in_data) refuse(rows.name(), "has no lines of an id and a number");
+  if (!ids.are_text()) layout.dialect.comments = Comments::all;
+  for (TextRows rows(file, layout); rows.next();) visit(rows, columns);
 }
 
 }  // namespace
 
 std::vector<NodeWeights> read_node_weights(const std::string& path, const NodeIds& ids, bool named,
-                                           std::string_view noun) {
-  const std::size_t id_column = named ? 1 : 0;
+                                           std::string_view noun, const Reading& reading) {
   std::vector<NodeWeights> sets;
   bool weighted = true;
   std::map<std::string, std::size_t> set_of_name;
-  TextFile file(path);
-  TextRows rows(file);
-  for_each_valued_row(rows, id_column, ids, [&] {
-    if (rows.fields().size() > id_column + 2) {
+  TextFile file(path, reading.format);
+  for_each_valued_row(file, named, ids, reading, [&](const Rows& rows, const ValueColumns& columns) {
+    if (rows.fields().size() > columns.width)
       rows.refuse_line("there must be {}an id and a weight on each line, and nothing else",
                        named ? "a set's name, " : "");
-    }
-    const auto node = find_as_written(ids, rows.field(id_column));
-    if (!node) rows.refuse_line("the id {} is not {}", shown(rows.field(id_column)), noun);
-    const auto [set, added] = set_of_name.try_emplace(named ? std::string(rows.field(0)) : "", sets.size());
+    const auto node = ids.find(rows.field(columns.id));
+    if (!node) rows.refuse_line("the id {} is not {}", shown(rows.field(columns.id)), noun);
+    const auto [set, added] = set_of_name.try_emplace(named ? std::string(rows.field(columns.set)) : "", sets.size());
     if (added) sets.push_back({set->first});
-    if (added && sets.size() == 1) weighted = rows.fields().size() > id_column + 1;
-    if (!weighted && rows.fields().size() > id_column + 1) rows.refuse_line("there is a weight here, but none above");
-    sets[set->second].entries.emplace_back(*node, weighted ? rows.amount(id_column + 1, "weight") : 1);
+    const std::string_view weight = rows.field(columns.value);
+    if (added && sets.size() == 1) weighted = !weight.empty();
+    if (!weighted && !weight.empty()) rows.refuse_line("there is a weight here, but none above");
+    sets[set->second].entries.emplace_back(*node, weighted ? rows.amount(weight, "weight") : 1);
   });
   for (const NodeWeights& set : sets) {
     if (std::ranges::any_of(set.entries, [](const auto& entry) { return entry.second > 0; })) continue;
-    refuse(rows.name(), "the weights{} sum to zero", named ? " of the set " + shown(set.name) : "");
+    refuse(file.name(), "the weights{} sum to zero", named ? " of the set " + shown(set.name) : "");
   }
   return sets;
 }
 
-std::vector<double> read_scores(const std::string& path, const NodeIds& ids) {
+std::vector<double> read_scores(const std::string& path, const NodeIds& ids, const Reading& reading) {
   constexpr double unknown = -1;
   std::vector<double> scores(ids.size(), unknown);
   double sum = 0;
   double known = 0;
-  TextFile file(path);
-  TextRows rows(file);
-  for_each_valued_row(rows, 0, ids, [&] {
-    const double score = rows.amount(1, "score");
-    if (const auto node = find_as_written(ids, rows.field(0))) {
+  TextFile file(path, reading.format);
+  for_each_valued_row(file, false, ids, reading, [&](const Rows& rows, const ValueColumns& columns) {
+    const double score = rows.amount(rows.field(columns.value), "score");
+    if (const auto node = ids.find(rows.field(columns.id))) {
       sum += scores[*node] = score;
       ++known;
     }
   });
-  if (sum == 0) refuse(rows.name(), "gives no node of the graph a score above zero");
+  if (sum == 0) refuse(file.name(), "gives no node of the graph a score above zero");
   std::replace(scores.begin(), scores.end(), unknown, sum / known);
   return scores;
 }
 
-std::vector<std::string> read_names(const std::string& path, const NodeIds& ids) {
+std::vector<std::string> read_names(const std::string& path, const NodeIds& ids, const Reading& reading) {
   std::vector<std::string> names(ids.size());
-  TextFile file(path);
-  TextRows rows(file);
-  rows.allow_marks();
-  std::size_t id_column = 0;
-  std::size_t name_column = 1;
+  TextFile file(path, reading.format);
+  const TextLayout layout = layout_by_ids(file, ids, 0, reading.format, {.least_columns = 2, .is_ragged = true});
+  const Row& header = layout.header;
+  const std::size_t first = !header.empty() && header[0].empty() ? 1 : 0;  // After a row index.
+  const auto named = column_among(header, "name title label");
+  const bool headed = (named || first > 0) && header.size() > 2;
+  const std::size_t id_column = column_among(header, "id node").value_or(named == first ? first + 1 : first);
+  const std::size_t name_column = named.value_or(id_column + 1);
   bool any = false;
-  bool headed = false;
-  for (Index row = 0; rows.next(); ++row) {
+  TextRows rows(file, layout);
+  while (rows.next()) {
     const auto node = ids.find(rows.field(id_column));
-    if (!node && !any && row < most_headings && rows.fields().size() > 1) {
-      constexpr std::string_view name_headings[] = {"name", "title", "label"};
-      const Fields& header = rows.fields();
-      const std::size_t first = header[0].empty() ? 1 : 0;  // After a row index.
-      const auto named = column_among(header, name_headings);
-      headed = headed || named || first > 0;
-      id_column = column_named(header, "id")
-                      .value_or(column_named(header, "node").value_or(named == first ? first + 1 : first));
-      name_column = named.value_or(id_column + 1);
-    }
     if (!node) continue;
     std::string_view name = rows.field(name_column);
-    // With no header, a name without quotes is the rest of the line.
+    // Unless a header names further columns, a name without quotes is the rest of the line.
     if (const std::string_view line = trimmed(rows.line());
-        !headed && id_column == 0 && rows.fields().size() > 2 && !rows.field(1).empty() &&
-        rows.dialect().separator != '\t' && line.find('"') == std::string_view::npos) {
-      name = line.substr(rows.fields()[1].data() - line.data());
-    } else if (rows.dialect().separator == ' ' && id_column == 0 && rows.fields().size() > 2 &&
-               !line.starts_with('"')) {
-      name = trimmed(line.substr(rows.field(0).size()));
+        !headed && id_column == 0 && rows.fields().size() > 2 && !name.empty() && rows.dialect().separator != '\t' &&
+        !line.starts_with('"') && (rows.dialect().separator == ' ' || !contains(line, "\""))) {
+      name = line.substr(line.find_first_not_of(" \t,;|", line.find(rows.field(0)) + rows.field(0).size()));
     }
     if (!names[*node].empty() && names[*node] != name) {
       rows.refuse_line("the id {} is already named {}", shown(rows.field(id_column)), shown(names[*node]));

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "host/io/node_ids.hpp"
+#include "host/io/reading.hpp"
 
 namespace incerta::io {
 
@@ -21,12 +22,12 @@ struct NodeWeights {
 /// Reads lines of "id weight", or if `named` lines of "set id weight". Without any weights, each is 1.
 /// `noun` says what an id must be.
 std::vector<NodeWeights> read_node_weights(const std::string& path, const NodeIds& ids, bool named,
-                                           std::string_view noun);
+                                           std::string_view noun, const Reading& reading);
 
 /// Reads lines of "id score", such as earlier ranks. Ids that have gone are passed over, and new nodes get the mean.
-std::vector<double> read_scores(const std::string& path, const NodeIds& ids);
+std::vector<double> read_scores(const std::string& path, const NodeIds& ids, const Reading& reading);
 
 /// Reads lines of "id name", as a name per node. Other ids are passed over, and other nodes have an empty name.
-std::vector<std::string> read_names(const std::string& path, const NodeIds& ids);
+std::vector<std::string> read_names(const std::string& path, const NodeIds& ids, const Reading& reading);
 
 }  // namespace incerta::io

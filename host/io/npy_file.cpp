@@ -56,7 +56,24 @@ NpyFile::NpyFile(std::string path) : path_(std::move(path)), file_(std::fopen(pa
   const Index held = status.st_size - data_start_;
   if (held < promised)
     refuse(path_, "is truncated: its header promises {} bytes of data, but it holds {}", promised, held);
-  if (held > promised) refuse(path_, "has {} bytes after its array (were several saved to one file?)", held - promised);
+  if (held > promised && !read_class_names(data_start_ + promised, held - promised))
+    refuse(path_, "has {} bytes after its array (were several saved to one file?)", held - promised);
+}
+
+bool NpyFile::read_class_names(Index offset, Index count) {
+  constexpr Index longest = 1 << 24;
+  std::string bytes(std::min(count, longest), '\0');
+  read_bytes(offset, std::ssize(bytes), bytes.data());
+  const std::string header = bytes.substr(0, std::min<std::size_t>(bytes.find("\n", 10) + 1, longest_header));
+  std::smatch match;
+  if (!header.starts_with(npy_magic) ||
+      !std::regex_search(header, match, std::regex(R"('\|S(\d{1,7})'.*\((\d{1,7}),\))")))
+    return false;
+  const Index width = std::stol(match[1]);
+  if (std::ssize(header) + width * std::stol(match[2]) != count || count > longest || width == 0) return false;
+  for (Index at = std::ssize(header); at < count; at += width)
+    class_names_.emplace_back(bytes.substr(at, width).c_str());
+  return true;
 }
 
 void NpyFile::parse_header(const std::string& header) {
@@ -167,6 +184,13 @@ std::vector<double> NpyFile::read_all() const {
 
 bool has_npy_extension(const std::string& path) {
   return strcasecmp(std::filesystem::path(path).extension().c_str(), ".npy") == 0;
+}
+
+std::string npy_class_names(const std::vector<std::string>& names) {
+  const std::size_t width = std::ranges::max(names, {}, &std::string::size).size();
+  std::string bytes = npy_header(fmt::format("'|S{}'", width), {std::ssize(names)});
+  for (const std::string& name : names) bytes.append(name).append(width - name.size(), '\0');
+  return bytes;
 }
 
 std::string npy_header(std::string_view description, const std::vector<Index>& shape) {

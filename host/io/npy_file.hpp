@@ -21,6 +21,9 @@ class NpyFile {
   [[nodiscard]] Index element_bytes() const { return element_bytes_; }
   [[nodiscard]] bool fortran_order() const { return fortran_order_; }
 
+  /// From a second array in the file, of bytes; or empty.
+  [[nodiscard]] const std::vector<std::string>& class_names() const { return class_names_; }
+
   /// Refuses anything but floats with `axes` axes, which `meaning` names.
   void require_reals(std::size_t axes, std::string_view meaning) const;
 
@@ -35,6 +38,7 @@ class NpyFile {
 
  private:
   void parse_header(const std::string& header);
+  bool read_class_names(Index offset, Index count);
   void read_bytes(Index offset, Index count, void* to) const;
   void read_elements(Index first, Index count, std::byte* to) const;
   [[nodiscard]] Type real_type() const;
@@ -42,6 +46,7 @@ class NpyFile {
   std::string path_;
   File file_;
   std::vector<Index> shape_;
+  std::vector<std::string> class_names_;
   char kind_ = 0;
   Index element_bytes_ = 0;
   bool big_endian_ = false;
@@ -52,6 +57,9 @@ class NpyFile {
 
 /// In any letter case.
 bool has_npy_extension(const std::string& path);
+
+/// A second array to follow the first. `numpy.load` reads the first alone.
+std::string npy_class_names(const std::vector<std::string>& names);
 
 /// The bytes before the data of a row-major array. `description` is a dtype as Python spells it.
 std::string npy_header(std::string_view description, const std::vector<Index>& shape);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "host/io/refuse.hpp"
+#include "host/io/words.hpp"
 
 namespace incerta::io {
 namespace {
@@ -31,25 +32,51 @@ void write_all(std::FILE* file, std::string_view bytes, std::string_view name) {
   if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file) != bytes.size()) refuse_with_errno(name);
 }
 
+std::optional<int> descriptor_at(const fs::path& path) {
+  if (path.parent_path() != fs::weakly_canonical("/proc/self/fd")) return {};
+  return parse_number<int>(path.filename().string());
+}
+
 }  // namespace
 
+fs::path follow_links(const std::string& path) {
+  constexpr int most_links = 40;
+  fs::path target = fs::absolute(path);
+  for (int links = 0; links < most_links; ++links) {
+    target = fs::weakly_canonical(target.parent_path()) / target.filename();
+    if (descriptor_at(target) || !fs::is_symlink(target)) return target;
+    target = target.parent_path() / fs::read_symlink(target);
+  }
+  refuse(path, "has too many levels of symbolic links");
+}
+
+bool is_standard_output(const std::string& path) {
+  return path == "-" || (!path.empty() && descriptor_at(follow_links(path)) == STDOUT_FILENO);
+}
+
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
-  const fs::file_status existing = fs::status(path_);
-  if (path_ != "-" && fs::is_directory(existing)) refuse(path_, "is a directory");
-  if (path_ == "-" || path_.starts_with("/dev/std") || fs::is_other(existing)) {
+  const fs::path target = path_ == "-" ? fs::path() : follow_links(path_);
+  descriptor_ = path_ == "-" ? STDOUT_FILENO : descriptor_at(target);
+  // One that is closed on exec is this process's own, so the caller never gave it.
+  if (descriptor_ && (fcntl(*descriptor_, F_GETFD) != 0 || (fcntl(*descriptor_, F_GETFL) & O_ACCMODE) == O_RDONLY))
+    refuse(path_ == "-" ? "standard output" : path_, "is not open for writing");
+  const fs::file_status existing = fs::status(target);
+  if (fs::is_directory(existing)) refuse(path_, "is a directory");
+  if (descriptor_ || fs::is_other(existing)) {
     file_.reset(std::tmpfile());
     if (!file_) refuse_with_errno("a temporary file");
+    fcntl(fileno(file_.get()), F_SETFD, FD_CLOEXEC);
     return;
   }
   if (fs::exists(existing) && access(path_.c_str(), W_OK) != 0) refuse_with_errno(path_);
-  destination_ = fs::weakly_canonical(path_);  // So that a link is written through, not replaced.
+  destination_ = target;
   // A file without a name vanishes even at a kill. NFS has none, so there it has a hidden name from the start.
   if (const int nameless =
           open(fs::absolute(destination_).parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
       nameless >= 0) {
     file_.reset(fdopen(nameless, "wb"));
   } else {
-    file_.reset(std::fopen(name_unfinished(), "wbx"));
+    file_.reset(std::fopen(name_unfinished(), "wbxe"));
   }
   if (!file_) {
     replace_unfinished(unfinished_.c_str(), nullptr);
@@ -90,8 +117,11 @@ void OutputFile::commit() {
 }
 
 void OutputFile::copy_to_destination() {
-  const File opened(path_ == "-" ? nullptr : std::fopen(path_.c_str(), "ab"));
-  std::FILE* const to = path_ == "-" ? stdout : opened.get();
+  // A descriptor is written where it stands. Opening its path again would lose its position, or fail for a socket.
+  std::fflush(stdout);
+  // NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): fdopen reports a failed dup as its own failure.
+  const File opened(descriptor_ ? fdopen(dup(*descriptor_), "wb") : std::fopen(path_.c_str(), "ab"));
+  std::FILE* const to = opened.get();
   const std::string name = path_ == "-" ? "standard output" : path_;
   if (to == nullptr) refuse_with_errno(name);
   if (std::fseek(file_.get(), 0, SEEK_SET) != 0) refuse_with_errno(name);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -9,7 +10,7 @@
 namespace incerta::io {
 
 /// A result that appears whole or not at all. It is written to an unfinished file, which `commit` renames, or copies
-/// to a destination that is not a regular file, such as "-" for standard output.
+/// to a destination that is not a regular file, or to a descriptor such as /dev/fd/3, or "-" for standard output.
 class OutputFile {
  public:
   explicit OutputFile(std::string path);
@@ -28,9 +29,15 @@ class OutputFile {
 
   std::string path_;
   std::filesystem::path destination_;
+  std::optional<int> descriptor_;
   std::string unfinished_;
   File file_;
 };
+
+/// The path at the end of any symbolic links, which need not exist yet; or an entry of /proc/self/fd on the way there.
+std::filesystem::path follow_links(const std::string& path);
+/// As "-" and /dev/stdout are.
+bool is_standard_output(const std::string& path);
 
 /// Deletes the unfinished files. It is safe in a signal handler.
 void discard_unfinished_output();

@@ -1,6 +1,8 @@
 #include "host/io/pla_file.hpp"
 
 #include <algorithm>
+#include <span>
+#include <utility>
 
 #include "host/io/rows.hpp"
 #include "host/io/whole_text.hpp"
@@ -10,7 +12,7 @@ namespace {
 
 class PlaReader {
  public:
-  explicit PlaReader(const std::string& path) : file_(path) {}
+  PlaReader(const std::string& path, const TextFormat& format) : file_(path, format) {}
 
   PlaFile read() {
     for (std::string_view rest = file_.text; !rest.empty();) {
@@ -19,8 +21,16 @@ class PlaReader {
       line = trimmed(line.substr(0, line.find('#')));
       if (line.empty()) continue;
       if (ended_) refuse(place(), "{} comes after the end mark", shown(line));
-      line.starts_with('.') ? read_keyword(words_of(line)) : read_cube(line);
+      const bool is_title = inputs_ + outputs_ == 0 && line.find_first_not_of("01-~234| \t") != std::string_view::npos;
+      if (line.starts_with('.')) {
+        read_keyword(words_of(line));
+      } else if (awaited_names_ != nullptr && line.find_first_not_of("01-~234| \t") != std::string_view::npos) {
+        add_names(*awaited_names_, words_of(line));
+      } else if (!is_title) {
+        read_cube(line);
+      }
     }
+    if (!marks_.empty()) refuse_marks();
     if (inputs_ == 0 || outputs_ == 0) refuse(file_.name, "is not a PLA file, which gives .i and .o");
     if (cubes_ < promised_)
       refuse(file_.name, ".p promises {} rows, but there are {}; is it cut short?", promised_, cubes_);
@@ -34,7 +44,19 @@ class PlaReader {
   [[nodiscard]] std::string place() const { return file_.place(line_); }
   [[nodiscard]] Index words() const { return ((Index{1} << inputs_) + 63) / 64; }
 
+  // Names and rows may run over several lines.
+  void add_names(std::vector<std::string>& names, std::span<const std::string_view> words) {
+    names.insert(names.end(), words.begin(), words.end());
+    awaited_names_ = std::ssize(names) < (&names == &input_names_ ? inputs_ : outputs_) ? &names : nullptr;
+  }
+
+  [[noreturn]] void refuse_marks() const {
+    refuse(file_.place(marks_line_), "the row from here has {} marks, for {} inputs and {} outputs", marks_.size(),
+           inputs_, outputs_);
+  }
+
   void read_keyword(const std::vector<std::string_view>& words) {
+    if (!marks_.empty()) refuse_marks();
     const std::string keyword = lower_case(words[0]);
     const auto count = [&](Index least, Index most) {
       const Index number = words.size() == 2 ? parse_number<Index>(words[1]).value_or(-1) : -1;
@@ -50,14 +72,14 @@ class PlaReader {
     } else if (keyword == ".p") {
       promised_ = count(0, INT32_MAX);
     } else if (keyword == ".ilb" || keyword == ".ob") {
-      (keyword == ".ilb" ? input_names_ : output_names_).assign(words.begin() + 1, words.end());
+      add_names(keyword == ".ilb" ? input_names_ : output_names_, std::span(words).subspan(1));
     } else if (keyword == ".type") {
       type_ = lower_case(words.back());
-      if (type_ != "f" && type_ != "fd" && type_ != "fr" && type_ != "fdr")
-        refuse(place(), "the type {} is not supported; f, fd, fr and fdr are", shown(words.back()));
+      if (!is_among(type_, "f fd fr fdr r dr"))
+        refuse(place(), "the type {} is not supported; f, fd, fr, fdr, r and dr are", shown(words.back()));
     } else if (keyword == ".e" || keyword == ".end") {
       ended_ = true;
-    } else {
+    } else if (keyword != ".phase" && keyword != ".pair") {  // Those only steer Espresso's search.
       refuse(place(), "{} is not supported", shown(words[0]));
     }
   }
@@ -65,10 +87,11 @@ class PlaReader {
   void read_cube(std::string_view line) {
     if (inputs_ == 0 || outputs_ == 0)
       refuse(place(), "{} comes before .i and .o; a remark starts with #", shown(line));
-    std::string marks(line);
-    std::erase_if(marks, [](char c) { return is_blank(c) || c == '|'; });
-    if (std::ssize(marks) != inputs_ + outputs_)
-      refuse(place(), "there are {} marks, for {} inputs and {} outputs", marks.size(), inputs_, outputs_);
+    if (marks_.empty()) marks_line_ = line_;
+    std::ranges::copy_if(line, std::back_inserter(marks_), [](char c) { return !is_blank(c) && c != '|'; });
+    if (std::ssize(marks_) < inputs_ + outputs_) return;
+    if (std::ssize(marks_) > inputs_ + outputs_) refuse_marks();
+    const std::string marks = std::exchange(marks_, {});
     std::vector<Word> rows(words(), ~Word{0});
     for (int input = 0; input < inputs_; ++input) {
       const char mark = marks[input];
@@ -106,7 +129,9 @@ class PlaReader {
         const auto is = [&](Set set) {
           return cubes_ > 0 && (sets_[set][output * words() + row / 64] >> row % 64 & 1) != 0;
         };
-        if (!is(free) && (is(on) || is(off) || !type_.ends_with('r'))) table.require(row, output, is(on));
+        const bool lists_ones = type_.starts_with('f');
+        if (!is(free) && (is(on) || is(off) || !lists_ones || !type_.ends_with('r')))
+          table.require(row, output, lists_ones ? is(on) : !is(off));
       }
     }
     return table;
@@ -129,12 +154,16 @@ class PlaReader {
   bool ended_ = false;
   std::string type_ = "fd";
   std::vector<std::string> input_names_, output_names_;
+  std::vector<std::string>* awaited_names_ = nullptr;
+  /// Of a row that is not yet whole.
+  std::string marks_;
+  Index marks_line_ = 0;
   /// Each is [outputs, words].
   std::vector<Word> sets_[3];
 };
 
 }  // namespace
 
-PlaFile read_pla(const std::string& path) { return PlaReader(path).read(); }
+PlaFile read_pla(const std::string& path, const TextFormat& format) { return PlaReader(path, format).read(); }
 
 }  // namespace incerta::io

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "host/io/reading.hpp"
 #include "incerta/circuit.hpp"
 
 namespace incerta::io {
@@ -13,7 +14,7 @@ struct PlaFile {
   std::vector<std::string> outputs;
 };
 
-/// A truth table in Berkeley's PLA format, of type f, fd, fr or fdr.
-PlaFile read_pla(const std::string& path);
+/// A truth table in Berkeley's PLA format, of any type.
+PlaFile read_pla(const std::string& path, const TextFormat& format);
 
 }  // namespace incerta::io

@@ -1,17 +1,22 @@
 #include "host/io/programs.hpp"
 
 #include <fcntl.h>
+#include <omp.h>
 #include <poll.h>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <csignal>
 #include <cstdlib>
 #include <list>
+#include <regex>
 
+#include "host/io/program_guard.hpp"
 #include "host/io/refuse.hpp"
 #include "host/io/words.hpp"
 
@@ -29,20 +34,54 @@ std::string last_line_of(std::string text) {
   return text.substr(text.find_last_of("\r\n") + 1);
 }
 
-// A word counts if it starts as a number does, so a unit may follow.
-std::vector<double> numbers_in_line(std::string_view text) {
+// A word counts if it starts as a number does, so a unit may follow. After a colon, a number is a value in "loss:0.25"
+// and "epoch:3", but part of a name in a quoted word or in a device, such as cuda:0.
+std::vector<double> numbers_in_line(const std::string& line) {
+  static const std::regex names(
+      R"(\b(cuda|cpu|gpu|mps|xla|xpu|tpu|npu|hpu|task|replica):\d+|\w*Device\([^)]*\)|shape=[(\[][^)\]]*[)\]]|)"
+      R"('[A-Za-z_/][^' ]*'|"[A-Za-z_/][^" ]*")",
+      std::regex::icase);
+  constexpr std::size_t longest_line = 4096;  // std::regex recurses along a match.
+  const std::string plain = line.size() > longest_line ? line : std::regex_replace(line, names, " ");
   std::vector<double> numbers;
-  while (!text.empty()) {
+  for (std::string_view text = plain; !text.empty();) {
     std::string_view word = text.substr(0, text.find_first_of(" \t,;:=()[]{}\"'"));
     text.remove_prefix(std::min(text.size(), word.size() + 1));
     if (word.starts_with('+')) word.remove_prefix(1);
     double number = 0;
     const auto [end, failure] = std::from_chars(word.data(), word.data() + word.size(), number);
-    if (failure == std::errc() && (std::isfinite(number) || end == word.data() + word.size()))
+    const std::string_view unit(end, word.data() + word.size());
+    if (failure == std::errc() &&
+        (std::isfinite(number) ? std::ranges::none_of(unit, is_digit) || unit[0] == '/' : unit.empty()))
       numbers.push_back(number);
   }
   return numbers;
 }
+
+// Under OMP_PROC_BIND, OpenMP binds this thread to one place, which a program would inherit. While one of these
+// exists, the thread may use all of OpenMP's places.
+class WholeAffinity {
+ public:
+  WholeAffinity() {
+    cpu_set_t all{};
+    for (int place = 0; place < omp_get_num_places(); ++place) {
+      std::vector<int> cores(omp_get_place_num_procs(place));
+      omp_get_place_proc_ids(place, cores.data());
+      for (const int core : cores) CPU_SET(core, &all);
+    }
+    is_widened_ = CPU_COUNT(&all) > 0 && sched_getaffinity(0, sizeof own_, &own_) == 0 &&
+                  sched_setaffinity(0, sizeof all, &all) == 0;
+  }
+  WholeAffinity(const WholeAffinity&) = delete;
+  WholeAffinity& operator=(const WholeAffinity&) = delete;
+  ~WholeAffinity() {
+    if (is_widened_) sched_setaffinity(0, sizeof own_, &own_);
+  }
+
+ private:
+  cpu_set_t own_{};
+  bool is_widened_ = false;
+};
 
 // A program that inherited what mpirun tells a rank would take itself for that rank, and hang if it used MPI.
 std::vector<char*> environment_outside_mpi() {
@@ -60,7 +99,8 @@ std::vector<char*> environment_outside_mpi() {
 // It leads a process group, so that whatever it starts ends with it.
 class Child {
  public:
-  Child(std::vector<std::string> words, char* const* environment, Outcome& outcome) : outcome_(outcome) {
+  Child(std::vector<std::string> words, char* const* environment, const ProgramGuard& guard, Outcome& outcome)
+      : guard_(guard), outcome_(outcome) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) refuse_with_errno("a pipe for " + shown(words[0]));
     std::vector<char*> arguments(words.size() + 1);
@@ -80,6 +120,7 @@ class Child {
       close(ends[0]);
       refuse(shown(words[0]), "{}", std::generic_category().message(failure));
     }
+    guard.watch(id_);
     fcntl(pipe_ = ends[0], F_SETFL, O_NONBLOCK);
   }
   Child(const Child&) = delete;
@@ -87,6 +128,7 @@ class Child {
 
   ~Child() {
     kill(-id_, SIGKILL);
+    guard_.forget(id_);
     waitpid(id_, nullptr, 0);
     close(pipe_);
   }
@@ -126,6 +168,7 @@ class Child {
     }
   }
 
+  const ProgramGuard& guard_;
   Outcome& outcome_;
   pid_t id_ = 0;
   int pipe_ = -1;
@@ -140,12 +183,14 @@ std::vector<Outcome> run_programs(const std::vector<std::vector<std::string>>& c
   std::vector<Outcome> outcomes(commands.size());
   std::signal(SIGCHLD, SIG_DFL);  // If it were inherited as ignored, the children would vanish unseen.
   const std::vector<char*> environment = environment_outside_mpi();
+  const WholeAffinity affinity;
+  const ProgramGuard guard;
   std::list<Child> running;
   for (std::size_t next = 0; (next < commands.size() || !running.empty()) && !limits.stop();) {
     for (; next < commands.size() && std::ssize(running) < limits.at_once; ++next) {
       outcomes[next].started = true;
       try {
-        running.emplace_back(commands[next], environment.data(), outcomes[next]);
+        running.emplace_back(commands[next], environment.data(), guard, outcomes[next]);
       } catch (const Error& error) {
         outcomes[next].failure = fmt::format("could not start ({})", error.what());
       }

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <cerrno>
+#include <cstdint>
+#include <string>
 #include <string_view>
 #include <system_error>
 #include <utility>
@@ -10,6 +12,10 @@
 #include "incerta/error.hpp"
 
 namespace incerta::io {
+
+inline std::string place_of_line(std::string_view file, std::int64_t line) {
+  return fmt::format("{}, line {}", file, line);
+}
 
 /// Throws "place: cause".
 template <class... Arguments>

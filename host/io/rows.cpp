@@ -1,15 +1,13 @@
 #include "host/io/rows.hpp"
 
 #include <algorithm>
-#include <utility>
 
-#include "host/io/cell_values.hpp"
+#include "host/io/unicode.hpp"
 
 namespace incerta::io {
 namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
-constexpr std::string_view separators = " \t,;|";
 
 template <class Stops>
 std::size_t length_until(std::string_view text, const Stops& stops) {
@@ -26,73 +24,9 @@ std::size_t end_of_quotes(std::string_view text) {
   return at;
 }
 
-bool has_only_decimal_commas(std::string_view line) {
-  for (std::size_t at = line.find(','); at != npos; at = line.find(',', at + 1)) {
-    if (at == 0 || at + 1 == line.size() || !is_digit(line[at - 1]) || !is_digit(line[at + 1])) return false;
-  }
-  return true;
-}
-
-// The first field such as 1.200, or else nothing.
-std::string_view grouped_digits_in(std::string_view text) {
-  constexpr std::string_view ends = " \t;|\"\r\n";
-  for (std::size_t at = 0; (at = text.find('.', at)) != npos;) {
-    const std::size_t first = text.find_last_of(ends, at) + 1;
-    const std::size_t end = std::min(text.size(), text.find_first_of(ends, at));
-    if (at - first <= 3 && end - at == 4 && parse_id(text.substr(first, at - first)) > 0U &&
-        std::ranges::all_of(text.substr(at + 1, 3), is_digit))
-      return text.substr(first, end - first);
-    at = end;
-  }
-  return {};
-}
+bool separates(char c, char separator) { return c == separator || (separator == ' ' && c == '\t'); }
 
 }  // namespace
-
-char separator_of_line(std::string_view line) {
-  // Columns of numbers are often lined up with tabs and blanks together, but words may hold blanks.
-  const bool only_numbers = line.find_first_not_of("0123456789+-.eE \t") == npos;
-  if (only_numbers) return ' ';
-  if (line.find('\t') != npos) return '\t';
-  if (line.find(';') != npos && has_only_decimal_commas(line)) return ';';
-  line = trimmed(line);
-  if (const std::size_t comma = line.find(',');
-      comma <= 20 && line.find(';') == npos && is_date(line.substr(0, comma)) && is_digit(line[0]) &&
-      is_digit(line[comma - 1]) && line.substr(0, comma).find_first_of("JFMASOND") != npos)
-    return ',';  // As in 1 Jan 2020.
-  const std::size_t first_end =
-      std::min(line.size(), line.starts_with('"') ? end_of_quotes(line) : line.find_first_not_of("0123456789"));
-  // After a number or a quoted field it is whatever follows, so that a comma further on is never taken for it.
-  if (const std::string_view rest = line.substr(first_end); first_end > 0 && rest.find_first_of(separators) == 0) {
-    return trimmed(rest).find_first_of(",;|") == 0 ? trimmed(rest).front() : ' ';
-  }
-  const std::size_t at = line.find_first_of(",;|");
-  return at != npos ? line[at] : ' ';
-}
-
-char separator_of(std::string_view head) {
-  int votes[separators.size()] = {};
-  std::size_t best = 0;
-  int tabbed = 0;
-  int lines = 0;
-  while (!head.empty() && lines < 200) {
-    const std::string_view line = take_line(head);
-    if (line.find_first_not_of(separators) == npos || (is_comment(line) && !starts_url_encoded(line))) continue;
-    if (line.find_first_of(separators) == npos) continue;
-    ++lines;
-    tabbed += line.find('\t') != npos ? 1 : 0;
-    const std::size_t vote = separators.find(separator_of_line(line));
-    if (++votes[vote] >= votes[best]) best = vote;
-    // The further lines of a quoted field have no say.
-    for (std::string_view row = line;
-         !head.empty() && row.size() < 4096 && whole_rows(row, {separators[vote]}) < row.size();) {
-      const std::string_view more = take_line(head);
-      row = {row.data(), more.data() + more.size()};
-    }
-  }
-  const bool tabbed_words = votes[separators.find('\t')] > 0 && tabbed + most_headings >= lines && 2 * tabbed > lines;
-  return separators[best] == ' ' && tabbed_words ? '\t' : separators[best];
-}
 
 std::string_view take_line(std::string_view& text) {
   const std::string_view line = text.substr(0, length_until(text, is_line_break));
@@ -101,11 +35,30 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
+Index count_lines(std::string_view text) {
+  Index lines = 0;
+  for (; !text.empty(); ++lines) take_line(text);
+  return lines;
+}
+
 bool is_comment(std::string_view line, const Dialect& dialect) {
   line = trimmed(line);
-  if ((!line.starts_with('#') && !line.starts_with('%')) || is_spreadsheet_error(line)) return false;
-  const bool parted = line.find(dialect.separator) != npos || (dialect.separator == ' ' && line.find('\t') != npos);
-  return !(dialect.marks_are_text && parted && !is_blank(line[1]));
+  const bool is_marked = (line.starts_with('#') || line.starts_with('%')) && !starts_with_spreadsheet_error(line);
+  if (!is_marked || dialect.comments != Comments::unless_like_rows)
+    return is_marked && dialect.comments == Comments::all;
+  const bool has_fields = std::ranges::any_of(line, [&](char c) { return separates(c, dialect.separator); });
+  return line.size() == 1 || is_blank(line[1]) || (!has_fields && dialect.separator != '\0');
+}
+
+void require_text(std::string_view text, std::string_view name, Index lines_before, Comments comments) {
+  if (find_non_text(text) == npos) return;
+  for (Index number = lines_before + 1; !text.empty(); ++number) {
+    const std::string_view line = take_line(text);
+    if (find_non_text(line) == npos || is_comment(line, {',', comments})) continue;
+    refuse(place_of_line(name, number),
+           "is not UTF-8 text, plain, gzip or zstd; name its encoding, as in --encoding windows-1252 or "
+           "--encoding utf-16, or save it as UTF-8 CSV");
+  }
 }
 
 std::size_t whole_rows(std::string_view lines, const Dialect& dialect) {
@@ -125,55 +78,52 @@ std::size_t whole_rows(std::string_view lines, const Dialect& dialect) {
   return lines.size();
 }
 
-bool Rows::take_quoted(std::string_view& text) {
+std::optional<std::string_view> Rows::take_quoted(std::string_view& text) {
   const bool spans = dialect_.quotes_span_lines();
   const auto line_left = static_cast<std::size_t>(line_.data() + line_.size() - text.data());
   const std::size_t end = end_of_quotes(spans ? text : text.substr(0, line_left));
   std::string_view rest = text.substr(std::min(end, text.size()));
-  while (dialect_.separator != ' ' && rest.starts_with(' ')) rest.remove_prefix(1);
-  const bool parted = rest.empty() || is_line_break(rest[0]) ||
-                      (dialect_.separator == ' ' ? is_blank(rest[0]) : rest[0] == dialect_.separator);
-  if (end == npos || !parted) {
-    if (spans && end == npos) refuse_line("a quoted field does not end");
-    if (spans) refuse_line("a quoted field is followed by {} (is a quote left open?)", shown(take_line(rest)));
-    return false;
+  while (!rest.empty() && is_blank(rest[0]) && !separates(rest[0], dialect_.separator)) rest.remove_prefix(1);
+  if (end == npos || !(rest.empty() || is_line_break(rest[0]) || separates(rest[0], dialect_.separator))) {
+    if (!spans || dialect_.is_on_trial) return std::nullopt;
+    if (end == npos) refuse_line("a quoted field does not end");
+    refuse_line("a quoted field is followed by {} (is a quote left open?)", shown(take_line(rest)));
   }
-  std::string_view inside = text.substr(1, end - 2);
-  for (std::string_view lines = text.substr(0, end); take_line(lines), !lines.empty();) ++lines_read_;
-  if (inside.find('"') != npos) {
-    std::string& plain = unescaped_.emplace_front();
-    for (std::size_t at = 0; at < inside.size(); at += inside[at] == '"' ? 2 : 1) plain.push_back(inside[at]);
-    inside = plain;
-  }
-  fields_.push_back(inside);
+  const std::string_view inside = text.substr(1, end - 2);
+  lines_read_ += count_lines(text.substr(0, end)) - 1;
   text = rest;
-  return true;
+  if (!contains(inside, "\"")) return inside;
+  std::string& plain = unescaped_.emplace_front();
+  for (std::size_t at = 0; at < inside.size(); at += inside[at] == '"' ? 2 : 1) plain.push_back(inside[at]);
+  return plain;
+}
+
+std::string_view Rows::take_field(std::string_view& text) {
+  if (const auto quoted = text.starts_with('"') ? take_quoted(text) : std::nullopt) return *quoted;
+  const char separator = dialect_.has_braces && text.starts_with('{') ? '\n' : dialect_.separator;
+  const std::size_t length = length_until(text, [=](char c) { return separates(c, separator) || is_line_break(c); });
+  const std::string_view field = trimmed(text.substr(0, length));
+  text.remove_prefix(length);
+  return field;
 }
 
 // Takes a row off `text`, up to its line break.
 void Rows::split(std::string_view& text) {
   const char separator = dialect_.separator;
-  const auto ends_field = [separator](char c) {
-    return c == separator || is_line_break(c) || (separator == ' ' && c == '\t');
+  const auto starts_comment = [&] {
+    return text[0] == '#' &&
+           is_comment(text.substr(0, length_until(text.substr(0, 40), is_line_break)), {'\0', dialect_.comments});
   };
   fields_.clear();
-  for (bool cell_is_open = true; !text.empty() && !is_line_break(text.front());) {
-    // Runs of blanks are one gap, but two tabs in a gap leave an empty cell between them.
-    if (is_blank(text.front()) && (separator != '\t' || text.front() == ' ')) {
-      if (text.front() == '\t' && separator == ' ' && std::exchange(cell_is_open, true)) fields_.emplace_back();
-      text.remove_prefix(1);
-      continue;
-    }
-    const bool is_id = dialect_.marks_are_text && fields_.size() < 2 && text.size() > 1 && !ends_field(text[1]);
-    if (separator == ' ' && text.front() == '#' && !is_id && !is_spreadsheet_error(text)) break;
-    if (text.front() != '"' || !take_quoted(text)) {
-      const std::size_t length = length_until(text, ends_field);
-      fields_.push_back(trimmed(text.substr(0, length)));
-      text.remove_prefix(length);
-    }
-    if (separator != ' ' && text.starts_with(separator)) text.remove_prefix(1);
-    cell_is_open = false;
+  while (true) {
+    while (!text.empty() && is_blank(text[0]) && (separator != '\t' || text[0] == ' ')) text.remove_prefix(1);
+    if (separator == ' ' && (text.empty() || is_line_break(text[0]) || starts_comment())) break;
+    const std::string_view field = take_field(text);
+    fields_.push_back(field.starts_with('\'') && is_formula(field) ? field.substr(1) : field);
+    if (text.empty() || is_line_break(text[0])) break;
+    text.remove_prefix(1);
   }
+  width_ = fields_.size();
   while (!fields_.empty() && fields_.back().empty()) fields_.pop_back();
 }
 
@@ -182,32 +132,31 @@ bool Rows::next() {
     line_number_ = ++lines_read_;
     line_ = unread_.substr(0, length_until(unread_, is_line_break));
     const bool comment = is_comment(line_, dialect_);
+    if (comment && on_comment) on_comment();
     if (!comment) split(unread_);
-    if (comment && comment_like_a_row_ == 0 && fields_.size() > 1 && dialect_.separator != ' ' &&
-        std::ranges::count(line_, dialect_.separator) + 1 >= std::ssize(fields_))
-      comment_like_a_row_ = line_number_;
     take_line(unread_);
-    if (!comment &&
-        (!fields_.empty() || (dialect_.keeps_blank_rows && line_.find_first_not_of(' ') != std::string_view::npos)))
-      return true;
+    if (!comment && (!fields_.empty() || (dialect_.keeps_blank_rows && width_ > 1))) return true;
   }
   return false;
 }
 
-double Rows::amount(std::size_t index, std::string_view what) const {
-  if (!lacks_grouped_digits_ && field(index).find(',') != npos) {
-    if (const std::string_view grouped = grouped_digits_in(text_); !grouped.empty()) {
-      refuse_line("{} has a decimal comma, so {} elsewhere may be grouped thousands; save the file without grouping",
-                  shown(field(index)), shown(grouped));
-    }
-    lacks_grouped_digits_ = true;
-  }
-  return amount_in(field(index), what, name_, line_number_);
+double Rows::number(std::string_view text, std::string_view what) const {
+  if (const auto number = number_in(text, dialect_.decimal)) return *number;
+  if (text.empty()) refuse_line("the {} is missing", what);
+  if (is_number(text)) refuse_line("the {} {}", what, doubt_about_mark(text, dialect_.decimal));
+  refuse_line("the {}, {}, is not {}", what, shown(text), parse_real(text) ? "finite" : "a number that a double holds");
+}
+
+double Rows::amount(std::string_view text, std::string_view what) const {
+  const double value = number(text, what);
+  if (value < 0 || value > 1e290)
+    refuse_line("the {}, {}, is {}", what, shown(text), value < 0 ? "negative" : "above 1e290");
+  return value;
 }
 
 void Rows::continue_with(std::string_view text) {
-  text_ = unread_ = text;
-  lacks_grouped_digits_ = false;
+  if (!dialect_.is_on_trial) require_text(text, name_, lines_read_, dialect_.comments);
+  unread_ = text;
   unescaped_.clear();
 }
 

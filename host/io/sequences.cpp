@@ -3,11 +3,8 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
-#include <unordered_map>
 
-#include "host/io/cell_values.hpp"
 #include "host/io/headings.hpp"
-#include "host/io/text_file.hpp"
 
 namespace incerta::io {
 namespace {
@@ -22,9 +19,9 @@ class WordList {
   [[nodiscard]] Index size() const { return std::ssize(handles) + std::ssize(pending_); }
 
   // Turns each handle into its word's place among the ids: in order of value if all are whole numbers.
-  NodeIds finish() {
+  NodeIds finish(LetterCase rule, const std::string& place) {
     flush();
-    NodeIds words = table_.finish({handles}, 1);
+    NodeIds words = merge_spellings(table_.finish({handles}, 1), rule, place);
     std::vector<std::uint64_t> numbers;
     for (Index word = 0; word < words.size(); ++word) {
       const auto number = parse_id(words.text_of(word));
@@ -43,8 +40,27 @@ class WordList {
  private:
   static constexpr std::size_t batch = 4096;
 
+  // Each word takes the commonest of the spellings that are alike.
+  NodeIds merge_spellings(NodeIds words, LetterCase rule, const std::string& place) {
+    std::vector<Index> counts(words.size());
+    for (const Handle handle : handles) ++counts[handle];
+    std::vector<Handle> order(words.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](Handle word) { return counts[word]; });
+    std::vector<std::string> spellings(order.size());
+    std::ranges::transform(order, spellings.begin(), [&](Handle word) { return words.spelled(word); });
+    const std::vector<Index> firsts = first_alike(spellings, rule, place);
+    std::vector<std::string_view> merged(order.size());
+    for (std::size_t at = 0; at < order.size(); ++at) merged[order[at]] = spellings[firsts[at]];
+    IdTable table;
+    table.add(merged, order);
+    words = table.finish({order}, 1);
+    for (Handle& handle : handles) handle = order[handle];
+    return words;
+  }
+
   void flush() {
-    const Fields words(pending_.begin(), pending_.end());
+    const std::vector<std::string_view> words(pending_.begin(), pending_.end());
     handles.resize(handles.size() + words.size());
     table_.add(words, std::span(handles).last(words.size()));
     pending_.clear();
@@ -54,143 +70,157 @@ class WordList {
   std::vector<std::string> pending_;
 };
 
-bool is_missing(std::string_view word) {
-  return word.empty() || word == "NA" || word == "NaN" || word == "nan" || is_spreadsheet_error(word);
+bool is_gap(std::string_view word, const TextFormat& format) {
+  return format.keeps_na ? word.empty() : is_missing_word(word);
 }
 
 // A column with gaps is saved as floats, so "1.0" is the state 1.
-std::string_view word_in(const Rows& rows, std::size_t column) {
-  const std::string_view word = rows.field(column);
-  if (is_missing(word))
-    rows.refuse_line("column {} has no value{}", column + 1, word.empty() ? "" : ", but " + shown(word));
+std::string_view state_in(std::string_view word) {
   const std::string_view whole = word.substr(0, word.size() - (word.ends_with(".0") ? 2 : 0));
   return parse_id(whole) ? whole : word;
 }
 
-// Where many lines have one word, and the others never consist of such words alone, blanks are parts of names.
-char separator_of_sequences(std::string_view head) {
-  if (const char separator = separator_of(head); separator != ' ') return separator;
-  std::set<std::string_view> lone;
-  std::vector<Fields> others;
-  std::size_t count = 0;
-  Rows rows(head, {}, "");
-  for (; count < 200 && rows.next(); ++count) {
-    if (rows.fields().size() == 1) lone.insert(rows.field(0));
-    if (rows.fields().size() > 1) others.push_back(rows.fields());
-  }
-  const auto is_lone = [&](std::string_view word) { return lone.contains(word); };
-  const auto is_one_state = [&](const Fields& words) {
-    return words.size() <= 4 && !std::ranges::all_of(words, is_lone) && !looks_numeric(words[0]);
-  };
-  return 3 * others.size() <= 2 * count && std::ranges::all_of(others, is_one_state) ? '\t' : ' ';
+std::string lacking(std::string_view word) {
+  return word.empty() ? "has no value"
+                      : fmt::format("has no value, but {}; if that is a state, pass --keep-na", shown(word));
 }
 
-Sequences read_lines(TextRows& rows, Header header) {
+// Where many lines have one word, and the others never consist of such words alone, separators are parts of names.
+bool has_a_state_a_line(const std::vector<SampledRow>& rows) {
+  std::set<std::string_view> lone;
+  for (const SampledRow& row : rows) {
+    if (row.cells.size() == 1) lone.insert(row[0]);
+  }
+  const auto is_several = [](const SampledRow& row) { return row.cells.size() > 1; };
+  const auto is_one_state = [&](const SampledRow& row) {
+    const bool is_of_states = std::ranges::all_of(row.cells, [&](auto& word) { return lone.contains(word); });
+    return !is_several(row) || (row.cells.size() <= 4 && !is_of_states);
+  };
+  return 3 * std::ranges::count_if(rows, is_several) <= 2 * std::ssize(rows) && std::ranges::all_of(rows, is_one_state);
+}
+
+TextLayout layout_of_lines(const TextFile& file, TextFormat format) {
+  const Expected expected{.least_columns = 2, .is_ragged = true};
+  TextLayout layout = layout_of(file.head(), file.name(), format, expected);
+  if (!format.separator && layout.dialect.separator == ' ' && has_a_state_a_line(layout.sample)) {
+    format.separator = '\0';
+    layout = layout_of(file.head(), file.name(), format, expected);
+  }
+  if (std::ranges::count(layout.kinds, CellKind::date) > 0)
+    refuse(file.name(), "has dates, so it is a table with a row per observation; name its states with --column");
+  if (!format.has_header && layout.header.size() > 1 && !layout.header[0].empty() && !layout.header_is_comment)
+    refuse(file.name(), "is the first line a header? Pass --header or --no-header, or --column");
+  if (layout.header_is_comment) layout.header.clear();
+  return layout;
+}
+
+// Whether the lines start with their own ids, which are no states.
+bool starts_with_ids(const TextLayout& layout, const std::string& name, const std::string& choice) {
+  constexpr std::size_t telling = 4;
+  if (choice == "none") return false;
+  if (!choice.empty() && column_of(layout.header, choice) != 0U)
+    refuse("--by", "without --column, it must be the first column, or none");
+  if (!choice.empty() || (!layout.header.empty() && (layout.header[0].empty() || heads_ids(layout.header[0]))))
+    return true;
+  std::set<std::string_view> firsts;
+  for (const SampledRow& row : layout.sample) firsts.insert(row[0]);
+  const auto is_new = [&](const SampledRow& row) {
+    return !firsts.contains(row[1]) || !firsts.contains(row.cells.back());
+  };
+  const auto is_long = [](const SampledRow& row) { return row.cells.size() > 1; };
+  if (firsts.size() >= telling && firsts.size() == layout.sample.size() &&
+      std::ranges::all_of(layout.sample, is_long) && std::ranges::all_of(layout.sample, is_new))
+    refuse(name, "each line starts with a word of its own; if those are ids pass --by 1, and if states --by none");
+  return false;
+}
+
+Sequences read_lines(const std::string& path, const SequenceOptions& options, const TextFormat& format) {
+  TextFile file(path, format);
+  const TextLayout layout = layout_of_lines(file, format);
+  const std::size_t first_column = starts_with_ids(layout, file.name(), options.by) ? 1 : 0;
   WordList words;
   std::vector<Index> offsets{0};
-  std::size_t first_column = 0;
-  for (bool at_top = true; rows.next(); at_top = false) {
-    if (at_top && header != Header::absent && rows.field(0).empty()) {
-      header = Header::present;
-      first_column = 1;  // After a row index.
-    }
-    if (at_top && header == Header::present) {
-      if (heads_ids(rows.field(0))) first_column = 1;
-      continue;
-    }
-    std::size_t end = rows.fields().size();
-    while (end > 1 && is_missing(rows.field(end - 1))) --end;
-    for (std::size_t column = first_column; column < end; ++column) {
-      const bool arrow = column % 2 == 1 && (rows.field(column) == ">" || rows.field(column) == "->");
-      if (!arrow) words.add(word_in(rows, column));
+  for (TextRows rows(file, layout); rows.next();) {
+    Fields states(rows.fields().begin() + static_cast<Index>(first_column), rows.fields().end());
+    while (states.size() > 1 && is_gap(states.back(), format)) states.pop_back();
+    for (std::size_t at = 0; at < states.size(); ++at) {
+      if (is_gap(states[at], format)) rows.refuse_line("column {} {}", first_column + at + 1, lacking(states[at]));
+      if (at % 2 == 0 || (states[at] != ">" && states[at] != "->")) words.add(state_in(states[at]));
     }
     if (words.size() > offsets.back()) offsets.push_back(words.size());
   }
-  if (words.size() < 2) refuse(rows.name(), "has no step from one state to another");
-  Sequences sequences{words.finish(), std::move(words.handles), std::move(offsets)};
+  if (words.size() < 2) refuse(file.name(), "has no step from one state to another");
+  Sequences sequences{words.finish(options.letter_case, file.name()), std::move(words.handles), std::move(offsets)};
 
   const auto first_line = std::span(sequences.observed).first(sequences.offsets[1]);
   const auto rest = std::span(sequences.observed).subspan(first_line.size());
   std::vector<bool> in_first_line(sequences.states.size());
   for (const Handle state : first_line) in_first_line[state] = true;
-  if (header == Header::unstated && !rest.empty() && sequences.states.are_text() &&
-      std::ranges::none_of(rest, [&](Handle state) { return in_first_line[state]; })) {
-    refuse(rows.name(),
-           "is the first line a header? No other has its words. Pass --header or --no-header, or --column");
-  }
+  const bool is_apart = !rest.empty() && std::ranges::none_of(rest, [&](Handle state) { return in_first_line[state]; });
+  const bool heads_states =
+      std::ranges::any_of(layout.header, [&](auto& word) { return !is_number(word) && sequences.states.find(word); });
+  if (!format.has_header && (heads_states || (is_apart && sequences.states.are_text() && layout.header.empty())))
+    refuse(file.name(),
+           "is the first line a header? Pass --header or --no-header, or --column; --skip-rows skips a title");
   if (sequences.offsets.size() > sequences.observed.size()) sequences.offsets = {0, std::ssize(sequences.observed)};
   return sequences;
 }
 
-// Whether the first column of year-month-day dates only ever falls within a sequence, as in an export of the newest
-// first.
-class DateWatch {
- public:
-  void add(std::string_view sequence, const Fields& row) {
-    if (rises_) return;
-    const auto date = std::ranges::find_if(
-        row, [](std::string_view cell) { return cell.size() >= 7 && cell[4] == '-' && is_date(cell); });
-    if (date == row.end()) return;
-    std::string& last = last_of_[std::string(sequence)];
-    rises_ = !last.empty() && *date > last;
-    falls_ = falls_ || *date < last;
-    last = *date;
+std::pair<std::vector<Handle>, NodeIds> states_in(const DataTable& table, Index column, LetterCase rule) {
+  WordList words;
+  for (Index row = 0; row < table.rows(); ++row) {
+    const std::string_view cell = table.cell(row, column);
+    if (is_gap(cell, table.reading().format)) refuse(table.place(row, column), "it {}", lacking(cell));
+    words.add(state_in(cell));
   }
-  [[nodiscard]] bool runs_backward() const { return falls_ && !rises_; }
+  NodeIds ids = words.finish(rule, table.path());
+  return {std::move(words.handles), std::move(ids)};
+}
 
- private:
-  std::unordered_map<std::string, std::string> last_of_;
-  bool rises_ = false;
-  bool falls_ = false;
-};
-
-Sequences read_table(TextRows& rows, const SequenceOptions& options) {
-  const auto column_headed = [&](const std::string& name) {
-    return column_named(rows.fields(), name).value_or(rows.fields().size());
-  };
-  Index row = 0;
-  do {
-    if (!rows.next() || ++row > most_headings)
-      refuse(rows.name(), "has no header with a column named {}", shown(options.column));
-  } while (column_headed(options.column) == rows.fields().size());
-  const std::size_t state_column = column_headed(options.column);
-  const std::size_t group_column = column_headed(options.by);
-  const bool grouped = !options.by.empty();
-  if (grouped && group_column == rows.fields().size())
-    rows.refuse_line("there is no column named {}", shown(options.by));
-
-  WordList states;
-  WordList groups;
-  DateWatch dates;
-  const std::size_t width = rows.fields().size();
-  for (rows.allow_marks(); rows.next();) {
-    if (rows.fields().size() > width)
-      rows.refuse_line("there are {} fields here, but {} above", rows.fields().size(), width);
-    states.add(word_in(rows, state_column));
-    if (grouped) groups.add(word_in(rows, group_column));
-    dates.add(grouped ? rows.field(group_column) : "", rows.fields());
+// Any column of times that rises within each sequence shows the order. Others may be birthdays or hours of the day.
+RowOrder order_of_rows(const DataTable& table, Index states, std::span<const Handle> groups) {
+  std::optional<std::pair<Index, Index>> fault;
+  bool falls = false;
+  bool rises = false;
+  for (Index column = 0; column < table.columns(); ++column) {
+    if (column == states || !holds_times(table, column)) continue;
+    const TimeTrend trend = trend_of(table, column, groups);
+    rises = rises || trend.order == RowOrder::oldest_first;
+    const bool is_newest_first = trend.order == RowOrder::newest_first;
+    falls = falls || (is_newest_first && !trend.repeat);
+    if (trend.fault || is_newest_first) fault = {trend.fault.value_or(trend.repeat.value_or(0)), column};
   }
-  if (dates.runs_backward())
-    refuse(rows.name(), "its dates run from the newest, so each step would be reversed; sort the rows by date");
-  if (states.size() < 2) refuse(rows.name(), "has no step from one state to another");
-  Sequences sequences{states.finish(), states.handles, {0, states.size()}};
-  if (!grouped) return sequences;
+  if (!fault || rises != falls) return falls ? RowOrder::newest_first : RowOrder::oldest_first;
+  refuse(table.place(fault->first, fault->second),
+         "the dates do not show the order of the rows; sort the rows by date, and name any sequences with --by. Or if "
+         "they are in order, pass --order oldest-first or --order newest-first");
+}
 
-  // The rows of one sequence need not be together, but keep their order.
-  sequences.offsets.assign(groups.finish().size() + 1, 0);
-  for (const Handle group : groups.handles) ++sequences.offsets[group];
+Sequences read_table(const std::string& path, const SequenceOptions& options, const Reading& reading) {
+  const DataTable table(path, {options.column, options.by}, reading, {.needs_header = true, .may_have_totals = false});
+  if (table.rows() < 2) refuse(table.path(), "has no step from one state to another");
+  const Index column = table.column(options.column, "--column");
+  const auto [states, names] = states_in(table, column, options.letter_case);
+  const std::vector<Handle> groups =
+      options.by.empty() ? std::vector<Handle>(states.size())
+                         : states_in(table, table.column(options.by, "--by"), options.letter_case).first;
+  const RowOrder order = options.order ? *options.order : order_of_rows(table, column, groups);
+
+  // The rows of one sequence need not be together.
+  Sequences sequences{names, states, std::vector<Index>(std::ranges::max(groups) + 2)};
+  for (const Handle group : groups) ++sequences.offsets[group];
   std::partial_sum(sequences.offsets.begin(), sequences.offsets.end(), sequences.offsets.begin());
-  for (Index at = states.size(); at-- > 0;)
-    sequences.observed[--sequences.offsets[groups.handles[at]]] = states.handles[at];
+  for (Index step = 0; step < table.rows(); ++step) {
+    const Index row = order == RowOrder::newest_first ? step : table.rows() - 1 - step;
+    sequences.observed[--sequences.offsets[groups[row]]] = states[row];
+  }
   return sequences;
 }
 
 }  // namespace
 
-Sequences read_sequences(const std::string& path, const SequenceOptions& options) {
-  TextFile file(path);
-  TextRows rows(file, separator_of_sequences(file.head()));
-  return options.column.empty() ? read_lines(rows, options.header) : read_table(rows, options);
+Sequences read_sequences(const std::string& path, const SequenceOptions& options, const Reading& reading) {
+  return options.column.empty() ? read_lines(path, options, reading.format) : read_table(path, options, reading);
 }
 
 }  // namespace incerta::io

@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "host/io/id_table.hpp"
-#include "host/io/rows.hpp"
+#include "host/io/levels.hpp"
+#include "host/io/time_order.hpp"
 
 namespace incerta::io {
 
@@ -16,13 +17,15 @@ struct Sequences {
 };
 
 struct SequenceOptions {
-  Header header = Header::unstated;
   /// For a table with a row per observation: the heading of the states, and that of the sequence that each is in.
   std::string column{};
   std::string by{};
+  /// Of such a table. By default its dates say, and without dates the oldest is first.
+  std::optional<RowOrder> order{};
+  LetterCase letter_case = LetterCase::unstated;
 };
 
 /// Without a `column`, each line is a sequence, unless no line has more than one state: then they are one sequence.
-Sequences read_sequences(const std::string& path, const SequenceOptions& options);
+Sequences read_sequences(const std::string& path, const SequenceOptions& options, const Reading& reading);
 
 }  // namespace incerta::io

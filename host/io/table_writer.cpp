@@ -3,7 +3,6 @@
 #include <fmt/compile.h>
 
 #include <algorithm>
-#include <cctype>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <utility>
@@ -16,19 +15,9 @@
 namespace incerta::io {
 namespace {
 
-// A sign or an @ before a plain word, as in "-7" or "@alice", can call nothing.
-bool is_formula(std::string_view text) {
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
-  if (text.starts_with('=')) return true;
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c >= 0x80 || c == '_' || c == '.' || c == ' ';
-  };
-  return text.find_first_of("+-@") == 0 && !std::all_of(text.begin() + 1, text.end(), is_plain);
-}
-
 // A mark at the start would be read back as a comment, and blanks at the ends would be lost.
 bool needs_quotes(std::string_view text) {
-  return text.find_first_of(",;\t\"\r\n") != std::string_view::npos || text.find_first_of("#% ") == 0 ||
+  return text.find_first_of(",;|\t\"\r\n") != std::string_view::npos || text.find_first_of("#% ") == 0 ||
          text.ends_with(' ');
 }
 

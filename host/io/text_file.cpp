@@ -11,20 +11,19 @@ constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 }  // namespace
 
-TextFile::TextFile(const std::string& path) : bytes_(path) {
+TextFile::TextFile(const std::string& path, const TextFormat& format) : bytes_(path), format_(format) {
   read_more();
-  if (std::string_view(unread_).substr(0, 256).find('\0') != std::string_view::npos) {
-    refuse(name(), "is not UTF-8 text, plain, gzip or zstd (save UTF-16 as UTF-8, and unpack other archives first)");
-  }
   if (unread_.starts_with(byte_order_mark)) drop(byte_order_mark.size());
   // The head must reach past the comments, and hold some rows.
-  const auto rows_in = [](std::string_view lines) {
+  const auto has_rows = [&] {
+    constexpr Index enough = 24;
+    std::string_view lines = head();
     Index rows = 0;
-    while (!lines.empty() && rows <= 2 * most_headings) rows += is_comment(take_line(lines)) ? 0 : 1;
-    return rows;
+    for (Index line = 0; !lines.empty() && rows < enough; ++line)
+      rows += is_comment(take_line(lines)) || line < format.skip_rows ? 0 : 1;
+    return rows == enough;
   };
-  while (!at_end_ && (whole_lines() == 0 || (rows_in(head()) <= 2 * most_headings && unread_.size() < longest_row / 2)))
-    read_more();
+  while (!at_end_ && (whole_lines() == 0 || (!has_rows() && unread_.size() < longest_row / 2))) read_more();
 }
 
 void TextFile::read_more() {
@@ -38,6 +37,10 @@ void TextFile::read_more() {
   const std::size_t got = bytes_.read(room);
   at_end_ = got < room.size();
   unread_.resize(held + got);
+  const bool is_start = held == 0 && position_ == 0;
+  if (is_start && !format_.encoding.empty() && (!format_.is_secondary || find_non_text(head()) != std::string::npos))
+    transcoder_.emplace(format_.encoding);
+  if (transcoder_) unread_.replace(held, got, (*transcoder_)({room.data(), got}, at_end_));
   ended_within_line_ = at_end_ && !unread_.empty() && !is_line_break(unread_.back());
   if (ended_within_line_) unread_.push_back('\n');
 }
@@ -60,7 +63,7 @@ Index TextFile::line_start_from(Index position, Index size) {
 
 void TextFile::take_share(int share, int shares, const Dialect& dialect) {
   if (shares == 1) return;
-  const auto size = static_cast<Index>(bytes_.size().value_or(0));
+  const auto size = static_cast<Index>(this->size().value_or(0));
   if (size == 0 || (dialect.quotes_span_lines() && head().find('"') != std::string_view::npos)) {
     blocks_to_skip_ = share, blocks_between_ = shares - 1;
     return;
@@ -77,12 +80,10 @@ void TextFile::take_share(int share, int shares, const Dialect& dialect) {
 }
 
 Index TextFile::lines_before(Index position) const {
-  TextFile again(name());
+  TextFile again(name(), format_);
   Index lines = 0;
-  for (std::string block; again.position_ < position && again.next_block(block, {});) {
-    std::string_view rest(block.data(), block.size() - std::max<Index>(0, again.position_ - position));
-    for (; !rest.empty(); ++lines) take_line(rest);
-  }
+  for (std::string block; again.position_ < position && again.next_block(block, {});)
+    lines += count_lines({block.data(), block.size() - std::max<Index>(0, again.position_ - position)});
   return lines;
 }
 
@@ -105,6 +106,11 @@ bool TextFile::next_of_all_blocks(std::string& block, const Dialect& dialect) {
   unread_.assign(block, length);
   block.resize(length);
   return length > 0;
+}
+
+TextRows::TextRows(TextFile& file, const TextLayout& layout)
+    : Rows({}, layout.dialect, file.name(), layout.start.lines), file_(file) {
+  file.drop(layout.start.bytes);
 }
 
 bool TextRows::next() {

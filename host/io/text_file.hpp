@@ -4,14 +4,15 @@
 #include <string_view>
 
 #include "host/io/byte_stream.hpp"
-#include "host/io/rows.hpp"
+#include "host/io/layout.hpp"
+#include "host/io/unicode.hpp"
 
 namespace incerta::io {
 
 /// UTF-8 text in blocks of whole rows, which threads can parse apart. Lines end in LF, CRLF or CR.
 class TextFile {
  public:
-  explicit TextFile(const std::string& path);
+  TextFile(const std::string& path, const TextFormat& format);
 
   /// The first lines, without reading past them. It lasts until `next_block`.
   [[nodiscard]] std::string_view head() const { return std::string_view(unread_).substr(0, whole_lines()); }
@@ -30,7 +31,9 @@ class TextFile {
 
   /// Once all is read: whether the file's last line had no line break, as when a download is cut off.
   [[nodiscard]] bool ended_within_line() const { return ended_within_line_; }
-  [[nodiscard]] const ByteStream& bytes() const { return bytes_; }
+  [[nodiscard]] double progress() const { return bytes_.progress(); }
+  /// Known only for a regular file that is read as it is stored.
+  [[nodiscard]] std::optional<double> size() const { return transcoder_ ? std::nullopt : bytes_.size(); }
   [[nodiscard]] const std::string& name() const { return bytes_.name(); }
 
  private:
@@ -40,6 +43,8 @@ class TextFile {
   [[nodiscard]] std::size_t whole_lines() const;
 
   ByteStream bytes_;
+  TextFormat format_;
+  std::optional<Transcoder> transcoder_;
   std::string unread_;
   Index position_ = 0;
   /// The blocks to pass over now, and after each that is taken.
@@ -50,11 +55,10 @@ class TextFile {
   bool ended_within_line_ = false;
 };
 
-/// The rows of a whole file, one after another, with the separator that its head shows.
+/// A file's rows of data, one after another.
 class TextRows : public Rows {
  public:
-  explicit TextRows(TextFile& file) : TextRows(file, separator_of(file.head())) {}
-  TextRows(TextFile& file, char separator) : Rows({}, {separator}, file.name()), file_(file) {}
+  TextRows(TextFile& file, const TextLayout& layout);
   bool next();
 
  private:

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <string>
-#include <string_view>
-#include <vector>
 
+#include "host/io/reading.hpp"
 #include "host/io/refuse.hpp"
 #include "host/io/words.hpp"
 #include "incerta/view.hpp"
@@ -15,11 +14,8 @@ struct WholeText {
   std::string name;
   std::string text;
 
-  explicit WholeText(const std::string& path);
-  [[nodiscard]] std::string place(Index line) const { return fmt::format("{}, line {}", name, line); }
+  WholeText(const std::string& path, const TextFormat& format);
+  [[nodiscard]] std::string place(Index line) const { return place_of_line(name, line); }
 };
-
-/// What stands between blanks.
-std::vector<std::string_view> words_of(std::string_view text);
 
 }  // namespace incerta::io

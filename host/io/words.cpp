@@ -1,10 +1,12 @@
 #include "host/io/words.hpp"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <cctype>
-#include <cmath>
 
 #include "host/io/refuse.hpp"
+#include "host/io/unicode.hpp"
 
 namespace incerta::io {
 
@@ -14,54 +16,13 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-std::optional<double> parse_real(std::string_view text) {
-  text = trimmed(text);
-  if (const auto number = parse_number<double>(text)) return number;
-  const std::size_t at = text.find_first_of(",/");
-  if (at == std::string_view::npos) return std::nullopt;
-  const std::string_view before = text.substr(0, at);
-  const std::string_view after = text.substr(at + 1);
-  if (text[at] == '/') {
-    const auto above = parse_number<double>(before);
-    const auto below = parse_number<double>(after);
-    return above && below ? std::optional(*above / *below) : std::nullopt;
-  }
-  if (after.size() == 3 && before.size() <= 3 && before != "0") return std::nullopt;
-  return parse_number<double>(fmt::format("{}.{}", before, after));
-}
+bool is_among(std::string_view word, std::string_view list) { return std::ranges::count(words_of(list), word) > 0; }
 
-double amount_in(std::string_view text, std::string_view what, std::string_view file, std::int64_t line) {
-  const bool per_cent = text.ends_with('%');
-  auto number = parse_real(text.substr(0, text.size() - (per_cent ? 1 : 0)));
-  if (number && per_cent) *number /= 100;
-  if (number && *number >= 0 && *number <= 1e290) return *number;
-  const std::string place = fmt::format("{}, line {}", file, line);
-  if (text.empty()) refuse(place, "the {} is missing", what);
-  if (!number) {
-    refuse(place, "the {}, {}, is not a number that a double holds{}", what, shown(text),
-           text.find(',') != std::string_view::npos ? " (write a decimal point, and no commas)" : "");
-  }
-  refuse(place, "the {}, {}, is {}", what, shown(text),
-         !std::isfinite(*number) ? "not finite"
-         : *number < 0           ? "negative"
-                                 : "above 1e290");
-}
-
-bool is_spreadsheet_error(std::string_view text) {
-  const auto errors = {"#N/A", "#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!"};
-  return std::ranges::any_of(errors, [text](const char* error) { return text.starts_with(error); });
-}
-
-bool starts_url_encoded(std::string_view text) {
-  return text.starts_with('%') && text.size() > 3 && text.find_first_not_of("0123456789ABCDEF", 1) >= 3 &&
-         !is_blank(text[3]);
-}
-
-bool looks_numeric(std::string_view text) {
-  const bool digits = std::ranges::any_of(text, is_digit);
-  return (digits && text.find_first_not_of("0123456789+-.,eE") == std::string_view::npos &&
-          text.find_first_of("eE") != 0) ||
-         parse_real(text) || is_spreadsheet_error(text);
+std::vector<std::string_view> words_of(std::string_view text) {
+  std::vector<std::string_view> words;
+  for (; !(text = trimmed(text)).empty(); text.remove_prefix(words.back().size()))
+    words.push_back(text.substr(0, text.find_first_of(" \t")));
+  return words;
 }
 
 void require_shallow(std::string_view place, std::string_view text) {
@@ -81,18 +42,32 @@ void require_shallow(std::string_view place, std::string_view text) {
   }
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
-  return lower;
+std::string normal_form(std::string_view text) {
+  std::string plain = normalized(text, UTF8PROC_COMPOSE);
+  for (std::size_t at = 0; (at = plain.find("\u00A0", at)) != std::string::npos;) plain.erase(at, 1)[at] = ' ';
+  return plain;
 }
 
+std::string lower_case(std::string_view text) { return normalized(text, UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE); }
+
 std::string folded(std::string_view name) {
-  std::string letters;
-  for (const unsigned char c : name) {
-    if (std::isalnum(c) != 0 || c >= 0x80) letters.push_back(static_cast<char>(std::tolower(c)));
+  const std::string lower = normalized(name, UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE | UTF8PROC_COMPAT);
+  std::string key;
+  for (std::size_t at = 0; at < lower.size(); ++at) {
+    const bool is_hyphen = lower[at] == '-' && at > 0 && at + 1 < lower.size();
+    if (!is_hyphen && !contains(" _.:/()[]#@~", {&lower[at], 1})) key += lower[at];
   }
-  return letters;
+  return key;
+}
+
+// A sign or an @ before a plain word, as in "-7" or "@alice", can call nothing.
+bool is_formula(std::string_view text) {
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of("' \t\r\n")));
+  if (text.starts_with('=')) return true;
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c >= 0x80 || c == '_' || c == '.' || c == ' ';
+  };
+  return text.find_first_of("+-@") == 0 && !std::all_of(text.begin() + 1, text.end(), is_plain);
 }
 
 std::string shown(std::string_view text) { return fmt::format("{:?}", text.substr(0, 40)); }

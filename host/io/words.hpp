@@ -1,21 +1,27 @@
 #pragma once
 
-// Single fields of text: as numbers, as column names, and in messages.
+// Single fields of text: as names, and in messages.
 
 #include <charconv>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace incerta::io {
 
 inline bool is_blank(char c) { return c == ' ' || c == '\t'; }
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 inline bool is_line_break(char c) { return c == '\n' || c == '\r'; }
+inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 std::string_view trimmed(std::string_view text);
+/// Whether `word` is in the `list`, whose words are one space apart.
+bool is_among(std::string_view word, std::string_view list);
+/// What stands between whitespace.
+std::vector<std::string_view> words_of(std::string_view text);
 
-/// The whole of `text` as a number, if it is one.
+/// The whole of `text` as a number in C's spelling, if it is one.
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
@@ -30,29 +36,20 @@ inline std::optional<std::uint64_t> parse_id(std::string_view text) {
   return parse_number<std::uint64_t>(text);
 }
 
-/// Also reads a fraction such as 1/3, and a decimal comma that cannot be a thousands separator.
-std::optional<double> parse_real(std::string_view text);
-
-/// `text` as a number from 0 to 1e290. `what` names it in a refusal, at that line of that file.
-double amount_in(std::string_view text, std::string_view what, std::string_view file, std::int64_t line);
-
-/// Whether it is meant as a number, even one that `parse_real` refuses.
-bool looks_numeric(std::string_view text);
-bool is_spreadsheet_error(std::string_view text);
-/// As "%C3%85land" does.
-bool starts_url_encoded(std::string_view text);
-
-/// As "1.2e+07" is, which may once have been a long id.
-inline bool is_saved_as_float(std::string_view id) {
-  return id.find_first_of(".eE") != std::string_view::npos && parse_number<double>(id);
-}
-
 /// Refuses JSON or a formula whose brackets, outside double quotes, are over 200 deep.
 void require_shallow(std::string_view place, std::string_view text);
 
+/// In Unicode's normal form C, and with spaces for no-break spaces.
+std::string normal_form(std::string_view text);
+/// Case-folded, in Unicode's normal form C.
 std::string lower_case(std::string_view text);
-/// Without capitals, blanks and ASCII punctuation, so that "Source ID" matches "source_id".
+/// A name in lower case and without the marks that only part words, so that "Source ID" matches "source_id". "Rh+" and
+/// "Rh-", or x and x', stay apart.
 std::string folded(std::string_view name);
+
+/// Whether a spreadsheet would run it, but for any apostrophes in front. A table's writer adds one more, and its reader
+/// takes one off.
+bool is_formula(std::string_view text);
 
 /// As a message may show it: short, in quotes, and without control characters.
 std::string shown(std::string_view text);

@@ -30,6 +30,8 @@ def npy(array):
         (b"from,to,cost,probability\nb,a,7,0.4\na,b,7,0.9\na,a,7,0.1\nb,b,7,0.6\n", "ab", []),
         (b",0,1\n0,0.1,0.9\n1,0.4,0.6\n", "01", []),
         (b"state,5,7\n5,0.1,0.9\n7,0.4,0.6\n", "57", []),
+        (b"state,1 star,2 stars\n1 star,0.1,0.9\n2 stars,0.4,0.6\n", ["1 star", "2 stars"], []),
+        (b"b,a\na,0.4,0.6\nb,0.1,0.9\n", "ba", []),
         (b"5,7\n0.1,0.9\n0.4,0.6\n", "57", ["--header"]),
         (b"from,to,probability\nb,a,0.4\na,b,0.9\na,a,0.1\nb,b,0.6\n", "ab", []),
         (b"0 0 1\n0 1 9\n1 0 4\n1 1 6\n", "01", ["--lines", "--normalize"]),
@@ -57,6 +59,7 @@ def test_every_form_of_a_chain_gives_four_thirteenths(incerta, data, names, flag
         ("a,b\n0.1,O.9\n0.4,0.6\n", [], "line 2: the entry in column 2"),
         (",a,b,All\na,1,2,3\nb,2,2,4\nAll,3,4,7\n", ["--normalize"], "are totals"),
         (",a,b,All\na,50,50,100\nb,33,66,100\nAll,42,58,100\n", ["--normalize"], "are totals"),
+        (",a,b,c\na,1,2,3\nb,2,2,4\nc,3,4,7\n", ["--normalize"], "are totals"),
         (",a,b\na,1,2\nb,2,2\nTotal,3,4\n", ["--normalize"], 'last row, "Total", holds totals'),
         (",a,b,Sum\na,1,2,3\nb,2,2,4\n", ["--normalize"], 'last column, "Sum", holds totals'),
         ("a,b,Total\n1,2,3\n2,2,4\n", ["--normalize"], 'last column, "Total", holds totals'),
@@ -129,11 +132,37 @@ def test_sequences_are_lines_or_one_column(incerta):
     assert "--absorb-dead-ends" in incerta.refusal("estimate", "-", input="visit,visit,buy\n")
 
 
-def test_estimate_refuses_the_newest_first(incerta):
-    rows = ["ann,2024-01-03,gone", "bob,2024-01-05,gone", "ann,2024-01-01,new", "bob,2024-01-02,new"]
-    words = ["estimate", "-", "--column", "state", "--by", "who", "--absorb-dead-ends"]
-    assert "from the newest" in incerta.refusal(*words, input="\n".join(["who,date,state", *rows, ""]))
-    assert ["new", "gone", "1"] in incerta.rows(*words, input="\n".join(["who,date,state", *rows[::-1], ""]))[1]
+@pytest.mark.parametrize(
+    "date", ["2024-03-0{}", "3/{}/2024", "{}.3.2024", "{} Mar 2024", "2024030{}", "202{}", "{}:00"]
+)
+def test_estimate_follows_the_dates_either_way(incerta, date):
+    rows = [f"{date.format(day)},{state}" for day, state in enumerate("abcab", 1)]
+    for ordered in (rows, rows[::-1]):
+        steps = incerta.rows("estimate", "-", "--column", "state", input="\n".join(["when,state", *ordered, ""]))[1]
+        assert steps == [["a", "b", "1"], ["b", "c", "1"], ["c", "a", "1"]]
+
+
+def test_estimate_asks_about_what_it_cannot_tell(incerta):
+    table = "date,state\n2024-01-02,a\n2024-01-03,b\n2024-01-01,a\n"
+    assert "--order oldest-first" in incerta.refusal("estimate", "-", "--column", "state", input=table)
+    assert incerta.rows("estimate", "-", "--column", "state", "--order", "oldest-first", input=table)[0]["steps"] == 2
+    assert "--column" in incerta.refusal("estimate", "-", "--header", input=table)
+    assert "--case" in incerta.refusal("estimate", "-", input="sun Rain sun rain sun\n")
+    assert incerta.rows("estimate", "-", "--case", "fold", input="sun Rain sun rain sun\n")[0]["states"] == 2
+    with_ids = "u1,a,b\nu2,b,a\nu3,a,a\nu4,b,b\n"
+    assert "--by 1" in incerta.refusal("estimate", "-", input=with_ids)
+    assert incerta.rows("estimate", "-", "--by", 1, input=with_ids)[0]["states"] == 2
+
+
+@pytest.mark.parametrize("names", [["+1-2", "=A1", "'=A1"], ["1", "2", "x"], ["#a", "a|b", "1.5"], ["a;b", "%c", 'd"']])
+def test_states_keep_their_names_from_estimate_to_markov(incerta, names):
+    written = ["'" + name if name.startswith("'") else name for name in names]
+    Path("path.tsv").write_text("\t".join(["1" if names[0] == "1" else "z", *written * 2]) + "\n")
+    estimated = incerta.rows("estimate", "path.tsv")[0]["transitions"]
+    Path("out.csv").rename("chain.csv")
+    assert (
+        set(incerta.rows("markov", "chain.csv")[0]["state_names"]) == {step["from"] for step in estimated} >= {*names}
+    )
 
 
 @pytest.mark.parametrize("heading", ["id", "user_id", "Customer ID", "customerID", "userid", "UUID"])

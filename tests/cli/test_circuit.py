@@ -51,6 +51,19 @@ def test_dont_cares_save_gates(incerta, rows, gates):
     assert (len(summary["gates"]), outputs_of(summary, "11")) == (gates, "1")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "exclusive or\n" + XOR,
+        ".i 2\n.o 1\n.ilb a\n b\n.phase 0\n01\n1\n10\n1\n",
+        ".i 2\n.o 1\n.type r\n00 0\n11 0\n",
+    ],
+)
+def test_a_table_opens_as_espresso_takes_it(incerta, text):
+    summary, _ = incerta.rows("circuit", written(text), "--evaluations", 200)
+    assert [outputs_of(summary, bits) for bits in ("00", "01", "10", "11")] == list("0110")
+
+
 def test_verilog_computes_the_table_and_names_stay_names(incerta):
     rows = [f"{a}{b}{c} {a + b + c:02b}{1 - a}1" for a, b, c in itertools.product((0, 1), repeat=3)]
     table = written(".i 3\n.o 4\n.ilb wire a);endmodule g0\n.ob c s n k\n" + "\n".join(rows))
@@ -73,8 +86,8 @@ def test_a_table_that_is_not_met_says_so(incerta):
     ("text", "cause"),
     [
         (".i 17\n", "line 1: .i takes a number from 1 to 16"),
-        (".i 2\n.o 1\n.phase 0\n", 'line 3: ".phase" is not supported'),
-        (".i 2\n.o 1\n011 1\n", "line 3: there are 4 marks"),
+        (".i 2\n.o 1\n.kiss\n", 'line 3: ".kiss" is not supported'),
+        (".i 2\n.o 1\n011 1\n", "line 3: the row from here has 4 marks"),
         (".i 2\n.o 1\n.p 2\n01 1\n", "cut short"),
         (".i 2\n.o 1\n.type fr\n0- 1\n-0 0\n", "line 5: an earlier row"),
     ],

@@ -51,6 +51,25 @@ def test_a_doubtful_loss_table_is_refused(incerta, text, cause):
     assert cause in incerta.refusal("decide", saved("p.npy", [[[0.5, 0.5]]]), "--probabilities", "--loss", "loss.csv")
 
 
+@pytest.mark.slow
+def test_class_names_travel_from_a_fit_to_its_decisions(incerta):
+    size = np.linspace(-3, 3, 60)
+    labels = np.where(size > 0, "good", "faulty")
+    Path("parts.csv").write_text("size,state\n" + "".join(f"{x},{y}\n" for x, y in zip(size, labels, strict=True)))
+    incerta.run("fit", "parts.csv", "--target", "state", "--hidden", 0, "--draws", 100, "-o", "model")
+    incerta.rows("predict", "model", "parts.csv", "--draws-out", "draws.npy")
+    saved("bare.npy", np.load("draws.npy"))
+    Path("loss.csv").write_text("action,Good,Faulty\nship,0,1\nscrap,1,0\n")
+    Path("labels.txt").write_text("\n".join(labels))
+    named = ["bare.npy", "--probabilities", "--classes", "faulty,good"]
+    for source in (["draws.npy", "--probabilities"], ["model", "parts.csv"], named):
+        _, rows = incerta.rows("decide", *source, "--loss", "loss.csv")
+        assert [row[0] for row in rows] == ["scrap"] * 30 + ["ship"] * 30
+    assert incerta.rows("calibrate", "draws.npy", "--probabilities", "--labels", "labels.txt")[0]["accuracy"] == 1
+    Path("loss.csv").write_text("action,good,broken\nship,0,1\nscrap,1,0\n")
+    assert '"broken" is no class' in incerta.refusal("decide", "model", "parts.csv", "--loss", "loss.csv")
+
+
 @pytest.mark.computes
 def test_the_pinball_action_is_the_quantile(incerta):
     files = (

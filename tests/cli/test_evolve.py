@@ -194,6 +194,33 @@ print(f"size={n}, accuracy: \033[1;32m{10 * n + (word == '>out {n}')}pct\033[0m\
     assert not {"ran", "out"} & set(os.listdir())
 
 
+ONE_ROUND = "--minimize", "output", "--real", "x=0:1", "--population", 4, "--generations", 0
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["tensor(0.25, device='cuda:0')", "loss:0.25 on cuda:1", "0.25 for resnet50", "Array(0.25, dtype=float32)"],
+)
+def test_a_digit_in_a_name_is_not_the_result(incerta, line):
+    assert evolve(incerta, *ONE_ROUND, "--", "printf", "%.0s%s", "{x}", line)["fitness"] == 0.25
+
+
+def test_a_program_may_use_every_core_when_threads_are_bound(incerta, monkeypatch):
+    monkeypatch.setenv("OMP_PROC_BIND", "true")
+    program = script("print(len(os.sched_getaffinity(0)))")
+    assert evolve(incerta, *ONE_ROUND, *program, "{x}")["fitness"] == len(os.sched_getaffinity(0))
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGUSR1, signal.SIGHUP])
+def test_programs_and_their_children_end_with_the_search(incerta, ending):
+    program = "sh", "-c", "sleep 600 & echo $! > id.{x}; mv id.{x} id; wait"
+    with subprocess.Popen(incerta.command("evolve", *ONE_ROUND, "--jobs", 1, "--", *program)) as search:
+        wait_for(lambda: os.path.exists("id"))
+        search.send_signal(ending)
+    # A process that has ended has no working directory, even before it is reaped.
+    wait_for(lambda: not os.path.exists(f"/proc/{int(Path('id').read_text())}/cwd"))
+
+
 def test_runs_overlap_and_a_program_that_never_works_is_refused(incerta):
     words = (
         "evolve",

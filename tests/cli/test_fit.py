@@ -153,7 +153,9 @@ def test_levels_are_given_against_the_first_and_relevance_follows_the_effect(inc
         ["kind", "other", "x", "y"],
         *zip(kind, np.where(idle > 0, "p", "q"), x, 2 + x + 4 * (kind != "a") + noise / 4, strict=True),
     ]
-    summary, notices = fit(incerta, write("data.csv", [*rows, ["Total", "p", 99, 999]]), "--hidden", 0)
+    summary, notices = fit(
+        incerta, write("data.csv", [*rows, ["Total", "", x.sum(), sum(row[3] for row in rows[1:])]]), "--hidden", 0
+    )
     assert "left out" in notices
     got = {one["input"]: one for one in summary["coefficients"]}
     np.testing.assert_allclose(
@@ -313,11 +315,8 @@ def test_a_model_of_version_1_opens_and_a_damaged_one_does_not(incerta):
 
 @pytest.mark.parametrize("opening", [b"\x81", b"\x9f", b"\x7f", b"\xa1\x61a", b"\x82\x41\x81", b"\x98\x01"])
 def test_a_model_with_a_right_checksum_and_endless_nesting_is_refused(incerta, opening):
-    xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
-    xxh3.restype = ctypes.c_uint64
-    body = opening * 1_000_000
-    start = Path(__file__).with_name("version-1.model").read_bytes()[:16]
-    Path("model").write_bytes(start + xxh3(body, ctypes.c_size_t(len(body))).to_bytes(8, "little") + body)
+    shutil.copy(Path(__file__).with_name("version-1.model"), "model")
+    Path("model").write_bytes(with_body(lambda _: opening * 1_000_000))
     cause = "no stated length" if opening[0] & 31 == 31 else "nested too deeply"
     assert cause in incerta.refusal("predict", "model", write("houses.csv", HOUSES))
 
@@ -329,3 +328,74 @@ def test_a_ledger_may_write_its_minus_last(incerta):
         return incerta.rows("predict", "model", "ledger.csv")[1]
 
     assert predictions(lambda x: f"{-x}- €" if x < -9 else f"{-x}-" if x < 0 else x) == predictions(str)
+
+
+@pytest.mark.slow
+@pytest.mark.computes
+@pytest.mark.parametrize("degree", [2, 3])
+def test_the_prior_yields_to_a_year_and_its_powers(incerta, degree):
+    year = np.arange(1990.0, 2021)
+    y = (year - 2005) ** degree / 10 ** (degree - 2) + np.random.default_rng(0).normal(0, 5, 31)
+    data = write_numbers("data.csv", **{f"power{k}": year**k for k in range(1, degree + 1)}, y=y)
+    summary, _ = fit(incerta, data, "--hidden", 0)
+    exact = np.polyfit(year - 2005, y, degree)
+    assert summary["coefficients"][-1]["mean"] == pytest.approx(exact[0], rel=0.02)
+    np.testing.assert_allclose(
+        incerta.table("predict", "model", data)[1]["mean"], np.polyval(exact, year - 2005), atol=2
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rounding", [0, 0.01])
+def test_dependent_columns_get_no_false_relevance(incerta, rounding):
+    a, b, x, noise, error = np.random.default_rng(0).normal(size=(5, 200))
+    data = write_numbers("data.csv", a=a, b=b, both=a + b + rounding * error, x=x, y=x + noise / 5)
+    assert fit(incerta, data, "--hidden", 0, "--draws", 100)[0]["relevance"]["x"] > 0.98
+
+
+def test_an_unseen_category_is_outside_however_many_there_are(incerta):
+    fit(incerta, write_numbers("data.csv", city=[f"c{i % 100}" for i in range(300)], y=np.arange(300) / 7), *BRIEF)
+    new = write("new.csv", [["city", "note"], *([f"C{i}", "x"] for i in range(101)), ["NA", "x"]])
+    assert list(incerta.table("predict", "model", new, "--missing", "impute")[1]["outside"]) == [0] * 100 + [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("labels", "flags", "classes"),
+    [
+        (["Yes", "yes", "No", "no", "No."], [], ["No", "Yes"]),
+        (["Y", "y", "Y", "N", "n"], [], ["N", "Y"]),
+        (["\u00c9t\u00e9", "e\u0301te\u0301", "Hiver"], [], ["Hiver", "\u00c9t\u00e9"]),
+        (["AA", "Aa", "aa"], ["--case", "keep"], ["AA", "Aa", "aa"]),
+        (["Na", "Cl", "NA"], ["--missing", "drop"], ["Cl", "Na"]),
+        (["NA", "EU"], ["--keep-na"], ["EU", "NA"]),
+    ],
+)
+def test_spellings_of_a_class_are_one(incerta, labels, flags, classes):
+    data = write_numbers("data.csv", x=np.arange(60) / 7, y=labels * (60 // len(labels)))
+    assert fit(incerta, data, *BRIEF, *flags)[0]["classes"] == classes
+    if flags:
+        assert flags[0] in incerta.refusal("fit", data, "--target", "y")
+
+
+def with_body(edit):
+    """A model file whose CBOR has been edited."""
+    whole = Path("model").read_bytes()
+    body = edit(whole[24:])
+    xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+    xxh3.restype = ctypes.c_uint64
+    return whole[:16] + xxh3(body, ctypes.c_size_t(len(body))).to_bytes(8, "little") + body
+
+
+def test_stored_levels_are_matched_as_they_were_fitted(incerta):
+    levels = ["Zxrich", "No", "nx", "Nx", "1/x"]
+    fit(incerta, write_numbers("data.csv", kind=levels * 4, y=np.arange(20) / 7), *BRIEF, "--case", "keep")
+    expected = incerta.rows("predict", "model", "data.csv")[1]
+
+    def respell(data):
+        for old, new in zip(levels, [b"Z\xfcrich", b"No", b"no", b"NA", b"1/4"], strict=True):
+            data = data.replace(old.encode(), new)
+        return data
+
+    Path("model").write_bytes(with_body(lambda body: respell(body).replace(b"\x66others", b"\x66unread")))
+    Path("data.csv").write_bytes(respell(Path("data.csv").read_bytes()))
+    assert incerta.rows("predict", "model", "data.csv", "--encoding", "windows-1252")[1] == expected

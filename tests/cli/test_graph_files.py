@@ -36,7 +36,7 @@ def test_files_as_people_save_them(incerta, data):
         (b"1 2\r\n\r\n3\r\n", [], "line 3: an edge needs a source and a target"),
         (b"1 2\n2 x\n", [], 'line 2: the id "x" is not a plain whole number'),
         (b"a b\nc d\n", [], "--header or --no-header"),
-        (b"0 1\na b\nb 0\n", [], "--header or --no-header"),
+        (b"0,1\n5,6\n6,7\n", [], "--header or --no-header"),
         (b"a b\nb c\n#b a\n", [], 'line 3: is "#b a" a comment or an edge'),
         (b"src,dst\na,b\nsrc,dst\nb,a\n", [], "line 3: this repeats the header"),
         (b"id,follower,followee,weight\n1,a,b,1\n", [], "Pass --source and --target"),
@@ -47,13 +47,12 @@ def test_files_as_people_save_them(incerta, data):
         (b"1\t2\t\t1700\n", ["--weighted"], "the weight is missing"),
         (b"from,to,weight\n1,2,1,500\n", ["--weighted"], "line 2: there are 4 fields here, but 3 above"),
         (b"1 2 900\n1 3 1 500\n", ["--weighted"], "line 2: there are 4 fields"),
-        (b'1,2,"1,250.5"\n', ["--weighted"], "no commas"),
         (b"1,2\n#N/A,20\n", [], 'line 2: the id "#N/A"'),
         (b'1,2,"a\n7,8,b\n', ["--unweighted"], "line 1: a quoted field does not end"),
         (b"1.0 2.0\n", [], "save ids as integers"),
         (b"1 2 3\n", [], "--weighted or --unweighted"),
         (b"1 2 3\n2 1\n", ["--weighted"], "line 2: the weight is missing"),
-        (b"1;2;1,500\n", ["--weighted"], "decimal point"),
+        (b"1;2;1,500\n", ["--weighted"], "--decimal"),
         (b"1 2 -1\n", ["--weighted"], "negative"),
         (b"1 2 nan\n", ["--weighted"], "not finite"),
         (BANNER + b"pattern general\n2 2 2\n1 2\n", [], "promises 2 entries, but it holds 1"),
@@ -66,7 +65,7 @@ def test_files_as_people_save_them(incerta, data):
         (b"# Nodes: 9 Edges: 3\n1 2\n", [], "promises 3 entries, but it holds 1"),
         (b"# nothing\n", [], "no edges"),
         (gzip.compress(CLEAN.encode())[:-4], [], "ends early"),
-        (CLEAN.encode("utf-16"), [], "UTF-16"),
+        (CLEAN.encode("utf-16"), [], "--encoding utf-16"),
         (b"1" * (17 << 20), [], "longer than 16 MiB"),
         (b"1 2\n", ["--damping", 85], "outside [0, 1)"),
         (b"1 2\n", ["--damping", "high"], "--damping"),
@@ -201,17 +200,88 @@ def test_many_blocks_give_one_answer_on_any_thread_count(incerta, spell, line):
     assert f"line {number}: the weight" in incerta.refusal("pagerank", "g.txt", "--weighted", "--threads", 5)
 
 
-def test_a_symmetric_matrix_that_lists_both_triangles_gets_a_notice(incerta):
-    for entries, notices in (("2 1 1\n3 2 1\n", 0), ("1 2 1\n2 3 1\n", 0), ("2 1 1\n1 2 1\n", 1)):
-        text = "%%MatrixMarket matrix coordinate unsigned-integer symmetric\n3 3 2\n" + entries
-        done = incerta.run("pagerank", "-", input=text)
-        assert (done.returncode, done.stderr.count("both sides of the diagonal")) == (0, notices)
+def test_a_symmetric_matrix_may_list_either_triangle_or_both(incerta):
+    banner = "%%MatrixMarket matrix coordinate unsigned-integer symmetric\n"
+    for entries in ("3 3 2\n2\t\t1\t\t1\n3 3 4\n", "3 3 2\n1 2 1\n3 3 4\n", "3 3 3\n2 1 1\n1 2 1\n3 3 4\n"):
+        assert_ranks(incerta, [(1, 2, 1), (2, 1, 1), (3, 3, 4)], "-", input=banner + entries)
+    assert "both triangles" in incerta.refusal("pagerank", "-", input=banner + "3 3 2\n2 1 1\n1 2 5\n")
 
 
-def test_grouped_thousands_among_decimal_commas_are_refused(incerta):
-    text = "source;target;weight\n1;2;1.200\n1;3;{}\n2;1;1\n"
-    assert '"1.200" elsewhere may be grouped' in incerta.refusal("pagerank", "-", input=text.format("300,5"))
-    assert (
-        incerta.rows("pagerank", "-", input=text.format("120%"))[1]
-        == incerta.rows("pagerank", "-", input=text.format("1.2"))[1]
-    )
+def test_weights_follow_the_files_decimal_mark(incerta):
+    text = "source;target;weight\n1;2;{}\n1;3;{}\n"
+    for first, second, flags in [("1.200", "300,0", []), ("1,200.0", "300", []), ("120%", "3/10", [])]:
+        assert_ranks(incerta, [(1, 2, 4), (1, 3, 1)], "-", *flags, input=text.format(first, second))
+    assert "--decimal" in incerta.refusal("pagerank", "-", input=text.format("1.200", 300))
+    assert_ranks(incerta, [(1, 2, 4), (1, 3, 1)], "-", "--decimal", ",", input=text.format("1.200", 300))
+    late = "1 2 1.200\n" * 40_000 + "1 3 300,5\n"
+    assert "line 40001" in incerta.refusal("pagerank", "-", "--weighted", input=late)
+
+
+PATH = [(1, 2), (2, 1), (2, 3), (3, 2)]
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "edges"),
+    [
+        ("# Undirected graph: path.txt\n1 2\n2 3\n", [], PATH),
+        ("% sym unweighted\n1 2\n2 3\n", [], PATH),
+        ("# directed: false\n1 2\n2 3\n", [], PATH),
+        ("# This graph is undirected.\n1 2\n2 1\n2 3\n3 2\n3 3\n", [], [*PATH, (3, 3)]),
+        ("# Undirected graph\n1 2\n2 3\n", ["--directed"], PATH[::2]),
+        ("Source,Target,Type\n1,2,Undirected\n2,3,Directed\n", [], PATH[:3]),
+        ("# to from\n2 1\n3 2\n", [], PATH[::2]),
+        ("1 2 {'color': 'red', 'weight': 3}\n1 3 {}\n", [], [(1, 2, 3), (1, 3, 1)]),
+        ("1,2,{'cost': np.float64(3.0)}\n1,3,{'cost': 1}\n", ["--weight", "cost"], [(1, 2, 3), (1, 3, 1)]),
+        ("ann #cats\nbob #dogs\nann bob\n", [], [("ann", "#cats"), ("bob", "#dogs"), ("ann", "bob")]),
+        ("from,to\nZA,NA\nNA,AO\n", ["--keep-na"], [("ZA", "NA"), ("NA", "AO")]),
+        ("3 3\n1 2\n2 3\n3 1\n", ["--skip-rows", 1], [(1, 2), (2, 3), (3, 1)]),
+        ("from,to,note\na,b,seen\nb,c,new\n", [], ["ab", "bc"]),
+    ],
+    ids=lambda value: "",
+)
+def test_a_graph_is_what_its_file_says(incerta, text, flags, edges):
+    assert_ranks(incerta, edges, "-", *flags, input=text)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1 2\n2 3 4\n3 1 2 4\n4 1\n", "adjacency list"),
+        ("a,b,c\nb,c,\nc,a,\n", "adjacency list"),
+        ("0 1 2\n1 2 3\n2 3 4\n3 4 0\n4 0 1\n", "adjacency list"),
+        ("4 4\n2 4\n1 3\n2 4\n1 3\n", "METIS"),
+        ("3 2\n2\n1 3\n2\n", "djacency list"),
+        (",a,b,c\na,0,1,1\nb,1,0,0\nc,0,1,0\n", "adjacency matrix"),
+        ("0 1 1\n1 0 0\n0 1 0\n", "adjacency matrix"),
+        ('Creator "igraph"\ngraph\n[\n  directed 1\n]\n', "GML"),
+        ('<?xml version="1.0"?>\n<graphml>\n</graphml>\n', "GraphML"),
+        ('<?xml version="1.0"?>\n<gexf>\n</gexf>\n', "GEXF"),
+        ('*Vertices 2\n1 "a"\n2 "b"\n*Arcs\n1 2\n', "Pajek"),
+        ("digraph G {\n a -> b\n}\n", "DOT"),
+        ("c a road\np sp 2 1\na 1 2 7\n", "DIMACS"),
+        ("from,to\na,b\nb,NA\n", '"NA" marks a missing value'),
+        ("Alice,Bob\nCarol,Dave\nDave,Carol\n", "--header or --no-header"),
+        ("airline,leaves,lands\nAF,CDG,OSL\nSK,OSL,CDG\n", "--header or --no-header"),
+        ("from,to\nNew York,Rome\nRome,New\u00a0York\n", "two ids look like"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_what_is_no_edge_list_is_refused_by_name(incerta, text, cause):
+    assert cause in incerta.refusal("pagerank", "-", "--unweighted", input=text)
+
+
+def test_streams_are_read_as_their_specifications_allow(incerta):
+    edges = [line.split() for line in CLEAN.splitlines()]
+    Path("g").write_bytes(gzip.compress(CLEAN.encode()) + bytes(100_000))
+    assert_ranks(incerta, edges, "g")
+    Path("g").write_bytes(gzip.compress(CLEAN.encode()) + bytes(9) + b"1 2\n")
+    assert "damaged" in incerta.refusal("pagerank", "g")
+
+    def zstd_frame(window):
+        return b"\x28\xb5\x2f\xfd\0" + bytes([window]) + (8 * len(CLEAN) + 1).to_bytes(3, "little") + CLEAN.encode()
+
+    for magic in (0x184D2A50, 0x184D2A57, 0x184D2A5F):
+        Path("g").write_bytes(magic.to_bytes(4, "little") + b"\2\0\0\0hi" + zstd_frame(0))
+        assert_ranks(incerta, edges, "g")
+    Path("g").write_bytes(zstd_frame(0xF0))
+    assert "window that is too large" in incerta.refusal("pagerank", "g")

@@ -69,8 +69,19 @@ def test_a_bad_file_is_refused_with_its_cause(incerta, text, cause):
     assert cause in incerta.refusal("knapsack", written(text), "--capacity", 5)
 
 
-def test_a_comment_shaped_like_a_row_is_named(incerta):
-    Path("items.csv").write_text(
-        "# For a trip, a list, of things\nname,value,weight\npot,30,1\n% milk,90,1\nrope,20,1\n"
-    )
-    assert "line 4: this was passed over" in incerta.run("knapsack", "items.csv", "--capacity", 2).stderr
+def test_a_comment_shaped_like_a_row_is_asked_about(incerta):
+    items = written("# For a trip, a list, of things\nname,value,weight\npot,30,1\n% milk,90,1\nrope,20,1\n")
+    assert "line 4: this may be a comment or a row" in incerta.refusal("knapsack", items, "--capacity", 2)
+    for choice, value in (("yes", 50), ("no", 120)):
+        assert incerta.rows("knapsack", items, "--capacity", 2, "--comments", choice)[0]["value"] == value
+
+
+def test_an_item_is_a_total_only_if_it_adds_up(incerta):
+    for last, value in (("Total,10,1", 13), ("Total,3,2", 3), ("Sum of all,3,2", 3)):
+        text = f"name,value,weight\nShell,1,1\nBP,2,1\n{last}\n"
+        assert incerta.rows("knapsack", "-", "--capacity", 9, input=text)[0]["value"] == value
+
+
+def test_weights_may_have_all_the_digits_of_a_double(incerta):
+    text = "value,weight\n" + f"1,{2 / 3!r}\n" * 3 + "0.30000000000000004,0.097116349681444225\n"
+    assert incerta.rows("knapsack", written(text), "--capacity", 2)[0]["counts"] == [1, 1, 1, 0]

@@ -25,14 +25,21 @@ def likelihoods(shift, draws=400, outlier=0.0):
     return -((y - random.normal(y.mean() + shift, 12**-0.5, (draws, 1))) ** 2) / 2
 
 
+def unreliable(incerta, *words):
+    done = incerta.run("compare", *words, "--backend", incerta.backend, "--json")
+    summary = json.loads(done.stdout)
+    assert (done.returncode, summary["reliable"]) == (3, False)
+    return summary
+
+
 @pytest.mark.computes
 def test_compare_takes_any_layout_and_names_unreliable_points(incerta):
     plain = likelihoods(0, outlier=14)
     files = saved("a.npy", plain), saved("b.npy", np.asfortranarray(plain.reshape(4, 100, 12)))
-    summary, rows = incerta.rows("compare", *files)
+    summary = unreliable(incerta, *files)
     assert summary["elpd_loo"][0] == pytest.approx(summary["elpd_loo"][1], abs=1e-9)
     assert (summary["weighting"], summary["weights"]) == ("stacking", pytest.approx([0.5, 0.5]))
-    assert "at point 5" in summary["cautions"][0] == rows[0][-1]
+    assert "at point 5" in summary["cautions"][0]
     held_out, _ = incerta.rows("compare", "a.npy", "--held-out")
     assert held_out["elpd"] == pytest.approx([np.log(np.exp(plain).mean(0)).sum()])
     given, _ = incerta.rows("compare", *files, "--log-evidence", f"-700,{np.log(3) - 700}")
@@ -40,11 +47,17 @@ def test_compare_takes_any_layout_and_names_unreliable_points(incerta):
     summary, _ = incerta.rows("compare", saved("c.npy", likelihoods(0)))
     assert summary["cautions"] == [""]
     astray = np.r_[likelihoods(0, 300), likelihoods(1.5, 100)]
-    summary, _ = incerta.rows(
-        "compare", saved("c.npy", astray), saved("d.npy", np.asfortranarray(astray.reshape(4, 100, 12)))
-    )
+    summary = unreliable(incerta, saved("c.npy", astray), saved("d.npy", np.asfortranarray(astray.reshape(4, 100, 12))))
     assert all("not mixed" in caution for caution in summary["cautions"])
     assert "11 observations" in incerta.refusal("compare", "a.npy", saved("c.npy", plain[:, 1:]))
+
+
+@pytest.mark.computes
+def test_mixing_is_judged_at_every_point(incerta):
+    values = np.random.default_rng(4).normal(-1, 0.1, (4, 100, 160))
+    assert incerta.rows("compare", saved("a.npy", values))[0]["reliable"]
+    values[3, :, [151, 159]] -= 0.5
+    assert "above 1.2 at 2" in unreliable(incerta, saved("a.npy", values))["cautions"][0]
 
 
 @pytest.mark.computes

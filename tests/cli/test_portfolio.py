@@ -72,3 +72,22 @@ def test_faults_are_named(incerta, text, cause):
 def test_a_row_counter_is_not_an_asset(incerta):
     Path("counted.csv").write_text("No,Date,A,B\n1,2024-01-01,100,50\n2,2024-02-01,110,48\n3,2024-03-01,105,55\n")
     assert len(incerta.rows("portfolio", "counted.csv", "--evaluations", 500)[0]["weights"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("header", "label", "flags"),
+    [(",A,B", "{}", []), ("FY,A,B", "{}", []), ("Q,A,B", "{}Q1", []), (",A,B", "FY{}", ["--order", "newest-first"])],
+)
+def test_prices_from_the_newest_are_never_read_backward(incerta, header, label, flags):
+    rows = [f"{label.format(2023 - i)},{150 - 5 * i},{60 + 2 * i}" for i in range(8)]
+    text = "\n".join([header, *rows, ""])
+    if flags:
+        assert "--order" in incerta.refusal("portfolio", "-", input=text)
+    assert incerta.rows("portfolio", "-", *QUICK, *flags, input=text)[1] == [["A", "1"]]
+
+
+def test_small_per_cents_are_not_taken_for_fractions(incerta):
+    text = "date,A\n" + "".join(f"2024-01-{day:02},{0.25 if day % 2 else -0.05}\n" for day in range(1, 11))
+    assert "--percent" in incerta.refusal("portfolio", "-", input=text)
+    for flag, mean in (("--percent", 0.001), ("--returns", 0.1)):
+        assert incerta.rows("portfolio", "-", flag, *QUICK, input=text)[0]["mean"] == pytest.approx(mean)

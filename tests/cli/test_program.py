@@ -66,6 +66,50 @@ def test_a_failed_write_keeps_the_old_file(incerta):
 def test_the_output_never_replaces_an_input(incerta):
     Path("refused.csv").write_text(RING)
     assert "is an input" in incerta.refusal("pagerank", "./refused.csv")
+    with open("refused.csv") as source:
+        assert "is an input" in incerta.refusal("pagerank", "-", stdin=source)
+    Path("parts").mkdir()
+    Path("parts/0").symlink_to("../refused.csv")
+    assert "is an input" in incerta.refusal("pagerank", "parts")
+    assert Path("refused.csv").read_text() == RING
+
+
+def test_the_output_goes_through_descriptors_and_links(incerta):
+    table = incerta.run("pagerank", "-", "-o", "-", input=RING).stdout
+    Path("link").symlink_to("/dev/stdout")
+    for name in ("/dev/stdout", "link", "/dev/fd/{}", "/proc/self/fd/{}"):
+        with open("log", "w") as log:
+            log.write("before\n")
+            log.flush()
+            where = {"pass_fds": [log.fileno()]} if "{}" in name else {"stdout": log}
+            assert incerta.run("pagerank", "-", "-o", name.format(log.fileno()), input=RING, **where).returncode == 0
+            log.write("after\n")
+        assert Path("log").read_text() == f"before\n{table}after\n"
+    assert "not open for writing" in incerta.run("pagerank", "-", "-o", "/dev/fd/9", input=RING).stderr
+    Path("second").symlink_to("new.csv")
+    Path("first").symlink_to("second")
+    assert incerta.run("pagerank", "-", "-o", "first", input=RING).returncode == 0
+    assert Path("first").is_symlink() and Path("new.csv").read_text() == table
+
+
+@pytest.mark.parametrize("closed", [0, 1, 2])
+def test_nothing_takes_the_place_of_a_closed_stream(incerta, closed):
+    Path("graph").write_text(RING.rstrip())  # The missing line break gets a notice.
+    table = incerta.run("pagerank", "graph", "-o", "-").stdout
+    done = incerta.run("pagerank", "graph", "-o", "out.csv", preexec_fn=lambda: os.close(closed))
+    assert (done.returncode, Path("out.csv").read_text()) == (1 if closed == 1 else 0, table)
+
+
+def test_a_mapped_graph_that_shrinks_gets_a_message(incerta):
+    assert incerta.run("convert", "-", "-o", "graph.bin", input=RING).returncode == 0
+    os.mkfifo("seeds")
+    words = incerta.command("pagerank", "graph.bin", "--personalize", "seeds", "-o", "out.csv")
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
+        with open("seeds", "w") as seeds:  # This waits until the graph is mapped.
+            os.truncate("graph.bin", 0)
+            seeds.write("5\n")
+        assert (process.wait(), process.stderr.read().count("cut short")) == (1, 1)
+    assert not Path("out.csv").exists()
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])

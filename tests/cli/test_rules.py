@@ -83,7 +83,7 @@ def test_rows_stream_across_batches(incerta):
     done = incerta.run("fuzzy", *written(FLL, wide), "-o", "out.npy", "--explain", 351)
     assert "y = 6.8: the centroid of the sum" in done.stdout
     np.testing.assert_allclose(np.load("out.npy")[:, 0], closed_form(x), rtol=1e-12)
-    assert 'line 702 (row 701), column "x"' in incerta.refusal("fuzzy", *written(FLL, wide + "warm\n"))
+    assert 'line 702 (row 701), column "x"' in incerta.refusal("fuzzy", *written(FLL, wide + "warm,0\n"))
 
 
 def test_explain_gives_each_rules_strength_and_the_plot_keeps_names_as_text(incerta):
@@ -139,8 +139,79 @@ def test_certainty_takes_blanks_as_unknown_and_explains(incerta):
 
 def test_only_case_and_word_breaks_may_differ_in_a_heading(incerta):
     assert 'did you mean "rh-"' in incerta.refusal("certainty", *written('if "rh+" then h', "rh-\n1\n"))
-    _, rows = incerta.rows("certainty", *written('if "a#1" and 7 then h cf 0.5 # note', "a#1,7,H\n1,1,-0.9\n"))
+    _, rows = incerta.rows("certainty", *written('if "a#1" and 7 then h cf 0.5 # note', "a#1,7\n1,1\n"))
     assert rows == [["0.5"]]
+
+
+def test_a_column_named_after_a_conclusion_is_a_prior_only_if_stated(incerta):
+    files = written("if a then h cf 0.5", "a,H\n1,0.5\n")
+    assert "--priors" in incerta.refusal("certainty", *files)
+    assert incerta.rows("certainty", *files, "--priors")[1] == [["0.75"]]
+    assert incerta.rows("certainty", *files, "--no-priors")[1] == [["0.5"]]
+
+
+SUGENO = """[System]
+Type='sugeno'
+NumInputs=1
+NumOutputs=1
+NumRules=3
+AndMethod=''
+OrMethod=''
+ImpMethod=''
+AggMethod=''
+DefuzzMethod='wtaver'
+[Input1]
+Enabled=1
+Name='x'
+Range = [-pi/4 2*5]
+NumMFs=3
+MF1='down':'rampmf',[20 / 2, 0]
+MF2='up':'discretemf',[0 0 sqrt(100) 1 20 0]
+MF2='late':'binarymf,[9 inf]
+[Output1]
+Name='y'
+Range=[0 10]
+Default=nan
+LockRange=0
+NumMFs=2
+MF1='low':'constant',[1 - 3]
+MF2='high':'function',[2 * x]
+[Rules]
+1, 1 (1) : 1
+2, 2.2 (1) : 1
+3, 1 (1) : 1
+"""
+
+
+@pytest.mark.parametrize(("title", "power"), [("", 0.5), ("#Code automatically generated with fuzzylite 6.0.\n", 2)])
+def test_fis_is_read_as_its_writer_means_it(incerta, title, power):
+    up = 0.4**power
+    y = incerta.table("fuzzy", *written(title + SUGENO, "x\n4\n"))[1]["y"]
+    assert y == pytest.approx((0.6 * -2 + up * 8) / (0.6 + up))
+
+
+def test_fcl_singletons_add_unless_an_accumulation_is_stated(incerta):
+    system = """FUNCTION_BLOCK VAR_INPUT x: REAL; END_VAR VAR_OUTPUT y: REAL; END_VAR
+        FUZZIFY x TERM half := (0, 0.5) (9, 0.5); END_FUZZIFY
+        DEFUZZIFY y TERM off := 0; TERM on := 9; METHOD : {}; END_DEFUZZIFY
+        RULEBLOCK r AND : NONE; RULE 1 : if x is half then y is off; RULE 2 : if x is half then y is on;
+        RULE 3 : if x is half then y is on; END_RULEBLOCK END_FUNCTION_BLOCK"""
+    for method, value in (("COGS", 6), ("COGS; ACCU : MAX", 4.5), ("COGSS", 9)):
+        assert incerta.table("fuzzy", *written(system.format(method), "x\n1\n"))[1]["y"] == pytest.approx(value)
+
+
+@pytest.mark.computes
+def test_a_formula_reads_the_value_that_an_output_holds(incerta):
+    outputs = {"first": "x", "second": "first + 1", "third": "2 * second"}
+    system = "InputVariable: x\nterm: low Rectangle 0 5\nterm: wide Rectangle 0 7\nterm: all Rectangle 0 9\n"
+    for name, formula in outputs.items():
+        system += f"OutputVariable: {name}\ndefuzzifier: WeightedAverage\nlock-previous: true\n"
+        system += f"term: t Function {formula}\n"
+    system += "RuleBlock:\n"
+    system += "".join(f"rule: if x is {term} then {name} is t\n" for term, name in zip(["low", "wide", "all"], outputs))
+    summary, rows = incerta.rows("fuzzy", *written(system, "x\n8\n3\n6\n1\n8\n"), "--explain", 5)
+    assert rows == [["nan"] * 3, ["3", "4", "8"], ["3", "4", "8"], ["1", "2", "4"], ["1", "2", "4"]]
+    assert summary["explanation"]["results"][2]["parts"][0]["point"] == 4
 
 
 def test_a_quoted_input_and_a_per_cent_of_either_size(incerta):

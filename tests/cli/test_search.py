@@ -48,3 +48,29 @@ def test_bad_documents_and_links_are_refused(incerta, documents):
     assert "links none of the documents" in incerta.refusal("search", documents, "x", "--links", "-", input="1 2\n")
     assert "line 3: is not one JSON object" in incerta.refusal("search", "-", "x", input='{"text": "x"}\n\n{"text\n')
     assert "line 2: an earlier document" in incerta.refusal("search", "-", "x", input='{"id": 1, "text": ""}\n' * 2)
+
+
+@pytest.mark.parametrize(
+    ("query", "text", "other"),
+    [
+        ("转移矩阵", "这条链的转移矩阵很稀疏", "矩阵的转移"),
+        ("GPU", "用gpu计算", "gpus2"),
+        ("ข้าว", "กินข้าวเช้า", "อ่านข่าว"),
+        ("किताब", "यह किताब है", "यह कताब है"),
+        ("행렬", "전이 행렬은 희소하다", "병렬 실행"),
+        ("markov\uff0cchain", "chain\u2014Markov\u2019s", "markov"),
+        ("STRASSE", "die Straße", "die Gasse"),
+    ],
+)
+def test_queries_and_documents_are_split_alike(incerta, query, text, other):
+    lines = "".join(json.dumps({"id": 2**64 + i, "text": own}) + "\n" for i, own in enumerate([other, text]))
+    assert [row[0] for row in incerta.rows("search", "-", query, input=lines)[1]] == [str(2**64 + 1)]
+
+
+@pytest.mark.parametrize("encoding", ["windows-1252", "utf-16"])
+def test_a_document_in_another_encoding_is_not_missed(incerta, encoding):
+    Path("docs").mkdir()
+    Path("docs/old.txt").write_text("un café", encoding)
+    Path("docs/new.txt").write_text("un café", "utf-8")
+    assert "--encoding" in incerta.refusal("search", "docs", "cafe")
+    assert incerta.rows("search", "docs", "cafe", "--encoding", encoding)[0]["hits"] == 2

@@ -146,3 +146,18 @@ def test_a_killed_rank_leaves_no_output_and_the_search_resumes(victim):
     resumed = summary_of(command(3, *search, "--generations", reached + 5, backend="cpu"))
     whole = summary_of(command(0, *SEARCH, "--population", 30, "--generations", reached + 5, backend="cpu"))
     assert (resumed["best"], resumed["evaluations"]) == (whole["best"], whole["evaluations"])
+
+
+def test_interrupting_mpirun_keeps_the_best_so_far():
+    search = [*SEARCH, "--population", 30, "--checkpoint", "saved", "--checkpoint-seconds", 0]
+    with subprocess.Popen(
+        command(2, *search, "--generations", 10**9, "-o", "best.csv", backend="cpu"),
+        env=ENVIRONMENT | {"OMPI_MCA_odls_base_sigkill_timeout": "3"},
+        stdout=subprocess.DEVNULL,
+    ) as launcher:
+        while launcher.poll() is None and not (Path("saved").exists() and Path("saved").stat().st_size > 1500):
+            time.sleep(0.01)
+        launcher.send_signal(signal.SIGINT)
+        launcher.wait(60)
+    run(command(0, *search, "--generations", 0, "-o", "saved.csv", backend="cpu"))
+    assert Path("best.csv").read_text() == Path("saved.csv").read_text()

@@ -6,7 +6,6 @@
 #include <cstdlib>
 #include <map>
 
-#include "host/io/cell_values.hpp"
 #include "host/io/chain_file.hpp"
 #include "host/io/column.hpp"
 #include "host/io/column_kind.hpp"
@@ -49,10 +48,10 @@ void try_certainty(const Sample& sample) {
 }
 
 void try_table(const Sample& sample) {
-  const DataTable table(sample.path, {"y"}, Header::unstated, sample.reading);
+  const DataTable table(sample.path, {"y"}, sample.reading);
   for (Index column = 0; column < table.columns(); ++column) {
     kind_of_column(table, column);
-    numbers_in(table, column, decimal_mark_of(table, column));
+    static_cast<void>(table.numbers(column));
   }
 }
 
@@ -100,11 +99,11 @@ void try_formula(const Sample& sample) {
 
 const std::map<std::string, void (*)(const Sample&)> readers{
     {"certainty", try_certainty},
-    {"chain", [](const Sample& s) { read_chain(s.path, Header::unstated, false, s.reading); }},
+    {"chain", [](const Sample& s) { read_chain(s.path, false, false, s.reading); }},
     {"checkpoint", try_checkpoint},
-    {"column", [](const Sample& s) { read_column(s.path, 3, "weight", "draw"); }},
+    {"column", [](const Sample& s) { read_column(s.path, 3, "weight", "draw", s.reading); }},
     {"configuration", try_configuration},
-    {"documents", [](const Sample& s) { for_each_document(s.path, [](const Document& /*document*/) {}); }},
+    {"documents", [](const Sample& s) { for_each_document(s.path, {}, [](const Document& /*document*/) {}); }},
     {"edges", [](const Sample& s) { read_edges({s.path}, {}, s.reading); }},
     {"formula", try_formula},
     {"fuzzy", try_fuzzy},
@@ -113,13 +112,14 @@ const std::map<std::string, void (*)(const Sample&)> readers{
      [](const Sample& s) {
        read_knapsack(s.path, {{"5"}, "", {}}, s.reading);
      }},
-    {"loss", [](const Sample& s) { read_loss_table(s.path, s.reading); }},
+    {"loss", [](const Sample& s) { read_loss_table(s.path, {}, s.reading); }},
     {"market", [](const Sample& s) { read_market(s.path, {}, s.reading); }},
     {"model", try_model},
     {"npy", [](const Sample& s) { static_cast<void>(NpyFile(s.path).read_all()); }},
-    {"pla", [](const Sample& s) { read_pla(s.path); }},
-    {"seeds", [](const Sample& s) { read_node_weights(s.path, NodeIds::counting_from_one(9), false, "a node"); }},
-    {"sequences", [](const Sample& s) { read_sequences(s.path, {}); }},
+    {"pla", [](const Sample& s) { read_pla(s.path, {}); }},
+    {"seeds",
+     [](const Sample& s) { read_node_weights(s.path, NodeIds::counting_from_one(9), false, "a node", s.reading); }},
+    {"sequences", [](const Sample& s) { read_sequences(s.path, {}, s.reading); }},
     {"table", try_table}};
 
 const std::map<std::string, void (*)(std::string&)> seals{

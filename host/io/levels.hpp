@@ -1,0 +1,40 @@
+#pragma once
+
+// The one way to match a word with a category or a class.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "incerta/view.hpp"
+
+namespace incerta::io {
+
+/// The cell itself, except that 1, 1.0 and 1.0e+00 are one level.
+std::string level_in(std::string_view cell);
+
+/// The same in lower case, without a full stop at its end, and with plain quotes and single spaces.
+std::string key_of_level(std::string_view cell);
+
+/// Whether spellings with the same key are one level.
+enum class LetterCase { fold, keep, unstated };
+
+/// For each spelling, the first that is the same level. If the rule is unstated and matters, refuses at `place`.
+std::vector<Index> first_alike(const std::vector<std::string>& spellings, LetterCase rule, const std::string& place);
+
+class LevelIndex {
+ public:
+  explicit LevelIndex(const std::vector<std::string>& levels);
+  /// The place of the level with this very spelling, or else of one with the same key.
+  [[nodiscard]] std::optional<Index> find(std::string_view cell) const;
+
+ private:
+  std::unordered_map<std::string, Index> places_;
+};
+
+/// "The classes are 0 = ill, 1 = well", as far as a line allows.
+std::string class_order(const std::vector<std::string>& classes);
+
+}  // namespace incerta::io
