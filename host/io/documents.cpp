@@ -62,7 +62,7 @@ class Members final : public nlohmann::json::json_sax_t {
     return std::nullopt;
   }
 
-  bool string(string_t& text) override { return keep(std::move(text)); }
+  bool string(string_t& text) override { return keep(text); }
   bool number_integer(number_integer_t number) override { return keep(std::to_string(number)); }
   bool number_unsigned(number_unsigned_t number) override { return keep(std::to_string(number)); }
   bool number_float(number_float_t /*number*/, const string_t& digits) override {
@@ -85,8 +85,8 @@ class Members final : public nlohmann::json::json_sax_t {
   }
 
  private:
-  bool keep(std::string value) {
-    if (depth_ == 1) values_.try_emplace(key_, std::move(value));
+  bool keep(const std::string& value) {
+    if (depth_ == 1) values_.try_emplace(key_, value);
     return true;
   }
 

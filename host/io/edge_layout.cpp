@@ -207,8 +207,8 @@ Expected edge_headings(const EdgeOptions& options) {
   return {.count_names = count_names, .least_columns = 2};
 }
 
-EdgeLayout edge_layout_of(std::string_view head, const std::string& name, const EdgeOptions& options, TextFormat format,
-                          const EdgeColumns* earlier) {
+EdgeLayout edge_layout_of(std::string_view head, const std::string& name, const EdgeOptions& options, const TextFormat& format,
+ const EdgeColumns* earlier) {
   refuse_graph_languages(head, name);
   EdgeLayout layout;
   EdgeColumns& columns = layout.columns;

@@ -16,7 +16,7 @@ TextLayout layout_by_ids(const TextFile& file, const NodeIds& ids, std::size_t i
     return std::ranges::count_if(
         row, [](auto& cell) { return is_among(folded(cell), "id node state weight score name title label"); });
   };
-  const TextLayout layout = layout_of(file.head(), file.name(), format, expected);
+  TextLayout layout = layout_of(file.head(), file.name(), format, expected);
   const Row& first = layout.header_in_doubt ? layout.sample[0].cells : layout.header;
   if (first.size() <= id_column) return layout;
   const bool has_number = std::ranges::any_of(first, is_number);

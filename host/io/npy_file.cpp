@@ -64,7 +64,7 @@ bool NpyFile::read_class_names(Index offset, Index count) {
   constexpr Index longest = 1 << 24;
   std::string bytes(std::min(count, longest), '\0');
   read_bytes(offset, std::ssize(bytes), bytes.data());
-  const std::string header = bytes.substr(0, std::min<std::size_t>(bytes.find("\n", 10) + 1, longest_header));
+  const std::string header = bytes.substr(0, std::min<std::size_t>(bytes.find('\n', 10) + 1, longest_header));
   std::smatch match;
   if (!header.starts_with(npy_magic) ||
       !std::regex_search(header, match, std::regex(R"('\|S(\d{1,7})'.*\((\d{1,7}),\))")))

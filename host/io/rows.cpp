@@ -1,6 +1,8 @@
 #include "host/io/rows.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 
 #include "host/io/unicode.hpp"
 
@@ -9,9 +11,20 @@ namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
 
-template <class Stops>
-std::size_t length_until(std::string_view text, const Stops& stops) {
-  return static_cast<std::size_t>(std::find_if(text.begin(), text.end(), stops) - text.begin());
+bool separates(char c, char separator) { return c == separator || (separator == ' ' && c == '\t'); }
+
+// Up to the first separator or line break. Tabs and line breaks are all below 14, so eight bytes are tested at once.
+std::size_t length_until(std::string_view text, char separator = '\n') {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  const auto bytes_below = [](std::uint64_t word, unsigned limit) { return (word - ones * limit) & ~word & ones * 128; };
+  std::size_t at = 0;
+  for (std::uint64_t word = 0, found = 0; found == 0 && at + sizeof word <= text.size();) {
+    std::memcpy(&word, &text[at], sizeof word);
+    found = bytes_below(word, 14) | bytes_below(word ^ ones * static_cast<unsigned char>(separator), 1);
+    at += static_cast<std::size_t>(std::countr_zero(found)) / 8;
+  }
+  while (at < text.size() && !separates(text[at], separator) && !is_line_break(text[at])) ++at;
+  return at;
 }
 
 // Just past the quote that closes the field at the start of `text`, or npos. Two quotes together stand for one.
@@ -24,12 +37,10 @@ std::size_t end_of_quotes(std::string_view text) {
   return at;
 }
 
-bool separates(char c, char separator) { return c == separator || (separator == ' ' && c == '\t'); }
-
 }  // namespace
 
 std::string_view take_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, length_until(text, is_line_break));
+  const std::string_view line = text.substr(0, length_until(text));
   text.remove_prefix(line.size());
   text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
   return line;
@@ -101,7 +112,7 @@ std::optional<std::string_view> Rows::take_quoted(std::string_view& text) {
 std::string_view Rows::take_field(std::string_view& text) {
   if (const auto quoted = text.starts_with('"') ? take_quoted(text) : std::nullopt) return *quoted;
   const char separator = dialect_.has_braces && text.starts_with('{') ? '\n' : dialect_.separator;
-  const std::size_t length = length_until(text, [=](char c) { return separates(c, separator) || is_line_break(c); });
+  const std::size_t length = length_until(text, separator);
   const std::string_view field = trimmed(text.substr(0, length));
   text.remove_prefix(length);
   return field;
@@ -112,7 +123,7 @@ void Rows::split(std::string_view& text) {
   const char separator = dialect_.separator;
   const auto starts_comment = [&] {
     return text[0] == '#' &&
-           is_comment(text.substr(0, length_until(text.substr(0, 40), is_line_break)), {'\0', dialect_.comments});
+           is_comment(text.substr(0, length_until(text.substr(0, 40))), {'\0', dialect_.comments});
   };
   fields_.clear();
   while (true) {
@@ -130,7 +141,7 @@ void Rows::split(std::string_view& text) {
 bool Rows::next() {
   while (!unread_.empty()) {
     line_number_ = ++lines_read_;
-    line_ = unread_.substr(0, length_until(unread_, is_line_break));
+    line_ = unread_.substr(0, length_until(unread_));
     const bool comment = is_comment(line_, dialect_);
     if (comment && on_comment) on_comment();
     if (!comment) split(unread_);
