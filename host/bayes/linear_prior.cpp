@@ -11,13 +11,31 @@
 namespace incerta {
 namespace {
 
-constexpr double least_variance = 1e-13;  // Anything less is rounding.
-constexpr double ample_variance = 0.16;   // The usual prior then allows an effect as large as the target's spread.
-constexpr double least_f_statistic = 9;
+constexpr double least_variance = 2e-15;  // Anything less is rounding.
+constexpr double ample_share = 0.16;      // The usual prior then allows an effect as large as the target's spread.
 
-// The F statistic of each axis, in a least-squares fit of `targets` on all of them.
+// Each axis's variance over what it would be if the columns were independent.
+std::vector<double> shares_of_variance(const PrincipalAxes& found) {
+  const std::size_t size = found.variances.size();
+  std::vector<double> of_columns(size);
+  std::vector<double> independent(size);
+  for (std::size_t at = 0; at < size * size; ++at)
+    of_columns[at % size] += found.axes[at] * found.axes[at] * found.variances[at / size];
+  for (std::size_t at = 0; at < size * size; ++at)
+    independent[at / size] += found.axes[at] * found.axes[at] * of_columns[at % size];
+  std::vector<double> shares(size, 1);
+  for (std::size_t k = 0; k < size; ++k) {
+    if (found.variances[k] >= least_variance) shares[k] = found.variances[k] / independent[k];
+  }
+  return shares;
+}
+
+// The F statistic of each axis, in a least-squares fit of the targets on all of them. Refuses coefficients so large
+// that their rounding to float would outweigh the noise.
 std::vector<double> f_statistics(const PrincipalAxes& found, const std::vector<double>& covariances, double variance,
                                  Index points) {
+  constexpr double certain_f = 25;
+  constexpr double float_rounding = 6e-8;
   const std::size_t size = found.variances.size();
   std::vector<double> explained(size);
   double freedom = static_cast<double>(points) - 1;
@@ -29,8 +47,18 @@ std::vector<double> f_statistics(const PrincipalAxes& found, const std::vector<d
     residual -= explained[k];
     --freedom;
   }
-  for (double& value : explained) value *= freedom / std::max(residual, 1e-12 * variance + 1e-300);
-  return explained;
+  const double noise = std::max(residual, 1e-12 * variance + 1e-300);
+  std::vector<double> statistics(size);
+  for (std::size_t k = 0; k < size; ++k) {
+    statistics[k] = explained[k] * freedom / noise;
+    if (statistics[k] > certain_f &&
+        float_rounding * float_rounding * explained[k] / found.variances[k] > std::max(noise, 1e-6 * variance)) {
+      throw Error(ErrorCode::invalid_data,
+                  "some columns are too nearly dependent for float32 weights; if they are powers or products, subtract "
+                  "each column's mean before forming them");
+    }
+  }
+  return statistics;
 }
 
 }  // namespace
@@ -39,13 +67,12 @@ InputStretch stretch_for_linear_prior(const ScaledRow& fill, const std::vector<d
                                       bool are_labels) {
   const Index points = std::ssize(targets);
   InputStretch stretch{principal_axes(points, width, fill), {}};
-  const std::vector<double>& variances = stretch.axes.variances;
-  const auto is_narrow = [](double variance) { return variance >= least_variance && variance < ample_variance; };
-  if (std::ranges::none_of(variances, is_narrow)) return {};
+  const std::vector<double> shares = shares_of_variance(stretch.axes);
+  if (std::ranges::none_of(shares, [](double share) { return share < ample_share; })) return {};
 
   // Labels count as an indicator for each class.
   const auto outputs = are_labels ? static_cast<std::size_t>(std::ranges::max(targets)) + 1 : 1;
-  const double share = 1 / static_cast<double>(points);
+  const double weight = 1 / static_cast<double>(points);
   std::vector<std::vector<double>> covariances(outputs, std::vector<double>(width));
   std::vector<double> squares(outputs);
   std::vector<double> row(width);
@@ -53,15 +80,17 @@ InputStretch stretch_for_linear_prior(const ScaledRow& fill, const std::vector<d
     fill(point, row.data());
     const auto output = are_labels ? static_cast<std::size_t>(targets[point]) : 0;
     const double value = are_labels ? 1 : targets[point];
-    for (Index j = 0; j < width; ++j) covariances[output][j] += share * value * row[j];
-    squares[output] += share * value * value;
+    for (Index j = 0; j < width; ++j) covariances[output][j] += weight * value * row[j];
+    squares[output] += weight * value * value;
   }
   stretch.gains.assign(width, 1);
   for (std::size_t output = 0; output < outputs; ++output) {
     const double variance = squares[output] * (are_labels ? 1 - squares[output] : 1);
     const std::vector<double> statistics = f_statistics(stretch.axes, covariances[output], variance, points);
     for (Index k = 0; k < width; ++k) {
-      if (is_narrow(variances[k]) && statistics[k] > least_f_statistic) stretch.gains[k] = 1 / std::sqrt(variances[k]);
+      // The stretch sets in gradually, from an F of 4 to one of 8.
+      const double strength = shares[k] < ample_share ? std::clamp(statistics[k] / 4 - 1, 0.0, 1.0) : 0;
+      stretch.gains[k] = std::max(stretch.gains[k], std::pow(shares[k], -strength / 2));
     }
   }
   return std::ranges::count(stretch.gains, 1) < width ? stretch : InputStretch{};

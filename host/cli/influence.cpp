@@ -10,11 +10,12 @@
 namespace incerta::cli {
 namespace {
 
-// Shuffling one of several dependent columns gives rows unlike any in the data, where a model is mostly its prior. So a
-// row's move is shortened along each principal axis of the correlations, to about three times the data's spread there.
+// Shuffling one of several dependent columns gives rows unlike any in the data. Along a principal axis of the
+// correlations where the model is then mostly its prior, a move is cut to about three times the data's spread.
 class MoveLimit {
  public:
-  explicit MoveLimit(const View<const double, 2>& inputs) : means_(inputs.shape[1]), deviations_(inputs.shape[1]) {
+  MoveLimit(const View<const double, 2>& inputs, const std::function<bool(const std::vector<double>&)>& has_effect)
+      : means_(inputs.shape[1]), deviations_(inputs.shape[1]) {
     constexpr double ample_variance = 0.1;
     const Index rows = inputs.shape[0];
     const Index width = inputs.shape[1];
@@ -28,8 +29,12 @@ class MoveLimit {
     axes_ = principal_axes(rows, width, [&](Index row, double* values) {
       for (Index j = 0; j < width; ++j) values[j] = (inputs(row, j) - means_[j]) / deviations_[j];
     });
-    for (const double variance : axes_.variances)
-      gains_.push_back(std::sqrt(std::clamp(variance / ample_variance, 0.0, 1.0)));
+    for (const double variance : axes_.variances) {
+      std::vector<double> move(width);
+      for (Index j = 0; j < width; ++j) move[j] = axes_.axes[gains_.size() * width + j] * deviations_[j];
+      const bool is_free = variance >= ample_variance || has_effect(move);
+      gains_.push_back(is_free ? 1 : std::sqrt(std::max(0.0, variance / ample_variance)));
+    }
   }
 
   /// What a unit's move of one column becomes.
@@ -47,6 +52,32 @@ class MoveLimit {
   PrincipalAxes axes_;
   std::vector<double> gains_;
 };
+
+// Whether the draws [draws, outputs] agree on a change, by three standard deviations.
+bool agree_on_change(const std::vector<double>& before, const std::vector<double>& after, Index draws) {
+  const Index outputs = std::ssize(before) / draws;
+  double signal = 0;
+  double power = 0;
+  for (Index output = 0; output < outputs; ++output) {
+    double sum = 0;
+    for (Index at = output; at < draws * outputs; at += outputs) {
+      sum += after[at] - before[at];
+      power += std::pow(after[at] - before[at], 2);
+    }
+    signal += sum * sum / static_cast<double>(draws);
+  }
+  return signal > 9 * (power - signal);
+}
+
+// Summed over the columns of `values` [rows, columns].
+double variance_of(const std::vector<double>& values, Index rows) {
+  const Index columns = std::ssize(values) / rows;
+  std::vector<double> means(columns);
+  for (Index at = 0; at < rows * columns; ++at) means[at % columns] += values[at] / static_cast<double>(rows);
+  double sum = 0;
+  for (Index at = 0; at < rows * columns; ++at) sum += std::pow(values[at] - means[at % columns], 2);
+  return sum / static_cast<double>(rows);
+}
 
 }  // namespace
 
@@ -66,7 +97,19 @@ std::vector<double> influence_of(Run& run, const io::StoredModel& model, const V
   for (Index i = 1; i < count; ++i) std::swap(rows[i], rows[random.below(static_cast<std::uint32_t>(i + 1))]);
 
   const Array<double, 2> mean(ctx, {count, std::max<Index>(1, std::ssize(model.target.levels))});
-  const MoveLimit limit(inputs);
+  const auto draws_after = [&](const std::vector<double>& move) {
+    constexpr Index probes = 8;
+    const Array<double, 3> draws(ctx, {few.draws(), probes, mean.shape[1]});
+    std::vector<double> table(probes * width);
+    for (Index at = 0; at < probes * width; ++at)
+      table[at] = inputs(rows[at / width % count], at % width) + move[at % width];
+    predict(ctx, few, *OnDevice<2>(ctx, view(table, {probes, width})), {.draw_means = draws});
+    return download(ctx, draws);
+  };
+  const MoveLimit limit(inputs,
+                        [&, unmoved = draws_after(std::vector<double>(width))](const std::vector<double>& move) {
+                          return agree_on_change(unmoved, draws_after(move), few.draws());
+                        });
   const auto predicted = [&](Range shuffled) {
     std::vector<double> table(count * width);
     for (Index at = 0; at < count * width; ++at) table[at] = inputs(rows[at / width], at % width);
@@ -88,6 +131,7 @@ std::vector<double> influence_of(Run& run, const io::StoredModel& model, const V
     double& sum = changes.emplace_back();
     for (std::size_t i = 0; i < plain.size(); ++i)
       sum += std::pow(changed[i] - plain[i], 2) / static_cast<double>(count);
+    sum = std::min(sum, 2 * variance_of(plain, count));  // Shuffling whole rows changes the predictions by that much.
   }
   return changes;
 }

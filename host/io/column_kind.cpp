@@ -18,7 +18,8 @@ ColumnKind kind_of_numbers(const DataTable& table, Index column) {
   const std::string last = last_word_of(table.names()[column]);
   const bool is_named_date = is_among(last, "date timestamp datetime");
   const bool is_named_id = heads_ids(table.names()[column]);
-  const bool is_bare = last.empty() || is_among(whole, "no nr index idx row key serial unnamed0 rownames rownum");
+  const bool is_bare = last.empty() || table.names()[column] == "...1" ||
+                       is_among(whole, "no nr index idx row key serial unnamed0 rownames rownum");
   if (!is_named_date && !is_named_id && !is_bare && !is_among(last, "no nr number index idx row key serial"))
     return ColumnKind::numbers;
 
@@ -32,22 +33,37 @@ ColumnKind kind_of_numbers(const DataTable& table, Index column) {
                                                                                        : ColumnKind::ids_or_numbers;
 }
 
-// Whether nearly all are a number and then one of a few units.
+// Whether nearly all are a number and then one of a few units, or a currency and then a decimal.
 bool have_units(const std::unordered_set<std::string_view>& words) {
   std::unordered_set<std::string_view> units;
   std::size_t measures = 0;
   for (const std::string_view word : words) {
     const std::size_t end = word.find_first_not_of("0123456789+-.,");
-    if (end >= word.size() || !is_number(word.substr(0, end))) continue;
-    units.insert(trimmed(word.substr(end)));
+    const std::string_view amount = word.substr(word.rfind(' ') + 1);
+    const bool is_price = end == 0 && is_number(amount) && !parse_id(amount);
+    if (!is_price && (end >= word.size() || !is_number(word.substr(0, end)))) continue;
+    units.insert(is_price ? word.substr(0, word.size() - amount.size()) : trimmed(word.substr(end)));
     ++measures;
   }
   return units.size() <= few_words && 10 * measures > 9 * words.size();
 }
 
+// Genotypes such as 3/3 and seasons such as 2019/20 are no fractions, as those among other numbers or below 1 are.
+bool holds_pairs(const DataTable& table, Index column) {
+  bool reaches_one = false;
+  for (Index row = 0; row < table.rows(); ++row) {
+    const std::string_view cell = table.cell(row, column);
+    if (is_missing(cell)) continue;
+    if (!contains(cell, "/") || contains(cell, " ")) return false;
+    reaches_one = reaches_one || parse_real(cell) >= 1;
+  }
+  return reaches_one;
+}
+
 }  // namespace
 
 ColumnKind kind_of_cells(const DataTable& table, Index column) {
+  const bool are_pairs = holds_pairs(table, column);
   const bool may_be_dates =
       column >= std::ssize(table.layout().kinds) || table.layout().kinds[column] != CellKind::number;
   Index numbers = 0;
@@ -58,7 +74,7 @@ ColumnKind kind_of_cells(const DataTable& table, Index column) {
   for (Index row = 0; row < table.rows(); ++row) {
     const std::string_view cell = table.cell(row, column);
     const CellKind kind = !may_be_dates && is_number(cell) ? CellKind::number : kind_of(cell);
-    if (kind == CellKind::number) {
+    if (kind == CellKind::number && !are_pairs) {
       ++numbers;
       if (distinct_numbers.size() <= few_values) distinct_numbers.insert(cell);
     } else if (kind != CellKind::missing) {

@@ -399,3 +399,28 @@ def test_stored_levels_are_matched_as_they_were_fitted(incerta):
     Path("model").write_bytes(with_body(lambda body: respell(body).replace(b"\x66others", b"\x66unread")))
     Path("data.csv").write_bytes(respell(Path("data.csv").read_bytes()))
     assert incerta.rows("predict", "model", "data.csv", "--encoding", "windows-1252")[1] == expected
+
+
+@pytest.mark.slow
+def test_a_correlated_column_without_effect_has_no_relevance(incerta):
+    a, error, noise = np.random.default_rng(0).normal(size=(3, 500))
+    data = write_numbers("data.csv", a=a, b=a + error / 7, y=a + noise / 10)
+    assert fit(incerta, data, "--hidden", 0, "--draws", 100)[0]["relevance"]["a"] > 0.98
+
+
+@pytest.mark.slow
+def test_the_prior_still_restrains_a_rare_category(incerta):
+    rows = np.arange(500)
+    data = write_numbers("data.csv", flag=(rows == 0) * 1, y=np.where(rows % 20 == 0, "fraud", "sound"))
+    assert abs(fit(incerta, data, "--hidden", 0, "--draws", 100)[0]["coefficients"][-1]["mean"]) < 15
+
+
+def test_powers_that_float_weights_cannot_hold_are_refused(incerta):
+    time = 1.7e9 + 18 * np.arange(200)
+    data = write_numbers("data.csv", time=time, square=time**2, y=((time - time.mean()) / 1800) ** 2)
+    assert "subtract" in incerta.refusal("fit", data, "--target", "y", "--hidden", 0)
+
+
+def test_pairs_are_levels_and_not_fractions(incerta):
+    data = write_numbers("data.csv", x=np.arange(30) / 7, y=["3/3", "3/4", "4/4"] * 10)
+    assert sorted(fit(incerta, data, *BRIEF)[0]["classes"]) == ["3/3", "3/4", "4/4"]
