@@ -131,6 +131,7 @@ class MixtureSearch {
   }
 
   // For each column, the lower quartile of the gaps between the different values of some evenly spaced points.
+  // Gaps are averaged in fours, since one value may have several roundings.
   [[nodiscard]] std::vector<double> small_gaps() const {
     Input<2> sample = points_;
     sample.shape[0] = std::min<Index>(points_.shape[0], 512);
@@ -142,9 +143,11 @@ class MixtureSearch {
       for (Index i = 0; i < sample.shape[0]; ++i) gaps[i] = load_real(values.matrix(), i, j);
       std::ranges::sort(gaps);
       const double rounding = 1e-14 * std::max(-gaps.front(), gaps.back());
-      std::adjacent_difference(gaps.begin(), gaps.end(), gaps.begin());
-      gaps[0] = 0;
-      std::erase_if(gaps, [=](double gap) { return gap <= rounding; });
+      gaps.erase(std::unique(gaps.begin(), gaps.end(), [=](double a, double b) { return b - a <= rounding; }),
+                 gaps.end());
+      const std::size_t span = std::min<std::size_t>(4, gaps.size());
+      for (std::size_t i = 0; i + span < gaps.size(); ++i) gaps[i] = (gaps[i + span] - gaps[i]) / 4;
+      gaps.resize(gaps.size() - span);
       std::ranges::sort(gaps);
       quartiles.push_back(gaps.empty() ? infinity : gaps[gaps.size() / 4]);
     }

@@ -61,3 +61,11 @@ def test_a_fit_does_not_depend_on_units(incerta, unit):
         summary, _ = incerta.table("mixture", "data.txt", "--restarts", 3, "--most-components", 4)
         assert summary["components"] == components
         assert summary["covariances"][0][0][0] / unit**2 == pytest.approx(variance, rel=0.5)
+
+
+@pytest.mark.slow
+def test_two_roundings_of_a_value_are_no_narrow_cluster(incerta):
+    a = (np.random.default_rng(0).normal(size=400) + np.arange(400) // 200 * 10 + 10).round(1)
+    a[::2] = a[::2].astype(np.float32)
+    np.savetxt("data.csv", np.c_[a, 1.8 * a + 32], delimiter=",", header="a,b", comments="")
+    assert len(incerta.rows("mixture", "data.csv")[0]["weights"]) == 2
