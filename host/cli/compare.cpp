@@ -17,14 +17,14 @@ struct CompareFlags {
 };
 
 struct Likelihoods : io::NpyFile {
-  /// How the draws divide into chains. Those of a plain list are its quarters.
+  /// How the draws divide into chains. Those of a plain list, or of one chain, are its quarters.
   Index chains = 4;
   bool interleaved = false;
 
   explicit Likelihoods(const std::string& path) : NpyFile(path) {
     if (shape().size() != 3) return;
-    chains = shape()[0];
-    interleaved = fortran_order();
+    if (shape()[0] > 1) chains = shape()[0];
+    interleaved = shape()[0] > 1 && fortran_order();
     join_first_axes();
   }
 };
@@ -69,8 +69,10 @@ Comparison compare_arrays(Run& run, const CompareFlags& flags) {
     if (standing.has_mixed() && standing.stuck_points == 0) continue;
     result.is_reliable = result.is_reliable && standing.has_mixed();
     result.set.add_caution(
-        model, fmt::format("its chains have not mixed: R-hat is above 1.05 at {} of the points, and above 1.2 at {}",
-                           standing.unmixed_points, standing.stuck_points));
+        model,
+        fmt::format("its chains have not mixed: R-hat is above {:.3g} at {} of the points, and above {:.3g} at {}",
+                    1 + standing.r_hat_margin, standing.unmixed_points, 1 + 4 * standing.r_hat_margin,
+                    standing.stuck_points));
   }
   return result;
 }

@@ -14,7 +14,7 @@ namespace {
 
 void add_score(LooResult& sums, double score) { sums.merge({.points = 1, .elpd = score}); }
 
-constexpr Index shortest_chain = 50;
+constexpr Index shortest_chain = 10;
 
 // From the effective sample sizes of some evenly spaced points. A little under 1 is within their noise.
 double relative_efficiency_of(Context& ctx, const Input<2>& tile, const LooOptions& draws) {
@@ -35,19 +35,21 @@ double relative_efficiency_of(Context& ctx, const Input<2>& tile, const LooOptio
 void Standing::add(Context& ctx, const Input<2>& log_likelihood) {
   const Array<double> scores(ctx, {log_likelihood.shape[1]});
   const Array<double> shapes(ctx, {held_out ? 0 : scores.size()});
-  const bool has_chains = draws.chains > 1 && log_likelihood.shape[0] / draws.chains >= shortest_chain;
+  const Index length = log_likelihood.shape[0] / draws.chains;
+  const bool has_chains = length >= shortest_chain;
+  r_hat_margin = std::max(0.05, 2.5 / static_cast<double>(length));
   const Array<double> r_hats(ctx, {has_chains ? scores.size() : 0});
   LooOutputs outputs = held_out ? LooOutputs{.log_fitted = scores} : LooOutputs{scores, shapes};
   outputs.r_hat = r_hats;
   const auto leave_out = [&] { return leave_one_out(ctx, log_likelihood, outputs, has_chains ? draws : LooOptions{}); };
   LooResult result = leave_out();  // It also names a bad value by its draw and point.
-  if (has_chains && !held_out && log_predictive.empty()) {
+  if (length >= 5 * shortest_chain && !held_out && log_predictive.empty()) {
     draws.relative_efficiency = relative_efficiency_of(ctx, log_likelihood, draws);
     if (draws.relative_efficiency < 1) result = leave_out();
   }
   for (const double r_hat : download(ctx, r_hats)) {
-    unmixed_points += r_hat > 1.05 ? 1 : 0;
-    stuck_points += r_hat > 1.2 ? 1 : 0;
+    unmixed_points += r_hat > 1 + r_hat_margin ? 1 : 0;
+    stuck_points += r_hat > 1 + 4 * r_hat_margin ? 1 : 0;
   }
   if (!held_out) sums.merge(result);
   for (const double score : download(ctx, scores)) {

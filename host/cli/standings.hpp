@@ -18,7 +18,9 @@ struct Standing {
   LooResult sums{};
   /// How its draws divide into chains. The first points set their relative efficiency.
   LooOptions draws{};
-  /// The points whose R-hat is above 1.05, and those where it is above 1.2.
+  /// Wider for short chains, whose R-hat is noisy.
+  double r_hat_margin = 0.05;
+  /// The points whose R-hat exceeds 1 by that margin, and by four times as much.
   Index unmixed_points = 0;
   Index stuck_points = 0;
 

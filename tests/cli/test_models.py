@@ -58,6 +58,9 @@ def test_mixing_is_judged_at_every_point(incerta):
     assert incerta.rows("compare", saved("a.npy", values))[0]["reliable"]
     values[3, :, [151, 159]] -= 0.5
     assert "above 1.2 at 2" in unreliable(incerta, saved("a.npy", values))["cautions"][0]
+    values[3] -= 1
+    for layout in (values.reshape(1, 400, 160), values[:, :20]):
+        assert "not mixed" in unreliable(incerta, saved("a.npy", layout))["cautions"][0]
 
 
 @pytest.mark.computes
