@@ -1,5 +1,6 @@
 #include "host/io/program_guard.hpp"
 
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,12 +17,13 @@ namespace {
 // It runs after a fork of a process with threads, so it may not allocate.
 [[noreturn]] void guard_until_closed(int socket) {
   setsid();
+  prctl(PR_SET_NAME, "program-guard");  // So that killing incerta by name spares it.
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, nullptr);
   dup2(socket, STDIN_FILENO);
   closefrom(STDIN_FILENO + 1);
-  std::array<pid_t, 1024> groups{};
+  std::array<pid_t, 65'536> groups{};
   for (pid_t message = 0; recv(STDIN_FILENO, &message, sizeof message, MSG_WAITALL) == sizeof message;) {
     auto* slot = std::ranges::find(groups, std::max(0, -message));
     if (slot != groups.end()) *slot = std::max(0, message);

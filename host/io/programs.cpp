@@ -38,8 +38,8 @@ std::string last_line_of(std::string text) {
 // and "epoch:3", but part of a name in a quoted word or in a device, such as cuda:0.
 std::vector<double> numbers_in_line(const std::string& line) {
   static const std::regex names(
-      R"(\b(cuda|cpu|gpu|mps|xla|xpu|tpu|npu|hpu|task|replica):\d+|\w*Device\([^)]*\)|shape=[(\[][^)\]]*[)\]]|)"
-      R"('[A-Za-z_/][^' ]*'|"[A-Za-z_/][^" ]*")",
+      R"(\b(cuda|cpu|gpu|mps|xla|xpu|tpu|npu|hpu|task|replica):\d+(?![\d.])|\w*Device\([^)]*\)|shape=[(\[][^)\]]*[)\]]|)"
+      R"('[A-Za-z_/][^' =]*'|"[A-Za-z_/][^" =]*")",
       std::regex::icase);
   constexpr std::size_t longest_line = 4096;  // std::regex recurses along a match.
   const std::string plain = line.size() > longest_line ? line : std::regex_replace(line, names, " ");
@@ -51,8 +51,11 @@ std::vector<double> numbers_in_line(const std::string& line) {
     double number = 0;
     const auto [end, failure] = std::from_chars(word.data(), word.data() + word.size(), number);
     const std::string_view unit(end, word.data() + word.size());
-    if (failure == std::errc() &&
-        (std::isfinite(number) ? std::ranges::none_of(unit, is_digit) || unit[0] == '/' : unit.empty()))
+    if (failure != std::errc() || (!std::isfinite(number) && !unit.empty())) continue;
+    // Further digits make it a date, a version or a hash, unless they are a total, an error or a unit's power.
+    const bool is_decimal = contains(word.substr(0, word.size() - unit.size()), ".");
+    if (std::ranges::none_of(unit, is_digit) || unit[0] == '/' || unit.starts_with("\u00B1") || unit.starts_with("+") ||
+        (is_decimal && unit[0] != '.'))
       numbers.push_back(number);
   }
   return numbers;

@@ -199,7 +199,16 @@ ONE_ROUND = "--minimize", "output", "--real", "x=0:1", "--population", 4, "--gen
 
 @pytest.mark.parametrize(
     "line",
-    ["tensor(0.25, device='cuda:0')", "loss:0.25 on cuda:1", "0.25 for resnet50", "Array(0.25, dtype=float32)"],
+    [
+        "tensor(0.25, device='cuda:0')",
+        "loss:0.25 on cuda:1",
+        "0.25 for resnet50",
+        "Array(0.25, dtype=float32)",
+        "cpu:0.25",
+        "run 3 0.25+-0.01",
+        'run 3 "loss=0.25"',
+        "run 3 area 0.25m2",
+    ],
 )
 def test_a_digit_in_a_name_is_not_the_result(incerta, line):
     assert evolve(incerta, *ONE_ROUND, "--", "printf", "%.0s%s", "{x}", line)["fitness"] == 0.25
