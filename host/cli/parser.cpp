@@ -164,6 +164,11 @@ void require_usable_files(const Command& command, CommonFlags& common) {
     if (const auto* many = std::get_if<InputPaths>(&flag.value))
       inputs.insert(inputs.end(), many->paths->begin(), many->paths->end());
     if (const auto* output = std::get_if<OutputPath>(&flag.value)) outputs.push_back(*output->path);
+    if (const auto* program = std::get_if<Trailing>(&flag.value)) {
+      std::error_code missing;
+      std::ranges::copy_if(*program->words, std::back_inserter(inputs),
+                           [&](const std::string& word) { return fs::is_regular_file(word, missing); });
+    }
   }
   io::require_shareable(inputs, common.place.communicator->size());
   common.takes_stdout = std::ranges::any_of(outputs, io::is_standard_output);

@@ -32,8 +32,14 @@ void write_all(std::FILE* file, std::string_view bytes, std::string_view name) {
   if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file) != bytes.size()) refuse_with_errno(name);
 }
 
+// Of any process.
+bool is_descriptor(const fs::path& path) {
+  return path.string().starts_with("/proc/") && path.parent_path().filename() == "fd";
+}
+
+// Of this process.
 std::optional<int> descriptor_at(const fs::path& path) {
-  if (path.parent_path() != fs::weakly_canonical("/proc/self/fd")) return {};
+  if (!is_descriptor(path) || !path.string().starts_with((fs::weakly_canonical("/proc/self") / "").string())) return {};
   return parse_number<int>(path.filename().string());
 }
 
@@ -44,7 +50,7 @@ fs::path follow_links(const std::string& path) {
   fs::path target = fs::absolute(path);
   for (int links = 0; links < most_links; ++links) {
     target = fs::weakly_canonical(target.parent_path()) / target.filename();
-    if (descriptor_at(target) || !fs::is_symlink(target)) return target;
+    if (is_descriptor(target) || !fs::is_symlink(target)) return target;
     target = target.parent_path() / fs::read_symlink(target);
   }
   refuse(path, "has too many levels of symbolic links");
@@ -62,7 +68,7 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
     refuse(path_ == "-" ? "standard output" : path_, "is not open for writing");
   const fs::file_status existing = fs::status(target);
   if (fs::is_directory(existing)) refuse(path_, "is a directory");
-  if (descriptor_ || fs::is_other(existing)) {
+  if (descriptor_ || is_descriptor(target) || fs::is_other(existing)) {
     file_.reset(std::tmpfile());
     if (!file_) refuse_with_errno("a temporary file");
     fcntl(fileno(file_.get()), F_SETFD, FD_CLOEXEC);

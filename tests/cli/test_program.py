@@ -156,3 +156,12 @@ def test_each_command_in_the_docs_has_the_flags_that_they_give_it(incerta):
     assert len(flags_of) > 20
     for command, flags in flags_of.items():
         assert flags <= set(re.findall("--[a-z-]+", incerta.run(command, "--help").stdout)), command
+
+
+def test_a_foreign_descriptor_is_appended_to_and_a_program_is_an_input(incerta):
+    with open("log", "a") as log:
+        print("before", file=log, flush=True)
+        assert incerta.run("pagerank", "-", "-o", f"/proc/{os.getpid()}/fd/{log.fileno()}", input=RING).returncode == 0
+    assert Path("log").read_text().startswith("before\nnode,")
+    done = incerta.run("evolve", "--minimize", "output", "--real", "x=0:1", "-o", "log", "--", "sh", "log", "{x}")
+    assert (done.returncode, "is an input" in done.stderr) == (1, True)
