@@ -57,7 +57,8 @@ void add_mounted(const fs::path& root, const std::string& controller, const fs::
     if (fields.size() < 10 || fields.end()[-3] != (controller.empty() ? "cgroup2" : "cgroup")) continue;
     if (!controller.empty() && !lists(fields.back(), controller)) continue;
     fs::path below = group.lexically_relative(unescaped(fields[3]));
-    if (below == "." || below.string().starts_with("..")) below.clear();
+    if (below.string().starts_with("..")) continue;
+    if (below == ".") below.clear();
     for (;; below = below.parent_path()) {
       groups.push_back(root / unescaped(fields[4]).relative_path() / below);
       if (below.empty()) break;
@@ -122,7 +123,8 @@ std::vector<CoreQuota> core_quotas(const fs::path& root) {
   std::vector<CoreQuota> quotas;
   for (const fs::path& group : cgroups_of(root, "cpu")) {
     struct stat status {};
-    if (const auto cores = quota_in(group); cores && stat(group.c_str(), &status) == 0)
+    const auto cores = quota_in(group);
+    if (cores && stat(group.c_str(), &status) == 0 && std::ranges::count(quotas, status.st_ino, &CoreQuota::group) == 0)
       quotas.push_back({status.st_ino, *cores});
   }
   return quotas;

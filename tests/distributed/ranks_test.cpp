@@ -261,8 +261,9 @@ TEST_P(Ranks, AccumulatorsMergeToTheSplitOfAllDraws) {
 }  // namespace incerta::test
 
 int main(int argc, char** argv) {
+  const bool forbids_threads = std::string_view(argv[argc - 1]) == "--thread-single";
   int provided = 0;
-  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+  MPI_Init_thread(&argc, &argv, forbids_threads ? MPI_THREAD_SINGLE : MPI_THREAD_FUNNELED, &provided);
   testing::InitGoogleTest(&argc, argv);
   const int status = RUN_ALL_TESTS();
   MPI_Finalize();

@@ -79,6 +79,11 @@ def test_the_library(ranks):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def test_an_mpi_that_forbids_threads_is_refused():
+    done = run(["mpirun", "-n", "1", str(BIN / f"incerta-mpi-tests{SUFFIX}"), "--thread-single"])
+    assert done.returncode != 0 and "MPI allows no threads" in done.stdout + done.stderr
+
+
 @pytest.mark.parametrize("ranks", [1, 2, 3, 4])
 def test_pagerank_and_evolve_match_one_process(ranks):
     np.savetxt("graph.txt", EDGES * 10**12, "%d", header="A comment")
