@@ -60,7 +60,7 @@ Command estimate_command() {
   const std::vector<Flag> own{
       {"SEQUENCES", InputPath{&flags->path}, "A sequence of states on each line, or one sequence down the file"},
       {"--column", &flags->reading.column, "For a table with a row per observation: the heading of the states"},
-      {"--by", &flags->reading.by, "The column that names each row's sequence"},
+      {"--by", &flags->reading.by, "The column that names each row's sequence, or none"},
       flags->order.flag(),
       flags->letter_case.flag(),
       absorb_flag(flags->options)};

@@ -45,7 +45,8 @@ DataTable::DataTable(std::unique_ptr<TextFile> file, const std::vector<std::stri
   for (Index column = 0; column < columns(); ++column) by_key_.emplace(folded(names_[column]), column);
   decimals_.resize(columns() + 1);
 
-  layout_.dialect.keeps_blank_rows = options.keeps_blank_rows;
+  // In a table of one column, pandas writes a gap as "".
+  layout_.dialect.keeps_blank_rows = options.keeps_blank_rows || layout_.dialect.separator == '\0';
   unread_ = std::make_unique<TextRows>(*file_, layout_);
   refuse_comments_like_rows(*unread_, layout_, reading_.format);
   last_line_ = layout_.start.lines;

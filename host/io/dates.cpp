@@ -39,7 +39,7 @@ int place_among(const std::string& word, std::string_view names) {
 }
 
 struct DateParts {
-  /// For each part: Y for four digits, n for one or two, M for a month's name, or q, w or m before a number.
+  /// For each part: Y for four digits, n for one or two, M for a month's name, or q, w, m or f(y) before a number.
   std::string shape;
   std::vector<int> values;
   std::string marks;
@@ -58,8 +58,8 @@ std::optional<DateParts> parts_of_date(std::string_view text) {
               word, " january february march april may june july august september october november december")) {
         parts.shape += 'M';
         parts.values.push_back(month);
-      } else if (is_among(word, "q w m")) {
-        parts.shape += word;
+      } else if (is_among(word, "q w m fy")) {
+        parts.shape += word[0];
         parts.values.push_back(0);
       } else if (!is_among(word, "st nd rd th t") &&
                  place_among(word, " monday tuesday wednesday thursday friday saturday sunday") == 0) {
@@ -82,7 +82,8 @@ std::string_view roles_of(const DateParts& parts, DateStyle style) {
       {"nMY", "dmy", "dmy", "dmy"}, {"MnY", "mdy", "mdy", "mdy"}, {"nMn", "dmy", "dmy", ""},
       {"Mnn", "mdy", "mdy", "mdy"}, {"YM", "ym", "ym", "ym"},     {"MY", "my", "my", "my"},
       {"Mn", "my", "md", ""},       {"nM", "dm", "", "ym"},       {"Yqn", "y q", "", ""},
-      {"qnY", " qy", "", ""},       {"Ywn", "y w", "", ""},       {"Ymn", "y m", "", ""}};
+      {"qnY", " qy", "", ""},       {"Ywn", "y w", "", ""},       {"Ymn", "y m", "", ""},
+      {"fY", " y", "", ""}};
   const auto* row = std::ranges::find(table, parts.shape, [](const auto& own) { return own[0]; });
   // Numbers alone need their marks: 3/4/05 is a date, and neither 3 4 5 nor 2024.5 is.
   const bool only_numbers = parts.shape.find_first_not_of("Yn") == std::string::npos;

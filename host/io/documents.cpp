@@ -22,7 +22,8 @@ std::optional<std::string> read_text(const fs::path& path, const std::string& en
   char block[1 << 14];
   while (const std::size_t got = bytes.read(block)) {
     text.append(block, got);
-    const bool is_utf16 = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
+    const bool is_utf16 =
+        text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") || folded(encoding).starts_with("utf16");
     if (!is_utf16 && std::find(block, block + got, '\0') != block + got) return {};
     if (text.size() > longest_document) refuse(bytes.name(), "is longer than {} MiB", longest_document >> 20);
   }

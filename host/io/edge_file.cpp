@@ -46,6 +46,8 @@ double weight_in(const Rows& rows, const EdgeColumns& columns, std::size_t colum
 
 // A separator inside a number or an id leaves a field that the header, or the first row, does not have.
 void require_usual_width(const Rows& rows, const EdgeColumns& columns) {
+  if (rows.dialect().has_braces && !rows.field(2).starts_with('{'))
+    rows.refuse_line("an id seems to hold the separator; save the graph with another, as in delimiter='\\t'");
   const bool is_headed = !columns.header.empty() && rows.dialect().separator != ' ';
   if (!columns.allows_any_width && (is_headed ? rows.fields().size() > columns.width : rows.width() != columns.width)) {
     rows.refuse_line(
@@ -59,7 +61,7 @@ void require_usual_width(const Rows& rows, const EdgeColumns& columns) {
 
 // False for a comment among text ids, and for a header that comes again where parts were joined.
 bool is_edge(const Rows& rows, const EdgeColumns& columns) {
-  if (columns.is_header(rows.fields())) {
+  if (columns.is_header(rows.fields()) && !parse_id(rows.field(columns.target))) {
     if (!columns.text_ids || columns.width > 2) return false;
     rows.refuse_line(
         "this repeats the header. Pass joined parts as separate files, or if it is an edge, rename the header");
@@ -99,7 +101,8 @@ void parse_edges(const EdgeColumns& columns, const TextFormat& format, IdTable& 
     add_row(columns.source, columns.target);
     require_usual_width(rows, columns);
     const bool is_loop = rows.field(columns.source) == rows.field(columns.target);
-    if (columns.type && !is_loop && rows.field(*columns.type).find_first_of("uU") == 0)
+    // Undirected; or under the heading "directed", false, no or 0.
+    if (columns.type && !is_loop && rows.field(*columns.type).find_first_of("uUfFnN0") == 0)
       add_row(columns.target, columns.source);
   }
   for (const int end : {0, 1}) {

@@ -27,6 +27,12 @@ void require_plain_ends(const TextLayout& text, const std::string& name, const E
   bool is_doubtful = is_among(folded(header[columns.source]), "id index key") ||
                      is_among(last_word_of(header[columns.source]), "date time datetime timestamp year") ||
                      (columns.source < text.kinds.size() && text.kinds[columns.source] == CellKind::date);
+  const auto counts_rows = [&](const SampledRow& row) {
+    return parse_id(row[columns.source]) ==
+           parse_id(text.sample[0][columns.source]).value_or(0) + (&row - text.sample.data());
+  };
+  is_doubtful = is_doubtful || ((heads_ids(header[columns.source]) || header[columns.source] == "X") &&
+                                !heads_ids(header[columns.target]) && std::ranges::all_of(text.sample, counts_rows));
   for (std::size_t column = columns.target; column + 1 < std::min<std::size_t>(header.size(), 24); ++column) {
     is_doubtful = is_doubtful || (share_a_word(text.sample, column, column + 1) &&
                                   !share_a_word(text.sample, columns.source, columns.target));
@@ -51,6 +57,12 @@ void assign_columns(const TextLayout& text, const std::string& name, const EdgeO
         std::ranges::any_of(text.sample, [&](auto& row) { return contains(row[2], columns.weight_key); });
     if (!has_key && (options.weights == Weights::used || !options.weight.empty()))
       refuse(name, "its first edges have no attribute {}; --weight names one", columns.weight_key);
+    const auto has_number = [](const SampledRow& row) {
+      const std::size_t colon = row[2].find("': ");
+      return colon != std::string_view::npos && row[2].substr(colon + 3).find_first_of("0123456789") == 0;
+    };
+    if (!has_key && options.weights == Weights::unstated && std::ranges::any_of(text.sample, has_number))
+      refuse(name, "is one of its edges' attributes a weight? Name it in --weight, or pass --unweighted");
     weight = 2;
   } else {
     weight = find(options.weight, options.of_a_chain ? "probability prob count weight weights" : "weight weights");
@@ -73,8 +85,13 @@ void assign_columns(const TextLayout& text, const std::string& name, const EdgeO
   columns.weight = weight;
   columns.header = header;
   if (is_guessed) require_plain_ends(text, name, columns);
-  if (const auto type = column_named(header, "type"); type && !text.sample.empty() && !options.undirected) {
-    if (is_among(folded(text.sample[0][*type]), "directed undirected")) columns.type = type;
+  if (header.empty() && options.source.empty() && !text.dialect.has_braces && share_a_word(text.sample, 0, 2) &&
+      !share_a_word(text.sample, 0, 1))
+    refuse(name, "is its third column the target, as in SIF? Pass --source and --target");
+  for (std::size_t column = 0; column < header.size() && !text.sample.empty() && !options.undirected; ++column) {
+    const bool tells_direction =
+        folded(header[column]) == "directed" || is_among(folded(text.sample[0][column]), "directed undirected");
+    if (tells_direction && column != source && column != target) columns.type = column;
   }
   const auto is_text = [&](const std::size_t column) {
     return column < text.kinds.size() && text.kinds[column] == CellKind::word;
@@ -207,8 +224,8 @@ Expected edge_headings(const EdgeOptions& options) {
   return {.count_names = count_names, .least_columns = 2};
 }
 
-EdgeLayout edge_layout_of(std::string_view head, const std::string& name, const EdgeOptions& options, const TextFormat& format,
- const EdgeColumns* earlier) {
+EdgeLayout edge_layout_of(std::string_view head, const std::string& name, const EdgeOptions& options,
+                          const TextFormat& format, const EdgeColumns* earlier) {
   refuse_graph_languages(head, name);
   EdgeLayout layout;
   EdgeColumns& columns = layout.columns;

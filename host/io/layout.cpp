@@ -132,8 +132,12 @@ class HeaderSearch {
     return best;
   }
 
-  // A row of units, or a further level of the header. A row with a label of its own is data with gaps.
+  // A rule, a row of units, or a further level of the header. A row with a label of its own is data with gaps.
   [[nodiscard]] bool is_subheading(const SampledRow& row) const {
+    const auto is_rule = [](const std::string& cell) {
+      return cell.size() != 1 && cell.find_first_not_of("-=:+") == std::string::npos;
+    };
+    if (std::ranges::all_of(row.cells, is_rule)) return true;
     const auto [values, words] = fit(row);
     if (!has_values_ || values > 0 || recurs(row)) return false;
     if (repeats_a_name(layout_.header)) return true;

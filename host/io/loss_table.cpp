@@ -48,6 +48,8 @@ LossTable read_loss_table(const std::string& path, const std::vector<std::string
   if (columns.empty() ||
       (!corner.empty() && !corner.starts_with("action") && std::ranges::all_of(result.classes, is_number)))
     refuse(table.path(), "the first row must be a header: the word action, and then the classes");
+  if (corner.starts_with("true") || corner.starts_with("actual"))
+    refuse(table.path(), "its rows seem to be the true classes, but they must be the actions; transpose it");
   const Index classes = std::ssize(columns);
   result.losses.resize(table.rows() * classes);
   for (Index place = 0; place < classes; ++place) {

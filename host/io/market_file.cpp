@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "host/io/column_kind.hpp"
 
@@ -58,6 +59,17 @@ struct History {
   bool has_dates = false;
 };
 
+void require_a_row_a_date(const DataTable& table, Index column) {
+  std::set<std::string_view> seen;
+  for (Index row = 0; row < table.rows(); ++row) {
+    const std::string_view cell = table.cell(row, column);
+    if (std::ranges::none_of(cell, is_digit))
+      refuse(table.place(row, column), "{} is no date; delete the row", shown(cell));
+    if (!seen.insert(cell).second)
+      refuse(table.place(row, column), "{} repeats; give each date one row, and each asset a column", shown(cell));
+  }
+}
+
 // Chooses the columns of assets, and returns that of the dates, or else of labels that may stand for dates.
 std::optional<Index> choose_assets(const DataTable& table, const MarketRequest& request, History& history) {
   const auto has_field = [&](std::string_view field) {
@@ -90,7 +102,11 @@ std::optional<Index> choose_assets(const DataTable& table, const MarketRequest& 
   }
   if (history.columns.empty() || std::ssize(history.columns) > most_assets)
     refuse(table.path(), "must have from 1 to {} columns of assets", most_assets);
-  history.has_dates = dates.has_value();
+  if (dates) {
+    const ColumnKind kind = kind_of_cells(table, *dates);
+    history.has_dates = kind == ColumnKind::dates || kind == ColumnKind::numbers;
+    if (kind == ColumnKind::dates) require_a_row_a_date(table, *dates);
+  }
   return dates ? dates : labels;
 }
 
@@ -124,8 +140,21 @@ RowOrder order_of(const DataTable& table, Index column, const TimeTrend& trend, 
          shown(table.cell(row.value_or(0), column)));
 }
 
+bool is_in_per_cents(const DataTable& table, Index row, Index column) {
+  const std::string& name = table.names()[column];
+  return table.cell(row, column).ends_with('%') || name.ends_with("(%)") || name.ends_with("[%]") ||
+         name.ends_with(" %");
+}
+
 bool holds_prices(const DataTable& table, const History& history, const MarketRequest& request) {
   if (request.prices || request.returns || request.percent) return request.prices;
+  const auto is_marked = [&](Index column) { return is_in_per_cents(table, history.rows[0], column); };
+  if (const auto marked = std::ranges::find_if(history.columns, is_marked); marked != history.columns.end()) {
+    if (std::ranges::all_of(history.columns, is_marked)) return false;
+    refuse(table.path(),
+           "only some columns, such as {}, are per cents; each must be an asset, and --ignore leaves some out",
+           shown(table.names()[*marked]));
+  }
   Index losses = 0;
   Index leaps = 0;
   double greatest = 0;
@@ -181,10 +210,12 @@ MarketFile read_history(const DataTable& table, const MarketRequest& request) {
   std::vector<std::vector<double>> returns(history.columns.size());
   for (std::size_t asset = 0; asset < returns.size(); ++asset) {
     const Index column = history.columns[asset];
+    const bool is_per_cent =
+        request.percent || (!prices && !request.returns && is_in_per_cents(table, history.rows[0], column));
     double last = 0;
     for (const Index row : history.rows) {
-      const bool is_marked = table.cell(row, column).ends_with('%');
-      const double value = history.values[asset][row] / (request.percent && !is_marked ? 100 : 1);
+      const bool is_divided = table.cell(row, column).ends_with('%');
+      const double value = history.values[asset][row] / (is_per_cent && !is_divided ? 100 : 1);
       if (prices && value <= 0)
         refuse(table.place(row, column), "a price must be above 0; for returns, pass --returns");
       if (!prices && value < -1)
@@ -192,8 +223,7 @@ MarketFile read_history(const DataTable& table, const MarketRequest& request) {
       if (!prices || last > 0) returns[asset].push_back(prices ? value / last - 1 : value);
       last = value;
     }
-    if (!prices && !request.returns && !request.percent && !table.cell(history.rows[0], column).ends_with('%'))
-      require_fractions(table, column, returns[asset], trend.days_apart);
+    if (!prices && !request.returns && !is_per_cent) require_fractions(table, column, returns[asset], trend.days_apart);
     file.assets.push_back(table.names()[column]);
     if (prices) file.market.prices.push_back(last);
   }
@@ -210,7 +240,7 @@ MarketFile read_market(const std::string& path, const MarketRequest& request, co
   auto text = std::make_unique<TextFile>(path, reading.format);
   TextFormat format = reading.format;
   format.has_header = false;
-  if (!starts_with_count(*text, format)) return read_history({std::move(text), {}, reading}, request);
+  if (!starts_with_count(*text, format)) return read_history({std::move(text), {"date"}, reading}, request);
   if (request.prices || request.returns || request.percent || !request.ignored.empty())
     refuse(text->name(), "is in the OR-Library's layout, so it takes none of the flags for tables");
   TextRows rows(*text, layout_of(text->head(), text->name(), format, {.least_columns = 2, .is_ragged = true}));

@@ -16,7 +16,9 @@ bool separates(char c, char separator) { return c == separator || (separator == 
 // Up to the first separator or line break. Tabs and line breaks are all below 14, so eight bytes are tested at once.
 std::size_t length_until(std::string_view text, char separator = '\n') {
   constexpr std::uint64_t ones = 0x0101010101010101;
-  const auto bytes_below = [](std::uint64_t word, unsigned limit) { return (word - ones * limit) & ~word & ones * 128; };
+  const auto bytes_below = [](std::uint64_t word, unsigned limit) {
+    return (word - ones * limit) & ~word & ones * 128;
+  };
   std::size_t at = 0;
   for (std::uint64_t word = 0, found = 0; found == 0 && at + sizeof word <= text.size();) {
     std::memcpy(&word, &text[at], sizeof word);
@@ -122,8 +124,7 @@ std::string_view Rows::take_field(std::string_view& text) {
 void Rows::split(std::string_view& text) {
   const char separator = dialect_.separator;
   const auto starts_comment = [&] {
-    return text[0] == '#' &&
-           is_comment(text.substr(0, length_until(text.substr(0, 40))), {'\0', dialect_.comments});
+    return text[0] == '#' && is_comment(text.substr(0, length_until(text.substr(0, 40))), {'\0', dialect_.comments});
   };
   fields_.clear();
   while (true) {
@@ -146,7 +147,7 @@ bool Rows::next() {
     if (comment && on_comment) on_comment();
     if (!comment) split(unread_);
     take_line(unread_);
-    if (!comment && (!fields_.empty() || (dialect_.keeps_blank_rows && width_ > 1))) return true;
+    if (!comment && (!fields_.empty() || (dialect_.keeps_blank_rows && (width_ > 1 || line_ == R"("")")))) return true;
   }
   return false;
 }

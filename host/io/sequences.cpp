@@ -178,12 +178,12 @@ std::pair<std::vector<Handle>, NodeIds> states_in(const DataTable& table, Index 
 }
 
 // Any column of times that rises within each sequence shows the order. Others may be birthdays or hours of the day.
-RowOrder order_of_rows(const DataTable& table, Index states, std::span<const Handle> groups) {
+RowOrder order_of_rows(const DataTable& table, Index states, std::optional<Index> by, std::span<const Handle> groups) {
   std::optional<std::pair<Index, Index>> fault;
   bool falls = false;
   bool rises = false;
   for (Index column = 0; column < table.columns(); ++column) {
-    if (column == states || !holds_times(table, column)) continue;
+    if (column == states || column == by || !holds_times(table, column)) continue;
     const TimeTrend trend = trend_of(table, column, groups);
     rises = rises || trend.order == RowOrder::oldest_first;
     const bool is_newest_first = trend.order == RowOrder::newest_first;
@@ -196,15 +196,30 @@ RowOrder order_of_rows(const DataTable& table, Index states, std::span<const Han
          "they are in order, pass --order oldest-first or --order newest-first");
 }
 
+void refuse_unnamed_sequences(const DataTable& table, Index states) {
+  for (Index column = 0; column < table.columns(); ++column) {
+    const std::string& name = table.names()[column];
+    if (column == states || !(heads_ids(name) || is_among(folded(name), "subject patient user customer path")))
+      continue;
+    std::set<std::string_view> ids;
+    for (Index row = 0; row < table.rows(); ++row) ids.insert(table.cell(row, column));
+    if (ids.size() > 1 && 2 * std::ssize(ids) <= table.rows())
+      refuse(table.path(), "if the column {} names sequences, pass it as --by; if all rows are one, --by none",
+             shown(name));
+  }
+}
+
 Sequences read_table(const std::string& path, const SequenceOptions& options, const Reading& reading) {
   const DataTable table(path, {options.column, options.by}, reading, {.needs_header = true, .may_have_totals = false});
   if (table.rows() < 2) refuse(table.path(), "has no step from one state to another");
   const Index column = table.column(options.column, "--column");
   const auto [states, names] = states_in(table, column, options.letter_case);
+  if (options.by.empty()) refuse_unnamed_sequences(table, column);
+  std::optional<Index> by;
+  if (!options.by.empty() && options.by != "none") by = table.column(options.by, "--by");
   const std::vector<Handle> groups =
-      options.by.empty() ? std::vector<Handle>(states.size())
-                         : states_in(table, table.column(options.by, "--by"), options.letter_case).first;
-  const RowOrder order = options.order ? *options.order : order_of_rows(table, column, groups);
+      by ? states_in(table, *by, options.letter_case).first : std::vector<Handle>(states.size());
+  const RowOrder order = options.order ? *options.order : order_of_rows(table, column, by, groups);
 
   // The rows of one sequence need not be together.
   Sequences sequences{names, states, std::vector<Index>(std::ranges::max(groups) + 2)};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <regex>
 
 #include "host/io/column_kind.hpp"
 #include "host/io/dates.hpp"
@@ -15,7 +16,8 @@ TimeTrend trend_in_style(const DataTable& table, Index column, std::span<const s
   TimeTrend trend;
   for (Index row = 0; row < table.rows(); ++row) {
     const std::optional<double> date = date_in(table.cell(row, column), style);
-    const std::optional<double> time = date ? date : parse_real(table.cell(row, column));
+    const bool is_pair = contains(table.cell(row, column), "/");
+    const std::optional<double> time = date || is_pair ? date : parse_real(table.cell(row, column));
     if (!time) return {.fault = row};
     const double step = *time - std::exchange(last[groups.empty() ? 0 : groups[row]], *time);
     if (step == 0 && !trend.repeat) trend.repeat = row;
@@ -28,15 +30,26 @@ TimeTrend trend_in_style(const DataTable& table, Index column, std::span<const s
   return trend;
 }
 
+// As dates do in a language or a form that `date_in` does not know.
+bool name_years(const DataTable& table, Index column) {
+  static const std::regex year(R"((^|[ /.,-])(19|20)\d\d($|[ /.,:-]))");
+  for (Index row = 0; row < table.rows(); row += 1 + table.rows() / 100) {
+    const std::string_view cell = table.cell(row, column).substr(0, 50);
+    if (!std::regex_search(cell.begin(), cell.end(), year)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 bool holds_times(const DataTable& table, Index column) {
   const ColumnKind kind = kind_of_cells(table, column);
-  if (kind != ColumnKind::numbers) return kind == ColumnKind::dates;
+  if (kind == ColumnKind::dates || kind == ColumnKind::empty) return kind == ColumnKind::dates;
   const std::string& name = table.names()[column];
   if (is_among(last_word_of(name), "date datetime timestamp") ||
-      is_among(folded(name), "dates day week month quarter year period time step"))
+      is_among(folded(name), "dates day week month quarter year period time step datum fecha season visit wave"))
     return true;
+  if (kind != ColumnKind::numbers) return name_years(table, column);
   // Whole years or encoded dates, which unlike prices or counts only run one way, and do so in small steps.
   const std::vector<double> numbers = table.numbers(column);
   const auto is_year = [](double x) { return x >= 1700 && x <= 2100 && x == std::floor(x); };

@@ -10,7 +10,7 @@ namespace incerta::io {
 
 enum class RowOrder { oldest_first, newest_first };
 
-/// Whether its cells are dates, or numbers that its heading or their values show to be times.
+/// Whether its cells are dates, or its heading or its values show that they are times.
 bool holds_times(const DataTable& table, Index column);
 
 struct TimeTrend {

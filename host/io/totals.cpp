@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <unordered_map>
 
 #include "host/io/data_table.hpp"
 
@@ -52,6 +53,8 @@ struct SummaryRow {
   Index exact = 0;
   Index near = 0;
   Index terms = 0;
+  /// Whether a number matches only a mean, which the rounding of any usual value may do.
+  bool is_a_mean = false;
 
   void compare(std::string_view cell, double value, std::initializer_list<ColumnSum> sums) {
     const std::size_t mark = cell.find_last_of(".,");
@@ -66,8 +69,11 @@ struct SummaryRow {
       const double gap = std::fabs(own.sum - value);
       const bool is_mean =
           names_a_mean(label) && own.count > 1 && gap > 0 && std::fabs(own.sum / count - value) <= half_unit + slack;
-      if (is_mean || gap <= slack + (places > 0 ? half_unit : 0)) best = std::max(best, own.nonzero);
-      is_near = is_near || (own.nonzero > 1 && gap <= std::max(0.02 * std::fabs(value), std::sqrt(count) * half_unit));
+      const bool is_sum = gap <= slack + (places > 0 ? half_unit : 0);
+      if (is_mean || is_sum) best = std::max(best, own.nonzero);
+      is_a_mean = is_a_mean || (is_mean && !is_sum);
+      const double rounding = label.empty() ? 0 : std::sqrt(count) * half_unit;
+      is_near = is_near || (own.nonzero > 1 && gap <= std::max(0.02 * std::fabs(value), rounding));
     }
     numbers += value != 0 || best > 0 ? 1 : 0;
     exact += best > 0 ? 1 : 0;
@@ -137,7 +143,7 @@ std::vector<Index> TotalsFinder::find(const DataTable& table, bool is_last_batch
   const Index label_column = (std::ranges::find(kinds, CellKind::word) - kinds.begin()) % std::ssize(kinds);
   if (!is_last_batch && std::ranges::count(kinds, CellKind::number) == std::ssize(kinds)) return {};
   std::vector<SummaryRow> summaries = possible_summaries(table, label_column);
-  const auto is_refuted = [](const SummaryRow& own) { return own.label.empty() && own.exact < own.numbers; };
+  const auto is_refuted = [](const SummaryRow& own) { return own.label.empty() && own.near < own.numbers; };
   earlier_.resize(kinds.size());
   for (Index column = 0; column < std::min(std::ssize(kinds), table.columns()); ++column) {
     if (is_last_batch && std::ranges::all_of(summaries, is_refuted)) return {};
@@ -150,20 +156,34 @@ std::vector<Index> TotalsFinder::find(const DataTable& table, bool is_last_batch
   for (Index row = table.rows() - 1; is_last_batch && foot != summaries.begin(); --row, --foot) {
     if (foot[-1].row != row || foot[-1].label.empty()) break;
   }
-  const auto is_proved = [](const SummaryRow& own) { return own.adds_up() || own.terms >= convincing_terms; };
+  const auto is_proved = [](const SummaryRow& own) {
+    return (own.adds_up() || own.terms >= convincing_terms) && !(own.is_a_mean && contains(own.label, " "));
+  };
   const auto is_subtotal = [](const SummaryRow& own) { return own.adds_up() && own.terms > own.numbers; };
+  const auto is_plain = [](const SummaryRow& own) { return names_a_sum(own.label) || names_a_mean(own.label); };
+  // Without a label, it takes several columns or many rows.
+  const auto adds_up_unlabelled = [&](const SummaryRow& own) {
+    if (own.adds_up() && own.terms >= convincing_terms) return true;
+    if (own.row + 1 < table.rows()) return false;
+    if (!own.adds_up()) return own.label.empty() && own.numbers > 1 && own.near == own.numbers && table.rows() > 20;
+    const bool is_nameless = table.cell(own.row, label_column).empty();
+    return kinds[label_column] == CellKind::word &&
+           (is_nameless ? is_subtotal(own) : own.terms >= 6 && own.numbers > 1);
+  };
+  std::unordered_map<std::string_view, Index> uses;
+  for (const SummaryRow& own : summaries) ++uses[own.label];
   const bool labels_are_levels = std::any_of(summaries.begin(), foot, [&](const SummaryRow& own) {
-    return names_a_sum(own.label) && !is_subtotal(own) &&
-           std::ranges::count(summaries, own.label, &SummaryRow::label) > 1;
+    return is_plain(own) && !is_subtotal(own) && uses[own.label] > 1;
   });
+  const bool foot_is_proved = std::any_of(foot, summaries.end(), is_proved);
   std::vector<Index> totals;
   for (auto own = summaries.begin(); own != summaries.end(); ++own) {
+    if (labels_are_levels && own->is_a_mean) continue;
     const bool is_at_foot = own >= foot && !labels_are_levels;
-    const bool is_plain = names_a_sum(own->label) || names_a_mean(own->label);
-    const bool is_certain = is_at_foot && (is_plain ? is_proved(*own) : std::any_of(foot, summaries.end(), is_proved));
-    const bool is_likely = is_at_foot                       ? is_plain && own->near > 0
-                           : is_plain && !labels_are_levels ? is_subtotal(*own)
-                                                            : own->adds_up() && own->terms >= convincing_terms;
+    const bool is_certain = is_at_foot && (is_plain(*own) ? is_proved(*own) : foot_is_proved);
+    const bool is_likely = is_at_foot                             ? is_plain(*own) && own->near > 0
+                           : is_plain(*own) && !labels_are_levels ? is_subtotal(*own)
+                                                                  : adds_up_unlabelled(*own);
     if (!is_certain && !is_likely) continue;
     const std::string place = place_of_line(table.path(), table.line(own->row));
     if (!is_certain && !table.reading().format.keeps_totals)

@@ -174,3 +174,15 @@ def test_a_first_column_of_ids_holds_no_states(incerta, heading):
 def test_a_state_may_be_named_as_a_margin_is(incerta):
     _, rows = incerta.rows("markov", "-", input=",a,b,all\na,0.25,0.25,0.5\nb,0.2,0.3,0.5\nall,0,0,1\n")
     assert [row[0] for row in rows] == ["a", "b", "all"]
+
+
+@pytest.mark.parametrize(
+    ("text", "flag"),
+    [
+        ("jour,state\n3 janv. 2024,a\n2 janv. 2024,b\n1 janv. 2024,a\n", "--order"),
+        ("month,state\nMarch,a\nFebruary,b\nJanuary,a\n", "--order"),
+        ("id,state\n1,a\n2,b\n1,a\n2,b\n", "--by"),
+    ],
+)
+def test_estimate_asks_about_unread_dates_and_unnamed_sequences(incerta, text, flag):
+    assert flag in incerta.refusal("estimate", "-", "--column", "state", input=text)

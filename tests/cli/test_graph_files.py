@@ -259,6 +259,9 @@ def test_a_graph_is_what_its_file_says(incerta, text, flags, edges):
         ('*Vertices 2\n1 "a"\n2 "b"\n*Arcs\n1 2\n', "Pajek"),
         ("digraph G {\n a -> b\n}\n", "DOT"),
         ("c a road\np sp 2 1\na 1 2 7\n", "DIMACS"),
+        ("New York Rome {}\nRome San Diego {}\n", "hold the separator"),
+        ("link_id,page_a,page_b\n1,5,6\n2,6,7\n3,7,5\n", "--source and --target"),
+        ("a\tpp\tb\nb\tpp\tc\n", "SIF"),
         ("from,to\na,b\nb,NA\n", '"NA" marks a missing value'),
         ("Alice,Bob\nCarol,Dave\nDave,Carol\n", "--header or --no-header"),
         ("airline,leaves,lands\nAF,CDG,OSL\nSK,OSL,CDG\n", "--header or --no-header"),
@@ -285,3 +288,12 @@ def test_streams_are_read_as_their_specifications_allow(incerta):
         assert_ranks(incerta, edges, "g")
     Path("g").write_bytes(zstd_frame(0xF0))
     assert "window that is too large" in incerta.refusal("pagerank", "g")
+
+
+def test_an_edge_may_look_like_a_header_of_numbers(incerta):
+    assert incerta.rows("pagerank", "-", "--header", input="0,1\n1,2\n0,1\n2,0\n")[0]["edges"] == 3
+
+
+@pytest.mark.parametrize(("heading", "cell"), [("directed", "False"), ("kind", "Undirected")])
+def test_any_column_may_give_the_direction(incerta, heading, cell):
+    assert incerta.rows("pagerank", "-", input=f"source,target,{heading}\n1,2,{cell}\n2,3,{cell}\n")[1][0][0] == "2"

@@ -76,7 +76,7 @@ def test_a_row_counter_is_not_an_asset(incerta):
 
 @pytest.mark.parametrize(
     ("header", "label", "flags"),
-    [(",A,B", "{}", []), ("FY,A,B", "{}", []), ("Q,A,B", "{}Q1", []), (",A,B", "FY{}", ["--order", "newest-first"])],
+    [(",A,B", "{}", []), ("FY,A,B", "{}", []), ("Q,A,B", "{}Q1", []), (",A,B", "Y{}", ["--order", "newest-first"])],
 )
 def test_prices_from_the_newest_are_never_read_backward(incerta, header, label, flags):
     rows = [f"{label.format(2023 - i)},{150 - 5 * i},{60 + 2 * i}" for i in range(8)]
@@ -91,3 +91,25 @@ def test_small_per_cents_are_not_taken_for_fractions(incerta):
     assert "--percent" in incerta.refusal("portfolio", "-", input=text)
     for flag, mean in (("--percent", 0.001), ("--returns", 0.1)):
         assert incerta.rows("portfolio", "-", flag, *QUICK, input=text)[0]["mean"] == pytest.approx(mean)
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "cause"),
+    [
+        ("Season,A,B\n2023/24,130,70\n2022/23,121,81\n2021/22,110,90\n", [], "--order"),
+        (
+            "Date,A\n2024-01-01,100\n2024-01-02,110\n2024-01-03,121\nMittel,110\n",
+            ["--order", "oldest-first"],
+            "no date",
+        ),
+        ("Date,A\n2024-01-01,100\n2024-01-01,11\n2024-01-02,121\n", ["--order", "oldest-first"], "repeats"),
+        ("Date,A,Change\n2024-01-01,101,1%\n2024-01-02,100,-1%\n2024-01-03,102,2%\n", [], "--ignore"),
+    ],
+)
+def test_no_advice_reads_what_is_no_history(incerta, text, flags, cause):
+    assert cause in incerta.refusal("portfolio", "-", *flags, input=text)
+
+
+def test_a_heading_may_say_that_returns_are_per_cents(incerta):
+    text = "Year,A (%)\nFY2024,0.04\nFY2023,-0.02\nFY2022,0.04\n"
+    assert incerta.rows("portfolio", "-", *QUICK, input=text)[0]["mean"] == pytest.approx(0.0002)

@@ -24,6 +24,9 @@ def read(incerta, text, *flags):
         (table(*ROWS, "Total sales,78,61"), None, []),
         (table(*ROWS, "Gesamt,78,0.3", "Average,6.5,5.08", "Median,6.5,5"), None, []),
         (table(*ROWS, "World,78,61"), "--totals", ["drop"]),
+        (table(*ROWS, ",78,61"), "--totals", ["drop"]),
+        (table(*ROWS, "Mean Beans,6.5,5"), "--totals", ["drop"]),
+        (table("----,---,---", *ROWS), None, []),
         (table("All,78,61", *ROWS), "--totals", ["drop"]),
         (table(*ROWS, "Total,79,62"), "--totals", ["drop"]),
         (table(*ROWS[:3], "Subtotal,6,11.5", *ROWS[3:], "Subtotal,72,49.5", "Total,78,61"), "--totals", ["drop"]),
@@ -66,3 +69,12 @@ def test_a_column_is_judged_by_its_cells(incerta):
 
 def test_a_decimal_comma_far_down_counts_for_the_whole_table(incerta):
     assert read(incerta, "x\ty\n" + "1.200\t1\n" * 40_000 + "1.200\t2,5\n")["means"][0][0] == pytest.approx(1200)
+
+
+def test_a_level_named_average_is_no_summary(incerta):
+    rows = [f"{('Poor', 'Good', 'Average')[i % 3]},{(2, 4, 3, 1, 2, 5)[i % 6]}" for i in range(60)]
+    assert read(incerta, table(*rows, header="quality,score"))["rows"] == 60
+
+
+def test_a_quoted_blank_in_a_lone_column_is_a_gap(incerta):
+    assert "line 3" in incerta.refusal("mixture", "-", input='x\n1\n""\n2\n3\n')
