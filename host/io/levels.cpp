@@ -21,8 +21,8 @@ std::string level_in(std::string_view cell) {
 }
 
 std::string key_of_level(std::string_view cell) {
-  const std::string plain =
-      normalized(level_in(cell), UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE | UTF8PROC_IGNORE | UTF8PROC_LUMP);
+  const std::string plain = normalized(
+      level_in(cell), UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_IGNORE | UTF8PROC_LUMP);
   std::string key = fmt::format("{}", fmt::join(words_of(plain), " "));
   if (key.size() > 2 && key.ends_with('.') && !key.ends_with("..")) key.pop_back();
   return key;

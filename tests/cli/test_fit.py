@@ -362,7 +362,7 @@ def test_an_unseen_category_is_outside_however_many_there_are(incerta):
 @pytest.mark.parametrize(
     ("labels", "flags", "classes"),
     [
-        (["Yes", "yes", "No", "no", "No."], [], ["No", "Yes"]),
+        (["Yes", "yes", "No", "no", "No.", "\uff2eo"], [], ["No", "Yes"]),
         (["Y", "y", "Y", "N", "n"], [], ["N", "Y"]),
         (["\u00c9t\u00e9", "e\u0301te\u0301", "Hiver"], [], ["Hiver", "\u00c9t\u00e9"]),
         (["AA", "Aa", "aa"], ["--case", "keep"], ["AA", "Aa", "aa"]),
