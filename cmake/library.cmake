@@ -27,7 +27,6 @@ add_library(incerta
   host/core/fault_check.cpp
   host/core/host_copies.cpp
   host/core/machine_limits.cpp
-  host/core/principal_axes.cpp
   host/decisions/conformal.cpp
   host/decisions/decide.cpp
   host/decisions/forecast.cpp

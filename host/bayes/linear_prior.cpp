@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "host/bayes/density.hpp"
+#include "host/core/find_principal_axes.hpp"
 
 namespace incerta {
 namespace {
@@ -66,7 +67,7 @@ std::vector<double> f_statistics(const PrincipalAxes& found, const std::vector<d
 InputStretch stretch_for_linear_prior(const ScaledRow& fill, const std::vector<double>& targets, Index width,
                                       bool are_labels) {
   const Index points = std::ssize(targets);
-  InputStretch stretch{principal_axes(points, width, fill), {}};
+  InputStretch stretch{find_principal_axes(points, width, fill), {}};
   const std::vector<double> shares = shares_of_variance(stretch.axes);
   if (std::ranges::none_of(shares, [](double share) { return share < ample_share; })) return {};
 

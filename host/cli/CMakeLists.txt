@@ -53,7 +53,7 @@ add_library(incerta_commands STATIC
   tune.cpp
   unknowns.cpp
   variance.cpp)
-target_link_libraries(incerta_commands PUBLIC incerta_io PRIVATE CLI11::CLI11)
+target_link_libraries(incerta_commands PUBLIC incerta_io PRIVATE CLI11::CLI11 Eigen3::Eigen)
 incerta_batch_sources(incerta_commands)
 # The commands mostly wait for the library, and are slow to optimise.
 target_compile_options(incerta_commands PRIVATE $<$<CONFIG:Release>:-O2> $<$<BOOL:${INCERTA_SANITIZE}>:-O0>)

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/core/principal_axes.hpp"
+#include "host/core/find_principal_axes.hpp"
 #include "incerta/random.hpp"
 #include "kernels/core/indexing.hpp"
 
@@ -26,7 +26,7 @@ class MoveLimit {
       deviations_[at % width] +=
           std::pow(inputs(at / width, at % width) - means_[at % width], 2) / static_cast<double>(rows);
     for (double& value : deviations_) value = value > 0 ? std::sqrt(value) : 1;
-    axes_ = principal_axes(rows, width, [&](Index row, double* values) {
+    axes_ = find_principal_axes(rows, width, [&](Index row, double* values) {
       for (Index j = 0; j < width; ++j) values[j] = (inputs(row, j) - means_[j]) / deviations_[j];
     });
     for (const double variance : axes_.variances) {

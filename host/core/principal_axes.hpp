@@ -1,10 +1,6 @@
 #pragma once
 
-#include <functional>
 #include <vector>
-
-#include "incerta/attributes.hpp"
-#include "incerta/view.hpp"
 
 namespace incerta {
 
@@ -29,10 +25,5 @@ struct PrincipalAxes {
     for (std::size_t j = 0; j < size; ++j) values[j] = static_cast<Real>(result[j]);
   }
 };
-
-/// `fill` writes a row's centred values. It takes about a second at most, and so only evenly spaced rows of a very
-/// large table. It finds no axes for over 1,024 columns, or for fewer rows than columns.
-INCERTA_API PrincipalAxes principal_axes(Index rows, Index columns,
-                                         const std::function<void(Index row, double*)>& fill);
 
 }  // namespace incerta
