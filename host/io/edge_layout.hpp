@@ -66,7 +66,7 @@ struct EdgeLayout {
 Expected edge_headings(const EdgeOptions& options);
 
 /// `earlier` is the layout of an earlier part of the same graph, or null.
-EdgeLayout edge_layout_of(std::string_view head, const std::string& name, const EdgeOptions& options, const TextFormat& format,
-                          const EdgeColumns* earlier);
+EdgeLayout edge_layout_of(std::string_view head, const std::string& name, const EdgeOptions& options,
+                          const TextFormat& format, const EdgeColumns* earlier);
 
 }  // namespace incerta::io
