@@ -64,8 +64,7 @@ bool holds_pairs(const DataTable& table, Index column) {
 
 ColumnKind kind_of_cells(const DataTable& table, Index column) {
   const bool are_pairs = holds_pairs(table, column);
-  const bool may_be_dates =
-      column >= std::ssize(table.layout().kinds) || table.layout().kinds[column] != CellKind::number;
+  const bool may_be_dates = !table.layout().holds(column, CellKind::number);
   Index numbers = 0;
   Index words = 0;
   Index dates = 0;

@@ -11,11 +11,11 @@ namespace {
 
 // Trimmed, and with spaces for no-break spaces.
 void append_plain(std::string& text, std::string_view field) {
-  constexpr std::string_view no_break_space = "\u00A0";
-  if (field.find(no_break_space[0]) == std::string_view::npos) return void(text.append(trimmed(field)));
-  std::string plain(field);
-  for (std::size_t at = 0; (at = plain.find(no_break_space, at)) != std::string::npos;) plain.erase(at, 1)[at] = ' ';
-  text.append(trimmed(plain));
+  if (field.find(no_break_space[0]) == std::string_view::npos) {
+    text.append(trimmed(field));
+  } else {
+    text.append(trimmed(with_plain_spaces(std::string(field))));
+  }
 }
 
 // Where the first column holds words, "% milk,90,1" may be a row as well as a comment.

@@ -85,7 +85,7 @@ void take_plain_lines(Rows& rows, bool weighted, std::size_t spare, const Add& a
   const std::string_view text = rows.unread();
   if (text.size() <= read_ahead) return;
   const char separator = rows.dialect().separator;
-  const auto parts = [separator](char c) { return c == separator || (separator == ' ' && c == '\t'); };
+  const auto parts = [separator](char c) { return separates(c, separator); };
   const auto ends_field = [=](char c) { return parts(c) || is_line_break(c) || c == '"' || c == '#'; };
   const bool has_points = rows.dialect().decimal == Decimal::point || rows.dialect().decimal == Decimal::presumed_point;
   const char* const end = text.data() + text.size();

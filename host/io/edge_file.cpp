@@ -19,7 +19,7 @@ std::string_view id_in(const Rows& rows, std::size_t column, const TextFormat& f
         "an edge needs a source and a target (adjacency lists are not read, and --skip-rows skips a title)");
   if (id.empty())
     rows.refuse_line("the id in column {} is empty (if tabs line up the columns, pass --separator space)", column + 1);
-  if (!format.keeps_na && is_missing_word(id))
+  if (is_gap(id, format.keeps_na))
     rows.refuse_line("the id {} marks a missing value; delete the row, or if it is a node pass --keep-na", shown(id));
   if (rows.dialect().quotes_span_lines() && std::ranges::any_of(id, is_line_break))
     rows.refuse_line("the id {} holds a line break (is a quote left open?)", shown(id));
@@ -28,9 +28,8 @@ std::string_view id_in(const Rows& rows, std::size_t column, const TextFormat& f
 
 std::uint64_t whole_number_in(const Rows& rows, std::string_view id) {
   if (const auto number = parse_id(id)) return *number;
-  const bool was_float = id.find_first_of(".eE") != std::string_view::npos && parse_number<double>(id);
   rows.refuse_line("the id {} is not a plain whole number from 0 to 2^64 - 1{}", shown(id),
-                   was_float ? " (save ids as integers)" : ". If ids are text, pass --text-ids");
+                   is_written_as_float(id) ? " (save ids as integers)" : ". If ids are text, pass --text-ids");
 }
 
 // networkx takes an edge without the attribute as weighing 1, and writes NumPy's numbers as np.float64(2.5).

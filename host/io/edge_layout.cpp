@@ -26,7 +26,7 @@ void require_plain_ends(const TextLayout& text, const std::string& name, const E
   const Row& header = text.header;
   bool is_doubtful = is_among(folded(header[columns.source]), "id index key") ||
                      is_among(last_word_of(header[columns.source]), "date time datetime timestamp year") ||
-                     (columns.source < text.kinds.size() && text.kinds[columns.source] == CellKind::date);
+                     text.holds(columns.source, CellKind::date);
   const auto counts_rows = [&](const SampledRow& row) {
     return parse_id(row[columns.source]) ==
            parse_id(text.sample[0][columns.source]).value_or(0) + (&row - text.sample.data());
@@ -93,12 +93,9 @@ void assign_columns(const TextLayout& text, const std::string& name, const EdgeO
         folded(header[column]) == "directed" || is_among(folded(text.sample[0][column]), "directed undirected");
     if (tells_direction && column != source && column != target) columns.type = column;
   }
-  const auto is_text = [&](const std::size_t column) {
-    return column < text.kinds.size() && text.kinds[column] == CellKind::word;
-  };
   bool has_only_text = !header.empty();
   for (std::size_t column = is_indexed ? 1 : 0; column < header.size(); ++column)
-    has_only_text = has_only_text && (column == source || column == target || is_text(column));
+    has_only_text = has_only_text && (column == source || column == target || text.holds(column, CellKind::word));
   if (!weight && options.weights == Weights::unstated && (is_guessed || !has_only_text))
     columns.unquestioned_width = 2 + is_indexed + columns.type.has_value();
 }
@@ -109,8 +106,7 @@ bool holds_text_ids(const Sample& rows, const EdgeColumns& columns, bool of_a_ch
     return id.size() > 1 && id[0] == '0' && std::ranges::all_of(id, is_digit);
   };
   const auto is_word = [&](std::string_view id) {
-    const bool was_float = id.find_first_of(".eE") != std::string_view::npos && parse_number<double>(id);
-    return !parse_id(id) && !is_missing_word(id) && (of_a_chain || !was_float);
+    return !parse_id(id) && !is_missing_word(id) && (of_a_chain || !is_written_as_float(id));
   };
   std::size_t wordy = 0;
   std::size_t count = 0;

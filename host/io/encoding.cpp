@@ -11,10 +11,6 @@
 namespace incerta::io {
 namespace {
 
-bool is_gap(const DataTable& table, std::string_view cell, bool among_numbers = false) {
-  return table.reading().format.keeps_na ? cell.empty() : among_numbers ? is_missing(cell) : is_missing_word(cell);
-}
-
 std::uint64_t digest_of_level(std::string_view cell) {
   const std::string key = key_of_level(cell);
   return XXH3_64bits(key.data(), key.size());
@@ -31,7 +27,7 @@ std::vector<LevelCount> count_spellings(const DataTable& table, Index column, bo
   std::vector<LevelCount> counts;
   for (Index row = 0; row < table.rows(); ++row) {
     const std::string_view cell = table.cell(row, column);
-    if (is_gap(table, cell, among_numbers)) continue;
+    if (is_gap(cell, table.reading().format.keeps_na, among_numbers)) continue;
     const auto [place, is_new] = places.try_emplace(level_in(cell), counts.size());
     if (is_new) counts.push_back({place->first});
     ++counts[place->second].count;
@@ -77,8 +73,7 @@ Variable describe_numbers(const DataTable& table, Index column, Missing missing)
 }
 
 Variable describe_levels(const DataTable& table, Index column, Index most_levels, LetterCase rule) {
-  const bool among_numbers =
-      column < std::ssize(table.layout().kinds) && table.layout().kinds[column] == CellKind::number;
+  const bool among_numbers = table.layout().holds(column, CellKind::number);
   std::vector<LevelCount> levels =
       merge_spellings(count_spellings(table, column, among_numbers), table.place(0, column), rule);
   if (levels.empty()) refuse(table.place(0, column), "the whole column is blank");
@@ -111,7 +106,7 @@ CodedColumn code_column(const DataTable& table, Index column, const Variable& va
   CodedColumn coded{column, std::vector<double>(table.rows(), NAN), !among_numbers};
   for (Index row = 0; row < table.rows(); ++row) {
     const std::string_view cell = table.cell(row, column);
-    const bool gap = is_gap(table, cell, among_numbers);
+    const bool gap = is_gap(cell, table.reading().format.keeps_na, among_numbers);
     const std::optional<Index> place = index.find(cell);
     if (!gap || (place && variable.levels[*place] == cell)) coded.codes[row] = static_cast<double>(place.value_or(-1));
   }

@@ -46,6 +46,9 @@ struct TextLayout {
   };
   [[nodiscard]] Fit fit_of(std::span<const std::string_view> row) const;
   [[nodiscard]] Index columns_of_values() const;
+  [[nodiscard]] bool holds(std::size_t column, CellKind kind) const {
+    return column < kinds.size() && kinds[column] == kind;
+  }
 };
 
 /// Refuses a file that two separators fit equally well. `name` is for messages.

@@ -21,10 +21,11 @@ class PlaReader {
       line = trimmed(line.substr(0, line.find('#')));
       if (line.empty()) continue;
       if (ended_) refuse(place(), "{} comes after the end mark", shown(line));
-      const bool is_title = inputs_ + outputs_ == 0 && line.find_first_not_of("01-~234| \t") != std::string_view::npos;
+      const bool has_words = line.find_first_not_of("01-~234| \t") != std::string_view::npos;
+      const bool is_title = inputs_ + outputs_ == 0 && has_words;
       if (line.starts_with('.')) {
         read_keyword(words_of(line));
-      } else if (awaited_names_ != nullptr && line.find_first_not_of("01-~234| \t") != std::string_view::npos) {
+      } else if (awaited_names_ != nullptr && has_words) {
         add_names(*awaited_names_, words_of(line));
       } else if (!is_title) {
         read_cube(line);

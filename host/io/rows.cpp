@@ -11,8 +11,6 @@ namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
 
-bool separates(char c, char separator) { return c == separator || (separator == ' ' && c == '\t'); }
-
 // Up to the first separator or line break. Tabs and line breaks are all below 14, so eight bytes are tested at once.
 std::size_t length_until(std::string_view text, char separator = '\n') {
   constexpr std::uint64_t ones = 0x0101010101010101;

@@ -39,6 +39,8 @@ struct Dialect {
   [[nodiscard]] bool quotes_span_lines() const { return separator == ',' || separator == ';'; }
 };
 
+inline bool separates(char c, char separator) { return c == separator || (separator == ' ' && c == '\t'); }
+
 /// Takes the first line off `text`, and gives it without its line break.
 std::string_view take_line(std::string_view& text);
 Index count_lines(std::string_view text);

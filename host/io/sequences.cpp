@@ -70,10 +70,6 @@ class WordList {
   std::vector<std::string> pending_;
 };
 
-bool is_gap(std::string_view word, const TextFormat& format) {
-  return format.keeps_na ? word.empty() : is_missing_word(word);
-}
-
 // A column with gaps is saved as floats, so "1.0" is the state 1.
 std::string_view state_in(std::string_view word) {
   const std::string_view whole = word.substr(0, word.size() - (word.ends_with(".0") ? 2 : 0));
@@ -142,9 +138,10 @@ Sequences read_lines(const std::string& path, const SequenceOptions& options, co
   std::vector<Index> offsets{0};
   for (TextRows rows(file, layout); rows.next();) {
     Fields states(rows.fields().begin() + static_cast<Index>(first_column), rows.fields().end());
-    while (states.size() > 1 && is_gap(states.back(), format)) states.pop_back();
+    while (states.size() > 1 && is_gap(states.back(), format.keeps_na)) states.pop_back();
     for (std::size_t at = 0; at < states.size(); ++at) {
-      if (is_gap(states[at], format)) rows.refuse_line("column {} {}", first_column + at + 1, lacking(states[at]));
+      if (is_gap(states[at], format.keeps_na))
+        rows.refuse_line("column {} {}", first_column + at + 1, lacking(states[at]));
       if (at % 2 == 0 || (states[at] != ">" && states[at] != "->")) words.add(state_in(states[at]));
     }
     if (words.size() > offsets.back()) offsets.push_back(words.size());
@@ -170,7 +167,7 @@ std::pair<std::vector<Handle>, NodeIds> states_in(const DataTable& table, Index 
   WordList words;
   for (Index row = 0; row < table.rows(); ++row) {
     const std::string_view cell = table.cell(row, column);
-    if (is_gap(cell, table.reading().format)) refuse(table.place(row, column), "it {}", lacking(cell));
+    if (is_gap(cell, table.reading().format.keeps_na)) refuse(table.place(row, column), "it {}", lacking(cell));
     words.add(state_in(cell));
   }
   NodeIds ids = words.finish(rule, table.path());

@@ -129,4 +129,9 @@ bool is_missing(std::string_view text) {
          (text.size() <= 4 && !is_digit(text[0]) && is_among(lower_case(text), "na n/a nan null - -- . .."));
 }
 
+bool is_gap(std::string_view text, bool keeps_na, bool among_numbers) {
+  if (keeps_na) return text.empty();
+  return among_numbers ? is_missing(text) : is_missing_word(text);
+}
+
 }  // namespace incerta::io

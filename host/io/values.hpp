@@ -44,6 +44,8 @@ struct DecimalVotes {
 bool is_missing_word(std::string_view text);
 /// Among numbers: also those spellings in any letter case, a dash or a dot.
 bool is_missing(std::string_view text);
+/// By whichever of those rules suits its column; or with `keeps_na`, only a blank.
+bool is_gap(std::string_view text, bool keeps_na, bool among_numbers = false);
 bool starts_with_spreadsheet_error(std::string_view text);
 
 }  // namespace incerta::io

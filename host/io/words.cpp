@@ -42,11 +42,12 @@ void require_shallow(std::string_view place, std::string_view text) {
   }
 }
 
-std::string normal_form(std::string_view text) {
-  std::string plain = normalized(text, UTF8PROC_COMPOSE);
-  for (std::size_t at = 0; (at = plain.find("\u00A0", at)) != std::string::npos;) plain.erase(at, 1)[at] = ' ';
-  return plain;
+std::string with_plain_spaces(std::string text) {
+  for (std::size_t at = 0; (at = text.find(no_break_space, at)) != std::string::npos;) text.erase(at, 1)[at] = ' ';
+  return text;
 }
+
+std::string normal_form(std::string_view text) { return with_plain_spaces(normalized(text, UTF8PROC_COMPOSE)); }
 
 std::string lower_case(std::string_view text) { return normalized(text, UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE); }
 

@@ -36,9 +36,16 @@ inline std::optional<std::uint64_t> parse_id(std::string_view text) {
   return parse_number<std::uint64_t>(text);
 }
 
+/// As 5.0 and 5e3 are.
+inline bool is_written_as_float(std::string_view text) {
+  return text.find_first_of(".eE") != std::string_view::npos && parse_number<double>(text);
+}
+
 /// Refuses JSON or a formula whose brackets, outside double quotes, are over 200 deep.
 void require_shallow(std::string_view place, std::string_view text);
 
+inline constexpr std::string_view no_break_space = "\u00A0";
+std::string with_plain_spaces(std::string text);
 /// In Unicode's normal form C, and with spaces for no-break spaces.
 std::string normal_form(std::string_view text);
 /// Case-folded, in Unicode's normal form C.
