@@ -15,19 +15,20 @@ namespace {
 class MoveLimit {
  public:
   MoveLimit(const View<const double, 2>& inputs, const std::function<bool(const std::vector<double>&)>& has_effect)
-      : means_(inputs.shape[1]), deviations_(inputs.shape[1]) {
+      : deviations_(inputs.shape[1]) {
     constexpr double ample_variance = 0.1;
     const Index rows = inputs.shape[0];
     const Index width = inputs.shape[1];
+    std::vector<double> means(width);
     for (Index at = 0; at < rows * width; ++at)
-      means_[at % width] += (inputs(at / width, at % width) - inputs(0, at % width)) / static_cast<double>(rows);
-    for (Index j = 0; j < width; ++j) means_[j] += inputs(0, j);
+      means[at % width] += (inputs(at / width, at % width) - inputs(0, at % width)) / static_cast<double>(rows);
+    for (Index j = 0; j < width; ++j) means[j] += inputs(0, j);
     for (Index at = 0; at < rows * width; ++at)
       deviations_[at % width] +=
-          std::pow(inputs(at / width, at % width) - means_[at % width], 2) / static_cast<double>(rows);
+          std::pow(inputs(at / width, at % width) - means[at % width], 2) / static_cast<double>(rows);
     for (double& value : deviations_) value = value > 0 ? std::sqrt(value) : 1;
     axes_ = find_principal_axes(rows, width, [&](Index row, double* values) {
-      for (Index j = 0; j < width; ++j) values[j] = (inputs(row, j) - means_[j]) / deviations_[j];
+      for (Index j = 0; j < width; ++j) values[j] = (inputs(row, j) - means[j]) / deviations_[j];
     });
     for (const double variance : axes_.variances) {
       std::vector<double> move(width);
@@ -39,7 +40,7 @@ class MoveLimit {
 
   /// What a unit's move of one column becomes.
   [[nodiscard]] std::vector<double> limited(Index column) const {
-    std::vector<double> move(means_.size());
+    std::vector<double> move(deviations_.size());
     move[column] = 1;
     axes_.stretch(gains_, move.data());
     for (std::size_t j = 0; j < move.size(); ++j) move[j] *= deviations_[j] / deviations_[column];
@@ -47,7 +48,6 @@ class MoveLimit {
   }
 
  private:
-  std::vector<double> means_;
   std::vector<double> deviations_;
   PrincipalAxes axes_;
   std::vector<double> gains_;
@@ -124,6 +124,7 @@ std::vector<double> influence_of(Run& run, const io::StoredModel& model, const V
     return download(ctx, mean);
   };
   const std::vector<double> plain = predicted({});
+  const double of_whole_rows = 2 * variance_of(plain, count);  // The change if every column were shuffled.
   std::vector<double> changes;
   Range own;
   for (const io::Variable& predictor : model.predictors) {
@@ -131,7 +132,7 @@ std::vector<double> influence_of(Run& run, const io::StoredModel& model, const V
     double& sum = changes.emplace_back();
     for (std::size_t i = 0; i < plain.size(); ++i)
       sum += std::pow(changed[i] - plain[i], 2) / static_cast<double>(count);
-    sum = std::min(sum, 2 * variance_of(plain, count));  // Shuffling whole rows changes the predictions by that much.
+    sum = std::min(sum, of_whole_rows);
   }
   return changes;
 }

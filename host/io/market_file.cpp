@@ -85,12 +85,13 @@ std::optional<Index> choose_assets(const DataTable& table, const MarketRequest& 
            "holds more than an asset's close, but each column must be an asset; --ignore leaves some out");
   std::optional<Index> dates;
   std::optional<Index> labels;
+  std::vector<ColumnKind> kinds;
   for (Index column = 0; column < table.columns(); ++column) {
-    const ColumnKind kind = kind_of_cells(table, column);
+    const ColumnKind kind = kinds.emplace_back(kind_of_cells(table, column));
     const bool has_numbers = kind == ColumnKind::numbers || kind == ColumnKind::numbers_with_units;
     const int step = counting_step(table, column);
-    if (holds_times(table, column)) {
-      if (!dates || (kind == ColumnKind::dates && kind_of_cells(table, *dates) != kind)) dates = column;
+    if (holds_times(table, column, kind)) {
+      if (!dates || (kind == ColumnKind::dates && kinds[*dates] != kind)) dates = column;
     } else if (!has_numbers || step != 0 || (column == 0 && is_among(folded("-" + table.names()[0]), "- -unnamed0"))) {
       if (column == 0 && step <= 0 && kind != ColumnKind::empty) labels = column;
       if (column > 0 && !ignored[column])
@@ -103,7 +104,7 @@ std::optional<Index> choose_assets(const DataTable& table, const MarketRequest& 
   if (history.columns.empty() || std::ssize(history.columns) > most_assets)
     refuse(table.path(), "must have from 1 to {} columns of assets", most_assets);
   if (dates) {
-    const ColumnKind kind = kind_of_cells(table, *dates);
+    const ColumnKind kind = kinds[*dates];
     history.has_dates = kind == ColumnKind::dates || kind == ColumnKind::numbers;
     if (kind == ColumnKind::dates) require_a_row_a_date(table, *dates);
   }

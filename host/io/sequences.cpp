@@ -180,7 +180,7 @@ RowOrder order_of_rows(const DataTable& table, Index states, std::optional<Index
   bool falls = false;
   bool rises = false;
   for (Index column = 0; column < table.columns(); ++column) {
-    if (column == states || column == by || !holds_times(table, column)) continue;
+    if (column == states || column == by || !holds_times(table, column, kind_of_cells(table, column))) continue;
     const TimeTrend trend = trend_of(table, column, groups);
     rises = rises || trend.order == RowOrder::oldest_first;
     const bool is_newest_first = trend.order == RowOrder::newest_first;

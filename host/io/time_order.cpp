@@ -4,7 +4,6 @@
 #include <cmath>
 #include <regex>
 
-#include "host/io/column_kind.hpp"
 #include "host/io/dates.hpp"
 #include "host/io/headings.hpp"
 
@@ -42,8 +41,7 @@ bool name_years(const DataTable& table, Index column) {
 
 }  // namespace
 
-bool holds_times(const DataTable& table, Index column) {
-  const ColumnKind kind = kind_of_cells(table, column);
+bool holds_times(const DataTable& table, Index column, ColumnKind kind) {
   if (kind == ColumnKind::dates || kind == ColumnKind::empty) return kind == ColumnKind::dates;
   const std::string& name = table.names()[column];
   if (is_among(last_word_of(name), "date datetime timestamp") ||

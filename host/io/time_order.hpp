@@ -4,14 +4,14 @@
 
 #include <span>
 
-#include "host/io/data_table.hpp"
+#include "host/io/column_kind.hpp"
 
 namespace incerta::io {
 
 enum class RowOrder { oldest_first, newest_first };
 
-/// Whether its cells are dates, or its heading or its values show that they are times.
-bool holds_times(const DataTable& table, Index column);
+/// Whether its cells are dates, or its heading or its values show that they are times. `kind` is its cells'.
+bool holds_times(const DataTable& table, Index column, ColumnKind kind);
 
 struct TimeTrend {
   /// What the dates show, in every style in which they run one way. Empty if they never change.

@@ -16,7 +16,14 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-bool is_among(std::string_view word, std::string_view list) { return std::ranges::count(words_of(list), word) > 0; }
+bool is_among(std::string_view word, std::string_view list) {
+  while (!list.empty()) {
+    const std::string_view own = list.substr(0, list.find(' '));
+    if (own == word) return true;
+    list.remove_prefix(std::min(list.size(), own.size() + 1));
+  }
+  return false;
+}
 
 std::vector<std::string_view> words_of(std::string_view text) {
   std::vector<std::string_view> words;
