@@ -14,11 +14,10 @@ target_link_libraries(incerta-posteriordb PRIVATE incerta nlohmann_json::nlohman
 add_executable(incerta-quality quality.cpp)
 target_link_libraries(incerta-quality PRIVATE incerta nlohmann_json::nlohmann_json)
 
-add_library(incerta_workloads STATIC
-  batch_fitness.cpp fronts.cpp fuzzy.cpp models.cpp pagerank.cpp posteriors.cpp solvers.cpp workload.cpp)
-incerta_cu_sources(incerta_workloads crossover.cu device.cu generation.cu uncertainty.cu)
+add_library(incerta_workloads STATIC)
+incerta_sources(incerta_workloads batch_fitness.cpp crossover.cu device.cu fronts.cpp fuzzy.cpp generation.cu models.cpp
+  pagerank.cpp posteriors.cpp solvers.cpp uncertainty.cu workload.cpp)
 target_link_libraries(incerta_workloads PUBLIC incerta_graphs PRIVATE hwy::hwy)
-incerta_batch_sources(incerta_workloads WHOLE)
 incerta_add_program(incerta-bench SOURCES main.cpp LIBRARIES incerta_workloads benchmark::benchmark)
 
 if(INCERTA_WITH_INTERPRETER)

@@ -35,16 +35,8 @@ else()
   add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all>)  # By default only the PTX is compressed.
 endif()
 
-# Adds .cu files to a target. Without CUDA they are compiled as C++, for the CPU alone.
-function(incerta_cu_sources target)
-  target_sources(${target} PRIVATE ${ARGN})
-  if(INCERTA_WITH_CUDA)
-    # CMake before 3.25.2 cannot ask nvcc for C++20.
-    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
-  else()
-    set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX)
-  endif()
-endfunction()
+# CMake before 3.25.2 cannot ask nvcc for C++20.
+add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
 
 # incerta_add_program(TARGET [NAME name] [SOURCES ...] LIBRARIES ...)
 # Adds a program, and beside it TARGET-ptx, which is the same program on the interpreter.

@@ -45,8 +45,7 @@ build() {
   (
     cd "$root" || exit
     CUDAARCHS=${CUDAARCHS:-$(cuda_architecture)} cmake --preset "$preset" --log-level=WARNING \
-      ${INCERTA_STRICT:+"-DINCERTA_STRICT=$INCERTA_STRICT"} ${INCERTA_BATCH:+"-DINCERTA_BATCH=$INCERTA_BATCH"} \
-      >/dev/null &&
+      ${INCERTA_STRICT:+"-DINCERTA_STRICT=$INCERTA_STRICT"} >/dev/null &&
       cmake --build --preset "$preset" --parallel "$(nproc)" --target "${@:-all}"
   ) >&2
 }

@@ -6,36 +6,40 @@ target_include_directories(incerta_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(incerta_test_support PUBLIC INCERTA_SANITIZED=$<BOOL:${INCERTA_SANITIZE}>)
 target_link_libraries(incerta_test_support PUBLIC incerta hwy::hwy GTest::gmock_main)
 
-add_library(incerta_tests OBJECT
-  bayes/conjugate_test.cpp
-  bayes/fit_test.cpp
-  bayes/predict_test.cpp
+set(sources
+  calibration/calibration_test.cpp
+  calibration/forecast_test.cpp
+  circuit/circuit_test.cpp
+  conjugate/conjugate_test.cpp
   core/backend_choice_test.cpp
   core/context_test.cpp
   core/hardship_test.cpp
   core/random_test.cpp
   decisions/decision_test.cpp
-  decisions/forecast_test.cpp
+  evolution/evolve_test.cu
+  evolution/operators_test.cu
+  evolution/pareto_test.cu
+  graph/graph_test.cpp
+  graph/pagerank_test.cpp
+  knapsack/knapsack_test.cpp
   markov/chain_test.cpp
-  markov/graph_test.cpp
   markov/long_run_test.cpp
-  markov/pagerank_test.cpp
   mixture/mixture_test.cpp
+  models/evidence_test.cu
   models/loo_test.cpp
   models/models_test.cpp
   models/subsets_test.cpp
+  networks/fit_test.cpp
+  networks/predict_test.cpp
+  networks/tune_test.cpp
+  portfolio/portfolio_test.cpp
   rules/certainty_test.cpp
   rules/inference_test.cpp
   rules/sets_test.cpp
-  solvers/circuit_test.cpp
-  solvers/knapsack_test.cpp
-  solvers/portfolio_test.cpp
-  solvers/tune_test.cpp
-  uncertainty/calibration_test.cpp
+  sampling/sample_test.cu
   uncertainty/entropy_test.cpp
   uncertainty/variance_test.cpp)
-incerta_cu_sources(incerta_tests evolution/evolve_test.cu evolution/operators_test.cu
-  evolution/pareto_test.cu models/evidence_test.cu sampling/sample_test.cu)
+add_library(incerta_tests OBJECT)
 target_link_libraries(incerta_tests PUBLIC incerta_test_support rapidcheck)
 # The tests' own code needs no speed, and this halves their build.
 target_compile_options(incerta_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O1>)
@@ -44,16 +48,16 @@ if(INCERTA_SANITIZE)
   target_compile_options(incerta_tests PRIVATE -fno-sanitize=all -Og)
 endif()
 if(NOT BUILD_SHARED_LIBS)
-  target_sources(incerta_tests PRIVATE core/machine_limits_test.cpp core/parallel_test.cpp core/scratch_test.cpp)
+  list(APPEND sources core/machine_limits_test.cpp core/parallel_test.cpp core/scratch_test.cpp)
 endif()
 if(INCERTA_WITH_CUDA)
-  incerta_cu_sources(incerta_tests core/cuda_features_test.cu core/stream_test.cu)
+  list(APPEND sources core/cuda_features_test.cu core/stream_test.cu)
 endif()
 if(INCERTA_WITH_INTERPRETER)
-  target_sources(incerta_tests PRIVATE core/cuda_internals_test.cpp)
+  list(APPEND sources core/cuda_internals_test.cpp)
   target_compile_definitions(incerta_tests PRIVATE INCERTA_WITH_CUDA=1)
 endif()
-incerta_batch_sources(incerta_tests WHOLE)
+incerta_sources(incerta_tests ${sources})
 incerta_add_program(incerta-tests LIBRARIES incerta_tests)
 
 # Tests run side by side, and threads that spin would starve each other.
@@ -98,10 +102,9 @@ if(INCERTA_WITH_INTERPRETER)
   add_pytest(Ptx.Coverage ptx/test_coverage.py 5)
 
   add_executable(incerta-interpreter-tests)
-  incerta_cu_sources(incerta-interpreter-tests ptx/counters_test.cu ptx/planted_faults_test.cu ptx/steady_state_test.cu)
+  incerta_sources(incerta-interpreter-tests ptx/counters_test.cu ptx/planted_faults_test.cu ptx/steady_state_test.cu)
   target_link_libraries(incerta-interpreter-tests PRIVATE incerta_interpreter incerta_test_support)
   target_compile_options(incerta-interpreter-tests PRIVATE -Xcompiler=-O0)
-  incerta_batch_sources(incerta-interpreter-tests WHOLE)
   add_gtest(Ptx.Interpreter incerta-interpreter-tests *)
   if(INCERTA_BUILD_BENCHMARKS)
     add_pytest(Ptx.Budgets ptx/test_budgets.py 15)
@@ -112,10 +115,10 @@ if(NOT INCERTA_BUILD_TOOLS)
   return()
 endif()
 
-add_executable(incerta-io-tests io/layout_test.cpp io/round_trip_test.cpp io/values_test.cpp)
+add_executable(incerta-io-tests)
+incerta_sources(incerta-io-tests io/layout_test.cpp io/round_trip_test.cpp io/values_test.cpp)
 target_link_libraries(incerta-io-tests PRIVATE incerta_io GTest::gmock_main)
 target_compile_options(incerta-io-tests PRIVATE -O0)
-incerta_batch_sources(incerta-io-tests)
 add_gtest(Readers incerta-io-tests *)
 
 add_pytest(CommandLine cli 50 INCERTA=$<TARGET_FILE:incerta_cli> $<$<BOOL:${INCERTA_SANITIZE}>:INCERTA_SANITIZED=1>)

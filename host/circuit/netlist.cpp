@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-namespace incerta {
+namespace incerta::inline circuit {
 namespace {
 
 // A signal or its complement. Signal -1 is the constant 0.
@@ -129,4 +129,4 @@ void extract_circuit(const FabricPlan& plan, const std::uint32_t* slots, Circuit
   }
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline circuit

@@ -7,7 +7,7 @@
 #include "host/core/allowance.hpp"
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
-#include "kernels/solvers/circuit.hpp"
+#include "kernels/circuit/circuit.hpp"
 
 namespace incerta {
 namespace {

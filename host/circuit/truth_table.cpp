@@ -1,5 +1,5 @@
 #include "host/core/arguments.hpp"
-#include "kernels/solvers/fabric.hpp"
+#include "kernels/circuit/fabric.hpp"
 
 namespace incerta {
 

@@ -1,4 +1,4 @@
-#include "host/cli/parser.hpp"
+#include "host/cli/framework/parser.hpp"
 
 int main(int argc, char** argv) {
   using namespace incerta::cli;

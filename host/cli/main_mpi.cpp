@@ -1,6 +1,6 @@
 #include <cstdio>
 
-#include "host/cli/parser.hpp"
+#include "host/cli/framework/parser.hpp"
 #include "incerta/mpi.hpp"
 
 int main(int argc, char** argv) try {

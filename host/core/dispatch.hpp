@@ -9,8 +9,8 @@
 #include "incerta/array.hpp"
 #include "incerta/context.hpp"
 #include "kernels/core/backend.hpp"
-#include "kernels/core/blas.hpp"
-#include "kernels/core/cuda_device.hpp"
+#include "kernels/core/cuda/blas.hpp"
+#include "kernels/core/cuda/device.hpp"
 #include "kernels/core/fault.hpp"
 #include "kernels/core/parallel.hpp"
 

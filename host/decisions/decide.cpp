@@ -1,8 +1,9 @@
 #include <algorithm>
 
+#include "host/calibration/checks.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/core/host_copies.hpp"
-#include "host/decisions/checks.hpp"
+#include "kernels/decisions/actions.hpp"
 
 namespace incerta {
 namespace {

@@ -12,7 +12,7 @@
 #include "host/core/arguments.hpp"
 #include "host/core/fault_check.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 namespace {
 
 constexpr std::string_view checkpoint_magic = "\x89INCP\r\n\n";
@@ -193,4 +193,4 @@ std::unique_ptr<PopulationState> read_checkpoint(Context& ctx, GeneType type, co
   return state;
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

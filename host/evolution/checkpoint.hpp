@@ -7,10 +7,10 @@
 
 #include "host/evolution/population.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 
 void write_checkpoint(Context& ctx, const PopulationState& state, const std::string& path, const std::string& label);
 std::unique_ptr<PopulationState> read_checkpoint(Context& ctx, GeneType type, const std::string& path,
                                                  const std::string& label);
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

@@ -12,7 +12,7 @@
 #include "kernels/core/sort_scan.hpp"
 #include "kernels/evolution/permutation.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 namespace {
 
 constexpr Index cached_words = Index{16} << 10;
@@ -181,4 +181,4 @@ EvolveProgress Evolution::progress(bool with_census) {
           census.feasible};
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

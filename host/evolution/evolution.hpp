@@ -4,11 +4,11 @@
 
 #include <functional>
 
-#include "host/core/courier.hpp"
 #include "host/core/fault_check.hpp"
+#include "host/distributed/courier.hpp"
 #include "host/evolution/succession.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 
 /// Some new rows of a generation.
 struct Brood {
@@ -53,4 +53,4 @@ class Evolution {
   std::optional<Courier> courier_;
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

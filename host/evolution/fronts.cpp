@@ -6,11 +6,11 @@
 #include <queue>
 
 #include "host/core/dispatch.hpp"
-#include "kernels/core/radix_sort.hpp"
+#include "kernels/core/cpu/radix_sort.hpp"
 #include "kernels/evolution/dominance.hpp"
 #include "kernels/evolution/merit.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 
 void FrontRanker::start(Index count) {
   individuals_.clear();
@@ -180,4 +180,4 @@ const std::vector<Placing>& FrontRanker::best(Context& ctx, Index count) {
   return placings_;
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

@@ -7,7 +7,7 @@
 
 #include "incerta/pareto.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 
 struct Placing {
   std::uint32_t individual;
@@ -59,4 +59,4 @@ class FrontRanker {
   std::vector<Placing> placings_;
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

@@ -8,7 +8,7 @@
 #include "kernels/evolution/genome.hpp"
 #include "kernels/evolution/record.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 
 /// Checkpoints hold these numbers.
 enum class GeneType : std::int64_t { bits, floats, doubles, integers, items };
@@ -74,6 +74,10 @@ struct Aims {
 
   bool operator==(const Aims&) const = default;
 };
+
+}  // namespace incerta::inline evolution
+
+namespace incerta {
 
 struct PopulationState {
   AnySpace space;

@@ -5,7 +5,7 @@
 
 #include "host/core/arguments.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 namespace {
 
 Aims aims_of(const EvolveOptions& options) {
@@ -146,4 +146,4 @@ Recipe::Recipe(const PopulationState& state, const EvolveOptions& options)
                static_cast<float>(1 / (options.mutation_index.value_or(bold ? 1 : 20) + 1))};
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

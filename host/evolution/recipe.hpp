@@ -3,7 +3,7 @@
 #include "host/evolution/population.hpp"
 #include "kernels/evolution/breed.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 
 /// The options, checked, and with each default settled for a population.
 struct Recipe {
@@ -27,4 +27,4 @@ struct Recipe {
   }
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

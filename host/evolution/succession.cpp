@@ -7,7 +7,7 @@
 #include "kernels/core/memory.hpp"
 #include "kernels/core/reduce.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 
 Succession::Succession(Context& ctx, PopulationState& state, const Recipe& recipe)
     : ctx_(ctx), state_(state), recipe_(recipe), ranker_(recipe.goals()) {
@@ -185,4 +185,4 @@ std::vector<Index> Succession::first_front() {
   return rows;
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

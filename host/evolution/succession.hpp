@@ -6,7 +6,7 @@
 #include "host/evolution/recipe.hpp"
 #include "kernels/evolution/survival.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 
 class Succession {
  public:
@@ -38,4 +38,4 @@ class Succession {
   std::vector<double> violations_;
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

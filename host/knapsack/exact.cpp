@@ -9,7 +9,7 @@
 #include "host/knapsack/pieces.hpp"
 #include "incerta/context.hpp"
 
-namespace incerta {
+namespace incerta::inline knapsack {
 namespace {
 
 using Product = __int128_t;
@@ -188,4 +188,4 @@ bool pack_exactly(const Pieces& pieces, bool has_rival, Patience& patience, Pack
   return search.is_done();
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline knapsack

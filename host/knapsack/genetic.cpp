@@ -7,9 +7,9 @@
 
 #include "host/core/dispatch.hpp"
 #include "host/knapsack/pieces.hpp"
-#include "kernels/solvers/knapsack.hpp"
+#include "kernels/knapsack/knapsack.hpp"
 
-namespace incerta {
+namespace incerta::inline knapsack {
 namespace {
 
 // Whatever the prices, no packing is worth more than the capacities at those prices, plus every positive profit.
@@ -147,4 +147,4 @@ Index pack_by_evolution(Context& ctx, const Pieces& pieces, const KnapsackOption
   return evaluations;
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline knapsack

@@ -1,4 +1,4 @@
-#include "kernels/solvers/knapsack.hpp"
+#include "kernels/knapsack/knapsack.hpp"
 
 #include <algorithm>
 

@@ -7,7 +7,7 @@
 #include "host/core/allowance.hpp"
 #include "incerta/knapsack.hpp"
 
-namespace incerta {
+namespace incerta::inline knapsack {
 
 struct Pieces {
   std::vector<Index> values;
@@ -56,4 +56,4 @@ bool pack_exactly(const Pieces& pieces, bool has_rival, Patience& patience, Pack
 Index pack_by_evolution(Context& ctx, const Pieces& pieces, const KnapsackOptions& options, Patience& patience,
                         Packing& best);
 
-}  // namespace incerta
+}  // namespace incerta::inline knapsack

@@ -7,7 +7,7 @@
 #include "host/knapsack/pieces.hpp"
 #include "kernels/core/element.hpp"
 
-namespace incerta {
+namespace incerta::inline knapsack {
 namespace {
 
 class Tableau {
@@ -122,4 +122,4 @@ FractionalKnapsack relax(const Pieces& pieces, const std::vector<double>& limits
   return result;
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline knapsack

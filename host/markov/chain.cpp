@@ -8,10 +8,10 @@
 #include "host/core/arguments.hpp"
 #include "host/core/host_copies.hpp"
 #include "host/core/machine_limits.hpp"
-#include "host/markov/graph.hpp"
+#include "host/graph/graph.hpp"
 #include "kernels/core/convert.hpp"
 
-namespace incerta {
+namespace incerta::inline markov {
 namespace {
 
 constexpr double row_sum_tolerance = 1e-3 + 1e-7;  // Three entries of 0.333 pass, as floats too.
@@ -121,6 +121,10 @@ Graph::Storage as_matrix(Context& ctx, const SparseRows& pattern, std::span<cons
   if (ctx.backend() == Backend::cpu) return build(view(pattern.columns), view(values));
   return build(upload(ctx, view(pattern.columns)), upload(ctx, view(values)));
 }
+
+}  // namespace incerta::inline markov
+
+namespace incerta {
 
 Chain::Chain(std::shared_ptr<const Storage> storage) : storage_(std::move(storage)) {}
 

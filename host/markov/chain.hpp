@@ -7,7 +7,7 @@
 #include "incerta/long_run.hpp"
 #include "kernels/markov/walk.hpp"
 
-namespace incerta {
+namespace incerta::inline markov {
 
 /// Made by the first thread that needs it.
 template <class T>
@@ -29,6 +29,10 @@ struct AliasTable {
   Array<Index> offsets;
   Array<AliasSlot> slots;
 };
+
+}  // namespace incerta::inline markov
+
+namespace incerta {
 
 struct Chain::Storage {
   SparseRows transitions;

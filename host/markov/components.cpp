@@ -5,7 +5,7 @@
 
 #include "host/markov/chain.hpp"
 
-namespace incerta {
+namespace incerta::inline markov {
 namespace {
 
 // Tarjan's search, with its own stack since a path may hold every state. Returns the number of components.
@@ -108,6 +108,10 @@ Components strong_components(const SparseRows& steps, const std::vector<bool>& s
   }
   return components;
 }
+
+}  // namespace incerta::inline markov
+
+namespace incerta {
 
 const ClosedClasses& closed_classes(const Chain& chain) {
   const Chain::Storage& storage = chain.storage();

@@ -4,7 +4,7 @@
 
 #include "host/markov/sparse_rows.hpp"
 
-namespace incerta {
+namespace incerta::inline markov {
 
 /// The sets of states that reach each other. A step out of one leads to an earlier one.
 struct Components {
@@ -22,4 +22,4 @@ struct Components {
 /// No step leaves a state that `stops` marks. It may be empty.
 Components strong_components(const SparseRows& steps, const std::vector<bool>& stops);
 
-}  // namespace incerta
+}  // namespace incerta::inline markov

@@ -9,8 +9,8 @@
 #include "host/core/arguments.hpp"
 #include "host/core/host_copies.hpp"
 #include "host/core/machine_limits.hpp"
-#include "host/markov/block_solver.hpp"
 #include "host/markov/chain.hpp"
+#include "host/markov/solvers/block_solver.hpp"
 
 namespace incerta {
 namespace {

@@ -4,9 +4,9 @@
 #include <span>
 
 #include "incerta/chain.hpp"
-#include "kernels/markov/graph.hpp"
+#include "kernels/graph/graph.hpp"
 
-namespace incerta {
+namespace incerta::inline markov {
 
 using State = std::int32_t;
 
@@ -32,4 +32,4 @@ enum class Side { left, right };
 /// The square `pattern` with these values, on the context's device, for `SparseProduct`.
 Graph::Storage as_matrix(Context& ctx, const SparseRows& pattern, std::span<const double> values, Side side);
 
-}  // namespace incerta
+}  // namespace incerta::inline markov

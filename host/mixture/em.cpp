@@ -156,6 +156,10 @@ Index GaussianMixture::parameter_count() const {
   return components() * (1 + size + (covariance == Covariance::full ? size * (size + 1) / 2 : size)) - 1;
 }
 
+}  // namespace incerta
+
+namespace incerta::inline mixture {
+
 std::vector<double> factors_of(const GaussianMixture& mixture) {
   const Index size = mixture.covariance == Covariance::full ? mixture.dimensions() : 1;
   std::vector<double> factors = mixture.covariances;
@@ -208,6 +212,10 @@ double step_mixture(Context& ctx, const Input<2>& points, GaussianMixture& mixtu
   for (double& weight : mixture.weights) weight /= all;
   return sums[0] / static_cast<double>(points.shape[0]);
 }
+
+}  // namespace incerta::inline mixture
+
+namespace incerta {
 
 double em_step(Context& ctx, const Input<2>& points, GaussianMixture& mixture, std::optional<double> variance_floor) {
   require_mixture(mixture);

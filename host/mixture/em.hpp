@@ -5,7 +5,7 @@
 
 #include "incerta/mixture.hpp"
 
-namespace incerta {
+namespace incerta::inline mixture {
 
 void require_points(const Context& ctx, const Input<2>& points);
 /// Throws at the first value that is not finite.
@@ -17,4 +17,4 @@ std::vector<double> factors_of(const GaussianMixture& mixture);
 /// `em_step` with a floor for each column, and no checks of its arguments.
 double step_mixture(Context& ctx, const Input<2>& points, GaussianMixture& mixture, std::span<const double> floors);
 
-}  // namespace incerta
+}  // namespace incerta::inline mixture

@@ -8,7 +8,7 @@
 #include "kernels/core/memory.hpp"
 #include "kernels/core/reduce.hpp"
 
-namespace incerta {
+namespace incerta::inline models {
 namespace {
 
 template <class Backend>
@@ -104,4 +104,4 @@ SubsetPosterior enumerate_subsets(Context& ctx, const RegressionFactor& factor, 
   return posterior;
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline models

@@ -4,7 +4,7 @@
 
 #include "incerta/models.hpp"
 
-namespace incerta {
+namespace incerta::inline models {
 
 inline constexpr Index most_models = 1000;
 
@@ -17,4 +17,4 @@ std::vector<double> shares_of_logs(std::vector<double> logs);
 /// The weights that maximise the sum over points of log(weights . exp(`relative` [points, models])).
 std::vector<double> stacking_weights(Context& ctx, const View<const double, 2>& relative);
 
-}  // namespace incerta
+}  // namespace incerta::inline models

@@ -5,7 +5,7 @@
 #include "incerta/subsets.hpp"
 #include "kernels/models/subsets.hpp"
 
-namespace incerta {
+namespace incerta::inline models {
 
 /// All that subsets need of a table: the triangle of the QR factors of its centred columns, each of length 1.
 class RegressionFactor {
@@ -34,4 +34,4 @@ class RegressionFactor {
 SubsetPosterior enumerate_subsets(Context& ctx, const RegressionFactor& factor, Index listed);
 SubsetPosterior sample_subsets(Context& ctx, const RegressionFactor& factor, const SubsetOptions& options);
 
-}  // namespace incerta
+}  // namespace incerta::inline models

@@ -10,7 +10,7 @@
 #include "kernels/core/memory.hpp"
 #include "kernels/models/indicators.hpp"
 
-namespace incerta {
+namespace incerta::inline models {
 namespace {
 
 std::vector<double> correlations_of(const RegressionFactor& factor) {
@@ -157,4 +157,4 @@ SubsetPosterior sample_subsets(Context& ctx, const RegressionFactor& factor, con
   return posterior;
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline models

@@ -10,7 +10,7 @@
 #include "host/models/model_set.hpp"
 #include "kernels/models/weights.hpp"
 
-namespace incerta {
+namespace incerta::inline models {
 namespace {
 
 // The mean over points of ratios * ratios^T: minus the Hessian. Its product with the weights is the gradient plus 1.
@@ -101,4 +101,4 @@ std::vector<double> stacking_weights(Context& ctx, const View<const double, 2>& 
   return weights;
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline models

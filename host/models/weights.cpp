@@ -10,7 +10,7 @@
 #include "host/models/model_set.hpp"
 #include "kernels/core/reduce.hpp"
 
-namespace incerta {
+namespace incerta::inline models {
 namespace {
 
 struct CheckedScores {
@@ -87,6 +87,10 @@ std::vector<double> shares_of_logs(std::vector<double> logs) {
   for (double& value : logs) value /= total;
   return logs;
 }
+
+}  // namespace incerta::inline models
+
+namespace incerta {
 
 ModelSet weigh_models(Context& ctx, std::vector<std::string> names, const Input<2>& log_predictive,
                       const WeighOptions& options) {

@@ -6,7 +6,7 @@
 
 #include "host/core/arguments.hpp"
 
-namespace incerta {
+namespace incerta::inline portfolio {
 namespace {
 
 void require_market(const Market& market) {
@@ -132,4 +132,4 @@ Portfolio Universe::portfolio_of(const double* genome) const {
   return result;
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline portfolio

@@ -4,9 +4,9 @@
 
 #include "incerta/array.hpp"
 #include "incerta/portfolio.hpp"
-#include "kernels/solvers/portfolio.hpp"
+#include "kernels/portfolio/portfolio.hpp"
 
-namespace incerta {
+namespace incerta::inline portfolio {
 
 /// The assets that the limits let a portfolio hold, and those limits as the kernels take them.
 class Universe {
@@ -29,4 +29,4 @@ class Universe {
   Mandate mandate_{};
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline portfolio

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-namespace incerta {
+namespace incerta::inline rules {
 namespace {
 
 constexpr std::string_view blanks = " \t\r\n";
@@ -176,4 +176,4 @@ Value Condition::value(const std::vector<Value>& clauses, Norm both, Norm either
   return stack.back();
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline rules

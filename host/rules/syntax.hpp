@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "host/rules/tape.hpp"
+#include "host/expressions/tape.hpp"
 
-namespace incerta {
+namespace incerta::inline rules {
 
 /// Throws "line 7: cause", or for line 0 the cause alone.
 [[noreturn]] void refuse_rules(Index line, const std::string& cause);
@@ -82,4 +82,4 @@ class Condition {
 
 inline constexpr int deepest_nesting = 200;
 
-}  // namespace incerta
+}  // namespace incerta::inline rules

@@ -3,11 +3,11 @@
 #include <bit>
 
 #include "host/core/arguments.hpp"
-#include "host/core/courier.hpp"
 #include "host/core/dispatch.hpp"
+#include "host/distributed/courier.hpp"
 #include "host/uncertainty/summary.hpp"
 
-namespace incerta {
+namespace incerta::inline uncertainty {
 
 /// Merges every rank's summary up a binary tree, and hands the result back down it, so that all have the same bits.
 template <class Reduction>
@@ -40,4 +40,4 @@ void merge_across(Context& ctx, Communicator& communicator, Summary own) {
   });
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline uncertainty

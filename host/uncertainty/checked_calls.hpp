@@ -7,7 +7,7 @@
 #include "host/core/fault_check.hpp"
 #include "host/uncertainty/summary.hpp"
 
-namespace incerta {
+namespace incerta::inline uncertainty {
 
 inline Array<double> empty_summary(Context& ctx, Index points, Index width) {
   require_between("points", points, 1, Index{1} << 40);
@@ -64,4 +64,4 @@ void decompose_checked(Context& ctx, const Reduction& reduction, const Input<1>&
   check.verify();
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline uncertainty

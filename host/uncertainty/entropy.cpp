@@ -2,7 +2,7 @@
 #include "host/uncertainty/checked_calls.hpp"
 #include "host/uncertainty/reductions.hpp"
 
-namespace incerta {
+namespace incerta::inline uncertainty {
 namespace {
 
 Index checked_classes(Index classes) {
@@ -18,6 +18,10 @@ void require_outputs(const Context& ctx, const EntropyOutputs& outputs, Index po
   require_output(ctx, "epistemic", outputs.epistemic, {points});
   require_output(ctx, "mean", outputs.mean, {points, classes});
 }
+
+}  // namespace incerta::inline uncertainty
+
+namespace incerta {
 
 void decompose_entropy(Context& ctx, const Input<3>& draws, Scores scores, const EntropyOutputs& outputs,
                        const DrawOptions& options) {

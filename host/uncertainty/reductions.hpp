@@ -7,7 +7,7 @@
 #include "kernels/uncertainty/entropy.hpp"
 #include "kernels/uncertainty/variance.hpp"
 
-namespace incerta {
+namespace incerta::inline uncertainty {
 
 template <class Outputs>
 Outputs part_of(const Outputs& outputs, Range points) {
@@ -112,4 +112,4 @@ struct VarianceReduction {
   }
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline uncertainty

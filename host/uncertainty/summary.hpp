@@ -17,7 +17,7 @@
 #include "kernels/core/parallel.hpp"
 #include "kernels/uncertainty/slices.hpp"
 
-namespace incerta {
+namespace incerta::inline uncertainty {
 
 /// The draws seen so far: their total weight, and then a row of weighted means per point. All zero when empty.
 class Summary {
@@ -149,4 +149,4 @@ void decompose(Backend backend, const Reduction& reduction, const Input<1>& weig
   }
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline uncertainty

@@ -2,7 +2,7 @@
 #include "host/uncertainty/checked_calls.hpp"
 #include "host/uncertainty/reductions.hpp"
 
-namespace incerta {
+namespace incerta::inline uncertainty {
 namespace {
 
 constexpr Index width = VarianceReduction::width();
@@ -27,6 +27,10 @@ void require_outputs(const Context& ctx, const VarianceOutputs& outputs, Index p
   require(noise_known || (!outputs.total.given() && !outputs.aleatoric.given()),
           "without variances the noise is unknown: ask only for the epistemic part and the mean");
 }
+
+}  // namespace incerta::inline uncertainty
+
+namespace incerta {
 
 void decompose_variance(Context& ctx, const Predictions& draws, const VarianceOutputs& outputs,
                         const DrawOptions& options) {

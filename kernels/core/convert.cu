@@ -1,6 +1,6 @@
 #include "kernels/core/convert.hpp"
 
-#include "kernels/core/for_each.cuh"
+#include "kernels/core/cuda/for_each.cuh"
 
 namespace incerta {
 

@@ -14,7 +14,7 @@
 
 #include <hwy/highway.h>
 
-#include "kernels/core/vector_math-inl.hpp"
+#include "kernels/core/cpu/vector_math-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace incerta::HWY_NAMESPACE {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/core/backend.hpp"
-#include "kernels/core/blas.hpp"
+#include "kernels/core/cuda/blas.hpp"
 
 namespace incerta {
 

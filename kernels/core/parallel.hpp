@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "kernels/core/backend.hpp"
-#include "kernels/core/thread_ledger.hpp"
+#include "kernels/core/cpu/thread_ledger.hpp"
 
 namespace incerta {
 

@@ -6,8 +6,8 @@
 #include <thrust/sequence.h>
 #include <thrust/sort.h>
 
-#include "kernels/core/thrust_policy.cuh"
-#include "kernels/core/warp.cuh"
+#include "kernels/core/cuda/thrust_policy.cuh"
+#include "kernels/core/cuda/warp.cuh"
 
 namespace incerta {
 namespace {

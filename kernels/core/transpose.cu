@@ -1,7 +1,7 @@
 #include "kernels/core/transpose.hpp"
 
 #include "incerta/launch.cuh"
-#include "kernels/core/warp.cuh"
+#include "kernels/core/cuda/warp.cuh"
 
 namespace incerta {
 namespace {

@@ -12,15 +12,15 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace incerta::HWY_NAMESPACE {
+namespace incerta::HWY_NAMESPACE::inline decisions {
 
 INCERTA_FLATTEN void update_point(const Novelty& job, Index row) { job(Solo{}, row); }
 
-}  // namespace incerta::HWY_NAMESPACE
+}  // namespace incerta::HWY_NAMESPACE::inline decisions
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace incerta {
+namespace incerta::inline decisions {
 
 HWY_EXPORT(update_point);
 
@@ -29,5 +29,5 @@ void update_novelty(Cpu cpu, const Novelty& job) {
   for_each_index(cpu, job.points, update, 256);
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline decisions
 #endif

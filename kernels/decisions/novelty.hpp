@@ -5,7 +5,7 @@
 #include "incerta/decision.hpp"
 #include "kernels/core/backend.hpp"
 
-namespace incerta {
+namespace incerta::inline decisions {
 
 /// Centres each point's draws if there is no pick yet, and otherwise discounts its gain by the last pick.
 struct Novelty {
@@ -72,4 +72,4 @@ struct RecordPick {
   }
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline decisions

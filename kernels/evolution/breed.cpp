@@ -16,10 +16,10 @@
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
-#include "kernels/core/philox-inl.hpp"
+#include "kernels/core/cpu/philox-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace incerta::HWY_NAMESPACE {
+namespace incerta::HWY_NAMESPACE::inline evolution {
 namespace {
 
 // `mask` has a bit per gene.
@@ -323,11 +323,11 @@ void breed_integers(Cpu cpu, const Breeding<std::int32_t>& breeding, Range child
   breed_batch(cpu, breeding, children);
 }
 
-}  // namespace incerta::HWY_NAMESPACE
+}  // namespace incerta::HWY_NAMESPACE::inline evolution
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace incerta {
+namespace incerta::inline evolution {
 
 HWY_EXPORT(breed_bits);
 HWY_EXPORT(breed_floats);
@@ -352,5 +352,5 @@ template void breed(Cpu, const Breeding<float>&, Range);
 template void breed(Cpu, const Breeding<double>&, Range);
 template void breed(Cpu, const Breeding<std::int32_t>&, Range);
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution
 #endif

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "incerta/launch.cuh"
-#include "kernels/core/warp.cuh"
+#include "kernels/core/cuda/warp.cuh"
 
-namespace incerta {
+namespace incerta::inline evolution {
 namespace {
 
 constexpr unsigned block_threads = 256;
@@ -126,4 +126,4 @@ template void breed(Cuda, const Breeding<float>&, Range);
 template void breed(Cuda, const Breeding<double>&, Range);
 template void breed(Cuda, const Breeding<std::int32_t>&, Range);
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

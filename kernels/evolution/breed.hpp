@@ -8,7 +8,7 @@
 #include "kernels/core/backend.hpp"
 #include "kernels/evolution/mating.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 
 /// Each run of this many genes mutates from a stream of its own, so that a long genome is shared among threads.
 inline constexpr Index mutation_span = 1024;
@@ -131,4 +131,4 @@ void breed(Cpu cpu, const Breeding<Gene>& breeding, Range children);
 template <class Gene>
 void breed(Cuda cuda, const Breeding<Gene>& breeding, Range children);
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

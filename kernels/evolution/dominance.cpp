@@ -11,10 +11,10 @@
 
 #include <hwy/highway.h>
 
-#include "kernels/core/vector_math-inl.hpp"
+#include "kernels/core/cpu/vector_math-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace incerta::HWY_NAMESPACE {
+namespace incerta::HWY_NAMESPACE::inline evolution {
 
 void raise_fronts(const Dominance& job, Range sources, Range targets) {
   const double* costs = job.costs.data;
@@ -39,11 +39,11 @@ void raise_fronts(const Dominance& job, Range sources, Range targets) {
   }
 }
 
-}  // namespace incerta::HWY_NAMESPACE
+}  // namespace incerta::HWY_NAMESPACE::inline evolution
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace incerta {
+namespace incerta::inline evolution {
 
 HWY_EXPORT(raise_fronts);
 
@@ -59,5 +59,5 @@ void assign_fronts(Cpu cpu, const Dominance& job) {
   }
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution
 #endif

@@ -1,9 +1,9 @@
 #include "kernels/evolution/dominance.hpp"
 
 #include "incerta/launch.cuh"
-#include "kernels/core/warp.cuh"
+#include "kernels/core/cuda/warp.cuh"
 
-namespace incerta {
+namespace incerta::inline evolution {
 namespace {
 
 constexpr unsigned tile_points = 256;
@@ -49,4 +49,4 @@ void assign_fronts(Cuda cuda, const Dominance& job) {
   }
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

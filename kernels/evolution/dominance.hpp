@@ -5,7 +5,7 @@
 
 #include "kernels/core/backend.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 
 struct Dominance {
   /// So that a vector may run past the last point.
@@ -21,4 +21,4 @@ struct Dominance {
 void assign_fronts(Cpu cpu, const Dominance& job);
 void assign_fronts(Cuda cuda, const Dominance& job);
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

@@ -10,7 +10,7 @@
 #include "kernels/core/fault.hpp"
 #include "kernels/core/indexing.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 
 /// The last word of a Philox counter, which keeps the operators' streams apart. The user's are 0 and 0xFF.
 enum Purpose : std::uint32_t { first_genes = 1, mating, crossover_mask, mutation, mutation_step, pointers };
@@ -108,4 +108,4 @@ struct AdoptGenes {
   }
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

@@ -5,7 +5,7 @@
 #include "kernels/evolution/genome.hpp"
 #include "kernels/evolution/record.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 
 struct Mating {
   std::uint32_t first;
@@ -172,4 +172,4 @@ struct Matchmaker {
   }
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

@@ -10,7 +10,7 @@
 #include "kernels/core/element.hpp"
 #include "kernels/core/indexing.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 
 using Merit = std::uint64_t;
 inline constexpr Merit merit_of_zero = Merit{1} << 63;
@@ -99,4 +99,4 @@ struct Islands {
   }
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

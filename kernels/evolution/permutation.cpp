@@ -2,7 +2,7 @@
 
 #include "kernels/core/team.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 
 // The items' scattered reads and writes bound it, so wider vectors would gain little. Rows take turns at one workspace.
 void permute(Cpu cpu, const PermutationJob& job) {
@@ -12,4 +12,4 @@ void permute(Cpu cpu, const PermutationJob& job) {
   for (; one.rows.first < job.rows.end(); ++one.rows.first) one(Solo{}, 0);
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

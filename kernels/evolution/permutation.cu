@@ -1,8 +1,8 @@
 #include "kernels/evolution/permutation.hpp"
 
-#include "kernels/core/for_each_warp.cuh"
+#include "kernels/core/cuda/for_each_warp.cuh"
 
-namespace incerta {
+namespace incerta::inline evolution {
 
 // A warp per genome. Its lanes make each choice alike, and share the copying. Bound by the scattered marks.
 void permute(Cuda cuda, const PermutationJob& job) {
@@ -12,4 +12,4 @@ void permute(Cuda cuda, const PermutationJob& job) {
   for_each_warp(cuda, job.rows.count, all);
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

@@ -4,7 +4,7 @@
 
 #include "kernels/evolution/breed.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 
 struct PermutationJob {
   enum class Task { draw, check, breed };
@@ -100,4 +100,4 @@ struct PermutationJob {
 void permute(Cpu cpu, const PermutationJob& job);
 void permute(Cuda cuda, const PermutationJob& job);
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

@@ -4,7 +4,7 @@
 
 #include "kernels/evolution/merit.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 
 /// The sum of candidates is the best of them, or the first of the best.
 struct Candidate {
@@ -85,4 +85,4 @@ struct UpdateRecord {
   }
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/core/cpu/radix_sort.hpp"
 #include "kernels/core/parallel.hpp"
-#include "kernels/core/radix_sort.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 
 void rank_islands(Cpu cpu, const Pool& pool, Index count, Index* best) {
   const Islands islands = pool.islands;
@@ -46,4 +46,4 @@ void copy_rows(Cpu cpu, const RowCopy& job) {
   for_each_index(cpu, job.count, copy, ceil_div(1 << 16, words + 8));
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

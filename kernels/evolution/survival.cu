@@ -1,11 +1,11 @@
 #include "kernels/evolution/survival.hpp"
 
-#include "kernels/core/for_each.cuh"
-#include "kernels/core/reduce.cuh"
+#include "kernels/core/cuda/for_each.cuh"
+#include "kernels/core/cuda/reduce.cuh"
 #include "kernels/core/sort_scan.hpp"
 #include "kernels/evolution/mating.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 namespace {
 
 struct KeyByMerit {
@@ -70,6 +70,10 @@ void rank_islands(Cuda cuda, const Pool& pool, Index count, Index* best) {
 }
 
 void copy_rows(Cuda cuda, const RowCopy& job) { for_each_index(cuda, job.count * job.to.words, CopyWord{job}); }
+
+}  // namespace incerta::inline evolution
+
+namespace incerta {
 
 template void for_each_index(Cuda, Index, const Appraise&, Index);
 template void reduce_indices(Cuda, Index, const Nominate&, Candidate*);

@@ -5,7 +5,7 @@
 #include "kernels/core/backend.hpp"
 #include "kernels/evolution/record.hpp"
 
-namespace incerta {
+namespace incerta::inline evolution {
 
 struct Pool {
   Islands islands;
@@ -68,4 +68,4 @@ struct Displace {
   }
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline evolution

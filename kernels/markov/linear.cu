@@ -1,7 +1,7 @@
 #include "kernels/markov/linear.hpp"
 
-#include "kernels/core/for_each.cuh"
-#include "kernels/core/reduce.cuh"
+#include "kernels/core/cuda/for_each.cuh"
+#include "kernels/core/cuda/reduce.cuh"
 
 namespace incerta {
 

@@ -3,9 +3,9 @@
 // The linear algebra of chains.
 
 #include "kernels/core/memory.hpp"
-#include "kernels/markov/sweep.hpp"
+#include "kernels/graph/sweep.hpp"
 
-namespace incerta {
+namespace incerta::inline markov {
 
 /// Products with a graph that was built `as_matrix`. Vectors are [rows, Width], in the graph's order.
 template <int Width, class Backend>
@@ -73,4 +73,4 @@ struct CheckDistribution {
   }
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline markov

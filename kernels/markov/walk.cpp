@@ -12,10 +12,10 @@
 
 #include <hwy/highway.h>
 
-#include "kernels/core/philox-inl.hpp"
+#include "kernels/core/cpu/philox-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace incerta::HWY_NAMESPACE {
+namespace incerta::HWY_NAMESPACE::inline markov {
 namespace {
 
 constexpr Index group_paths = 24;
@@ -54,14 +54,14 @@ void walk_groups(Cpu cpu, const Walks& walks) {
   for_each_index(cpu, ceil_div(paths, group_paths), walk_one, ceil_div(1024, walks.paths.shape[1]));
 }
 
-}  // namespace incerta::HWY_NAMESPACE
+}  // namespace incerta::HWY_NAMESPACE::inline markov
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace incerta {
+namespace incerta::inline markov {
 
 HWY_EXPORT(walk_groups);
 void walk(Cpu cpu, const Walks& walks) { HWY_DYNAMIC_DISPATCH(walk_groups)(cpu, walks); }
 
-}  // namespace incerta
+}  // namespace incerta::inline markov
 #endif

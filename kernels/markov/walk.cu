@@ -1,9 +1,9 @@
 #include "kernels/markov/walk.hpp"
 
 #include "incerta/launch.cuh"
-#include "kernels/core/warp.cuh"
+#include "kernels/core/cuda/warp.cuh"
 
-namespace incerta {
+namespace incerta::inline markov {
 namespace {
 
 constexpr int block_paths = 128;
@@ -41,4 +41,4 @@ void walk(Cuda cuda, const Walks& walks) {
   launch(cuda.stream, {blocks_for(walks.paths.shape[0], block_paths), block_paths}, walk_paths, walks);
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline markov

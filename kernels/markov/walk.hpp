@@ -10,7 +10,7 @@
 #include "kernels/core/element.hpp"
 #include "kernels/core/fault.hpp"
 
-namespace incerta {
+namespace incerta::inline markov {
 
 /// One of a row's equally likely slots. It gives `state` with probability threshold / 2^64, and otherwise `alias`.
 struct alignas(16) AliasSlot {
@@ -56,4 +56,4 @@ struct Walks {
 void walk(Cpu cpu, const Walks& walks);
 void walk(Cuda cuda, const Walks& walks);
 
-}  // namespace incerta
+}  // namespace incerta::inline markov

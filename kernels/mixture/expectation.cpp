@@ -9,10 +9,10 @@
 
 #include <hwy/highway.h>
 
-#include "kernels/core/sheet-inl.hpp"
+#include "kernels/core/cpu/sheet-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace incerta::HWY_NAMESPACE {
+namespace incerta::HWY_NAMESPACE::inline mixture {
 namespace {
 
 template <class Real>
@@ -156,11 +156,11 @@ INCERTA_FLATTEN void expect_doubles(const ExpectationJob<double>& job, Index par
   Expectation<double, MixtureSheet<double>>{job, rows}.run(part);
 }
 
-}  // namespace incerta::HWY_NAMESPACE
+}  // namespace incerta::HWY_NAMESPACE::inline mixture
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace incerta {
+namespace incerta::inline mixture {
 
 HWY_EXPORT(expect_floats);
 HWY_EXPORT(expect_doubles);
@@ -182,5 +182,5 @@ void expect(Cpu cpu, const ExpectationJob<Real>& job) {
 template void expect(Cpu, const ExpectationJob<float>&);
 template void expect(Cpu, const ExpectationJob<double>&);
 
-}  // namespace incerta
+}  // namespace incerta::inline mixture
 #endif

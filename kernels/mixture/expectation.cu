@@ -1,11 +1,11 @@
 #include "kernels/mixture/expectation.hpp"
 
-#include "kernels/core/for_each.cuh"
-#include "kernels/core/reduce.cuh"
-#include "kernels/core/sheet.cuh"
+#include "kernels/core/cuda/for_each.cuh"
+#include "kernels/core/cuda/reduce.cuh"
+#include "kernels/core/cuda/sheet.cuh"
 #include "kernels/mixture/points.hpp"
 
-namespace incerta {
+namespace incerta::inline mixture {
 namespace {
 
 template <class Real>
@@ -108,4 +108,4 @@ template void for_each_index(Cuda, Index, const CheckPoint&, Index);
 template void for_each_index(Cuda, Index, const DrawFromMixture&, Index);
 template void reduce_indices(Cuda, Index, const RaceForSeed&, SeedCandidate*);
 
-}  // namespace incerta
+}  // namespace incerta::inline mixture

@@ -8,7 +8,7 @@
 #include "kernels/core/element.hpp"
 #include "kernels/core/parallel.hpp"
 
-namespace incerta {
+namespace incerta::inline mixture {
 
 /// A mixture as the pass reads it, on the device. Points and centres are measured from `origin`. The log of a
 /// component's weighted density is its constant - |whitening * point - whitened centre|^2.
@@ -152,4 +152,4 @@ struct AddParts {
   }
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline mixture

@@ -9,7 +9,7 @@
 #include "kernels/core/fault.hpp"
 #include "kernels/core/indexing.hpp"
 
-namespace incerta {
+namespace incerta::inline mixture {
 
 struct CheckPoint {
   Input<2> points;
@@ -84,4 +84,4 @@ struct DrawFromMixture {
   }
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline mixture

@@ -11,7 +11,7 @@
 #include "kernels/core/element.hpp"
 #include "kernels/core/indexing.hpp"
 
-namespace incerta {
+namespace incerta::inline models {
 
 template <class Real>
 struct Particles {
@@ -131,4 +131,4 @@ struct Annealing {
   }
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline models

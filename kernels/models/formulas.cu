@@ -1,7 +1,7 @@
 // The area's steps that are one formula per element, or a sum of them.
 
-#include "kernels/core/for_each.cuh"
-#include "kernels/core/reduce.cuh"
+#include "kernels/core/cuda/for_each.cuh"
+#include "kernels/core/cuda/reduce.cuh"
 #include "kernels/models/annealing.hpp"
 #include "kernels/models/subsets.hpp"
 #include "kernels/models/three_way.hpp"

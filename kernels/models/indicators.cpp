@@ -12,15 +12,15 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace incerta::HWY_NAMESPACE {
+namespace incerta::HWY_NAMESPACE::inline models {
 
 INCERTA_FLATTEN void scan_chain(const IndicatorScans& job, Index row) { job(Solo{}, row); }
 
-}  // namespace incerta::HWY_NAMESPACE
+}  // namespace incerta::HWY_NAMESPACE::inline models
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace incerta {
+namespace incerta::inline models {
 
 HWY_EXPORT(scan_chain);
 
@@ -28,5 +28,5 @@ void scan_indicators(Cpu cpu, const IndicatorScans& job) {
   parallel_for(cpu, job.chains, [&](Index row, int /*worker*/) { HWY_DYNAMIC_DISPATCH(scan_chain)(job, row); });
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline models
 #endif

@@ -7,7 +7,7 @@
 #include "kernels/core/backend.hpp"
 #include "kernels/models/subsets.hpp"
 
-namespace incerta {
+namespace incerta::inline models {
 
 struct IndicatorScans {
   Index chains;
@@ -130,4 +130,4 @@ INCERTA_HOST_DEVICE void IndicatorScans::operator()(Team team, Index chain) cons
 void scan_indicators(Cpu cpu, const IndicatorScans& job);
 void scan_indicators(Cuda cuda, const IndicatorScans& job);
 
-}  // namespace incerta
+}  // namespace incerta::inline models

@@ -13,15 +13,15 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace incerta::HWY_NAMESPACE {
+namespace incerta::HWY_NAMESPACE::inline models {
 
 INCERTA_FLATTEN void smooth_point(const Smoothing& job, Index row) { job(Solo{}, row); }
 
-}  // namespace incerta::HWY_NAMESPACE
+}  // namespace incerta::HWY_NAMESPACE::inline models
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace incerta {
+namespace incerta::inline models {
 
 HWY_EXPORT(smooth_point);
 
@@ -29,5 +29,5 @@ void smooth_tails(Cpu cpu, const Smoothing& job) {
   parallel_for(cpu, job.points, [&](Index row, int /*worker*/) { HWY_DYNAMIC_DISPATCH(smooth_point)(job, row); });
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline models
 #endif

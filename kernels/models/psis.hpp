@@ -8,7 +8,7 @@
 #include "kernels/core/fault.hpp"
 #include "kernels/core/functions.hpp"
 
-namespace incerta {
+namespace incerta::inline models {
 
 inline constexpr double greatest_log_likelihood = 1e200;
 
@@ -247,4 +247,4 @@ INCERTA_HOST_DEVICE void Smoothing::operator()(Team team, Index point) const {
 void smooth_tails(Cpu cpu, const Smoothing& job);
 void smooth_tails(Cuda cuda, const Smoothing& job);
 
-}  // namespace incerta
+}  // namespace incerta::inline models

@@ -9,7 +9,7 @@
 
 #include "kernels/core/functions.hpp"
 
-namespace incerta {
+namespace incerta::inline models {
 
 /// The log posterior odds of a subset against the empty one.
 struct SubsetOdds {
@@ -88,4 +88,4 @@ struct FoldPredictor {
   }
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline models

@@ -2,7 +2,7 @@
 
 #include "incerta/view.hpp"
 
-namespace incerta {
+namespace incerta::inline models {
 
 /// Per point: the weighted means of the models' own parts [models, points], and the total.
 struct AddModelParts {
@@ -27,4 +27,4 @@ struct AddModelParts {
   }
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline models

@@ -7,7 +7,7 @@
 #include "incerta/random.hpp"
 #include "kernels/models/psis.hpp"
 
-namespace incerta {
+namespace incerta::inline models {
 
 /// Per point: each model's log density less the best one's, so that no exponential underflows for all of them.
 struct RelativeScores {
@@ -126,4 +126,4 @@ struct BootstrapSums {
   }
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline models

@@ -12,7 +12,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace incerta::HWY_NAMESPACE {
+namespace incerta::HWY_NAMESPACE::inline rules {
 
 constexpr Index tile_sets = 16;
 constexpr Index tile_members = 256;
@@ -35,11 +35,11 @@ INCERTA_FLATTEN void compose_tile(const Composition& job, Range sets, Range memb
   }
 }
 
-}  // namespace incerta::HWY_NAMESPACE
+}  // namespace incerta::HWY_NAMESPACE::inline rules
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace incerta {
+namespace incerta::inline rules {
 
 HWY_EXPORT(compose_tile);
 
@@ -53,5 +53,5 @@ void compose_sets(Cpu cpu, const Composition& job) {
   });
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline rules
 #endif

@@ -1,7 +1,7 @@
 // A thread takes one member of eight sets, so each link that it reads serves all eight. A warp's links are neighbours,
 // and its memberships are the same for every lane.
 
-#include "kernels/core/for_each.cuh"
+#include "kernels/core/cuda/for_each.cuh"
 #include "kernels/rules/compose.hpp"
 
 namespace incerta {
@@ -35,8 +35,12 @@ struct ComposeMember {
 
 template void for_each_index(Cuda, Index, const AdoptMemberships&, Index);
 
+}  // namespace incerta
+
+namespace incerta::inline rules {
+
 void compose_sets(Cuda cuda, const Composition& job) {
   for_each_index(cuda, ceil_div(job.result.shape[0], ComposeMember::sets) * job.result.shape[1], ComposeMember{job});
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline rules

@@ -4,9 +4,9 @@
 
 #include "kernels/core/backend.hpp"
 #include "kernels/core/fault.hpp"
-#include "kernels/rules/operations.hpp"
+#include "kernels/expressions/operations.hpp"
 
-namespace incerta {
+namespace incerta::inline rules {
 
 /// Per element: checks a matrix of memberships, and writes it as contiguous doubles, perhaps transposed.
 struct AdoptMemberships {
@@ -36,4 +36,4 @@ struct Composition {
 void compose_sets(Cpu cpu, const Composition& job);
 void compose_sets(Cuda cuda, const Composition& job);
 
-}  // namespace incerta
+}  // namespace incerta::inline rules

@@ -6,7 +6,7 @@
 
 #include "kernels/sampling/walkers.hpp"
 
-namespace incerta {
+namespace incerta::inline sampling {
 
 /// One walker's vectors, and the team that works on them.
 template <class Real, class Team>
@@ -168,4 +168,4 @@ INCERTA_HOST_DEVICE inline void adapt_step_size(Walker& walker, double acceptanc
       smaller(1e30, larger(1e-30, walker.step_size * std::exp(larger(-1.5, smaller(gain * error, 1.0)))));
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline sampling

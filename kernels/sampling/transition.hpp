@@ -6,7 +6,7 @@
 #include "kernels/core/element.hpp"
 #include "kernels/sampling/adaptation.hpp"
 
-namespace incerta {
+namespace incerta::inline sampling {
 
 template <class Real, class Team>
 class Transition {
@@ -252,4 +252,4 @@ class Transition {
   double log_density_;
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline sampling

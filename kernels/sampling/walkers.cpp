@@ -13,7 +13,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace incerta::HWY_NAMESPACE {
+namespace incerta::HWY_NAMESPACE::inline sampling {
 
 // Not HWY_INLINE: GCC would then leave some of its callees out of the flattening, and on the baseline target.
 template <class Real>
@@ -30,11 +30,11 @@ bool step_each(const Walkers<Real>& walkers) {
 INCERTA_FLATTEN bool step_floats(const Walkers<float>& walkers) { return step_each(walkers); }
 INCERTA_FLATTEN bool step_doubles(const Walkers<double>& walkers) { return step_each(walkers); }
 
-}  // namespace incerta::HWY_NAMESPACE
+}  // namespace incerta::HWY_NAMESPACE::inline sampling
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace incerta {
+namespace incerta::inline sampling {
 
 HWY_EXPORT(step_floats);
 HWY_EXPORT(step_doubles);
@@ -48,5 +48,5 @@ bool step_walkers(Cpu /*cpu*/, const Walkers<double>& walkers) {
   return HWY_DYNAMIC_DISPATCH(step_doubles)(walkers);
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline sampling
 #endif

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/core/reduce.cuh"
-#include "kernels/core/team.cuh"
+#include "kernels/core/cuda/reduce.cuh"
+#include "kernels/core/cuda/team.cuh"
 #include "kernels/sampling/transition.hpp"
 
-namespace incerta {
+namespace incerta::inline sampling {
 namespace {
 
 constexpr unsigned walker_threads = 64;
@@ -57,4 +57,4 @@ template bool step_walkers(Cuda, const Walkers<float>&);
 template bool step_walkers(Cuda, const Walkers<double>&);
 template void reduce_indices(Cuda, Index, const ProgressOfWalker&, WalkProgress*);
 
-}  // namespace incerta
+}  // namespace incerta::inline sampling

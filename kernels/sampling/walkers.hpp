@@ -9,7 +9,7 @@
 #include "kernels/core/backend.hpp"
 #include "kernels/core/fault.hpp"
 
-namespace incerta {
+namespace incerta::inline sampling {
 
 /// What all walkers share.
 struct WalkRules {
@@ -137,4 +137,4 @@ struct ProgressOfWalker {
   }
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline sampling

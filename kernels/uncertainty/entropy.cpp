@@ -17,7 +17,7 @@
 #include "kernels/uncertainty/entropy_rows-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace incerta::HWY_NAMESPACE {
+namespace incerta::HWY_NAMESPACE::inline uncertainty {
 namespace {
 
 // Up to this many classes, lanes run along the points.
@@ -356,16 +356,16 @@ void reduce_entropy(Cpu cpu, const EntropyJob& job) {
   reduce_scores<Scores::probabilities>(cpu, job);
 }
 
-}  // namespace incerta::HWY_NAMESPACE
+}  // namespace incerta::HWY_NAMESPACE::inline uncertainty
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace incerta {
+namespace incerta::inline uncertainty {
 
 HWY_EXPORT(reduce_entropy);
 void reduce_entropy(Cpu cpu, const EntropyJob& job) { HWY_DYNAMIC_DISPATCH(reduce_entropy)(cpu, job); }
 
 Index entropy_points_in_flight(Cpu /*cpu*/, Index classes) { return std::max<Index>(32, (1 << 17) / classes); }
 
-}  // namespace incerta
+}  // namespace incerta::inline uncertainty
 #endif

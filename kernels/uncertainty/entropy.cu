@@ -5,10 +5,10 @@
 #include <type_traits>
 
 #include "incerta/launch.cuh"
-#include "kernels/core/for_each.cuh"
+#include "kernels/core/cuda/for_each.cuh"
 #include "kernels/uncertainty/entropy_rows.cuh"
 
-namespace incerta {
+namespace incerta::inline uncertainty {
 namespace {
 
 constexpr int block_threads = 128;
@@ -237,6 +237,10 @@ void reduce_entropy(Cuda cuda, const EntropyJob& job) {
 Index entropy_points_in_flight(Cuda cuda, Index classes) {
   return Index{cuda.multiprocessors} * 512 / team_for(classes, held_for(classes)).size();
 }
+
+}  // namespace incerta::inline uncertainty
+
+namespace incerta {
 
 template void for_each_index(Cuda, Index, const WeighSlice&, Index);
 template void for_each_index(Cuda, Index, const PlanBlends&, Index);

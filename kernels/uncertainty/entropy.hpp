@@ -8,7 +8,7 @@
 #include "incerta/uncertainty.hpp"
 #include "kernels/uncertainty/slices.hpp"
 
-namespace incerta {
+namespace incerta::inline uncertainty {
 
 struct EntropyJob {
   Input<3> draws;
@@ -122,4 +122,4 @@ struct FinishEntropy {
   }
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline uncertainty

@@ -12,11 +12,11 @@
 
 #include <limits>
 
-#include "kernels/core/vector_math-inl.hpp"
+#include "kernels/core/cpu/vector_math-inl.hpp"
 #include "kernels/uncertainty/entropy.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace incerta::HWY_NAMESPACE {
+namespace incerta::HWY_NAMESPACE::inline uncertainty {
 
 /// The least and greatest logit of each lane's row.
 template <class Real>
@@ -209,7 +209,7 @@ bool settle(const EntropyJob& job, Index slice, Index point, Real total, Real al
   return true;
 }
 
-}  // namespace incerta::HWY_NAMESPACE
+}  // namespace incerta::HWY_NAMESPACE::inline uncertainty
 HWY_AFTER_NAMESPACE();
 
 #endif

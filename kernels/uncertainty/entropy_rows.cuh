@@ -2,10 +2,10 @@
 
 // The arithmetic of the entropy reduction for a team of threads that shares each row of scores.
 
-#include "kernels/core/warp.cuh"
+#include "kernels/core/cuda/warp.cuh"
 #include "kernels/uncertainty/entropy.hpp"
 
-namespace incerta {
+namespace incerta::inline uncertainty {
 
 /// The threads that share one point: a power of two of neighbouring lanes, or the whole block.
 struct Team {
@@ -78,4 +78,4 @@ __device__ Real entropy_of(const Tally<Real>& tally) {
   }
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline uncertainty

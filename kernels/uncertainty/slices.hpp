@@ -7,7 +7,7 @@
 #include "kernels/core/element.hpp"
 #include "kernels/core/fault.hpp"
 
-namespace incerta {
+namespace incerta::inline uncertainty {
 
 inline constexpr Index longest_slice = 512;
 
@@ -118,4 +118,4 @@ INCERTA_HOST_DEVICE inline double one_if_weighted(double total, Index point, con
   return total > 0 ? 1 : not_a_number;
 }
 
-}  // namespace incerta
+}  // namespace incerta::inline uncertainty

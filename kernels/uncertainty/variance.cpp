@@ -13,10 +13,10 @@
 
 #include <hwy/highway.h>
 
-#include "kernels/core/vector_math-inl.hpp"
+#include "kernels/core/cpu/vector_math-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace incerta::HWY_NAMESPACE {
+namespace incerta::HWY_NAMESPACE::inline uncertainty {
 namespace {
 
 constexpr Index block_points = 4096;
@@ -193,14 +193,14 @@ void reduce_variance(Cpu cpu, const VarianceJob& job) {
   });
 }
 
-}  // namespace incerta::HWY_NAMESPACE
+}  // namespace incerta::HWY_NAMESPACE::inline uncertainty
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace incerta {
+namespace incerta::inline uncertainty {
 
 HWY_EXPORT(reduce_variance);
 void reduce_variance(Cpu cpu, const VarianceJob& job) { HWY_DYNAMIC_DISPATCH(reduce_variance)(cpu, job); }
 
-}  // namespace incerta
+}  // namespace incerta::inline uncertainty
 #endif

@@ -1,10 +1,10 @@
 #include "kernels/uncertainty/variance.hpp"
 
 #include "incerta/launch.cuh"
-#include "kernels/core/for_each.cuh"
-#include "kernels/core/warp.cuh"
+#include "kernels/core/cuda/for_each.cuh"
+#include "kernels/core/cuda/warp.cuh"
 
-namespace incerta {
+namespace incerta::inline uncertainty {
 namespace {
 
 constexpr unsigned variance_threads = 128;
@@ -109,6 +109,10 @@ void reduce_variance(Cuda cuda, const VarianceJob& job) {
     launch_points<T, 1>(cuda, job);
   });
 }
+
+}  // namespace incerta::inline uncertainty
+
+namespace incerta {
 
 template void for_each_index(Cuda, Index, const FoldVariance&, Index);
 template void for_each_index(Cuda, Index, const FinishVariance&, Index);

@@ -8,7 +8,7 @@
 #include "incerta/uncertainty.hpp"
 #include "kernels/uncertainty/slices.hpp"
 
-namespace incerta {
+namespace incerta::inline uncertainty {
 
 enum class NoiseForm { none, variance, log_variance };
 
@@ -139,4 +139,4 @@ struct FinishVariance {
   }
 };
 
-}  // namespace incerta
+}  // namespace incerta::inline uncertainty

@@ -4,8 +4,8 @@
 #include <fstream>
 
 #include "host/core/dispatch.hpp"
-#include "kernels/core/cuda_libraries.hpp"
-#include "kernels/markov/vectors.hpp"
+#include "kernels/core/cuda/libraries.hpp"
+#include "kernels/graph/vectors.hpp"
 #include "tests/support/every_target.hpp"
 
 namespace incerta::test {

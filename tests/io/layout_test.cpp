@@ -1,4 +1,4 @@
-#include "host/io/layout.hpp"
+#include "host/io/text/layout.hpp"
 
 #include <fmt/ranges.h>
 #include <gmock/gmock.h>

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <random>
 
-#include "host/io/data_table.hpp"
+#include "host/io/table/data_table.hpp"
 
 namespace incerta::io {
 namespace {

@@ -1,11 +1,11 @@
-#include "host/io/values.hpp"
+#include "host/io/text/values.hpp"
 
 #include <gtest/gtest.h>
 
-#include "host/io/dates.hpp"
-#include "host/io/terms.hpp"
-#include "host/io/unicode.hpp"
-#include "host/io/words.hpp"
+#include "host/io/file/unicode.hpp"
+#include "host/io/file/words.hpp"
+#include "host/io/text/dates.hpp"
+#include "host/search/terms.hpp"
 
 namespace incerta::io {
 namespace {

@@ -105,7 +105,7 @@ def test_fetch_content_builds_a_shared_library_that_exports_only_the_api(tmp_pat
     run(*git, "commit", "--no-gpg-sign", "--message=Snapshot")
 
     options = [f"-DINCERTA_REPOSITORY={repository.as_uri()}", "-DINCERTA_CUDA=OFF", "-DBUILD_SHARED_LIBS=ON"]
-    quickly = ["-DINCERTA_BATCH=ON", "-DCMAKE_CXX_FLAGS=-DHWY_COMPILE_ONLY_STATIC"]
+    quickly = ["-DCMAKE_CXX_FLAGS=-DHWY_COMPILE_ONLY_STATIC"]
     build_and_run_consumer(tmp_path / "build", *options, *quickly)
     library = tmp_path / "build/_deps/incerta-build/libincerta.so"
     symbols = run("nm", "--dynamic", "--defined-only", "--demangle", "--format=just-symbols", library).splitlines()

@@ -1,6 +1,7 @@
 # The PTX interpreter. A program that links these objects takes nothing from CUDA's static runtime, and a call that they
 # lack fails to link.
-add_library(incerta_interpreter OBJECT
+add_library(incerta_interpreter OBJECT)
+incerta_sources(incerta_interpreter
   access.cpp
   barrier.cpp
   collective.cpp
@@ -37,4 +38,3 @@ target_compile_options(incerta_interpreter PRIVATE -march=native -ffp-contract=o
 # A program that bears cuBLAS's name is what dlopen finds under that name, so the library loads the stand-in.
 target_link_options(incerta_interpreter INTERFACE
   LINKER:-soname,${INCERTA_CUBLAS_NAME} LINKER:--export-dynamic-symbol=cublas*)
-incerta_batch_sources(incerta_interpreter)

@@ -2,8 +2,8 @@
 
 #include "incerta/per_chain.cuh"
 #include "incerta/per_row.cuh"
+#include "tests/graph/graphs.hpp"
 #include "tests/markov/chains.hpp"
-#include "tests/markov/graphs.hpp"
 #include "tests/ptx/counters.hpp"
 
 namespace incerta::test {

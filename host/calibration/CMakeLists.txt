@@ -1,0 +1,1 @@
+incerta_sources(incerta class_scores.cpp conformal.cpp forecast.cpp risk_coverage.cpp temperature.cpp)

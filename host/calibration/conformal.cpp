@@ -1,0 +1,71 @@
+#include "kernels/calibration/conformal.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/calibration/checks.hpp"
+#include "host/core/dispatch.hpp"
+#include "host/core/fault_check.hpp"
+#include "incerta/pagerank.hpp"
+
+namespace incerta {
+namespace {
+
+// A new point is as likely to take any rank among these, so it passes the kth greatest with probability k / (n + 1).
+double conformal_bound(Context& ctx, const Array<double>& strangeness, double coverage) {
+  require_between("coverage", coverage, 0, 1);
+  const double misses = static_cast<double>(strangeness.size() + 1) * (1 - coverage);
+  const Index k = std::min(static_cast<Index>(misses * (1 + 1e-12)), strangeness.size());
+  if (k == 0) return infinity;
+  const Array<std::int32_t> positions(ctx, {k});
+  const Array<double> greatest(ctx, {k});
+  top_k(ctx, strangeness, positions, greatest);
+  return download(ctx, greatest.slice(0, k - 1, 1))[0];
+}
+
+void measure_distances(Context& ctx, StandardDistances step) {
+  require_input(ctx, "mean", step.means, step.means.shape);
+  require_input(ctx, "variance", step.variances, step.means.shape);
+  const FaultCheck check(ctx, Checks::immediate);
+  step.faults = check.sink();
+  dispatch(ctx, [&](auto backend) { for_each_index(backend, step.means.size(), step); });
+  check.verify();
+}
+
+}  // namespace
+
+double conformal_threshold(Context& ctx, const Input<2>& probabilities, const Input<1>& labels, double coverage) {
+  const Array<double> strangeness(ctx, {measure_calibration(ctx, probabilities, labels).points()});
+  dispatch(ctx, [&](auto backend) {
+    for_each_index(backend, strangeness.size(), LabelStrangeness{probabilities, labels, strangeness.data});
+  });
+  return std::max(0.0, -conformal_bound(ctx, strangeness, coverage));
+}
+
+void conformal_sets(Context& ctx, const Input<2>& probabilities, double threshold,
+                    const View<std::uint8_t, 2>& members) {
+  require_between("threshold", threshold, 0, 2);
+  require_view(ctx, "members", members, probabilities.shape);
+  require_probabilities(ctx, probabilities);
+  dispatch(ctx, [&](auto backend) {
+    for_each_index(backend, members.shape[0], MarkMembers{probabilities, threshold, members}, 1024);
+  });
+  ctx.check();
+}
+
+double conformal_reach(Context& ctx, const Input<1>& mean, const Input<1>& variance, const Input<1>& targets,
+                       double coverage) {
+  require_numbers(ctx, "targets", targets, mean.size());
+  const Array<double> strangeness(ctx, mean.shape);
+  measure_distances(ctx, {mean, variance, targets, strangeness.data, 0, {}, {}});
+  return conformal_bound(ctx, strangeness, coverage);
+}
+
+void conformal_intervals(Context& ctx, const Input<1>& mean, const Input<1>& variance, double reach,
+                         const Output<2>& intervals) {
+  require_between("reach", reach, 0, infinity);
+  require_result(ctx, "intervals", intervals, {mean.size(), 2});
+  measure_distances(ctx, {mean, variance, {}, nullptr, reach, intervals, {}});
+}
+
+}  // namespace incerta

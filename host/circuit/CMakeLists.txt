@@ -1,0 +1,1 @@
+incerta_sources(incerta netlist.cpp search.cpp truth_table.cpp)

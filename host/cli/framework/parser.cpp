@@ -1,0 +1,288 @@
+#include "host/cli/framework/parser.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <cmath>
+#include <csignal>
+#include <filesystem>
+#include <set>
+
+#include "host/io/file/byte_stream.hpp"
+#include "host/io/file/output_file.hpp"
+#include "host/io/file/refuse.hpp"
+#include "host/io/file/words.hpp"
+#include "incerta/context.hpp"
+
+namespace incerta::cli {
+namespace {
+
+// A count may be written as 1e6, but not as 10.000, which could be either size.
+template <class Number>
+std::optional<Number> number_in(const std::string& word) {
+  const auto plain = io::parse_number<Number>(word);
+  const double real = io::parse_number<double>(word).value_or(0.5);
+  const double largest = sizeof(Number) < 8 ? 2e9 : 1e15;
+  if (plain || word.find_first_of("eE") == std::string::npos || real != std::floor(real) || std::fabs(real) > largest)
+    return plain;
+  return static_cast<Number>(real);
+}
+
+// CLI11's own conversion reads 010 as octal, and lets a number past its type's range wrap round.
+template <class Number, class Target>
+CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, const std::string& help) {
+  const auto convert = [&target](const CLI::results_t& words) {
+    const auto number = number_in<Number>(words.front());
+    if (number) target = *number;
+    return number.has_value();
+  };
+  return app.add_option(name, convert, help)->type_name(std::is_integral_v<Number> ? "N" : "X");
+}
+
+template <class Paths>
+CLI::Option* add_path(CLI::App& app, const std::string& name, Paths& path, const std::string& help) {
+  const auto named = [](const std::string& text) { return text.empty() ? "the file name is empty" : ""; };
+  return app.add_option(name, path, help)->type_name("FILE")->check(named);
+}
+
+void add_flag(CLI::App& app, Flag flag) {
+  const bool required = !flag.name.starts_with('-') && !flag.name.ends_with('?');
+  std::erase(flag.name, '?');
+  const auto add = [&]<class Value>(const Value& value) {
+    if constexpr (std::is_same_v<Value, bool*>) {
+      return app.add_flag(flag.name, *value, flag.help);
+    } else if constexpr (std::is_same_v<Value, std::string*> || std::is_same_v<Value, std::vector<std::string>*>) {
+      return app.add_option(flag.name, *value, flag.help);
+    } else if constexpr (std::is_same_v<Value, RepeatedWord> || std::is_same_v<Value, Trailing>) {
+      return app.add_option(flag.name, *value.words, flag.help)->allow_extra_args(false);
+    } else if constexpr (std::is_same_v<Value, Choice>) {
+      return app.add_option(flag.name, *value.word, flag.help)
+          ->transform(CLI::IsMember(value.allowed, CLI::ignore_case));
+    } else if constexpr (std::is_same_v<Value, InputPaths>) {
+      return add_path(app, flag.name, *value.paths, flag.help)->allow_extra_args(!flag.name.starts_with('-'));
+    } else if constexpr (std::is_same_v<Value, InputPath> || std::is_same_v<Value, OutputPath>) {
+      return add_path(app, flag.name, *value.path, flag.help);
+    } else {
+      constexpr bool real = std::is_same_v<Value, double*> || std::is_same_v<Value, std::optional<double>*>;
+      return add_number<std::conditional_t<real, double, Index>>(app, flag.name, *value, flag.help);
+    }
+  };
+  CLI::Option* option = std::visit(add, flag.value)->required(required);
+  if (!flag.excludes.empty()) option->excludes(flag.excludes);
+  if (!flag.needs.empty()) option->needs(flag.needs);
+}
+
+// A flag whose words stand for values.
+template <class Value>
+void add_words(CLI::App& app, const std::string& name, std::optional<Value>& target,
+               const std::vector<std::pair<std::string, Value>>& words, const std::string& help) {
+  const auto convert = [&target, words](const CLI::results_t& given) {
+    const auto found = std::ranges::find(words, io::lower_case(given.front()), &std::pair<std::string, Value>::first);
+    if (found != words.end()) target = found->second;
+    return found != words.end();
+  };
+  app.add_option(name, convert, help)->type_name("WORD");
+}
+
+void add_text_flags(CLI::App& command, Reads reads, io::TextFormat& format) {
+  if (reads == Reads::no_text) return;
+  CLI::App& app = *command.add_option_group("Text files", "For where the content leaves a doubt");
+  app.add_option("--encoding", format.encoding, "As iconv names it, such as windows-1252 or utf-16 (default UTF-8)");
+  if (reads == Reads::whole_text) return;
+  add_words<char>(app, "--separator", format.separator,
+                  {{"comma", ','},
+                   {",", ','},
+                   {"semicolon", ';'},
+                   {";", ';'},
+                   {"tab", '\t'},
+                   {"\t", '\t'},
+                   {"\\t", '\t'},
+                   {"bar", '|'},
+                   {"|", '|'},
+                   {"space", ' '},
+                   {"whitespace", ' '},
+                   {" ", ' '},
+                   {"colon", ':'},
+                   {":", ':'},
+                   {"none", '\0'}},
+                  "comma, semicolon, tab, bar, colon, space for any whitespace, or none for one column");
+  add_number<Index>(app, "--skip-rows", format.skip_rows, "Skip this many lines at the top")
+      ->check(CLI::NonNegativeNumber);
+  app.add_flag_callback(
+      "--header", [&format] { format.has_header = true; }, "The first row is a header");
+  app.add_flag_callback(
+         "--no-header", [&format] { format.has_header = false; }, "The first row is data")
+      ->excludes("--header");
+  add_words<char>(app, "--decimal", format.decimal, {{".", '.'}, {"point", '.'}, {",", ','}, {"comma", ','}},
+                  "The decimal mark: . or ,");
+  add_words<bool>(app, "--comments", format.has_comments, {{"yes", true}, {"no", false}},
+                  "yes or no: whether lines that start with # or % are comments");
+  add_words<bool>(app, "--totals", format.keeps_totals, {{"keep", true}, {"drop", false}},
+                  "keep or drop rows that sum up others");
+  app.add_flag("--keep-na", format.keeps_na, "Among words, NA and the like are words, and only a blank is missing");
+}
+
+void add_command(CLI::App& program, const Command& command, CommonFlags& common) {
+  CLI::App& app = *program.add_subcommand(command.name, command.help);
+  for (const Flag& flag : command.flags) {
+    if (std::holds_alternative<Trailing>(flag.value)) {
+      app.footer("  -- " + flag.help);
+    } else {
+      add_flag(app, flag);
+    }
+  }
+  if (command.writes == Writes::file) add_path(app, "-o,--output", common.output, "The file to write")->required();
+  if (command.writes == Writes::table) {
+    add_path(app, "-o,--output", common.output,
+             "Write the whole table as CSV, or .npy by extension; - is standard output");
+    app.add_flag("--verbatim", common.verbatim, "Write text to CSV as it is, even if a spreadsheet would run it");
+  }
+  app.add_option("--backend", common.backend, "auto takes a GPU only where the job is large enough to gain")
+      ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
+  add_number<int>(app, "--threads", common.threads, "CPU threads (default: all that this process may use)");
+  app.add_flag("--json", common.json, "Print the summary as one JSON object");
+  add_text_flags(app, command.reads, common.format);
+}
+
+// Whether a regular file is the input, or is linked to from a folder that is.
+bool replaces(const std::filesystem::path& output, const std::filesystem::path& input) {
+  namespace fs = std::filesystem;
+  std::error_code missing;
+  if (!fs::is_regular_file(output, missing)) return false;
+  const auto is_output = [&](const fs::path& file) { return fs::equivalent(file, output, missing); };
+  return is_output(input) || std::any_of(fs::recursive_directory_iterator(input, missing), {}, is_output);
+}
+
+void require_usable_files(const Command& command, CommonFlags& common) {
+  namespace fs = std::filesystem;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs{common.output};
+  for (const Flag& flag : command.flags) {
+    if (const auto* one = std::get_if<InputPath>(&flag.value)) inputs.push_back(*one->path);
+    if (const auto* many = std::get_if<InputPaths>(&flag.value))
+      inputs.insert(inputs.end(), many->paths->begin(), many->paths->end());
+    if (const auto* output = std::get_if<OutputPath>(&flag.value)) outputs.push_back(*output->path);
+    if (const auto* program = std::get_if<Trailing>(&flag.value)) {
+      std::error_code missing;
+      std::ranges::copy_if(*program->words, std::back_inserter(inputs),
+                           [&](const std::string& word) { return fs::is_regular_file(word, missing); });
+    }
+  }
+  io::require_shareable(inputs, common.place.communicator->size());
+  common.takes_stdout = std::ranges::any_of(outputs, io::is_standard_output);
+  if (common.takes_stdout && common.json) throw UsageError("--json and an output cannot share standard output");
+  std::erase(inputs, "");
+  for (std::string& input : inputs) input = input == "-" ? "/dev/stdin" : input;
+  std::set<fs::path> destinations;
+  for (const std::string& output : outputs) {
+    if (output.empty()) continue;
+    const bool further = &output != outputs.data();
+    if (output == "-" && (further || command.writes == Writes::file)) throw UsageError("this output must be a file");
+    const fs::path destination = io::follow_links(output == "-" ? "/dev/stdout" : output);
+    std::error_code missing;
+    if (!destinations.insert(destination).second && destination != "/dev/null")
+      throw UsageError("two outputs cannot be one file");
+    for (const std::string& input : inputs) {
+      if (replaces(destination, input)) io::refuse(output, "is an input, which the output would replace");
+      for (fs::path folder = destination.parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
+        if (fs::equivalent(input, folder, missing)) io::refuse(output, "is in a folder that is an input");
+      }
+    }
+  }
+}
+
+Exit run(const Command& command, CommonFlags& common) {
+  require_usable_files(command, common);
+  const Exit status = command.run(common);
+  if (std::fflush(stdout) != 0) io::refuse_with_errno("standard output");
+  return status;
+}
+
+// Gives the words after "--" to a command that takes them, and returns how many are left for the parser.
+int take_trailing(const Command& command, int argc, char** argv) {
+  char** mark = std::find(argv, argv + argc, std::string_view("--"));
+  for (const Flag& flag : command.flags) {
+    const auto* trailing = std::get_if<Trailing>(&flag.value);
+    if (trailing == nullptr || mark == argv + argc || argv[1] != command.name) continue;
+    trailing->words->assign(mark + 1, argv + argc);
+    return static_cast<int>(mark - argv);
+  }
+  return argc;
+}
+
+Exit parse_and_run(const char* name, const std::vector<Command>& commands, const Place& place, int argc, char** argv) {
+  CommonFlags common{.place = place};
+  CLI::App program("Computing under uncertainty, on a GPU or the CPU.", name);
+  program.set_version_flag("--version", version());
+  for (const Command& command : commands) {
+    add_command(program, command, common);
+    argc = take_trailing(command, argc, argv);
+  }
+  try {
+    program.require_subcommand(0, 1)->parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if ((place.leads() ? program.exit(error) : error.get_exit_code()) == 0) return Exit::success;
+    const bool bad_value = error.get_name() == "ConversionError" || error.get_name() == "ValidationError";
+    return bad_value ? Exit::refused : Exit::usage;
+  }
+  for (const Command& command : commands) {
+    if (program.got_subcommand(command.name)) return run(command, common);
+  }
+  if (place.leads()) fmt::print(stderr, "{}", program.help());
+  return Exit::usage;
+}
+
+void leave_no_unfinished_output(int signal) {
+  io::discard_unfinished_output();
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+// Reading a mapped file past its new end raises SIGBUS. Only a converted graph is mapped.
+void report_shrunken_file(int signal, siginfo_t* fault, void* /*context*/) {
+  if (fault->si_code != BUS_ADRERR) return leave_no_unfinished_output(signal);
+  constexpr std::string_view message = "incerta: a file was cut short or became unreadable while it was in use\n";
+  io::discard_unfinished_output();
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
+  _exit(static_cast<int>(Exit::refused));
+}
+
+}  // namespace
+
+// Standard input and output get a descriptor on which they still fail. Messages are dropped.
+void reserve_standard_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDOUT_FILENO ? O_RDONLY : O_WRONLY);
+  }
+}
+
+int run_command_line(const char* name, const std::vector<Command>& commands, const Place& place, int argc,
+                     char** argv) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGQUIT}) {
+    if (std::signal(signal, leave_no_unfinished_output) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+  struct sigaction on_bus_error {};
+  on_bus_error.sa_sigaction = report_shrunken_file;
+  on_bus_error.sa_flags = SA_SIGINFO;
+  sigaction(SIGBUS, &on_bus_error, nullptr);
+  std::signal(SIGXFSZ, SIG_IGN);  // A write past the file size limit then fails like any other.
+  const auto complain = [&](const char* message, Exit status) {
+    if (place.leads()) std::fprintf(stderr, "incerta: %s\n", message);
+    return static_cast<int>(status);
+  };
+  try {
+    Exit status{};
+    place.communicator->together([&] { status = parse_and_run(name, commands, place, argc, argv); });
+    return static_cast<int>(status);
+  } catch (const UsageError& error) {
+    return complain(error.what(), Exit::usage);
+  } catch (const std::bad_alloc&) {
+    return complain("out of memory", Exit::refused);
+  } catch (const std::exception& error) {
+    return complain(error.what(), Exit::refused);
+  }
+}
+
+}  // namespace incerta::cli

@@ -1,0 +1,112 @@
+#include "host/cli/framework/run.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace incerta::cli {
+
+Run::Run(const CommonFlags& flags)
+    : flags_(flags),
+      context_(Context::cpu({.threads = flags.threads != 0 ? flags.threads : flags.place.threads})),
+      threads_(context_.threads()) {
+  if (flags.backend == "cuda") context_ = Context::cuda(cuda_options());
+  if (!flags.output.empty() && leads()) table_.emplace(flags.output, threads_, flags.verbatim);
+  enter(Phase::read);
+}
+
+Run::~Run() { clear_progress(); }
+
+CudaOptions Run::cuda_options() const {
+  return {.device = flags_.place.device(), .make_current = true, .host_threads = threads_};
+}
+
+void Run::prefer_gpu() {
+  if (flags_.backend != "auto" || context_.backend() == Backend::cuda) return;
+  Context best = Context::automatic(cuda_options());
+  if (best.backend() == Backend::cuda) context_ = std::move(best);
+}
+
+void Run::move_to_backend_for(Job job) {
+  if (communicator().any(suited_backend(job) == Backend::cuda)) return prefer_gpu();
+  if (context_.backend() == Backend::cuda) context_ = Context::cpu({.threads = threads_});
+}
+
+void Run::where_it_fits(std::string_view what, Job job, const std::function<void()>& work) {
+  std::string reason;
+  try {
+    if (flags_.backend == "auto") move_to_backend_for(job);
+    return work();
+  } catch (const Error& error) {
+    const bool may_move = flags_.backend == "auto" && context_.backend() == Backend::cuda && communicator().size() == 1;
+    if (!may_move || (error.code() != ErrorCode::out_of_memory && error.code() != ErrorCode::unavailable)) throw;
+    reason =
+        error.code() == ErrorCode::out_of_memory ? fmt::format("the {} does not fit on the GPU", what) : error.what();
+  }
+  context_ = Context::cpu({.threads = threads_});
+  notice(reason + ", so it runs on the CPU");
+  enter(Phase::prepare);
+  work();
+}
+
+io::Reading Run::reading() {
+  return {threads_, [this](double share) { show_progress("reading", share); },
+          [this](std::string_view message) { notice(message); }, &communicator(), flags_.format};
+}
+
+void Run::enter(Phase phase) {
+  const Clock::time_point now = Clock::now();
+  seconds_[static_cast<std::size_t>(phase_)] += std::chrono::duration<double>(now - phase_start_).count();
+  phase_ = phase;
+  phase_start_ = now;
+}
+
+void Run::show_progress(const char* activity, double share) {
+  constexpr double bar_width = 30;
+  if (Clock::now() < next_progress_ || !leads() || isatty(STDERR_FILENO) == 0) return;
+  next_progress_ = Clock::now() + std::chrono::milliseconds(100);
+  share = std::clamp(share, 0.0, 1.0);
+  fmt::print(stderr, "\r{:<8} [{:<30}] {:3.0f}%", activity,
+             std::string(static_cast<std::size_t>(bar_width * share), '#'), 100 * share);
+  progress_shown_ = true;
+}
+
+void Run::clear_progress() {
+  if (std::exchange(progress_shown_, false)) std::fputs("\r\x1b[K", stderr);
+}
+
+void Run::notice(std::string_view message) {
+  if (leads()) own_notice(message);
+}
+
+void Run::own_notice(std::string_view message) {
+  clear_progress();
+  fmt::print(stderr, "incerta: {}\n", message);
+}
+
+void Run::finish() {
+  clear_progress();
+  enter(Phase::write);
+  communicator().together([] {});  // Nothing appears if any rank has failed.
+  if (!leads()) return;
+  if (table_) table_->commit();
+  if (table_ && table_->guarded() > 0) {
+    notice(
+        fmt::format("{} cell(s) got an apostrophe, so that a spreadsheet will not run them; --verbatim leaves it off",
+                    table_->guarded()));
+  }
+  enter(Phase::write);
+  if (flags_.json) {
+    nlohmann::ordered_json whole{
+        {"backend", context_.backend() == Backend::cuda ? "cuda" : "cpu"},
+        {"seconds",
+         {{"read", seconds_[0]}, {"prepare", seconds_[1]}, {"compute", seconds_[2]}, {"write", seconds_[3]}}}};
+    if (communicator().size() > 1) whole["ranks"] = communicator().size();
+    for (auto& [key, value] : summary.get_ref<nlohmann::ordered_json::object_t&>()) whole[key] = std::move(value);
+    fmt::print("{}\n", whole.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  } else {
+    fmt::print(flags_.takes_stdout ? stderr : stdout, "{}", text_);
+  }
+}
+
+}  // namespace incerta::cli

@@ -1,0 +1,130 @@
+#include <fmt/ranges.h>
+
+#include <filesystem>
+#include <memory>
+
+#include "host/cli/framework/interruption.hpp"
+#include "host/cli/framework/run.hpp"
+#include "host/io/file/refuse.hpp"
+#include "host/io/file/words.hpp"
+#include "host/io/problems/configuration_file.hpp"
+#include "host/io/problems/netlist_text.hpp"
+#include "host/io/text/whole_text.hpp"
+
+namespace incerta::cli {
+namespace {
+
+struct CircuitFlags {
+  std::string path;
+  std::string fabric = "gates";
+  std::optional<Index> cells;
+  std::string from;
+  std::string save;
+  std::vector<std::string> stuck;
+  bool first_found = false;
+  Index seed = 0;
+  CircuitOptions options;
+};
+
+CircuitOptions circuit_options(const CircuitFlags& flags, const TruthTable& table) {
+  CircuitOptions options = flags.options;
+  if (flags.cells && (*flags.cells < 1 || *flags.cells > 1024)) io::refuse("--cells", "must be from 1 to 1024");
+  options.start = {chosen<Fabric>(flags.fabric, io::fabric_words), static_cast<int>(flags.cells.value_or(0))};
+  if (!flags.from.empty()) io::read_configuration(flags.from, table, options);
+  for (const std::string& word : flags.stuck) {
+    const auto cell = io::parse_number<int>(std::string_view(word).substr(0, word.size() - 2));
+    if (!cell || !(word.ends_with("=0") || word.ends_with("=1")))
+      io::refuse("--stuck", "takes a cell and its value, such as 3=0, not {}; repeat the flag for several",
+                 io::shown(word));
+    options.stuck.push_back({*cell, word.ends_with('1')});
+  }
+  options.shrink = !flags.first_found;
+  options.seed = static_cast<std::uint64_t>(flags.seed);
+  return options;
+}
+
+std::string table_text(const Gate& gate) {
+  return fmt::format("{}{}{}{}", gate.table & 1, gate.table >> 1 & 1, gate.table >> 2 & 1, gate.table >> 3);
+}
+
+void report_circuit(Run& run, const CircuitResult& result, const io::NetlistText& text) {
+  const std::vector<Gate>& gates = result.circuit.gates;
+  run.summary = {{"correct", result.wrong_bits == 0},   {"wrong_bits", result.wrong_bits},
+                 {"gates", nlohmann::json::array()},    {"outputs", result.circuit.outputs},
+                 {"cells", result.configuration.cells}, {"cells_used", result.cells_used},
+                 {"evaluations", result.evaluations}};
+  for (const Gate& gate : gates) run.summary["gates"].push_back({{"inputs", gate.inputs}, {"table", table_text(gate)}});
+  if (result.wrong_at_start) {
+    run.summary["wrong_at_start"] = *result.wrong_at_start;
+    run.say("Bits of the table that were wrong at the start: {}", *result.wrong_at_start);
+  }
+  if (result.wrong_bits > 0) {
+    run.notice(fmt::format("the table was NOT met, in {} of its bits. Try more --seconds or --cells, or --fabric pla",
+                           result.wrong_bits));
+  }
+  run.say("The table is {}met, with {} gate{}", result.wrong_bits > 0 ? "NOT " : "", gates.size(),
+          gates.size() == 1 ? "" : "s");
+  if (gates.size() <= 40) run.say("  {}", fmt::join(text.equations(), "\n  "));
+  if (!result.cells_used.empty())
+    run.say("Of its {} cells, it uses number {}", result.configuration.cells, fmt::join(result.cells_used, ", "));
+
+  io::TableWriter* table = run.table();
+  if (table == nullptr) return;
+  const std::vector<std::string> equations = text.equations();
+  table->start({io::text_column("equation", equations)}, std::ssize(equations));
+  table->add(std::ssize(equations), [&](Index row, io::Cells& cells) { cells << equations[row]; });
+}
+
+Exit run_circuit(const CircuitFlags& flags, CommonFlags common) {
+  std::optional<io::OutputFile> verilog;
+  std::optional<io::OutputFile> saved;
+  const std::filesystem::path output = common.output;
+  const std::string extension = io::lower_case(output.extension().string());
+  if (extension == ".v" || extension == ".sv") verilog.emplace(std::exchange(common.output, ""));
+  if (!flags.save.empty()) saved.emplace(flags.save);
+  Run run(common);
+  run.enter(Phase::read);
+  const io::PlaFile file = io::read_pla(flags.path, common.format);
+  CircuitOptions options = circuit_options(flags, file.table);
+  const Interruption interruption;
+  options.progress = [&](double share) { return run.show_progress("searching", share), !Interruption::has_come(); };
+  run.enter(Phase::compute);
+  const CircuitResult result = evolve_circuit(run.context(), file.table, options);
+
+  run.enter(Phase::write);
+  const io::NetlistText text(file, result.circuit);
+  report_circuit(run, result, text);
+  if (verilog) {
+    if (result.wrong_bits > 0)
+      verilog->write(fmt::format("// This does NOT meet its table: {} bits are wrong.\n", result.wrong_bits));
+    verilog->write(text.verilog(output.stem().string()));
+    verilog->commit();
+  }
+  if (saved) saved->write(io::configuration_text(file.table, result.configuration, options.stuck)), saved->commit();
+  run.finish();
+  return result.wrong_bits == 0 ? Exit::success : Exit::not_converged;
+}
+
+}  // namespace
+
+Command circuit_command() {
+  const auto flags = std::make_shared<CircuitFlags>();
+  return {"circuit",
+          "Evolve or repair a circuit for a truth table; -o FILE.v writes Verilog",
+          Writes::table,
+          {{"TABLE", InputPath{&flags->path}, "A truth table in Berkeley's PLA format"},
+           {"--from", InputPath{&flags->from}, "Go on from a saved configuration"},
+           {"--stuck", RepeatedWord{&flags->stuck}, "A cell and the value that it is stuck at, such as 3=0"},
+           {"--save", OutputPath{&flags->save}, "Write the configuration, with its stuck cells"},
+           {"--fabric", Choice{&flags->fabric, io::fabric_words}, "Two-input gates (default), or AND and OR planes",
+            "--from"},
+           {"--cells", &flags->cells, "The gates or product terms that the fabric has", "--from"},
+           {"--no-shrink", &flags->first_found, "Stop at the first circuit that meets the table"},
+           {"--seconds", &flags->options.seconds, "Stop after this long"},
+           {"--evaluations", &flags->options.evaluations, "Stop after this many"},
+           {"--seed", &flags->seed, "Without --seconds, the same seed gives the same circuit (default 0)"}},
+          [flags](const CommonFlags& common) { return run_circuit(*flags, common); },
+          Reads::whole_text};
+}
+
+}  // namespace incerta::cli

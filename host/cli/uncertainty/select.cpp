@@ -1,0 +1,68 @@
+#include <memory>
+
+#include "host/cli/uncertainty/draw_files.hpp"
+#include "host/io/file/refuse.hpp"
+#include "incerta/decision.hpp"
+
+namespace incerta::cli {
+namespace {
+
+struct SelectFlags {
+  std::string path;
+  DrawFlags draws;
+  std::optional<Index> count;
+  bool independent = false;
+};
+
+Exit run_select(const SelectFlags& flags, const CommonFlags& common) {
+  Run run(common);
+  Context& ctx = run.context();
+  DrawFiles files = DrawFiles::open_one(run, flags.path, flags.draws, false);
+  if (files.draws() < 2) io::refuse(files.path(), "has one draw, which shows no ignorance");
+  if (8.0 * static_cast<double>(files.draws() * files.points() * files.classes()) > available_host_memory())
+    io::refuse(files.path(), "does not fit in memory; keep fewer draws or points");
+  const SelectOptions options{flags.count.value_or(std::min<Index>(10, files.points())), !flags.independent};
+  std::vector<Pick> picks;
+  files.read(run, {0, files.draws()}, {0, files.points()}, [&](const DrawTile& tile) {
+    picks = flags.draws.are_classes() ? select_points(ctx, tile.classes, files.scores(), options)
+                                      : select_points(ctx, tile.numbers.mean, options);
+  });
+
+  run.enter(Phase::write);
+  const char* score = flags.draws.are_classes() ? "mutual information" : "epistemic variance";
+  run.summary = {
+      {"draws", files.draws()}, {"points", files.points()}, {"score", score}, {"picks", nlohmann::json::array()}};
+  run.say("The {} of {} points most worth labelling, by {}, on {}", picks.size(), files.points(), score,
+          ctx.description());
+  run.say("{:>10} {:>12} {:>12}", "point", "score", "gain");
+  for (const Pick& pick : picks) {
+    run.summary["picks"].push_back({{"point", pick.point}, {"score", pick.score}, {"gain", pick.gain}});
+    if (&pick - picks.data() < 20) run.say("{:>10} {:>12.5g} {:>12.5g}", pick.point, pick.score, pick.gain);
+  }
+  if (io::TableWriter* table = run.table()) {
+    table->start({{"point", io::Column::Holds::whole_numbers}, {"score"}, {"gain"}}, std::ssize(picks));
+    table->add(std::ssize(picks), [&](Index row, io::Cells& cells) {
+      cells << static_cast<std::uint64_t>(picks[row].point) << picks[row].score << picks[row].gain;
+    });
+  }
+  run.finish();
+  return Exit::success;
+}
+
+}  // namespace
+
+Command select_command() {
+  const auto flags = std::make_shared<SelectFlags>();
+  const std::vector<Flag> own{
+      {"DRAWS", InputPath{&flags->path}, ".npy of [draws, points, classes], or of means [draws, points]"},
+      {"--count", &flags->count, "How many points to pick (default 10)"},
+      {"--independent", &flags->independent, "Take the highest scores, even of near-duplicates"}};
+  return {"select",
+          "Pick the next points to label",
+          Writes::table,
+          joined({own, flags->draws.for_classes()}),
+          [flags](const CommonFlags& common) { return run_select(*flags, common); },
+          Reads::no_text};
+}
+
+}  // namespace incerta::cli

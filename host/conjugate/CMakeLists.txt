@@ -1,0 +1,1 @@
+incerta_sources(incerta dirichlet.cpp linear_regression.cpp)

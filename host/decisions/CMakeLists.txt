@@ -1,0 +1,1 @@
+incerta_sources(incerta decide.cpp select.cpp)

@@ -1,0 +1,9 @@
+incerta_sources(incerta
+  checkpoint.cpp
+  evolution.cpp
+  evolve.cpp
+  fronts.cpp
+  pareto.cpp
+  population.cpp
+  recipe.cpp
+  succession.cpp)

@@ -1,0 +1,1 @@
+incerta_sources(incerta arithmetic.cpp program.cpp tape.cpp)

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "host/expressions/tape.hpp"
+#include "incerta/array.hpp"
+#include "kernels/core/fault.hpp"
+
+namespace incerta::inline expressions {
+
+/// A tape as the machine runs it: on a device, without the steps that no result needs, and in few registers.
+class RuleProgram {
+ public:
+  RuleProgram(Context& ctx, const Tape& tape, Index columns, Index results, Fault fault);
+
+  /// The columns of `more`, if it is given, follow those of `rows`. Blocks.
+  void run(Context& ctx, const Input<2>& rows, const Output<2>& results, const Input<2>& more = {}) const;
+
+ private:
+  Array<Instruction> code_;
+  Array<Outline> outlines_;
+  Array<Stretch> stretches_;
+  Array<Arc> arcs_;
+  int registers_ = 1;
+  Index columns_;
+  Index results_;
+  Fault fault_;
+};
+
+template <class Byte>
+AnyView<Byte, 2> as_column(const AnyView<Byte, 1>& values) {
+  return {values.data, values.type, {{values.shape[0], 1}, {values.strides[0], 1}, values.device}};
+}
+
+}  // namespace incerta::inline expressions

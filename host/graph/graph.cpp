@@ -1,0 +1,220 @@
+#include "host/graph/graph.hpp"
+
+#include <utility>
+
+#include "host/core/arguments.hpp"
+#include "host/core/dispatch.hpp"
+#include "host/core/fault_check.hpp"
+#include "host/core/machine_limits.hpp"
+#include "host/graph/halo.hpp"
+#include "kernels/core/memory.hpp"
+#include "kernels/core/reduce.hpp"
+#include "kernels/graph/tiles.hpp"
+
+namespace incerta::inline graph {
+namespace {
+
+Graph::Storage with_bands(Context& ctx, const GraphArrays& arrays, std::shared_ptr<const void> owner,
+                          Index ghosts = 0) {
+  Graph::Storage graph{arrays, std::move(owner), {}, {}};
+  if (graph.probabilities.size() == 0) graph.probabilities = {};
+  dispatch(ctx, [&](auto backend) {
+    Scratch::Frame frame(backend.scratch);
+    auto* bands = frame.take<Bands>(1);
+    for_each_index(backend, band_count + 1, FindBand{graph.offsets.data, graph.nodes(), ghosts, bands});
+    graph.bands = read_back(backend, bands);
+    graph.row_of_chunk = Array<NodeId>(ctx, {graph.bands.chunks()});
+    for_each_index(backend, graph.bands.chunks(),
+                   FindChunkRow{graph.offsets.data, graph.bands.long_rows(), graph.row_of_chunk.data});
+    wait(backend);
+  });
+  return graph;
+}
+
+GraphArrays arrays_of(const GraphBuffers& buffers) {
+  return {buffers.offsets, buffers.sources,     buffers.probabilities,
+          buffers.shares,  buffers.node_of_row, buffers.segment_ends};
+}
+
+Index segment_count(const Graph::Storage& graph) {
+  const EdgeTiles tiles(graph.offsets.data, graph.bands);
+  return tiles.count() * tiles.segments();
+}
+
+// The graph in `buffers`, in the form that the context's back end sweeps.
+Graph::Storage finished(Context& ctx, const std::shared_ptr<GraphBuffers>& buffers, Index ghosts = 0) {
+  Graph::Storage graph = with_bands(ctx, arrays_of(*buffers), buffers, ghosts);
+  if (ctx.backend() == Backend::cuda || graph.segment_ends.size() > 0) return graph;
+  graph.segment_ends = buffers->segment_ends = Array<std::int32_t>(ctx, {segment_count(graph)});
+  Scratch temporary(ctx.allocator(), Scratch::Growth::none);
+  tile_edges_of(with_scratch(host_backend(ctx), temporary), graph, *buffers);
+  return graph;
+}
+
+// Runs `build`, which takes `bytes` on the context's device, or says what it would have taken.
+template <class Build>
+auto within_memory(Context& ctx, Index nodes, Index edges, double bytes, const Build& build) {
+  const std::string what = "a graph of " + std::to_string(nodes) + " nodes and " + std::to_string(edges) + " edges";
+  if (ctx.backend() == Backend::cpu) require_host_memory(what, bytes);
+  try {
+    return build();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::out_of_memory) throw;
+    throw Error(error.code(), error.cause() + "; " + needs_memory(what, bytes));
+  }
+}
+
+double bytes_kept(Index nodes, Index edges, bool weighted) {
+  return 20 * static_cast<double>(nodes) + (weighted ? 12 : 4) * static_cast<double>(edges);
+}
+
+void require_built(Context& ctx, const GraphArrays& arrays) {
+  const bool tiled = arrays.segment_ends.size() > 0;
+  const FaultCheck check(ctx, Checks::immediate);
+  dispatch(ctx, [&](auto backend) {
+    for_each_index(backend, arrays.shares.size(), CheckRow{arrays, check.sink()});
+    for_each_index(backend, arrays.probabilities.size(), CheckProbability{arrays.probabilities.data, check.sink()});
+    if (!tiled) for_each_index(backend, arrays.sources.size(), CheckSource{arrays, check.sink()});
+  });
+  check.verify();
+  if (!tiled) return;
+  const Graph::Storage graph = with_bands(ctx, arrays, nullptr);
+  require_shape("segment_ends", arrays.segment_ends.shape.along, Shape<1>{segment_count(graph)}.along);
+  check_tiles(host_backend(ctx), graph, check.sink());
+  check.verify();
+}
+
+// Copies of the arrays on the context's device. Tiles are undone for a GPU.
+GraphBuffers copies_of(Context& ctx, GraphArrays arrays) {
+  Array<NodeId> sources;
+  Array<double> probabilities;
+  if (ctx.backend() == Backend::cuda && arrays.segment_ends.size() > 0) {
+    Context& cpu = host_context(ctx);
+    require_device(cpu, "a graph in tiles", arrays.segment_ends.device);
+    require_built(cpu, arrays);
+    sources = Array<NodeId>(cpu, arrays.sources.shape);
+    probabilities = Array<double>(cpu, arrays.probabilities.shape);
+    const FaultCheck check(cpu, Checks::immediate);
+    untile_edges_of(host_backend(ctx), with_bands(cpu, arrays, nullptr), sources.data, probabilities.data,
+                    check.sink());
+    check.verify();
+    arrays = {arrays.offsets, sources, probabilities, arrays.shares, arrays.node_of_row};
+  }
+  return {upload(ctx, arrays.offsets), upload(ctx, arrays.sources),     upload(ctx, arrays.probabilities),
+          upload(ctx, arrays.shares),  upload(ctx, arrays.node_of_row), upload(ctx, arrays.segment_ends)};
+}
+
+}  // namespace
+
+Graph::Storage build_graph(Context& ctx, const EdgeList& list, Index stated_nodes) {
+  Scratch temporary(ctx.allocator(), Scratch::Growth::none);
+  const FaultCheck check(ctx, Checks::immediate);
+  const EdgeSurvey survey = dispatch(ctx, [&](auto backend) {
+    Scratch::Frame frame(temporary);
+    auto* surveyed = frame.take<EdgeSurvey>(1);
+    const SurveyEdge term{list, stated_nodes > 0 ? stated_nodes + list.ghosts : most_nodes, check.sink()};
+    reduce_indices(with_scratch(backend, temporary), list.size(), term, surveyed);
+    return read_back(backend, surveyed);
+  });
+  check.verify();
+  const Index nodes = larger(stated_nodes, survey.nodes - list.ghosts);
+  const Index edges = list.undirected ? 2 * list.size() - survey.self_loops : list.size();
+  const bool weighted = list.weights.given();
+  require(nodes > 0, "the graph has no nodes");
+
+  return within_memory(ctx, nodes, edges, Graph::bytes_to_build(ctx.backend(), nodes, edges, weighted), [&] {
+    const auto buffers = std::make_shared<GraphBuffers>(GraphBuffers{
+        {ctx, {nodes + 1}}, {ctx, {edges}}, {ctx, {weighted ? edges : 0}}, {ctx, {nodes}}, {ctx, {nodes}}});
+    dispatch(ctx, [&](auto backend) { arrange_edges(with_scratch(backend, temporary), list, *buffers, check.sink()); });
+    check.verify();
+    return finished(ctx, buffers, list.ghosts);
+  });
+}
+
+Array<NodeId> rows_of_entries(Context& ctx, const Input<1>& offsets, Index entries) {
+  require_input(ctx, "offsets", offsets, offsets.shape, Holds::integers);
+  require_between("the number of offsets", offsets.size(), 2, most_nodes + 1);
+  const FaultCheck check(ctx, Checks::immediate);
+  return dispatch(ctx, [&](auto backend) {
+    for_each_index(backend, offsets.size(), CheckOffset{offsets, entries, check.sink()});
+    check.verify();
+    Array<NodeId> rows(ctx, {entries});
+    for_each_index(backend, ceil_div(entries, FindRows::run), FindRows{offsets, entries, rows.data});
+    return rows;
+  });
+}
+
+}  // namespace incerta::inline graph
+
+namespace incerta {
+
+Graph::Graph(std::shared_ptr<const Storage> storage) : storage_(std::move(storage)) {}
+
+Graph Graph::from_edges(Context& ctx, const Input<1>& sources, const Input<1>& targets, const GraphOptions& options) {
+  require_input(ctx, "sources", sources, sources.shape, Holds::integers);
+  require_input(ctx, "targets", targets, sources.shape, Holds::integers);
+  require_optional_input(ctx, "weights", options.weights, sources.shape);
+  require_between("nodes", options.nodes, 0, most_nodes);
+
+  EdgeList edges{sources, targets, options.weights, options.undirected};
+  if (options.reversed) std::swap(edges.sources, edges.targets);
+  return Graph(std::make_shared<Storage>(build_graph(ctx, edges, options.nodes)));
+}
+
+Graph Graph::from_csr(Context& ctx, const Input<1>& offsets, const Input<1>& targets, const GraphOptions& options) {
+  require_input(ctx, "targets", targets, targets.shape, Holds::integers);
+  const Array<NodeId> sources = rows_of_entries(ctx, offsets, targets.size());
+  GraphOptions square = options;
+  if (square.nodes == 0) square.nodes = offsets.size() - 1;
+  require(square.nodes >= offsets.size() - 1, "there are more rows than nodes");
+  return from_edges(ctx, sources, targets, square);
+}
+
+Graph Graph::from_arrays(Context& ctx, const GraphArrays& arrays, std::shared_ptr<const void> owner) {
+  const Index nodes = arrays.shares.size();
+  const Index edges = arrays.sources.size();
+  const bool weighted = arrays.probabilities.size() != 0;
+  require_between("nodes", nodes, 1, most_nodes);
+  bool in_place = owner != nullptr && (arrays.segment_ends.size() > 0) == (ctx.backend() == Backend::cpu);
+  const auto admit = [&](const char* name, const auto& array, Index size) {
+    require_shape(name, array.shape.along, Shape<1>{size}.along);
+    require(size == 0 || (size > 0 && array.data != nullptr && is_contiguous(array)), "each array must be contiguous");
+    if (size > 0 && array.device != arrays.offsets.device)
+      throw Error(ErrorCode::wrong_device, "the arrays are on different devices");
+    in_place = in_place && (size == 0 || array.device == ctx.device());
+  };
+  admit("offsets", arrays.offsets, nodes + 1);
+  admit("sources", arrays.sources, edges);
+  admit("probabilities", arrays.probabilities, weighted ? edges : 0);
+  admit("shares", arrays.shares, nodes);
+  admit("node_of_row", arrays.node_of_row, nodes);
+  admit("segment_ends", arrays.segment_ends, arrays.segment_ends.size());
+
+  if (in_place) {
+    require_built(ctx, arrays);
+    return Graph(std::make_shared<Storage>(with_bands(ctx, arrays, std::move(owner))));
+  }
+  return within_memory(ctx, nodes, edges, bytes_kept(nodes, edges, weighted), [&] {
+    const auto copies = std::make_shared<GraphBuffers>(copies_of(ctx, arrays));
+    require_built(ctx, arrays_of(*copies));
+    return Graph(std::make_shared<Storage>(finished(ctx, copies)));
+  });
+}
+
+double Graph::bytes_to_build(Backend backend, Index nodes, Index edges, bool weighted) {
+  const double per_node = backend == Backend::cpu ? 44 : 52;
+  const double per_edge = backend == Backend::cpu ? 1 : weighted ? 32 : 16;
+  const double for_tiles = backend == Backend::cpu ? 32 * static_cast<double>(std::min(edges, tile_edges)) : 0;
+  return bytes_kept(nodes, edges, weighted) + for_tiles + per_node * static_cast<double>(nodes) +
+         per_edge * static_cast<double>(edges);
+}
+
+Index Graph::nodes() const { return storage_->share ? storage_->share->nodes.count : storage_->nodes(); }
+Index Graph::first_node() const { return storage_->share ? storage_->share->nodes.first : 0; }
+Index Graph::edges() const { return storage_->edges(); }
+GraphArrays Graph::arrays() const {
+  require(!storage_->share, "a graph that ranks share cannot be stored");
+  return *storage_;
+}
+
+}  // namespace incerta

@@ -1,0 +1,209 @@
+#include "incerta/pagerank.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "host/core/arguments.hpp"
+#include "host/core/dispatch.hpp"
+#include "host/core/machine_limits.hpp"
+#include "host/graph/error_bound.hpp"
+#include "host/graph/passes.hpp"
+#include "host/graph/power_iteration.hpp"
+#include "kernels/core/convert.hpp"
+
+namespace incerta {
+namespace {
+
+template <class Real>
+constexpr double unit_roundoff = std::numeric_limits<Real>::epsilon() / 2;
+
+Communicator* communicator_of(const Graph::Storage& graph) { return graph.share ? graph.share->communicator : nullptr; }
+
+// Whether it holds on any rank.
+bool anywhere(const Graph::Storage& graph, bool holds) {
+  return graph.share ? graph.share->communicator->any(holds) : holds;
+}
+
+template <class Real>
+ErrorBound bound_for(const Graph::Storage& graph, Type output, double damping) {
+  constexpr Index roundings_outside_sums = 16;
+  // All ranks must reach the same bound, and a sum over them takes an addition for each.
+  const Index in_sums = graph.share ? deepest_sum + graph.share->communicator->size()
+                                    : std::min(deepest_sum, 2 * std::max(graph.nodes(), graph.edges()));
+  const Index roundings = in_sums + roundings_outside_sums;
+  const double step = damping * unit_roundoff<Real> + static_cast<double>(roundings) * unit_roundoff<double>;
+  return {damping, step, output == Type::float32 ? unit_roundoff<float> : 0};
+}
+
+// Waiting for a GPU costs as much as a sweep of a small graph.
+template <class Backend>
+Index steps_between_looks(const Graph::Storage& graph) {
+  return std::is_same_v<Backend, Cuda> && !graph.share && graph.edges() < (Index{1} << 24) ? window_steps : 1;
+}
+
+// The caller's vectors, each [vectors, nodes]. The inputs may be left out.
+struct Vectors {
+  Input<2> personalizations;
+  Input<2> starts;
+  Output<2> ranks;
+};
+
+// Those of a pass.
+struct Pass {
+  Spread teleport;
+  Spread start;
+  Output<2> ranks;
+  /// Of any rank's output.
+  Type narrowest;
+};
+
+template <class Real, int Width, class Backend>
+PageRankResult iterate(Backend backend, const Graph::Storage& graph, const Pass& pass, PageRankOptions& options) {
+  const bool fixed = options.iterations.has_value();
+  const Index limit = options.iterations.value_or(options.max_iterations);
+  PowerIteration<Real, Width, Backend> power(backend, graph, options.damping, pass.teleport, pass.start, !fixed);
+  ErrorBound bound = bound_for<Real>(graph, pass.narrowest, options.damping);
+  const double goal = options.tolerance > 1.01 * bound.floor() ? options.tolerance : 2 * bound.floor();
+  // The first steps only shed the start vector. Past what plain steps could need, extrapolating is chasing rounding.
+  Index extrapolate_at = fixed ? limit : 2 + window_steps;
+  const double last_extrapolation = std::log(goal / 2) / std::log(options.damping);
+
+  PageRankResult result{0, bound.value(), bound.value() <= options.tolerance};
+  double change = 0;
+  while (result.iterations < limit && (fixed || result.error_bound > goal)) {
+    if (result.iterations == extrapolate_at) {
+      // On a periodic graph the bound shrinks without the change's help, and a jump must beat that too.
+      const double to_beat = std::min(change, bound.change_proved());
+      if (static_cast<double>(extrapolate_at) < last_extrapolation && power.extrapolate(to_beat)) bound.forget();
+      extrapolate_at += window_steps;
+    }
+    const Index steps =
+        std::min(steps_between_looks<Backend>(graph), std::min(limit, extrapolate_at) - result.iterations);
+    change = power.advance(steps);
+    bound.advance(steps, change);
+    result = {result.iterations + steps, bound.value(), bound.value() <= options.tolerance};
+    if (anywhere(graph, options.progress && !options.progress(result))) {
+      options.max_iterations = 0;  // The remaining vectors are written as they start.
+      if (options.iterations) options.iterations = 0;
+      break;
+    }
+  }
+
+  for_each_index(backend, graph.nodes(), WriteRanks{power.final_ranks(), Width, graph.node_of_row.data, pass.ranks});
+  wait(backend);
+  if (graph.share) result.bytes_a_step = graph.share->sent_rows.size() * Width * Index{sizeof(Real)};
+  return result;
+}
+
+// No jump lands on a spare row.
+template <int Width, class Backend>
+Spread uniform_over(Backend backend, Scratch::Frame& frame, const Graph::Storage& graph) {
+  const double each = 1 / static_cast<double>(graph.share ? graph.share->all_nodes : graph.nodes());
+  if (!graph.share || graph.share->spare_row < 0) return {nullptr, each};
+  std::vector<double> weights(graph.nodes() * Width, each);
+  std::fill_n(&weights[graph.share->spare_row * Width], Width, 0);
+  auto* placed = frame.take<double>(std::ssize(weights));
+  copy_values(backend, weights.data(), placed, std::ssize(weights));
+  wait(backend);
+  return {placed, 0};
+}
+
+// Ranks the vectors in `range`, of which there are at most `Width`.
+template <int Width, class Backend>
+PageRankResult rank_pass(Context& ctx, Backend backend, const Graph::Storage& graph, const Vectors& vectors,
+                         Range range, PageRankOptions& options) {
+  Scratch::Frame frame(backend.scratch);
+  const auto normalized = [&](const Input<2>& weights, Fault fault, const char* name) {
+    auto* placed = frame.take<double>(graph.nodes() * Width);
+    const auto own =
+        place_weights<Width>(ctx, backend, graph, weights.given() ? weights : Input<2>(), range.first, fault, placed);
+    const auto sums = graph.share ? graph.share->communicator->sum(own) : own;
+    for (int i = 0; i < Width; ++i) {
+      if (sums.of[i] < 1e-300) {
+        throw Error(ErrorCode::invalid_data, std::string(name) + " sum to zero", {{"vector", range.first + i}});
+      }
+    }
+    for_each_index(backend, graph.nodes(), DivideWeights<Width>{placed, sums});
+    return Spread{placed, 0};
+  };
+  const Spread uniform = uniform_over<Width>(backend, frame, graph);
+  const bool in_floats = anywhere(graph, vectors.ranks.given() && vectors.ranks.type == Type::float32);
+  Pass pass{uniform, uniform, vectors.ranks.slice(0, range.first, range.count),
+            in_floats ? Type::float32 : Type::float64};
+  if (anywhere(graph, vectors.personalizations.given())) {
+    pass.teleport = normalized(vectors.personalizations, Fault::bad_personalization, "the personalization weights");
+  }
+  // Starting from the teleport vector leaves nodes that it cannot reach at exactly 0.
+  if (!options.iterations) pass.start = pass.teleport;
+  if (anywhere(graph, vectors.starts.given()))
+    pass.start = normalized(vectors.starts, Fault::bad_start, "the starting values");
+
+  // Outflows in float halve the bytes gathered. They serve where their rounding leaves half of the tolerance.
+  if (bound_for<float>(graph, pass.narrowest, options.damping).floor() <= options.tolerance / 2) {
+    return iterate<float, Width>(backend, graph, pass, options);
+  }
+  return iterate<double, Width>(backend, graph, pass, options);
+}
+
+PageRankResult rank_all(Context& ctx, const Graph::Storage& graph, const Vectors& vectors, PageRankOptions options) {
+  require_device(ctx, "the graph", graph.offsets.device);
+  require(options.damping >= 0 && options.damping < 1, "damping must be at least 0 and less than 1");
+  require(options.tolerance > 0, "tolerance must be greater than 0");
+  require(options.iterations.value_or(0) >= 0 && options.max_iterations >= 0, "iterations cannot be negative");
+  require(!options.iterations || !vectors.starts.given(), "fixed iterations take no start");
+  if (graph.share) {
+    require_same_on_all_ranks(
+        *graph.share->communicator, "their options, or their numbers of vectors",
+        {options.damping, options.tolerance, static_cast<double>(options.iterations.value_or(-1)),
+         static_cast<double>(options.max_iterations), static_cast<double>(vectors.ranks.shape[0])});
+  }
+
+  PageRankResult worst{0, 0, true};
+  for_each_pass(vectors.ranks.shape[0], [&]<int Width>(Range range) {
+    const int arrays = 3 + (options.iterations ? 0 : window_steps) + int{vectors.personalizations.given()} +
+                       int{vectors.starts.given()};
+    const double bytes = 8 * arrays * Width * static_cast<double>(graph.nodes());
+    if (ctx.backend() == Backend::cpu) {
+      require_host_memory("ranking", bytes - static_cast<double>(ctx.scratch_size().shared));
+    }
+    worst = worse_of(worst, dispatch(ctx, [&](auto backend) {
+                       return rank_pass<Width>(ctx, backend, graph, vectors, range, options);
+                     }));
+  });
+  return worst;
+}
+
+}  // namespace
+
+PageRankResult pagerank(Context& ctx, const Graph& graph, const Output<1>& ranks, const PageRankOptions& options) {
+  PageRankResult result;
+  together(communicator_of(graph.storage()), [&] {
+    require(ranks.given() || graph.nodes() == 0, "ranks is a null pointer");
+    require_output(ctx, "ranks", ranks, {graph.nodes()});
+    require_optional_input(ctx, "personalization", options.personalization, {graph.nodes()});
+    require_optional_input(ctx, "start", options.start, {graph.nodes()});
+    result = rank_all(ctx, graph.storage(),
+                      {as_one_row(options.personalization), as_one_row(options.start), as_one_row(ranks)}, options);
+  });
+  return result;
+}
+
+PageRankResult pagerank_each(Context& ctx, const Graph& graph, const Input<2>& personalizations, const Output<2>& ranks,
+                             const PageRankOptions& options, const Input<2>& starts) {
+  PageRankResult result;
+  together(communicator_of(graph.storage()), [&] {
+    const Shape<2> shape{personalizations.shape[0], graph.nodes()};
+    require_input(ctx, "personalizations", personalizations, shape);
+    require(ranks.given() || shape[0] * shape[1] == 0, "ranks is a null pointer");
+    require_shape("ranks", ranks.shape.along, (shape[0] == 0 ? ranks.shape : shape).along);
+    require_output(ctx, "ranks", ranks, shape);
+    require_optional_input(ctx, "starts", starts, shape);
+    require(!options.personalization.given() && !options.start.given(),
+            "pagerank_each takes its personalizations and starts as arguments, not as options");
+    result = rank_all(ctx, graph.storage(), {personalizations, starts, ranks}, options);
+  });
+  return result;
+}
+
+}  // namespace incerta

@@ -1,0 +1,23 @@
+#include "kernels/graph/top_k.hpp"
+
+#include "host/core/arguments.hpp"
+#include "host/core/dispatch.hpp"
+#include "incerta/pagerank.hpp"
+#include "kernels/core/memory.hpp"
+
+namespace incerta {
+
+void top_k(Context& ctx, const Input<1>& scores, const View<std::int32_t>& best, const Output<1>& best_scores) {
+  require_input(ctx, "scores", scores, scores.shape);
+  require_between("the number of scores", scores.size(), 0, INT32_MAX);
+  require_view(ctx, "best", best, best.shape);
+  require_between("the length of best", best.size(), 0, scores.size());
+  require_output(ctx, "best_scores", best_scores, best.shape);
+  if (best.size() == 0) return;
+  dispatch(ctx, [&](auto backend) {
+    find_best(backend, Best{scores, best, best_scores});
+    wait(backend);
+  });
+}
+
+}  // namespace incerta

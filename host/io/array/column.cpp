@@ -1,0 +1,93 @@
+#include "host/io/array/column.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/io/array/npy_file.hpp"
+#include "host/io/text/levels.hpp"
+#include "host/io/text/text_file.hpp"
+
+namespace incerta::io {
+namespace {
+
+std::vector<double> read_array(const NpyFile& file, Index count, std::string_view what, std::string_view per,
+                               Signs signs) {
+  if (file.shape() != std::vector{count} && file.shape() != std::vector<Index>{count, 1})
+    refuse(file.path(), "has shape {}, but must have [{}]: one {} per {}", file.shape(), count, what, per);
+  std::vector<double> values = file.read_all();
+  const auto is_bad = [&](double value) { return (value < 0 && signs != Signs::any) || !std::isfinite(value); };
+  if (const auto bad = std::ranges::find_if(values, is_bad); bad != values.end()) {
+    refuse(file.path(), "the {} of {} {} is {}, but must be finite{}", what, per, bad - values.begin(), *bad,
+           signs == Signs::any ? "" : " and not negative");
+  }
+  return values;
+}
+
+template <class Use>
+void for_each_line(const std::string& path, const Reading& reading, const Use& use) {
+  TextFile file(path, reading.format);
+  TextLayout layout = layout_of(file.head(), file.name(), reading.format, {.most_columns = 1});
+  if (!reading.format.has_comments) layout.dialect.comments = Comments::all;
+  for (TextRows rows(file, layout); rows.next();) {
+    std::string_view cell = rows.field(0);
+    cell = cell.substr(0, cell.find_last_not_of(",;") + 1);  // A spreadsheet may add empty columns.
+    if (rows.fields().size() > 1) rows.refuse_line("there must be one value on each line, and nothing else");
+    if (!cell.empty()) use(rows, cell);
+  }
+}
+
+void require_count(const std::string& path, Index held, Index count, std::string_view what, std::string_view per) {
+  if (held == count) return;
+  refuse(path, "has {} values, but must have {}: one {} per {}{}", held, count, what, per,
+         held == count + 1 ? " (if the first is a header, pass --header)" : "");
+}
+
+}  // namespace
+
+std::vector<double> read_column(const std::string& path, Index count, std::string_view what, std::string_view per,
+                                const Reading& reading, Signs signs) {
+  if (has_npy_extension(path)) return read_array(NpyFile(path), count, what, per, signs);
+  std::vector<double> values;
+  for_each_line(path, reading, [&](const Rows& rows, std::string_view cell) {
+    values.push_back(signs == Signs::any ? rows.number(cell, what) : rows.amount(cell, what));
+  });
+  require_count(path, std::ssize(values), count, what, per);
+  return values;
+}
+
+std::vector<Index> read_labels(const std::string& path, Index points, Index classes,
+                               const std::vector<std::string>& names, const Reading& reading) {
+  const LevelIndex index(names);
+  std::vector<std::string> words;
+  if (has_npy_extension(path)) {
+    const NpyFile file(path);
+    const std::vector<std::string> own = names.empty() ? names : file.class_names();
+    for (const double label :
+         read_array(file, points, "label", "point", names.empty() ? Signs::not_negative : Signs::any)) {
+      const bool is_named = label >= 0 && label < static_cast<double>(own.size());
+      words.push_back(is_named ? own[static_cast<Index>(label)] : fmt::format("{}", label));
+    }
+  } else {
+    for_each_line(path, reading, [&](const Rows& /*rows*/, std::string_view cell) { words.emplace_back(cell); });
+    if (std::ssize(words) == points + 1 && !is_number(words[0]) && !index.find(words[0])) words.erase(words.begin());
+    require_count(path, std::ssize(words), points, "label", "point");
+  }
+  const auto stray = std::ranges::find_if(words, [&](const std::string& word) { return !index.find(word); });
+  std::vector<Index> labels;
+  for (const std::string& word : words) {
+    const double place =
+        stray == words.end() ? static_cast<double>(index.find(word).value_or(0)) : parse_real(word).value_or(-1);
+    if (!(place >= 0 && place == std::floor(place) && place < static_cast<double>(classes))) {
+      if (!names.empty())
+        refuse(path, "the label of point {} is {}. {}", stray - words.begin(), shown(*stray), class_order(names));
+      refuse(path, "the label of point {} is {}, but the classes are 0 to {}{}", labels.size(), printable(word),
+             classes - 1, is_number(word) ? "" : "; --classes names them");
+    }
+    labels.push_back(static_cast<Index>(place));
+  }
+  return labels;
+}
+
+}  // namespace incerta::io

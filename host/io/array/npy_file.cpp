@@ -1,0 +1,207 @@
+#include "host/io/array/npy_file.hpp"
+
+#include <fmt/ranges.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cstring>
+#include <filesystem>
+#include <regex>
+#include <utility>
+
+#include "host/io/file/in_order.hpp"
+#include "host/io/file/refuse.hpp"
+#include "kernels/core/element.hpp"
+
+namespace incerta::io {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr std::string_view npy_magic = "\x93NUMPY";
+constexpr Index longest_header = 4096;
+
+}  // namespace
+
+NpyFile::NpyFile(std::string path) : path_(std::move(path)), file_(std::fopen(path_.c_str(), "rb")) {
+  struct stat status {};
+  if (!file_ || fstat(fileno(file_.get()), &status) != 0) refuse_with_errno(path_);
+  if (!S_ISREG(status.st_mode)) refuse(path_, "is not a regular file");
+
+  std::string start(12, '\0');
+  read_bytes(0, std::min<Index>(status.st_size, std::ssize(start)), start.data());
+  if (start.starts_with("PK")) refuse(path_, "is a zip archive, such as .npz or .pt: save the array with numpy.save");
+  if (!start.starts_with(npy_magic)) refuse(path_, "is not a .npy file: save the array with numpy.save");
+  const int version = static_cast<unsigned char>(start[6]);
+  if (version < 1 || version > 3) refuse(path_, "has the unknown .npy version {}", version);
+  const Index length_bytes = version == 1 ? 2 : 4;
+  Index length = 0;
+  std::memcpy(&length, &start[8], static_cast<std::size_t>(length_bytes));
+  if (length > longest_header) refuse(path_, "has a header of {} bytes; the limit is {}", length, longest_header);
+
+  std::string header(static_cast<std::size_t>(length), '\0');
+  read_bytes(8 + length_bytes, length, header.data());
+  parse_header(header);
+  data_start_ = 8 + length_bytes + length;
+
+  Index promised = element_bytes_;
+  for (const Index extent : shape_) {
+    if (__builtin_mul_overflow(promised, extent, &promised)) refuse(path_, "its header promises 2^63 bytes or more");
+  }
+  size_ = promised / element_bytes_;
+  const Index held = status.st_size - data_start_;
+  if (held < promised)
+    refuse(path_, "is truncated: its header promises {} bytes of data, but it holds {}", promised, held);
+  if (held > promised && !read_class_names(data_start_ + promised, held - promised))
+    refuse(path_, "has {} bytes after its array (were several saved to one file?)", held - promised);
+}
+
+bool NpyFile::read_class_names(Index offset, Index count) {
+  constexpr Index longest = 1 << 24;
+  std::string bytes(std::min(count, longest), '\0');
+  read_bytes(offset, std::ssize(bytes), bytes.data());
+  const std::string header = bytes.substr(0, std::min<std::size_t>(bytes.find('\n', 10) + 1, longest_header));
+  std::smatch match;
+  if (!header.starts_with(npy_magic) ||
+      !std::regex_search(header, match, std::regex(R"('\|S(\d{1,7})'.*\((\d{1,7}),\))")))
+    return false;
+  const Index width = std::stol(match[1]);
+  if (std::ssize(header) + width * std::stol(match[2]) != count || count > longest || width == 0) return false;
+  for (Index at = std::ssize(header); at < count; at += width)
+    class_names_.emplace_back(bytes.substr(at, width).c_str());
+  return true;
+}
+
+void NpyFile::parse_header(const std::string& header) {
+  const auto field = [&](const std::string& key, const std::string& pattern, const char* complaint) {
+    std::smatch match;
+    if (!std::regex_search(header, match, std::regex("['\"]" + key + "['\"] *: *" + pattern)))
+      refuse(path_, "{}", complaint);
+    return match.str(1);
+  };
+  const std::string description = field("descr", R"(['"]([<>|=]?(?:f[248]|[iu][1248]|b1))['"])",
+                                        "does not hold plain numbers: use float16, float32 or float64");
+  big_endian_ = description.front() == '>';
+  kind_ = description[description.size() - 2];
+  element_bytes_ = description.back() - '0';
+  fortran_order_ = field("fortran_order", "(True|False)", "its header gives no order") == "True";
+
+  const std::string extents = field("shape", R"(\(([0-9, ]*)\))", "its header gives no valid shape");
+  for (const char *at = extents.data(), *end = at + extents.size(); at < end; ++at) {
+    if (*at == ',' || *at == ' ') continue;
+    const auto [next, failure] = std::from_chars(at, end, shape_.emplace_back());
+    if (failure != std::errc()) refuse(path_, "its header promises 2^63 elements or more");
+    at = next;
+  }
+}
+
+void NpyFile::require_reals(std::size_t axes, std::string_view meaning) const {
+  if (shape_.size() != axes) refuse(path_, "has shape {}, but must have {} axes: {}", shape_, axes, meaning);
+  if (kind_ != 'f') refuse(path_, "holds integers, but must hold float16, float32 or float64");
+}
+
+void NpyFile::join_first_axes() {
+  shape_[1] *= shape_[0];
+  shape_.erase(shape_.begin());
+}
+
+void NpyFile::read_bytes(Index offset, Index count, void* to) const {
+  for (Index done = 0; done < count;) {
+    const ssize_t got = pread(fileno(file_.get()), static_cast<char*>(to) + done,
+                              static_cast<std::size_t>(count - done), offset + done);
+    if (got < 0) refuse_with_errno(path_);
+    if (got == 0) refuse(path_, "is truncated at byte {}", offset + done);
+    done += got;
+  }
+}
+
+void NpyFile::read_elements(Index first, Index count, std::byte* to) const {
+  read_bytes(data_start_ + first * element_bytes_, count * element_bytes_, to);
+  if (!big_endian_) return;
+  for (Index i = 0; i < count; ++i) std::reverse(to + i * element_bytes_, to + (i + 1) * element_bytes_);
+}
+
+Type NpyFile::real_type() const {
+  return element_bytes_ == 2 ? Type::float16 : element_bytes_ == 4 ? Type::float32 : Type::float64;
+}
+
+Input<3> NpyFile::read(Range first, Range second, std::vector<std::byte>& buffer, int threads) const {
+  Shape<3> whole{1, 1, 1};
+  std::ranges::copy(shape_, whole.along);
+  Range box[3] = {first, second, {0, whole[2]}};
+  if (fortran_order_) {
+    std::swap(whole[0], whole[2]);
+    std::swap(box[0], box[2]);
+  }
+  auto layout = Layout<3>::row_major({box[0].count, box[1].count, box[2].count}, host);
+  buffer.resize(static_cast<std::size_t>(layout.size() * element_bytes_));
+
+  // Whole rows lie together in the file, and so do whole planes.
+  Index run = box[2].count;
+  if (run == whole[2]) run *= box[1].count * (box[1].count == whole[1] ? box[0].count : 1);
+  const auto in_file = Layout<3>::row_major(whole, host);
+  // Copying from the system's cache can take as long as the work on it, so threads share it.
+  const Index share = round_up(std::max<Index>(Index{1} << 16, run), run);
+  Index handed_out = 0;
+  run_in_order<Range>(
+      layout.size() > share ? threads : 1,
+      [&](Range& part) { return (part = piece_of(layout.size(), share, handed_out++)).count > 0; },
+      [&](const Range& part) {
+        for (Index at = part.first; at < part.end(); at += run) {
+          const Index row = at / box[2].count;
+          const Index start =
+              in_file.offset(box[0].first + row / box[1].count, box[1].first + row % box[1].count, box[2].first);
+          read_elements(start, run, buffer.data() + at * element_bytes_);
+        }
+      },
+      [](const Range& /*part*/) {});
+  if (fortran_order_) {
+    std::swap(layout.shape[0], layout.shape[2]);
+    std::swap(layout.strides[0], layout.strides[2]);
+  }
+  return {buffer.data(), real_type(), layout};
+}
+
+std::vector<double> NpyFile::read_all() const {
+  std::vector<std::byte> bytes(static_cast<std::size_t>(size_ * element_bytes_));
+  read_elements(0, size_, bytes.data());
+  const Input<1> reals(bytes.data(), real_type(), Layout<1>::row_major({size_}, host));
+  const auto element = [&](Index i) -> double {
+    if (kind_ == 'f') return load_real(reals, i);
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, bytes.data() + i * element_bytes_, static_cast<std::size_t>(element_bytes_));
+    const Index spare = 64 - 8 * element_bytes_;
+    return kind_ == 'i' ? static_cast<double>(static_cast<Index>(bits << spare) >> spare) : static_cast<double>(bits);
+  };
+  std::vector<double> values(static_cast<std::size_t>(size_));
+  for (Index i = 0; i < size_; ++i) values[static_cast<std::size_t>(i)] = element(i);
+  return values;
+}
+
+bool has_npy_extension(const std::string& path) {
+  return strcasecmp(std::filesystem::path(path).extension().c_str(), ".npy") == 0;
+}
+
+std::string npy_class_names(const std::vector<std::string>& names) {
+  const std::size_t width = std::ranges::max(names, {}, &std::string::size).size();
+  std::string bytes = npy_header(fmt::format("'|S{}'", width), {std::ssize(names)});
+  for (const std::string& name : names) bytes.append(name).append(width - name.size(), '\0');
+  return bytes;
+}
+
+std::string npy_header(std::string_view description, const std::vector<Index>& shape) {
+  constexpr std::size_t alignment = 64;
+  constexpr std::size_t preamble = 10;
+  std::string text =
+      fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': ({},), }}", description, fmt::join(shape, ", "));
+  text.append(alignment - 1 - (preamble + text.size()) % alignment, ' ').push_back('\n');
+  if (text.size() > UINT16_MAX) refuse("the .npy output", "its column names are too long; write CSV instead");
+  return std::string(npy_magic) + '\1' + '\0' + static_cast<char>(text.size() % 256) +
+         static_cast<char>(text.size() / 256) + text;
+}
+
+}  // namespace incerta::io

@@ -1,0 +1,126 @@
+#include "host/io/graph/edge_blocks.hpp"
+
+#include <xxhash.h>
+
+#include "host/io/file/in_order.hpp"
+#include "incerta/graph.hpp"
+
+namespace incerta::io {
+namespace {
+
+struct Work {
+  std::string text;
+  Index position = 0;
+  double progress = 0;
+  EdgeBlock edges;
+  Index lines = 0;
+  bool refused = false;
+};
+
+class MemoryBudget {
+ public:
+  MemoryBudget(const ExpectedSize& expected, const EdgeFile& file)
+      : expected_(expected),
+        undirected_(file.undirected),
+        available_(available_host_memory() + as_read(static_cast<double>(file.sources.size()))) {}
+
+  // Refuses if `certain` edges do not fit, and then names the need of `likely` ones.
+  void require(std::string_view name, double certain, double likely) const {
+    if (needed(certain) <= available_) return;
+    refuse(name, "a graph of {}{:.3g} edges needs {:.3g} GB of memory or more, but {:.3g} GB is free",
+           expected_.nodes > 0 ? fmt::format("{} nodes and ", expected_.nodes) : "about ", likely, needed(likely) / 1e9,
+           available_ / 1e9);
+  }
+
+ private:
+  [[nodiscard]] double as_read(double edges) const { return edges * (expected_.weighted ? 16 : 8); }
+  [[nodiscard]] double needed(double edges) const {
+    const auto directed = static_cast<Index>(std::min(edges, 1e18) * (undirected_ ? 2 : 1));
+    return as_read(edges) + 8 * static_cast<double>(expected_.nodes) +
+           Graph::bytes_to_build(Backend::cpu, expected_.nodes / expected_.own.count, directed, expected_.weighted);
+  }
+
+  ExpectedSize expected_;
+  bool undirected_;
+  double available_;
+};
+
+}  // namespace
+
+void read_blocks(TextFile& text, Dialect dialect, TextPosition start, const ExpectedSize& expected,
+                 const Reading& reading, const std::function<void(Rows&, EdgeBlock&)>& parse, EdgeFile& file) {
+  text.drop(start.bytes);
+  Index lines_before = start.lines;
+  const int shares = expected.own.count;
+  const MemoryBudget budget(expected, file);
+  // A promise that the file is too short to keep is refused later, as a truncation.
+  const double promised = 2 * expected.edges > text.size().value_or(2 * expected.edges) ? 0 : expected.edges / shares;
+  text.take_share(expected.own.index, shares, dialect);
+  budget.require(text.name(), promised, promised);
+
+  const auto parse_from = [&](Work& work, Index line) {
+    work.edges.sources.clear();
+    work.edges.targets.clear();
+    work.edges.weights.clear();
+    Rows rows(work.text, dialect, text.name(), line);
+    parse(rows, work.edges);
+    work.lines = rows.lines_read() - line;
+  };
+  const auto fetch = [&](Work& work) {
+    const bool more = text.next_block(work.text, dialect);
+    work.position = text.position() - std::ssize(work.text);
+    work.progress = expected.share_before + expected.share * text.progress();
+    return more;
+  };
+  const auto process = [&](Work& work) {
+    try {
+      parse_from(work, 0);
+    } catch (const Error&) {
+      work.refused = true;
+    }
+  };
+  const auto commit = [&](Work& work) {
+    if (work.refused)
+      parse_from(work,
+                 shares > 1 ? text.lines_before(work.position) : lines_before);  // Only now is the line's number known.
+    lines_before += work.lines;
+    const auto edges = static_cast<double>(file.sources.size() + std::ssize(work.edges.sources));
+    const double projected = work.progress > 0 && edges > 1e6 ? edges / work.progress : edges;
+    // Lines often lengthen through a sorted file, but seldom to twice their length.
+    budget.require(text.name(), std::max(edges, projected / 2), projected);
+    file.sources.append(work.edges.sources);
+    file.targets.append(work.edges.targets);
+    file.weights.append(work.edges.weights);
+    reading.progress(work.progress);
+  };
+  run_in_order<Work>(reading.threads, fetch, process, commit);
+}
+
+void note_open_end(std::string_view name, bool is_open, const Reading& reading) {
+  if (reading.communicator->any(is_open))
+    reading.notice(fmt::format("{}: the last line has no line break, so check that the file is whole", name));
+}
+
+// The edges are their own reverses if a sum of their hashes is that of the reversed edges.
+Listing listing_of(Communicator& ranks, const EdgeFile& file) {
+  const auto sources = file.sources.values();
+  const auto targets = file.targets.values();
+  const bool has_lower = ranks.any(!std::ranges::equal(sources, targets, std::less_equal()));
+  if (!ranks.any(!std::ranges::equal(sources, targets, std::greater_equal())) || !has_lower)
+    return Listing::one_triangle;
+  std::uint64_t difference = 0;
+  for (std::size_t edge = 0; edge < sources.size(); ++edge) {
+    const auto seed = std::bit_cast<std::uint64_t>(file.weights.size() > 0 ? file.weights.values()[edge] : 1.0);
+    const Handle ends[] = {sources[edge], targets[edge], sources[edge]};
+    difference +=
+        XXH3_64bits_withSeed(ends, 2 * sizeof(Handle), seed) - XXH3_64bits_withSeed(ends + 1, 2 * sizeof(Handle), seed);
+  }
+  return ranks.sum(difference) == 0 ? Listing::each_edge_both_ways : Listing::other;
+}
+
+void require_whole(std::string_view name, std::string_view promiser, std::uint64_t promised, Index held) {
+  if (static_cast<std::uint64_t>(held) >= promised) return;
+  refuse(name, "is truncated: {} promises {} entries, but it holds {}", promiser, promised, held);
+}
+
+}  // namespace incerta::io

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/io/file/growing_array.hpp"
+#include "host/io/graph/edge_layout.hpp"
+#include "host/io/graph/id_table.hpp"
+
+namespace incerta::io {
+
+struct EdgeFile {
+  NodeIds ids;
+  GrowingArray<Handle> sources;
+  GrowingArray<Handle> targets;
+  /// Empty unless weights are used.
+  GrowingArray<double> weights;
+  /// Whether each edge but a self-loop also stands for its reverse.
+  bool undirected = false;
+};
+
+/// Reads a Matrix Market file, or the parts of an edge list. A folder stands for the files in it.
+EdgeFile read_edges(const std::vector<std::string>& paths, const EdgeOptions& options, const Reading& reading);
+
+class TextFile;
+/// The same for one file that is already open.
+EdgeFile read_edges(TextFile& text, const EdgeOptions& options, const Reading& reading);
+
+}  // namespace incerta::io

@@ -1,0 +1,72 @@
+#pragma once
+
+// What the top of an edge list says about the rest: its columns, the kind of its ids, and how many edges to expect.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "host/io/text/layout.hpp"
+
+namespace incerta::io {
+
+enum class Weights { unstated, used, ignored };
+
+/// What the user says about the files.
+struct EdgeOptions {
+  Weights weights = Weights::unstated;
+  /// Each is a name in the header, a number from 1, or empty.
+  std::string source{};
+  std::string target{};
+  std::string weight{};
+  bool text_ids = false;
+  /// By default, what the file says of itself.
+  std::optional<bool> undirected{};
+  /// Also takes a column headed "probability" or "count" for the weights, and any state that is no number for text.
+  bool of_a_chain = false;
+};
+
+struct EdgeColumns {
+  Dialect dialect;
+  std::size_t source = 0;
+  std::size_t target = 1;
+  std::optional<std::size_t> weight;
+  /// If the weight's column holds networkx's dictionaries, the weight's key.
+  std::string weight_key;
+  /// Gephi's column that says whether each edge is directed.
+  std::optional<std::size_t> type;
+  bool text_ids = false;
+  /// Whether a row that starts with # or % is known to be an edge.
+  bool marks_are_ids = false;
+  bool has_rows = false;
+  /// Empty if there is none.
+  Row header;
+  /// The fields of the header, or else of the first row.
+  std::size_t width = 2;
+  bool allows_any_width = false;
+  /// A row with more fields than this raises the question of weights.
+  std::size_t unquestioned_width = SIZE_MAX;
+
+  [[nodiscard]] bool is_header(const Fields& row) const;
+};
+
+struct EdgeLayout {
+  EdgeColumns columns;
+  TextPosition start;
+  /// From a SNAP or KONECT comment.
+  std::uint64_t promised_edges = 0;
+  bool says_undirected = false;
+  /// The ids of a first row that may be a header or an edge, which only the rest of the file can tell.
+  Row doubtful;
+  /// A first edge that may instead count the nodes and the edges.
+  Row first_row;
+};
+
+/// What `layout_of` should look for in an edge list.
+Expected edge_headings(const EdgeOptions& options);
+
+/// `earlier` is the layout of an earlier part of the same graph, or null.
+EdgeLayout edge_layout_of(std::string_view head, const std::string& name, const EdgeOptions& options,
+                          const TextFormat& format, const EdgeColumns* earlier);
+
+}  // namespace incerta::io

@@ -1,0 +1,198 @@
+// A small number is its own handle, and needs only a bit. Other ids are hashed, and their handles count on from there.
+
+#include "host/io/graph/id_table.hpp"
+
+#include <malloc.h>
+#include <tsl/robin_map.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <memory_resource>
+#include <mutex>
+#include <numeric>
+
+namespace incerta::io {
+
+constexpr std::uint64_t small_ids = 1 << 27;
+
+struct IdHash {
+  // Ids often differ only in their high bits, which the table would otherwise ignore.
+  std::size_t operator()(std::uint64_t id) const {
+    const auto product = static_cast<__uint128_t>(id) * 0x9E3779B97F4A7C15U;
+    return static_cast<std::size_t>(product >> 64) ^ static_cast<std::size_t>(product);
+  }
+  std::size_t operator()(std::string_view id) const { return std::hash<std::string_view>()(id); }
+};
+
+// In shards, so that threads seldom wait and no rehash doubles the memory.
+template <class Id>
+class HashedIds {
+ public:
+  using Entry = std::pair<Id, Handle>;
+
+  // Gives handles to the `ids` at `positions`, locking each shard once.
+  void add(std::span<const Id> ids, std::span<const std::uint32_t> positions, std::span<Handle> handles) {
+    std::array<std::vector<std::pair<std::size_t, std::uint32_t>>, shard_count> wanted;
+    for (auto& list : wanted) list.reserve(positions.size() / shard_count * 5 / 4);
+    for (const std::uint32_t at : positions) {
+      const std::size_t hash = IdHash()(ids[at]);
+      wanted[hash >> (64 - shard_bits)].emplace_back(hash, at);
+    }
+    const std::size_t first = visits_.fetch_add(shard_count / 2 + 1);
+    for (std::size_t i = first; i < first + shard_count; ++i) {
+      Shard& shard = shards_[i % shard_count];
+      const std::lock_guard lock(shard.mutex);
+      for (const auto& [hash, at] : wanted[i % shard_count]) {
+        const auto found = shard.handles.find(ids[at], hash);
+        handles[at] = found != shard.handles.end() ? found->second : insert(shard, ids[at]);
+      }
+    }
+  }
+
+  // Sorted by id. Text lasts as long as this object.
+  std::vector<Entry> take_entries() {
+    std::vector<Entry> entries;
+    entries.reserve(count_);
+    for (Shard& shard : shards_) {
+      entries.insert(entries.end(), shard.handles.begin(), shard.handles.end());
+      shard.handles = Map();
+    }
+    std::sort(entries.begin(), entries.end());
+    return entries;
+  }
+
+ private:
+  static constexpr int shard_bits = 6;
+  static constexpr std::size_t shard_count = 1 << shard_bits;
+  static constexpr bool is_text = std::is_same_v<Id, std::string_view>;
+  using Map = tsl::robin_map<Id, Handle, IdHash, std::equal_to<>, std::allocator<Entry>, is_text>;
+
+  struct Shard {
+    Shard() { handles.max_load_factor(0.75F); }
+    std::mutex mutex;
+    Map handles;
+    std::pmr::monotonic_buffer_resource text;
+  };
+
+  Handle insert(Shard& shard, Id id) {
+    const Handle number = count_++;
+    if (number >= INT32_MAX) throw Error(ErrorCode::invalid_data, "a graph may have at most 2^31 - 1 nodes");
+    if constexpr (is_text) {
+      auto* copy = static_cast<char*>(shard.text.allocate(id.size(), 1));
+      id = {copy, id.copy(copy, id.size())};
+    }
+    return shard.handles.emplace(id, small_ids + number).first->second;
+  }
+
+  std::array<Shard, shard_count> shards_;
+  std::atomic<Handle> count_ = 0;
+  std::atomic<std::size_t> visits_ = 0;
+};
+
+// The small ids that appear, and how many come before each.
+class SmallIds {
+ public:
+  SmallIds(std::initializer_list<std::span<Handle>> arrays, std::uint64_t limit, int threads)
+      : bits_((limit + 63) / 64), before_(bits_.size()) {
+    for (const std::span<Handle> handles : arrays) {
+#pragma omp parallel for num_threads(threads)
+      for (std::size_t i = 0; i < handles.size(); ++i) {
+        if (handles[i] >= small_ids) continue;
+        const std::atomic_ref word(bits_[handles[i] / 64]);
+        if ((word.load(std::memory_order_relaxed) & bit_of(handles[i])) == 0) word |= bit_of(handles[i]);
+      }
+    }
+    for (std::size_t word = 0; word < bits_.size(); ++word) {
+      before_[word] = count_;
+      count_ += std::popcount(bits_[word]);
+    }
+  }
+
+  [[nodiscard]] Handle count() const { return count_; }
+  [[nodiscard]] Handle node_of(Handle id) const {
+    return before_[id / 64] + std::popcount(bits_[id / 64] & (bit_of(id) - 1));
+  }
+  void append_to(std::vector<std::uint64_t>& ids) const {
+    for (std::size_t word = 0; word < bits_.size(); ++word) {
+      for (std::uint64_t left = bits_[word]; left != 0; left &= left - 1)
+        ids.push_back(64 * word + std::countr_zero(left));
+    }
+  }
+
+ private:
+  static std::uint64_t bit_of(Handle id) { return std::uint64_t{1} << (id % 64); }
+
+  std::vector<std::uint64_t> bits_;
+  std::vector<Handle> before_;
+  Handle count_ = 0;
+};
+
+struct IdTable::Tables {
+  std::atomic<std::uint64_t> small_limit = 0;
+  HashedIds<std::uint64_t> large;
+  HashedIds<std::string_view> text;
+};
+
+IdTable::IdTable() : tables_(std::make_unique<Tables>()) {}
+IdTable::~IdTable() = default;
+
+void IdTable::add(std::span<const std::uint64_t> ids, std::span<Handle> handles) {
+  std::vector<std::uint32_t> large;
+  std::uint64_t limit = 0;
+  for (std::uint32_t at = 0; at < ids.size(); ++at) {
+    if (ids[at] >= small_ids) {
+      large.push_back(at);
+    } else {
+      handles[at] = static_cast<Handle>(ids[at]);
+      limit = std::max(limit, ids[at] + 1);
+    }
+  }
+  for (std::uint64_t seen = tables_->small_limit; seen < limit;)
+    tables_->small_limit.compare_exchange_weak(seen, limit);
+  if (!large.empty()) tables_->large.add(ids, large, handles);
+}
+
+void IdTable::add(std::span<const std::string_view> ids, std::span<Handle> handles) {
+  std::vector<std::uint32_t> all(ids.size());
+  std::iota(all.begin(), all.end(), 0);
+  tables_->text.add(ids, all, handles);
+}
+
+NodeIds IdTable::finish(std::initializer_list<std::span<Handle>> arrays, int threads) {
+  const SmallIds small(arrays, tables_->small_limit, threads);
+  std::vector<std::uint64_t> numbers;
+  std::string text;
+  std::vector<Handle> node_of_hashed;
+  {
+    const auto large = tables_->large.take_entries();
+    const auto words = tables_->text.take_entries();
+    node_of_hashed.resize(large.size() + words.size());
+    numbers.reserve(small.count() + node_of_hashed.size());
+    small.append_to(numbers);
+    for (const auto& [id, handle] : large) {
+      node_of_hashed[handle - small_ids] = static_cast<Handle>(numbers.size());
+      numbers.push_back(id);
+    }
+    text.reserve(std::transform_reduce(words.begin(), words.end(), std::size_t{0}, std::plus(),
+                                       [](const auto& entry) { return entry.first.size(); }));
+    for (const auto& [id, handle] : words) {
+      node_of_hashed[handle - small_ids] = static_cast<Handle>(numbers.size());
+      numbers.push_back(text.append(id).size());
+    }
+  }
+  if (numbers.size() > INT32_MAX) throw Error(ErrorCode::invalid_data, "a graph may have at most 2^31 - 1 nodes");
+  tables_ = std::make_unique<Tables>();
+  malloc_trim(0);  // The shards' memory would otherwise stay with the threads that filled them.
+
+  for (const std::span<Handle> handles : arrays) {
+#pragma omp parallel for num_threads(threads)
+    for (std::size_t i = 0; i < handles.size(); ++i) {
+      handles[i] = handles[i] < small_ids ? small.node_of(handles[i]) : node_of_hashed[handles[i] - small_ids];
+    }
+  }
+  return NodeIds::owning(std::move(numbers), std::move(text));
+}
+
+}  // namespace incerta::io

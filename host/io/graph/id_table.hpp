@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "host/io/graph/node_ids.hpp"
+
+namespace incerta::io {
+
+/// Stands for an id until all ids are known, and is then replaced by its node.
+using Handle = std::uint32_t;
+
+/// The ids met so far, all numbers or all text. Threads may add to it at once.
+class IdTable {
+ public:
+  IdTable();
+  ~IdTable();
+
+  void add(std::span<const std::uint64_t> ids, std::span<Handle> handles);
+  void add(std::span<const std::string_view> ids, std::span<Handle> handles);
+
+  /// Replaces each handle by its node, and empties the table.
+  NodeIds finish(std::initializer_list<std::span<Handle>> arrays, int threads);
+
+ private:
+  struct Tables;
+  std::unique_ptr<Tables> tables_;
+};
+
+}  // namespace incerta::io

@@ -1,0 +1,142 @@
+#include "host/io/graph/node_tables.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "host/io/text/headings.hpp"
+#include "host/io/text/text_file.hpp"
+
+namespace incerta::io {
+namespace {
+
+// A first row that may be a header is one only if its id is no node, and its words are those of a header.
+TextLayout layout_by_ids(const TextFile& file, const NodeIds& ids, std::size_t id_column, TextFormat format,
+                         Expected expected) {
+  expected.count_names = [](const Row& row) {
+    return std::ranges::count_if(
+        row, [](auto& cell) { return is_among(folded(cell), "id node state weight score name title label"); });
+  };
+  TextLayout layout = layout_of(file.head(), file.name(), format, expected);
+  const Row& first = layout.header_in_doubt ? layout.sample[0].cells : layout.header;
+  if (first.size() <= id_column) return layout;
+  const bool has_number = std::ranges::any_of(first, is_number);
+  const bool is_node =
+      ids.find(first[id_column]) && (first.size() == id_column + 1 || has_number || layout.columns_of_values() == 0);
+  format.has_header = !is_node && (!layout.header_in_doubt || (!has_number && may_head_nodes(first[id_column])));
+  return layout_of(file.head(), file.name(), format, expected);
+}
+
+// Names with spaces or commas may each fill a line.
+bool lists_whole_ids(const TextFile& file, const NodeIds& ids) {
+  const std::vector<SampledRow> lines = sample_rows(file.head(), {}, {'\0'}, 200);
+  return std::ranges::all_of(body_of(lines), [&](const SampledRow& line) { return ids.find(line[0]).has_value(); });
+}
+
+// Where a file has its sets' names, its ids and their numbers: as its header says, or else in that order.
+struct ValueColumns {
+  std::size_t set = 0;
+  std::size_t id;
+  std::size_t value = id + 1;
+  std::size_t width = value + 1;
+};
+
+template <class Visit>
+void for_each_valued_row(TextFile& file, bool has_sets, const NodeIds& ids, const Reading& reading,
+                         const Visit& visit) {
+  ValueColumns columns{.id = has_sets ? 1U : 0U};
+  const bool is_list = !has_sets && lists_whole_ids(file, ids);
+  TextLayout layout = layout_by_ids(file, ids, columns.id, reading.format,
+                                    is_list ? Expected{.most_columns = 1} : Expected{.least_columns = 2});
+  if (layout.sample.empty()) refuse(file.name(), "has no lines of an id and a number");
+  const auto id = column_among(layout.header, "id node state");
+  const auto value = column_among(layout.header, "weight score probability");
+  if (id && value) {
+    columns = {0, *id, *value, layout.header.size()};
+    while (columns.set == id || columns.set == value) ++columns.set;
+    columns.set = column_among(layout.header, "set").value_or(columns.set);
+  } else if (value == columns.id || id == columns.value) {
+    refuse(file.name(), "the id must come before the weight");
+  }
+  if (!ids.are_text()) layout.dialect.comments = Comments::all;
+  for (TextRows rows(file, layout); rows.next();) visit(rows, columns);
+}
+
+}  // namespace
+
+std::vector<NodeWeights> read_node_weights(const std::string& path, const NodeIds& ids, bool named,
+                                           std::string_view noun, const Reading& reading) {
+  std::vector<NodeWeights> sets;
+  bool weighted = true;
+  std::map<std::string, std::size_t> set_of_name;
+  TextFile file(path, reading.format);
+  for_each_valued_row(file, named, ids, reading, [&](const Rows& rows, const ValueColumns& columns) {
+    if (rows.fields().size() > columns.width)
+      rows.refuse_line("there must be {}an id and a weight on each line, and nothing else",
+                       named ? "a set's name, " : "");
+    const auto node = ids.find(rows.field(columns.id));
+    if (!node) rows.refuse_line("the id {} is not {}", shown(rows.field(columns.id)), noun);
+    const auto [set, added] = set_of_name.try_emplace(named ? std::string(rows.field(columns.set)) : "", sets.size());
+    if (added) sets.push_back({set->first});
+    const std::string_view weight = rows.field(columns.value);
+    if (added && sets.size() == 1) weighted = !weight.empty();
+    if (!weighted && !weight.empty()) rows.refuse_line("there is a weight here, but none above");
+    sets[set->second].entries.emplace_back(*node, weighted ? rows.amount(weight, "weight") : 1);
+  });
+  for (const NodeWeights& set : sets) {
+    if (std::ranges::any_of(set.entries, [](const auto& entry) { return entry.second > 0; })) continue;
+    refuse(file.name(), "the weights{} sum to zero", named ? " of the set " + shown(set.name) : "");
+  }
+  return sets;
+}
+
+std::vector<double> read_scores(const std::string& path, const NodeIds& ids, const Reading& reading) {
+  constexpr double unknown = -1;
+  std::vector<double> scores(ids.size(), unknown);
+  double sum = 0;
+  double known = 0;
+  TextFile file(path, reading.format);
+  for_each_valued_row(file, false, ids, reading, [&](const Rows& rows, const ValueColumns& columns) {
+    const double score = rows.amount(rows.field(columns.value), "score");
+    if (const auto node = ids.find(rows.field(columns.id))) {
+      sum += scores[*node] = score;
+      ++known;
+    }
+  });
+  if (sum == 0) refuse(file.name(), "gives no node of the graph a score above zero");
+  std::replace(scores.begin(), scores.end(), unknown, sum / known);
+  return scores;
+}
+
+std::vector<std::string> read_names(const std::string& path, const NodeIds& ids, const Reading& reading) {
+  std::vector<std::string> names(ids.size());
+  TextFile file(path, reading.format);
+  const TextLayout layout = layout_by_ids(file, ids, 0, reading.format, {.least_columns = 2, .is_ragged = true});
+  const Row& header = layout.header;
+  const std::size_t first = !header.empty() && header[0].empty() ? 1 : 0;  // After a row index.
+  const auto named = column_among(header, "name title label");
+  const bool headed = (named || first > 0) && header.size() > 2;
+  const std::size_t id_column = column_among(header, "id node").value_or(named == first ? first + 1 : first);
+  const std::size_t name_column = named.value_or(id_column + 1);
+  bool any = false;
+  TextRows rows(file, layout);
+  while (rows.next()) {
+    const auto node = ids.find(rows.field(id_column));
+    if (!node) continue;
+    std::string_view name = rows.field(name_column);
+    // Unless a header names further columns, a name without quotes is the rest of the line.
+    if (const std::string_view line = trimmed(rows.line());
+        !headed && id_column == 0 && rows.fields().size() > 2 && !name.empty() && rows.dialect().separator != '\t' &&
+        !line.starts_with('"') && (rows.dialect().separator == ' ' || !contains(line, "\""))) {
+      name = line.substr(line.find_first_not_of(" \t,;|", line.find(rows.field(0)) + rows.field(0).size()));
+    }
+    if (!names[*node].empty() && names[*node] != name) {
+      rows.refuse_line("the id {} is already named {}", shown(rows.field(id_column)), shown(names[*node]));
+    }
+    names[*node] = name;
+    any = any || !name.empty();
+  }
+  if (!any) refuse(rows.name(), "names no node of the graph: each line must be an id and then a name");
+  return names;
+}
+
+}  // namespace incerta::io

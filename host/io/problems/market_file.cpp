@@ -1,0 +1,252 @@
+#include "host/io/problems/market_file.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "host/io/table/column_kind.hpp"
+
+namespace incerta::io {
+namespace {
+
+constexpr Index most_assets = 10'000;
+
+bool starts_with_count(const TextFile& text, const TextFormat& format) {
+  const TextLayout lines = layout_of(text.head(), text.name(), format, {.most_columns = 1, .is_ragged = true});
+  return lines.sample.size() > 1 && parse_id(lines.sample[0][0]) && !is_number(lines.sample[1][0]);
+}
+
+// The rows after the number of assets.
+MarketFile read_estimates(TextRows& rows, Index assets) {
+  if (assets < 1 || assets > most_assets) rows.refuse_line("there must be from 1 to {} assets", most_assets);
+  const auto next = [&](std::size_t count, const char* what) {
+    if (!rows.next()) refuse(rows.name(), "ends where there should be {}; is it cut short?", what);
+    std::vector<double> numbers;
+    for (const std::string_view field : rows.fields()) numbers.push_back(rows.number(field, "entry"));
+    if (numbers.size() != count) rows.refuse_line("there should be {}", what);
+    return numbers;
+  };
+  MarketFile file;
+  std::vector<double> deviations;
+  for (Index i = 0; i < assets; ++i) {
+    const std::vector<double> own = next(2, "a mean and a standard deviation");
+    if (own[1] < 0) rows.refuse_line("a standard deviation cannot be negative");
+    file.market.means.push_back(own[0]), deviations.push_back(own[1]), file.assets.push_back(std::to_string(i + 1));
+  }
+  std::vector<double>& covariance = file.market.covariance;
+  covariance.assign(assets * assets, NAN);
+  for (Index pair = 0; pair < assets * (assets + 1) / 2; ++pair) {
+    const std::vector<double> own = next(3, "two assets and their correlation");
+    const Index i = parse_number<Index>(rows.field(0)).value_or(0) - 1;
+    const Index j = parse_number<Index>(rows.field(1)).value_or(0) - 1;
+    if (std::min(i, j) < 0 || std::max(i, j) >= assets) rows.refuse_line("assets count from 1 to {}", assets);
+    if (std::fabs(own[2]) > 1 || (i == j && own[2] != 1))
+      rows.refuse_line("a correlation is from -1 to 1, and an asset's own is 1");
+    if (!std::isnan(covariance[i * assets + j])) rows.refuse_line("this pair is given twice");
+    covariance[i * assets + j] = covariance[j * assets + i] = own[2] * deviations[i] * deviations[j];
+  }
+  if (rows.next()) rows.refuse_line("there is more after the last correlation");
+  return file;
+}
+
+struct History {
+  std::vector<Index> columns;
+  /// The table's, from the oldest.
+  std::vector<Index> rows;
+  /// [assets][the table's rows]
+  std::vector<std::vector<double>> values;
+  bool has_dates = false;
+};
+
+void require_a_row_a_date(const DataTable& table, Index column) {
+  std::set<std::string_view> seen;
+  for (Index row = 0; row < table.rows(); ++row) {
+    const std::string_view cell = table.cell(row, column);
+    if (std::ranges::none_of(cell, is_digit))
+      refuse(table.place(row, column), "{} is no date; delete the row", shown(cell));
+    if (!seen.insert(cell).second)
+      refuse(table.place(row, column), "{} repeats; give each date one row, and each asset a column", shown(cell));
+  }
+}
+
+// Chooses the columns of assets, and returns that of the dates, or else of labels that may stand for dates.
+std::optional<Index> choose_assets(const DataTable& table, const MarketRequest& request, History& history) {
+  const auto has_field = [&](std::string_view field) {
+    const auto names_it = [&](const std::string& name) {
+      return std::ranges::count(words_of(lower_case(name)), field) > 0;
+    };
+    return std::ranges::any_of(table.names(), names_it);
+  };
+  std::vector<bool> ignored(table.columns());
+  for (const std::string& name : request.ignored) ignored[table.column(name, "--ignore")] = true;
+  if (request.ignored.empty() && has_field("close") && (has_field("open") || has_field("volume")))
+    refuse(table.path(),
+           "holds more than an asset's close, but each column must be an asset; --ignore leaves some out");
+  std::optional<Index> dates;
+  std::optional<Index> labels;
+  std::vector<ColumnKind> kinds;
+  for (Index column = 0; column < table.columns(); ++column) {
+    const ColumnKind kind = kinds.emplace_back(kind_of_cells(table, column));
+    const bool has_numbers = kind == ColumnKind::numbers || kind == ColumnKind::numbers_with_units;
+    const int step = counting_step(table, column);
+    if (holds_times(table, column, kind)) {
+      if (!dates || (kind == ColumnKind::dates && kinds[*dates] != kind)) dates = column;
+    } else if (!has_numbers || step != 0 || (column == 0 && is_among(folded("-" + table.names()[0]), "- -unnamed0"))) {
+      if (column == 0 && step <= 0 && kind != ColumnKind::empty) labels = column;
+      if (column > 0 && !ignored[column])
+        table.reading().notice(fmt::format("the column {} holds no prices or returns", shown(table.names()[column])));
+    } else if (!ignored[column]) {
+      history.columns.push_back(column);
+      history.values.push_back(table.numbers(column));
+    }
+  }
+  if (history.columns.empty() || std::ssize(history.columns) > most_assets)
+    refuse(table.path(), "must have from 1 to {} columns of assets", most_assets);
+  if (dates) {
+    const ColumnKind kind = kinds[*dates];
+    history.has_dates = kind == ColumnKind::dates || kind == ColumnKind::numbers;
+    if (kind == ColumnKind::dates) require_a_row_a_date(table, *dates);
+  }
+  return dates ? dates : labels;
+}
+
+void choose_rows(const DataTable& table, const MarketRequest& request, History& history) {
+  for (Index row = 0; row < table.rows(); ++row) {
+    const auto gap = std::ranges::find_if(history.values, [&](const auto& own) { return std::isnan(own[row]); });
+    if (gap == history.values.end()) {
+      history.rows.push_back(row);
+      continue;
+    }
+    const Index column = history.columns[gap - history.values.begin()];
+    if (!request.drop_gaps || !is_missing(table.cell(row, column))) {
+      refuse(table.place(row, column),
+             "{} is not a number; --ignore leaves out a column, and --missing drop the rows with gaps",
+             shown(table.cell(row, column)));
+    }
+  }
+  if (std::ssize(history.rows) < table.rows())
+    table.reading().notice(fmt::format("{} rows with gaps were dropped", table.rows() - std::ssize(history.rows)));
+  if (history.rows.size() < 3) refuse(table.path(), "needs at least three whole rows");
+}
+
+// Labels that are not dates say nothing of the order, which only prices depend on.
+RowOrder order_of(const DataTable& table, Index column, const TimeTrend& trend, bool are_dates, bool are_prices) {
+  if (!are_dates && (!are_prices || trend.order == RowOrder::oldest_first)) return RowOrder::oldest_first;
+  const std::optional<Index> row = trend.fault ? trend.fault : trend.repeat;
+  if (are_dates && trend.order && !row) return *trend.order;
+  refuse(table.place(row.value_or(0), column),
+         "{} is no date, is out of order, repeats or may run either way; sort the rows, one for each date, and write "
+         "the dates as year-month-day. Or if the rows are in order, pass --order oldest-first or --order newest-first",
+         shown(table.cell(row.value_or(0), column)));
+}
+
+bool is_in_per_cents(const DataTable& table, Index row, Index column) {
+  const std::string& name = table.names()[column];
+  return table.cell(row, column).ends_with('%') || name.ends_with("(%)") || name.ends_with("[%]") ||
+         name.ends_with(" %");
+}
+
+bool holds_prices(const DataTable& table, const History& history, const MarketRequest& request) {
+  if (request.prices || request.returns || request.percent) return request.prices;
+  const auto is_marked = [&](Index column) { return is_in_per_cents(table, history.rows[0], column); };
+  if (const auto marked = std::ranges::find_if(history.columns, is_marked); marked != history.columns.end()) {
+    if (std::ranges::all_of(history.columns, is_marked)) return false;
+    refuse(table.path(),
+           "only some columns, such as {}, are per cents; each must be an asset, and --ignore leaves some out",
+           shown(table.names()[*marked]));
+  }
+  Index losses = 0;
+  Index leaps = 0;
+  double greatest = 0;
+  for (const std::vector<double>& own : history.values) {
+    double last = own[history.rows[0]];
+    for (const Index row : history.rows) {
+      losses += own[row] < 0 ? 1 : 0;
+      leaps += own[row] > 2 * last || last > 2 * own[row] ? 1 : 0;
+      greatest = std::max(greatest, std::fabs(last = own[row]));
+    }
+  }
+  const Index values = std::ssize(history.rows) * std::ssize(history.values);
+  if (losses > 0 && (greatest <= 2 || 20 * losses >= values)) return false;
+  if (greatest <= 2 || 5 * leaps > values)
+    refuse(table.path(), "may hold prices or returns; pass --prices or --returns, or for per cents --percent");
+  return true;
+}
+
+// Few assets move by 8% on a usual day, or by 20% in a usual month or year.
+void require_fractions(const DataTable& table, Index column, const std::vector<double>& returns, double days_apart) {
+  const double size = std::sqrt(std::transform_reduce(returns.begin(), returns.end(), returns.begin(), 0.0) /
+                                static_cast<double>(returns.size()));
+  if (size <= (days_apart > 0 && days_apart < 3 ? 0.08 : 0.2)) return;
+  refuse(table.path(), "as fractions, the returns of {} are about {:.0f}% a period; pass --percent, or --returns if so",
+         shown(table.names()[column]), 100 * size);
+}
+
+// The sample covariance, over n - 1.
+void estimate_market(std::vector<std::vector<double>> returns, MarketFile& file) {
+  const auto periods = static_cast<double>(file.periods = std::ssize(returns[0]));
+  const std::size_t assets = returns.size();
+  file.market.covariance.resize(assets * assets);
+  for (std::size_t i = 0; i < assets; ++i) {
+    const double mean = file.market.means.emplace_back(std::reduce(returns[i].begin(), returns[i].end()) / periods);
+    for (double& value : returns[i]) value -= mean;
+    for (std::size_t j = 0; j <= i; ++j) {
+      file.market.covariance[i * assets + j] = file.market.covariance[j * assets + i] =
+          std::transform_reduce(returns[i].begin(), returns[i].end(), returns[j].begin(), 0.0) / (periods - 1);
+    }
+  }
+}
+
+MarketFile read_history(const DataTable& table, const MarketRequest& request) {
+  History history;
+  const std::optional<Index> dates = choose_assets(table, request, history);
+  choose_rows(table, request, history);
+  const bool prices = holds_prices(table, history, request);
+  const TimeTrend trend = dates ? trend_of(table, *dates) : TimeTrend{};
+  std::optional<RowOrder> order = request.order;
+  if (!order && dates) order = order_of(table, *dates, trend, history.has_dates, prices);
+  if (order == RowOrder::newest_first) std::ranges::reverse(history.rows);
+  MarketFile file;
+  std::vector<std::vector<double>> returns(history.columns.size());
+  for (std::size_t asset = 0; asset < returns.size(); ++asset) {
+    const Index column = history.columns[asset];
+    const bool is_per_cent =
+        request.percent || (!prices && !request.returns && is_in_per_cents(table, history.rows[0], column));
+    double last = 0;
+    for (const Index row : history.rows) {
+      const bool is_divided = table.cell(row, column).ends_with('%');
+      const double value = history.values[asset][row] / (is_per_cent && !is_divided ? 100 : 1);
+      if (prices && value <= 0)
+        refuse(table.place(row, column), "a price must be above 0; for returns, pass --returns");
+      if (!prices && value < -1)
+        refuse(table.place(row, column), "a return cannot be below -1; for per cents, pass --percent");
+      if (!prices || last > 0) returns[asset].push_back(prices ? value / last - 1 : value);
+      last = value;
+    }
+    if (!prices && !request.returns && !is_per_cent) require_fractions(table, column, returns[asset], trend.days_apart);
+    file.assets.push_back(table.names()[column]);
+    if (prices) file.market.prices.push_back(last);
+  }
+  estimate_market(std::move(returns), file);
+  if (file.periods <= std::ssize(file.assets))
+    table.reading().notice(
+        "there are no more returns than assets, so some portfolios seem far less risky than they are");
+  return file;
+}
+
+}  // namespace
+
+MarketFile read_market(const std::string& path, const MarketRequest& request, const Reading& reading) {
+  auto text = std::make_unique<TextFile>(path, reading.format);
+  TextFormat format = reading.format;
+  format.has_header = false;
+  if (!starts_with_count(*text, format)) return read_history({std::move(text), {"date"}, reading}, request);
+  if (request.prices || request.returns || request.percent || !request.ignored.empty())
+    refuse(text->name(), "is in the OR-Library's layout, so it takes none of the flags for tables");
+  TextRows rows(*text, layout_of(text->head(), text->name(), format, {.least_columns = 2, .is_ragged = true}));
+  rows.next();
+  return read_estimates(rows, parse_number<Index>(rows.field(0)).value_or(0));
+}
+
+}  // namespace incerta::io

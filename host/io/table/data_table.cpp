@@ -1,0 +1,196 @@
+#include "host/io/table/data_table.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+namespace incerta::io {
+namespace {
+
+// Trimmed, and with spaces for no-break spaces.
+void append_plain(std::string& text, std::string_view field) {
+  if (field.find(no_break_space[0]) == std::string_view::npos) {
+    text.append(trimmed(field));
+  } else {
+    text.append(trimmed(with_plain_spaces(std::string(field))));
+  }
+}
+
+// Where the first column holds words, "% milk,90,1" may be a row as well as a comment.
+void refuse_comments_like_rows(Rows& rows, const TextLayout& layout, const TextFormat& format) {
+  if (format.has_comments || layout.kinds[0] != CellKind::word || layout.dialect.separator == ' ') return;
+  rows.on_comment = [&rows, columns = TextLayout{.kinds = layout.kinds}, width = usual_width(layout.sample), format] {
+    for (const SampledRow& row : sample_rows(rows.line(), {}, {rows.dialect().separator, Comments::none}, 1)) {
+      const auto [values, words] = columns.fit_of(row.fields());
+      if (row.width == width && values > 0 && words == 0)
+        rows.refuse_line("this may be a comment or a row; {}", format.advice("--comments yes or --comments no"));
+    }
+  };
+}
+
+}  // namespace
+
+DataTable::DataTable(std::unique_ptr<TextFile> file, const std::vector<std::string>& wanted, Reading reading,
+                     TableOptions options)
+    : file_(std::move(file)), reading_(std::move(reading)), options_(options) {
+  for (const std::string& name : wanted) wanted_.emplace(folded(name), name);
+  find_layout(options.needs_header);
+  names_ = layout_.header;
+  if (layout_.sample.empty()) refuse(path(), "has no rows{}", names_.empty() ? "" : " below its header");
+  while (names_.size() < layout_.kinds.size() && layout_.header.empty())
+    names_.push_back(std::to_string(columns() + 1));
+  if (columns() > most_columns) refuse(path(), "has more than {} columns", most_columns);
+  for (Index column = 0; column < columns(); ++column) by_key_.emplace(folded(names_[column]), column);
+  decimals_.resize(columns() + 1);
+
+  // In a table of one column, pandas writes a gap as "".
+  layout_.dialect.keeps_blank_rows = options.keeps_blank_rows || layout_.dialect.separator == '\0';
+  unread_ = std::make_unique<TextRows>(*file_, layout_);
+  refuse_comments_like_rows(*unread_, layout_, reading_.format);
+  last_line_ = layout_.start.lines;
+  has_more_ = unread_->next();
+  if (!next_batch()) refuse(path(), "has no rows below its header");
+}
+
+void DataTable::find_layout(bool needs_header) {
+  const auto is_wanted = [&](const std::string& cell) {
+    return !cell.empty() && !is_number(cell) && wanted_.contains(folded(cell));
+  };
+  const Expected expected{[&](const Row& row) { return std::ranges::count_if(row, is_wanted); }};
+  TextFormat format = reading_.format;
+  layout_ = layout_of(file_->head(), path(), format, expected);
+  if (!layout_.header_in_doubt && (!needs_header || !layout_.header.empty() || format.has_header)) return;
+  if (!needs_header && layout_.columns_of_values() > 0) ask_about_header(layout_, path(), format);
+  format.has_header = true;
+  layout_ = layout_of(file_->head(), path(), format, expected);
+}
+
+bool DataTable::next_batch() {
+  if (!has_more_) return false;
+  const Index most_rows = std::max<Index>(1, options_.cells_per_batch / (columns() + options_.results));
+  rows_before_ += rows();
+  rows_.clear();
+  cell_ends_.resize(1);
+  text_.clear();
+  for (; has_more_ && rows() < most_rows; has_more_ = unread_->next()) {
+    // Joined files repeat their header.
+    if (!std::ranges::equal(unread_->fields(), names_) || is_number(names_.back())) add_row(*unread_);
+    last_line_ = unread_->lines_read();
+    if (rows() % 4096 == 0) reading_.progress(file_->progress());
+  }
+  if (options_.may_have_totals && reading_.format.keeps_totals != true && !rows_.empty()) {
+    for (const Index row : totals_.find(*this, !has_more_)) rows_[row].line = 0;
+    std::erase_if(rows_, [](const StoredRow& row) { return row.line == 0; });
+  }
+  return !rows_.empty() || next_batch();
+}
+
+// No flag for gaps may let a second table, or a shifted row, pass as data.
+void DataTable::require_data(const Rows& rows) const {
+  const Fields& fields = rows.fields();
+  if (std::ssize(fields) > columns()) {
+    rows.refuse_line("there are {} cells, but {} column names (is a name missing, or a separator not in quotes?)",
+                     fields.size(), columns());
+  }
+  if (rows.width() == 1 && columns() > 1 && !is_value(kind_of(rows.field(0)))) {
+    rows.refuse_line("{} is not a row of the {} columns; delete a note, and give each table a file of its own",
+                     shown(rows.line()), columns());
+  }
+  if (rows.dialect().separator == ' ' && std::ssize(fields) < columns()) {
+    rows.refuse_line("there are {} cells, but {} columns; if tabs part them, {}", fields.size(), columns(),
+                     reading_.format.advice("--separator tab"));
+  }
+  const bool follows_break = rows.line_number() > last_line_ + 1 || (!rows_.empty() && rows_.back().cells == 1);
+  if (!follows_break || std::ssize(fields) < std::max<Index>(2, columns())) return;
+  const auto [values, words] = layout_.fit_of(fields);
+  if (values > 0 || words == 0 || std::set(fields.begin(), fields.end()).size() < fields.size()) return;
+  rows.refuse_line("this looks like the header of another table; give each a file of its own, or to start here, {}",
+                   reading_.format.advice(fmt::format("--skip-rows {}", rows.line_number() - 1)));
+}
+
+void DataTable::add_row(const Rows& rows) {
+  require_data(rows);
+  blank_rows_ += rows.fields().empty() ? 1 : 0;
+  rows_.push_back({rows.line_number(), std::ssize(cell_ends_) - 1, std::ssize(rows.fields())});
+  for (const std::string_view field : rows.fields()) {
+    append_plain(text_, field);
+    cell_ends_.push_back(text_.size());
+  }
+}
+
+std::string_view DataTable::cell(Index row, Index column) const {
+  if (column >= rows_[row].cells) return {};
+  const Index at = rows_[row].first_cell + column;
+  return std::string_view(text_).substr(cell_ends_[at], cell_ends_[at + 1] - cell_ends_[at]);
+}
+
+DecimalVotes DataTable::votes_of(Index column) const {
+  constexpr Index enough = 50;
+  DecimalVotes votes;
+  for (Index row = 0; row < rows() && votes.point + votes.comma < enough; ++row) votes.add(cell(row, column));
+  return votes;
+}
+
+Decimal DataTable::decimal(Index column) const {
+  if (reading_.format.decimal && !reading_.format.is_secondary) return layout_.dialect.decimal;
+  std::optional<Decimal>& own = decimals_[column];
+  if (own) return *own;
+  if (const DecimalVotes votes = votes_of(column); votes.point != votes.comma)
+    return own.emplace(votes.point > votes.comma ? Decimal::point : Decimal::comma);
+  std::optional<Decimal>& whole = decimals_.back();
+  if (!whole) {
+    DecimalVotes votes;
+    for (Index other = 0; other < std::min(columns(), std::ssize(layout_.kinds)); ++other) {
+      const DecimalVotes more = layout_.kinds[other] == CellKind::number ? votes_of(other) : DecimalVotes{};
+      votes = {votes.point + more.point, votes.comma + more.comma};
+    }
+    whole = votes.point + votes.comma > 0 ? votes.verdict(layout_.dialect.separator) : layout_.dialect.decimal;
+  }
+  return own.emplace(*whole);
+}
+
+std::vector<double> DataTable::numbers(Index column, bool follows_decimal_comma) const {
+  Decimal mark = decimal(column);
+  if (mark == Decimal::presumed_point && follows_decimal_comma) mark = Decimal::unknown;
+  std::vector<double> numbers(rows());
+  for (Index row = 0; row < rows(); ++row) {
+    const std::string_view text = cell(row, column);
+    numbers[row] = number_in(text, mark).value_or(NAN);
+    if (std::isnan(numbers[row]) && is_number(text)) refuse(place(row, column), "{}", doubt_about_mark(text, mark));
+    if (std::fabs(numbers[row]) > 1e100) refuse(place(row, column), "{} is beyond 1e100 in size", numbers[row]);
+  }
+  return numbers;
+}
+
+std::optional<Index> DataTable::find(std::string_view name) const {
+  const auto [first, end] = by_key_.equal_range(folded(name));
+  const auto is_rival = [&](const auto& wanted) { return wanted.second != name; };
+  const auto [first_wanted, end_wanted] = wanted_.equal_range(folded(name));
+  for (const bool loosely : {false, true}) {
+    if (loosely && (name.empty() || std::any_of(first_wanted, end_wanted, is_rival))) break;
+    const auto matches = [&](const auto& entry) { return loosely || names_[entry.second] == name; };
+    if (std::count_if(first, end, matches) > 1) refuse(path(), "more than one column is named {}", shown(name));
+    if (const auto found = std::find_if(first, end, matches); found != end) return found->second;
+  }
+  return std::nullopt;
+}
+
+Index DataTable::column(std::string_view name, std::string_view wanted_by) const {
+  if (const auto found = find(name)) return *found;
+  std::vector<std::string> listed = names_;
+  std::stable_partition(listed.begin(), listed.end(),
+                        [&](const std::string& own) { return contains(folded(own), folded(name)); });
+  listed.resize(std::min<Index>(columns(), 20));
+  for (std::string& own : listed) own = shown(own);
+  refuse(path(), "has no column {} for {}; its columns are {}{}", shown(name), wanted_by, fmt::join(listed, ", "),
+         columns() > 20 ? " and more" : "");
+}
+
+std::string DataTable::place(Index row, Index column) const {
+  return fmt::format("{} (row {}), column {}", place_of_line(path(), line(row)), rows_before_ + row + 1,
+                     shown(names_[column]));
+}
+
+}  // namespace incerta::io

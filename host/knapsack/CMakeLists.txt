@@ -1,0 +1,1 @@
+incerta_sources(incerta exact.cpp genetic.cpp knapsack.cpp relaxation.cpp)

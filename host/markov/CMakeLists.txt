@@ -1,0 +1,14 @@
+incerta_sources(incerta
+  advance.cpp
+  chain.cpp
+  components.cpp
+  long_run.cpp
+  simulate.cpp
+  solvers/bicgstab.cpp
+  solvers/block.cpp
+  solvers/block_solver.cpp
+  solvers/dense_elimination.cpp
+  solvers/elimination.cpp
+  solvers/elimination_plan.cpp
+  solvers/minimum_degree.cpp
+  solvers/refinement.cpp)

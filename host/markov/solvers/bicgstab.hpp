@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "kernels/graph/graph.hpp"
+
+namespace incerta::inline markov {
+
+struct KrylovOptions {
+  /// The factor by which to shorten the residual.
+  double reduction;
+  /// Lazy steps to an iteration. More of them draw the spectrum toward the real line, which cycles and drift need.
+  Index degree;
+  /// Asks to take this many more products.
+  std::function<bool(Index)> may_spend;
+};
+
+/// Replaces `b` by an approximate solution of x - (`matrix`'s product with x) = b, found by BiCGSTAB on the context's
+/// device. Says whether it reached the reduction. It proves nothing: that is left to the caller.
+bool bicgstab(Context& ctx, const Graph::Storage& matrix, const KrylovOptions& options, std::vector<double>& b);
+
+}  // namespace incerta::inline markov

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "host/markov/solvers/elimination.hpp"
+#include "host/markov/solvers/refinement.hpp"
+#include "incerta/long_run.hpp"
+
+namespace incerta::inline markov {
+
+/// What the blocks of one call share.
+struct SolveCall {
+  Context& ctx;
+  const SolveOptions& options;
+  SolveResult result{};
+  bool stopped = false;
+};
+
+/// Chooses between elimination and iteration for a block, and keeps the factors for further systems.
+class BlockSolver {
+ public:
+  BlockSolver(SolveCall& call, const Block& block);
+
+  /// Counts its iterations and residual into the call's result.
+  Values solve(Unknown unknown, const Values& b);
+  /// The worst of its answers'. Empty if all were direct.
+  [[nodiscard]] std::optional<double> error_bound() const { return error_bound_; }
+
+ private:
+  std::optional<Values> eliminate(Unknown unknown, const Values& b);
+  Estimate iterate(Unknown unknown, const Values& b, Index most_products);
+  Values choose_and_solve(Unknown unknown, const Values& b);
+
+  /// When to try elimination.
+  enum class Direct { first, if_iteration_is_slow, never };
+
+  SolveCall& call_;
+  const Block& block_;
+  Direct direct_;
+  bool allows_dense_ = true;
+  std::optional<Elimination> elimination_;
+  std::optional<Refinement> refinement_;
+  std::optional<double> error_bound_;
+};
+
+}  // namespace incerta::inline markov

@@ -1,0 +1,113 @@
+#include "host/markov/solvers/refinement.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "host/markov/solvers/bicgstab.hpp"
+
+namespace incerta::inline markov {
+namespace {
+
+constexpr double epsilon = std::numeric_limits<Precise>::epsilon();
+// Of b, which is a sum, and of the answer as a double.
+constexpr double outer_rounding = 4 * std::numeric_limits<double>::epsilon();
+
+Precise sum_of(const Values& values) {
+  Compensated<Precise> sum;
+  for (const Precise value : values) sum.add(value);
+  return sum.value;
+}
+
+// The size of a vector of residuals, as the unknown's bound counts it. NaN counts as infinity.
+template <class Entry>
+double measure(Unknown unknown, const Values& scales, const Values& x, const Entry& entry) {
+  double size = 0;
+  for (std::size_t i = 0; i < scales.size(); ++i) {
+    if (std::isnan(entry(i))) return infinity;
+    size = unknown == Unknown::visits ? size + entry(i) : std::max(size, static_cast<double>(entry(i) / scales[i]));
+  }
+  constexpr double own_rounding = 1 + 1e-6;
+  return own_rounding * (unknown == Unknown::visits ? size / static_cast<double>(sum_of(x)) : size);
+}
+
+}  // namespace
+
+Refinement::Refinement(Context& ctx, const Block& block, std::function<bool(Index)> may_spend)
+    : ctx_(ctx), block_(block), may_spend_(std::move(may_spend)), leaving_(block.size()) {
+  for (Index state = 0; state < block.size(); ++state) leaving_[state] = block.leaving(state);
+}
+
+const Graph::Storage& Refinement::moves(Side side) {
+  if (!moves_ || moves_->first != side) {
+    moves_.reset();
+    std::vector<double> chances;
+    chances.reserve(block_.rates.values.size());
+    for (Index state = 0; state < block_.size(); ++state) {
+      for_each_entry(block_.rates, state, [&](State /*next*/, double rate) {
+        chances.push_back(static_cast<double>(rate / leaving_[state]));
+      });
+    }
+    moves_.emplace(side, as_matrix(ctx_, block_.rates, chances, side));
+  }
+  return moves_->second;
+}
+
+Estimate Refinement::refine(Unknown unknown, const Values& b, double gain, double goal, Index most_products) {
+  const Side side = side_of(unknown);
+  const Values& scales = unknown == Unknown::times ? b : leaving_;
+  // What a state gathers before it first moves is a lower bound.
+  const auto least = [&](std::size_t i) { return b[i] / leaving_[i]; };
+  Values x(b.size() + (side == Side::left ? 1 : 0), 1);
+  for (std::size_t i = 0; side == Side::right && i < b.size(); ++i) x[i] = least(i);
+  bool spent = false;
+  const auto may_spend = [&](Index products) {
+    spent = spent || (most_products -= products) < 0 || !may_spend_(products);
+    return !spent;
+  };
+  for (double size_before = infinity;;) {
+    Residual residual = residual_of(block_, unknown, b, x);
+    std::vector<double>& r = residual.values;
+    const double size =
+        measure(unknown, scales, x, [&](std::size_t i) { return std::fabs(r[i]) + residual.rounding[i]; });
+    const double floor = measure(unknown, scales, x, [&](std::size_t i) {
+      return static_cast<double>(epsilon * leaving_[i] * x[i]) + residual.rounding[i];
+    });
+    if (gain * size <= goal || size <= 2 * floor || !(size < size_before / 2) || spent) {
+      const Precise total = side == Side::left ? sum_of(x) : 1;
+      for (Precise& value : x) value /= total;
+      return {std::move(x), gain < infinity ? gain * size * (1 + outer_rounding) + outer_rounding : infinity};
+    }
+
+    // BiCGSTAB shortens the L2 norm, which may differ from this measure by the root of the size.
+    const double wanted = std::max(goal / gain, floor) / size / std::sqrt(static_cast<double>(b.size())) / 2;
+    for (std::size_t i = 0; side == Side::right && i < r.size(); ++i) r[i] = static_cast<double>(r[i] / leaving_[i]);
+    const bool reached = bicgstab(ctx_, moves(side), {std::clamp(wanted, 1e-11, 1e-2), degree_, may_spend}, r);
+    for (std::size_t i = 0; i < r.size(); ++i) {
+      const Precise corrected = x[i] + (side == Side::left ? r[i] / leaving_[i] : r[i]);
+      if (std::isfinite(corrected)) x[i] = std::max(least(i), corrected);
+    }
+    size_before = reached && size < 1 ? size : infinity;
+    if (!reached && !spent) degree_ *= 4;
+  }
+}
+
+double Refinement::longest_time(const Values& b, Index most_products) {
+  const Estimate times = refine(Unknown::times, b, 1, 0.25, most_products);
+  return times.error_bound < 1 ? static_cast<double>(std::ranges::max(times.values)) / (1 - times.error_bound)
+                               : infinity;
+}
+
+Estimate Refinement::solve(Unknown unknown, const Values& b, double goal, Index most_products) {
+  if (unknown == Unknown::times) return refine(unknown, b, 1, goal, most_products);
+  if (unknown == Unknown::probabilities) {
+    if (!most_moves_ || *most_moves_ == infinity) most_moves_ = longest_time(leaving_, most_products);
+    return refine(unknown, b, *most_moves_, goal, most_products);
+  }
+  // Scaling to a sum of 1 at most doubles the error.
+  const double gain = 2 * longest_time(Values(b.size(), 1), most_products);
+  return refine(unknown, b, gain, goal, most_products);
+}
+
+}  // namespace incerta::inline markov

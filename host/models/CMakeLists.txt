@@ -1,0 +1,9 @@
+incerta_sources(incerta
+  enumerate_subsets.cpp
+  evidence.cpp
+  leave_one_out.cpp
+  regression_factor.cpp
+  sample_subsets.cpp
+  stacking.cpp
+  three_way.cpp
+  weights.cpp)

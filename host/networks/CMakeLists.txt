@@ -1,0 +1,11 @@
+incerta_sources(incerta
+  candidate_trainer.cpp
+  density.cpp
+  fit.cpp
+  linear_prior.cpp
+  network.cpp
+  posterior.cpp
+  predict.cpp
+  scale_table.cpp
+  training.cpp
+  tune.cpp)

@@ -1,0 +1,188 @@
+#include "host/networks/density.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "host/core/arguments.hpp"
+#include "host/core/dispatch.hpp"
+#include "host/core/log_gamma.hpp"
+
+namespace incerta {
+namespace {
+
+Network network_for(const NetworkSpec& spec, const ScaledTable& table) {
+  require(std::ssize(spec.hidden) < most_layers, "a net has at most eight hidden layers");
+  require_between("components", spec.components, 1, 100);
+  require_between("classes", spec.classes, 0, 10'000);
+  Network network{{std::ssize(table.inputs)}, spec.activation};
+  for (const Index units : spec.hidden) network.widths.push_back(units);
+  const Index classes = std::max<Index>(spec.classes, 1 + static_cast<Index>(std::min(table.target.greatest, 1e9)));
+  network.widths.push_back(spec.likelihood == Likelihood::classes           ? std::max<Index>(2, classes)
+                           : spec.likelihood == Likelihood::mixture_density ? 3 * spec.components
+                                                                            : 2);
+  require_between("the number of weights", network.parameter_count(), 1, 10'000'000);
+  return network;
+}
+
+// The prior's scales, and those of a random start.
+struct WeightScales {
+  std::vector<float> prior;
+  std::vector<float> start;
+
+  void add(Index count, double prior_sd, double start_sd) {
+    prior.insert(prior.end(), count, static_cast<float>(prior_sd));
+    start.insert(start.end(), count, static_cast<float>(prior_sd > 0 ? std::min(1.0, start_sd / prior_sd) : 0));
+  }
+};
+
+// Gives `plan` its learnt scales, and returns the fixed ones.
+WeightScales plan_prior(const NetworkSpec& spec, NetPlan& plan) {
+  constexpr float layer_spread = 0.5F;
+  constexpr float input_spread = 0.7F;
+  const bool sparse = spec.prior == Prior::horseshoe;
+  const bool learnt = !spec.prior_sd && plan.layers > 1;
+  WeightScales scales;
+  const auto add_weights = [&](int layer, Index units, float spread, double start_gain) {
+    const Index count = units * plan.widths[layer];
+    const double unit_sd = 1 / std::sqrt(plan.widths[layer]);
+    const bool shrunk = sparse && layer == 0;
+    const double sd = spec.prior_sd.value_or(plan.layers == 1 && !shrunk ? 2.5 : unit_sd);
+    if (shrunk || (learnt && spread > 0)) {
+      plan.block_scales[plan.block_scale_count++] = {static_cast<int>(scales.prior.size()), static_cast<int>(count),
+                                                     shrunk ? 0 : spread};
+    }
+    scales.add(count, sd, start_gain * unit_sd);
+  };
+
+  for (int layer = 0; layer + 1 < plan.layers; ++layer) {
+    add_weights(layer, plan.widths[layer + 1], layer_spread, 1);
+    scales.add(plan.widths[layer + 1], spec.prior_sd.value_or(1), 0.5);
+  }
+  const int last = plan.layers - 1;
+  const Index variances = spec.likelihood == Likelihood::classes ? 0 : std::max(1, plan.outputs() / 3);
+  add_weights(last, plan.outputs() - variances, layer_spread, 0.3);
+  if (spec.likelihood == Likelihood::constant_noise) {
+    scales.add(plan.widths[last], 0, 0);
+  } else if (variances > 0) {
+    // A learnt scale here would let the noise chase single points.
+    add_weights(last, variances, 0, 0);
+  }
+  scales.add(plan.outputs() - variances, spec.prior_sd.value_or(plan.layers == 1 ? 2.5 : 1), 0.5);
+  scales.add(variances, spec.prior_sd.value_or(4), 0.1);
+
+  plan.input_spread = sparse ? 0 : input_spread;
+  plan.input_scale_count = sparse || (learnt && plan.widths[0] > 1) ? plan.widths[0] : 0;
+  return scales;
+}
+
+void plan_label_noise(const NetworkSpec& spec, NetPlan& plan) {
+  require_between("label_noise", spec.label_noise, 0, 0.49);
+  require_between("label_noise_strength", spec.label_noise_strength, 1, 1e6);
+  if (spec.label_noise == 0) return;
+  require(spec.likelihood == Likelihood::classes, "label noise is for classes");
+  require_between("the number of classes with noisy labels", plan.outputs(), 2, 100);
+  plan.noisy_classes = plan.outputs();
+  // A smaller count has a tail too long for the sampler.
+  constexpr double least_count = 0.2;
+  const double wrong_share = spec.label_noise / (plan.outputs() - 1);
+  const double strength = std::max(spec.label_noise_strength, std::min(1e6, least_count / wrong_share));
+  plan.right_label_count = static_cast<float>(strength * (1 - spec.label_noise));
+  plan.wrong_label_count = static_cast<float>(strength * wrong_share);
+}
+
+}  // namespace
+
+NetworkDensity::NetworkDensity(Context& ctx, const Input<2>& inputs, const Input<1>& targets, const NetworkSpec& spec) {
+  if (spec.prior_sd) require_between("prior_sd", *spec.prior_sd, 1e-6, 1e6);
+  require(inputs.shape[1] > 0, "a net needs at least one input");
+  const ScaledTable table = scale_table(ctx, inputs, targets, spec);
+  const auto parts = std::make_shared<Parts>();
+  parts->blank = {network_for(spec, table), spec.likelihood, table.inputs, table.target, {}, {}};
+  parts->stretch = table.stretch;
+  const Network& network = parts->blank.network;
+
+  NetPlan& plan = parts->plan;
+  plan.layers = static_cast<int>(network.widths.size()) - 1;
+  std::copy(network.widths.begin(), network.widths.end(), plan.widths);
+  plan.weights = static_cast<int>(network.parameter_count());
+  plan.activation = spec.activation;
+  plan.likelihood = spec.likelihood;
+  const double range = (table.target.greatest - table.target.least) / table.target.scale;
+  plan.noise_floor = static_cast<float>(std::pow((plan.layers == 1 ? 1e-6 : 1e-4) * (range > 0 ? range : 1), 2));
+  plan_label_noise(spec, plan);
+
+  WeightScales scales = plan_prior(spec, plan);
+  // An input that never varies says nothing, so its weights stay 0 instead of adding noise at other values.
+  for (int j = 0; j < plan.widths[0] * plan.widths[1] && spec.standardize; ++j) {
+    if (const ColumnScale& input = table.inputs[j % plan.widths[0]]; input.least == input.greatest) scales.prior[j] = 0;
+  }
+  parts->prior_scales = upload(ctx, view(scales.prior));
+  parts->start_scales = upload(ctx, view(scales.start));
+  parts->rows = upload(ctx, view(table.rows));
+  plan.prior_scales = parts->prior_scales.data;
+  plan.start_scales = parts->start_scales.data;
+  parts->data = {parts->rows.data, table.points};
+  parts_ = parts;
+}
+
+Index NetworkDensity::dimensions() const { return parts_->plan.dimensions(); }
+
+double NetworkDensity::log_constant() const {
+  const NetPlan& plan = parts_->plan;
+  const double of_normal = std::log(2 * std::numbers::pi) / 2;
+  const auto of_scale = [&](float spread) { return spread > 0 ? of_normal : std::log(std::numbers::pi / 2); };
+  const auto of_gamma = [](double count) { return log_rising(1, count) - (count + 1) * std::log(count); };
+  double log_integral = plan.weights * of_normal + plan.input_scale_count * of_scale(plan.input_spread);
+  for (int block = 0; block < plan.block_scale_count; ++block)
+    log_integral += of_scale(plan.block_scales[block].spread);
+  if (const int classes = plan.noisy_classes; classes > 0)
+    log_integral += classes * (of_gamma(plan.right_label_count) + (classes - 1) * of_gamma(plan.wrong_label_count));
+  if (plan.likelihood == Likelihood::classes) return -log_integral;
+  return -log_integral - static_cast<double>(parts_->data.points) * (of_normal + std::log(parts_->blank.target.scale));
+}
+
+void NetworkDensity::operator()(Context& ctx, const DensityBatch<float>& batch) const {
+  const Index rows = batch.positions.shape[0];
+  require_device(ctx, "the density", parts_->rows.device);
+  const auto fits = [&](const Layout<2>& layout) {
+    return layout.shape[0] == rows && layout.shape[1] == dimensions() && layout.strides[1] == 1 &&
+           layout.device == parts_->rows.device;
+  };
+  require(fits(batch.positions) && fits(batch.gradient) && batch.log_density.shape[0] == rows &&
+              batch.log_density.device == parts_->rows.device,
+          "a batch needs contiguous rows of the density's dimensions, and a log density for each, on its device");
+  if (rows == 0) return;
+  dispatch(ctx, [&](auto backend) {
+    net_density(backend, {parts_->plan, parts_->data, batch, nullptr, parts_->data.points});
+  });
+}
+
+NetworkPosterior NetworkDensity::posterior(Context& ctx, const View<const float, 3>& positions) const {
+  const NetPlan& plan = parts_->plan;
+  const Index chains = positions.shape[0];
+  const Index draws = positions.shape[1];
+  require_device(ctx, "the density", parts_->rows.device);
+  require_view(ctx, "positions", positions, {chains, draws, dimensions()});
+  require(positions.strides[2] == 1, "each row must be contiguous");
+
+  NetworkPosterior posterior = parts_->blank;
+  posterior.chains = chains;
+  posterior.weights.reserve(chains * draws * plan.weights);
+  const Array<float, 2> parameters(ctx, {draws, plan.parameters()});
+  for (Index chain = 0; chain < chains && draws > 0; ++chain) {
+    const View<const float, 2> own(&positions(chain, 0, 0), {draws, dimensions()}, {positions.strides[1], 1},
+                                   ctx.device());
+    dispatch(ctx, [&](auto backend) { net_parameters(backend, plan, own, parameters.data); });
+    std::vector<float> values = download(ctx, parameters);
+    for (auto row = values.begin(); row != values.end(); row += plan.parameters()) {
+      for (Index unit = 0; unit < plan.widths[1] && !parts_->stretch.gains.empty(); ++unit)
+        parts_->stretch.axes.stretch(parts_->stretch.gains, &row[unit * plan.widths[0]]);
+      posterior.weights.insert(posterior.weights.end(), row, row + plan.weights);
+      posterior.label_noise.insert(posterior.label_noise.end(), row + plan.weights, row + plan.parameters());
+    }
+  }
+  return posterior;
+}
+
+}  // namespace incerta

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "host/core/principal_axes.hpp"
+#include "incerta/array.hpp"
+#include "incerta/fit.hpp"
+#include "kernels/networks/training.hpp"
+
+namespace incerta::inline networks {
+
+/// A symmetric map, which takes scaled inputs to those that the net sees, and its weights to those for scaled inputs.
+struct InputStretch {
+  PrincipalAxes axes;
+  /// Empty for none.
+  std::vector<double> gains;
+};
+
+using ScaledRow = std::function<void(Index point, double* inputs)>;
+/// Widens a linear model's prior where it would overrule the data. `targets` are scaled, or are labels.
+InputStretch stretch_for_linear_prior(const ScaledRow& fill, const std::vector<double>& targets, Index width,
+                                      bool are_labels);
+
+/// A table as a net sees it, on the host.
+struct ScaledTable {
+  std::vector<ColumnScale> inputs;
+  ColumnScale target;
+  Index points = 0;
+  /// As in `TrainingRows`. The points are shuffled, so that any run of them is a fair sample.
+  std::vector<float> rows;
+  InputStretch stretch{};
+};
+
+/// Refuses values that are not finite, and labels that are not classes.
+ScaledTable scale_table(Context& ctx, const Input<2>& inputs, const Input<1>& targets, const NetworkSpec& spec);
+
+}  // namespace incerta::inline networks
+
+namespace incerta {
+
+struct NetworkDensity::Parts {
+  /// Without draws.
+  NetworkPosterior blank;
+  InputStretch stretch;
+  NetPlan plan;
+  TrainingRows data;
+  Array<float> rows;
+  Array<float> prior_scales;
+  Array<float> start_scales;
+};
+
+}  // namespace incerta
+
+namespace incerta::inline networks {
+
+/// Fills `positions` [nets, draws, dimensions] by one of the methods that train, and returns `FitResult::late_gain`:
+/// NaN if `progress` stopped it.
+double train_nets(Context& ctx, const NetworkDensity& density, const TrainingRules& rules,
+                  const View<float, 3>& positions, const std::function<bool(double)>& progress);
+
+}  // namespace incerta::inline networks

@@ -1,0 +1,40 @@
+#include "kernels/networks/network.hpp"
+
+#include "host/core/arguments.hpp"
+#include "host/core/dispatch.hpp"
+#include "host/core/fault_check.hpp"
+
+namespace incerta {
+
+Index Network::parameter_count() const {
+  require(widths.size() >= 2, "a network needs at least two widths: its inputs and its outputs");
+  for (const Index width : widths) require_between("a layer's width", width, 1, Index{1} << 24);
+  Index count = 0;
+  for (std::size_t layer = 1; layer < widths.size(); ++layer) count += (widths[layer - 1] + 1) * widths[layer];
+  return count;
+}
+
+Model network_model(Context& ctx, const Network& network, const View<const float, 2>& weights,
+                    const View<const float, 2>& inputs) {
+  require_view(ctx, "weights", weights, {weights.shape[0], network.parameter_count()});
+  require_view(ctx, "inputs", inputs, {inputs.shape[0], network.widths.front()});
+  require(weights.strides[1] == 1, "each draw's weights must be contiguous");
+
+  const FaultCheck check(ctx);
+  dispatch(ctx, [&](auto backend) {
+    require_finite(backend, {weights, Fault::bad_parameter, check.sink(weights.shape[1])});
+    require_finite(backend, {inputs, Fault::bad_network_input, check.sink(inputs.shape[1])});
+  });
+  check.verify();
+
+  const auto evaluate_tile = [network, weights, inputs](Context& worker, const Tile& tile) {
+    if (tile.values.size() == 0) return;
+    require_device(worker, "the network", weights.device);
+    const NetworkJob job{network.widths, network.activation, weights.slice(0, tile.first_draw, tile.values.shape[0]),
+                         inputs.slice(0, tile.first_point, tile.values.shape[1]), tile.values};
+    dispatch(worker, [&](auto backend) { evaluate_network(backend, job); });
+  };
+  return {weights.shape[0], inputs.shape[0], network.widths.back(), evaluate_tile};
+}
+
+}  // namespace incerta

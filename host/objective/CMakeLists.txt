@@ -1,0 +1,1 @@
+incerta_sources(incerta_io formula.cpp program_guard.cpp programs.cpp)

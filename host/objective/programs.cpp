@@ -1,0 +1,211 @@
+#include "host/objective/programs.hpp"
+
+#include <fcntl.h>
+#include <omp.h>
+#include <poll.h>
+#include <sched.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <csignal>
+#include <cstdlib>
+#include <list>
+#include <regex>
+
+#include "host/io/file/refuse.hpp"
+#include "host/io/file/words.hpp"
+#include "host/objective/program_guard.hpp"
+
+namespace incerta::io {
+namespace {
+
+// Without a terminal's colour codes.
+std::string last_line_of(std::string text) {
+  for (std::size_t at = 0; (at = text.rfind("\x1b[")) != std::string::npos;) {
+    const std::size_t end = text.find_first_not_of("0123456789;?", at + 2);
+    text.erase(at, end == std::string::npos ? end : end + 1 - at);
+    if (text.find_first_not_of(" \t\r\n", text.find_first_of("\r\n", at)) != std::string::npos) break;
+  }
+  text.erase(text.find_last_not_of(" \t\r\n") + 1);
+  return text.substr(text.find_last_of("\r\n") + 1);
+}
+
+// A word counts if it starts as a number does, so a unit may follow. After a colon, a number is a value in "loss:0.25"
+// and "epoch:3", but part of a name in a quoted word or in a device, such as cuda:0.
+std::vector<double> numbers_in_line(const std::string& line) {
+  static const std::regex names(
+      R"(\b(cuda|cpu|gpu|mps|xla|xpu|tpu|npu|hpu|task|replica):\d+(?![\d.])|\w*Device\([^)]*\)|shape=[(\[][^)\]]*[)\]]|)"
+      R"('[A-Za-z_/][^' =]*'|"[A-Za-z_/][^" =]*")",
+      std::regex::icase);
+  constexpr std::size_t longest_line = 4096;  // std::regex recurses along a match.
+  const std::string plain = line.size() > longest_line ? line : std::regex_replace(line, names, " ");
+  std::vector<double> numbers;
+  for (std::string_view text = plain; !text.empty();) {
+    std::string_view word = text.substr(0, text.find_first_of(" \t,;:=()[]{}\"'"));
+    text.remove_prefix(std::min(text.size(), word.size() + 1));
+    if (word.starts_with('+')) word.remove_prefix(1);
+    double number = 0;
+    const auto [end, failure] = std::from_chars(word.data(), word.data() + word.size(), number);
+    const std::string_view unit(end, word.data() + word.size());
+    if (failure != std::errc() || (!std::isfinite(number) && !unit.empty())) continue;
+    // Further digits make it a date, a version or a hash, unless they are a total, an error or a unit's power.
+    const bool is_decimal = contains(word.substr(0, word.size() - unit.size()), ".");
+    if (std::ranges::none_of(unit, is_digit) || unit[0] == '/' || unit.starts_with("\u00B1") || unit.starts_with("+") ||
+        (is_decimal && unit[0] != '.'))
+      numbers.push_back(number);
+  }
+  return numbers;
+}
+
+// Under OMP_PROC_BIND, OpenMP binds this thread to one place, which a program would inherit. While one of these
+// exists, the thread may use all of OpenMP's places.
+class WholeAffinity {
+ public:
+  WholeAffinity() {
+    cpu_set_t all{};
+    for (int place = 0; place < omp_get_num_places(); ++place) {
+      std::vector<int> cores(omp_get_place_num_procs(place));
+      omp_get_place_proc_ids(place, cores.data());
+      for (const int core : cores) CPU_SET(core, &all);
+    }
+    is_widened_ = CPU_COUNT(&all) > 0 && sched_getaffinity(0, sizeof own_, &own_) == 0 &&
+                  sched_setaffinity(0, sizeof all, &all) == 0;
+  }
+  WholeAffinity(const WholeAffinity&) = delete;
+  WholeAffinity& operator=(const WholeAffinity&) = delete;
+  ~WholeAffinity() {
+    if (is_widened_) sched_setaffinity(0, sizeof own_, &own_);
+  }
+
+ private:
+  cpu_set_t own_{};
+  bool is_widened_ = false;
+};
+
+// A program that inherited what mpirun tells a rank would take itself for that rank, and hang if it used MPI.
+std::vector<char*> environment_outside_mpi() {
+  const bool is_a_rank = std::getenv("PMIX_RANK") != nullptr || std::getenv("PMI_RANK") != nullptr;
+  std::vector<char*> kept;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const bool is_mpis = text.starts_with("OMPI_") || text.starts_with("PMIX_") || text.starts_with("PMI_");
+    if (!is_a_rank || !is_mpis || text.starts_with("OMPI_ALLOW_")) kept.push_back(*entry);
+  }
+  kept.push_back(nullptr);
+  return kept;
+}
+
+// It leads a process group, so that whatever it starts ends with it.
+class Child {
+ public:
+  Child(std::vector<std::string> words, char* const* environment, const ProgramGuard& guard, Outcome& outcome)
+      : guard_(guard), outcome_(outcome) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) refuse_with_errno("a pipe for " + shown(words[0]));
+    std::vector<char*> arguments(words.size() + 1);
+    for (std::size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, ends[1], STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    const int failure = posix_spawnp(&id_, arguments[0], &files, &attributes, arguments.data(), environment);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    close(ends[1]);
+    if (failure != 0) {
+      close(ends[0]);
+      refuse(shown(words[0]), "{}", std::generic_category().message(failure));
+    }
+    guard.watch(id_);
+    fcntl(pipe_ = ends[0], F_SETFL, O_NONBLOCK);
+  }
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+
+  ~Child() {
+    kill(-id_, SIGKILL);
+    guard_.forget(id_);
+    waitpid(id_, nullptr, 0);
+    close(pipe_);
+  }
+
+  /// Negative once it has closed its end.
+  [[nodiscard]] int pipe() const { return silent_ ? -1 : pipe_; }
+
+  /// Takes what it has printed, and sets its outcome if it has ended or run out of time.
+  bool has_finished(double seconds) {
+    siginfo_t end{};
+    waitid(P_PID, static_cast<id_t>(id_), &end, WEXITED | WNOHANG | WNOWAIT);
+    read_output();
+    if (end.si_pid == 0) {
+      if (std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count() < seconds) return false;
+      outcome_.failure = "ran out of time";
+    } else if (end.si_code != CLD_EXITED || end.si_status != 0) {
+      outcome_.failure =
+          fmt::format("{} {}", end.si_code == CLD_EXITED ? "exited with status" : "was ended by signal", end.si_status);
+    } else {
+      outcome_.numbers = numbers_in_line(outcome_.line = last_line_of(tail_));
+      outcome_.failure = outcome_.numbers.empty() ? "printed no number on its last line, " + shown(outcome_.line) : "";
+    }
+    return true;
+  }
+
+ private:
+  // A program that prints without pause must not keep the others waiting.
+  void read_output() {
+    constexpr std::size_t room = 1 << 16;
+    char block[room];
+    for (int reads = 0; reads < 16; ++reads) {
+      const ssize_t got = read(pipe_, block, room);
+      silent_ = got == 0;
+      if (got <= 0) return;
+      tail_.append(block, static_cast<std::size_t>(got));
+      tail_.erase(0, tail_.size() - std::min(tail_.size(), room));
+    }
+  }
+
+  const ProgramGuard& guard_;
+  Outcome& outcome_;
+  pid_t id_ = 0;
+  int pipe_ = -1;
+  bool silent_ = false;
+  std::string tail_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace
+
+std::vector<Outcome> run_programs(const std::vector<std::vector<std::string>>& commands, const ProgramLimits& limits) {
+  std::vector<Outcome> outcomes(commands.size());
+  std::signal(SIGCHLD, SIG_DFL);  // If it were inherited as ignored, the children would vanish unseen.
+  const std::vector<char*> environment = environment_outside_mpi();
+  const WholeAffinity affinity;
+  const ProgramGuard guard;
+  std::list<Child> running;
+  for (std::size_t next = 0; (next < commands.size() || !running.empty()) && !limits.stop();) {
+    for (; next < commands.size() && std::ssize(running) < limits.at_once; ++next) {
+      outcomes[next].started = true;
+      try {
+        running.emplace_back(commands[next], environment.data(), guard, outcomes[next]);
+      } catch (const Error& error) {
+        outcomes[next].failure = fmt::format("could not start ({})", error.what());
+      }
+    }
+    if (running.empty()) continue;
+    std::vector<pollfd> pipes;
+    bool ending = false;
+    for (const Child& child : running) ending = pipes.emplace_back(pollfd{child.pipe(), POLLIN, 0}).fd < 0 || ending;
+    poll(pipes.data(), pipes.size(), ending ? 1 : 20);
+    running.remove_if([&](Child& child) { return child.has_finished(limits.seconds); });
+  }
+  return outcomes;
+}
+
+}  // namespace incerta::io

@@ -1,0 +1,1 @@
+incerta_sources(incerta_io svg_plot.cpp)

@@ -1,0 +1,14 @@
+incerta_sources(incerta
+  certainty/certainty.cpp
+  certainty/certainty_base.cpp
+  fuzzy/conclusion.cpp
+  fuzzy/curves.cpp
+  fuzzy/fcl.cpp
+  fuzzy/fis.cpp
+  fuzzy/fll.cpp
+  fuzzy/formats.cpp
+  fuzzy/fuzzy_rule.cpp
+  fuzzy/inference.cpp
+  fuzzy/outline.cpp
+  fuzzy/sets.cpp
+  syntax.cpp)

@@ -1,0 +1,184 @@
+#include "incerta/certainty.hpp"
+
+#include <algorithm>
+
+#include "host/core/arguments.hpp"
+#include "host/expressions/program.hpp"
+#include "host/rules/certainty/certainty_base.hpp"
+
+namespace incerta {
+namespace {
+
+// The doubt that contributions of one sign leave: the product of 1 - c. A factor is 0 or at least 2^-53, so sixteen
+// cannot underflow; more go into a logarithm.
+struct Doubt {
+  Value product = 1;
+  Value logarithm = 0;
+  int factors = 0;
+
+  void add(const Value& contribution) {
+    if (factors > 0 && factors % 16 == 0) logarithm = total_log(), product = 1;
+    product = product * (1 - contribution);
+    ++factors;
+  }
+  [[nodiscard]] Value total_log() const { return logarithm + function_of(LibraryFunction::log, product); }
+  [[nodiscard]] double belief() const { return -std::expm1(total_log().number); }
+};
+
+// (N - P) / max(P, N), for the doubts P and N that the evidence for and against leaves.
+Value balance(const Doubt& of_for, const Doubt& of_against) {
+  if (of_for.factors <= 16 && of_against.factors <= 16)
+    return (of_against.product - of_for.product) / norm_of(Norm::maximum, of_for.product, of_against.product);
+  const Value lead = of_against.total_log() - of_for.total_log();
+  const Value size = 1 - function_of(Op::exp, 0 - function_of(Op::abs, lead));
+  return where_above(lead, 0, size, 0 - size);
+}
+
+class Reasoner {
+ public:
+  Reasoner(const CertaintyBase& base, const std::vector<Index>& columns, double threshold)
+      : base_(base),
+        columns_(columns),
+        threshold_(threshold),
+        beliefs_(base.names.size()),
+        may_clash_(base.names.size()) {
+    why.rules.resize(base.rules.size());
+  }
+
+  /// Gives each name's certainty.
+  const std::vector<Value>& reason(const std::function<Value(Index column)>& evidence) {
+    for (std::size_t name = 0; name < beliefs_.size(); ++name) {
+      if (columns_[name] >= 0) beliefs_[name] = evidence(columns_[name]);
+    }
+    std::vector<ResultTrace> traces(beliefs_.size());
+    for (const Index name : base_.schedule) conclude(name, traces[name]);
+    for (const Index name : base_.conclusions) why.results.push_back(std::move(traces[name]));
+    return beliefs_;
+  }
+
+  Explanation why;
+
+ private:
+  // The size of a rule's contribution. Adding 0 times a contradiction passes its NaN on.
+  Value fire(Index place) {
+    const CertaintyRule& rule = base_.rules[place];
+    RuleTrace& trace = why.rules[place] = {rule.text, rule.line, {}};
+    std::vector<Value> facts;
+    for (const Index fact : rule.facts)
+      trace.clauses.push_back({base_.names[fact], facts.emplace_back(beliefs_[fact]).number});
+    const Value condition = rule.condition.value(facts, Norm::minimum, Norm::maximum, 0);
+    Value size = where_above(condition, threshold_ + 1e-6, condition * std::fabs(rule.factor), 0);
+    for (const Index fact : rule.facts) {
+      if (may_clash_[fact]) size = add_scaled(size, beliefs_[fact], 0), may_clash_[rule.conclusion] = true;
+    }
+    trace.condition = condition.number, trace.strength = size.is(0) ? 0 : std::copysign(size.number, rule.factor);
+    return size;
+  }
+
+  void conclude(Index name, ResultTrace& trace) {
+    // Rounding depends on the order of the factors, so that is fixed by the rules' own text.
+    std::vector<Index> order = base_.rules_for[name];
+    std::ranges::sort(order, {}, [&](Index place) -> const std::string& { return base_.rules[place].text; });
+    Doubt doubts[2];
+    ResultTrace::Part sides[] = {{"for", {}, 0, not_a_number}, {"against", {}, 0, not_a_number}};
+    for (const Index place : order) {
+      const int side = base_.rules[place].factor < 0 ? 1 : 0;
+      doubts[side].add(fire(place));
+      if (why.rules[place].strength != 0) sides[side].rules.push_back(place);
+    }
+    for (int side = 0; side < 2; ++side) {
+      std::ranges::sort(sides[side].rules);
+      if (!sides[side].rules.empty())
+        trace.parts.emplace_back(sides[side]).strength = (1 - 2 * side) * doubts[side].belief();
+    }
+    if (const Value prior = beliefs_[name]; columns_[name] >= 0) {
+      doubts[0].add(norm_of(Norm::maximum, prior, 0)), doubts[1].add(norm_of(Norm::maximum, 0 - prior, 0));
+      if (!prior.is(0)) trace.parts.push_back({"prior", {}, prior.number, not_a_number});
+    }
+    if (doubts[0].factors > 0 && doubts[1].factors > 0) may_clash_[name] = true;
+    beliefs_[name] = balance(doubts[0], doubts[1]);
+    trace.name = base_.names[name];
+    trace.value = beliefs_[name].number;
+    trace.method = trace.parts.empty()       ? "unknown, since no rule fired"
+                   : std::isnan(trace.value) ? "a contradiction, or rests on one"
+                                             : "the EMYCIN combination of these";
+  }
+
+  const CertaintyBase& base_;
+  const std::vector<Index>& columns_;
+  double threshold_;
+  std::vector<Value> beliefs_;
+  std::vector<bool> may_clash_;
+};
+
+// Each name's column, or -1.
+std::vector<Index> columns_of(const CertaintyBase& base, const std::vector<std::string>& columns) {
+  std::multimap<std::string_view, Index> places;
+  for (const std::string& column : columns) places.emplace(column, std::ssize(places));
+  std::vector<Index> found;
+  for (const std::string& name : base.names) {
+    if (places.count(name) > 1) refuse_rules(0, "more than one column is named " + in_quotes(name));
+    found.push_back(places.contains(name) ? places.find(name)->second : -1);
+  }
+  for (const CertaintyRule& rule : base.rules) {
+    for (const Index fact : rule.facts) {
+      if (found[fact] >= 0 || !base.rules_for[fact].empty()) continue;
+      std::vector<std::string> known = columns;
+      for (const Index name : base.conclusions) known.push_back(base.names[name]);
+      refuse_rules(rule.line, in_quotes(base.names[fact]) + " is neither a column of the evidence nor a conclusion" +
+                                  suggestion_for(base.names[fact], known));
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+struct CertaintyRules::Parts {
+  Parts(Context& ctx, std::string_view rules, const std::vector<std::string>& names, double least)
+      : base(rules),
+        width(std::ssize(names)),
+        columns(columns_of(base, names)),
+        threshold(least),
+        program(compile(ctx)) {}
+
+  RuleProgram compile(Context& ctx) {
+    require_between("the threshold", threshold, 0, 1);
+    Tape tape;
+    Reasoner reasoner(base, columns, threshold);
+    const std::vector<Value>& beliefs = reasoner.reason([&](Index column) { return tape.load(column, -1, 1); });
+    for (const Index name : base.conclusions)
+      tape.store(std::ssize(conclusions), beliefs[name]), conclusions.push_back(base.names[name]);
+    return {ctx, tape, width, std::ssize(conclusions), Fault::bad_certainty};
+  }
+
+  CertaintyBase base;
+  Index width;
+  std::vector<Index> columns;
+  double threshold;
+  std::vector<std::string> conclusions;
+  RuleProgram program;
+};
+
+std::vector<std::string> names_in_rules(std::string_view rules) { return CertaintyBase(rules).names; }
+
+CertaintyRules::CertaintyRules(Context& ctx, std::string_view rules, const std::vector<std::string>& columns,
+                               double threshold)
+    : parts_(std::make_shared<Parts>(ctx, rules, columns, threshold)) {}
+
+const std::vector<std::string>& CertaintyRules::conclusions() const { return parts_->conclusions; }
+
+void CertaintyRules::evaluate(Context& ctx, const Input<2>& evidence, const Output<2>& results) const {
+  parts_->program.run(ctx, evidence, results);
+}
+
+Explanation CertaintyRules::explain(const std::vector<double>& evidence) const {
+  require(std::ssize(evidence) == parts_->width, "the evidence must have a value for each column");
+  Reasoner reasoner(parts_->base, parts_->columns, parts_->threshold);
+  reasoner.reason([&](Index column) {
+    return require_between("a certainty", evidence[column], -1.0, 1.0), Value(evidence[column]);
+  });
+  return std::move(reasoner.why);
+}
+
+}  // namespace incerta

@@ -1,0 +1,1 @@
+incerta_sources(incerta_io documents.cpp keyword_index.cpp terms.cpp)

@@ -1,0 +1,1 @@
+incerta_sources(incerta_io encoding.cpp model_file.cpp)

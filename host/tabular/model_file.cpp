@@ -1,0 +1,241 @@
+#include "host/tabular/model_file.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "host/io/file/byte_stream.hpp"
+
+namespace incerta::io {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::uint64_t model_version = 1;
+constexpr std::string_view model_magic = "\x89INCM\r\n\n";
+
+struct ModelHeader {
+  char magic[8];
+  std::uint64_t version;
+  std::uint64_t checksum;
+};
+
+Json json_of(const Variable& variable) {
+  Json json{{"name", variable.name}, {"levels", variable.levels},         {"has_others", variable.has_others},
+            {"fill", variable.fill}, {"marks_gaps", variable.marks_gaps}, {"decimal_comma", variable.decimal_comma}};
+  if (variable.others) json["others"] = *variable.others;
+  return json;
+}
+Variable variable_from(const Json& json) {
+  Variable variable{.name = json.at("name"),
+                    .levels = json.at("levels"),
+                    .has_others = json.at("has_others"),
+                    .fill = json.at("fill"),
+                    .marks_gaps = json.at("marks_gaps"),
+                    .decimal_comma = json.at("decimal_comma")};
+  if (json.contains("others")) variable.others = json.at("others").get<std::vector<std::uint64_t>>();
+  return variable;
+}
+
+// A stored model may hold a table's words in that table's own encoding.
+void transcode_words(StoredModel& model, const std::string& encoding) {
+  const auto transcode = [&](std::string& word) {
+    if (!encoding.empty() && find_non_text(word) != std::string::npos) word = Transcoder(encoding)(word);
+  };
+  const auto transcode_all = [&](Variable& variable) {
+    transcode(variable.name);
+    std::ranges::for_each(variable.levels, transcode);
+  };
+  transcode_all(model.target);
+  std::ranges::for_each(model.predictors, transcode_all);
+}
+
+Json json_of(const ColumnScale& scale) {
+  return {{"centre", scale.centre}, {"scale", scale.scale}, {"least", scale.least}, {"greatest", scale.greatest}};
+}
+ColumnScale scale_from(const Json& json) {
+  return {json.at("centre"), json.at("scale"), json.at("least"), json.at("greatest")};
+}
+
+Json json_of(const std::vector<float>& values) {
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(values.data());
+  return Json::binary({bytes, bytes + values.size() * sizeof(float)});
+}
+std::vector<float> floats_from(const Json& json) {
+  const auto& bytes = json.get_binary();
+  std::vector<float> values(bytes.size() / sizeof(float));
+  std::copy_n(bytes.data(), values.size() * sizeof(float), reinterpret_cast<std::uint8_t*>(values.data()));
+  return values;
+}
+
+template <class Enumeration>
+Enumeration word_from(const Json& json, const Words& words) {
+  const auto found = std::find(words.begin(), words.end(), json.get<std::string>());
+  if (found == words.end()) throw std::runtime_error("it holds an unknown word");
+  return static_cast<Enumeration>(found - words.begin());
+}
+
+// The net itself gives the rest of its spec.
+Json json_of(const NetworkSpec& spec) {
+  return {{"horseshoe", spec.prior == Prior::horseshoe},
+          {"sd", spec.prior_sd.value_or(0)},
+          {"standardize", spec.standardize},
+          {"label_noise", spec.label_noise},
+          {"label_noise_strength", spec.label_noise_strength}};
+}
+NetworkSpec spec_from(const Json& json, const NetworkPosterior& posterior) {
+  const std::vector<Index>& widths = posterior.network.widths;
+  const double sd = json.at("sd");
+  return {{widths.begin() + 1, widths.end() - 1},
+          posterior.network.activation,
+          posterior.likelihood,
+          posterior.likelihood == Likelihood::mixture_density ? widths.back() / 3 : 1,
+          posterior.likelihood == Likelihood::classes ? widths.back() : 0,
+          json.at("label_noise"),
+          json.at("label_noise_strength"),
+          json.at("horseshoe").get<bool>() ? Prior::horseshoe : Prior::gaussian,
+          sd > 0 ? std::optional(sd) : std::nullopt,
+          json.at("standardize")};
+}
+
+StoredModel model_from(const Json& json) {
+  const Json& fit = json.at("fit");
+  StoredModel model{{{{json.at("widths"), word_from<Activation>(json.at("activation"), activation_words)},
+                      word_from<Likelihood>(json.at("likelihood"), likelihood_words),
+                      {},
+                      scale_from(json.at("target_scale")),
+                      floats_from(json.at("weights")),
+                      floats_from(json.at("label_noise")),
+                      json.at("chains")},
+                     word_from<Method>(json.at("method"), method_words),
+                     json.at("converged"),
+                     fit.at("r_hat"),
+                     fit.at("bulk_ess"),
+                     fit.at("tail_ess"),
+                     fit.at("divergences"),
+                     fit.at("late_gain"),
+                     fit.at("gradients")},
+                    {},
+                    variable_from(json.at("target")),
+                    {},
+                    fit.at("rows_digest")};
+  for (const Json& predictor : json.at("predictors")) model.predictors.push_back(variable_from(predictor));
+  for (const Json& scale : json.at("input_scales")) model.posterior.inputs.push_back(scale_from(scale));
+  const NetworkPosterior& posterior = model.posterior;
+  const bool fits = posterior.draws() > 0 &&
+                    std::ssize(input_names(model.predictors)) == posterior.network.widths.front() &&
+                    std::ssize(model.target.levels) ==
+                        (posterior.likelihood == Likelihood::classes ? posterior.network.widths.back() : 0);
+  if (!fits) throw std::runtime_error("its columns do not fit its net");
+  model.spec = spec_from(json.at("prior"), posterior);
+  return model;
+}
+
+// The CBOR parser recurses without limit, into containers and into strings of unstated length, which no model has.
+void require_shallow_cbor(std::string_view body) {
+  constexpr std::size_t deepest = 16;
+  enum Major { bytes = 2, text, array, map };
+  std::vector<std::uint64_t> items_left;
+  for (std::size_t at = 0; at < body.size();) {
+    const auto head = static_cast<std::uint8_t>(body[at++]);
+    const int major = head >> 5;
+    std::uint64_t count = head & 31;
+    if (count > 27) throw std::runtime_error("it holds an item of no stated length");
+    if (items_left.size() > deepest) throw std::runtime_error("it is nested too deeply");
+    if (count >= 24) {
+      const std::string_view digits = body.substr(at, std::size_t{1} << (count - 24));
+      at += digits.size();
+      count = 0;
+      for (const char digit : digits) count = count << 8 | static_cast<std::uint8_t>(digit);
+    }
+    count = std::min<std::uint64_t>(count, body.size());
+    if (!items_left.empty()) --items_left.back();
+    if (major == bytes || major == text) at += count;
+    if (major == array || major == map) items_left.push_back(major == map ? 2 * count : count);
+    while (!items_left.empty() && items_left.back() == 0) items_left.pop_back();
+  }
+}
+
+}  // namespace
+
+std::uint64_t digest_of_rows(const std::vector<double>& inputs, const std::vector<double>& targets) {
+  const std::size_t width = inputs.size() / targets.size();
+  std::uint64_t sum = 0;
+  for (std::size_t row = 0; row < targets.size(); ++row)
+    sum +=
+        XXH3_64bits_withSeed(&inputs[row * width], width * sizeof(double), std::bit_cast<std::uint64_t>(targets[row]));
+  return sum;
+}
+
+bool is_model_file(const std::string& path) {
+  std::string start(model_magic.size(), ' ');
+  ByteStream(path).read(start);
+  return start == model_magic;
+}
+
+StoredModel read_model_file(const std::string& path, const std::string& encoding) {
+  ByteStream stream(path);
+  ModelHeader header{};
+  const std::size_t got = stream.read({reinterpret_cast<char*>(&header), sizeof header});
+  if (got < sizeof header || std::string_view(header.magic, sizeof header.magic) != model_magic) {
+    refuse(path, "is not a model that `incerta fit` wrote");
+  }
+  if (header.version != model_version) {
+    refuse(path, "is of version {}, but this incerta reads version {}: it is newer, or damaged", header.version,
+           model_version);
+  }
+  std::string body;
+  std::vector<char> block(std::size_t{1} << 20);
+  while (const std::size_t bytes = stream.read(block)) body.append(block.data(), bytes);
+  if (XXH3_64bits(body.data(), body.size()) != header.checksum)
+    refuse(path, "is truncated or damaged: its checksum is wrong");
+  StoredModel model;
+  try {
+    require_shallow_cbor(body);
+    model = model_from(Json::from_cbor(body));
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    refuse(path, "is damaged: {}", error.what());
+  }
+  transcode_words(model, encoding);
+  return model;
+}
+
+// CBOR, unlike JSON text, holds the weights as they are.
+void write_model_file(const StoredModel& model, OutputFile& file) {
+  const NetworkPosterior& posterior = model.posterior;
+  Json json{{"method", method_words[static_cast<int>(model.method)]},
+            {"converged", model.converged},
+            {"likelihood", likelihood_words[static_cast<int>(posterior.likelihood)]},
+            {"activation", activation_words[static_cast<int>(posterior.network.activation)]},
+            {"widths", posterior.network.widths},
+            {"chains", posterior.chains},
+            {"target", json_of(model.target)},
+            {"target_scale", json_of(posterior.target)},
+            {"prior", json_of(model.spec)},
+            {"fit",
+             {{"r_hat", model.r_hat},
+              {"bulk_ess", model.bulk_ess},
+              {"tail_ess", model.tail_ess},
+              {"divergences", model.divergences},
+              {"late_gain", model.late_gain},
+              {"gradients", model.gradients},
+              {"rows_digest", model.rows_digest}}}};
+  for (const Variable& predictor : model.predictors) json["predictors"].push_back(json_of(predictor));
+  for (const ColumnScale& scale : posterior.inputs) json["input_scales"].push_back(json_of(scale));
+  json["label_noise"] = json_of(posterior.label_noise);
+  json["weights"] = json_of(posterior.weights);
+
+  std::string body;
+  Json::to_cbor(json, body);
+  ModelHeader header{{}, model_version, XXH3_64bits(body.data(), body.size())};
+  model_magic.copy(header.magic, model_magic.size());
+  file.write({reinterpret_cast<const char*>(&header), sizeof header});
+  file.write(body);
+}
+
+}  // namespace incerta::io

@@ -1,0 +1,4 @@
+incerta_sources(incerta forecast.cpp)
+if(INCERTA_WITH_CUDA)
+  incerta_sources(incerta class_scores.cu forecast.cu formulas.cu)
+endif()

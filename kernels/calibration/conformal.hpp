@@ -1,0 +1,64 @@
+#pragma once
+
+// Each is per point. A strangeness is higher for an outcome that the model expected less.
+
+#include <cmath>
+
+#include "kernels/core/element.hpp"
+#include "kernels/core/fault.hpp"
+
+namespace incerta::inline calibration {
+
+struct LabelStrangeness {
+  Input<2> probabilities;
+  Input<1> labels;
+  double* strangeness;
+
+  INCERTA_HOST_DEVICE void operator()(Index point) const {
+    strangeness[point] = -load_real(probabilities, point, load_integer(labels, point));
+  }
+};
+
+struct MarkMembers {
+  Input<2> probabilities;
+  double threshold;
+  View<std::uint8_t, 2> members;
+
+  INCERTA_HOST_DEVICE void operator()(Index point) const {
+    Index likeliest = 0;
+    for (Index c = 0; c < members.shape[1]; ++c) {
+      const double p = load_real(probabilities, point, c);
+      members(point, c) = p >= threshold ? 1 : 0;
+      if (p > load_real(probabilities, point, likeliest)) likeliest = c;
+    }
+    members(point, likeliest) = 1;
+  }
+};
+
+/// Writes the strangeness of the targets if they are given, and otherwise the intervals.
+struct StandardDistances {
+  Input<1> means;
+  Input<1> variances;
+  Input<1> targets;
+  double* strangeness;
+  double reach;
+  Output<2> intervals;
+  FaultSink faults;
+
+  INCERTA_HOST_DEVICE void operator()(Index point) const {
+    const double mean = load_real(means, point);
+    const double sd = std::sqrt(load_real(variances, point));
+    if (!std::isfinite(mean + sd)) faults.report(Fault::bad_moments, point);
+    if (targets.given()) {
+      const double target = load_number(targets, point);
+      if (!(std::fabs(target) <= greatest_table_value)) faults.report(Fault::bad_target, point);
+      strangeness[point] = target == mean ? 0 : std::fabs(target - mean) / sd;
+      return;
+    }
+    const double half = reach == infinity ? reach : reach * sd;
+    store_real(intervals, mean - half, point, 0);
+    store_real(intervals, mean + half, point, 1);
+  }
+};
+
+}  // namespace incerta::inline calibration

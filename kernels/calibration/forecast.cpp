@@ -1,0 +1,32 @@
+// A thread takes a point, with its lanes along the draws. Bound by the normal tails, of about 40 operations each.
+
+#include "kernels/calibration/forecast.hpp"
+
+#include "kernels/core/parallel.hpp"
+#include "kernels/core/team.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/calibration/forecast.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace incerta::HWY_NAMESPACE::inline calibration {
+
+INCERTA_FLATTEN void read_point(const ForecastTile& job, Index row) { job(Solo{}, row); }
+
+}  // namespace incerta::HWY_NAMESPACE::inline calibration
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace incerta::inline calibration {
+
+HWY_EXPORT(read_point);
+
+void read_forecasts(Cpu cpu, const ForecastTile& job) {
+  parallel_for(cpu, job.points, [&](Index row, int /*worker*/) { HWY_DYNAMIC_DISPATCH(read_point)(job, row); });
+}
+
+}  // namespace incerta::inline calibration
+#endif

@@ -1,0 +1,16 @@
+// The area's steps that are one formula per element, or a sum of them.
+
+#include "kernels/calibration/conformal.hpp"
+#include "kernels/calibration/probabilities.hpp"
+#include "kernels/core/cuda/for_each.cuh"
+#include "kernels/core/cuda/reduce.cuh"
+
+namespace incerta {
+
+template void for_each_index(Cuda, Index, const Normalise&, Index);
+template void reduce_indices(Cuda, Index, const SlopesOfPoint&, NllSlopes*);
+template void for_each_index(Cuda, Index, const LabelStrangeness&, Index);
+template void for_each_index(Cuda, Index, const MarkMembers&, Index);
+template void for_each_index(Cuda, Index, const StandardDistances&, Index);
+
+}  // namespace incerta

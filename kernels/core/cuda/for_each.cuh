@@ -1,0 +1,26 @@
+#pragma once
+
+#include "incerta/launch.cuh"
+#include "kernels/core/cuda/warp.cuh"
+#include "kernels/core/parallel.hpp"
+
+namespace incerta {
+namespace {
+
+template <class Function>
+__global__ void for_each_index_kernel(Index count, Function function) {
+  if (const Index i = global_thread(); i < count) function(i);
+}
+
+}  // namespace
+
+template <class Function>
+void for_each_index(Cuda cuda, Index count, const Function& function, Index /*grain*/) {
+  if (count == 0) return;
+  // Few elements may each be a whole genome's work, so they are spread over all multiprocessors, down to a warp each.
+  const auto warps = std::clamp<Index>(count / (Index{warp_lanes} * cuda.multiprocessors), 1, 8);
+  const auto threads = static_cast<unsigned>(warps * warp_lanes);
+  launch(cuda.stream, {blocks_for(count, threads), threads}, for_each_index_kernel<Function>, count, function);
+}
+
+}  // namespace incerta

@@ -1,0 +1,65 @@
+#pragma once
+
+// Runs a compiled rule base. Every row takes the same instructions, so rows are the lanes of a vector or a warp.
+
+#include "kernels/core/backend.hpp"
+#include "kernels/core/fault.hpp"
+#include "kernels/expressions/defuzzify.hpp"
+
+namespace incerta::inline expressions {
+
+struct RuleJob {
+  const Instruction* code;
+  int instructions;
+  int registers;
+  const Outline* outlines;
+  const Stretch* stretches;
+  const Arc* arcs;
+  /// [rows, columns]. The columns of the second, which may be left out, follow those of the first.
+  Input<2> inputs[2];
+  Output<2> results;
+  /// What a value outside the bounds of its `load` is.
+  Fault fault;
+  FaultSink faults;
+
+  /// Takes `count` rows from `first`. Register r of row i is `file[r * stride + i]`, and `lanes.each` covers the rows.
+  template <class Lanes>
+  INCERTA_HOST_DEVICE void run(const Lanes& lanes, Index first, int count, double* file, Index stride) const {
+    for (const Instruction* in = code; in < code + instructions; ++in) {
+      double* to = file + in->to * stride;
+      const double* a = file + in->from[0] * stride;
+      const double* b = file + in->from[1] * stride;
+      const double* c = file + in->from[2] * stride;
+      if (in->op == Op::load) {
+        load(*in, first, count, to);
+        for (int i = count; i < lanes.width(); ++i) to[i] = to[0];
+      } else if (in->op == Op::store) {
+        for (int i = 0; i < count; ++i) store_real(results, a[i], first + i, in->detail);
+      } else if (in->op == Op::defuzzify) {
+        for (int i = 0; i < lanes.width(); ++i) {
+          const auto degree = [=](int r) { return file[r * stride + i]; };
+          to[i] =
+              i < count ? Aggregate<decltype(degree)>(outlines[in->detail], stretches, arcs, degree).defuzzify() : 0;
+        }
+      } else {
+        operate(*in, [&](auto function) { lanes.each([=](int i) { to[i] = function(a[i], b[i], c[i]); }); });
+      }
+    }
+  }
+
+ private:
+  INCERTA_HOST_DEVICE void load(const Instruction& in, Index first, int count, double* to) const {
+    const bool second = in.detail >= inputs[0].shape[1];
+    const Input<2> source = second ? inputs[1] : inputs[0];
+    const Index column = second ? in.detail - inputs[0].shape[1] : in.detail;
+    for (int i = 0; i < count; ++i) {
+      const double value = to[i] = load_real(source, first + i, column);
+      if (!(value >= in.k[0] && value <= in.k[1])) faults.report(fault, first + i, in.detail), to[i] = 0;
+    }
+  }
+};
+
+void run_rules(Cpu cpu, const RuleJob& job);
+void run_rules(Cuda cuda, const RuleJob& job);
+
+}  // namespace incerta::inline expressions

@@ -1,0 +1,116 @@
+#pragma once
+
+// The operations that rule bases compile to. Each makes one number of a row from up to three earlier ones.
+
+#include <cmath>
+
+#include "incerta/fuzzy_sets.hpp"
+#include "kernels/core/functions.hpp"
+
+namespace incerta::inline expressions {
+
+/// Calls `body` with the norm as a function of two numbers, so that a loop inside it has no branch.
+template <class Body>
+INCERTA_HOST_DEVICE auto with_norm(Norm norm, const Body& body) {
+  switch (norm) {
+    case Norm::minimum: return body([](double a, double b) { return smaller(a, b); });
+    case Norm::product: return body([](double a, double b) { return a * b; });
+    case Norm::einstein_product: return body([](double a, double b) { return a * b / (2 - (a + b - a * b)); });
+    case Norm::bounded_difference: return body([](double a, double b) { return larger(0.0, a + b - 1); });
+    case Norm::maximum: return body([](double a, double b) { return larger(a, b); });
+    case Norm::algebraic_sum: return body([](double a, double b) { return a + b * (1 - a); });
+    case Norm::einstein_sum: return body([](double a, double b) { return smaller(1.0, (a + b) / (1 + a * b)); });
+    case Norm::bounded_sum: return body([](double a, double b) { return smaller(1.0, a + b); });
+    default: return body([](double a, double b) { return a + b; });
+  }
+}
+
+INCERTA_HOST_DEVICE inline double apply_norm(Norm norm, double a, double b) {
+  return with_norm(norm, [=](auto function) { return function(a, b); });
+}
+
+enum class Op {
+  // These reach beyond their operands, and so the machine does them itself.
+  load,
+  store,
+  defuzzify,
+  // The rest are in `operate`.
+  constant,
+  affine,
+  add_scaled,
+  join_scaled,
+  norm,
+  divide,
+  where,
+  trapezoid,
+  segment,
+  exp,
+  sqrt,
+  abs,
+  library,
+};
+
+/// Those that are too rare to be worth a loop each.
+enum class LibraryFunction { pow, log, sin, cos, tan, asin, acos, atan, tanh, floor, fmod };
+
+struct Instruction {
+  Op op;
+  /// A norm, a library function, a column or an outline.
+  int detail = 0;
+  /// Registers.
+  int to = 0;
+  int from[3] = {};
+  double k[6] = {};
+};
+
+INCERTA_HOST_DEVICE inline double call_library(LibraryFunction function, double a, double b) {
+  switch (function) {
+    case LibraryFunction::pow: return std::pow(a, b);
+    case LibraryFunction::log: return std::log(a);
+    case LibraryFunction::sin: return std::sin(a);
+    case LibraryFunction::cos: return std::cos(a);
+    case LibraryFunction::tan: return std::tan(a);
+    case LibraryFunction::asin: return std::asin(a);
+    case LibraryFunction::acos: return std::acos(a);
+    case LibraryFunction::atan: return std::atan(a);
+    case LibraryFunction::tanh: return std::tanh(a);
+    case LibraryFunction::floor: return std::floor(a);
+    default: return std::fmod(a, b);
+  }
+}
+
+/// Gives `each` the instruction's function of its three operands.
+template <class Each>
+INCERTA_HOST_DEVICE void operate(const Instruction& in, const Each& each) {
+  const double k0 = in.k[0];
+  const double k1 = in.k[1];
+  switch (in.op) {
+    case Op::constant: return each([=](double, double, double) { return k0; });
+    case Op::affine: return each([=](double a, double, double) { return a * k0 + k1; });
+    case Op::add_scaled: return each([=](double a, double b, double) { return a + b * k0; });
+    case Op::join_scaled: return each([=](double a, double b, double) { return a + b * k0 * (1 - a); });
+    case Op::norm:
+      return with_norm(static_cast<Norm>(in.detail),
+                       [&](auto norm) { each([=](double a, double b, double) { return norm(a, b); }); });
+    case Op::divide: return each([](double a, double b, double) { return a / b; });
+    case Op::where: return each([=](double a, double b, double c) { return a > k0 ? b : c; });
+    case Op::trapezoid:  // The vertices, and then the two slopes.
+      return each([=, k2 = in.k[2], k3 = in.k[3], rise = in.k[4], fall = in.k[5]](double x, double, double) {
+        const double left = x >= k1 ? 1 : (x - k0) * rise;
+        const double right = x <= k2 ? 1 : (k3 - x) * fall;
+        return larger(0.0, smaller(left, right));
+      });
+    case Op::segment:  // From k0 on, a line replaces what there was.
+      return each(
+          [=, slope = in.k[2]](double x, double before, double) { return x >= k0 ? k1 + (x - k0) * slope : before; });
+    case Op::exp: return each([](double a, double, double) { return a > 709 ? infinity : inline_exp(a); });
+    case Op::sqrt: return each([](double a, double, double) { return std::sqrt(a); });
+    case Op::abs: return each([](double a, double, double) { return std::fabs(a); });
+    default:
+      return each([function = static_cast<LibraryFunction>(in.detail)](double a, double b, double) {
+        return call_library(function, a, b);
+      });
+  }
+}
+
+}  // namespace incerta::inline expressions

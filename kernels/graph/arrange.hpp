@@ -1,0 +1,105 @@
+#pragma once
+
+// From the caller's edges to the rows of a graph.
+
+#include "kernels/graph/graph.hpp"
+
+namespace incerta::inline graph {
+
+struct EdgeList {
+  Input<1> sources;
+  Input<1> targets;
+  Input<1> weights;
+  bool undirected = false;
+  /// Keeps the weights as they are and makes every share 1, so that a sweep is a plain matrix product.
+  bool as_matrix = false;
+  /// For a matrix: [nodes], instead of those 1s; and how many sources there may be past the last node.
+  const double* shares = nullptr;
+  Index ghosts = 0;
+
+  [[nodiscard]] INCERTA_HOST_DEVICE Index size() const { return sources.shape[0]; }
+  [[nodiscard]] INCERTA_HOST_DEVICE Index source(Index edge) const { return load_integer(sources, edge); }
+  [[nodiscard]] INCERTA_HOST_DEVICE Index target(Index edge) const { return load_integer(targets, edge); }
+
+  /// The share of a node with this out-degree or out-weight.
+  [[nodiscard]] INCERTA_HOST_DEVICE double share_of(double out, Index node, const FaultSink& faults) const {
+    if (as_matrix) return shares != nullptr ? shares[node] : 1;
+    if (!(out < infinity)) faults.report(Fault::out_weight_overflow, node);
+    if (out == 0) return 0;
+    return weights.given() ? 1 : 1 / out;
+  }
+
+  [[nodiscard]] INCERTA_HOST_DEVICE double probability_of(Index edge, const double* out_weights, Index source) const {
+    const double weight = load_real(weights, edge);
+    return as_matrix || weight == 0 ? weight : weight / out_weights[source];
+  }
+};
+
+struct EdgeSurvey {
+  Index nodes;
+  Index self_loops;
+
+  INCERTA_HOST_DEVICE friend EdgeSurvey operator+(EdgeSurvey a, EdgeSurvey b) {
+    return {larger(a.nodes, b.nodes), a.self_loops + b.self_loops};
+  }
+};
+
+/// Per edge: checks it, and notes the nodes that it needs.
+struct SurveyEdge {
+  EdgeList edges;
+  Index node_limit;
+  FaultSink faults;
+
+  INCERTA_HOST_DEVICE EdgeSurvey operator()(Index edge) const {
+    const Index source = edges.source(edge);
+    const Index target = edges.target(edge);
+    if (smaller(source, target) < 0 || larger(source, target) >= node_limit) {
+      faults.report(Fault::bad_node, edge);
+      return {};
+    }
+    if (edges.weights.given()) {
+      const double weight = load_real(edges.weights, edge);
+      if (!(weight >= 0 && weight < infinity)) faults.report(Fault::bad_edge_weight, edge);
+    }
+    return {larger(source, target) + 1, source == target ? 1 : 0};
+  }
+};
+
+/// Per offset of the caller's compressed rows.
+struct CheckOffset {
+  Input<1> offsets;
+  Index entries;
+  FaultSink faults;
+
+  INCERTA_HOST_DEVICE void operator()(Index row) const {
+    const Index offset = load_integer(offsets, row);
+    const bool last = row + 1 == offsets.shape[0];
+    if ((row == 0 && offset != 0) || (last ? offset != entries : offset > load_integer(offsets, row + 1))) {
+      faults.report(Fault::bad_offsets, row);
+    }
+  }
+};
+
+/// Per run of entries of the same: writes each one's row. Runs, unlike rows, all cost the same.
+struct FindRows {
+  static constexpr Index run = 32;
+  Input<1> offsets;
+  Index entries;
+  NodeId* rows;
+
+  INCERTA_HOST_DEVICE void operator()(Index index) const {
+    const Range range = piece_of(entries, run, index);
+    for (Index entry = range.first; entry < range.end();) {
+      const Index row =
+          first_failing(offsets.shape[0] - 1, [&](Index r) { return load_integer(offsets, r + 1) <= entry; });
+      const Index end = smaller(range.end(), load_integer(offsets, row + 1));
+      for (; entry < end; ++entry) rows[entry] = static_cast<NodeId>(row);
+    }
+  }
+};
+
+/// Fills `graph`, row by row, from edges that passed the survey.
+void arrange_edges(Cpu cpu, const EdgeList& edges, const GraphBuffers& graph, FaultSink faults);
+void arrange_edges(Cuda cuda, const EdgeList& edges, const GraphBuffers& graph, FaultSink faults);
+
+}  // namespace incerta::inline graph

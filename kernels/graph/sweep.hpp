@@ -1,0 +1,127 @@
+#pragma once
+
+// One step of power iteration on `Width` vectors, which are stored as [rows, Width]. Each row pulls its sources'
+// outflows (rank times share), which are `Real`; sums and ranks are double. For one vector with float outflows it moves
+// 4 bytes an edge and 36 a node, and gathers 4 more an edge.
+
+#include <cmath>
+
+#include "incerta/pagerank.hpp"
+#include "kernels/graph/graph.hpp"
+
+namespace incerta::inline graph {
+
+/// A value for each vector.
+template <class T, int Width>
+struct Each {
+  T of[Width];
+
+  INCERTA_HOST_DEVICE friend Each operator+(Each a, const Each& b) {
+    for (int vector = 0; vector < Width; ++vector) a.of[vector] = a.of[vector] + b.of[vector];
+    return a;
+  }
+};
+
+struct SweepTotals {
+  /// The L1 distance from the ranks before.
+  double change;
+  /// The mass on dangling nodes.
+  double dangling;
+
+  INCERTA_HOST_DEVICE friend SweepTotals operator+(SweepTotals a, SweepTotals b) {
+    return {a.change + b.change, a.dangling + b.dangling};
+  }
+};
+
+/// A distribution over the rows for each vector.
+struct Spread {
+  /// [rows, Width], or null if every row has `each`.
+  const double* weights;
+  double each;
+
+  INCERTA_HOST_DEVICE double operator()(Index at) const { return weights != nullptr ? weights[at] : each; }
+};
+
+/// Sets a row's rank and outflow, and says what that adds to the totals.
+template <class Real>
+INCERTA_HOST_DEVICE SweepTotals set_rank(double rank, double before, double share, double& to_rank, Real& to_outflow) {
+  to_rank = rank;
+  to_outflow = static_cast<Real>(rank * share);
+  return {std::fabs(rank - before), share == 0 ? rank : 0};
+}
+
+/// The sums of one chunk's edges: those of its first row, and those of the next.
+struct ChunkSums {
+  double first;
+  double next;
+
+  INCERTA_HOST_DEVICE friend ChunkSums operator+(ChunkSums a, ChunkSums b) {
+    return {a.first + b.first, a.next + b.next};
+  }
+};
+
+/// A graph as kernels see it.
+struct Links {
+  const Index* offsets;
+  const NodeId* sources;
+  const double* probabilities;
+  const double* shares;
+  const NodeId* row_of_chunk;
+  const std::int32_t* segment_ends;
+  Bands bands;
+};
+
+inline Links links_of(const Graph::Storage& graph) {
+  return {graph.offsets.data, graph.sources.data,      graph.probabilities.data,
+          graph.shares.data,  graph.row_of_chunk.data, graph.segment_ends.data,
+          graph.bands};
+}
+
+template <class Real, int Width>
+struct Sweep : Links {
+  using Totals = Each<SweepTotals, Width>;
+
+  double damping;
+  Spread teleport;
+  const Real* outflows;
+  Real* next_outflows;
+  const double* ranks;
+  /// May be `ranks` itself, since other rows read only the outflows.
+  double* next_ranks;
+  /// Those of the step before; replaced at the end of this one.
+  Totals* totals;
+
+  [[nodiscard]] INCERTA_HOST_DEVICE Index nodes() const { return bands.first_row[band_count]; }
+  [[nodiscard]] INCERTA_HOST_DEVICE double jumping_mass(int vector) const {
+    return 1 - damping + damping * totals->of[vector].dangling;
+  }
+
+  [[nodiscard]] INCERTA_HOST_DEVICE SweepTotals update(Index row, int vector, double inflow) const {
+    const Index at = row * Width + vector;
+    return set_rank(damping * inflow + jumping_mass(vector) * teleport(at), ranks[at], shares[row], next_ranks[at],
+                    next_outflows[at]);
+  }
+
+  /// Adds every `step`th of a long row's chunks, from its `skip`th on. `chunks` is [chunks, Width].
+  [[nodiscard]] INCERTA_HOST_DEVICE double long_row_inflow(const ChunkSums* chunks, Index row, int vector, Index skip,
+                                                           Index step) const {
+    CompensatedSum inflow;
+    for (Index chunk = offsets[row] / chunk_edges + skip; chunk * chunk_edges < offsets[row + 1]; chunk += step) {
+      const ChunkSums sums = chunks[chunk * Width + vector];
+      inflow.add(chunk * chunk_edges < offsets[row] ? sums.next : sums.first);
+    }
+    return inflow.value;
+  }
+};
+
+/// Defined for float and double, and widths of 1 and `vectors_per_pass`.
+template <class Real, int Width>
+void sweep(Cpu cpu, const Sweep<Real, Width>& step);
+template <class Real, int Width>
+void sweep(Cuda cuda, const Sweep<Real, Width>& step);
+
+/// No term of a sweep passes through more additions than this, on either back end: neither one that comes along an
+/// edge, nor one that goes through the sums of the personalization and of the dangling mass.
+inline constexpr Index deepest_sum = chunk_edges;
+
+}  // namespace incerta::inline graph

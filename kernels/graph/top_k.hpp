@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/core/backend.hpp"
+#include "kernels/core/element.hpp"
+
+namespace incerta::inline graph {
+
+/// An integer that is smaller for a better score.
+INCERTA_HOST_DEVICE inline std::uint64_t best_first_key(double score) {
+  constexpr std::uint64_t sign = std::uint64_t{1} << 63;
+  if (std::isnan(score)) return ~std::uint64_t{0};
+  const auto bits = bits_as<std::uint64_t>(score == 0 ? 0.0 : score);
+  return (bits & sign) != 0 ? bits : sign - 1 - bits;
+}
+
+struct Best {
+  Input<1> scores;
+  View<std::int32_t> positions;
+  Output<1> values;
+
+  INCERTA_HOST_DEVICE void write(Index place, Index position) const {
+    positions(place) = static_cast<std::int32_t>(position);
+    if (values.given()) store_real(values, load_real(scores, position), place);
+  }
+};
+
+void find_best(Cpu cpu, const Best& best);
+void find_best(Cuda cuda, const Best& best);
+
+}  // namespace incerta::inline graph

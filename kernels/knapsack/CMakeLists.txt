@@ -1,0 +1,3 @@
+if(INCERTA_WITH_CUDA)
+  incerta_sources(incerta knapsack.cu)
+endif()

@@ -1,0 +1,4 @@
+incerta_sources(incerta indicators.cpp psis.cpp)
+if(INCERTA_WITH_CUDA)
+  incerta_sources(incerta formulas.cu indicators.cu psis.cu)
+endif()

@@ -1,0 +1,82 @@
+// A thread takes a position, with its lanes along the points. A sheet goes through the net and back while it is in
+// cache, so the multiply-adds bound it.
+
+#include "kernels/networks/density.hpp"
+
+#include "kernels/core/parallel.hpp"
+#include "kernels/networks/backpropagation.hpp"
+#include "kernels/networks/prior.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/networks/density.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+#include "kernels/core/cpu/sheet-inl.hpp"
+#include "kernels/networks/layer-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace incerta::HWY_NAMESPACE::inline networks {
+namespace {
+
+struct NetSheet : Sheet<float> {
+  using Sheet::Sheet;
+
+  template <Then Step>
+  void apply(const Layer& layer, const float* in, float* out) const {
+    if (layer.inputs == 1) return compute_thin_layer<Step, 1, pitch>(layer, columns(), in, out);
+    if (layer.inputs == 2) return compute_thin_layer<Step, 2, pitch>(layer, columns(), in, out);
+    int p = 0;
+    if (Step == Then::nothing && layer.units == 2) {
+      for (; p + 5 * n <= columns(); p += 5 * n) compute_units<Then::nothing, 2, 5, pitch>(layer, 0, in + p, out + p);
+    }
+    for (; p + 3 * n <= columns(); p += 3 * n) compute_layer<Step, 3, pitch>(layer, in + p, out + p);
+    for (; p < columns(); p += n) compute_layer<Step, 1, pitch>(layer, in + p, out + p);
+  }
+};
+
+}  // namespace
+
+INCERTA_FLATTEN void density_of_row(const DensityJob& job, Index row, float* workspace, Index vector_room) {
+  float* scales = workspace;
+  float* parameters = scales + vector_room;
+  float* slopes = job.batch.gradient.data != nullptr ? parameters + vector_room : nullptr;
+  const Minibatch part = job.minibatch(row);
+  const NetPrior<Solo> prior(job.plan, &job.batch.positions(row, 0));
+  prior.expand(scales, parameters);
+  const Backpropagation<NetSheet> net{job.plan, job.data, part, parameters, slopes, workspace + 3 * vector_room};
+  const double log_likelihood = net.over(0, 1);
+  job.batch.log_density(row) = part.likelihood_weight * log_likelihood + part.prior_weight * prior.log_density();
+  if (slopes != nullptr) prior.pull_back(part, scales, parameters, slopes, &job.batch.gradient(row, 0));
+}
+
+}  // namespace incerta::HWY_NAMESPACE::inline networks
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace incerta::inline networks {
+
+HWY_EXPORT(density_of_row);
+
+void net_density(Cpu cpu, const DensityJob& job) {
+  const Index rows = job.batch.positions.shape[0];
+  const Index vector_room = round_up(job.plan.parameters(), 16);
+  const Index room = 3 * vector_room + job.plan.sheet_rows() * sheet_points;
+  Scratch::Frame frame(cpu.scratch);
+  auto* workspaces = frame.take<float>(room * workers_for(cpu, rows));
+  parallel_for(cpu, rows, [&](Index row, int worker) {
+    if (job.batch.wanted(row)) HWY_DYNAMIC_DISPATCH(density_of_row)(job, row, workspaces + worker * room, vector_room);
+  });
+}
+
+void net_parameters(Cpu cpu, const NetPlan& plan, const View<const float, 2>& positions, float* parameters) {
+  const auto expand = [&](Index row) {
+    float* to = parameters + row * plan.parameters();
+    NetPrior<Solo>(plan, &positions(row, 0)).expand(to, to);
+  };
+  for_each_index(cpu, positions.shape[0], expand, 64);
+}
+
+}  // namespace incerta::inline networks
+#endif

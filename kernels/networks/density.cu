@@ -1,0 +1,161 @@
+#include "kernels/networks/density.hpp"
+
+#include <algorithm>
+
+#include "kernels/core/cuda/sheet.cuh"
+#include "kernels/networks/backpropagation.hpp"
+#include "kernels/networks/prior.hpp"
+
+namespace incerta::inline networks {
+namespace {
+
+struct NetSheet : BlockSheet<float> {
+  using BlockSheet::BlockSheet;
+
+  // A warp takes four units and a lane four points, so five loads feed sixteen multiply-adds.
+  template <Then Step>
+  __device__ static void apply(const Layer& layer, const float* in, float* out) {
+    using Four = Packed<float, 4>;
+    const int column = block_thread() % warp_lanes * 4;
+    const int units = static_cast<int>(layer.units);
+    sync();
+    for (int first = block_thread() / warp_lanes * 4; first < units; first += 4 * warps) {
+      Four sums[4] = {};
+      for (int input = 0; input < static_cast<int>(layer.inputs); ++input) {
+        const Four values = *reinterpret_cast<const Four*>(in + input * pitch + column);
+#pragma unroll
+        for (int u = 0; u < 4; ++u) {
+          const float weight = layer.weight<Step>(smaller(first + u, units - 1), input);
+#pragma unroll
+          for (int p = 0; p < 4; ++p) sums[u].at[p] += weight * values.at[p];
+        }
+      }
+#pragma unroll
+      for (int u = 0; u < 4; ++u) {
+        if (first + u >= units) continue;
+        Four& to = *reinterpret_cast<Four*>(out + (first + u) * pitch + column);
+        const float bias = goes_back(Step) ? 0 : layer.biases[first + u];
+        const Four before = goes_back(Step) ? to : Four{};
+#pragma unroll
+        for (int p = 0; p < 4; ++p) sums[u].at[p] = finish<Step>(sums[u].at[p] + bias, before.at[p]);
+        to = sums[u];
+      }
+    }
+    sync();
+  }
+
+  template <Then Step>
+  __device__ static float finish(float sum, float activation) {
+    if constexpr (Step == Then::relu) return sum < 0 ? 0 : sum;
+    if constexpr (Step == Then::tanh) return tanhf(sum);
+    if constexpr (Step == Then::relu_slope) return activation > 0 ? sum : 0;
+    if constexpr (Step == Then::tanh_slope) return sum * (1 - activation * activation);
+    return sum;
+  }
+};
+
+enum Stages : unsigned { expand = 1, propagate = 2, pull_back = 4 };
+
+// The points of each position are shared among `parts` blocks, each with slopes and a log likelihood of its own.
+struct DensityWorkspace {
+  Index first_row;
+  int parts;
+  float* scales;
+  float* parameters;
+  float* slopes;
+  double* log_likelihoods;
+  SheetMemory<float> sheets;
+};
+
+// A block per position, or per position and part when it only propagates. With one part a single launch does all three
+// stages. Activations stay in shared memory, whose loads bound it.
+__global__ void __launch_bounds__(BlockTeam::threads, 1)
+    density_stages(const __grid_constant__ DensityJob job, const __grid_constant__ DensityWorkspace work,
+                   unsigned stages) {
+  const int sharing = stages == propagate ? work.parts : 1;
+  const Index place = blockIdx.x / sharing;
+  const Index row = work.first_row + place;
+  if (!job.batch.wanted(row)) return;
+  const int size = job.plan.parameters();
+  const bool with_gradient = job.batch.gradient.data != nullptr;
+  float* scales = work.scales + place * size;
+  float* parameters = work.parameters + place * size;
+  const Minibatch batch = job.minibatch(row);
+  const NetPrior<BlockTeam> prior(job.plan, &job.batch.positions(row, 0));
+
+  if ((stages & expand) != 0) prior.expand(scales, parameters);
+  if ((stages & propagate) != 0) {
+    float* slopes = with_gradient ? work.slopes + Index{blockIdx.x} * size : nullptr;
+    const Backpropagation<NetSheet> net{job.plan, job.data, batch, parameters, slopes, work.sheets.rows()};
+    const double log_likelihood = net.over(blockIdx.x % sharing, sharing);
+    if (BlockTeam::leads()) work.log_likelihoods[blockIdx.x] = log_likelihood;
+  }
+  if ((stages & pull_back) == 0) return;
+
+  const float log_prior = prior.log_density();
+  if (BlockTeam::leads()) {
+    double log_likelihood = 0;
+    for (int part = 0; part < work.parts; ++part) log_likelihood += work.log_likelihoods[place * work.parts + part];
+    job.batch.log_density(row) = batch.likelihood_weight * log_likelihood + batch.prior_weight * log_prior;
+  }
+  if (!with_gradient) return;
+  float* slopes = work.slopes + place * work.parts * size;
+  BlockTeam::each(size, [&](int j) {
+    float sum = slopes[j];
+    for (int part = 1; part < work.parts; ++part) sum += slopes[Index{part} * size + j];
+    slopes[j] = sum;
+  });
+  BlockTeam::sync();
+  prior.pull_back(batch, scales, parameters, slopes, &job.batch.gradient(row, 0));
+}
+
+// A block per position.
+__global__ void __launch_bounds__(BlockTeam::threads, 1)
+    expand_positions(const __grid_constant__ NetPlan plan, View<const float, 2> positions, float* parameters) {
+  float* to = parameters + Index{blockIdx.x} * plan.parameters();
+  NetPrior<BlockTeam>(plan, &positions(blockIdx.x, 0)).expand(to, to);
+}
+
+}  // namespace
+
+void net_density(Cuda cuda, const DensityJob& job) {
+  constexpr Index scratch_floats = Index{1} << 26;
+  const Index size = job.plan.parameters();
+  const Index sheet_rows = job.plan.sheet_rows();
+  const Index block_floats = 3 * size + (SheetMemory<float>::fits(sheet_rows) ? 0 : sheet_rows * NetSheet::pitch);
+  const Index most_blocks = std::max<Index>(1, scratch_floats / block_floats);
+  const Index all_rows = job.batch.positions.shape[0];
+  const Index rows = std::min(all_rows, most_blocks);
+  // Two sheets take less time than two more launches.
+  const Index sheets = ceil_div(job.longest, NetSheet::pitch);
+  const Index parts =
+      sheets <= 2 ? 1 : std::min({sheets, ceil_div(4 * Index{cuda.multiprocessors}, rows), most_blocks / rows});
+
+  Scratch::Frame frame(cuda.scratch);
+  DensityWorkspace work{0,
+                        static_cast<int>(parts),
+                        frame.take<float>(rows * size),
+                        frame.take<float>(rows * size),
+                        frame.take<float>(rows * parts * size),
+                        frame.take<double>(rows * parts),
+                        {frame, sheet_rows, rows * parts}};
+  for (; work.first_row < all_rows; work.first_row += rows) {
+    const auto run = [&](unsigned stages) {
+      const Index blocks = std::min(rows, all_rows - work.first_row) * (stages == propagate ? parts : 1);
+      launch(cuda.stream, {static_cast<unsigned>(blocks), BlockTeam::threads, work.sheets.shared_bytes()},
+             density_stages, job, work, stages);
+    };
+    if (parts == 1) {
+      run(expand | propagate | pull_back);
+    } else {
+      for (const Stages stage : {expand, propagate, pull_back}) run(stage);
+    }
+  }
+}
+
+void net_parameters(Cuda cuda, const NetPlan& plan, const View<const float, 2>& positions, float* parameters) {
+  launch(cuda.stream, {static_cast<unsigned>(positions.shape[0]), BlockTeam::threads}, expand_positions, plan,
+         positions, parameters);
+}
+
+}  // namespace incerta::inline networks

@@ -1,0 +1,134 @@
+#pragma once
+
+// From a user's inputs to a fitted net's, and from its outputs to predictions. Each is per element.
+
+#include <cmath>
+
+#include "incerta/fit.hpp"
+#include "kernels/core/element.hpp"
+#include "kernels/core/fault.hpp"
+#include "kernels/core/functions.hpp"
+
+namespace incerta::inline networks {
+
+/// Per point.
+struct ScaleInputs {
+  Input<2> inputs;
+  const ColumnScale* scales;
+  float* scaled;
+  Output<1> outside;
+  FaultSink faults;
+
+  INCERTA_HOST_DEVICE void operator()(Index point) const {
+    constexpr double far = 1e12;  // Keeps every layer within a float's range.
+    bool beyond = false;
+    for (Index input = 0; input < inputs.shape[1]; ++input) {
+      const double value = load_real(inputs, point, input);
+      const ColumnScale column = scales[input];
+      if (!(std::fabs(value) <= greatest_table_value)) faults.report(Fault::bad_table_value, point, input);
+      beyond = beyond || value < column.least || value > column.greatest;
+      scaled[point * inputs.shape[1] + input] =
+          static_cast<float>(larger(-far, smaller(far, (value - column.centre) / column.scale)));
+    }
+    store_real(outside, beyond ? 1 : 0, point);
+  }
+};
+
+/// Per draw and point of a tile. A Gaussian is read as a mixture of one.
+struct Interpret {
+  View<const float, 3> values;
+  Likelihood likelihood;
+  ColumnScale target;
+  /// [draws, true class, label], or null.
+  const float* label_noise;
+  Input<1> targets;
+  /// [draws, points] each, or null where they are not needed.
+  double* means;
+  double* variances;
+  double* log_likelihoods;
+  PosteriorOutputs outputs;
+  FaultSink faults;
+
+  INCERTA_HOST_DEVICE void operator()(Index at) const {
+    const Index draw = at / values.shape[1];
+    const Index point = at % values.shape[1];
+    const double log_likelihood =
+        likelihood == Likelihood::classes ? of_classes(draw, point) : of_number(at, draw, point);
+    if (!targets.given()) return;
+    log_likelihoods[at] = log_likelihood;
+    store_real(outputs.log_likelihood, log_likelihood, draw, point);
+  }
+
+ private:
+  [[nodiscard]] INCERTA_HOST_DEVICE static double log_sum_of(const float* logits, Index count) {
+    LogSum sum;
+    for (Index k = 0; k < count; ++k) sum.add(logits[k]);
+    return sum.value();
+  }
+
+  [[nodiscard]] INCERTA_HOST_DEVICE double of_classes(Index draw, Index point) const {
+    const Index classes = values.shape[2];
+    const float* logits = &values(draw, point, 0);
+    const double log_sum = log_sum_of(logits, classes);
+    for (Index k = 0; k < classes && outputs.draw_means.given(); ++k) {
+      store_real(outputs.draw_means, std::exp(logits[k] - log_sum), draw, point, k);
+    }
+    const double given = targets.given() ? load_number(targets, point) : 0;
+    if (!(given >= 0 && given < static_cast<double>(classes) && given == std::floor(given))) {
+      faults.report(Fault::bad_label, point);
+      return 0;
+    }
+    const auto label = static_cast<Index>(given);
+    if (label_noise == nullptr) return logits[label] - log_sum;
+    double chance = 0;
+    for (Index k = 0; k < classes; ++k)
+      chance += std::exp(logits[k] - log_sum) * label_noise[(draw * classes + k) * classes + label];
+    return std::log(chance);
+  }
+
+  [[nodiscard]] INCERTA_HOST_DEVICE double of_number(Index at, Index draw, Index point) const {
+    constexpr double log_two_pi = 1.8378770664093453;
+    constexpr double widest = 200;  // Far from the data, a relu net's log variance is unbounded.
+    const bool mixed = likelihood == Likelihood::mixture_density;
+    const Index components = mixed ? values.shape[2] / 3 : 1;
+    const float* logits = &values(draw, point, 0);
+    const float* centres = logits + (mixed ? components : 0);
+    const double log_sum = mixed ? log_sum_of(logits, components) : 0;
+    const double given = targets.given() ? load_number(targets, point) : 0;
+    if (!(std::fabs(given) <= greatest_table_value)) faults.report(Fault::bad_target, point);
+
+    double shift = 0;
+    double squares = 0;
+    LogSum density;
+    for (Index k = 0; k < components; ++k) {
+      const double log_share = mixed ? logits[k] - log_sum : 0;
+      const double share = mixed ? std::exp(log_share) : 1;
+      const double log_variance = larger(-widest, smaller<double>(widest, centres[components + k]));
+      const double variance = std::exp(log_variance);
+      const double apart = static_cast<double>(centres[k]) - centres[0];
+      shift += share * apart;
+      squares += share * (variance + apart * apart);
+      const double error = (given - target.centre) / target.scale - centres[k];
+      if (targets.given()) density.add(log_share - (log_two_pi + log_variance + error * error / variance) / 2);
+    }
+    means[at] = target.centre + target.scale * (centres[0] + shift);
+    variances[at] = target.scale * target.scale * larger(0.0, squares - shift * shift);
+    store_real(outputs.draw_means, means[at], draw, point, 0);
+    store_real(outputs.draw_variances, variances[at], draw, point);
+    return targets.given() ? density.value() - std::log(target.scale) : 0;
+  }
+};
+
+/// Per point: the logarithm of the mean over draws of its likelihoods.
+struct MeanLikelihood {
+  View<const double, 2> log_likelihoods;
+  Output<1> log_predictive;
+
+  INCERTA_HOST_DEVICE void operator()(Index point) const {
+    LogSum sum;
+    for (Index draw = 0; draw < log_likelihoods.shape[0]; ++draw) sum.add(log_likelihoods(draw, point));
+    store_real(log_predictive, sum.value() - std::log(static_cast<double>(log_likelihoods.shape[0])), point);
+  }
+};
+
+}  // namespace incerta::inline networks

@@ -1,0 +1,133 @@
+// Lanes run along the points, and weights are broadcast. A panel of points goes through all layers while its
+// activations are in the first-level cache, so the multiply-adds bound it.
+
+#include "kernels/networks/network.hpp"
+
+#include <algorithm>
+
+#include "kernels/core/parallel.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/networks/network.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+#include "kernels/networks/layer-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace incerta::HWY_NAMESPACE::inline networks {
+namespace {
+
+constexpr Index n = lanes<float>;
+constexpr Index task_points = 96;
+
+// A task: some draws on up to `task_points` points, in panels of `Vectors` vectors.
+template <Index Vectors>
+class Panels {
+ public:
+  static constexpr Index panel_points = Vectors * n;
+
+  Panels(const NetworkJob& job, Range points, Index widest, float* workspace)
+      : job_(job),
+        points_(points),
+        hidden_{workspace, workspace + widest * panel_points},
+        inputs_(workspace + 2 * widest * panel_points) {
+    const Index width = job.widths.front();
+    for (Index i = 0; i < round_up(points.count, panel_points); ++i) {
+      float* column = inputs_ + i / panel_points * panel_points * width + i % panel_points;
+      const Index point = points.first + std::min(i, points.count - 1);
+      for (Index input = 0; input < width; ++input)
+        column[input * panel_points] = nan_unless_finite(job.inputs(point, input));
+    }
+  }
+
+  void evaluate(Index draw) const {
+    for (Index first = 0; first < points_.count; first += panel_points) {
+      const float* outputs = through_layers(&job_.weights(draw, 0), inputs_ + first * job_.widths.front());
+      write(outputs, draw, {points_.first + first, std::min(panel_points, points_.count - first)});
+    }
+  }
+
+ private:
+  const float* through_layers(const float* parameters, const float* in) const {
+    for (std::size_t to = 1; to < job_.widths.size(); ++to) {
+      const Index inputs = job_.widths[to - 1];
+      const Layer layer{parameters, parameters + inputs * job_.widths[to], inputs, job_.widths[to]};
+      float* out = hidden_[to % 2];
+      if (to + 1 == job_.widths.size()) {
+        compute_layer<Then::nothing, Vectors, panel_points>(layer, in, out);
+      } else if (job_.activation == Activation::relu) {
+        compute_layer<Then::relu, Vectors, panel_points>(layer, in, out);
+      } else {
+        compute_layer<Then::tanh_or_nan, Vectors, panel_points>(layer, in, out);
+      }
+      parameters = layer.biases + layer.units;
+      in = out;
+    }
+    return in;
+  }
+
+  void write(const float* outputs, Index draw, Range points) const {
+    const Index stride = job_.values.strides[1];
+    for (Index output = 0; output < job_.widths.back(); ++output, outputs += panel_points) {
+      float* to = &job_.values(draw, points.first, output);
+      if (stride == 1 && points.count == panel_points) {
+        for (Index i = 0; i < panel_points; i += n) store(load(outputs + i), to + i);
+      } else {
+        for (Index i = 0; i < points.count; ++i) to[i * stride] = outputs[i];
+      }
+    }
+  }
+
+  const NetworkJob& job_;
+  Range points_;
+  float* hidden_[2];
+  float* inputs_;
+};
+
+template <Index Vectors>
+void evaluate_panels(const NetworkJob& job, Range draws, Range points, Index widest, float* workspace) {
+  const Panels<Vectors> panels(job, points, widest, workspace);
+  for (Index draw = draws.first; draw < draws.end(); ++draw) panels.evaluate(draw);
+}
+
+}  // namespace
+
+void evaluate_network(Cpu cpu, const NetworkJob& job) {
+  const Index draws = job.values.shape[0];
+  const Index blocks = ceil_div(job.values.shape[1], task_points);
+  const Index task_draws = ceil_div(draws, cpu.threads == 1 ? 1 : ceil_div(4 * Index{cpu.threads}, blocks));
+  const Index widest = *std::max_element(job.widths.begin() + 1, job.widths.end());
+  const Index room = (2 * widest + job.widths.front()) * task_points;
+  Scratch::Frame frame(cpu.scratch);
+  auto* workspaces = frame.take<float>(room * cpu.threads);
+  parallel_for(cpu, blocks * ceil_div(draws, task_draws), [&](Index task, int worker) {
+    const Range points = piece_of(job.values.shape[1], task_points, task % blocks);
+    (points.count > 2 * n ? evaluate_panels<3> : evaluate_panels<1>)(job, piece_of(draws, task_draws, task / blocks),
+                                                                     points, widest, workspaces + worker * room);
+  });
+}
+
+}  // namespace incerta::HWY_NAMESPACE::inline networks
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace incerta::inline networks {
+
+HWY_EXPORT(evaluate_network);
+void evaluate_network(Cpu cpu, const NetworkJob& job) { HWY_DYNAMIC_DISPATCH(evaluate_network)(cpu, job); }
+
+void require_finite(Cpu cpu, const RequireFinite& check) {
+  const Index columns = check.values.shape[1];
+  const auto check_row = [check, columns](Index row) {
+    // Without a branch this runs in vectors. With few points it is as much work as the net.
+    int any_bad = 0;
+    for (Index column = 0; column < columns; ++column) any_bad |= std::isfinite(check.values(row, column)) ? 0 : 1;
+    for (Index column = 0; any_bad != 0 && column < columns; ++column) check.check(row, column);
+  };
+  for_each_index(cpu, check.values.shape[0], check_row, ceil_div(1 << 16, columns));
+}
+
+}  // namespace incerta::inline networks
+#endif
