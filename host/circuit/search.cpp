@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "host/circuit/netlist.hpp"
-#include "host/core/allowance.hpp"
 #include "host/core/arguments.hpp"
+#include "host/core/budget.hpp"
 #include "host/core/dispatch.hpp"
 #include "kernels/circuit/circuit.hpp"
 
@@ -85,23 +85,24 @@ CircuitResult evolve_circuit(Context& ctx, const TruthTable& table, const Circui
 
   // By default, a table that is not yet met gets up to ten times the usual.
   const Index usual = std::clamp(300'000'000 / plan.signals() / plan.words(), 20'000, 1'000'000);
-  const Allowance allowance = Allowance::of(options, 10 * usual);
-  const Index enough = options.seconds || options.evaluations ? allowance.evaluations : usual;
+  const Budget budget(options.seconds, options.evaluations, 10 * usual);
+  const Index enough = options.seconds || options.evaluations ? budget.evaluations() : usual;
   const Index islands = islands_for(ctx, plan, enough);
   Population<Word> population = first_configurations(ctx, plan, islands, options);
   CircuitResult result;
+  bool has_had_enough = false;
   const auto watch = [&](const EvolveProgress& now) {
     if (now.generations == 0 && !options.start.bits.empty()) result.wrong_at_start = wrong_bits_at(now.fitness);
-    if (now.evaluations >= enough && wrong_bits_at(now.fitness) == 0) return false;
-    return !options.progress ||
-           options.progress(allowance.share_used(
-               wrong_bits_at(now.fitness) == 0 && enough == usual ? 10 * now.evaluations : now.evaluations));
+    const bool is_met = wrong_bits_at(now.fitness) == 0;
+    has_had_enough = is_met && now.evaluations >= enough;
+    return !has_had_enough &&
+           options.progress(budget.share_used(is_met && enough == usual ? 10 * now.evaluations : now.evaluations));
   };
   // A PLA's terms grow by mutation alone, and few of their slots' bits are in use.
   const double flips =
       plan.fabric == Fabric::gates ? 0.5 / (32.0 * plan.slots()) : 0.5 / std::min(64.0, 2.0 * plan.inputs) / cells;
   const EvolveResult<Word> found = evolve(ctx, fitness, population,
-                                          {.evaluations = allowance.evaluations,
+                                          {.evaluations = budget.evaluations(),
                                            .seconds = options.seconds,
                                            .good_enough = options.shrink ? fewest_gates(table) : 0,
                                            .goal = Goal::minimize,
@@ -117,6 +118,8 @@ CircuitResult evolve_circuit(Context& ctx, const TruthTable& table, const Circui
   result.configuration = {plan.fabric, cells, found.best};
   result.wrong_bits = wrong_bits_at(found.fitness);
   result.evaluations = found.evaluations;
+  result.stopped_by = has_had_enough ? Stop::evaluations : found.stopped_by;
+  if (result.stopped_by == Stop::good_enough) result.stopped_by = Stop::finished;
   plan.stuck = stuck.data();
   extract_circuit(plan, reinterpret_cast<const std::uint32_t*>(found.best.data()), result);
   return result;

@@ -12,6 +12,7 @@
 
 namespace incerta {
 
+/// `complaint` is the library's own text, in which [[option]] is a setting.
 void require(bool holds, std::string_view complaint);
 /// Refuses NaN too.
 void require_between(std::string_view name, double value, double least, double greatest);

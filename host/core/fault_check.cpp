@@ -9,63 +9,71 @@ namespace incerta {
 namespace {
 
 struct Wording {
+  const char* argument;
   const char* cause;
   std::array<const char*, 3> axes;
 };
 
 Wording wording_of(Fault fault) {
   switch (fault) {
-    case Fault::nan_score: return {"NaN", {"draw", "point", "class"}};
-    case Fault::infinite_logit: return {"a logit is +infinity", {"draw", "point", "class"}};
-    case Fault::all_masked: return {"every class is masked with -infinity", {"draw", "point"}};
+    case Fault::nan_score: return {"draws", "NaN", {"draw", "point", "class"}};
+    case Fault::infinite_logit: return {"draws", "a logit is +infinity", {"draw", "point", "class"}};
+    case Fault::all_masked: return {"draws", "every class is masked with -infinity", {"draw", "point"}};
     case Fault::probability_range:
-      return {"a probability (or is it a logit?) is outside [0, 1]", {"draw", "point", "class"}};
-    case Fault::probability_sum: return {"probabilities do not sum to 1 along the last axis", {"draw", "point"}};
-    case Fault::bad_mean: return {"a mean is NaN or beyond 1e150 in size", {"draw", "point"}};
-    case Fault::bad_variance: return {"a variance is NaN or above 1e300", {"draw", "point"}};
-    case Fault::negative_variance: return {"a variance is negative (is it a log variance?)", {"draw", "point"}};
-    case Fault::bad_draw_weight: return {"a weight is negative, NaN or above 1e290", {"draw"}};
-    case Fault::no_draw_weight: return {"there are no draws, or their weights sum to zero", {}};
-    case Fault::bad_label: return {"a label is not one of the classes, which count from 0,", {"point"}};
-    case Fault::bad_prediction: return {"probabilities are outside [0, 1] or do not sum to 1", {"point"}};
-    case Fault::bad_parameter: return {"a network weight is NaN or infinite", {"draw", "parameter"}};
-    case Fault::bad_network_input: return {"a network input is NaN or infinite", {"point", "input"}};
-    case Fault::bad_table_value: return {"a value is NaN or beyond 1e100 in size", {"point", "column"}};
-    case Fault::bad_target: return {"a target is NaN or beyond 1e100 in size", {"point"}};
-    case Fault::no_density_at_start: return {"the log density or its gradient is not finite at the start", {"chain"}};
-    case Fault::bad_node: return {"a node id is negative or too large", {"edge"}};
-    case Fault::bad_edge_weight: return {"a weight is negative, NaN or infinite", {"edge"}};
-    case Fault::out_weight_overflow: return {"the out-weights sum to more than a double holds", {"node"}};
-    case Fault::bad_offsets: return {"the offsets do not rise from 0 to the number of entries", {"row"}};
-    case Fault::bad_graph_row: return {"these are not the arrays of a built graph", {"row"}};
+      return {"draws", "a probability (or is it a logit?) is outside [0, 1]", {"draw", "point", "class"}};
+    case Fault::probability_sum:
+      return {"draws", "probabilities do not sum to 1 along the last axis", {"draw", "point"}};
+    case Fault::bad_mean: return {"mean", "a mean is NaN or beyond 1e150 in size", {"draw", "point"}};
+    case Fault::bad_variance: return {"variance", "a variance is NaN or above 1e300", {"draw", "point"}};
+    case Fault::negative_variance:
+      return {"variance", "a variance is negative (is it a log variance?)", {"draw", "point"}};
+    case Fault::bad_draw_weight: return {"weights", "a weight is negative, NaN or above 1e290", {"draw"}};
+    case Fault::no_draw_weight: return {"weights", "there are no draws, or their weights sum to zero", {}};
+    case Fault::bad_label: return {"labels", "a label is not one of the classes, which count from 0,", {"point"}};
+    case Fault::bad_prediction:
+      return {"probabilities", "probabilities are outside [0, 1] or do not sum to 1", {"point"}};
+    case Fault::bad_parameter: return {"weights", "a network weight is NaN or infinite", {"draw", "parameter"}};
+    case Fault::bad_network_input: return {"inputs", "a network input is NaN or infinite", {"point", "input"}};
+    case Fault::bad_table_value: return {"inputs", "a value is NaN or beyond 1e100 in size", {"point", "column"}};
+    case Fault::bad_target: return {"targets", "a target is NaN or beyond 1e100 in size", {"point"}};
+    case Fault::no_density_at_start:
+      return {"start", "the log density or its gradient is not finite at the start", {"chain"}};
+    case Fault::bad_node: return {"edges", "a node id is negative or too large", {"edge"}};
+    case Fault::bad_edge_weight: return {"weights", "a weight is negative, NaN or infinite", {"edge"}};
+    case Fault::out_weight_overflow: return {"weights", "the out-weights sum to more than a double holds", {"node"}};
+    case Fault::bad_offsets: return {"offsets", "the offsets do not rise from 0 to the number of entries", {"row"}};
+    case Fault::bad_graph_row: return {"arrays", "these are not the arrays of a built graph", {"row"}};
     case Fault::bad_personalization:
-      return {"a personalization weight is negative, NaN or above 1e290", {"node", "vector"}};
-    case Fault::bad_start: return {"a starting value is negative, NaN or above 1e290", {"node", "vector"}};
-    case Fault::bad_distribution: return {"a probability is negative, NaN or above 1e290", {"state", "distribution"}};
-    case Fault::bad_start_state: return {"a start is not one of the states, which count from 0,", {"path"}};
+      return {"personalization", "a personalization weight is negative, NaN or above 1e290", {"node", "vector"}};
+    case Fault::bad_start: return {"start", "a starting value is negative, NaN or above 1e290", {"node", "vector"}};
+    case Fault::bad_distribution:
+      return {"before", "a probability is negative, NaN or above 1e290", {"state", "distribution"}};
+    case Fault::bad_start_state: return {"starts", "a start is not one of the states, which count from 0,", {"path"}};
     case Fault::gene_out_of_bounds:
-      return {"a starting or repaired genome is outside the space", {"individual", "gene"}};
-    case Fault::bad_roulette_fitness: return {"roulette selection met a negative or infinite fitness", {"individual"}};
+      return {"genomes", "a starting or repaired genome is outside the space", {"individual", "gene"}};
+    case Fault::bad_roulette_fitness:
+      return {"fitness", "roulette selection met a negative or infinite fitness", {"individual"}};
     case Fault::bad_log_likelihood:
-      return {"a log likelihood is NaN, infinite or beyond 1e200 in size", {"draw", "point"}};
+      return {"log_likelihood", "a log likelihood is NaN, infinite or beyond 1e200 in size", {"draw", "point"}};
     case Fault::bad_log_predictive:
-      return {"a log density is NaN, infinite or beyond 1e200 in size", {"model", "point"}};
-    case Fault::bad_moments: return {"a mean or a variance is not finite, or the variance is negative", {"point"}};
-    case Fault::bad_membership: return {"a membership is not from 0 to 1", {"row", "column"}};
-    case Fault::bad_certainty: return {"a certainty is not from -1 to 1", {"case", "column"}};
+      return {"log_predictive", "a log density is NaN, infinite or beyond 1e200 in size", {"model", "point"}};
+    case Fault::bad_moments:
+      return {"variance", "a mean or a variance is not finite, or the variance is negative", {"point"}};
+    case Fault::bad_membership: return {"memberships", "a membership is not from 0 to 1", {"row", "column"}};
+    case Fault::bad_certainty: return {"evidence", "a certainty is not from -1 to 1", {"case", "column"}};
   }
-  return {"bad input", {}};
+  return {"", "bad input", {}};
 }
 
 }  // namespace
 
 Error fault_error(Fault fault, Shape<3> indices) {
-  const auto [cause, axes] = wording_of(fault);
+  const auto [argument, cause, axes] = wording_of(fault);
   std::vector<Coordinate> place;
   for (const char* axis : axes) {
     if (axis != nullptr) place.push_back({axis, indices[static_cast<int>(place.size())]});
   }
-  return {ErrorCode::invalid_data, cause, std::move(place)};
+  return {ErrorCode::invalid_data, cause, std::move(place), {Reason::bad_value, argument}};
 }
 
 void clear_fault(Context& ctx, FaultKey* slot) {

@@ -12,6 +12,7 @@ namespace {
 
 struct FailureNote {
   ErrorCode code;
+  Reason reason;
   char message[2000];
 };
 
@@ -45,14 +46,16 @@ void Communicator::check_in(const Error* failure, bool leaving) {
     Receives receives(size());
     if (first == rank() && failure != nullptr) {
       note.code = failure->code();
-      std::string_view(failure->what()).copy(note.message, sizeof note.message - 1);
+      note.reason = failure->reason();
+      failure->message().encoded().copy(note.message, sizeof note.message - 1);
       std::ranges::fill(sends, std::as_bytes(std::span(&note, 1)));
       sends[first] = {};
     } else {
       receives[first] = std::as_writable_bytes(std::span(&note, 1));
     }
     transfer(sends, receives, host);
-    if (failure == nullptr && !theirs) theirs.emplace(note.code, "rank " + std::to_string(first) + ": " + note.message);
+    if (failure == nullptr && !theirs)
+      theirs = Error(note.code, "rank " + std::to_string(first) + ": " + note.message, {}, {note.reason});
   } while (std::ranges::max(all, {}, &Standing::leaving).leaving > own.leaving);
   if (theirs) throw Error(*theirs);
 }

@@ -10,11 +10,6 @@
 
 namespace incerta {
 
-/// Runs `work` with the other ranks, if there are any.
-inline void together(Communicator* communicator, const std::function<void()>& work) {
-  communicator != nullptr ? communicator->together(work) : work();
-}
-
 /// Ranks that were given different `values` would get wrong answers, or wait for each other for ever.
 template <class T, std::size_t Count>
 void require_same_on_all_ranks(Communicator& communicator, const std::string& what, const T (&values)[Count]) {

@@ -34,14 +34,16 @@ Context& single_threaded(Context& ctx) {
 
 }  // namespace
 
-Evolution::Evolution(Context& ctx, PopulationState& state, const EvolveOptions& options, BroodStep repair)
+Evolution::Evolution(Context& ctx, PopulationState& state, const EvolveOptions& options, BroodStep repair,
+                     Communicator* communicator)
     : ctx_(ctx),
       state_(state),
       batch_size_(batch_size_for(ctx, state, options.batch_size)),
       recipe_(state, options),
       succession_(ctx, state, recipe_),
       repair_(std::move(repair)),
-      communicator_(options.communicator) {
+      communicator_(communicator) {
+  require(options.seed.value_or(state.seed) == state.seed, "[[seed]] is not the one that the population was made with");
   if (communicator_ != nullptr && communicator_->size() > 1) courier_.emplace(*communicator_);
   if (repair_) repairs_.emplace(ctx, Checks::immediate);
 }

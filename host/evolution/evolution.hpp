@@ -21,8 +21,9 @@ using BroodStep = std::function<void(Context& ctx, const Brood& brood)>;
 
 class Evolution {
  public:
-  /// `repair` may be empty.
-  Evolution(Context& ctx, PopulationState& state, const EvolveOptions& options, BroodStep repair);
+  /// `repair` may be empty, and `communicator` null.
+  Evolution(Context& ctx, PopulationState& state, const EvolveOptions& options, BroodStep repair,
+            Communicator* communicator = nullptr);
 
   /// The rows that are to be evaluated next: the whole first generation, or else children.
   [[nodiscard]] Brood unborn() const;

@@ -1,29 +1,31 @@
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cmath>
 
 #include "host/core/arguments.hpp"
+#include "host/core/budget.hpp"
 #include "host/evolution/evolution.hpp"
 
 namespace incerta {
 namespace {
 
-class Limits {
+class StoppingRule {
  public:
-  Limits(const PopulationState& state, const EvolveOptions& options)
-      : options_(options), generations_(state.generations), evaluations_(state.evaluations) {
-    require(options.generations.value_or(0) >= 0 && options.evaluations.value_or(0) >= 0, "a limit cannot be negative");
-    require_between("seconds", options.seconds.value_or(0), 0, infinity);
+  StoppingRule(const PopulationState& state, const EvolveOptions& options)
+      : options_(options),
+        budget_(options.seconds, options.evaluations),
+        generations_before_(state.generations),
+        evaluations_before_(state.evaluations) {
+    require_between("generations", options.generations.value_or(0), 0, INT64_MAX);
     require_between("stagnation", options.stagnation.value_or(1), 1, INT64_MAX);
     require_between("good_enough", options.good_enough.value_or(0), -infinity, infinity);
     require(options.goals.size() <= 1 || !(options.stagnation || options.good_enough),
-            "stagnation and good_enough are for one objective");
+            "[[stagnation]] and [[good_enough]] are for one objective");
   }
 
-  [[nodiscard]] bool need_the_record() const { return options_.seconds || options_.stagnation || options_.good_enough; }
+  [[nodiscard]] bool needs_record() const { return options_.seconds || options_.stagnation || options_.good_enough; }
 
-  /// `now` needs only its counts, unless `need_the_record`.
+  /// `now` needs only its counts, unless `needs_record`.
   [[nodiscard]] std::optional<Stop> reached(const EvolveProgress& now, Goal goal, Index next_evaluations) const {
     const EvolveOptions& most = options_;
     if (most.good_enough && now.violation == 0 &&
@@ -31,29 +33,29 @@ class Limits {
       return Stop::good_enough;
     }
     if (most.stagnation && now.generations - now.improved_in >= *most.stagnation) return Stop::stagnation;
-    const bool unlimited = !most.evaluations && !most.seconds && !most.stagnation;
-    if (now.generations - generations_ >= most.generations.value_or(unlimited ? 1000 : INT64_MAX))
-      return Stop::generations;
-    if (most.evaluations && now.evaluations - evaluations_ + next_evaluations > *most.evaluations)
-      return Stop::evaluations;
-    if (most.seconds && std::chrono::duration<double>(Clock::now() - start_).count() >= *most.seconds)
-      return Stop::seconds;
+    if (now.generations - generations_before_ >= most.generations.value_or(INT64_MAX)) return Stop::generations;
+    if (now.evaluations - evaluations_before_ + next_evaluations > budget_.evaluations()) return Stop::evaluations;
+    if (budget_.is_out_of_time()) return Stop::seconds;
     return std::nullopt;
   }
 
- private:
-  using Clock = std::chrono::steady_clock;
+  [[nodiscard]] double share_done(const EvolveProgress& now) const {
+    const auto most_generations = static_cast<double>(std::max<Index>(1, options_.generations.value_or(INT64_MAX)));
+    return std::max(static_cast<double>(now.generations - generations_before_) / most_generations,
+                    budget_.share_used(now.evaluations - evaluations_before_));
+  }
 
+ private:
   const EvolveOptions& options_;
-  Index generations_;
-  Index evaluations_;
-  Clock::time_point start_ = Clock::now();
+  Budget budget_;
+  Index generations_before_;
+  Index evaluations_before_;
 };
 
 // Clocks and callbacks differ between ranks, so all stop if one would.
-std::optional<Stop> agreed(std::optional<Stop> own, const EvolveOptions& options) {
-  if (options.communicator == nullptr) return own;
-  const int greatest = std::ranges::max(options.communicator->gather(own ? static_cast<int>(*own) : -1));
+std::optional<Stop> agreed(Communicator& communicator, std::optional<Stop> own) {
+  if (communicator.size() == 1) return own;
+  const int greatest = std::ranges::max(communicator.gather(own ? static_cast<int>(*own) : -1));
   return greatest < 0 ? std::nullopt : std::optional(static_cast<Stop>(greatest));
 }
 
@@ -63,21 +65,21 @@ void require_alike(const PopulationState& state, Communicator& communicator) {
       {state.size, state.space.words(), static_cast<Index>(state.seed), state.generations, state.evaluations});
 }
 
-Stop run_to_a_limit(Evolution& evolution, const PopulationState& state, const EvolveOptions& options,
-                    const BroodStep& fitness, std::vector<EvolveProgress>& history) {
-  const Limits limits(state, options);
+Stop run_to_a_limit(Evolution& evolution, Communicator& communicator, const PopulationState& state,
+                    const EvolveOptions& options, const BroodStep& fitness, std::vector<EvolveProgress>& history) {
+  const StoppingRule limits(state, options);
   const bool watched = options.history || options.progress;
   const BroodStep evaluate = [&](Context& worker, const Brood& brood) {
     fitness(worker, brood);
     evolution.appraise(worker, brood);
   };
   const auto look = [&] {
-    return watched || limits.need_the_record() ? evolution.progress(watched)
-                                               : EvolveProgress{state.generations, state.evaluations};
+    return watched || limits.needs_record() ? evolution.progress(watched)
+                                            : EvolveProgress{state.generations, state.evaluations};
   };
   for (EvolveProgress now = state.evaluations > 0 ? look() : EvolveProgress{};;) {
     if (state.evaluations > 0) {
-      const auto stop = agreed(limits.reached(now, state.aims.goals[0], evolution.unborn().rows.count), options);
+      const auto stop = agreed(communicator, limits.reached(now, state.aims.goals[0], evolution.unborn().rows.count));
       if (stop) return *stop;
     }
     evolution.bear(evaluate);
@@ -85,8 +87,8 @@ Stop run_to_a_limit(Evolution& evolution, const PopulationState& state, const Ev
     evolution.succession().advance();
     now = look();
     if (options.history) history.push_back(now);
-    if (agreed(options.progress && !options.progress(now) ? std::optional(Stop::progress) : std::nullopt, options))
-      return Stop::progress;
+    const bool goes_on = !options.progress || options.progress(limits.share_done(now), now);
+    if (agreed(communicator, goes_on ? std::nullopt : std::optional(Stop::progress))) return Stop::progress;
   }
 }
 
@@ -132,21 +134,45 @@ void finish_result(Context& ctx, Evolution& evolution, const Population<Gene>& p
 
 }  // namespace
 
+EvolveOptions with_default_limits(EvolveOptions options, FitnessCost cost, Index individuals) {
+  if (options.generations || options.evaluations || options.seconds || options.stagnation) return options;
+  if (cost == FitnessCost::unknown) {
+    options.generations = 1000;
+  } else if (cost == FitnessCost::costly) {
+    options.evaluations = std::max<Index>(200, 10 * std::min<Index>(individuals, INT32_MAX));
+  } else if (options.goals.size() > 1) {
+    options.generations = 500;
+  } else {
+    options.generations = 10'000;
+    options.stagnation = 300;
+  }
+  return options;
+}
+
 template <class Gene>
 EvolveResult<Gene> evolve(Context& ctx, const std::type_identity_t<Fitness<Gene>>& fitness,
                           Population<Gene>& population, const EvolveOptions& options,
                           const std::type_identity_t<Repair<Gene>>& repair) {
+  Communicator alone;
+  return evolve(ctx, alone, fitness, population, options, repair);
+}
+
+template <class Gene>
+EvolveResult<Gene> evolve(Context& ctx, Communicator& communicator, const std::type_identity_t<Fitness<Gene>>& fitness,
+                          Population<Gene>& population, const EvolveOptions& options,
+                          const std::type_identity_t<Repair<Gene>>& repair) {
   EvolveResult<Gene> result;
-  together(options.communicator, [&] {
+  communicator.together([&] {
     require(static_cast<bool>(fitness), "there is no fitness function");
     PopulationState& state = population.state();
-    if (options.communicator != nullptr) require_alike(state, *options.communicator);
-    Evolution evolution(ctx, state, options, step_of(repair, state.seed));
+    require_alike(state, communicator);
+    Evolution evolution(ctx, state, options, step_of(repair, state.seed), &communicator);
     state.asked.reset();
     const auto evaluate = [&](Context& worker, const Brood& brood) {
       fitness(worker, batch_of<Gene>(brood, state.seed));
     };
-    result.stopped_by = run_to_a_limit(evolution, state, options, evaluate, result.history);
+    result.stopped_by = run_to_a_limit(evolution, communicator, state,
+                                       with_default_limits(options, FitnessCost::unknown), evaluate, result.history);
     finish_result(ctx, evolution, population, result);
   });
   if (std::isnan(result.fitness))
@@ -158,7 +184,6 @@ template <class Gene>
 Batch<Gene> ask(Context& ctx, Population<Gene>& population, const EvolveOptions& options,
                 const std::type_identity_t<Repair<Gene>>& repair) {
   PopulationState& state = population.state();
-  require(options.communicator == nullptr, "ask and tell take no communicator");
   Evolution evolution(ctx, state, options, step_of(repair, state.seed));
   state.asked.reset();
   evolution.bear([](Context& /*worker*/, const Brood& /*brood*/) {});
@@ -184,6 +209,8 @@ EvolveResult<Gene> tell(Context& ctx, Population<Gene>& population) {
 #define INCERTA_EVOLVES(Gene)                                                                                       \
   template EvolveResult<Gene> evolve<Gene>(Context&, const Fitness<Gene>&, Population<Gene>&, const EvolveOptions&, \
                                            const Repair<Gene>&);                                                    \
+  template EvolveResult<Gene> evolve<Gene>(Context&, Communicator&, const Fitness<Gene>&, Population<Gene>&,        \
+                                           const EvolveOptions&, const Repair<Gene>&);                              \
   template Batch<Gene> ask<Gene>(Context&, Population<Gene>&, const EvolveOptions&, const Repair<Gene>&);           \
   template EvolveResult<Gene> tell<Gene>(Context&, Population<Gene>&)
 // NOLINTEND(bugprone-macro-parentheses)

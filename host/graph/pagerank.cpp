@@ -18,7 +18,11 @@ namespace {
 template <class Real>
 constexpr double unit_roundoff = std::numeric_limits<Real>::epsilon() / 2;
 
-Communicator* communicator_of(const Graph::Storage& graph) { return graph.share ? graph.share->communicator : nullptr; }
+// Runs `work` with the other ranks, if the graph is shared.
+void with_all_ranks(const Graph& graph, const std::function<void()>& work) {
+  const auto& share = graph.storage().share;
+  share ? share->communicator->together(work) : work();
+}
 
 // Whether it holds on any rank.
 bool anywhere(const Graph::Storage& graph, bool holds) {
@@ -83,12 +87,16 @@ PageRankResult iterate(Backend backend, const Graph::Storage& graph, const Pass&
     change = power.advance(steps);
     bound.advance(steps, change);
     result = {result.iterations + steps, bound.value(), bound.value() <= options.tolerance};
-    if (anywhere(graph, options.progress && !options.progress(result))) {
+    const double share = fixed ? static_cast<double>(result.iterations) / static_cast<double>(limit)
+                               : std::log(result.error_bound / 2) / std::log(goal / 2);
+    if (anywhere(graph, !options.progress(share, result))) {
+      result.stopped_by = Stop::progress;
       options.max_iterations = 0;  // The remaining vectors are written as they start.
       if (options.iterations) options.iterations = 0;
       break;
     }
   }
+  if (!fixed && result.error_bound > goal && result.stopped_by == Stop::finished) result.stopped_by = Stop::iterations;
 
   for_each_index(backend, graph.nodes(), WriteRanks{power.final_ranks(), Width, graph.node_of_row.data, pass.ranks});
   wait(backend);
@@ -178,7 +186,7 @@ PageRankResult rank_all(Context& ctx, const Graph::Storage& graph, const Vectors
 
 PageRankResult pagerank(Context& ctx, const Graph& graph, const Output<1>& ranks, const PageRankOptions& options) {
   PageRankResult result;
-  together(communicator_of(graph.storage()), [&] {
+  with_all_ranks(graph, [&] {
     require(ranks.given() || graph.nodes() == 0, "ranks is a null pointer");
     require_output(ctx, "ranks", ranks, {graph.nodes()});
     require_optional_input(ctx, "personalization", options.personalization, {graph.nodes()});
@@ -192,7 +200,7 @@ PageRankResult pagerank(Context& ctx, const Graph& graph, const Output<1>& ranks
 PageRankResult pagerank_each(Context& ctx, const Graph& graph, const Input<2>& personalizations, const Output<2>& ranks,
                              const PageRankOptions& options, const Input<2>& starts) {
   PageRankResult result;
-  together(communicator_of(graph.storage()), [&] {
+  with_all_ranks(graph, [&] {
     const Shape<2> shape{personalizations.shape[0], graph.nodes()};
     require_input(ctx, "personalizations", personalizations, shape);
     require(ranks.given() || shape[0] * shape[1] == 0, "ranks is a null pointer");

@@ -168,7 +168,7 @@ class CoreSearch {
 
 }  // namespace
 
-bool pack_exactly(const Pieces& pieces, bool has_rival, Patience& patience, Packing& best) {
+bool pack_exactly(const Pieces& pieces, bool has_rival, const Budget& budget, const Report& report, Packing& best) {
   constexpr Index work_between_looks = 1 << 16;
   const double memory = has_rival ? std::min(1e9, available_host_memory()) : available_host_memory();
   CoreSearch search(pieces);
@@ -178,8 +178,7 @@ bool pack_exactly(const Pieces& pieces, bool has_rival, Patience& patience, Pack
                   "the exact search has outgrown the memory; the automatic method would go on by evolution");
     if (search.bytes() > memory) break;
     if (work >= next_look) {
-      if (!patience.lasts(search.value()) || (has_rival && (work > 1'000'000'000 || patience.share_used() > 0.5)))
-        break;
+      if (!report(search.value(), 0) || (has_rival && (work > 1'000'000'000 || budget.share_used() > 0.5))) break;
       next_look = work + work_between_looks;
     }
     search.widen();

@@ -110,16 +110,16 @@ EvolveResult<Word> evolve_packings(Context& ctx, const Pieces& pieces, Index siz
 
 }  // namespace
 
-Index pack_by_evolution(Context& ctx, const Pieces& pieces, const KnapsackOptions& options, Patience& patience,
-                        Packing& best) {
+Index pack_by_evolution(Context& ctx, const Pieces& pieces, const KnapsackOptions& options, const Budget& budget,
+                        const Report& report, Packing& best) {
   const Appraisal appraisal(pieces);
   best.bound = std::min(best.bound, static_cast<Index>(appraisal.bound));
-  const Index budget = options.evaluations.value_or(options.seconds ? INT64_MAX : 1'000'000);
+  const Index most = budget.evaluations();
   RandomStream seeds(options.seed, 0, 0, 0x401);
   Index evaluations = 0;
   // The first round is brief, to find a packing that settles most pieces.
   for (Index round = 0;
-       round == 0 || (best.value < best.bound && evaluations + 2 <= budget && patience.lasts(best.value)); ++round) {
+       round == 0 || (best.value < best.bound && evaluations + 2 <= most && report(best.value, evaluations)); ++round) {
     const OpenPieces open(pieces, appraisal, best.value);
     if (std::ranges::min(open.capacities) < 0) break;
     if (open.size() == 0) {
@@ -127,13 +127,14 @@ Index pack_by_evolution(Context& ctx, const Pieces& pieces, const KnapsackOption
       break;
     }
     const Index size = std::clamp<Index>(
-        budget - evaluations, 2, Index{16} << std::min<Index>(2 * round, ctx.backend() == Backend::cpu ? 6 : 10));
+        most - evaluations, 2, Index{16} << std::min<Index>(2 * round, ctx.backend() == Backend::cpu ? 6 : 10));
     const auto watch = [&](const EvolveProgress& now) {
-      return patience.lasts(std::max(best.value, open.settled.value + static_cast<Index>(now.fitness)));
+      return report(std::max(best.value, open.settled.value + static_cast<Index>(now.fitness)),
+                    evaluations + now.evaluations);
     };
     const EvolveResult<Word> result = evolve_packings(
         ctx, open, size, seeds.bits(),
-        {.evaluations = budget - evaluations,
+        {.evaluations = most - evaluations,
          .stagnation = round == 0 ? 3 : 60,
          .good_enough = static_cast<double>(best.bound - open.settled.value),
          .constraints = options.overweight == Overweight::zero ? Constraints::zero : Constraints::feasible_first,

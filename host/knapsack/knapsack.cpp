@@ -74,27 +74,30 @@ struct Division {
 
 KnapsackResult solve_knapsack(Context& ctx, const Knapsack& knapsack, const KnapsackOptions& options) {
   require_knapsack(knapsack);
-  require_between("seconds", options.seconds.value_or(0), 0, infinity);
   require_between("evaluations", options.evaluations.value_or(2), 2, INT64_MAX);
   const bool single = knapsack.capacities.size() == 1;
   require(single || options.method != KnapsackMethod::exact, "the exact method is for one capacity");
   const auto [pieces, origins, start] = Division(knapsack);
-  Patience patience(options);
-  patience.weightless_value = start.value;
+  Budget budget(options.seconds, options.evaluations, 1'000'000);
+  const Report report = [&, weightless = start.value](Index value, Index evaluations) {
+    return budget.allows(evaluations, options.progress, {weightless + value});
+  };
 
   KnapsackResult result = start;
   Packing best{std::vector<bool>(pieces.size()), 0, pieces.size() > 0 ? INT64_MAX : 0};
   if (single && options.method != KnapsackMethod::genetic)
     result.optimal =
-        pieces.size() == 0 || pack_exactly(pieces, options.method == KnapsackMethod::automatic, patience, best);
+        pieces.size() == 0 || pack_exactly(pieces, options.method == KnapsackMethod::automatic, budget, report, best);
   if (!result.optimal && options.method != KnapsackMethod::exact) {
     result.method = KnapsackMethod::genetic;
-    if (pieces.size() > 0) result.evaluations = pack_by_evolution(ctx, pieces, options, patience, best);
+    if (pieces.size() > 0) result.evaluations = pack_by_evolution(ctx, pieces, options, budget, report, best);
   }
   for (Index piece = 0; piece < pieces.size(); ++piece)
     result.counts[origins[piece].first] += best.taken[piece] ? origins[piece].second : 0;
   result.upper_bound = result.value + best.bound;
   result.value += best.value;
+  const bool is_spent = result.evaluations + 2 > budget.evaluations() && best.value < best.bound;
+  result.stopped_by = budget.stopped_by().value_or(is_spent ? Stop::evaluations : Stop::finished);
   return result;
 }
 

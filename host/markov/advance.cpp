@@ -18,11 +18,9 @@ struct Job {
   Input<2> before;
   Index steps;
   Output<2> after;
-  const std::function<bool(double)>& progress;
+  const Progress<>& progress;
 
-  [[nodiscard]] bool goes_on(double done, Index total) const {
-    return !progress || progress(done / static_cast<double>(total));
-  }
+  [[nodiscard]] bool goes_on(double done, Index total) const { return progress(done / static_cast<double>(total)); }
 };
 
 // Rough costs, in sparse multiply-adds.
@@ -128,7 +126,7 @@ bool advance_dense(Context& ctx, Backend backend, const Job& job, int squarings)
 }  // namespace
 
 bool advance(Context& ctx, const Chain& chain, const Input<2>& before, Index steps, const Output<2>& after,
-             const std::function<bool(double)>& progress) {
+             const Progress<>& progress) {
   constexpr Index most_dense_states = 16'384;
   const Shape<2> shape{before.shape[0], chain.states()};
   require_device(ctx, "the chain", chain.storage().device);
@@ -153,7 +151,7 @@ bool advance(Context& ctx, const Chain& chain, const Input<2>& before, Index ste
 }
 
 bool advance(Context& ctx, const Chain& chain, const Input<1>& before, Index steps, const Output<1>& after,
-             const std::function<bool(double)>& progress) {
+             const Progress<>& progress) {
   require_shape("before", before.shape.along, Shape<1>{chain.states()}.along);
   require_shape("after", after.shape.along, before.shape.along);
   return advance(ctx, chain, as_one_row(before), steps, as_one_row(after), progress);

@@ -73,7 +73,10 @@ SparseRows gather_rows(Index states, Index entries, const List& list) {
       std::ranges::all_of(columns, [](double total) { return std::fabs(total - 1) <= row_sum_tolerance; });
   std::ostringstream cause;
   cause << "a row sums to " << sum << ", not 1" << (transposed ? " (the columns do: is the matrix transposed?)" : "");
-  throw Error(ErrorCode::invalid_data, cause.str(), {{"row", row}});
+  throw Error(ErrorCode::invalid_data, cause.str(), {{"row", row}},
+              {sum == 0     ? Reason::empty_row
+               : transposed ? Reason::other
+                            : Reason::row_sum});
 }
 
 SparseRows with_dead_ends_absorbing(const SparseRows& matrix) {
@@ -93,7 +96,8 @@ std::shared_ptr<Chain::Storage> stochastic(Context& ctx, SparseRows matrix, cons
     for_each_entry(matrix, row, [&](State /*column*/, double value) { sum.add(value); });
     sums[row] = sum.value;
     if (options.normalize && sum.value == 0) {
-      throw Error(ErrorCode::invalid_data, "a state has no way out, since its row sums to 0", {{"row", row}});
+      throw Error(ErrorCode::invalid_data, "a state has no way out, since its row sums to 0", {{"row", row}},
+                  {Reason::empty_row});
     }
     if (!options.normalize && std::fabs(sum.value - 1) > row_sum_tolerance) refuse_row(matrix, row, sum.value);
   }

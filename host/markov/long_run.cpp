@@ -57,7 +57,7 @@ class Blocks {
 SolveCall begin(Context& ctx, const Chain& chain, const SolveOptions& options) {
   require_device(ctx, "the chain", chain.storage().device);
   require(options.tolerance > 0, "tolerance must be greater than 0");
-  require(options.max_iterations >= 0, "max_iterations cannot be negative");
+  require(options.max_iterations >= 0, "[[max_iterations]] cannot be negative");
   return {ctx, options};
 }
 
@@ -71,6 +71,7 @@ void count_error(SolveCall& call, const BlockSolver& solver, Errors errors) {
   const bool apart = errors == Errors::stay_apart || before == 0 || *bound == 0;
   call.result.error_bound = apart ? std::max(before, *bound) : before + *bound + before * *bound;
   call.result.converged = *call.result.error_bound <= call.options.tolerance;
+  if (!call.result.converged && !call.is_stopped()) call.result.stopped_by = Stop::iterations;
 }
 
 // Where a walk spends most time. Any root gives the same answer, but a likely one is quickly returned to, which keeps

@@ -204,7 +204,7 @@ class MixtureSearch {
     while (fit.iterations < options_.max_iterations && !fit.converged && !stopped_) {
       const double before = std::exchange(fit.mean_log_likelihood, step_mixture(ctx_, points_, fit.mixture, floors_));
       fit.converged = fit.iterations++ > 0 && fit.mean_log_likelihood - before < tolerance;
-      stopped_ = options_.progress && !options_.progress(fit.mixture.components(), share_);
+      stopped_ = !options_.progress(share_, fit);
     }
   }
 
@@ -266,8 +266,12 @@ MixtureFit fit_mixture(Context& ctx, const Input<2>& points, const MixtureOption
   check_points(ctx, points);
 
   MixtureSearch search(ctx, points, options);
-  if (options.components == 0) return choose_by_bic(search, options.most_components);
-  if (std::optional<MixtureFit> fit = search.best_fit(options.components)) return std::move(*fit);
+  std::optional<MixtureFit> fit =
+      options.components == 0 ? choose_by_bic(search, options.most_components) : search.best_fit(options.components);
+  if (fit) {
+    fit->stopped_by = search.stopped() ? Stop::progress : fit->converged ? Stop::finished : Stop::iterations;
+    return std::move(*fit);
+  }
   throw Error(ErrorCode::invalid_data, std::to_string(options.components) +
                                            " components were asked for, but there are only " +
                                            std::to_string(search.distinct_points()) + " distinct points");

@@ -255,12 +255,18 @@ Evidence estimate_evidence(Context& ctx, const std::type_identity_t<LogDensity<R
   require_between("steps", options.steps, 1, 1000);
   Annealer<Real> chains(ctx, density, dimensions, options);
   std::vector<double> estimates(options.runs);
+  Evidence failure{
+      .log_marginal_likelihood = not_a_number, .standard_error = not_a_number, .stopped_by = Stop::iterations};
   for (Index temperatures = 1; temperatures <= most_temperatures; ++temperatures) {
     chains.heat(estimates);
     if (chains.temperature() == 1) return pooled(estimates, temperatures);
-    if (options.progress && !options.progress(chains.temperature())) break;
+    // Temperatures rise about geometrically, from near a millionth.
+    if (!options.progress(1 + std::log10(chains.temperature()) / 6)) {
+      failure.stopped_by = Stop::progress;
+      break;
+    }
   }
-  return {not_a_number, not_a_number};
+  return failure;
 }
 
 template INCERTA_API Evidence estimate_evidence<float>(Context&, const LogDensity<float>&, Index,

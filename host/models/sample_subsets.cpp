@@ -153,6 +153,7 @@ SubsetPosterior sample_subsets(Context& ctx, const RegressionFactor& factor, con
   const Range kept{job.warmup, std::max<Index>(0, job.scans.end() - job.warmup)};
   SubsetPosterior posterior = mean_of_chains(download(ctx, chances), chains, kept.count);
   posterior.converged = posterior.converged && job.scans.end() == scans;
+  if (job.scans.end() < scans) posterior.stopped_by = Stop::progress;
   posterior.best = best_visited(ctx, job, kept, factor, options.listed);
   return posterior;
 }

@@ -51,9 +51,14 @@ struct NetworkDensity::Parts {
 
 namespace incerta::inline networks {
 
-/// Fills `positions` [nets, draws, dimensions] by one of the methods that train, and returns `FitResult::late_gain`:
-/// NaN if `progress` stopped it.
-double train_nets(Context& ctx, const NetworkDensity& density, const TrainingRules& rules,
-                  const View<float, 3>& positions, const std::function<bool(double)>& progress);
+struct TrainingResult {
+  /// As in `FitResult`, or NaN if training was stopped.
+  double late_gain;
+  Stop stopped_by;
+};
+
+/// Fills `positions` [nets, draws, dimensions] by one of the methods that train.
+TrainingResult train_nets(Context& ctx, const NetworkDensity& density, const TrainingRules& rules,
+                          const View<float, 3>& positions, const Progress<>& progress);
 
 }  // namespace incerta::inline networks

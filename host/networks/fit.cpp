@@ -123,15 +123,16 @@ FitResult fit_by_nuts(Context& ctx, const NetworkDensity& density, const FitOpti
                      .step_size = 0.01,
                      .max_depth = static_cast<int>(depth),
                      .progress = options.progress});
-  return {density.posterior(ctx, positions.slice(1, 0, sampled.draws)),
-          Method::nuts,
-          sampled.draws == positions.shape[1],
-          not_a_number,
-          not_a_number,
-          not_a_number,
-          sampled.divergences,
-          not_a_number,
-          sampled.gradients};
+  return {.posterior = density.posterior(ctx, positions.slice(1, 0, sampled.draws)),
+          .method = Method::nuts,
+          .converged = sampled.draws == positions.shape[1],
+          .r_hat = not_a_number,
+          .bulk_ess = not_a_number,
+          .tail_ess = not_a_number,
+          .divergences = sampled.divergences,
+          .late_gain = not_a_number,
+          .gradients = sampled.gradients,
+          .stopped_by = sampled.stopped_by};
 }
 
 FitResult fit_by_training(Context& ctx, const NetworkDensity& density, Method method, const FitOptions& options) {
@@ -143,21 +144,21 @@ FitResult fit_by_training(Context& ctx, const NetworkDensity& density, Method me
   const auto affordable = static_cast<Index>(effort.gradients(sheet_points) / 16);
   const Index steps =
       options.steps.value_or(std::clamp<Index>(affordable, 2000, std::max<Index>(30'000, effort.points)));
-  const double gain =
+  const auto [gain, stopped_by] =
       train_nets(ctx, density, training_rules(density, method, nets, steps, options), positions, options.progress);
   // The rate falls to nothing, so even a run that is far too short gains little at its end.
   const bool long_enough = steps >= std::max<Index>(1000, effort.points / sheet_points);
   // A variational fit is scored on its own points, where narrowing its Gaussians goes on paying for longer.
   const double settled = method == Method::variational ? 0.1 : 0.01;
-  return {density.posterior(ctx, positions),
-          method,
-          long_enough && gain <= settled,
-          not_a_number,
-          not_a_number,
-          not_a_number,
-          0,
-          gain,
-          nets * steps};
+  return {.posterior = density.posterior(ctx, positions),
+          .method = method,
+          .converged = long_enough && gain <= settled,
+          .r_hat = not_a_number,
+          .bulk_ess = not_a_number,
+          .tail_ess = not_a_number,
+          .late_gain = gain,
+          .gradients = nets * steps,
+          .stopped_by = stopped_by};
 }
 
 }  // namespace

@@ -110,7 +110,7 @@ Index predict(Context& ctx, const Model& model, Head head, const Outputs& output
       dispatch(worker, [&](auto backend) { prediction.run(worker, backend, points); });
     });
     done = std::min(model.points, (first + count) * shape.points);
-    if (options.progress && !options.progress(done)) break;
+    if (!options.progress(static_cast<double>(done) / static_cast<double>(model.points))) break;
   }
   check.verify();
   return done;

@@ -75,18 +75,18 @@ class School {
 
 }  // namespace
 
-double train_nets(Context& ctx, const NetworkDensity& density, const TrainingRules& rules,
-                  const View<float, 3>& positions, const std::function<bool(double)>& progress) {
+TrainingResult train_nets(Context& ctx, const NetworkDensity& density, const TrainingRules& rules,
+                          const View<float, 3>& positions, const Progress<>& progress) {
   const Index rounds = std::min<Index>(rules.steps, 100);
   School school(ctx, density.parts(), rules);
   std::vector<double> scores;
   for (Index round = 0; round < rounds; ++round) {
     scores.push_back(school.train(round * rules.steps / rounds, (round + 1) * rules.steps / rounds));
-    if (progress && !progress(static_cast<double>(round + 1) / static_cast<double>(rounds))) break;
+    if (!progress(static_cast<double>(round + 1) / static_cast<double>(rounds))) break;
   }
   school.draw(positions);
-  if (std::ssize(scores) < std::max<Index>(rounds, 2)) return not_a_number;
-  return scores.back() - scores[rounds / 2 - 1];
+  if (std::ssize(scores) < rounds) return {not_a_number, Stop::progress};
+  return {rounds < 2 ? not_a_number : scores.back() - scores[rounds / 2 - 1], Stop::finished};
 }
 
 }  // namespace incerta::inline networks

@@ -3,8 +3,8 @@
 #include <numeric>
 #include <utility>
 
-#include "host/core/allowance.hpp"
 #include "host/core/arguments.hpp"
+#include "host/core/budget.hpp"
 #include "host/networks/candidate_trainer.hpp"
 #include "incerta/evolution.hpp"
 
@@ -19,7 +19,7 @@ class Contest {
         options_(options),
         random_genomes_(download(ctx, Population(ctx, space_, 20 * options.candidates, ~options.seed).genomes())) {}
 
-  void run(Context& ctx) {
+  Stop run(Context& ctx) {
     const Index size = std::clamp<Index>(options_.candidates / 5, 4, 24);
     Population population(ctx, space_, size, options_.seed);
     evolve<double>(ctx, [&](Context& worker, const Batch<double>& batch) { score(worker, batch); }, population,
@@ -32,14 +32,11 @@ class Contest {
                     .survival = Survival::best,
                     .batch_size = size,
                     .progress = [&](const EvolveProgress& /*now*/) { return goes_on(); }});
+    return budget_.stopped_by().value_or(Stop::finished);
   }
 
  private:
-  bool goes_on() {
-    const double share = allowance_.share_used(evolved_);
-    ended_ = ended_ || !(share < 1) || (options_.progress && !options_.progress(share));
-    return !ended_ || evolved_ == 0;
-  }
+  bool goes_on() { return budget_.allows(evolved_, options_.progress) || evolved_ == 0; }
 
   void train_a_random_one(Context& ctx) {
     for (; next_random_ < random_genomes_.size(); next_random_ += space_.lower.size()) {
@@ -74,9 +71,8 @@ class Contest {
   const Space<double> space_ = CandidateTrainer::space();
   std::vector<double> random_genomes_;
   std::size_t next_random_ = 0;
-  Allowance allowance_{options_.seconds, options_.candidates};
+  Budget budget_{options_.seconds, options_.candidates};
   Index evolved_ = 0;
-  bool ended_ = false;
 };
 
 // Of the candidates that have this mark, or of all. Each is larger than the one before, and better.
@@ -107,11 +103,10 @@ Index choose_among(const CandidateTrainer& trainer, bool TunedCandidate::*mark, 
 TuneResult tune_network(Context& ctx, const Input<2>& inputs, const Input<1>& targets, const NetworkSpec& base,
                         const TuneOptions& options) {
   require_between("candidates", options.candidates, 1, 10'000);
-  require_between("seconds", options.seconds.value_or(0), 0, infinity);
   CandidateTrainer trainer(ctx, inputs, targets, base, options);
-  Contest(ctx, trainer, options).run(ctx);
 
   TuneResult result;
+  result.stopped_by = Contest(ctx, trainer, options).run(ctx);
   result.best_evolved = choose_among(trainer, &TunedCandidate::evolved, options.prefer_small);
   if (options.random_search) result.best_random = choose_among(trainer, &TunedCandidate::random, options.prefer_small);
   result.best = choose_among(trainer, nullptr, options.prefer_small);

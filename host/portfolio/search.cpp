@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "host/core/allowance.hpp"
 #include "host/core/arguments.hpp"
+#include "host/core/budget.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/portfolio/universe.hpp"
 #include "kernels/core/matrix_product.hpp"
@@ -43,8 +43,7 @@ EvolveResult<double> evolve_portfolios(Context& ctx, const Universe& universe, c
                                        Index size, EvolveOptions search) {
   const Mandate& mandate = universe.mandate();
   const Index usual = std::clamp<Index>(8'000'000'000 / mandate.assets / mandate.assets, 5000, 50'000);
-  const Allowance allowance = Allowance::of(options, usual);
-  search.evaluations = allowance.evaluations;
+  search.evaluations = Budget(options.seconds, options.evaluations, usual).evaluations();
   search.seconds = options.seconds;
   search.crossover = Crossover::uniform;
   search.crossover_rate = 0.3;
@@ -52,20 +51,18 @@ EvolveResult<double> evolve_portfolios(Context& ctx, const Universe& universe, c
   // Half of the mutations of a weight of 0 leave it there.
   search.mutation_rate = std::min(0.5, 2.0 / mandate.assets);
   search.batch_size = 16;
-  search.progress = [&](const EvolveProgress& now) {
-    return !options.progress || options.progress(allowance.share_used(now.evaluations));
-  };
+  search.progress = options.progress;
   Population<double> population = first_portfolios(ctx, mandate, size, options.seed);
   EvolveResult<double> result = evolve<double>(
       ctx, [&](Context& worker, const Batch<double>& batch) { score_portfolios(worker, mandate, batch); }, population,
       search, [&](Context& worker, const RepairBatch<double>& batch) { repair_portfolios(worker, mandate, batch); });
   if (result.violation > 0) {
     char cause[200];
-    std::snprintf(
-        cause, sizeof cause,
-        "no fully invested portfolio was found within max_risk; the least risk found within the other limits is %.6g",
-        universe.portfolio_of(result.best.data()).risk);
-    throw Error(ErrorCode::invalid_argument, cause);
+    std::snprintf(cause, sizeof cause,
+                  "no fully invested portfolio was found within [[max_risk]]; the least risk found within the other "
+                  "limits is %.6g",
+                  universe.portfolio_of(result.best.data()).risk);
+    throw Error(ErrorCode::invalid_argument, mark_settings(cause), {}, {Reason::out_of_range, "max_risk"});
   }
   return result;
 }
@@ -79,7 +76,9 @@ Portfolio choose_portfolio(Context& ctx, const Market& market, const PortfolioOp
                                           ctx.backend() == Backend::cpu || !options.seconds ? 8 : 256);
   const EvolveResult<double> result = evolve_portfolios(
       ctx, universe, options, islands * per_island, {.stagnation = 500, .islands = islands, .migration_interval = 100});
-  return universe.portfolio_of(result.best.data());
+  Portfolio best = universe.portfolio_of(result.best.data());
+  best.stopped_by = result.stopped_by;
+  return best;
 }
 
 std::vector<Portfolio> efficient_front(Context& ctx, const Market& market, const PortfolioOptions& options,
@@ -91,6 +90,7 @@ std::vector<Portfolio> efficient_front(Context& ctx, const Market& market, const
   std::vector<Portfolio> front;
   for (std::size_t at = 0; at < result.front.size(); at += universe.mandate().assets)
     front.push_back(universe.portfolio_of(&result.front[at]));
+  for (Portfolio& portfolio : front) portfolio.stopped_by = result.stopped_by;
   std::ranges::sort(front, {}, &Portfolio::risk);
   return front;
 }

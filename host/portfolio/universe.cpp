@@ -61,13 +61,15 @@ Universe::Universe(Context& ctx, const Market& market, const PortfolioOptions& o
   const double fewest = std::ceil(1 / options.max_weight - 1e-12);
   const double most = std::min(allowed, std::floor(1 / options.min_weight + 1e-12));
   if (fewest > most) {
-    const std::string cause = most < allowed               ? "min_weight allows"
-                              : most < std::ssize(places_) ? "max_assets allows"
+    const std::string cause = most < allowed               ? "[[min_weight]] allows"
+                              : most < std::ssize(places_) ? "[[max_assets]] allows"
                               : options.budget             ? "whole lots within the limits allow"
                                                            : "there are";
-    throw Error(ErrorCode::invalid_argument, "to invest it all, max_weight needs at least " +
-                                                 std::to_string(std::llround(fewest)) + " holdings, but " + cause +
-                                                 " only " + std::to_string(std::llround(most)));
+    throw Error(
+        ErrorCode::invalid_argument,
+        mark_settings("to invest it all, [[max_weight]] needs at least " + std::to_string(std::llround(fewest)) +
+                      " holdings, but " + cause + " only " + std::to_string(std::llround(most))),
+        {}, {Reason::out_of_range, "max_weight"});
   }
 
   std::vector<double> means;

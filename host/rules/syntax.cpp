@@ -24,7 +24,7 @@ std::size_t edits_between(std::string_view a, std::string_view b) {
 }  // namespace
 
 void refuse_rules(Index line, const std::string& cause) {
-  throw Error(ErrorCode::invalid_data, line > 0 ? "line " + std::to_string(line) + ": " + cause : cause);
+  throw Error(ErrorCode::invalid_data, cause, {}, {.reason = Reason::bad_format, .file_place = {.line = line}});
 }
 
 std::string in_quotes(std::string_view name) {

@@ -148,9 +148,11 @@ SampleResult run_sampler(Context& ctx, const LogDensity<Real>& density, const Wa
     const WalkProgress left = sampler.progress(iterations);
     taken = take(std::max<Index>(0, draws - left.most_left));
     const double share = 1 - static_cast<double>(left.draws_left) / static_cast<double>(iterations * ring.shape[0]);
-    if (options.progress && !options.progress(share)) break;
+    if (!options.progress(share)) break;
   }
-  return sampler.result(taken);
+  SampleResult result = sampler.result(taken);
+  if (taken < draws) result.stopped_by = Stop::progress;
+  return result;
 }
 
 }  // namespace

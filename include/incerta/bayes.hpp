@@ -7,6 +7,7 @@
 
 #include "incerta/attributes.hpp"
 #include "incerta/context.hpp"
+#include "incerta/progress.hpp"
 #include "incerta/uncertainty.hpp"
 #include "incerta/view.hpp"
 
@@ -56,8 +57,8 @@ struct PredictOptions {
   /// As in `DrawOptions`.
   Input<1> weights{};
   Precision precision = Precision::automatic;
-  /// Called on the caller's thread with the number of points finished or enqueued. Returning false stops the call.
-  std::function<bool(Index points)> progress{};
+  /// Its share is of the points that are finished or enqueued.
+  Progress<> progress{};
 };
 
 /// `decompose_variance` of a model whose outputs are a mean, or a mean and a log variance. Works in tiles, so memory

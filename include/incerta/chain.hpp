@@ -9,6 +9,7 @@
 
 #include "incerta/attributes.hpp"
 #include "incerta/context.hpp"
+#include "incerta/progress.hpp"
 #include "incerta/view.hpp"
 
 namespace incerta {
@@ -66,13 +67,13 @@ class INCERTA_API Chain {
 };
 
 /// Writes `before` * P^steps to `after`; both are [distributions, states], and may be one array. `before` may be on any
-/// scale, but not negative. `progress` gets the share done; if it returns false, so does this call, and `after` is
+/// scale, but not negative. If `progress` stops it, the call returns false and `after` is
 /// unspecified. Blocks. The same call gives the same bits, whatever the thread count.
 INCERTA_API bool advance(Context& ctx, const Chain& chain, const Input<2>& before, Index steps, const Output<2>& after,
-                         const std::function<bool(double)>& progress = {});
+                         const Progress<>& progress = {});
 /// The same for one distribution.
 INCERTA_API bool advance(Context& ctx, const Chain& chain, const Input<1>& before, Index steps, const Output<1>& after,
-                         const std::function<bool(double)>& progress = {});
+                         const Progress<>& progress = {});
 
 struct SimulateOptions {
   std::uint64_t seed = 0;

@@ -10,6 +10,7 @@
 #include "incerta/attributes.hpp"
 #include "incerta/context.hpp"
 #include "incerta/genome.hpp"
+#include "incerta/progress.hpp"
 
 namespace incerta {
 
@@ -82,8 +83,7 @@ struct CircuitOptions {
   std::optional<double> seconds{};
   std::optional<Index> evaluations{};
   std::uint64_t seed = 0;
-  /// Called on the caller's thread with the share of the search that is done. Returning false ends it.
-  std::function<bool(double share)> progress{};
+  Progress<> progress{};
 };
 
 struct CircuitResult {
@@ -97,6 +97,7 @@ struct CircuitResult {
   std::optional<Index> wrong_at_start;
   Index wrong_bits = 0;
   Index evaluations = 0;
+  Stop stopped_by = Stop::finished;
 };
 
 /// Blocks. Without `seconds`, one seed gives the same result whatever the thread count.

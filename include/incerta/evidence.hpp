@@ -8,6 +8,7 @@
 
 #include "incerta/attributes.hpp"
 #include "incerta/fit.hpp"
+#include "incerta/progress.hpp"
 #include "incerta/sampling.hpp"
 
 namespace incerta {
@@ -24,8 +25,8 @@ struct EvidenceOptions {
   Index trajectories = 3;
   Index steps = 8;
   std::uint64_t seed = 0;
-  /// Called on the caller's thread with each temperature, from 0 to 1. Returning false stops the call with NaN.
-  std::function<bool(double temperature)> progress{};
+  /// A call that it stops gives NaN.
+  Progress<> progress{};
 };
 
 struct Evidence {
@@ -35,6 +36,7 @@ struct Evidence {
   /// probably too low, and its error too small.
   bool reliable = false;
   Index temperatures = 0;
+  Stop stopped_by = Stop::finished;
 };
 
 /// The logarithm of the integral of exp(density), which is the log marginal likelihood if `density` is the log prior

@@ -14,6 +14,7 @@
 #include "incerta/context.hpp"
 #include "incerta/genome.hpp"
 #include "incerta/pareto.hpp"
+#include "incerta/progress.hpp"
 #include "incerta/random.hpp"
 #include "incerta/view.hpp"
 
@@ -64,6 +65,8 @@ using Fitness = std::function<void(Context& ctx, const Batch<Gene>& batch)>;
 template <class Gene>
 using Repair = std::function<void(Context& ctx, const RepairBatch<Gene>& batch)>;
 
+inline constexpr Index default_population = 100;
+
 struct INCERTA_PRIVATE PopulationState;
 
 /// Up to 2^31 - 1 genomes of up to 2^31 - 1 genes, with the best one seen so far. `evolve` advances it.
@@ -71,7 +74,7 @@ template <class Gene>
 class INCERTA_API Population {
  public:
   /// Drawn uniformly from `space`. The seed also decides every later generation.
-  Population(Context& ctx, const Space<Gene>& space, Index size = 100, std::uint64_t seed = 0);
+  Population(Context& ctx, const Space<Gene>& space, Index size = default_population, std::uint64_t seed = 0);
   /// A copy of `genomes` [individuals, genes or words]. One outside `space` is refused.
   Population(Context& ctx, const Space<Gene>& space, const View<const Gene, 2>& genomes, std::uint64_t seed = 0);
   Population(Population&& other) noexcept;
@@ -160,8 +163,6 @@ struct EvolveProgress {
   Index feasible = 0;
 };
 
-enum class Stop { generations, evaluations, seconds, good_enough, stagnation, progress };
-
 /// It is on the host.
 template <class Gene>
 struct EvolveResult : EvolveProgress {
@@ -178,7 +179,7 @@ struct EvolveResult : EvolveProgress {
 
 struct EvolveOptions {
   /// The first limit that is met ends the call. The first three count from its start, and `evaluations` is never
-  /// passed, except by a new population's first generation. With none of the first four, it breeds 1,000 generations.
+  /// passed, except by a new population's first generation. With none of the first four, see `with_default_limits`.
   std::optional<Index> generations{};
   std::optional<Index> evaluations{};
   std::optional<double> seconds{};
@@ -227,13 +228,25 @@ struct EvolveOptions {
   /// The most rows that a callback gets on the CPU. By default a generation makes at least 32 batches.
   std::optional<Index> batch_size{};
   bool history = false;
-  /// Called after each generation. Returning false stops the run. On CUDA, each generation waits for the device if
-  /// there is this, a history, a wheel, several objectives, or a limit on time, stagnation or fitness.
-  std::function<bool(const EvolveProgress&)> progress{};
-  /// Makes `evolve` collective. Every rank passes the same population and options, and breeds and evaluates its share
-  /// of each generation. All end with the population that one process would have.
-  Communicator* communicator = nullptr;
+  /// Of the population that `evolve` makes from a space; by default 0. A `Population` has its own, and refuses another.
+  std::optional<std::uint64_t> seed{};
+  /// Reports after each generation. On CUDA, each generation waits for the device if there is this, a history, a wheel,
+  /// several objectives, or a limit on time, stagnation or fitness.
+  Progress<EvolveProgress> progress{};
 };
+
+/// What one evaluation costs, which decides how long a search without limits should be.
+enum class FitnessCost {
+  /// 1,000 generations, which is what `evolve` takes.
+  unknown,
+  /// As a formula is: 300 generations without a gain, or 10,000 in all. With several objectives, 500.
+  cheap,
+  /// As a run of a program is: 200 evaluations, or ten for each individual if that is more.
+  costly,
+};
+
+/// The options, with those limits if they have none on generations, evaluations, seconds or stagnation.
+INCERTA_API EvolveOptions with_default_limits(EvolveOptions options, FitnessCost cost, Index individuals = 0);
 
 /// Evaluates the population if it is new, and then breeds until a limit. Keep one fitness for a population; its goals
 /// and its handling of constraints cannot change. Throws if every fitness so far is NaN. Blocks at the end. One seed
@@ -243,13 +256,21 @@ INCERTA_API EvolveResult<Gene> evolve(Context& ctx, const std::type_identity_t<F
                                       Population<Gene>& population, const EvolveOptions& options = {},
                                       const std::type_identity_t<Repair<Gene>>& repair = {});
 
-/// The same with a new population of the default size and seed.
+/// The same with a new population of the default size.
 template <class Gene>
 EvolveResult<Gene> evolve(Context& ctx, const std::type_identity_t<Fitness<Gene>>& fitness, const Space<Gene>& space,
                           const EvolveOptions& options = {}, const std::type_identity_t<Repair<Gene>>& repair = {}) {
-  Population<Gene> population(ctx, space);
+  Population<Gene> population(ctx, space, default_population, options.seed.value_or(0));
   return evolve(ctx, fitness, population, options, repair);
 }
+
+/// A collective `evolve`. Every rank passes the same population and options, and breeds and evaluates its share of each
+/// generation. All end with the population that one process would have.
+template <class Gene>
+INCERTA_API EvolveResult<Gene> evolve(Context& ctx, Communicator& communicator,
+                                      const std::type_identity_t<Fitness<Gene>>& fitness, Population<Gene>& population,
+                                      const EvolveOptions& options = {},
+                                      const std::type_identity_t<Repair<Gene>>& repair = {});
 
 /// For a fitness that is computed elsewhere: the next genomes, with their objectives set to NaN. Fill those, and
 /// `tell`. Asking again first, even after `save` and `load`, gives the same genomes. Limits are the caller's to keep.

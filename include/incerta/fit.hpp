@@ -10,6 +10,7 @@
 
 #include "incerta/attributes.hpp"
 #include "incerta/bayes.hpp"
+#include "incerta/progress.hpp"
 #include "incerta/sampling.hpp"
 
 namespace incerta {
@@ -128,9 +129,8 @@ struct FitOptions {
   std::optional<Index> steps{};
   double dropout_rate = 0.05;
   std::uint64_t seed = 0;
-  /// Called on the caller's thread with the share that is done. Returning false stops the fit, which has then not
-  /// converged, and may have no draws.
-  std::function<bool(double share)> progress{};
+  /// A fit that it stops has not converged, and may have no draws.
+  Progress<> progress{};
 };
 
 struct FitResult {
@@ -147,6 +147,7 @@ struct FitResult {
   /// in nats a point.
   double late_gain = 0;
   Index gradients = 0;
+  Stop stopped_by = Stop::finished;
 };
 
 /// Fits a net to `inputs` [points, inputs] and `targets` [points]. Blocks. One seed gives the same bits, whatever the

@@ -20,6 +20,7 @@
 #include "incerta/mixture.hpp"
 #include "incerta/models.hpp"
 #include "incerta/portfolio.hpp"
+#include "incerta/progress.hpp"
 #include "incerta/random.hpp"
 #include "incerta/sampling.hpp"
 #include "incerta/subsets.hpp"

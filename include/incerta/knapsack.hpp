@@ -9,6 +9,7 @@
 
 #include "incerta/attributes.hpp"
 #include "incerta/context.hpp"
+#include "incerta/progress.hpp"
 #include "incerta/view.hpp"
 
 namespace incerta {
@@ -41,6 +42,11 @@ enum class Overweight {
   zero,
 };
 
+struct KnapsackProgress {
+  /// Of the best choice so far.
+  Index value = 0;
+};
+
 struct KnapsackOptions {
   KnapsackMethod method = KnapsackMethod::automatic;
   Overweight overweight = Overweight::repair;
@@ -49,8 +55,7 @@ struct KnapsackOptions {
   std::optional<double> seconds{};
   std::optional<Index> evaluations{};
   std::uint64_t seed = 0;
-  /// Called on the caller's thread with the best value so far. Returning false ends the search.
-  std::function<bool(Index value)> progress{};
+  Progress<KnapsackProgress> progress{};
 };
 
 struct KnapsackResult {
@@ -63,6 +68,7 @@ struct KnapsackResult {
   bool optimal = false;
   KnapsackMethod method = KnapsackMethod::exact;
   Index evaluations = 0;
+  Stop stopped_by = Stop::finished;
 };
 
 /// Blocks. Without `seconds`, one seed gives the same result whatever the thread count.

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "incerta/chain.hpp"
+#include "incerta/progress.hpp"
 
 namespace incerta {
 
@@ -39,6 +40,7 @@ struct SolveResult {
   std::optional<double> error_bound{};
   /// Whether there is no such bound, or it is within the tolerance.
   bool converged = true;
+  Stop stopped_by = Stop::finished;
 };
 
 enum class SolveMethod {
@@ -54,8 +56,8 @@ struct SolveOptions {
   double tolerance = 1e-6;
   /// The most products with the matrix for any one system of equations.
   Index max_iterations = 10'000;
-  /// Called now and then during iteration. Returning false ends it, and the call writes what it has.
-  std::function<bool(const SolveResult&)> progress{};
+  /// Reports during iteration. A call that it stops writes what it has.
+  Progress<SolveResult> progress{};
 };
 
 /// Writes every closed class's stationary vector into `probabilities` [states]: the classes share no state, each one's

@@ -10,6 +10,7 @@
 
 #include "incerta/attributes.hpp"
 #include "incerta/context.hpp"
+#include "incerta/progress.hpp"
 #include "incerta/view.hpp"
 
 namespace incerta {
@@ -32,6 +33,20 @@ struct INCERTA_API GaussianMixture {
   [[nodiscard]] Index parameter_count() const;
 };
 
+struct MixtureFit {
+  /// The heaviest component comes first.
+  GaussianMixture mixture;
+  double mean_log_likelihood = 0;
+  /// parameter_count * log(points) - 2 * log likelihood. Lower is better.
+  double bic = 0;
+  Index iterations = 0;
+  bool converged = false;
+  /// If the number of components was chosen, the BIC with 1, 2 and so on: NaN where every restart collapsed. Here a
+  /// component with too few points for a covariance counts as being as wide as the others.
+  std::vector<double> bic_by_components;
+  Stop stopped_by = Stop::finished;
+};
+
 struct MixtureOptions {
   /// 0 tries 1, 2 and so on, until three in a row have not lowered the BIC or `most_components` is reached.
   Index components = 0;
@@ -46,22 +61,9 @@ struct MixtureOptions {
   /// default it scales with each column. No column gets over a thousandth of its own variance.
   std::optional<double> variance_floor{};
   std::uint64_t seed = 0;
-  /// Called on the caller's thread after each step, with the number of components and the share of their restarts that
-  /// is done. Returning false gives the best fit so far.
-  std::function<bool(Index components, double share)> progress{};
-};
-
-struct MixtureFit {
-  /// The heaviest component comes first.
-  GaussianMixture mixture;
-  double mean_log_likelihood = 0;
-  /// parameter_count * log(points) - 2 * log likelihood. Lower is better.
-  double bic = 0;
-  Index iterations = 0;
-  bool converged = false;
-  /// If the number of components was chosen, the BIC with 1, 2 and so on: NaN where every restart collapsed. Here a
-  /// component with too few points for a covariance counts as being as wide as the others.
-  std::vector<double> bic_by_components;
+  /// Reports after each step, with the share of one number of components' restarts that is done. A call that it stops
+  /// gives the best fit so far.
+  Progress<MixtureFit> progress{};
 };
 
 /// The best fit that was found, which need not be the best there is. Refuses more components than distinct points.

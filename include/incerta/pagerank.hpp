@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "incerta/graph.hpp"
+#include "incerta/progress.hpp"
 
 namespace incerta {
 
@@ -16,13 +17,16 @@ struct PageRankResult {
   bool converged = false;
   /// What this rank sends to the others in each step, on a shared graph.
   Index bytes_a_step = 0;
+  Stop stopped_by = Stop::finished;
 };
 
 /// What holds of two results together.
 inline PageRankResult worse_of(const PageRankResult& a, const PageRankResult& b) {
-  return {a.iterations > b.iterations ? a.iterations : b.iterations,
-          a.error_bound > b.error_bound ? a.error_bound : b.error_bound, a.converged && b.converged,
-          a.bytes_a_step > b.bytes_a_step ? a.bytes_a_step : b.bytes_a_step};
+  return {.iterations = a.iterations > b.iterations ? a.iterations : b.iterations,
+          .error_bound = a.error_bound > b.error_bound ? a.error_bound : b.error_bound,
+          .converged = a.converged && b.converged,
+          .bytes_a_step = a.bytes_a_step > b.bytes_a_step ? a.bytes_a_step : b.bytes_a_step,
+          .stopped_by = a.stopped_by != Stop::finished ? a.stopped_by : b.stopped_by};
 }
 
 struct PageRankOptions {
@@ -36,8 +40,8 @@ struct PageRankOptions {
   std::optional<Index> iterations{};
   /// Gives up after this many steps. It always ends without a limit too.
   Index max_iterations = INT64_MAX;
-  /// Called now and then. Returning false stops the call, which still writes the ranks so far.
-  std::function<bool(const PageRankResult&)> progress{};
+  /// A call that it stops still writes the ranks so far.
+  Progress<PageRankResult> progress{};
   /// [nodes]: a guess at the ranks, on any scale, such as those of an earlier graph. It cannot go with `iterations`.
   Input<1> start{};
 };

@@ -9,6 +9,7 @@
 
 #include "incerta/attributes.hpp"
 #include "incerta/context.hpp"
+#include "incerta/progress.hpp"
 #include "incerta/view.hpp"
 
 namespace incerta {
@@ -41,8 +42,7 @@ struct PortfolioOptions {
   std::optional<double> seconds{};
   std::optional<Index> evaluations{};
   std::uint64_t seed = 0;
-  /// Called on the caller's thread with the share of the search that is done. Returning false ends it.
-  std::function<bool(double share)> progress{};
+  Progress<> progress{};
 };
 
 struct Portfolio {
@@ -55,6 +55,8 @@ struct Portfolio {
   /// The standard deviation.
   double risk = 0;
   double objective = 0;
+  /// Of the search that found it.
+  Stop stopped_by = Stop::finished;
 };
 
 /// The best that a genetic search finds, which meets every limit. Throws, with the reason, if none can or none was

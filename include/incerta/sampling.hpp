@@ -9,6 +9,7 @@
 
 #include "incerta/attributes.hpp"
 #include "incerta/context.hpp"
+#include "incerta/progress.hpp"
 #include "incerta/view.hpp"
 
 namespace incerta {
@@ -61,8 +62,7 @@ struct SampleOptions {
   int max_depth = 10;
   /// HMC takes from half to one and a half times this many, at random, so that no path is periodic.
   Index steps = 16;
-  /// Called on the caller's thread with the share of the work that is done. Returning false stops the call.
-  std::function<bool(double share)> progress{};
+  Progress<> progress{};
 };
 
 /// What one chain did after warm-up.
@@ -83,6 +83,7 @@ struct SampleResult {
   /// Over all chains, warm-up included.
   Index gradients = 0;
   std::vector<ChainReport> chains;
+  Stop stopped_by = Stop::finished;
 };
 
 /// Fills `draws` [chains, draws, dimensions] from the distribution with this log density. `Real` is float or double.

@@ -9,6 +9,7 @@
 
 #include "incerta/attributes.hpp"
 #include "incerta/context.hpp"
+#include "incerta/progress.hpp"
 #include "incerta/view.hpp"
 
 namespace incerta {
@@ -26,8 +27,8 @@ struct SubsetOptions {
   std::optional<Index> chains{};
   std::optional<Index> scans{};
   std::uint64_t seed = 0;
-  /// Called on the caller's thread while sampling. Returning false stops the call, which has then not converged.
-  std::function<bool(double share)> progress{};
+  /// Reports while sampling. A call that it stops has not converged.
+  Progress<> progress{};
 };
 
 struct Subset {
@@ -52,6 +53,7 @@ struct SubsetPosterior {
   bool sampled = false;
   /// Whether every error is at most 0.02.
   bool converged = true;
+  Stop stopped_by = Stop::finished;
 };
 
 /// With a flat prior on the intercept, Jeffreys's on the noise and Zellner's on the slopes, k of `inputs`

@@ -9,6 +9,7 @@
 
 #include "incerta/attributes.hpp"
 #include "incerta/fit.hpp"
+#include "incerta/progress.hpp"
 
 namespace incerta {
 
@@ -24,8 +25,8 @@ struct TuneOptions {
   /// Ends the search, so that only the last fit follows. The two searches take turns, so that they stay even.
   std::optional<double> seconds{};
   std::uint64_t seed = 0;
-  /// Called on the caller's thread with the share that is done. Returning false acts as `seconds` does.
-  std::function<bool(double share)> progress{};
+  /// Stopping the search acts as `seconds` does.
+  Progress<> progress{};
 };
 
 struct TunedCandidate {
@@ -52,6 +53,8 @@ struct TuneResult {
   std::vector<Index> front;
   /// The best, fitted to all rows. If the search chose to stop its training early, that counts as converged.
   FitResult fit;
+  /// Of the search, for which `candidates` are the evaluations.
+  Stop stopped_by = Stop::finished;
 };
 
 /// Searches up to three hidden layers and their widths, the activation, the prior's scale, whether noise varies, the

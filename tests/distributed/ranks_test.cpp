@@ -161,8 +161,8 @@ TEST_P(Ranks, AnErrorOnOneRankIsThrownOnAllAndTheyGoOn) {
   const Fitness<Word> fails = [&](Context& /*ctx*/, const Batch<Word>& batch) {
     if (last && batch.generation == 2) throw std::runtime_error("the rig is on fire");
   };
-  EXPECT_THAT(message_of([&] { evolve(ctx, fails, Bits{8}, {.communicator = &world}); }),
-              testing::HasSubstr("the rig is on fire"));
+  Population<Word> population(ctx, Bits{8});
+  EXPECT_THAT(message_of([&] { evolve(ctx, world, fails, population); }), testing::HasSubstr("the rig is on fire"));
   EXPECT_EQ(world.sum(1), world.size());
 }
 
@@ -220,9 +220,8 @@ TEST_P(Ranks, IslandsEvolveToTheSameBitsAsInOneProcess) {
     Population<double> one(ctx, {2, -3, 3}, size, 5);
     Population<double> many(ctx, {2, -3, 3}, size, 5);
     const EvolveResult<double> want = evolve(ctx, fitness, one, options);
-    options.communicator = &world;
     evaluated = 0;
-    EXPECT_EQ(evolve(ctx, fitness, many, options).best, want.best);
+    EXPECT_EQ(evolve(ctx, world, fitness, many, options).best, want.best);
     EXPECT_EQ(download(ctx, many.genomes()), download(ctx, one.genomes()));
     EXPECT_EQ(world.sum(evaluated), want.evaluations);
   }

@@ -127,8 +127,8 @@ TEST_P(Knapsacks, AStoppedSearchIsNotCalledOptimalAndBadItemsAreNamed) {
   Knapsack hard{{}, {}, {Index{20} << 40}, std::vector<Index>(60, 1)};
   for (const double z : normals<double>(60, 1))
     hard.weights.push_back(hard.values.emplace_back(static_cast<Index>(0x1p40 * (1 + z / 9))));
-  const KnapsackResult result =
-      solve_knapsack(ctx, hard, {.method = KnapsackMethod::exact, .progress = [](Index) { return false; }});
+  const KnapsackResult result = solve_knapsack(
+      ctx, hard, {.method = KnapsackMethod::exact, .progress = [](const KnapsackProgress&) { return false; }});
   expect_valid(hard, result);
   EXPECT_TRUE(!result.optimal && result.upper_bound > result.value);
   EXPECT_THAT(error_of([&] { solve_knapsack(ctx, {{1, 1}, {1, -1}, {5}}); }), HasSubstr("negative at item 1"));

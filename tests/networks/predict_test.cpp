@@ -134,7 +134,7 @@ TEST_P(Predict, TakesTheUsersOwnModelInMemoryThatDoesNotGrow) {
 TEST_P(Predict, ProgressCanStopIt) {
   const Array<float> mean(ctx, {7000});
   Index reported = 0;
-  const auto stop = [&](Index points) { return (reported = points) == 0; };
+  const auto stop = [&](double share) { return (reported = std::lround(7000 * share)) == 0; };
   const Index written = predict_variance(ctx, ramp(3, 7000), {.mean = mean}, {.progress = stop});
   EXPECT_EQ(written, reported);
   EXPECT_EQ(get(mean)[written - 1], written);

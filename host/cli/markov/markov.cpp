@@ -197,7 +197,7 @@ Exit run_markov(const MarkovFlags& flags, const CommonFlags& common) {
       [&](const Chain& chain) { analysis = analyze(run, flags, chain, targets, options, common.json); });
 
   run.enter(Phase::write);
-  const auto& [iterations, residual, error_bound, converged] = analysis.accuracy;
+  const auto& [iterations, residual, error_bound, converged, stopped_by] = analysis.accuracy;
   run.summary = {{"states", input.states().size()},
                  {"method", error_bound ? "iterative" : "direct"},
                  {"iterations", iterations},

@@ -118,8 +118,8 @@ Exit run_mixture(const MixtureFlags& flags, const CommonFlags& common) {
   options.components = flags.components.value_or(0);
   options.covariance = flags.covariance == "full" ? Covariance::full : Covariance::diagonal;
   options.seed = static_cast<std::uint64_t>(flags.seed);
-  options.progress = [&run](Index components, double share) {
-    return run.show_progress(fmt::format("K = {}", components).c_str(), share), true;
+  options.progress = [&run](double share, const MixtureFit& now) {
+    return run.show_progress(fmt::format("K = {}", now.mixture.components()).c_str(), share), true;
   };
   MixtureFit fit;
   run.where_it_fits("table", {JobKind::mixture, static_cast<double>(values.size())}, [&] {

@@ -81,7 +81,6 @@ class Search {
                              : Population<Gene>(run.context(), space, size_, static_cast<std::uint64_t>(flags.seed))) {
     if (!resumed_ && size_ > options_.evaluations.value_or(size_))
       io::refuse("--evaluations", "is less than the first generation, of {}; lower --population", size_);
-    options_.communicator = &run.communicator();
     if (!flags.history.empty() && run.leads()) history_.emplace(flags.history);
     if (objective_.runs_a_program()) options_.batch_size = size_;
     if (!resumed_) save();  // A bad path should not wait for the first generation.
@@ -95,7 +94,7 @@ class Search {
     Index next_generation = 0;
     if (population_.fitness().size() > 0) {
       options.generations = 0;
-      const EvolveProgress done = evolve(run_.context(), fitness, population_, options);
+      const EvolveProgress done = evolve(run_.context(), run_.communicator(), fitness, population_, options);
       run_.notice(fmt::format("going on from generation {} in {}", done.generations, flags_.checkpoint));
       const auto less = [](std::optional<Index> limit, Index used) {
         return limit > 0 ? std::max<Index>(0, *limit - used) : limit;
@@ -106,7 +105,7 @@ class Search {
     }
     if (history_) history_->write(history_before(flags_.history, next_generation));
     options.progress = [this](const EvolveProgress& now) { return watch(now); };
-    const EvolveResult<Gene> result = evolve(run_.context(), fitness, population_, options);
+    const EvolveResult<Gene> result = evolve(run_.context(), run_.communicator(), fitness, population_, options);
 
     run_.enter(Phase::write);
     save();

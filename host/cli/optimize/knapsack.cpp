@@ -80,7 +80,7 @@ bool solve_whole(Run& run, const KnapsackFlags& flags, const io::KnapsackFile& f
   options.method = chosen<KnapsackMethod>(flags.method, knapsack_methods);
   options.overweight = flags.overweight == "zero" ? Overweight::zero : Overweight::repair;
   options.seed = static_cast<std::uint64_t>(flags.seed);
-  options.progress = [&](Index /*value*/) {
+  options.progress = [&](double /*share*/) {
     if (options.seconds)
       run.show_progress("searching", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() /
                                          *options.seconds);

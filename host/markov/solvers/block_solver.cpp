@@ -67,9 +67,12 @@ std::optional<Values> BlockSolver::eliminate(Unknown unknown, const Values& b) {
 Estimate BlockSolver::iterate(Unknown unknown, const Values& b, Index most_products) {
   if (!refinement_) {
     refinement_.emplace(call_.ctx, block_, [this](Index products) {
-      call_.stopped = call_.stopped || (call_.options.progress && !call_.options.progress(call_.result));
-      if (!call_.stopped) call_.result.iterations += products;
-      return !call_.stopped;
+      SolveResult& result = call_.result;
+      const Index limit = std::max<Index>(1, call_.options.max_iterations);
+      const double share = static_cast<double>(result.iterations % limit) / static_cast<double>(limit);
+      if (!call_.is_stopped() && !call_.options.progress(share, result)) result.stopped_by = Stop::progress;
+      if (!call_.is_stopped()) result.iterations += products;
+      return !call_.is_stopped();
     });
   }
   return refinement_->solve(unknown, b, aim * call_.options.tolerance, most_products);
@@ -79,7 +82,7 @@ Values BlockSolver::choose_and_solve(Unknown unknown, const Values& b) {
   const Index most_products = call_.options.max_iterations;
   std::optional<Estimate> estimate;
   if (direct_ == Direct::if_iteration_is_slow) estimate = iterate(unknown, b, std::min(quick_products, most_products));
-  if (!estimate || (estimate->error_bound > call_.options.tolerance && !call_.stopped)) {
+  if (!estimate || (estimate->error_bound > call_.options.tolerance && !call_.is_stopped())) {
     if (auto answer = direct_ != Direct::never ? eliminate(unknown, b) : std::nullopt) return std::move(*answer);
     if (!estimate || most_products > quick_products) estimate = iterate(unknown, b, most_products);
   }

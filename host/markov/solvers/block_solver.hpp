@@ -14,7 +14,8 @@ struct SolveCall {
   Context& ctx;
   const SolveOptions& options;
   SolveResult result{};
-  bool stopped = false;
+
+  [[nodiscard]] bool is_stopped() const { return result.stopped_by == Stop::progress; }
 };
 
 /// Chooses between elimination and iteration for a block, and keeps the factors for further systems.

@@ -39,7 +39,8 @@ void fuse(Context& ctx, const Input<2>& sources, const Output<1>& result, Norm n
     RuleProgram(ctx, tape, sources.shape[0], 1, Fault::bad_membership).run(ctx, by_member, as_column(result));
   } catch (const Error& error) {
     if (error.place().size() != 2) throw;
-    throw Error(error.code(), error.cause(), {{"source", error.place()[1].index}, {"member", error.place()[0].index}});
+    throw Error(error.code(), error.cause(), {{"source", error.place()[1].index}, {"member", error.place()[0].index}},
+                {error.reason(), "sources"});
   }
 }
 

@@ -5,6 +5,8 @@
 #include "kernels/core/parallel.hpp"
 
 namespace incerta {
+// nvcc cannot tell an anonymous namespace of `incerta` from that of an area.
+inline namespace core {
 namespace {
 
 template <class Function>
@@ -13,6 +15,7 @@ __global__ void for_each_index_kernel(Index count, Function function) {
 }
 
 }  // namespace
+}  // namespace core
 
 template <class Function>
 void for_each_index(Cuda cuda, Index count, const Function& function, Index /*grain*/) {

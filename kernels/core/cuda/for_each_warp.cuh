@@ -4,6 +4,8 @@
 #include "kernels/core/cuda/team.cuh"
 
 namespace incerta {
+// nvcc cannot tell an anonymous namespace of `incerta` from that of an area.
+inline namespace core {
 namespace {
 
 constexpr unsigned warp_step_threads = 128;
@@ -23,4 +25,5 @@ void for_each_warp(Cuda cuda, Index count, const Step& step) {
 }
 
 }  // namespace
+}  // namespace core
 }  // namespace incerta

@@ -5,6 +5,8 @@
 #include "kernels/core/reduce.hpp"
 
 namespace incerta {
+// nvcc cannot tell an anonymous namespace of `incerta` from that of an area.
+inline namespace core {
 namespace {
 
 constexpr unsigned reduce_threads = 256;
@@ -25,6 +27,7 @@ __global__ void __launch_bounds__(reduce_threads, 1)
 }
 
 }  // namespace
+}  // namespace core
 
 template <class Function>
 void reduce_indices(Cuda cuda, Index count, const Function& term, TermOf<Function>* result) {
