@@ -7,6 +7,7 @@
 
 #include "host/core/dispatch.hpp"
 #include "host/knapsack/pieces.hpp"
+#include "kernels/core/random_streams.hpp"
 #include "kernels/knapsack/knapsack.hpp"
 
 namespace incerta::inline knapsack {
@@ -102,7 +103,7 @@ EvolveResult<Word> evolve_packings(Context& ctx, const Pieces& pieces, Index siz
   const Repair<Word> repair = [&](Context& worker, const RepairBatch<Word>& batch) {
     for_each_genome(worker, batch.genomes.shape[0], RepairPacking{table, batch.genomes});
   };
-  const std::vector<Word> first = first_genomes(pieces, size, {seed, 0, 0, 0x400});
+  const std::vector<Word> first = first_genomes(pieces, size, {seed, 0, 0, first_packing_stream});
   Population<Word> population(ctx, Bits{pieces.size()}, upload(ctx, view(first, {size, std::ssize(first) / size})),
                               seed);
   return evolve(ctx, fitness, population, options, repairs ? repair : Repair<Word>());
@@ -115,7 +116,7 @@ Index pack_by_evolution(Context& ctx, const Pieces& pieces, const KnapsackOption
   const Appraisal appraisal(pieces);
   best.bound = std::min(best.bound, static_cast<Index>(appraisal.bound));
   const Index most = budget.evaluations();
-  RandomStream seeds(options.seed, 0, 0, 0x401);
+  RandomStream seeds(options.seed, 0, 0, packing_restart_stream);
   Index evaluations = 0;
   // The first round is brief, to find a packing that settles most pieces.
   for (Index round = 0;

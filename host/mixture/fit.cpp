@@ -10,6 +10,7 @@
 #include "host/core/host_copies.hpp"
 #include "host/mixture/em.hpp"
 #include "kernels/core/memory.hpp"
+#include "kernels/core/random_streams.hpp"
 #include "kernels/core/reduce.hpp"
 #include "kernels/mixture/points.hpp"
 
@@ -164,7 +165,7 @@ class MixtureSearch {
     const auto stream = static_cast<std::uint32_t>(restart);
     GaussianMixture mixture{Covariance::diagonal, {}, {}, {}};
     const double first =
-        RandomStream(options_.seed, stream, 0, 0x302).uniform() * static_cast<double>(points_.shape[0]);
+        RandomStream(options_.seed, stream, 0, first_centre_stream).uniform() * static_cast<double>(points_.shape[0]);
     for (SeedCandidate next{1, static_cast<Index>(first)}; next.key > 0;) {
       append_point(next.point, mixture.means);
       mixture.weights.push_back(0);

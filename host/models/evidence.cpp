@@ -11,6 +11,7 @@
 #include "host/core/machine_limits.hpp"
 #include "host/models/model_set.hpp"
 #include "kernels/core/functions.hpp"
+#include "kernels/core/random_streams.hpp"
 #include "kernels/models/annealing.hpp"
 
 namespace incerta {
@@ -130,7 +131,7 @@ class Annealer {
     std::vector<Index> parents(step_.chains);
     for (Index run = 0; run < options_.runs; ++run) {
       RandomStream random(options_.seed, static_cast<std::uint32_t>(run), static_cast<std::uint32_t>(step_.trajectory),
-                          0x313);
+                          resampling_stream);
       estimates[run] +=
           resample(gaps, rise, piece_of(step_.chains, options_.chains_per_run, run), random.uniform(), parents);
     }

@@ -8,6 +8,7 @@
 #include "host/core/machine_limits.hpp"
 #include "host/models/regression_factor.hpp"
 #include "kernels/core/memory.hpp"
+#include "kernels/core/random_streams.hpp"
 #include "kernels/models/indicators.hpp"
 
 namespace incerta::inline models {
@@ -126,7 +127,7 @@ SubsetPosterior sample_subsets(Context& ctx, const RegressionFactor& factor, con
   // Random starts let a failure to mix show in the chains' spread. The others start with every predictor, or they would
   // miss a group that explains the target only together.
   std::vector<std::uint32_t> starts(chains * (scans + 1) * words);
-  RandomStream random(options.seed, 0, 0, 0x302);
+  RandomStream random(options.seed, 0, 0, subset_start_stream);
   for (Index at = 0; at < chains * words; ++at)
     starts[at / words * (scans + 1) * words + at % words] = at / words % 4 < 2 ? ~0U : random.bits();
   const Array<double> correlations = upload(ctx, view(matrix));

@@ -7,6 +7,7 @@
 #include "host/core/arguments.hpp"
 #include "host/core/host_copies.hpp"
 #include "incerta/random.hpp"
+#include "kernels/core/random_streams.hpp"
 
 namespace incerta::inline networks {
 namespace {
@@ -51,10 +52,7 @@ CandidateTrainer::CandidateTrainer(Context& ctx, const Input<2>& inputs, const I
       base_.classes = std::max(base_.classes, static_cast<Index>(load_number(y.vector(), row)) + 1);
   }
 
-  std::vector<Index> order(points);
-  std::iota(order.begin(), order.end(), 0);
-  RandomStream random(options.seed, 0, 0, 0x420);
-  for (Index i = points - 1; i > 0; --i) std::swap(order[i], order[random.below(static_cast<std::uint32_t>(i + 1))]);
+  const std::vector<Index> order = random_permutation(points, {options.seed, 0, 0, tuning_split_stream});
   const auto gather = [&](Index first, Index end) {
     std::vector<double> own_inputs;
     std::vector<double> own_targets;

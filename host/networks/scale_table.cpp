@@ -5,6 +5,7 @@
 #include "host/core/host_copies.hpp"
 #include "host/networks/density.hpp"
 #include "incerta/random.hpp"
+#include "kernels/core/random_streams.hpp"
 #include "kernels/networks/interpret.hpp"
 
 namespace incerta::inline networks {
@@ -28,14 +29,6 @@ ColumnScale scale_of(const std::vector<double>& values, bool standardize, bool i
   return {centre, range * (two_valued && is_input ? 0.5 : std::sqrt(squares / count)), least, greatest};
 }
 
-std::vector<Index> shuffled_points(Index count) {
-  std::vector<Index> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  RandomStream random(0, 0);
-  for (Index i = count - 1; i > 0; --i) std::swap(order[i], order[random.below(static_cast<std::uint32_t>(i + 1))]);
-  return order;
-}
-
 }  // namespace
 
 ScaledTable scale_table(Context& ctx, const Input<2>& inputs, const Input<1>& targets, const NetworkSpec& spec) {
@@ -54,7 +47,7 @@ ScaledTable scale_table(Context& ctx, const Input<2>& inputs, const Input<1>& ta
   const OnHost host_targets = OnHost::numbers(ctx, targets);
 
   const Index pitch = TrainingRows{nullptr, points}.pitch();
-  const std::vector<Index> order = shuffled_points(points);
+  const std::vector<Index> order = random_permutation(points, {0, 0});
   ScaledTable table{{}, {}, points, std::vector<float>((width + 1) * pitch)};
   std::vector<double> values(points);
   const auto add_row = [&](Index row, const ColumnScale& column) {

@@ -6,6 +6,7 @@
 #include "host/core/dispatch.hpp"
 #include "host/portfolio/universe.hpp"
 #include "kernels/core/matrix_product.hpp"
+#include "kernels/core/random_streams.hpp"
 
 namespace incerta {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 // A few assets each, since most of a random genome's would only have to be dropped.
 Population<double> first_portfolios(Context& ctx, const Mandate& mandate, Index size, std::uint64_t seed) {
   std::vector<double> genomes(size * mandate.assets);
-  RandomStream random(seed, 0, 0, 0x410);
+  RandomStream random(seed, 0, 0, first_portfolio_stream);
   for (Index row = 0; row < size; ++row) {
     for (Index held = 1 + random.below(std::min(mandate.most, 20)); held > 0; --held)
       genomes[row * mandate.assets + random.below(mandate.assets)] = random.uniform();

@@ -9,6 +9,7 @@
 #include "kernels/core/element.hpp"
 #include "kernels/core/fault.hpp"
 #include "kernels/core/indexing.hpp"
+#include "kernels/core/random_streams.hpp"
 
 namespace incerta::inline conjugate {
 
@@ -28,7 +29,7 @@ INCERTA_HOST_DEVICE inline double draw_log_gamma(double shape, RandomStream& ran
 }
 
 INCERTA_HOST_DEVICE inline RandomStream stream_of_row(std::uint64_t seed, Index row) {
-  return {seed, static_cast<std::uint32_t>(row), static_cast<std::uint32_t>(row >> 32), 0x400};
+  return {seed, static_cast<std::uint32_t>(row), static_cast<std::uint32_t>(row >> 32), conjugate_draw_stream};
 }
 
 struct DrawChances {

@@ -69,7 +69,7 @@ HWY_NOINLINE void choose_parents(Scratch& scratch, const Matchmaker matchmaker, 
   Scratch::Frame frame(scratch);
   const Index length = matchmaker.blocks();
   auto* blocks = frame.take<PhiloxBlock>(children.count * length + philox_group);
-  philox_streams(matchmaker.seed, matchmaker.counter(children.first, mating), children.count, length, blocks);
+  philox_streams(matchmaker.seed, matchmaker.counter(children.first, mating_stream), children.count, length, blocks);
   const auto* words = reinterpret_cast<const std::uint32_t*>(blocks);
   // Other cores wrote many of the merits, and a tournament would wait for each in turn.
   for (Index i = 0; i < 4 * children.count * length && matchmaker.islands.individuals > 1024; ++i)
@@ -134,7 +134,8 @@ HWY_NOINLINE INCERTA_FLATTEN void combine(Scratch& scratch, const Breeding<Gene>
   const auto* words = reinterpret_cast<const std::uint32_t*>(blocks);
   for (Index first = 0; first < children.count; first += group) {
     const Index count = smaller(group, children.count - first);
-    philox_streams(breeding.seed, breeding.counter(children.first + first, crossover_mask), count, length, blocks);
+    philox_streams(breeding.seed, breeding.counter(children.first + first, crossover_mask_stream), count, length,
+                   blocks);
     if (!breeding.differential) sbx_shares(breeding.spread_power, words, 4 * count * length, shares);
     for (Index i = first, at = 0; i < first + count; ++i, at += 4 * length) {
       const Index child = children.first + i;
@@ -179,7 +180,8 @@ HWY_NOINLINE void cross(Scratch& scratch, const Breeding<Gene> breeding, Range c
   for (Index first = 0; first < children.count; first += group) {
     const Index count = smaller(group, children.count - first);
     if (length > 0)
-      philox_streams(breeding.seed, breeding.counter(children.first + first, crossover_mask), count, length, masks);
+      philox_streams(breeding.seed, breeding.counter(children.first + first, crossover_mask_stream), count, length,
+                     masks);
     for (Index i = first; i < first + count; ++i) {
       if (i + group < children.count) fetch_family(breeding, pairs[i + group], child(i + group));
       const auto* mask = reinterpret_cast<const std::uint8_t*>(masks + (i - first) * length);
@@ -271,7 +273,8 @@ class Mutations {
   void draw_steps() {
     const Index count = count_;
     float* const turns = sizes_ + count + lanes<float>;
-    for (Index i = 0; i < count; ++i) steps_[i] = breeding_.counter(walks_[i].child, mutation_step, walks_[i].gene);
+    for (Index i = 0; i < count; ++i)
+      steps_[i] = breeding_.counter(walks_[i].child, mutation_step_stream, walks_[i].gene);
     philox_in_place(breeding_.seed, steps_, count);
     store(splat(1.0F), sizes_ + count);
     store(splat(1.0F), turns + count);

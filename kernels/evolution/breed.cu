@@ -14,7 +14,7 @@ constexpr unsigned block_threads = 256;
 template <class Gene>
 __device__ Word mask_from(const Breeding<Gene>& breeding, const Mating& pair, Index child, unsigned gene) {
   if (breeding.crossover != Crossover::uniform) return cut_mask(pair, gene);
-  const PhiloxBlock block = philox(breeding.seed, breeding.counter(child, crossover_mask, gene / mask_genes));
+  const PhiloxBlock block = philox(breeding.seed, breeding.counter(child, crossover_mask_stream, gene / mask_genes));
   return mask_half(block, (gene & 64U) != 0) >> (gene & 63U);
 }
 
@@ -40,7 +40,7 @@ __device__ Packed<Gene, Width> cross(const Breeding<Gene>& breeding, const Matin
 // A thread takes the four genes that share a Philox block.
 template <class Gene>
 __device__ void combine_genes(const Breeding<Gene>& breeding, const Mating& pair, Index child, unsigned block) {
-  const PhiloxBlock random = philox(breeding.seed, breeding.counter(child, crossover_mask, block));
+  const PhiloxBlock random = philox(breeding.seed, breeding.counter(child, crossover_mask_stream, block));
   Index gene = Index{4} * block;
   for (PhiloxBlock left = random; gene < smaller<Index>(Index{4} * block + 4, breeding.genes); ++gene) {
     breeding.children[child * breeding.genes + gene] =
@@ -55,7 +55,7 @@ __device__ void mutate_span(const Breeding<Gene>& breeding, Index child, Index s
                       breeding.mutation_of(span));
   const Range genes = piece_of(breeding.bounds.genes, mutation_span, span);
   for (Index gene = genes.first; (gene += breeding.gap(log(random.uniform()))) < genes.end(); ++gene) {
-    const PhiloxBlock bits = philox(breeding.seed, breeding.counter(child, mutation_step, gene));
+    const PhiloxBlock bits = philox(breeding.seed, breeding.counter(child, mutation_step_stream, gene));
     breeding.mutate(child, gene, is_bits<Gene> ? 0 : breeding.step_from(bits), bits.z);
   }
 }
@@ -74,7 +74,7 @@ __global__ void __launch_bounds__(block_threads, 1)
 
   if (threadIdx.x < count) {
     RandomStream random(breeding.seed, static_cast<std::uint32_t>(first_child + threadIdx.x), breeding.generation,
-                        mating);
+                        mating_stream);
     pairs[threadIdx.x] = breeding.mate(first_child + threadIdx.x, [&] { return random.bits(); });
   }
   __syncthreads();

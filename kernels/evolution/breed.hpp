@@ -30,7 +30,7 @@ struct Variation : Matchmaker {
   [[nodiscard]] INCERTA_HOST_DEVICE bool is_arithmetic() const { return differential || crossover == Crossover::sbx; }
   [[nodiscard]] INCERTA_HOST_DEVICE Index spans() const { return ceil_div(bounds.genes, mutation_span); }
   INCERTA_HOST_DEVICE static std::uint32_t mutation_of(Index span) {
-    return mutation | static_cast<std::uint32_t>(span) << 8;
+    return mutation_stream | static_cast<std::uint32_t>(span) << 8;
   }
 
   /// The genes passed over before the next mutation, from the logarithm of a uniform number. Jumping by these

@@ -9,11 +9,9 @@
 #include "incerta/evolution.hpp"
 #include "kernels/core/fault.hpp"
 #include "kernels/core/indexing.hpp"
+#include "kernels/core/random_streams.hpp"
 
 namespace incerta::inline evolution {
-
-/// The last word of a Philox counter, which keeps the operators' streams apart. The user's are 0 and 0xFF.
-enum Purpose : std::uint32_t { first_genes = 1, mating, crossover_mask, mutation, mutation_step, pointers };
 
 template <class Gene>
 inline constexpr bool is_bits = std::is_same_v<Gene, Word>;
@@ -66,8 +64,8 @@ struct DrawGenes {
 
   INCERTA_HOST_DEVICE void operator()(Index at) const {
     const Index column = at % bounds.width;
-    const PhiloxBlock block = philox(
-        seed, {static_cast<std::uint32_t>(column), static_cast<std::uint32_t>(at / bounds.width), 0, first_genes});
+    const PhiloxBlock block = philox(seed, {static_cast<std::uint32_t>(column),
+                                            static_cast<std::uint32_t>(at / bounds.width), 0, first_genes_stream});
     const Word bits = Word{block.y} << 32 | block.x;
     if constexpr (is_bits<Gene>) {
       genomes[at] = bits & low_bits(bounds.genes - 64 * column);

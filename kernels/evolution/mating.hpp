@@ -61,8 +61,8 @@ struct Matchmaker {
   const Habit* habits;
   Habit* trial_habits;
 
-  [[nodiscard]] INCERTA_HOST_DEVICE PhiloxBlock counter(Index child, std::uint32_t purpose, Index block = 0) const {
-    return {static_cast<std::uint32_t>(block), static_cast<std::uint32_t>(child), generation, purpose};
+  [[nodiscard]] INCERTA_HOST_DEVICE PhiloxBlock counter(Index child, std::uint32_t tag, Index block = 0) const {
+    return {static_cast<std::uint32_t>(block), static_cast<std::uint32_t>(child), generation, tag};
   }
 
   /// `next()` gives 32 random bits.
@@ -131,7 +131,7 @@ struct Matchmaker {
   // An island's children share one spin for each parent, and take its evenly spaced pointers in a shuffled order.
   [[nodiscard]] INCERTA_HOST_DEVICE Word pointer(Index child, std::uint32_t parent) const {
     const std::uint32_t count = islands.size(islands.of(child)) - elites;
-    const PhiloxBlock shared = philox(seed, counter(islands.of(child), pointers, parent));
+    const PhiloxBlock shared = philox(seed, counter(islands.of(child), pointer_stream, parent));
     int bits = 2;
     while (std::uint32_t{1} << bits < count) ++bits;
     const std::uint32_t mask = (std::uint32_t{1} << bits) - 1;

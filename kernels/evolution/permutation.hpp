@@ -30,14 +30,14 @@ struct PermutationJob {
 
  private:
   [[nodiscard]] INCERTA_HOST_DEVICE int genes() const { return static_cast<int>(breeding.genes); }
-  [[nodiscard]] INCERTA_HOST_DEVICE RandomStream stream(Index child, Purpose purpose) const {
-    return {breeding.seed, static_cast<std::uint32_t>(child), breeding.generation, purpose};
+  [[nodiscard]] INCERTA_HOST_DEVICE RandomStream stream(Index child, StreamTag tag) const {
+    return {breeding.seed, static_cast<std::uint32_t>(child), breeding.generation, tag};
   }
 
   template <class Team>
   INCERTA_HOST_DEVICE void shuffle(Team team, Index child, Item* genome) const {
     if (!team.leads()) return;
-    RandomStream random = stream(child, first_genes);
+    RandomStream random = stream(child, first_genes_stream);
     for (Item i = 0; i < breeding.genes; ++i) {
       const Item place = random.below(i + 1);
       if (place < i) genome[i] = genome[place];
@@ -61,7 +61,7 @@ struct PermutationJob {
   // Order crossover: a stretch of the second parent keeps its place, and the other items follow the first's order.
   template <class Team>
   INCERTA_HOST_DEVICE void cross(Team team, Index child, Item* genome, int* taken) const {
-    RandomStream random = stream(child, mating);
+    RandomStream random = stream(child, mating_stream);
     const Mating pair = breeding.mate(child, [&] { return random.bits(); });
     const Item* first = breeding.parent(pair.first);
     const Item* second = breeding.parent(pair.second);
@@ -81,7 +81,7 @@ struct PermutationJob {
   // A gene that mutates changes places with another, or reverses the stretch that reaches it.
   template <class Team>
   INCERTA_HOST_DEVICE void mutate(Team team, Index child, Item* genome) const {
-    RandomStream random = stream(child, mutation);
+    RandomStream random = stream(child, mutation_stream);
     for (Index gene = 0; (gene += breeding.gap(std::log(random.uniform()), genes())) < genes(); ++gene) {
       const Index other = Matchmaker::other_than(static_cast<std::uint32_t>(gene), breeding.genes, random.bits());
       Item* low = genome + smaller(gene, other);

@@ -9,6 +9,7 @@
 #include "kernels/core/backend.hpp"
 #include "kernels/core/element.hpp"
 #include "kernels/core/fault.hpp"
+#include "kernels/core/random_streams.hpp"
 
 namespace incerta::inline markov {
 
@@ -38,7 +39,7 @@ struct Walks {
 
   /// Each block serves two steps.
   [[nodiscard]] INCERTA_HOST_DEVICE PhiloxBlock counter(Index path, Index step) const {
-    return {static_cast<std::uint32_t>(step / 2), static_cast<std::uint32_t>(first_path + path), 0, 0};
+    return {static_cast<std::uint32_t>(step / 2), static_cast<std::uint32_t>(first_path + path), 0, default_stream};
   }
 
   [[nodiscard]] INCERTA_HOST_DEVICE std::int32_t next(std::int32_t state, const PhiloxBlock& block, Index step) const {

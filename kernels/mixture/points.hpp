@@ -8,6 +8,7 @@
 #include "kernels/core/element.hpp"
 #include "kernels/core/fault.hpp"
 #include "kernels/core/indexing.hpp"
+#include "kernels/core/random_streams.hpp"
 
 namespace incerta::inline mixture {
 
@@ -52,7 +53,7 @@ struct RaceForSeed {
       distance += apart * apart * metric[j];
     }
     distance = distances[point] = round == 1 ? distance : smaller(distance, distances[point]);
-    const PhiloxBlock bits = philox(seed, {static_cast<std::uint32_t>(point), restart, round, 0x300});
+    const PhiloxBlock bits = philox(seed, {static_cast<std::uint32_t>(point), restart, round, k_means_stream});
     return {distance / -std::log(to_uniform(bits.x)), point};
   }
 };
@@ -71,7 +72,8 @@ struct DrawFromMixture {
 
   INCERTA_HOST_DEVICE void operator()(Index point) const {
     const Index size = points.shape[1];
-    RandomStream random(seed, static_cast<std::uint32_t>(point), static_cast<std::uint32_t>(point >> 32), 0x301);
+    RandomStream random(seed, static_cast<std::uint32_t>(point), static_cast<std::uint32_t>(point >> 32),
+                        mixture_draw_stream);
     const double choice = random.uniform() * cumulative[components - 1];
     const Index k = first_failing(components - 1, [&](Index i) { return cumulative[i] < choice; });
     double* x = &points(point, 0);

@@ -10,6 +10,7 @@
 #include "incerta/random.hpp"
 #include "kernels/core/element.hpp"
 #include "kernels/core/indexing.hpp"
+#include "kernels/core/random_streams.hpp"
 
 namespace incerta::inline models {
 
@@ -63,9 +64,9 @@ struct Annealing {
   }
 
  private:
-  [[nodiscard]] INCERTA_HOST_DEVICE PhiloxBlock random(Index chain, Index j, std::uint32_t purpose) const {
+  [[nodiscard]] INCERTA_HOST_DEVICE PhiloxBlock random(Index chain, Index j, StreamTag tag) const {
     return philox(seed, {static_cast<std::uint32_t>(j), static_cast<std::uint32_t>(chain),
-                         static_cast<std::uint32_t>(trajectory), 0x310 + purpose});
+                         static_cast<std::uint32_t>(trajectory), tag});
   }
 
   [[nodiscard]] INCERTA_HOST_DEVICE double factor(Index chain, Index row, Index column) const {
@@ -74,7 +75,7 @@ struct Annealing {
   }
 
   INCERTA_HOST_DEVICE void start(Index chain, Index j) const {
-    const PhiloxBlock bits = random(chain, j, 0);
+    const PhiloxBlock bits = random(chain, j, annealing_start_stream);
     current.positions[chain * size + j] = static_cast<Real>(centre[j] + scale[j] * to_normal(bits.x, bits.y));
   }
 
@@ -97,11 +98,11 @@ struct Annealing {
   // Step sizes vary, so that no path is periodic and a chain in a narrow place still moves.
   INCERTA_HOST_DEVICE void launch(Index chain) const {
     for (Index j = 0; j < size; ++j) {
-      const PhiloxBlock bits = random(chain, j, 1);
+      const PhiloxBlock bits = random(chain, j, annealing_momentum_stream);
       momenta[chain * size + j] = to_normal(bits.x, bits.y);
       copy(current, chain, trial, chain, j);
     }
-    step_sizes[chain] = step_size * (0.1 + 0.9 * to_uniform(random(chain, 0, 2).x));
+    step_sizes[chain] = step_size * (0.1 + 0.9 * to_uniform(random(chain, 0, annealing_step_stream).x));
     energies[chain] = trial_energy(chain);
   }
 
@@ -126,7 +127,7 @@ struct Annealing {
     const double gain = energies[chain] - trial_energy(chain);
     const double chance = std::isfinite(gain) ? std::exp(smaller(gain, 0.0)) : 0;
     acceptances[chain] = chance;
-    if (!(to_uniform(random(chain, 0, 2).y) < chance)) return;
+    if (!(to_uniform(random(chain, 0, annealing_step_stream).y) < chance)) return;
     for (Index j = 0; j < size; ++j) copy(trial, chain, current, chain, j);
   }
 };

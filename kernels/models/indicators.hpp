@@ -5,6 +5,7 @@
 
 #include "incerta/random.hpp"
 #include "kernels/core/backend.hpp"
+#include "kernels/core/random_streams.hpp"
 #include "kernels/models/subsets.hpp"
 
 namespace incerta::inline models {
@@ -69,7 +70,7 @@ class IndicatorChain {
   // A flip, and then an exchange with another predictor, without which two that are alike would seldom trade places.
   INCERTA_HOST_DEVICE void visit(int j, Index scan) {
     const PhiloxBlock bits = philox(job_.seed, {static_cast<std::uint32_t>(j), static_cast<std::uint32_t>(chain_),
-                                                static_cast<std::uint32_t>(scan), 0x301});
+                                                static_cast<std::uint32_t>(scan), indicator_stream});
     const double chance = chance_of(with_target(j) * with_target(j) / at(j, j), is_in(j) ? -1 : 1);
     if (scan >= job_.warmup && team_.leads()) job_.chances(chain_, j) += is_in(j) ? 1 - chance : chance;
     if (to_uniform(bits.x) < chance) flip(j);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "incerta/random.hpp"
+#include "kernels/core/random_streams.hpp"
 #include "kernels/models/psis.hpp"
 
 namespace incerta::inline models {
@@ -105,7 +106,7 @@ struct BootstrapSums {
     double totals[4] = {};
     for (Index point = points.first; point < points.end(); ++point) {
       const PhiloxBlock bits = philox(seed, {static_cast<std::uint32_t>(block), static_cast<std::uint32_t>(point),
-                                             static_cast<std::uint32_t>(point >> 32), 0x300});
+                                             static_cast<std::uint32_t>(point >> 32), bootstrap_stream});
       const double weights[4] = {exponential(bits.x), exponential(bits.y), exponential(bits.z), exponential(bits.w)};
       for (int r = 0; r < 4; ++r) totals[r] += weights[r];
       for (int m = 0; m < group; ++m) {

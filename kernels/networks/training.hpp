@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "incerta/random.hpp"
+#include "kernels/core/random_streams.hpp"
 #include "kernels/networks/density.hpp"
 
 namespace incerta::inline networks {
@@ -76,25 +77,23 @@ class Learner {
     if (lesson.task == Lesson::Task::learn) learn(lesson.step);
     if (lesson.task == Lesson::Task::review) review();
     if (lesson.then_review) return ask_for_score();
-    perturb(vector(Learners::mean), for_step, lesson.step + 1, vector(Learners::noise), position());
+    perturb(vector(Learners::mean), train_step_stream, lesson.step + 1, vector(Learners::noise), position());
     if (Team::leads()) all_.minibatches[row_] = minibatch(lesson.step + 1);
   }
 
   /// Writes draw `index` of the trained net.
   INCERTA_HOST_DEVICE void draw(Index index, float* to) const {
-    perturb(vector(Learners::best), for_draw, index, to, to);
+    perturb(vector(Learners::best), net_draw_stream, index, to, to);
   }
 
  private:
-  enum Purpose : std::uint32_t { for_start = 0x200, for_step, for_draw };
-
   [[nodiscard]] INCERTA_HOST_DEVICE float* vector(Learners::Slot slot) const {
     return all_.vectors + (row_ * Learners::slots + slot) * size_;
   }
   [[nodiscard]] INCERTA_HOST_DEVICE float* position() const { return all_.positions + row_ * size_; }
-  [[nodiscard]] INCERTA_HOST_DEVICE PhiloxBlock random(Purpose purpose, int index, Index step) const {
+  [[nodiscard]] INCERTA_HOST_DEVICE PhiloxBlock random(StreamTag tag, int index, Index step) const {
     return philox(all_.rules.seed, {static_cast<std::uint32_t>(index), static_cast<std::uint32_t>(net_),
-                                    static_cast<std::uint32_t>(step), purpose});
+                                    static_cast<std::uint32_t>(step), tag});
   }
 
   [[nodiscard]] INCERTA_HOST_DEVICE Index first_held_out() const { return net_ * all_.rules.points / all_.rules.nets; }
@@ -111,7 +110,7 @@ class Learner {
   INCERTA_HOST_DEVICE void begin() const {
     Team::each(size_, [&](int j) {
       for (int slot = 0; slot < Learners::slots; ++slot) vector(static_cast<Learners::Slot>(slot))[j] = 0;
-      const PhiloxBlock bits = random(for_start, j, 0);
+      const PhiloxBlock bits = random(net_start_stream, j, 0);
       const float start = j < all_.plan.weights ? all_.plan.start_scales[j] * to_normal(bits.x, bits.y) : 0;
       vector(Learners::mean)[j] = vector(Learners::best)[j] = start;
       vector(Learners::log_sd)[j] = -5;
@@ -166,22 +165,22 @@ class Learner {
   }
 
   // `noise` gets what is added, or the mask that multiplies. It may be the same memory as `to`.
-  INCERTA_HOST_DEVICE void perturb(const float* mean, Purpose purpose, Index step, float* noise, float* to) const {
+  INCERTA_HOST_DEVICE void perturb(const float* mean, StreamTag tag, Index step, float* noise, float* to) const {
     if (all_.rules.method == Method::variational) {
       const float* log_sd = vector(Learners::log_sd);
       return Team::each(size_, [&](int j) {
-        const PhiloxBlock bits = random(purpose, j, step);
+        const PhiloxBlock bits = random(tag, j, step);
         noise[j] = std::exp(log_sd[j]) * to_normal(bits.x, bits.y);
         to[j] = mean[j] + noise[j];
       });
     }
     Team::each(size_, [=](int j) { noise[j] = 1; });
-    if (all_.rules.method == Method::dropout) drop_units(purpose, step, noise);
+    if (all_.rules.method == Method::dropout) drop_units(tag, step, noise);
     Team::each(size_, [=](int j) { to[j] = mean[j] * noise[j]; });
   }
 
   // To drop a unit is to zero the weights that leave it.
-  INCERTA_HOST_DEVICE void drop_units(Purpose purpose, Index step, float* mask) const {
+  INCERTA_HOST_DEVICE void drop_units(StreamTag tag, Index step, float* mask) const {
     const NetPlan& plan = all_.plan;
     const float rate = all_.rules.dropout_rate;
     Team::sync();
@@ -189,7 +188,7 @@ class Learner {
       const int units = plan.widths[layer];
       offset += (plan.widths[layer - 1] + 1) * units;
       Team::each(units, [&](int unit) {
-        const float factor = to_uniform(random(purpose, offset + unit, step).x) < rate ? 0 : 1 / (1 - rate);
+        const float factor = to_uniform(random(tag, offset + unit, step).x) < rate ? 0 : 1 / (1 - rate);
         for (int next = 0; next < plan.widths[layer + 1]; ++next) mask[offset + next * units + unit] = factor;
       });
     }

@@ -4,6 +4,7 @@
 
 #include "incerta/random.hpp"
 #include "kernels/core/element.hpp"
+#include "kernels/core/random_streams.hpp"
 #include "kernels/sampling/adaptation.hpp"
 
 namespace incerta::inline sampling {
@@ -43,7 +44,6 @@ class Transition {
  private:
   using Phase = Walker::Phase;
   enum class Ending { none, complete, diverged, saturated };
-  enum Purpose : std::uint32_t { for_start = 0x100, for_momentum, for_leaf, for_path };
 
   /// A run of the trajectory: the momenta at its ends, in the order of building, and the sum of all its momenta.
   struct Stretch {
@@ -52,9 +52,9 @@ class Transition {
     Real* sum;
   };
 
-  [[nodiscard]] INCERTA_HOST_DEVICE PhiloxBlock random(Purpose purpose, int index, int step) const {
+  [[nodiscard]] INCERTA_HOST_DEVICE PhiloxBlock random(StreamTag tag, int index, int step) const {
     return philox(rules_.seed, {static_cast<std::uint32_t>(index), static_cast<std::uint32_t>(chain_),
-                                static_cast<std::uint32_t>(step), purpose});
+                                static_cast<std::uint32_t>(step), tag});
   }
   [[nodiscard]] INCERTA_HOST_DEVICE Real time_step() const {
     return static_cast<Real>(w_.backward ? -w_.step_size : w_.step_size);
@@ -80,8 +80,9 @@ class Transition {
     }
     w_.phase = Phase::starting;
     v_.each([&](int i) {
-      position_[i] = static_cast<Real>(all_.start.given() ? load_real(all_.start, chain_, i)
-                                                          : 4 * to_uniform(random(for_start, i, w_.leaps).x) - 2);
+      position_[i] =
+          static_cast<Real>(all_.start.given() ? load_real(all_.start, chain_, i)
+                                               : 4 * to_uniform(random(chain_start_stream, i, w_.leaps).x) - 2);
     });
     return false;
   }
@@ -94,13 +95,13 @@ class Transition {
 
   INCERTA_HOST_DEVICE void begin_draw() {
     v_.each([&](int i) {
-      const PhiloxBlock bits = random(for_momentum, i, w_.iteration);
+      const PhiloxBlock bits = random(momentum_stream, i, w_.iteration);
       const Real momentum = to_normal(bits.x, bits.y);
       v_[Slot::momentum][i] = v_[Slot::far_momentum][i] = v_[Slot::near_momentum][i] = v_[Slot::tree_sum][i] = momentum;
       position_[i] = v_[Slot::far_position][i] = v_[Slot::draw][i];
       gradient_[i] = v_[Slot::far_gradient][i] = v_[Slot::draw_gradient][i];
     });
-    const PhiloxBlock bits = random(for_path, 0, w_.iteration);
+    const PhiloxBlock bits = random(path_stream, 0, w_.iteration);
     w_.phase = Phase::moving;
     w_.first_energy = energy(w_.draw_log_density);
     w_.leaps = w_.depth = 0;
@@ -121,7 +122,7 @@ class Transition {
     const double error = energy(log_density_) - w_.first_energy;
     if (!std::isfinite(error) || error > divergence) return Ending::diverged;
     const double weight = std::exp(smaller(-error, greatest_log_weight));
-    const PhiloxBlock bits = random(for_leaf, w_.leaps, w_.iteration);
+    const PhiloxBlock bits = random(leaf_stream, w_.leaps, w_.iteration);
     return rules_.max_depth > 0 ? extend_tree(weight, bits) : extend_path(weight, bits);
   }
 

@@ -1,0 +1,70 @@
+#pragma once
+
+// The library's own random streams. Each has a tag, the last word of its Philox counters, which keeps it apart from
+// every other stream of the same seed. Changing a tag changes seeded results, and an evolution tag those of
+// checkpoints.
+
+#include <cstdint>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "incerta/random.hpp"
+#include "incerta/view.hpp"
+
+namespace incerta {
+
+enum StreamTag : std::uint32_t {
+  /// The default of `RandomStream`: a user's fitness, the paths of a chain, and orders that take no seed.
+  default_stream = 0,
+  first_genes_stream,
+  mating_stream,
+  crossover_mask_stream,
+  /// Each span of a genome adds its number times 256, so no other tag may end in this byte.
+  mutation_stream,
+  mutation_step_stream,
+  pointer_stream,
+  /// That of `RepairBatch::random`.
+  repair_stream = 0xFF,
+
+  chain_start_stream = 0x100,
+  momentum_stream,
+  leaf_stream,
+  path_stream,
+
+  net_start_stream = 0x200,
+  train_step_stream,
+  net_draw_stream,
+
+  k_means_stream = 0x300,
+  mixture_draw_stream,
+  first_centre_stream,
+
+  annealing_start_stream = 0x310,
+  annealing_momentum_stream,
+  annealing_step_stream,
+  resampling_stream,
+
+  bootstrap_stream = 0x320,
+  indicator_stream,
+  subset_start_stream,
+
+  fold_stream = 0x330,
+  importance_stream,
+
+  first_packing_stream = 0x400,
+  packing_restart_stream,
+  first_portfolio_stream = 0x410,
+  tuning_split_stream = 0x420,
+  conjugate_draw_stream = 0x500,
+};
+
+/// The numbers below `count`, shuffled by Fisher and Yates's method.
+inline std::vector<Index> random_permutation(Index count, RandomStream random) {
+  std::vector<Index> order(static_cast<std::size_t>(count));
+  std::iota(order.begin(), order.end(), 0);
+  for (Index i = count - 1; i > 0; --i) std::swap(order[i], order[random.below(static_cast<std::uint32_t>(i + 1))]);
+  return order;
+}
+
+}  // namespace incerta
