@@ -77,7 +77,7 @@ __global__ void sum_out_weights(EdgeSlots slots, const Index* by_source, const I
   for (Index at = (node == 0 ? 0 : run_ends[node - 1]) + lane; at < run_ends[node]; at += warp_lanes) {
     sum.add(slots.weight(by_source[at]));
   }
-  const double total = reduce_lanes(sum.value, warp_lanes);
+  const double total = LaneGroup(warp_lanes).reduce(sum.value);
   if (lane == 0) sums[node] = total;
 }
 

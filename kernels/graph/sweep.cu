@@ -28,8 +28,7 @@ __host__ __device__ constexpr int team_lanes(int band) {
 // The sum over the lanes of a team that have the same vector.
 template <int Width, class T>
 __device__ T reduce_team(T value, int lanes) {
-  for (int distance = lanes / 2; distance >= Width; distance /= 2) value = value + exchange_lanes(value, distance);
-  return value;
+  return LaneGroup(lanes).reduce(value, Plus{}, Width);
 }
 
 // Calls `add(position, term)` for this lane's part of `count` edges, in a team of `lanes`.

@@ -33,7 +33,7 @@ __device__ void settle(const EntropyJob& job, Index point, Real total, Real alea
 // Reads each score once and writes 13 bytes a point, so it is bound by memory.
 template <class T, Scores Kind, int Width, int Held>
 __global__ void __launch_bounds__(widest_team, Held < most_held ? 2 : 1)
-    entropy_in_registers(EntropyJob job, Team team, bool* open) {
+    entropy_in_registers(EntropyJob job, PointTeam team, bool* open) {
   using Pack = Packed<T, Width>;
   const Index point = smaller(team.number(), job.points() - 1);  // Spare teams still join the shuffles.
   const Range draws = job.slices.draws_of(blockIdx.y);
@@ -99,7 +99,7 @@ __global__ void __launch_bounds__(widest_team, Held < most_held ? 2 : 1)
 // Calls `add(tally, class)` for this member's classes, and sums over the team. Runs of classes are summed with
 // compensation, so the error does not grow with their number.
 template <class Real, class Add>
-__device__ Tally<Real> tally_classes(Team team, Index classes, const Add& add) {
+__device__ Tally<Real> tally_classes(PointTeam team, Index classes, const Add& add) {
   const Index run = Index{32} << team.log_size;
   Compensated<Tally<Real>> sum;
   for (Index first = team.member(); first < classes; first += run) {
@@ -113,7 +113,7 @@ __device__ Tally<Real> tally_classes(Team team, Index classes, const Add& add) {
 
 // Adds one row to the team's running `mean`, and returns its entropy.
 template <Scores Kind, class T, class Real>
-__device__ Real add_row(const T* row, Index stride, Index classes, Team team, Real weight, Real* mean) {
+__device__ Real add_row(const T* row, Index stride, Index classes, PointTeam team, Real weight, Real* mean) {
   const auto score = [&](Index c) { return static_cast<Real>(widen(row[c * stride])); };
   Real peak = padding_score<Kind, Real>();
   if constexpr (Kind == Scores::logits) {
@@ -135,7 +135,7 @@ __device__ Real add_row(const T* row, Index stride, Index classes, Team team, Re
 // over the points and keep their running means in `means`. Each row is read three times, the last two from cache.
 template <class T, Scores Kind, class Real>
 __global__ void __launch_bounds__(widest_team, 1)
-    entropy_in_memory(EntropyJob job, Team team, Real* means, bool* open) {
+    entropy_in_memory(EntropyJob job, PointTeam team, Real* means, bool* open) {
   const bool second_look = std::is_same_v<Real, double> && open != nullptr;
   const Index teams = Index{gridDim.x} * blockDim.x >> team.log_size;
   const Index classes = job.classes();
@@ -166,12 +166,12 @@ __global__ void __launch_bounds__(widest_team, 1)
   }
 }
 
-Team team_for(Index classes, Index held) {
+PointTeam team_for(Index classes, Index held) {
   const auto size = static_cast<unsigned>(std::min<Index>(ceil_div(classes, held), widest_team));
   return {std::countr_zero(std::bit_ceil(size))};
 }
 
-unsigned threads_for(Team team) {
+unsigned threads_for(PointTeam team) {
   return static_cast<unsigned>(team.size() > warp_lanes ? team.size() : block_threads);
 }
 
@@ -190,7 +190,7 @@ void launch_in_registers(Cuda cuda, const EntropyJob& job, bool* open) {
                              : entropy_in_registers<T, Kind, 1, most_held>;
   if (held == most_held && is_packable(job.draws, 4)) kernel = entropy_in_registers<T, Kind, 4, most_held>;
   if (held == 12 && is_packable(job.draws, 2)) kernel = entropy_in_registers<T, Kind, 2, 12>;
-  const Team team = team_for(job.classes(), held);
+  const PointTeam team = team_for(job.classes(), held);
   const unsigned threads = threads_for(team);
   const dim3 blocks(blocks_for(job.points() * team.size(), threads), static_cast<unsigned>(job.slices.count()));
   launch(cuda.stream, {blocks, threads}, kernel, job, team, open);
@@ -198,7 +198,7 @@ void launch_in_registers(Cuda cuda, const EntropyJob& job, bool* open) {
 
 template <class T, Scores Kind, class Real>
 void launch_in_memory(Cuda cuda, const EntropyJob& job, bool* open) {
-  const Team team = team_for(job.classes(), 4);
+  const PointTeam team = team_for(job.classes(), 4);
   const unsigned threads = threads_for(team);
   const Index resident = ceil_div(Index{cuda.multiprocessors} * 1024 / threads, job.slices.count());
   const dim3 blocks(static_cast<unsigned>(std::min(ceil_div(job.points() * team.size(), threads), resident)),

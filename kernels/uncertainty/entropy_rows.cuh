@@ -7,17 +7,17 @@
 
 namespace incerta::inline uncertainty {
 
-/// The threads that share one point: a power of two of neighbouring lanes, or the whole block.
-struct Team {
+/// How many threads share one point: a lane group, or past a warp the whole block.
+struct PointTeam {
   int log_size;
 
   [[nodiscard]] INCERTA_HOST_DEVICE int size() const { return 1 << log_size; }
-  [[nodiscard]] __device__ int member() const { return block_thread() & (size() - 1); }
+  [[nodiscard]] __device__ int member() const { return LaneGroup(size()).member(); }
   [[nodiscard]] __device__ Index number() const { return global_thread() >> log_size; }
 
   template <class T, class Combine = Plus>
   __device__ T reduce(T value, Combine combine = {}) const {
-    return size() <= warp_lanes ? reduce_lanes(value, size(), combine) : reduce_block(value, combine);
+    return size() <= warp_lanes ? LaneGroup(size()).reduce(value, combine) : reduce_block(value, combine);
   }
 };
 

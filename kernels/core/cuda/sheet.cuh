@@ -70,7 +70,7 @@ struct BlockSheet : BlockTeam {
         values[i] = (upper ? values[i + half] : values[i]) + __shfl_xor_sync(whole_warp, given, distance);
       }
     }
-    return reduce_lanes(values[0], warp_lanes / Count);
+    return LaneGroup(warp_lanes / Count).reduce(values[0]);
   }
 
   /// A warp per tile of 4 by 4 products, with four points to a lane. The same thread takes the same product each time.

@@ -20,44 +20,37 @@ __device__ void add_product_by(const Team& team, int size, Real factor, const Re
   team.sync();
 }
 
-/// An aligned group of a warp's lanes. Groups of one warp may take different paths.
-class LaneTeam {
+/// A lane group as a team.
+class LaneTeam : LaneGroup<Paths::divergent> {
  public:
-  /// `size` is a power of two.
-  __device__ explicit LaneTeam(int size)
-      : size_(size),
-        member_(block_thread() & (size - 1)),
-        mask_(whole_warp >> (warp_lanes - size) << (block_thread() % warp_lanes - member_)) {}
+  using LaneGroup::LaneGroup;
 
   template <class Body>
   __device__ void each(int count, const Body& body) const {
-    for (int i = member_; i < count; i += size_) body(i);
+    for (int i = member(); i < count; i += size()) body(i);
   }
 
   template <class Term>
   __device__ auto sum(int count, const Term& term) const {
     decltype(term(0)) total = 0;
     each(count, [&](int i) { total += term(i); });
-    for (int distance = size_ / 2; distance > 0; distance /= 2) total += __shfl_xor_sync(mask_, total, distance);
-    return total;
+    return reduce(total);
   }
 
   template <class Term>
   __device__ double greatest(int count, const Term& term) const {
     double top = -infinity;
     each(count, [&](int i) { top = larger<double>(top, term(i)); });
-    for (int distance = size_ / 2; distance > 0; distance /= 2)
-      top = larger(top, __shfl_xor_sync(mask_, top, distance));
-    return top;
+    return reduce(top, Greatest{});
   }
 
   template <class Predicate>
   __device__ int select(int count, const Predicate& holds, int* to, int room) const {
     const unsigned earlier = (1U << block_thread() % warp_lanes) - 1;
     int found = 0;
-    for (int i = member_; i - member_ < count && found < room; i += size_) {
+    for (int i = member(); i - member() < count && found < room; i += size()) {
       const bool chosen = i < count && holds(i);
-      const unsigned votes = __ballot_sync(mask_, chosen);
+      const unsigned votes = __ballot_sync(mask(), chosen);
       if (const int place = found + __popc(votes & earlier); chosen && place < room) to[place] = i;
       found += __popc(votes);
     }
@@ -70,14 +63,9 @@ class LaneTeam {
   }
 
   __device__ void sync() const {
-    if (size_ > 1) __syncwarp(mask_);
+    if (size() > 1) __syncwarp(mask());
   }
-  [[nodiscard]] __device__ bool leads() const { return member_ == 0; }
-
- private:
-  int size_;
-  int member_;
-  unsigned mask_;
+  [[nodiscard]] __device__ bool leads() const { return member() == 0; }
 };
 
 struct BlockTeam {

@@ -51,33 +51,49 @@ struct Greatest {
   __device__ double operator()(double a, double b) const { return fmax(a, b); }
 };
 
-/// The value held by the lane whose number differs by the bits of `distance`.
-template <class T>
-__device__ T exchange_lanes(T value, int distance) {
-  auto words = bits_as<Words<T>>(value);
-  for (unsigned& word : words.at) word = __shfl_xor_sync(whole_warp, word, distance);
-  return bits_as<T>(words);
-}
+/// Whether the groups of a warp all reach each shuffle together, or may take paths of their own.
+enum class Paths { convergent, divergent };
 
-/// Combines across each aligned group of `lanes` (a power of two), and gives all of them the result.
-/// The whole warp must call it.
-template <class T, class Combine = Plus>
-__device__ T reduce_lanes(T value, int lanes, Combine combine = {}) {
-  for (int distance = lanes / 2; distance > 0; distance /= 2) {
-    value = combine(value, exchange_lanes(value, distance));
+/// An aligned group of neighbouring lanes, whose size is a power of two.
+template <Paths Kind = Paths::convergent>
+class LaneGroup {
+ public:
+  __device__ explicit LaneGroup(int size) : size_(size), member_(block_thread() & (size - 1)) {
+    if constexpr (Kind == Paths::divergent)
+      mask_ = whole_warp >> (warp_lanes - size) << (block_thread() % warp_lanes - member_);
   }
-  return value;
-}
 
-/// The same across a block of a power of two of warps. `T` has no default member values.
+  [[nodiscard]] __device__ int size() const { return size_; }
+  [[nodiscard]] __device__ int member() const { return member_; }
+  /// The lanes that take part in its shuffles.
+  [[nodiscard]] __device__ unsigned mask() const { return mask_; }
+
+  /// A butterfly, which gives each member the result. With a `stride`, only members that far apart are combined.
+  template <class T, class Combine = Plus>
+  __device__ T reduce(T value, Combine combine = {}, int stride = 1) const {
+    for (int distance = size_ / 2; distance >= stride; distance /= 2) {
+      auto words = bits_as<Words<T>>(value);
+      for (unsigned& word : words.at) word = __shfl_xor_sync(mask_, word, distance);
+      value = combine(value, bits_as<T>(words));
+    }
+    return value;
+  }
+
+ private:
+  int size_;
+  int member_;
+  unsigned mask_ = whole_warp;
+};
+
+/// `LaneGroup::reduce` across a block of a power of two of warps. `T` has no default member values.
 template <class T, class Combine = Plus>
 __device__ T reduce_block(T value, Combine combine = {}) {
   __shared__ T per_warp[warp_lanes];
   const int warps = static_cast<int>(blockDim.x) / warp_lanes;
-  value = reduce_lanes(value, warp_lanes, combine);
+  value = LaneGroup(warp_lanes).reduce(value, combine);
   if (block_thread() % warp_lanes == 0) per_warp[block_thread() / warp_lanes] = value;
   __syncthreads();
-  value = reduce_lanes(per_warp[block_thread() & (warps - 1)], warps, combine);
+  value = LaneGroup(warps).reduce(per_warp[block_thread() & (warps - 1)], combine);
   __syncthreads();
   return value;
 }
