@@ -54,7 +54,7 @@ incerta_sources(incerta_commands
   uncertainty/select.cpp
   uncertainty/split.cpp
   uncertainty/variance.cpp)
-target_link_libraries(incerta_commands PUBLIC incerta_io PRIVATE CLI11::CLI11 Eigen3::Eigen)
+target_link_libraries(incerta_commands PUBLIC incerta_io PRIVATE CLI11::CLI11)
 # The commands mostly wait for the library, and are slow to optimise.
 target_compile_options(incerta_commands PRIVATE $<$<CONFIG:Release>:-O2> $<$<BOOL:${INCERTA_SANITIZE}>:-O0>)
 

@@ -2,10 +2,10 @@
 #include <numbers>
 
 #include "host/core/arguments.hpp"
-#include "host/core/cholesky.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
 #include "host/core/host_copies.hpp"
+#include "host/core/linear_algebra.hpp"
 #include "host/core/log_gamma.hpp"
 #include "kernels/conjugate/draws.hpp"
 #include "kernels/core/memory.hpp"
@@ -63,7 +63,7 @@ LinearRegression::LinearRegression(const LinearPrior& prior)
                 1e-9 * std::sqrt(std::fabs(matrix[at / size * (size + 1)] * matrix[at % size * (size + 1)])),
             "the precision must be finite and symmetric");
   }
-  require(factor_in_place(matrix.data(), size), "the precision must be positive definite");
+  require(cholesky_in_place(matrix.data(), size), "the precision must be positive definite");
   root_ = transposed(matrix, size);
 }
 
@@ -88,7 +88,7 @@ LinearRegression LinearRegression::updated(Context& ctx, const Input<2>& inputs,
       if (!(std::fabs(row[j]) <= greatest_table_value)) throw fault_error(Fault::bad_table_value, {point, j});
       error -= row[j] * mean_[j];
     }
-    rotate_in(triangle.data(), size + 1, row.data());
+    givens_update(triangle.data(), size + 1, row.data());
   }
   const std::vector<double> change = regress_column(triangle.data(), size + 1, size);
   for (Index j = 0; j < size; ++j) {

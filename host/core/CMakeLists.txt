@@ -2,9 +2,10 @@ incerta_sources(incerta
   arguments.cpp
   array.cpp
   backend_choice.cpp
-  cholesky.cpp
   context.cpp
   error.cpp
   fault_check.cpp
   host_copies.cpp
-  machine_limits.cpp)
+  linear_algebra.cpp
+  machine_limits.cpp
+  principal_axes.cpp)

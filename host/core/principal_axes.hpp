@@ -1,6 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <vector>
+
+#include "incerta/view.hpp"
 
 namespace incerta {
 
@@ -25,5 +28,9 @@ struct PrincipalAxes {
     for (std::size_t j = 0; j < size; ++j) values[j] = static_cast<Real>(result[j]);
   }
 };
+
+/// `fill(row, values)` writes a row's centred values. It takes about a second at most, and so only evenly spaced rows
+/// of a very large table. It finds no axes for over 1,024 columns, or for fewer rows than columns.
+PrincipalAxes find_principal_axes(Index rows, Index columns, const std::function<void(Index, double*)>& fill);
 
 }  // namespace incerta

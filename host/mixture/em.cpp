@@ -6,9 +6,9 @@
 #include <numeric>
 
 #include "host/core/arguments.hpp"
-#include "host/core/cholesky.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
+#include "host/core/linear_algebra.hpp"
 #include "kernels/core/convert.hpp"
 #include "kernels/core/memory.hpp"
 #include "kernels/core/team.hpp"
@@ -142,7 +142,7 @@ PassResult pass_over(Context& ctx, const Input<2>& points, const GaussianMixture
 void keep_definite(double* covariance, Index size) {
   for (int decade = -12; decade < 0; ++decade) {
     std::vector<double> trial(covariance, covariance + size * size);
-    if (factor_in_place(trial.data(), size, 1e-13)) return;
+    if (cholesky_in_place(trial.data(), size, 1e-13)) return;
     for (Index j = 0; j < size; ++j) covariance[j * size + j] *= 1 + std::pow(10, decade);
   }
 }
@@ -164,7 +164,7 @@ std::vector<double> factors_of(const GaussianMixture& mixture) {
   const Index size = mixture.covariance == Covariance::full ? mixture.dimensions() : 1;
   std::vector<double> factors = mixture.covariances;
   for (Index at = 0; at < std::ssize(factors); at += size * size) {
-    if (factor_in_place(&factors[at], size)) continue;
+    if (cholesky_in_place(&factors[at], size)) continue;
     throw Error(ErrorCode::invalid_argument, "a covariance is not positive definite",
                 {{"component", at / std::max<Index>(1, spread_size(mixture))}});
   }

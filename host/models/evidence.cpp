@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "host/core/arguments.hpp"
-#include "host/core/cholesky.hpp"
 #include "host/core/dispatch.hpp"
+#include "host/core/linear_algebra.hpp"
 #include "host/core/machine_limits.hpp"
 #include "host/models/model_set.hpp"
 #include "kernels/core/functions.hpp"
@@ -70,7 +70,7 @@ void add_factor(const View<const Real, 2>& positions, bool dense, std::vector<do
     double& variance = matrix[dense ? i * size + i : i];
     variance = dense ? variance * (1 + 1e-10) + 1e-200 : std::sqrt(variance);
   }
-  if (dense) factor_in_place(matrix.data(), size);
+  if (dense) cholesky_in_place(matrix.data(), size);
   factors.insert(factors.end(), matrix.begin(), matrix.end());
 }
 

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "host/core/arguments.hpp"
-#include "host/core/cholesky.hpp"
 #include "host/core/fault_check.hpp"
 #include "host/core/host_copies.hpp"
+#include "host/core/linear_algebra.hpp"
 
 namespace incerta {
 
@@ -45,7 +45,7 @@ RegressionFactor::RegressionFactor(Context& ctx, const Input<2>& inputs, const I
   std::vector<double> row(size_);
   for (Index point = 0; point < points_; ++point) {
     for (Index j = 0; j < size_; ++j) row[j] = (value(point, j) - value(0, j) - means_[j]) / spans[j];
-    rotate_in(triangle_.data(), size_, row.data());
+    givens_update(triangle_.data(), size_, row.data());
   }
   for (Index j = 0; j < size_; ++j) {
     double length = 0;
@@ -80,7 +80,7 @@ Subset RegressionFactor::fit(std::vector<Index> chosen) const {
   std::vector<double> row(count + 1);
   for (Index i = 0; i < size_; ++i) {
     for (Index j = 0; j <= count; ++j) row[j] = at(i, j < count ? chosen[j] : predictors());
-    rotate_in(own.data(), count + 1, row.data());
+    givens_update(own.data(), count + 1, row.data());
   }
   const double unexplained = std::min(1.0, own.back() * own.back());
   const SubsetOdds without_prior{odds_.g, odds_.half_freedom, std::log1p(odds_.g) / 2};

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "host/core/cholesky.hpp"
 #include "host/core/dispatch.hpp"
+#include "host/core/linear_algebra.hpp"
 #include "host/models/model_set.hpp"
 #include "kernels/models/weights.hpp"
 
@@ -88,8 +88,8 @@ std::vector<double> stacking_weights(Context& ctx, const View<const double, 2>& 
       diagonal += slacks[i] / weights[i] + 1e-11 * diagonal;
       change[i] = gradient[i] + aim / weights[i];
     }
-    if (!factor_in_place(matrix.data(), models)) break;
-    solve_factored(matrix.data(), models, change.data());
+    if (!cholesky_in_place(matrix.data(), models)) break;
+    cholesky_solve(matrix.data(), models, change.data());
     for (Index i = 0; i < models; ++i) slack_change[i] = (aim - slacks[i] * (weights[i] + change[i])) / weights[i];
     step_inside(weights, change);
     step_inside(slacks, slack_change);

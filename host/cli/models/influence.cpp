@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/core/find_principal_axes.hpp"
+#include "host/core/principal_axes.hpp"
 #include "incerta/random.hpp"
 #include "kernels/core/indexing.hpp"
 

@@ -10,13 +10,13 @@ namespace incerta {
 
 /// Replaces a symmetric matrix, of which it reads the lower triangle, with its lower Cholesky factor. False unless each
 /// pivot keeps more than `least_share` of its diagonal element.
-bool factor_in_place(double* matrix, Index size, double least_share = 0);
+bool cholesky_in_place(double* matrix, Index size, double least_share = 0);
 
 /// Replaces `values` with the solution for the matrix that has this lower Cholesky factor.
-void solve_factored(const double* factor, Index size, double* values);
+void cholesky_solve(const double* factor, Index size, double* values);
 
 /// Folds a row, which it uses up, into the upper triangle of a QR factorisation by Givens rotations.
-void rotate_in(double* triangle, Index size, double* row);
+void givens_update(double* triangle, Index size, double* row);
 
 /// The least-squares coefficients of one column on those before it, from that upper triangle.
 std::vector<double> regress_column(const double* triangle, Index size, Index column);

@@ -1,17 +1,11 @@
-#pragma once
+#include "host/core/principal_axes.hpp"
 
 #include <Eigen/Eigenvalues>
 #include <algorithm>
 
-#include "host/core/principal_axes.hpp"
-#include "incerta/view.hpp"
-
 namespace incerta {
 
-/// `fill(row, values)` writes a row's centred values. It takes about a second at most, and so only evenly spaced rows
-/// of a very large table. It finds no axes for over 1,024 columns, or for fewer rows than columns.
-template <class Fill>
-PrincipalAxes find_principal_axes(Index rows, Index columns, const Fill& fill) {
+PrincipalAxes find_principal_axes(Index rows, Index columns, const std::function<void(Index, double*)>& fill) {
   constexpr Index most_columns = 1024;
   constexpr Index affordable_products = 8'000'000'000;
   constexpr Index rows_at_once = 256;

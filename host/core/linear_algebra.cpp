@@ -1,0 +1,62 @@
+#include "host/core/linear_algebra.hpp"
+
+#include <Eigen/Cholesky>
+#include <cmath>
+
+namespace incerta {
+namespace {
+
+// A row-major lower triangle is a column-major upper one. One order halves the templates that Eigen instantiates.
+using Transposed = Eigen::Map<Eigen::MatrixXd>;
+using ConstTransposed = Eigen::Map<const Eigen::MatrixXd>;
+
+}  // namespace
+
+bool cholesky_in_place(double* matrix, Index size, double least_share) {
+  Transposed upper(matrix, size, size);
+  const Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>, Eigen::Upper> factors(upper);
+  if (factors.info() != Eigen::Success) return false;
+  upper.triangularView<Eigen::StrictlyLower>().setZero();
+  for (Index i = 0; i < size; ++i) {
+    // A row of the factor has the norm of the matrix's diagonal element.
+    if (!(upper(i, i) * upper(i, i) > least_share * upper.col(i).squaredNorm())) return false;
+  }
+  return true;
+}
+
+void cholesky_solve(const double* factor, Index size, double* values) {
+  const ConstTransposed upper(factor, size, size);
+  Eigen::Map<Eigen::VectorXd> solution(values, size);
+  upper.transpose().triangularView<Eigen::Lower>().solveInPlace(solution);
+  upper.triangularView<Eigen::Upper>().solveInPlace(solution);
+}
+
+void givens_update(double* triangle, Index size, double* row) {
+  for (Index j = 0; j < size; ++j, triangle += size) {
+    const double length = std::sqrt(triangle[j] * triangle[j] + row[j] * row[j]);
+    if (length == 0) continue;
+    const double cosine = triangle[j] / length;
+    const double sine = row[j] / length;
+    for (Index i = j; i < size; ++i) {
+      const double kept = triangle[i];
+      triangle[i] = cosine * kept + sine * row[i];
+      row[i] = cosine * row[i] - sine * kept;
+    }
+  }
+}
+
+std::vector<double> regress_column(const double* triangle, Index size, Index column) {
+  const ConstTransposed lower(triangle, size, size);
+  Eigen::VectorXd coefficients = lower.row(column).head(column);
+  lower.topLeftCorner(column, column).transpose().triangularView<Eigen::Upper>().solveInPlace(coefficients);
+  return {coefficients.begin(), coefficients.end()};
+}
+
+void invert_triangle(double* matrix, Index size) {
+  Transposed upper(matrix, size, size);
+  Eigen::MatrixXd inverse = Eigen::MatrixXd::Identity(size, size);
+  upper.triangularView<Eigen::Upper>().solveInPlace(inverse);
+  upper.triangularView<Eigen::Upper>() = inverse;
+}
+
+}  // namespace incerta
