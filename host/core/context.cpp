@@ -3,6 +3,7 @@
 #include <hwy/targets.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include "host/core/arguments.hpp"
@@ -54,6 +55,8 @@ Context Context::cpu(const CpuOptions& options) {
   require_between("threads", options.threads, 0, most_threads);
   auto state = std::make_unique<State>(options.allocator ? options.allocator : make_host_allocator(), options.checks);
   state->threads = options.threads > 0 ? options.threads : default_thread_count();
+  if (options.threads == 0 && std::getenv("OMP_NUM_THREADS") == nullptr)
+    state->governors = std::make_unique<ThreadGovernors>();
   return Context(std::move(state));
 }
 
@@ -78,6 +81,7 @@ Backend Context::backend() const { return state_->device == host ? Backend::cpu 
 Device Context::device() const { return state_->device; }
 Stream Context::stream() const { return state_->stream; }
 int Context::threads() const { return state_->threads; }
+int Context::host_threads() const { return state_->on_host ? state_->on_host->threads() : threads(); }
 const std::shared_ptr<Allocator>& Context::allocator() const { return state_->allocator; }
 
 std::string Context::description() const {

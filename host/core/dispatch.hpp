@@ -23,6 +23,8 @@ struct Context::State {
   Stream stream;
   Checks checks;
   int threads = 1;
+  /// Null if the user stated `threads`.
+  std::unique_ptr<ThreadGovernors> governors;
   DeviceInfo gpu;
   std::shared_ptr<Allocator> allocator;
   Scratch scratch;
@@ -34,15 +36,13 @@ struct Context::State {
   std::optional<Context> on_host;
 
   void make_workers();
+  Cpu cpu() { return {scratch, threads, governors.get()}; }
 };
 
 /// Where a step that runs on the host under either back end gets its threads and scratch.
 inline Context& host_context(Context& ctx) { return ctx.state().on_host ? *ctx.state().on_host : ctx; }
 
-inline Cpu host_backend(Context& ctx) {
-  Context::State& state = host_context(ctx).state();
-  return {state.scratch, state.threads};
-}
+inline Cpu host_backend(Context& ctx) { return host_context(ctx).state().cpu(); }
 
 /// Calls `step(Cpu)` or `step(Cuda)`. A build without CUDA never instantiates the second.
 template <class Step>
@@ -55,11 +55,11 @@ decltype(auto) dispatch(Context& ctx, Step&& step) {
     return step(Cuda{state.scratch, state.stream, state.gpu.multiprocessors, state.blas});
   }
 #endif
-  return step(Cpu{state.scratch, state.threads});
+  return step(state.cpu());
 }
 
 /// The same back end, working in other scratch.
-inline Cpu with_scratch(Cpu cpu, Scratch& scratch) { return {scratch, cpu.threads}; }
+inline Cpu with_scratch(Cpu cpu, Scratch& scratch) { return {scratch, cpu.threads, cpu.governors}; }
 inline Cuda with_scratch(Cuda cuda, Scratch& scratch) {
   return {scratch, cuda.stream, cuda.multiprocessors, cuda.blas};
 }
@@ -67,15 +67,16 @@ inline Cuda with_scratch(Cuda cuda, Scratch& scratch) {
 /// Calls `body(context, batch)` for each batch. The CPU runs several at once, each with a single-threaded context, so
 /// that calls made inside do not multiply the threads. A lone batch keeps the whole context.
 template <class Body>
-void for_each_batch(Context& ctx, Index batches, const Body& body) {
+void for_each_batch(Context& ctx, Index batches, const Body& body, Runs runs = Runs::unrelated) {
   Context::State& state = ctx.state();
   if (state.threads == 1 || batches == 1) {
     for (Index batch = 0; batch < batches; ++batch) body(ctx, batch);
     return;
   }
   state.make_workers();
-  parallel_for(Cpu{state.scratch, state.threads}, batches,
-               [&](Index batch, int worker) { body(state.workers[static_cast<std::size_t>(worker)], batch); });
+  parallel_for(
+      state.cpu(), batches,
+      [&](Index batch, int worker) { body(state.workers[static_cast<std::size_t>(worker)], batch); }, runs);
   // A lone batch would have run here, with buffers for every thread.
   Scratch::Frame(state.scratch).leave_room(ctx.scratch_size().per_thread * state.workers.size());
 }

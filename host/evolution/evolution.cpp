@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <chrono>
 #include <cmath>
 
 #include "host/core/arguments.hpp"
@@ -24,12 +23,6 @@ Index batch_size_for(const Context& ctx, const PopulationState& state, std::opti
   require_between("batch_size", asked.value_or(1), 1, INT32_MAX);
   if (ctx.backend() == Backend::cuda) return state.size;
   return asked.value_or(std::clamp<Index>(std::min(cached_words / state.space.words(), state.size / 32), 1, 512));
-}
-
-Context& single_threaded(Context& ctx) {
-  if (ctx.state().threads == 1) return ctx;
-  ctx.state().make_workers();
-  return ctx.state().workers.front();
 }
 
 }  // namespace
@@ -84,8 +77,6 @@ void Evolution::breed_rows(Context& ctx, const Variation& variation, Range rows)
 }
 
 void Evolution::bear(const BroodStep& evaluate) {
-  using namespace std::chrono_literals;
-  const auto start = std::chrono::steady_clock::now();
   const Brood all{state_.next, courier_ ? share_of(communicator_->rank()) : unborn().rows, unborn().number};
   Scratch::Frame frame(ctx_.state().scratch);
   Variation variation = recipe_.variation;
@@ -122,11 +113,8 @@ void Evolution::bear(const BroodStep& evaluate) {
   };
   const Index batches = ceil_div(all.rows.count, batch_size_);
   if (all.number > 0 && small && batches > 0) breed_rows(ctx_, variation, all.rows);
-  const bool quick = small && state_.quick && batches > 1;
-  for (Index batch = 0; batch < batches && quick; ++batch) deliver(single_threaded(ctx_), batch);
-  if (!quick) for_each_batch(ctx_, batches, deliver);
+  for_each_batch(ctx_, batches, deliver, small ? Runs::alike : Runs::unrelated);
   if (repairs_ && ctx_.backend() == Backend::cpu) repairs_->verify();
-  state_.quick = std::chrono::steady_clock::now() - start < (quick ? 100us : 80us);
 }
 
 Range Evolution::share_of(int rank) const {

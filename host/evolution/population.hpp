@@ -99,8 +99,6 @@ struct PopulationState {
   Aims aims;
   /// The options of a generation that waits for `tell`.
   std::optional<EvolveOptions> asked;
-  /// Whether a generation takes so little time that threads would only slow it. No result depends on this.
-  bool quick = false;
 
   /// Checks the space, and leaves the genomes unwritten.
   PopulationState(Context& ctx, AnySpace genes, Index individuals, std::uint64_t run_seed);

@@ -35,7 +35,8 @@ enum class Checks {
 };
 
 struct CpuOptions {
-  /// 0 takes OMP_NUM_THREADS if it is set, and otherwise the cores that affinity and cgroup quotas allow.
+  /// 0 takes OMP_NUM_THREADS if it is set, and otherwise the cores that affinity and cgroup quotas allow. A count that
+  /// is stated either way is obeyed; otherwise a loop runs on one thread while others would slow it.
   int threads = 0;
   Checks checks = Checks::immediate;
   std::shared_ptr<Allocator> allocator{};
@@ -80,6 +81,8 @@ class INCERTA_API Context {
   [[nodiscard]] Device device() const;
   [[nodiscard]] Stream stream() const;
   [[nodiscard]] int threads() const;
+  /// Those for steps on the host, under either back end.
+  [[nodiscard]] int host_threads() const;
   [[nodiscard]] const std::shared_ptr<Allocator>& allocator() const;
   /// For people: "cpu (AVX2, 8 threads)" or "cuda (NVIDIA H100 80GB HBM3)".
   [[nodiscard]] std::string description() const;

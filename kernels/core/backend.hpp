@@ -9,10 +9,13 @@
 namespace incerta {
 
 class Blas;
+class ThreadGovernors;
 
 struct Cpu {
   Scratch& scratch;
   int threads;
+  /// Null if the user stated the thread count, which is then obeyed.
+  ThreadGovernors* governors;
 };
 
 struct Cuda {

@@ -7,15 +7,20 @@
 
 namespace incerta {
 
-void run_on_threads(ThreadLedger& ledger, int threads, Index tasks,
+void run_on_threads(ThreadGovernor* governor, Runs runs, int threads, Index tasks,
                     const std::function<void(Index task, int worker)>& body) {
-  using Clock = ThreadLedger::Clock;
-
-  // Alone or not, every worker gets a first task, so its scratch has grown by the end of the first call.
+  using Clock = ThreadGovernor::Clock;
+  // Serial or not, every worker gets a first task, so its scratch has grown by the end of the first call.
   Index first = 0;
-  Clock::time_point start = Clock::now();
-  for (; first + 1 == tasks || (first < tasks && ledger.works_alone(start)); ++first, start = Clock::now())
+  const Clock::time_point entered = Clock::now();
+  Clock::time_point start = entered;
+  while (first + 1 == tasks || (first < tasks && governor != nullptr && governor->is_serial(entered, start))) {
     body(first, static_cast<int>(first % threads));
+    ++first;
+    start = Clock::now();
+  }
+  const bool predicts = governor != nullptr && runs == Runs::alike;
+  if (predicts) governor->expect_work(start - entered);
   if (first == tasks) return;
 
   std::atomic<Index> handed_out = first;
@@ -41,7 +46,8 @@ void run_on_threads(ThreadLedger& ledger, int threads, Index tasks,
     }
     work += (Clock::now() - arrival).count();
   }
-  ledger.enter(start, Clock::now(), Clock::duration(work));
+  if (governor != nullptr) governor->record_parallel(start, Clock::now(), Clock::duration(work));
+  if (predicts) governor->expect_work(start - entered + Clock::duration(work));
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -4,25 +4,29 @@
 #include <functional>
 
 #include "kernels/core/backend.hpp"
-#include "kernels/core/cpu/thread_ledger.hpp"
+#include "kernels/core/cpu/thread_governor.hpp"
 
 namespace incerta {
 
 /// The number of threads that `parallel_for` uses, which is how many per-thread buffers it needs.
 inline int workers_for(Cpu cpu, Index tasks) { return static_cast<int>(std::clamp<Index>(tasks, 1, cpu.threads)); }
 
-/// Runs on the calling thread alone for as long as `ledger` says so.
-void run_on_threads(ThreadLedger& ledger, int threads, Index tasks,
+/// Whether each run of a loop does about as much work as the last.
+enum class Runs { unrelated, alike };
+
+/// Runs tasks on the calling thread for as long as `governor`, if there is one, says so.
+void run_on_threads(ThreadGovernor* governor, Runs runs, int threads, Index tasks,
                     const std::function<void(Index task, int worker)>& body);
 
 /// Calls `body(task, worker)` for each task, handing tasks to threads as they come free. Results must not depend on
 /// `worker`, which only picks a buffer. If tasks throw, the first one's exception is thrown here.
 template <class Body>
-void parallel_for(Cpu cpu, Index tasks, const Body& body) {
-  thread_local ThreadLedger
-      ledger;  // One for each loop in the source, so that a short one cannot hold back a long one.
-  if (const int workers = workers_for(cpu, tasks); workers > 1)
-    return run_on_threads(ledger, workers, tasks, std::cref(body));
+void parallel_for(Cpu cpu, Index tasks, const Body& body, Runs runs = Runs::unrelated) {
+  static const char loop = 0;  // Its address names this instantiation.
+  if (const int workers = workers_for(cpu, tasks); workers > 1) {
+    ThreadGovernor* governor = cpu.governors != nullptr ? &cpu.governors->of_loop(&loop) : nullptr;
+    return run_on_threads(governor, runs, workers, tasks, std::cref(body));
+  }
   for (Index task = 0; task < tasks; ++task) body(task, 0);
 }
 

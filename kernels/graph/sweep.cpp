@@ -140,7 +140,8 @@ void sweep_rows(Cpu cpu, const Sweep<Real, Width>& step) {
   const Index long_rows = step.bands.long_rows();
   const EdgeTiles tiles(step.offsets, step.bands);
   const Cpu team{cpu.scratch,
-                 workers_for(cpu, (step.offsets[step.nodes()] + step.nodes()) / fewest_edges_worth_a_thread)};
+                 workers_for(cpu, (step.offsets[step.nodes()] + step.nodes()) / fewest_edges_worth_a_thread),
+                 cpu.governors};
 
   Scratch::Frame frame(cpu.scratch);
   auto* sums = frame.take<double>(team.threads * tile_sums * Width);

@@ -40,7 +40,7 @@ static_assert(tile_edges <= Index{1} << place_bits);
 void tile_edges_of(Cpu cpu, const Graph::Storage& graph, const GraphBuffers& buffers) {
   const EdgeTiles tiles(graph.offsets.data, graph.bands);
   // Each worker takes 16 bytes for each edge of a tile, and together they take at most 1 for each of a large graph.
-  const Cpu team{cpu.scratch, workers_for(cpu, 2 + graph.edges() / (16 * tile_edges))};
+  const Cpu team{cpu.scratch, workers_for(cpu, 2 + graph.edges() / (16 * tile_edges)), cpu.governors};
   const Index longest = std::min(tile_edges, graph.edges());
   Scratch::Frame frame(cpu.scratch);
   auto* room = frame.take<Key>(2 * longest * team.threads);
