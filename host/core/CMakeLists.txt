@@ -8,4 +8,5 @@ incerta_sources(incerta
   host_copies.cpp
   linear_algebra.cpp
   machine_limits.cpp
+  output_file.cpp
   principal_axes.cpp)

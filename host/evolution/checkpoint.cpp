@@ -1,7 +1,5 @@
 #include "host/evolution/checkpoint.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstdio>
@@ -11,6 +9,7 @@
 
 #include "host/core/arguments.hpp"
 #include "host/core/fault_check.hpp"
+#include "incerta/output_file.hpp"
 
 namespace incerta::inline evolution {
 namespace {
@@ -29,21 +28,31 @@ struct CheckpointHeader {
   double penalty;
 };
 
-// A file of sections, each a length and that many bytes, with a running checksum: FNV-1a on 64-bit words, rotated.
-class Sections {
+// FNV-1a on 64-bit words, rotated.
+class Checksum {
  public:
-  Sections(std::string name, const std::string& path, const char* mode)
-      : name_(std::move(name)), file_(std::fopen(path.c_str(), mode), &std::fclose) {
-    if (!file_) fail_with_errno();
+  void add(const void* bytes, std::size_t count) {
+    for (std::size_t at = 0; at < count; at += 8) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, static_cast<const char*>(bytes) + at, std::min<std::size_t>(8, count - at));
+      value_ = std::rotl((value_ ^ word) * 0x100000001B3, 29);
+    }
   }
 
-  [[noreturn]] void fail(const std::string& cause) const { throw Error(ErrorCode::invalid_data, name_ + ": " + cause); }
-  [[noreturn]] void fail_with_errno() const { fail(std::generic_category().message(errno)); }
-  [[nodiscard]] std::uint64_t checksum() const { return checksum_; }
+  [[nodiscard]] std::uint64_t value() const { return value_; }
+
+ private:
+  std::uint64_t value_ = 0xCBF29CE484222325;
+};
+
+// A section is a length and that many bytes.
+class SectionWriter {
+ public:
+  explicit SectionWriter(const std::string& path) : file_(path) {}
 
   void put(const void* bytes, std::size_t count) {
-    if (count > 0 && std::fwrite(bytes, 1, count, file_.get()) != count) fail_with_errno();
-    digest(bytes, count);
+    file_.write({static_cast<const char*>(bytes), count});
+    checksum_.add(bytes, count);
   }
   void put(std::uint64_t number) { put(&number, sizeof number); }
   template <class Values>
@@ -51,13 +60,31 @@ class Sections {
     put(values.size() * sizeof values[0]);
     put(values.data(), values.size() * sizeof values[0]);
   }
-  void reach_the_disk() {
-    if (std::fflush(file_.get()) != 0 || fsync(fileno(file_.get())) != 0) fail_with_errno();
+
+  void commit() {
+    put(checksum_.value());
+    file_.commit();
   }
+
+ private:
+  OutputFile file_;
+  Checksum checksum_;
+};
+
+class SectionReader {
+ public:
+  explicit SectionReader(const std::string& path) : name_(path), file_(std::fopen(path.c_str(), "rbe"), &std::fclose) {
+    if (!file_) fail(std::generic_category().message(errno), Reason::file_system);
+  }
+
+  [[noreturn]] void fail(const std::string& cause, Reason reason = Reason::bad_format) const {
+    throw Error(ErrorCode::invalid_data, cause, {}, {.reason = reason, .file_place = {name_}});
+  }
+  [[nodiscard]] std::uint64_t checksum() const { return checksum_.value(); }
 
   [[nodiscard]] bool get(void* bytes, std::size_t count) {
     if (count > 0 && std::fread(bytes, 1, count, file_.get()) != count) return false;
-    digest(bytes, count);
+    checksum_.add(bytes, count);
     return true;
   }
   std::uint64_t get_number() {
@@ -77,17 +104,9 @@ class Sections {
   }
 
  private:
-  void digest(const void* bytes, std::size_t count) {
-    for (std::size_t at = 0; at < count; at += 8) {
-      std::uint64_t word = 0;
-      std::memcpy(&word, static_cast<const char*>(bytes) + at, std::min<std::size_t>(8, count - at));
-      checksum_ = std::rotl((checksum_ ^ word) * 0x100000001B3, 29);
-    }
-  }
-
   std::string name_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
-  std::uint64_t checksum_ = 0xCBF29CE484222325;
+  Checksum checksum_;
 };
 
 // Calls `visit` with each of the arrays that live on the device, in the file's order.
@@ -104,7 +123,7 @@ void visit_arrays(const PopulationState& state, const Visit& visit) {
   visit(state.best);
 }
 
-void put_population(Context& ctx, const PopulationState& state, const std::string& label, Sections& file) {
+void put_population(Context& ctx, const PopulationState& state, const std::string& label, SectionWriter& file) {
   file.put(checkpoint_magic.data(), checkpoint_magic.size());
   file.put(checkpoint_version);
   const CheckpointHeader header{state.space.type,
@@ -122,8 +141,6 @@ void put_population(Context& ctx, const PopulationState& state, const std::strin
   file.put_section(state.space.kinds);
   file.put_section(state.aims.goals);
   visit_arrays(state, [&](const auto& values) { file.put_section(download(ctx, values)); });
-  file.put(file.checksum());
-  file.reach_the_disk();
 }
 
 }  // namespace
@@ -133,25 +150,17 @@ void write_checkpoint(Context& ctx, const PopulationState& state, const std::str
   require_device(ctx, "the population", state.best.device);
   std::error_code missing;
   const fs::file_status existing = fs::status(path, missing);
-  require(!fs::exists(existing) || fs::is_regular_file(existing), path + ": a checkpoint must be a regular file");
-  const std::string target = fs::exists(existing) ? fs::canonical(path, missing).string() : path;
-  // One name for every attempt, so that kills do not leave files to pile up.
-  const std::string partial = target + ".partial";
-  std::remove(partial.c_str());
-  try {
-    Sections file(path, partial, "wbxe");
-    if (fs::exists(existing)) fs::permissions(partial, existing.permissions(), missing);
-    put_population(ctx, state, label, file);
-    if (std::rename(partial.c_str(), target.c_str()) != 0) file.fail_with_errno();
-  } catch (...) {
-    std::remove(partial.c_str());
-    throw;
-  }
+  if (path == "-" || (fs::exists(existing) && !fs::is_regular_file(existing)))
+    throw Error(ErrorCode::invalid_argument, "a checkpoint must be a regular file", {},
+                {Reason::file_system, "path", {path}});
+  SectionWriter file(path);
+  put_population(ctx, state, label, file);
+  file.commit();
 }
 
 std::unique_ptr<PopulationState> read_checkpoint(Context& ctx, GeneType type, const std::string& path,
                                                  const std::string& label) {
-  Sections file(path, path, "rbe");
+  SectionReader file(path);
   std::string magic(checkpoint_magic.size(), ' ');
   if (!file.get(magic.data(), magic.size()) || magic != checkpoint_magic) file.fail("is not a checkpoint of incerta's");
   if (const std::uint64_t version = file.get_number(); version != checkpoint_version)

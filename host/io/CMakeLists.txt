@@ -2,7 +2,6 @@ incerta_sources(incerta_io
   array/column.cpp
   array/npy_file.cpp
   file/byte_stream.cpp
-  file/output_file.cpp
   file/unicode.cpp
   file/words.cpp
   graph/edge_blocks.cpp

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "host/io/file/output_file.hpp"
 #include "host/tabular/encoding.hpp"
 #include "incerta/fit.hpp"
+#include "incerta/output_file.hpp"
 
 namespace incerta::io {
 

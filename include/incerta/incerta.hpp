@@ -19,6 +19,7 @@
 #include "incerta/markov.hpp"
 #include "incerta/mixture.hpp"
 #include "incerta/models.hpp"
+#include "incerta/output_file.hpp"
 #include "incerta/portfolio.hpp"
 #include "incerta/progress.hpp"
 #include "incerta/random.hpp"

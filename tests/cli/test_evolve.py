@@ -1,4 +1,5 @@
 import csv
+import contextlib
 import json
 import os
 import shutil
@@ -289,11 +290,18 @@ def test_a_kill_during_a_write_loses_nothing_and_ctrl_c_gives_the_best_so_far(in
         "--checkpoint-seconds",
         0,
     )
+
+    def is_saving(process):
+        """Whether it holds a file of this folder open, which is nameless until it is whole."""
+        with contextlib.suppress(OSError):
+            links = [os.readlink(link) for link in Path(f"/proc/{process.pid}/fd").iterdir()]
+            return any(Path(link).parent == Path.cwd() and Path(link).name != "saved" for link in links[3:])
+        return False
+
     for _ in range(4):
         with subprocess.Popen(incerta.command("evolve", *words), stderr=subprocess.DEVNULL) as search:
-            wait_for(lambda: os.path.exists("saved") and os.path.exists("saved.partial"))
+            wait_for(lambda: os.path.exists("saved") and is_saving(search))
             search.kill()
-        Path("saved.partial").unlink(missing_ok=True)
     before = os.stat("saved").st_mtime_ns
     with subprocess.Popen(incerta.command("evolve", *words, "--json"), stdout=subprocess.PIPE) as search:
         wait_for(lambda: os.stat("saved").st_mtime_ns != before)

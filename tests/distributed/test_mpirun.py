@@ -146,7 +146,7 @@ def test_a_killed_rank_leaves_no_output_and_the_search_resumes(victim):
         children = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()
         os.kill(int(children[victim]), signal.SIGKILL)
         assert launcher.wait(60) != 0
-    assert set(os.listdir()) <= {"saved", "saved.partial"}
+    assert {name for name in os.listdir() if not name.endswith(".part")} == {"saved"}
     reached = summary_of(command(0, *search, "--generations", 0, backend="cpu"))["generations"]
     resumed = summary_of(command(3, *search, "--generations", reached + 5, backend="cpu"))
     whole = summary_of(command(0, *SEARCH, "--population", 30, "--generations", reached + 5, backend="cpu"))

@@ -11,10 +11,10 @@
 #include <set>
 
 #include "host/io/file/byte_stream.hpp"
-#include "host/io/file/output_file.hpp"
 #include "host/io/file/refuse.hpp"
 #include "host/io/file/words.hpp"
 #include "incerta/context.hpp"
+#include "incerta/output_file.hpp"
 
 namespace incerta::cli {
 namespace {
@@ -171,7 +171,7 @@ void require_usable_files(const Command& command, CommonFlags& common) {
     }
   }
   io::require_shareable(inputs, common.place.communicator->size());
-  common.takes_stdout = std::ranges::any_of(outputs, io::is_standard_output);
+  common.takes_stdout = std::ranges::any_of(outputs, is_standard_output);
   if (common.takes_stdout && common.json) throw UsageError("--json and an output cannot share standard output");
   std::erase(inputs, "");
   for (std::string& input : inputs) input = input == "-" ? "/dev/stdin" : input;
@@ -180,7 +180,7 @@ void require_usable_files(const Command& command, CommonFlags& common) {
     if (output.empty()) continue;
     const bool further = &output != outputs.data();
     if (output == "-" && (further || command.writes == Writes::file)) throw UsageError("this output must be a file");
-    const fs::path destination = io::follow_links(output == "-" ? "/dev/stdout" : output);
+    const fs::path destination = follow_links(output == "-" ? "/dev/stdout" : output);
     std::error_code missing;
     if (!destinations.insert(destination).second && destination != "/dev/null")
       throw UsageError("two outputs cannot be one file");
@@ -235,7 +235,7 @@ Exit parse_and_run(const char* name, const std::vector<Command>& commands, const
 }
 
 void leave_no_unfinished_output(int signal) {
-  io::discard_unfinished_output();
+  discard_unfinished_output();
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }
@@ -244,7 +244,7 @@ void leave_no_unfinished_output(int signal) {
 void report_shrunken_file(int signal, siginfo_t* fault, void* /*context*/) {
   if (fault->si_code != BUS_ADRERR) return leave_no_unfinished_output(signal);
   constexpr std::string_view message = "incerta: a file was cut short or became unreadable while it was in use\n";
-  io::discard_unfinished_output();
+  discard_unfinished_output();
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
   _exit(static_cast<int>(Exit::refused));
 }

@@ -6,7 +6,7 @@ namespace incerta::cli {
 namespace {
 
 Exit run_convert(const GraphFlags& flags, CommonFlags common) {
-  io::OutputFile file(std::exchange(common.output, {}));
+  OutputFile file(std::exchange(common.output, {}));
   Run run(common);
   GraphInput input(run, flags);
   Graph graph = input.build();

@@ -54,7 +54,7 @@ NetworkSpec spec_for(const FitFlags& flags, const io::Variable& target) {
 
 Exit run_fit(const FitFlags& flags, CommonFlags common) {
   if (flags.target.name.empty()) throw UsageError("say which column to predict, with --target");
-  io::OutputFile output(std::exchange(common.output, ""));
+  OutputFile output(std::exchange(common.output, ""));
   Run run(common);
   run.summary = nlohmann::json::object();
   const Implied implied = !flags.noise.empty() || flags.components ? Implied::amounts

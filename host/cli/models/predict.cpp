@@ -44,7 +44,7 @@ class Export {
   }
 
  private:
-  std::optional<io::OutputFile> file_;
+  std::optional<OutputFile> file_;
 };
 
 struct Exports {

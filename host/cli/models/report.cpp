@@ -224,8 +224,8 @@ Exit run_report(const ReportFlags& flags, CommonFlags common) {
     throw UsageError("--model brings its own columns and task");
   if (flags.held_out && flags.weighting.value() == Weighting::bma)
     throw UsageError("--weighting bma needs the table that the models were fitted to");
-  io::OutputFile page(std::exchange(common.output, ""));
-  std::optional<io::OutputFile> plot;
+  OutputFile page(std::exchange(common.output, ""));
+  std::optional<OutputFile> plot;
   if (!flags.plot.empty()) plot.emplace(flags.plot);
   Run run(common);
   run.summary = nlohmann::json::object();

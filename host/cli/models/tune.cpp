@@ -65,7 +65,7 @@ void report_tuning(Run& run, const TuneResult& result, bool with_front) {
 
 Exit run_tune(const TuneFlags& flags, CommonFlags common) {
   if (flags.target.name.empty()) throw UsageError("say which column to predict, with --target");
-  io::OutputFile output(std::exchange(common.output, ""));
+  OutputFile output(std::exchange(common.output, ""));
   Run run(common);
   run.summary = nlohmann::json::object();
   const TrainingSet data = read_training_set(run, flags.table, flags.target);

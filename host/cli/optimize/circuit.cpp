@@ -76,8 +76,8 @@ void report_circuit(Run& run, const CircuitResult& result, const io::NetlistText
 }
 
 Exit run_circuit(const CircuitFlags& flags, CommonFlags common) {
-  std::optional<io::OutputFile> verilog;
-  std::optional<io::OutputFile> saved;
+  std::optional<OutputFile> verilog;
+  std::optional<OutputFile> saved;
   const std::filesystem::path output = common.output;
   const std::string extension = io::lower_case(output.extension().string());
   if (extension == ".v" || extension == ".sv") verilog.emplace(std::exchange(common.output, ""));

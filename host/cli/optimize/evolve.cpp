@@ -216,7 +216,7 @@ class Search {
   Index size_;
   bool resumed_;
   Population<Gene> population_;
-  std::optional<io::OutputFile> history_;
+  std::optional<OutputFile> history_;
   std::atomic<bool> cut_short_ = false;
   double saved_at_ = 0;
 };

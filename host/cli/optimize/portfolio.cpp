@@ -119,7 +119,7 @@ std::vector<Portfolio> search_portfolios(Context& ctx, const PortfolioFlags& fla
 }
 
 Exit run_portfolio(const PortfolioFlags& flags, const CommonFlags& common) {
-  std::optional<io::OutputFile> plot;
+  std::optional<OutputFile> plot;
   if (!flags.plot.empty()) plot.emplace(flags.plot);
   Run run(common);
   io::MarketRequest request = flags.request;

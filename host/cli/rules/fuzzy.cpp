@@ -55,7 +55,7 @@ std::vector<double> evaluate_system(Run& run, const FuzzyFlags& flags, const Fuz
 Exit run_fuzzy(const FuzzyFlags& flags, const CommonFlags& common) {
   if (flags.rows.empty() && (flags.plot.empty() || flags.explain || !common.output.empty()))
     throw UsageError("ROWS is required, except for --plot alone");
-  std::optional<io::OutputFile> plot;
+  std::optional<OutputFile> plot;
   if (!flags.plot.empty()) plot.emplace(flags.plot);
   Run run(common);
   run.summary = nlohmann::json::object();

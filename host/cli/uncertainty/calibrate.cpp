@@ -175,7 +175,7 @@ Exit run_calibrate(const CalibrateFlags& flags, const CommonFlags& common) {
   if (!(flags.coverage > 0 && flags.coverage < 1))
     io::refuse("--coverage", "is {}, but must be between 0 and 1", flags.coverage);
   Run run(common);
-  std::optional<io::OutputFile> plot;
+  std::optional<OutputFile> plot;
   if (!flags.plot.empty()) plot.emplace(flags.plot);
   DrawFiles files = DrawFiles::open_one(run, flags.path, flags.draws, true);
   run.summary = {{"draws", files.draws()}, {"points", files.points()}};

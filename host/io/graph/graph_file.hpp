@@ -6,9 +6,9 @@
 #include <memory>
 #include <string>
 
-#include "host/io/file/output_file.hpp"
 #include "host/io/graph/node_ids.hpp"
 #include "incerta/graph.hpp"
+#include "incerta/output_file.hpp"
 
 namespace incerta::io {
 

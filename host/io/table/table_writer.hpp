@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "host/io/file/output_file.hpp"
+#include "incerta/output_file.hpp"
 #include "incerta/view.hpp"
 
 namespace incerta::io {
