@@ -36,7 +36,7 @@ HOT_KERNELS = [
     (r"generation/cuda/rastrigin", "score_staged"),
     (r"training/cuda/", "density_stages"),
     (r"em/cuda/", "expect_part"),
-    (r"fuzzy/cuda/", "run_rules_kernel"),
+    (r"fuzzy/cuda/", "run_machine_kernel"),
 ]
 
 

@@ -1,1 +1,1 @@
-incerta_sources(incerta arithmetic.cpp program.cpp tape.cpp)
+incerta_sources(incerta formulas.cpp functions.cpp parser.cpp program.cpp tape.cpp text.cpp)

@@ -26,7 +26,7 @@ void for_each_operand(Instruction& step, Outlines& tables, const Body& body) {
 }  // namespace
 
 // Walking backward, a step takes a register when its last reader is met, and gives it up at the step itself.
-RuleProgram::RuleProgram(Context& ctx, const Tape& tape, Index columns, Index results, Fault fault)
+RegisterProgram::RegisterProgram(Context& ctx, const Tape& tape, Index columns, Index results, Fault fault)
     : columns_(columns), results_(results), fault_(fault) {
   Outlines tables = tape.tables;
   std::vector<Instruction> code;
@@ -51,18 +51,18 @@ RuleProgram::RuleProgram(Context& ctx, const Tape& tape, Index columns, Index re
   arcs_ = upload(ctx, view(tables.arcs));
 }
 
-void RuleProgram::run(Context& ctx, const Input<2>& rows, const Output<2>& results, const Input<2>& more) const {
+void RegisterProgram::run(Context& ctx, const Input<2>& rows, const Output<2>& results, const Input<2>& more) const {
   require_device(ctx, "the compiled rules", code_.device);
   require_input(ctx, "the input", rows, {rows.shape[0], columns_ - more.shape[1]});
   require_optional_input(ctx, "the second input", more, {rows.shape[0], more.shape[1]});
   require_result(ctx, "the result", results, {rows.shape[0], results_});
   const FaultCheck check(ctx, Checks::immediate);
-  const RuleJob job{code_.data,      static_cast<int>(code_.size()),
-                    registers_,      outlines_.data,
-                    stretches_.data, arcs_.data,
-                    {rows, more},    results,
-                    fault_,          check.sink(columns_)};
-  dispatch(ctx, [&](auto backend) { run_rules(backend, job); });
+  const MachineJob job{code_.data,      static_cast<int>(code_.size()),
+                       registers_,      outlines_.data,
+                       stretches_.data, arcs_.data,
+                       {rows, more},    results,
+                       fault_,          check.sink(columns_)};
+  dispatch(ctx, [&](auto backend) { run_machine(backend, job); });
   check.verify();
 }
 

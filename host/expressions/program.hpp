@@ -7,9 +7,9 @@
 namespace incerta::inline expressions {
 
 /// A tape as the machine runs it: on a device, without the steps that no result needs, and in few registers.
-class RuleProgram {
+class RegisterProgram {
  public:
-  RuleProgram(Context& ctx, const Tape& tape, Index columns, Index results, Fault fault);
+  RegisterProgram(Context& ctx, const Tape& tape, Index columns, Index results, Fault fault);
 
   /// The columns of `more`, if it is given, follow those of `rows`. Blocks.
   void run(Context& ctx, const Input<2>& rows, const Output<2>& results, const Input<2>& more = {}) const;

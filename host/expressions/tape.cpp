@@ -18,7 +18,7 @@ Value Tape::record(Instruction instruction, std::initializer_list<Value> operand
                          bits_as<std::int64_t, double>);
   const auto [entry, is_new] = known_.try_emplace(key, static_cast<int>(steps.size()));
   if (is_new) steps.push_back(instruction);
-  require(steps.size() <= 2'000'000, "the rules take more than two million operations a row");
+  require(steps.size() <= 2'000'000, "the formulas or rules take more than two million operations a row");
   return {this, entry->second};
 }
 

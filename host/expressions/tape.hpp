@@ -36,6 +36,8 @@ struct Outlines {
 class Tape {
  public:
   Value load(Index column, double least, double greatest);
+  /// Takes any value, NaN included.
+  Value load_unchecked(Index column) { return load(column, infinity, -infinity); }
   void store(Index column, const Value& value);
   Value record(Instruction instruction, std::initializer_list<Value> operands);
   /// The arcs name places in `degrees`.
@@ -62,6 +64,8 @@ Value operator/(const Value& a, const Value& b);
 inline Value operator+(const Value& a, const Value& b) { return add_scaled(a, b, 1); }
 inline Value operator-(const Value& a, const Value& b) { return add_scaled(a, b, -1); }
 
+inline Value operator-(const Value& a) { return affine(a, -1, -0.0); }
+
 inline Value norm_of(Norm norm, const Value& a, const Value& b) {
   return evaluate_op({Op::norm, static_cast<int>(norm)}, {a, b});
 }
@@ -77,6 +81,7 @@ inline Value where_above(const Value& a, double bound, const Value& above, const
   return evaluate_op({.op = Op::where, .k = {bound}}, {a, above, otherwise});
 }
 inline Value function_of(Op op, const Value& a) { return evaluate_op({op}, {a}); }
+inline Value function_of(Op op, const Value& a, const Value& b) { return evaluate_op({op}, {a, b}); }
 inline Value function_of(LibraryFunction function, const Value& a, const Value& b) {
   return evaluate_op({Op::library, static_cast<int>(function)}, {a, b});
 }

@@ -1,1 +1,1 @@
-incerta_sources(incerta_io formula.cpp program_guard.cpp programs.cpp)
+incerta_sources(incerta_io program_guard.cpp programs.cpp)

@@ -11,4 +11,5 @@ incerta_sources(incerta
   fuzzy/inference.cpp
   fuzzy/outline.cpp
   fuzzy/sets.cpp
+  fuzzy/term_formula.cpp
   syntax.cpp)

@@ -2,52 +2,11 @@
 
 #include <algorithm>
 #include <charconv>
-#include <numeric>
-#include <utility>
 
 namespace incerta::inline rules {
-namespace {
-
-constexpr std::string_view blanks = " \t\r\n";
-
-std::size_t edits_between(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j <= b.size(); ++j)
-      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)}));
-  }
-  return row.back();
-}
-
-}  // namespace
-
-void refuse_rules(Index line, const std::string& cause) {
-  throw Error(ErrorCode::invalid_data, cause, {}, {.reason = Reason::bad_format, .file_place = {.line = line}});
-}
-
-std::string in_quotes(std::string_view name) {
-  constexpr std::size_t longest = 100;
-  std::string text(name.substr(0, longest));
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
-  return '"' + text + (name.size() > longest ? "...\"" : "\"");
-}
-
-std::string lowered(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return lower;
-}
-
-std::string_view stripped(std::string_view text) {
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(blanks)));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
 
 std::vector<std::string_view> lines_of(std::string_view text) {
-  if (text.size() > std::size_t{64} << 20) refuse_rules(0, "the rules are longer than 64 MiB");
+  if (text.size() > std::size_t{64} << 20) refuse_text(0, "the rules are longer than 64 MiB");
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::vector<std::string_view> lines;
   while (!text.empty()) {
@@ -71,20 +30,9 @@ std::optional<Index> place_of(std::string_view name, const std::vector<std::stri
                                                   : std::nullopt;
 }
 
-std::string suggestion_for(std::string_view name, const std::vector<std::string>& names) {
-  constexpr std::size_t compared = 64;
-  const auto distance = [sought = lowered(name.substr(0, compared))](std::string_view other) {
-    return edits_between(sought, lowered(other.substr(0, compared)));
-  };
-  if (names.empty()) return "";
-  const std::string nearest = std::ranges::min(names, {}, distance);
-  return 2 * distance(nearest) <= name.size() + 1 ? "; did you mean " + in_quotes(nearest) + "?"
-                                                  : "; the nearest is " + in_quotes(nearest);
-}
-
 Index known_place(std::string_view name, const std::vector<std::string>& names, Index line, const std::string& what) {
   if (const auto place = place_of(name, names)) return *place;
-  refuse_rules(line, in_quotes(name) + " is not " + what + suggestion_for(name, names));
+  refuse_text(line, in_quotes(name) + " is not " + what + suggestion_for(name, names));
 }
 
 Tokens::Tokens(std::string_view text, Index line, std::string_view marks, bool ignores_case)
@@ -94,7 +42,7 @@ Tokens::Tokens(std::string_view text, Index line, std::string_view marks, bool i
     end = at + 1;
     if (text[at] == '"') {
       end = text.find('"', end) + 1;
-      if (end == 0) refuse_rules(line, "a quote is left open");
+      if (end == 0) refuse_text(line, "a quote is left open");
       tokens_.push_back({std::string(text.substr(at + 1, end - at - 2)), line, true});
     } else if (blanks.find(text[at]) == std::string_view::npos) {
       if (marks.find(text[at]) == std::string_view::npos) end = std::min(text.size(), text.find_first_of(ends, at));
@@ -132,8 +80,8 @@ double Tokens::number(const std::string& what) {
 }
 
 void Tokens::refuse_here(const std::string& wanted) const {
-  refuse_rules(peek().line,
-               "there should be " + wanted + (ended() ? " at the end" : " in place of " + in_quotes(peek().text)));
+  refuse_text(peek().line,
+              "there should be " + wanted + (ended() ? " at the end" : " in place of " + in_quotes(peek().text)));
 }
 
 Condition::Condition(Tokens& tokens, const std::function<void()>& read_clause) {
@@ -142,7 +90,7 @@ Condition::Condition(Tokens& tokens, const std::function<void()>& read_clause) {
 
 // NOLINTNEXTLINE(misc-no-recursion): its depth is limited.
 void Condition::read(Step level, int depth, Tokens& tokens, const std::function<void()>& read_clause) {
-  if (depth > deepest_nesting) refuse_rules(tokens.peek().line, "the condition is nested more than 200 deep");
+  if (depth > deepest_nesting) refuse_text(tokens.peek().line, "the condition is nested more than 200 deep");
   if (level != Step::clause) {
     const Step below = level == Step::either ? Step::both : Step::clause;
     read(below, depth, tokens, read_clause);

@@ -8,16 +8,11 @@
 #include <string_view>
 #include <vector>
 
-#include "host/expressions/tape.hpp"
+#include "host/expressions/parser.hpp"
+#include "host/expressions/text.hpp"
 
 namespace incerta::inline rules {
 
-/// Throws "line 7: cause", or for line 0 the cause alone.
-[[noreturn]] void refuse_rules(Index line, const std::string& cause);
-/// In quotes, short, and without control characters.
-std::string in_quotes(std::string_view name);
-std::string lowered(std::string_view text);
-std::string_view stripped(std::string_view text);
 /// Without a byte-order mark. Refuses more than 64 MiB.
 std::vector<std::string_view> lines_of(std::string_view text);
 /// The whole word, which may be an infinity or NaN.
@@ -25,8 +20,6 @@ std::optional<double> number_in(std::string_view word);
 
 /// The place of this very name, or else of the only one that differs in letter case.
 std::optional<Index> place_of(std::string_view name, const std::vector<std::string>& names);
-/// Such as `; did you mean "cough"?`
-std::string suggestion_for(std::string_view name, const std::vector<std::string>& names);
 /// As `place_of`, but refuses an unknown name with the nearest known one. `what` is such as "a term of x".
 Index known_place(std::string_view name, const std::vector<std::string>& names, Index line, const std::string& what);
 
@@ -79,7 +72,5 @@ class Condition {
 
   std::vector<Step> postfix_;
 };
-
-inline constexpr int deepest_nesting = 200;
 
 }  // namespace incerta::inline rules

@@ -14,6 +14,7 @@
 #include "incerta/evidence.hpp"
 #include "incerta/evolution.hpp"
 #include "incerta/fit.hpp"
+#include "incerta/formula.hpp"
 #include "incerta/fuzzy.hpp"
 #include "incerta/knapsack.hpp"
 #include "incerta/markov.hpp"

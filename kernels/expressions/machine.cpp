@@ -27,7 +27,7 @@ struct RowLanes {
   }
 };
 
-INCERTA_FLATTEN void run_rows(const RuleJob& job, Range rows, double* file) {
+INCERTA_FLATTEN void run_rows(const MachineJob& job, Range rows, double* file) {
   for (Index block = 0; block < ceil_div(rows.count, RowLanes::most); ++block) {
     const auto [first, count] = piece_of(rows.count, RowLanes::most, block);
     job.run(RowLanes{static_cast<int>(ceil_div(count, RowLanes::group))}, rows.first + first, static_cast<int>(count),
@@ -43,7 +43,7 @@ namespace incerta::inline expressions {
 
 HWY_EXPORT(run_rows);
 
-void run_rules(Cpu cpu, const RuleJob& job) {
+void run_machine(Cpu cpu, const MachineJob& job) {
   constexpr Index rows_a_task = 1024;
   const Index rows = job.results.shape[0];
   const Index file_size = Index{job.registers} * HWY_NAMESPACE::RowLanes::most;

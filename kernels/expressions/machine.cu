@@ -8,7 +8,7 @@
 namespace incerta::inline expressions {
 namespace {
 
-constexpr unsigned rule_threads = 128;
+constexpr unsigned machine_threads = 128;
 
 struct OneLane {
   __device__ static int width() { return 1; }
@@ -18,24 +18,24 @@ struct OneLane {
   }
 };
 
-__global__ void __launch_bounds__(rule_threads, 2) run_rules_kernel(RuleJob job, double* files, Index threads) {
+__global__ void __launch_bounds__(machine_threads, 2) run_machine_kernel(MachineJob job, double* files, Index threads) {
   for (Index row = global_thread(); row < job.results.shape[0]; row += threads)
     job.run(OneLane{}, row, 1, files + global_thread(), threads);
 }
 
 }  // namespace
 
-void run_rules(Cuda cuda, const RuleJob& job) {
+void run_machine(Cuda cuda, const MachineJob& job) {
   constexpr Index cached_numbers = Index{4} << 20;
-  const Index cached = larger<Index>(cached_numbers / job.registers / rule_threads, 1);
+  const Index cached = larger<Index>(cached_numbers / job.registers / machine_threads, 1);
   // Idle multiprocessors cost more than cache misses, so a large file may take eight times that.
   const Index fitting = larger(cached, smaller<Index>(8 * cached, cuda.multiprocessors));
   const Index blocks =
-      smaller(ceil_div(job.results.shape[0], rule_threads), smaller<Index>(fitting, 8 * cuda.multiprocessors));
+      smaller(ceil_div(job.results.shape[0], machine_threads), smaller<Index>(fitting, 8 * cuda.multiprocessors));
   if (blocks == 0) return;
   Scratch::Frame frame(cuda.scratch);
-  const Index threads = blocks * rule_threads;
-  launch(cuda.stream, {static_cast<unsigned>(blocks), rule_threads}, run_rules_kernel, job,
+  const Index threads = blocks * machine_threads;
+  launch(cuda.stream, {static_cast<unsigned>(blocks), machine_threads}, run_machine_kernel, job,
          frame.take<double>(threads * job.registers), threads);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Runs a compiled rule base. Every row takes the same instructions, so rows are the lanes of a vector or a warp.
+// Runs compiled formulas or rules. Every row takes the same instructions, so rows are the lanes of a vector or a warp.
 
 #include "kernels/core/backend.hpp"
 #include "kernels/core/fault.hpp"
@@ -8,7 +8,7 @@
 
 namespace incerta::inline expressions {
 
-struct RuleJob {
+struct MachineJob {
   const Instruction* code;
   int instructions;
   int registers;
@@ -50,16 +50,19 @@ struct RuleJob {
  private:
   INCERTA_HOST_DEVICE void load(const Instruction& in, Index first, int count, double* to) const {
     const bool second = in.detail >= inputs[0].shape[1];
+    const bool is_checked = in.k[0] <= in.k[1];
     const Input<2> source = second ? inputs[1] : inputs[0];
     const Index column = second ? in.detail - inputs[0].shape[1] : in.detail;
     for (int i = 0; i < count; ++i) {
       const double value = to[i] = load_real(source, first + i, column);
-      if (!(value >= in.k[0] && value <= in.k[1])) faults.report(fault, first + i, in.detail), to[i] = 0;
+      if (!is_checked || (value >= in.k[0] && value <= in.k[1])) continue;
+      faults.report(fault, first + i, in.detail);
+      to[i] = 0;
     }
   }
 };
 
-void run_rules(Cpu cpu, const RuleJob& job);
-void run_rules(Cuda cuda, const RuleJob& job);
+void run_machine(Cpu cpu, const MachineJob& job);
+void run_machine(Cuda cuda, const MachineJob& job);
 
 }  // namespace incerta::inline expressions

@@ -1,6 +1,6 @@
 #pragma once
 
-// The operations that rule bases compile to. Each makes one number of a row from up to three earlier ones.
+// The operations that formulas and rule bases compile to. Each makes one number of a row from up to three earlier ones.
 
 #include <cmath>
 
@@ -47,11 +47,38 @@ enum class Op {
   exp,
   sqrt,
   abs,
+  less,
+  less_equal,
+  equal,
+  least,
+  greatest,
   library,
 };
 
 /// Those that are too rare to be worth a loop each.
-enum class LibraryFunction { pow, log, sin, cos, tan, asin, acos, atan, tanh, floor, fmod };
+enum class LibraryFunction {
+  pow,
+  exp,
+  log,
+  log2,
+  log10,
+  sin,
+  cos,
+  tan,
+  asin,
+  acos,
+  atan,
+  atan2,
+  sinh,
+  cosh,
+  tanh,
+  asinh,
+  acosh,
+  atanh,
+  floor,
+  round,
+  fmod
+};
 
 struct Instruction {
   Op op;
@@ -74,6 +101,16 @@ INCERTA_HOST_DEVICE inline double call_library(LibraryFunction function, double 
     case LibraryFunction::acos: return std::acos(a);
     case LibraryFunction::atan: return std::atan(a);
     case LibraryFunction::tanh: return std::tanh(a);
+    case LibraryFunction::exp: return std::exp(a);
+    case LibraryFunction::log2: return std::log2(a);
+    case LibraryFunction::log10: return std::log10(a);
+    case LibraryFunction::sinh: return std::sinh(a);
+    case LibraryFunction::cosh: return std::cosh(a);
+    case LibraryFunction::asinh: return std::asinh(a);
+    case LibraryFunction::acosh: return std::acosh(a);
+    case LibraryFunction::atanh: return std::atanh(a);
+    case LibraryFunction::round: return std::round(a);
+    case LibraryFunction::atan2: return std::atan2(a, b);
     case LibraryFunction::floor: return std::floor(a);
     default: return std::fmod(a, b);
   }
@@ -106,6 +143,12 @@ INCERTA_HOST_DEVICE void operate(const Instruction& in, const Each& each) {
     case Op::exp: return each([](double a, double, double) { return a > 709 ? infinity : inline_exp(a); });
     case Op::sqrt: return each([](double a, double, double) { return std::sqrt(a); });
     case Op::abs: return each([](double a, double, double) { return std::fabs(a); });
+    case Op::less: return each([](double a, double b, double) { return a < b ? 1.0 : 0.0; });
+    case Op::less_equal: return each([](double a, double b, double) { return a <= b ? 1.0 : 0.0; });
+    case Op::equal: return each([](double a, double b, double) { return a == b ? 1.0 : 0.0; });
+    // These two keep a NaN, so that a point cannot win where its formula means nothing.
+    case Op::least: return each([](double a, double b, double) { return b < a || std::isnan(b) ? b : a; });
+    case Op::greatest: return each([](double a, double b, double) { return b > a || std::isnan(b) ? b : a; });
     default:
       return each([function = static_cast<LibraryFunction>(in.detail)](double a, double b, double) {
         return call_library(function, a, b);

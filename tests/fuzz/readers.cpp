@@ -18,9 +18,9 @@
 #include "host/io/problems/pla_file.hpp"
 #include "host/io/table/column_kind.hpp"
 #include "host/io/table/loss_table.hpp"
-#include "host/objective/formula.hpp"
 #include "host/search/documents.hpp"
 #include "host/tabular/model_file.hpp"
+#include "incerta/formula.hpp"
 #include "incerta/incerta.hpp"
 #include "tests/fuzz/seals.hpp"
 
@@ -93,8 +93,10 @@ void try_checkpoint(const Sample& sample) {
 }
 
 void try_formula(const Sample& sample) {
-  double values[] = {1, 2};
-  Formula(violation_formula(sample.text, 0.1), {"x", "y"}, values)();
+  Context ctx = Context::cpu({.threads = 1});
+  std::vector<double> values{1, 2};
+  std::vector<double> violation(1);
+  Formulas(ctx, {"x", "y"}, {}, {{sample.text}, 0.1}).evaluate(ctx, view(values, {1, 2}), view(violation, {1, 1}));
 }
 
 const std::map<std::string, void (*)(const Sample&)> readers{

@@ -83,14 +83,14 @@ def has_ended(process):
 
 def test_a_crash_and_a_hang_lose_only_their_own_steps(unpacked, tmp_path):
     results = tmp_path / "results.md"
-    picked = "^(device/cuda/copy|.*crashes|.*hangs|.*8x1x10|ncu (run_rules|expect_part).*|.*cuda/graph-67 .*)$"
+    picked = "^(device/cuda/copy|.*crashes|.*hangs|.*8x1x10|ncu (run_machine|expect_part).*|.*cuda/graph-67 .*)$"
     assert start(unpacked, results, "--stage", "2", "--only", picked, "--limit", "15").wait() == 1
     assert verdicts(results) == {
         "device/cuda/copy": "passed",
         "entropy/cuda/crashes": "FAILED (exit status 1)",
         "entropy/cuda/hangs": "FAILED (exit status 1)",
         "awkward/cuda/entropy-8x1x10": "passed",
-        "ncu run_rules_kernel in fuzzy/cuda/fan": "passed",
+        "ncu run_machine_kernel in fuzzy/cuda/fan": "passed",
         "ncu expect_part in em/cuda/diagonal": "FAILED (it printed no Speed Of Light)",
         "crossover/cuda/graph-67 and crossover/cpu/graph-67": "passed",
     }

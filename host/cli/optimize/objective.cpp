@@ -44,13 +44,16 @@ Objective::Objective(Run& run, const ObjectiveFlags& flags, const Unknowns& unkn
       io::refuse(name, "is what the program prints, so it cannot name a variable");
     names_.push_back(name);
   }
-  free_desks_ = borrow_desk();
-  require_each_used(free_desks_.front());
+  Context cpu = Context::cpu({.threads = 1});
+  compiled_.emplace(cpu, names_, formulas_, FormulaOptions{flags.constraints, flags.tolerance});
+  require_each_used();
 }
 
-void Objective::require_each_used(const Desk& desk) {
+void Objective::require_each_used() {
   std::set<std::string> used;
-  for (const io::Formula& formula : desk.formulas) used.merge(formula.names_used());
+  for (std::size_t i = 0; i < names_.size(); ++i) {
+    if (compiled_->variables_used()[i]) used.insert(names_[i]);
+  }
   for (const Unknown& unknown : unknowns_) {
     const std::string mark = fmt::format("{{{}}}", unknown.name);
     const auto has_mark = [&](const std::string& word) { return word.find(mark) != std::string::npos; };
@@ -61,21 +64,6 @@ void Objective::require_each_used(const Desk& desk) {
   if (!runs_a_program()) return;
   if (used.empty()) throw UsageError("no formula uses what the program prints: try --minimize output");
   if (*used.rbegin() != "output") outputs_needed_ = static_cast<std::size_t>(used.rbegin()->back() - '0');
-}
-
-std::list<Objective::Desk> Objective::borrow_desk() {
-  std::list<Desk> own;
-  const std::lock_guard lock(mutex_);
-  if (!free_desks_.empty()) {
-    own.splice(own.begin(), free_desks_, free_desks_.begin());
-    return own;
-  }
-  Desk& desk = own.emplace_back(Desk{std::vector<double>(names_.size()), {}});
-  for (const std::string& text : formulas_) desk.formulas.emplace_back(text, names_, desk.values.data());
-  for (const std::string& condition : flags_.constraints)
-    desk.formulas.emplace_back(io::violation_formula(condition, flags_.tolerance), names_, desk.values.data(),
-                               condition);
-  return own;
 }
 
 // One pass, so that a value which itself holds braces stays as it is.
@@ -139,25 +127,26 @@ void Objective::note_constant_output() {
 
 bool Objective::evaluate(const std::vector<double>& genes, double* objectives, double* violations) {
   const std::vector<io::Outcome> outcomes = runs_a_program() ? run_program(genes) : std::vector<io::Outcome>();
-  std::list<Desk> borrowed = borrow_desk();
-  auto& [values, formulas] = borrowed.front();
-  const std::size_t count = unknowns_.size();
-  bool is_given_up = false;
-  for (std::size_t row = 0; row < genes.size() / count; ++row) {
-    is_given_up = !runs_a_program() && Interruption::is_overdue();
-    for (std::size_t j = 0; j < count; ++j) values[j] = unknowns_[j].in_formula(genes[row * count + j]);
-    const bool failed = outcomes.empty() ? is_given_up : !outcomes[row].failure.empty();
-    if (!outcomes.empty() && !failed) {
-      const std::vector<double>& numbers = outcomes[row].numbers;
-      values[count] = numbers.back();
-      std::copy_n(numbers.begin(), std::min(numbers.size(), most_outputs), &values[count + 1]);
-    }
-    for (std::size_t k = 0; k < goals_.size(); ++k) *objectives++ = failed ? NAN : formulas[k]();
-    violations[row] = 0;
-    for (std::size_t k = goals_.size(); k < formulas.size(); ++k) violations[row] += formulas[k]();
+  const Index count = std::ssize(unknowns_);
+  const Index rows = std::ssize(genes) / count;
+  const Index width = std::ssize(goals_) + (flags_.constraints.empty() ? 0 : 1);
+  std::vector<double> values(rows * names_.size());
+  for (Index row = 0; row < rows; ++row) {
+    double* own = &values[row * names_.size()];
+    for (Index j = 0; j < count; ++j) own[j] = unknowns_[j].in_formula(genes[row * count + j]);
+    if (outcomes.empty() || !outcomes[row].failure.empty()) continue;
+    own[count] = outcomes[row].numbers.back();
+    std::copy_n(outcomes[row].numbers.begin(), std::min(outcomes[row].numbers.size(), most_outputs), own + count + 1);
   }
-  const std::lock_guard lock(mutex_);
-  free_desks_.splice(free_desks_.begin(), borrowed);
+  std::vector<double> results(rows * width);
+  Context cpu = Context::cpu({.threads = 1});
+  compiled_->evaluate(cpu, view(values, {rows, std::ssize(names_)}), view(results, {rows, width}));
+  const bool is_given_up = !runs_a_program() && Interruption::is_overdue();
+  for (Index row = 0; row < rows; ++row) {
+    const bool failed = outcomes.empty() ? is_given_up : !outcomes[row].failure.empty();
+    for (std::size_t k = 0; k < goals_.size(); ++k) *objectives++ = failed ? NAN : results[row * width + k];
+    violations[row] = flags_.constraints.empty() ? 0 : results[row * width + width - 1];
+  }
   return !is_given_up;
 }
 

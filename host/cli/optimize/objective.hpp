@@ -5,10 +5,11 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "host/cli/optimize/unknowns.hpp"
-#include "host/objective/formula.hpp"
 #include "host/objective/programs.hpp"
+#include "incerta/formula.hpp"
 #include "incerta/pareto.hpp"
 
 namespace incerta::cli {
@@ -44,17 +45,10 @@ class Objective {
   bool evaluate(const std::vector<double>& genes, double* objectives, double* violations);
 
  private:
-  /// The formulas of one thread, and the values that they read.
-  struct Desk {
-    std::vector<double> values;
-    std::vector<io::Formula> formulas;
-  };
-
-  std::list<Desk> borrow_desk();
   [[nodiscard]] std::vector<std::string> command_for(const double* genes) const;
   std::vector<io::Outcome> run_program(const std::vector<double>& genes);
   void note_outcome(io::Outcome& outcome, const double* genes);
-  void require_each_used(const Desk& desk);
+  void require_each_used();
 
   Run& run_;
   const ObjectiveFlags& flags_;
@@ -69,8 +63,7 @@ class Objective {
   Index runs_ = 0;
   Index failures_ = 0;
   bool has_shown_output_ = false;
-  std::mutex mutex_;
-  std::list<Desk> free_desks_;
+  std::optional<Formulas> compiled_;
 };
 
 }  // namespace incerta::cli

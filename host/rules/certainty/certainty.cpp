@@ -117,7 +117,7 @@ std::vector<Index> columns_of(const CertaintyBase& base, const std::vector<std::
   for (const std::string& column : columns) places.emplace(column, std::ssize(places));
   std::vector<Index> found;
   for (const std::string& name : base.names) {
-    if (places.count(name) > 1) refuse_rules(0, "more than one column is named " + in_quotes(name));
+    if (places.count(name) > 1) refuse_text(0, "more than one column is named " + in_quotes(name));
     found.push_back(places.contains(name) ? places.find(name)->second : -1);
   }
   for (const CertaintyRule& rule : base.rules) {
@@ -125,8 +125,8 @@ std::vector<Index> columns_of(const CertaintyBase& base, const std::vector<std::
       if (found[fact] >= 0 || !base.rules_for[fact].empty()) continue;
       std::vector<std::string> known = columns;
       for (const Index name : base.conclusions) known.push_back(base.names[name]);
-      refuse_rules(rule.line, in_quotes(base.names[fact]) + " is neither a column of the evidence nor a conclusion" +
-                                  suggestion_for(base.names[fact], known));
+      refuse_text(rule.line, in_quotes(base.names[fact]) + " is neither a column of the evidence nor a conclusion" +
+                                 suggestion_for(base.names[fact], known));
     }
   }
   return found;
@@ -142,7 +142,7 @@ struct CertaintyRules::Parts {
         threshold(least),
         program(compile(ctx)) {}
 
-  RuleProgram compile(Context& ctx) {
+  RegisterProgram compile(Context& ctx) {
     require_between("the threshold", threshold, 0, 1);
     Tape tape;
     Reasoner reasoner(base, columns, threshold);
@@ -157,7 +157,7 @@ struct CertaintyRules::Parts {
   std::vector<Index> columns;
   double threshold;
   std::vector<std::string> conclusions;
-  RuleProgram program;
+  RegisterProgram program;
 };
 
 std::vector<std::string> names_in_rules(std::string_view rules) { return CertaintyBase(rules).names; }

@@ -13,7 +13,7 @@ CertaintyBase::CertaintyBase(std::string_view text) {
       is_quoted = is_quoted != (own[end] == '"');
     if (const std::string_view rule = stripped(own.substr(0, end)); !rule.empty()) read_rule(rule, line);
   }
-  if (rules.empty()) refuse_rules(0, "there are no rules");
+  if (rules.empty()) refuse_text(0, "there are no rules");
   put_in_order();
 }
 
@@ -36,7 +36,7 @@ void CertaintyBase::read_rule(std::string_view text, Index line) {
   tokens.expect("then");
   const Index conclusion = read_name(tokens);
   const double factor = tokens.accept("cf") ? tokens.number("a certainty factor") : 1;
-  if (!(std::fabs(factor) <= 1)) refuse_rules(line, "a certainty factor must be from -1 to 1");
+  if (!(std::fabs(factor) <= 1)) refuse_text(line, "a certainty factor must be from -1 to 1");
   if (!tokens.ended()) tokens.refuse_here(R"("cf" or the end of the rule)");
   if (rules_for[conclusion].empty()) conclusions.push_back(conclusion);
   rules_for[conclusion].push_back(std::ssize(rules));
@@ -71,7 +71,7 @@ void CertaintyBase::put_in_order() {
   std::string cycle = in_quotes(names[start]);
   for (Index name = start, shown = 0; shown == 0 || (name != start && shown < 10); ++shown)
     cycle += (shown == 0 ? " rests on " : ", which rests on ") + in_quotes(names[name = waits_on[name].first]);
-  refuse_rules(waits_on[start].second, "the rules form a cycle: " + cycle);
+  refuse_text(waits_on[start].second, "the rules form a cycle: " + cycle);
 }
 
 }  // namespace incerta::inline rules

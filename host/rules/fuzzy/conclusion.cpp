@@ -36,14 +36,14 @@ std::span<const Arc> arcs_along(const Stretch& stretch, const Tracing& tracing) 
 
 Conclusion::Conclusion(const FuzzyOutput& output) : output_(output), by_term_(output.variable.terms.size()) {
   if (output.aggregation < Norm::maximum)
-    refuse_rules(output.variable.line, R"(an aggregation must be a norm for "or")");
+    refuse_text(output.variable.line, R"(an aggregation must be a norm for "or")");
   if (is_weighted()) return;
   for (const Term& term : output.variable.terms) {
     if (!is_shape(term.curve))
-      refuse_rules(term.line, "the term " + in_quotes(term.name) +
-                                  " is a single value or a formula, which needs a weighted defuzzifier or COGS");
+      refuse_text(term.line, "the term " + in_quotes(term.name) +
+                                 " is a single value or a formula, which needs a weighted defuzzifier or COGS");
     if (term.curve <= Curve::rectangle && term.parameters.front() == term.parameters.back())
-      refuse_rules(term.line, "the term " + in_quotes(term.name) + " has no area");
+      refuse_text(term.line, "the term " + in_quotes(term.name) + " has no area");
   }
 }
 
@@ -167,8 +167,8 @@ Value Conclusion::integrated() const {
   for (const Arc& arc : tracing.arcs) has_area[arc.degree] = true;
   if (const auto empty = std::find(has_area.begin(), has_area.end(), false); empty != has_area.end()) {
     const Term& term = *figures_[empty - has_area.begin()].term;
-    refuse_rules(term.line, "the term " + in_quotes(term.name) + " has no area within the range of " +
-                                in_quotes(output_.variable.name));
+    refuse_text(term.line, "the term " + in_quotes(term.name) + " has no area within the range of " +
+                               in_quotes(output_.variable.name));
   }
   const std::optional<Value> quick = centroid_of_scaled(tracing);
   return quick ? *quick : swept(tracing);

@@ -120,10 +120,10 @@ int parameters_of(Curve curve) {
 void require_term(const Term& term, Index inputs) {
   const int count = parameters_of(term.curve);
   if (count >= 0 && std::ssize(term.parameters) != count)
-    refuse_rules(term.line, "the term " + in_quotes(term.name) + " must have " + std::to_string(count) +
-                                " parameters, not " + std::to_string(term.parameters.size()));
+    refuse_text(term.line, "the term " + in_quotes(term.name) + " must have " + std::to_string(count) +
+                               " parameters, not " + std::to_string(term.parameters.size()));
   if (const char* fault = fault_in(term, inputs))
-    refuse_rules(term.line, "the term " + in_quotes(term.name) + " " + fault);
+    refuse_text(term.line, "the term " + in_quotes(term.name) + " " + fault);
 }
 
 Value membership(const Term& term, const Value& x, const Scope& scope) {
@@ -147,9 +147,9 @@ Value point_of(const Term& term, const Value& degree, const Scope& scope) {
     case Curve::concave: return 2 * p[1] - p[0] - (p[1] - p[0]) / m;
     case Curve::sigmoid: return p[0] + function_of(LibraryFunction::log, m / (1 - m)) / p[1];
     default:
-      refuse_rules(term.line, "the term " + in_quotes(term.name) +
-                                  " is under a weighted defuzzifier, so it must be a constant, "
-                                  "linear or a formula, or else a ramp, S, Z, concave or sigmoid");
+      refuse_text(term.line, "the term " + in_quotes(term.name) +
+                                 " is under a weighted defuzzifier, so it must be a constant, "
+                                 "linear or a formula, or else a ramp, S, Z, concave or sigmoid");
   }
 }
 

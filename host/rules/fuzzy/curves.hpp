@@ -2,7 +2,7 @@
 
 // What each shape of term means.
 
-#include "host/expressions/arithmetic.hpp"
+#include "host/rules/fuzzy/term_formula.hpp"
 
 namespace incerta::inline rules {
 

@@ -18,7 +18,7 @@ std::string without_comments(const TextLines& lines) {
     if (closing.empty() && opening != "..") continue;
     const std::size_t end = text.find(closing, at + 2);
     const auto first = text.begin() + static_cast<Index>(at);
-    if (end == std::string::npos) refuse_rules(1 + std::count(text.begin(), first, '\n'), "a comment is left open");
+    if (end == std::string::npos) refuse_text(1 + std::count(text.begin(), first, '\n'), "a comment is left open");
     std::replace_if(
         first, text.begin() + static_cast<Index>(end + closing.size()), [](char c) { return c != '\n'; }, ' ');
   }
@@ -46,7 +46,7 @@ class FclReader {
       if (block == "DEFUZZIFY") read_defuzzify();
       if (block == "RULEBLOCK") read_rule_block();
     }
-    if (!tokens_.ended()) refuse_rules(tokens_.peek().line, "more than one function block is not supported");
+    if (!tokens_.ended()) refuse_text(tokens_.peek().line, "more than one function block is not supported");
     settle_accumulations();
     return std::move(model_);
   }
@@ -61,7 +61,7 @@ class FclReader {
     const Index line = tokens_.peek().line;
     std::string key = keyword(choices);
     if (key == choices.back()) return keys_seen_.clear(), "";
-    if (key != "TERM" && key != "RULE" && !keys_seen_.insert(key).second) refuse_rules(line, key + " is repeated");
+    if (key != "TERM" && key != "RULE" && !keys_seen_.insert(key).second) refuse_text(line, key + " is repeated");
     return key;
   }
   void expect_assignment() { tokens_.expect(":"), tokens_.expect("="); }
@@ -71,7 +71,7 @@ class FclReader {
   }
   void require_enabled() {
     if (const Token& word = setting(); lowered(word.text) != "true")
-      refuse_rules(word.line, "a block that is not enabled is not supported");
+      refuse_text(word.line, "a block that is not enabled is not supported");
   }
   const Token& setting() {
     tokens_.expect(":");
@@ -150,7 +150,7 @@ class FclReader {
       tokens_.accept("|");
       if (tokens_.accept("nc")) output.holds_last = true;
     }
-    if (!has_method) refuse_rules(name.line, in_quotes(name.text) + " needs a METHOD");
+    if (!has_method) refuse_text(name.line, in_quotes(name.text) + " needs a METHOD");
   }
 
   void read_rule_block() {
@@ -198,8 +198,8 @@ class FclReader {
         for (const Proposition& conclusion : parsed.conclusions) {
           std::optional<Norm>& own = accumulations_[conclusion.variable - vocabulary.inputs];
           if (own && own != given)
-            refuse_rules(rule.line,
-                         in_quotes(vocabulary.variables[conclusion.variable]) + " is given two kinds of ACCU");
+            refuse_text(rule.line,
+                        in_quotes(vocabulary.variables[conclusion.variable]) + " is given two kinds of ACCU");
           own = given;
         }
       }

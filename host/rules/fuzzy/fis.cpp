@@ -19,7 +19,7 @@ struct FisSection {
 
   Token take(const std::string& key) {
     auto entry = values.extract(lowered(key));
-    if (!entry) refuse_rules(line, "[" + name + "] has no " + key);
+    if (!entry) refuse_text(line, "[" + name + "] has no " + key);
     std::string& text = entry.mapped().text;
     if (text.size() >= 2 && text.starts_with('\'') && text.ends_with('\'')) text = text.substr(1, text.size() - 2);
     return entry.mapped();
@@ -28,7 +28,7 @@ struct FisSection {
     const Token token = take(key);
     const double number = number_in(token.text).value_or(-1);
     if (!(number >= 0 && number <= 1e7) || number != std::floor(number))
-      refuse_rules(token.line, key + " must be a whole number");
+      refuse_text(token.line, key + " must be a whole number");
     return static_cast<Index>(number);
   }
   std::optional<double> optional_number(const std::string& key) {
@@ -38,15 +38,15 @@ struct FisSection {
   }
   void require_used() const {
     if (!values.empty())
-      refuse_rules(values.begin()->second.line,
-                   "the key " + in_quotes(values.begin()->first) + " is not supported, or is beyond the count");
+      refuse_text(values.begin()->second.line,
+                  "the key " + in_quotes(values.begin()->first) + " is not supported, or is beyond the count");
   }
 };
 
 // As in MATLAB, whitespace parts two entries unless it is inside parentheses or beside a binary operator.
 std::vector<double> bracketed(std::string_view text, Index line) {
   text = stripped(text);
-  if (text.starts_with('[') != text.ends_with(']')) refuse_rules(line, "a bracket is left open");
+  if (text.starts_with('[') != text.ends_with(']')) refuse_text(line, "a bracket is left open");
   if (text.starts_with('[')) text = text.substr(1, text.size() - 2);
   const auto is_operator = [](char c) { return std::string_view("+-*/^").find(c) != std::string_view::npos; };
   std::vector<std::string> entries(1);
@@ -77,7 +77,7 @@ Term fis_term(const Token& entry) {
   const std::size_t after_curve = text.find_first_of("',", before_curve + 1);
   const std::size_t after_name = text.rfind('\'', colon);
   if (!text.starts_with('\'') || after_name == 0 || std::max({colon, before_curve, after_curve}) == std::string::npos)
-    refuse_rules(entry.line, "a term should look like 'low':'trimf',[0 1 2]");
+    refuse_text(entry.line, "a term should look like 'low':'trimf',[0 1 2]");
   const Token curve{text.substr(before_curve + 1, after_curve - before_curve - 1), entry.line};
   const std::string_view rest =
       stripped(std::string_view(text).substr(std::min(text.size(), text.find_first_not_of("', \t", after_curve))));
@@ -101,14 +101,14 @@ class FisReader {
       if (text.starts_with('[') && text.ends_with(']')) {
         const std::string name(stripped(std::string_view(text).substr(1, text.size() - 2)));
         const auto [entry, is_new] = sections_.try_emplace(lowered(name), FisSection{name, line, {}});
-        if (!is_new) refuse_rules(line, "the section " + in_quotes(text) + " is repeated");
+        if (!is_new) refuse_text(line, "the section " + in_quotes(text) + " is repeated");
         section = &entry->second;
       } else if (section != nullptr && lowered(section->name) == "rules") {
         rows_.push_back({text, line});
       } else {
         const std::size_t equals = text.find('=');
         if (section == nullptr || equals == std::string::npos)
-          refuse_rules(line, in_quotes(text) + " is no Key=value of a section; a remark starts with #");
+          refuse_text(line, in_quotes(text) + " is no Key=value of a section; a remark starts with #");
         std::string key(stripped(text.substr(0, equals)));
         // MATLAB counts the terms as they come, and some of its own examples repeat a number.
         const bool is_term = key.starts_with("MF");
@@ -116,7 +116,7 @@ class FisReader {
         if (is_term && section->values.contains(lowered(key))) key = "MF" + std::to_string(section->terms);
         if (!section->values.try_emplace(lowered(key), Token{std::string(stripped(text.substr(equals + 1))), line})
                  .second)
-          refuse_rules(line, "the key " + in_quotes(key) + " is repeated");
+          refuse_text(line, "the key " + in_quotes(key) + " is repeated");
       }
     }
   }
@@ -137,7 +137,7 @@ class FisReader {
     const Token method = system.take("DefuzzMethod");
     const Defuzzifier defuzzifier = defuzzifier_named(method);
     if (kind < hybrid && (kind != mamdani) != (defuzzifier >= Defuzzifier::weighted_average))
-      refuse_rules(method.line, in_quotes(method.text) + " is not a defuzzifier of a " + type.text + " system");
+      refuse_text(method.line, in_quotes(method.text) + " is not a defuzzifier of a " + type.text + " system");
     for (Index i = 1, count = system.count("NumInputs"); i <= count; ++i) {
       FisSection section = take_section("Input" + std::to_string(i));
       model_.inputs.push_back(read_variable(section));
@@ -154,14 +154,14 @@ class FisReader {
         output.defuzzifier = has_points ? Defuzzifier::weighted_average : Defuzzifier::centroid;
     }
     if (const Index count = system.count("NumRules"); count != std::ssize(rows_))
-      refuse_rules(system.line, "NumRules is " + std::to_string(count) + ", but there are " +
-                                    std::to_string(rows_.size()) + " rules");
+      refuse_text(system.line, "NumRules is " + std::to_string(count) + ", but there are " +
+                                   std::to_string(rows_.size()) + " rules");
     for (const char* remark : {"name", "version", "disablestructuralchecks"}) system.values.erase(remark);
     system.require_used();
     sections_.erase("rules");
     if (!sections_.empty())
-      refuse_rules(sections_.begin()->second.line, "the section " + in_quotes(sections_.begin()->second.name) +
-                                                       " is not supported, or is beyond the count");
+      refuse_text(sections_.begin()->second.line, "the section " + in_quotes(sections_.begin()->second.name) +
+                                                      " is not supported, or is beyond the count");
     for (const Token& row : rows_) read_rule(row, block);
     model_.blocks.push_back(std::move(block));
     return std::move(model_);
@@ -170,22 +170,22 @@ class FisReader {
  private:
   FisSection take_section(const std::string& name) {
     auto entry = sections_.extract(lowered(name));
-    if (!entry) refuse_rules(0, "there is no section [" + name + "]");
+    if (!entry) refuse_text(0, "there is no section [" + name + "]");
     return std::move(entry.mapped());
   }
 
   // Terms go by index here, so their names may be empty or repeat. In a rule's text they cannot.
   static FuzzyVariable read_variable(FisSection& section) {
     if (section.optional_number("Enabled") == 0)
-      refuse_rules(section.line, "a variable that is not enabled is not supported; remove it and its rules");
+      refuse_text(section.line, "a variable that is not enabled is not supported; remove it and its rules");
     const Token range = section.take("Range");
     const std::vector<double> ends = bracketed(range.text, range.line);
-    if (ends.size() != 2) refuse_rules(range.line, "a range has two numbers");
+    if (ends.size() != 2) refuse_text(range.line, "a range has two numbers");
     FuzzyVariable variable{
         section.take("Name").text, {{ends[0], ends[1]}}, {}, section.optional_number("LockRange") == 1, section.line};
     if (variable.name.empty()) variable.name = lowered(section.name);
     if (variable.name.find('"') != std::string::npos)
-      refuse_rules(section.line, "a double quote in a variable's name is not supported");
+      refuse_text(section.line, "a double quote in a variable's name is not supported");
     std::set<std::string> taken;
     for (Index i = 1, count = section.count("NumMFs"); i <= count; ++i) {
       std::string& name = variable.terms.emplace_back(fis_term(section.take("MF" + std::to_string(i)))).name;
@@ -216,8 +216,8 @@ class FisReader {
     if (index == 0.99) return clauses.push_back(spelled_in_rule(variable.name) + " is any");
     const double term = std::floor(std::fabs(index));
     if (!(term >= 1 && term <= static_cast<double>(variable.terms.size())))
-      refuse_rules(word.line, in_quotes(variable.name) + " has " + std::to_string(variable.terms.size()) +
-                                  " terms, so no index " + in_quotes(word.text));
+      refuse_text(word.line, in_quotes(variable.name) + " has " + std::to_string(variable.terms.size()) +
+                                 " terms, so no index " + in_quotes(word.text));
     clauses.push_back(spelled_in_rule(variable.name) + " is " + (index < 0 ? "not " : "") +
                       hedge_for(std::fabs(index) - term, is_weighted) +
                       spelled_in_rule(variable.terms[static_cast<Index>(term) - 1].name));
@@ -237,8 +237,8 @@ class FisReader {
     tokens.expect(")"), tokens.expect(":");
     const double connective = tokens.number("1 for and, or 2 for or");
     if (!tokens.ended() || (connective != 1 && connective != 2))
-      refuse_rules(row.line, "a rule must end in 1 for and, or 2 for or");
-    if (clauses.empty()) refuse_rules(row.line, "a rule needs an input");
+      refuse_text(row.line, "a rule must end in 1 for and, or 2 for or");
+    if (clauses.empty()) refuse_text(row.line, "a rule needs an input");
     if (conclusions.empty()) return;
     std::string text = "if " + clauses[0];
     for (std::size_t i = 1; i < clauses.size(); ++i) text += (connective == 1 ? " and " : " or ") + clauses[i];

@@ -16,7 +16,7 @@ class FllReader {
       if (text.empty()) continue;
       const std::size_t colon = text.find(':');
       if (colon == std::string_view::npos)
-        refuse_rules(line_, in_quotes(text) + " has no colon; a remark starts with #");
+        refuse_text(line_, in_quotes(text) + " has no colon; a remark starts with #");
       read_line(stripped(text.substr(0, colon)), stripped(text.substr(colon + 1)));
     }
     end_section();
@@ -44,7 +44,7 @@ class FllReader {
     const std::string& key = keys[place];
     if (key == "description" || !enabled_) return;
     if (key != "term" && key != "rule" && !keys_seen_.insert(key).second)
-      refuse_rules(line_, in_quotes(key) + " is repeated");
+      refuse_text(line_, in_quotes(key) + " is repeated");
     if (key == "rule") return model_.blocks.back().rules.push_back({std::string(value), line_});
     Tokens tokens(value, line_, "");
     section_ == Section::rules ? read_block_setting(key, tokens) : read_variable_setting(key, tokens);
@@ -70,8 +70,8 @@ class FllReader {
     if (section_ == Section::rules && !enabled_) model_.blocks.pop_back();
     if (section_ != Section::output) return;
     if (!has_defuzzifier_ || (!has_aggregation_ && model_.outputs.back().defuzzifier < Defuzzifier::weighted_average))
-      refuse_rules(variable().line,
-                   in_quotes(variable().name) + " needs " + (has_defuzzifier_ ? "an aggregation" : "a defuzzifier"));
+      refuse_text(variable().line,
+                  in_quotes(variable().name) + " needs " + (has_defuzzifier_ ? "an aggregation" : "a defuzzifier"));
   }
 
   static bool truth(Tokens& tokens) {
@@ -90,7 +90,7 @@ class FllReader {
     // Before version 6, the implication was called the activation.
     if (key == "activation" && !tokens.at({"minimum", "algebraicproduct"})) {
       if (!tokens.accept("general"))
-        refuse_rules(line_, "the activation " + in_quotes(tokens.peek().text) + " is not supported; General is");
+        refuse_text(line_, "the activation " + in_quotes(tokens.peek().text) + " is not supported; General is");
     } else {
       block.implication = norm_named(tokens.take(), Joins::both);
     }
@@ -99,7 +99,7 @@ class FllReader {
   void read_variable_setting(const std::string& key, Tokens& tokens) {
     if (key == "enabled") {
       if (!truth(tokens))
-        refuse_rules(line_, "a variable that is not enabled is not supported; remove it and its rules");
+        refuse_text(line_, "a variable that is not enabled is not supported; remove it and its rules");
     } else if (key == "range") {
       variable().range = {tokens.number("the least value"), tokens.number("the greatest value")};
     } else if (key == "lock-range") {

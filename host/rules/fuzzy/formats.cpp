@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/expressions/arithmetic.hpp"
+#include "host/rules/fuzzy/term_formula.hpp"
 
 namespace incerta::inline rules {
 namespace {
@@ -128,7 +128,7 @@ FuzzyModel parse_fuzzy_model(std::string_view text) {
     if (start.starts_with("engine:") || start.starts_with("inputvariable") || start.starts_with("outputvariable"))
       return read_fll(lines);
   }
-  refuse_rules(0, "this is not FLL (which has InputVariable:), FIS ([System]) or FCL (FUNCTION_BLOCK)");
+  refuse_text(0, "this is not FLL (which has InputVariable:), FIS ([System]) or FCL (FUNCTION_BLOCK)");
 }
 
 }  // namespace incerta

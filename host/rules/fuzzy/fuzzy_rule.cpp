@@ -52,12 +52,12 @@ Vocabulary::Vocabulary(const FuzzyModel& model) : inputs(std::ssize(model.inputs
   std::set<std::string> taken;
   const auto add = [&](const FuzzyVariable& variable) {
     if (!taken.insert(variables.emplace_back(variable.name)).second)
-      refuse_rules(variable.line, "two variables are named " + in_quotes(variable.name));
+      refuse_text(variable.line, "two variables are named " + in_quotes(variable.name));
     std::set<std::string> own;
     terms.emplace_back();
     for (const Term& term : variable.terms) {
       if (!own.insert(terms.back().emplace_back(term.name)).second)
-        refuse_rules(term.line, "two terms of " + in_quotes(variable.name) + " are named " + in_quotes(term.name));
+        refuse_text(term.line, "two terms of " + in_quotes(variable.name) + " are named " + in_quotes(term.name));
     }
   };
   for (const FuzzyVariable& input : model.inputs) add(input);
@@ -68,7 +68,7 @@ Vocabulary::Vocabulary(const FuzzyModel& model) : inputs(std::ssize(model.inputs
 ParsedRule::ParsedRule(const FuzzyRule& rule, const Vocabulary& vocabulary) try
     : ParsedRule(Tokens(rule.text, rule.line, "(),;"), vocabulary) {
 } catch (const Error& error) {
-  if (rule.line == 0) refuse_rules(0, "in " + in_quotes(rule.text) + ": " + error.cause());
+  if (rule.line == 0) refuse_text(0, "in " + in_quotes(rule.text) + ": " + error.cause());
 }
 
 ParsedRule::ParsedRule(Tokens tokens, const Vocabulary& vocabulary)
@@ -80,11 +80,11 @@ ParsedRule::ParsedRule(Tokens tokens, const Vocabulary& vocabulary)
     const bool enclosed = tokens.accept("(");
     Proposition& conclusion = conclusions.emplace_back(read_proposition(tokens, vocabulary, true));
     if (conclusion.variable < vocabulary.inputs || conclusion.term < 0)
-      refuse_rules(line, in_quotes(conclusion.text) + " cannot be concluded: it must name a term of an output");
+      refuse_text(line, in_quotes(conclusion.text) + " cannot be concluded: it must name a term of an output");
     if (enclosed) tokens.expect(")");
     if (!tokens.accept("with")) continue;
     conclusion.weight = tokens.number("a weight");
-    if (!(conclusion.weight >= 0 && conclusion.weight <= 1)) refuse_rules(line, "a rule's weight must be from 0 to 1");
+    if (!(conclusion.weight >= 0 && conclusion.weight <= 1)) refuse_text(line, "a rule's weight must be from 0 to 1");
     weighs_apart = weighs_apart || tokens.at({"and", ","});
   } while (tokens.accept("and") || tokens.accept(","));
   if (!weighs_apart) weight = std::exchange(conclusions.back().weight, 1);

@@ -17,11 +17,10 @@ void complete_variable(FuzzyVariable& variable, Index inputs, bool needs_range) 
   }
   const auto [least, greatest] =
       *(variable.range = variable.range.value_or(span.least <= span.greatest ? span : FuzzyVariable::Interval{}));
-  if (!(least <= greatest))
-    refuse_rules(variable.line, "the range of " + in_quotes(variable.name) + " must run upward");
+  if (!(least <= greatest)) refuse_text(variable.line, "the range of " + in_quotes(variable.name) + " must run upward");
   if (needs_range && !(least < greatest && greatest - least < greatest_table_value))
-    refuse_rules(variable.line,
-                 "the output " + in_quotes(variable.name) + " needs terms, and a finite range to be defuzzified over");
+    refuse_text(variable.line,
+                "the output " + in_quotes(variable.name) + " needs terms, and a finite range to be defuzzified over");
 }
 
 FuzzyModel completed(FuzzyModel model) {
@@ -32,7 +31,7 @@ FuzzyModel completed(FuzzyModel model) {
     complete_variable(output.variable, inputs, output.defuzzifier < Defuzzifier::weighted_average);
   for (const RuleBlock& block : model.blocks) {
     if (block.conjunction >= Norm::maximum || block.implication >= Norm::maximum || block.disjunction < Norm::maximum)
-      refuse_rules(0, R"(conjunction and implication must be norms for "and", and disjunction one for "or")");
+      refuse_text(0, R"(conjunction and implication must be norms for "and", and disjunction one for "or")");
   }
   return model;
 }
@@ -91,8 +90,8 @@ std::vector<Value> infer(const FuzzyModel& model, const std::vector<ParsedRule>&
       for (const Proposition& then : rules[place].conclusions) {
         if (!then.modifiers.empty() && !block.hedges_degree &&
             model.outputs[then.variable - scope.inputs].defuzzifier >= Defuzzifier::weighted_average)
-          refuse_rules(source.line,
-                       "a hedge on the conclusion of a weighted output is not supported: " + in_quotes(then.text));
+          refuse_text(source.line,
+                      "a hedge on the conclusion of a weighted output is not supported: " + in_quotes(then.text));
         conclusions[then.variable - scope.inputs].add(then, block, degree * then.weight, place);
       }
     }
@@ -109,7 +108,7 @@ std::vector<Value> infer(const FuzzyModel& model, const std::vector<ParsedRule>&
 }
 
 // After the inputs come two columns for each of `held_and_read`: whether it has a value, and that value.
-RuleProgram compiled(Context& ctx, const FuzzyModel& model, const std::vector<ParsedRule>& rules) {
+RegisterProgram compiled(Context& ctx, const FuzzyModel& model, const std::vector<ParsedRule>& rules) {
   Tape tape;
   std::vector<Value> row(model.inputs.size());
   for (Index column = 0; column < std::ssize(row); ++column)
@@ -147,7 +146,7 @@ struct FuzzySystem::Parts {
 
   FuzzyModel model;
   std::vector<ParsedRule> rules;
-  RuleProgram program;
+  RegisterProgram program;
   std::vector<Index> held_outputs = held_and_read(model);
 
   // The program's further columns. Each of those outputs takes a pass, since it may read the one before.

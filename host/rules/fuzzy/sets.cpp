@@ -11,20 +11,20 @@ void fuzzify(Context& ctx, const Term& term, const Input<1>& values, const Outpu
   require_term(term, 0);
   Tape tape;
   tape.store(0, membership(term, tape.load(0, -greatest_table_value, greatest_table_value)));
-  RuleProgram(ctx, tape, 1, 1, Fault::bad_table_value).run(ctx, as_column(values), as_column(memberships));
+  RegisterProgram(ctx, tape, 1, 1, Fault::bad_table_value).run(ctx, as_column(values), as_column(memberships));
 }
 
 void apply_hedge(Context& ctx, Hedge hedge, const Input<1>& set, const Output<1>& result) {
   Tape tape;
   tape.store(0, Modifier{hedge}(tape.load(0, 0, 1)));
-  RuleProgram(ctx, tape, 1, 1, Fault::bad_membership).run(ctx, as_column(set), as_column(result));
+  RegisterProgram(ctx, tape, 1, 1, Fault::bad_membership).run(ctx, as_column(set), as_column(result));
 }
 
 void combine_sets(Context& ctx, Norm norm, const Input<1>& set, const Input<1>& other, const Output<1>& result) {
   require_input(ctx, "the other set", other, set.shape);
   Tape tape;
   tape.store(0, norm_of(norm, tape.load(0, 0, 1), tape.load(1, 0, 1)));
-  RuleProgram(ctx, tape, 2, 1, Fault::bad_membership).run(ctx, as_column(set), as_column(result), as_column(other));
+  RegisterProgram(ctx, tape, 2, 1, Fault::bad_membership).run(ctx, as_column(set), as_column(result), as_column(other));
 }
 
 void fuse(Context& ctx, const Input<2>& sources, const Output<1>& result, Norm norm) {
@@ -36,7 +36,7 @@ void fuse(Context& ctx, const Input<2>& sources, const Output<1>& result, Norm n
   Input<2> by_member = sources;
   std::swap(by_member.shape[0], by_member.shape[1]), std::swap(by_member.strides[0], by_member.strides[1]);
   try {
-    RuleProgram(ctx, tape, sources.shape[0], 1, Fault::bad_membership).run(ctx, by_member, as_column(result));
+    RegisterProgram(ctx, tape, sources.shape[0], 1, Fault::bad_membership).run(ctx, by_member, as_column(result));
   } catch (const Error& error) {
     if (error.place().size() != 2) throw;
     throw Error(error.code(), error.cause(), {{"source", error.place()[1].index}, {"member", error.place()[0].index}},

@@ -5,7 +5,7 @@
 
 #include "host/expressions/tape.hpp"
 
-namespace incerta::inline expressions {
+namespace incerta::inline rules {
 
 /// What a term's formula may read.
 struct Scope {
@@ -18,4 +18,4 @@ struct Scope {
 /// `x` is that name's value, unless the scope has one.
 Value value_of_formula(const Term& term, const Scope& scope, const std::optional<Value>& x);
 
-}  // namespace incerta::inline expressions
+}  // namespace incerta::inline rules
