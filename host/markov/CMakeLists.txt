@@ -1,5 +1,6 @@
 incerta_sources(incerta
   advance.cpp
+  analysis.cpp
   chain.cpp
   components.cpp
   long_run.cpp

@@ -1,9 +1,17 @@
 incerta_sources(incerta
+  cases.cpp
+  coefficients.cpp
+  comparison.cpp
   enumerate_subsets.cpp
   evidence.cpp
+  importance.cpp
+  k_fold.cpp
   leave_one_out.cpp
   regression_factor.cpp
+  response_curve.cpp
   sample_subsets.cpp
+  set_calibration.cpp
+  set_prediction.cpp
   stacking.cpp
   three_way.cpp
   weights.cpp)

@@ -2,6 +2,7 @@ incerta_sources(incerta
   candidate_trainer.cpp
   density.cpp
   fit.cpp
+  jobs.cpp
   linear_prior.cpp
   network.cpp
   posterior.cpp

@@ -105,4 +105,36 @@ std::vector<std::remove_const_t<T>> download(Context& ctx, const View<T, Rank>& 
   return result;
 }
 
+/// Host values where a context can read them: in place for the CPU, and otherwise copied to the device. Blocks.
+///   decompose_entropy(ctx, *OnDevice<3>(ctx, view(logits, {32, 4096, 10})), Scores::logits, outputs);
+template <int Rank>
+class OnDevice {
+ public:
+  /// The axes may be in any order, but no stride may be negative. Gaps between the elements are copied too.
+  OnDevice(Context& ctx, const Input<Rank>& values) : values_(values) {
+    if (values.device == ctx.device() || !values.given()) return;
+    Index span = 1;
+    for (int axis = 0; axis < Rank; ++axis) {
+      if (values.strides[axis] < 0) throw Error(ErrorCode::invalid_argument, "OnDevice takes no negative stride");
+      span += (values.shape[axis] - 1) * values.strides[axis];
+    }
+    const Index bytes = values.size() == 0 ? 0 : span * size_of(values.type);
+    copy_ = upload(ctx, View<const std::byte>(values.data, {bytes}, values.device));
+    values_.data = copy_.data;
+    values_.device = ctx.device();
+  }
+
+  const Input<Rank>& operator*() const { return values_; }
+
+ private:
+  Input<Rank> values_;
+  Array<std::byte> copy_;
+};
+
+/// The same for a vector, which counts as left out if it is empty.
+template <class T>
+OnDevice<1> on_device(Context& ctx, const std::vector<T>& values) {
+  return {ctx, values.empty() ? Input<1>() : Input<1>(view(values))};
+}
+
 }  // namespace incerta

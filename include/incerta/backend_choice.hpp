@@ -38,6 +38,14 @@ struct BackendThreshold {
 /// One for each kind of job, in their order.
 INCERTA_API std::span<const BackendThreshold> backend_thresholds();
 
+struct NetworkSpec;
+struct FitOptions;
+
+/// The job of running `chains` over that net, as NUTS and `estimate_evidence` do, on a table [points, inputs].
+INCERTA_API Job sampling_job(const NetworkSpec& spec, Index chains, Index points, Index inputs);
+/// The job of `fit_network` on such a table.
+INCERTA_API Job fitting_job(const NetworkSpec& spec, const FitOptions& options, Index points, Index inputs);
+
 /// CUDA if the job reaches its kind's threshold and there is a device. A smaller job does not start CUDA's driver.
 ///   auto ctx = suited_backend(job) == Backend::cuda ? Context::automatic() : Context::cpu();
 INCERTA_API Backend suited_backend(Job job);

@@ -4,6 +4,7 @@
 // points. Every call here blocks. The same input gives the same bits on one back end, whatever the thread count.
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "incerta/attributes.hpp"
@@ -105,5 +106,44 @@ struct RiskCoverage {
 /// From finite `uncertainty` and `losses`, both [points]. The running sum is on the host.
 INCERTA_API RiskCoverage risk_coverage(Context& ctx, const Input<1>& uncertainty, const Input<1>& losses,
                                        Index steps = 20);
+
+/// What was predicted beside what came true, for a reliability diagram.
+struct ReliabilityCurve {
+  /// "confidence" and "accuracy", or "interval" and "coverage".
+  std::string predicted_name;
+  std::string observed_name;
+  std::vector<double> predicted{};
+  std::vector<double> observed{};
+  /// How many points each pair rests on.
+  std::vector<Index> points{};
+};
+
+INCERTA_API ReliabilityCurve reliability_of(const Calibration& calibration);
+INCERTA_API ReliabilityCurve reliability_of(const ForecastCalibration& calibration);
+/// Enough levels for `measure_calibration` to give a smooth curve.
+INCERTA_API std::vector<double> reliability_levels();
+
+struct RecalibrationOptions {
+  /// For classes, as in `CalibrationOptions`.
+  Index bins = 15;
+  /// Of conformal sets or intervals.
+  double coverage = 0.9;
+};
+
+struct ClassRecalibration {
+  /// Before and after `temperature`.
+  Calibration given;
+  Calibration scaled;
+  double temperature = 1;
+  /// The `conformal_threshold` of the probabilities as given, and the mean size of its sets.
+  double threshold = 0;
+  double mean_set_size = 0;
+  /// The error rate, from the surest points.
+  RiskCoverage risk;
+};
+
+/// Scores `probabilities` [points, classes] against integer `labels`, and finds each of the ways to mend them.
+INCERTA_API ClassRecalibration recalibrate(Context& ctx, const Input<2>& probabilities, const Input<1>& labels,
+                                           const RecalibrationOptions& options = {});
 
 }  // namespace incerta

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "incerta/chain.hpp"
@@ -78,5 +79,28 @@ INCERTA_API SolveResult absorption_times(Context& ctx, const Chain& chain, const
 /// The same until one of the states in `targets` is entered: 0 on a target, and infinity where that may never happen.
 INCERTA_API SolveResult hitting_times(Context& ctx, const Chain& chain, const Input<1>& targets, const Output<1>& times,
                                       const SolveOptions& options = {});
+
+struct AnalysisOptions {
+  /// The states to find the hitting times of.
+  std::vector<std::int32_t> targets{};
+  /// Whether to find the absorption probabilities. By default it does if a state is transient, and they fit in memory.
+  std::optional<bool> absorption{};
+  SolveOptions solve{};
+};
+
+/// The results of the functions above, on the host. Each is empty where it does not apply or was not wanted.
+struct ChainAnalysis {
+  ClosedClasses classes;
+  std::vector<double> stationary;
+  std::vector<double> absorption_times;
+  std::vector<double> hitting_times;
+  SparseRows absorption;
+  /// Why the absorption probabilities did not fit, if they were left out for that.
+  std::string absorption_failure;
+  /// The iterations of all the systems together, and otherwise the worst of them.
+  SolveResult accuracy;
+};
+
+INCERTA_API ChainAnalysis analyze_chain(Context& ctx, const Chain& chain, const AnalysisOptions& options = {});
 
 }  // namespace incerta

@@ -23,6 +23,9 @@ struct Market {
   std::vector<double> prices{};
 };
 
+/// The means and the sample covariance, over periods - 1, of finite `returns` [periods, assets] on the host.
+INCERTA_API Market estimate_market(const View<const double, 2>& returns);
+
 struct PortfolioOptions {
   /// The objective is the mean return less this multiple of its variance.
   double risk_aversion = 1;

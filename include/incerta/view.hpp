@@ -13,6 +13,14 @@ namespace incerta {
 /// Sizes, offsets and indices.
 using Index = std::int64_t;
 
+/// The half-open interval [first, first + count).
+struct Range {
+  Index first = 0;
+  Index count = 0;
+
+  [[nodiscard]] INCERTA_HOST_DEVICE constexpr Index end() const { return first + count; }
+};
+
 /// Where memory lives: `host`, or `Device{n}` for CUDA device n.
 enum class Device : int {};
 inline constexpr Device host{-1};

@@ -19,14 +19,6 @@ INCERTA_HOST_DEVICE constexpr T larger(T a, T b) {
   return a < b ? b : a;
 }
 
-/// The half-open interval [first, first + count).
-struct Range {
-  Index first = 0;
-  Index count = 0;
-
-  [[nodiscard]] INCERTA_HOST_DEVICE constexpr Index end() const { return first + count; }
-};
-
 /// Piece `index` of `total` things cut into pieces of `length`.
 INCERTA_HOST_DEVICE constexpr Range piece_of(Index total, Index length, Index index) {
   return {index * length, smaller(length, total - index * length)};

@@ -79,31 +79,6 @@ class Run {
   std::string text_;
 };
 
-/// Host values where a context can read them: in place for the CPU, and otherwise copied to the device.
-template <int Rank>
-class OnDevice {
- public:
-  /// The elements must fill their memory, in any order.
-  OnDevice(Context& ctx, const Input<Rank>& values) : values_(values) {
-    if (ctx.backend() == Backend::cpu || !values.given()) return;
-    copy_ = upload(ctx, View<const std::byte>(values.data, {values.size() * size_of(values.type)}));
-    values_.data = copy_.data;
-    values_.device = ctx.device();
-  }
-
-  const Input<Rank>& operator*() const { return values_; }
-
- private:
-  Input<Rank> values_;
-  Array<std::byte> copy_;
-};
-
-/// Left out if `values` is empty.
-template <class T>
-OnDevice<1> on_device(Context& ctx, const std::vector<T>& values) {
-  return {ctx, values.empty() ? Input<1>() : Input<1>(view(values))};
-}
-
 inline View<double> column_of(const View<double, 2>& table, Index column) {
   return {table.data + column, {table.shape[0]}, {table.strides[0]}, table.device};
 }

@@ -84,16 +84,6 @@ TrainingSet read_training_set(Run& run, const TableFlags& flags, const TargetFla
   return data;
 }
 
-Job sampling_job(const NetworkSpec& spec, Index chains, Index points, Index inputs) {
-  double weights = 0;
-  auto width = static_cast<double>(inputs);
-  for (const Index units : spec.hidden) {
-    weights += width * static_cast<double>(units);
-    width = static_cast<double>(units);
-  }
-  return {JobKind::sampling, static_cast<double>(chains) * static_cast<double>(points) * (weights + width)};
-}
-
 io::StoredModel fit_model(Run& run, const TrainingSet& data, const NetworkSpec& spec, FitOptions options) {
   if (options.method == Method::automatic && (options.warmup || options.max_depth)) options.method = Method::nuts;
   options.progress = [&run](double share) { return run.show_progress("fitting", share), true; };

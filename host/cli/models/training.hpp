@@ -33,9 +33,6 @@ enum class Implied { nothing, amounts, classes };
 TrainingSet read_training_set(Run& run, const TableFlags& flags, const TargetFlags& target,
                               Implied implied = Implied::nothing);
 
-/// The size of sampling that net on a table, as `suited_backend` counts it.
-Job sampling_job(const NetworkSpec& spec, Index chains, Index points, Index inputs);
-
 /// On a GPU, if the fit is large enough to gain.
 io::StoredModel fit_model(Run& run, const TrainingSet& data, const NetworkSpec& spec, FitOptions options);
 

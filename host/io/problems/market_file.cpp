@@ -183,21 +183,6 @@ void require_fractions(const DataTable& table, Index column, const std::vector<d
          shown(table.names()[column]), 100 * size);
 }
 
-// The sample covariance, over n - 1.
-void estimate_market(std::vector<std::vector<double>> returns, MarketFile& file) {
-  const auto periods = static_cast<double>(file.periods = std::ssize(returns[0]));
-  const std::size_t assets = returns.size();
-  file.market.covariance.resize(assets * assets);
-  for (std::size_t i = 0; i < assets; ++i) {
-    const double mean = file.market.means.emplace_back(std::reduce(returns[i].begin(), returns[i].end()) / periods);
-    for (double& value : returns[i]) value -= mean;
-    for (std::size_t j = 0; j <= i; ++j) {
-      file.market.covariance[i * assets + j] = file.market.covariance[j * assets + i] =
-          std::transform_reduce(returns[i].begin(), returns[i].end(), returns[j].begin(), 0.0) / (periods - 1);
-    }
-  }
-}
-
 MarketFile read_history(const DataTable& table, const MarketRequest& request) {
   History history;
   const std::optional<Index> dates = choose_assets(table, request, history);
@@ -228,7 +213,12 @@ MarketFile read_history(const DataTable& table, const MarketRequest& request) {
     file.assets.push_back(table.names()[column]);
     if (prices) file.market.prices.push_back(last);
   }
-  estimate_market(std::move(returns), file);
+  file.periods = std::ssize(returns[0]);
+  std::vector<double> by_asset;
+  for (const std::vector<double>& own : returns) by_asset.insert(by_asset.end(), own.begin(), own.end());
+  Market estimate = estimate_market({by_asset.data(), {file.periods, std::ssize(returns)}, {1, file.periods}});
+  estimate.prices = std::move(file.market.prices);
+  file.market = std::move(estimate);
   if (file.periods <= std::ssize(file.assets))
     table.reading().notice(
         "there are no more returns than assets, so some portfolios seem far less risky than they are");

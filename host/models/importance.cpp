@@ -1,0 +1,154 @@
+#include <algorithm>
+#include <cmath>
+
+#include "host/core/arguments.hpp"
+#include "host/core/principal_axes.hpp"
+#include "host/models/cases.hpp"
+#include "kernels/core/random_streams.hpp"
+
+namespace incerta {
+namespace {
+
+// Shuffling one of several dependent columns gives rows unlike any in the data. Along a principal axis of the
+// correlations where the model is then mostly its prior, a move is cut to about three times the data's spread.
+class MoveLimit {
+ public:
+  MoveLimit(const View<const double, 2>& inputs, const std::function<bool(const std::vector<double>&)>& has_effect)
+      : deviations_(inputs.shape[1]) {
+    constexpr double ample_variance = 0.1;
+    const Index rows = inputs.shape[0];
+    const Index width = inputs.shape[1];
+    std::vector<double> means(width);
+    for (Index at = 0; at < rows * width; ++at)
+      means[at % width] += (inputs(at / width, at % width) - inputs(0, at % width)) / static_cast<double>(rows);
+    for (Index j = 0; j < width; ++j) means[j] += inputs(0, j);
+    for (Index at = 0; at < rows * width; ++at)
+      deviations_[at % width] +=
+          std::pow(inputs(at / width, at % width) - means[at % width], 2) / static_cast<double>(rows);
+    for (double& value : deviations_) value = value > 0 ? std::sqrt(value) : 1;
+    axes_ = find_principal_axes(rows, width, [&](Index row, double* values) {
+      for (Index j = 0; j < width; ++j) values[j] = (inputs(row, j) - means[j]) / deviations_[j];
+    });
+    for (const double variance : axes_.variances) {
+      std::vector<double> move(width);
+      for (Index j = 0; j < width; ++j) move[j] = axes_.axes[gains_.size() * width + j] * deviations_[j];
+      const bool is_free = variance >= ample_variance || has_effect(move);
+      gains_.push_back(is_free ? 1 : std::sqrt(std::max(0.0, variance / ample_variance)));
+    }
+  }
+
+  /// What a unit's move of one column becomes.
+  [[nodiscard]] std::vector<double> limited(Index column) const {
+    std::vector<double> move(deviations_.size());
+    move[column] = 1;
+    axes_.stretch(gains_, move.data());
+    for (std::size_t j = 0; j < move.size(); ++j) move[j] *= deviations_[j] / deviations_[column];
+    return move;
+  }
+
+ private:
+  std::vector<double> deviations_;
+  PrincipalAxes axes_;
+  std::vector<double> gains_;
+};
+
+// Whether the draws [draws, outputs] agree on a change, by three standard deviations.
+bool agree_on_change(const std::vector<double>& before, const std::vector<double>& after, Index draws) {
+  const Index outputs = std::ssize(before) / draws;
+  double signal = 0;
+  double power = 0;
+  for (Index output = 0; output < outputs; ++output) {
+    double sum = 0;
+    for (Index at = output; at < draws * outputs; at += outputs) {
+      sum += after[at] - before[at];
+      power += std::pow(after[at] - before[at], 2);
+    }
+    signal += sum * sum / static_cast<double>(draws);
+  }
+  return signal > 9 * (power - signal);
+}
+
+// Summed over the columns of `values` [rows, columns].
+double variance_of(const std::vector<double>& values, Index rows) {
+  const Index columns = std::ssize(values) / rows;
+  std::vector<double> means(columns);
+  for (Index at = 0; at < rows * columns; ++at) means[at % columns] += values[at] / static_cast<double>(rows);
+  double sum = 0;
+  for (Index at = 0; at < rows * columns; ++at) sum += std::pow(values[at] - means[at % columns], 2);
+  return sum / static_cast<double>(rows);
+}
+
+// At most `count` draws, spread over the chains.
+NetworkPosterior thinned_draws(const NetworkPosterior& whole, Index count) {
+  const Index parameters = whole.network.parameter_count();
+  NetworkPosterior few{.network = whole.network,
+                       .likelihood = whole.likelihood,
+                       .inputs = whole.inputs,
+                       .target = whole.target,
+                       .weights = {},
+                       .label_noise = {}};
+  for (const Index draw : stratified_sample(whole.draws(), count)) {
+    const auto first = whole.weights.begin() + draw * parameters;
+    few.weights.insert(few.weights.end(), first, first + parameters);
+  }
+  return few;
+}
+
+}  // namespace
+
+std::vector<double> permutation_importance(Context& ctx, const NetworkPosterior& posterior,
+                                           const View<const double, 2>& inputs, const ImportanceOptions& options) {
+  require_host_table("inputs", inputs);
+  const Index width = inputs.shape[1];
+  const Index outputs = std::max<Index>(1, classes_of(posterior));
+  const std::vector<InputGroup> groups = groups_or_singles(options.groups, width);
+  const NetworkPosterior few = thinned_draws(posterior, 50);
+  const Index affordable = 20'000'000'000 / std::ssize(few.weights) / std::ssize(groups);
+  const std::vector<Index> sample = stratified_sample(inputs.shape[0], std::clamp<Index>(affordable, 8, 200));
+  const Index count = std::ssize(sample);
+  std::vector<Index> rows = random_permutation(count, {options.seed, 0, 0, importance_stream});
+  for (Index& row : rows) row = sample[row];
+
+  const Array<double, 2> mean(ctx, {count, outputs});
+  const auto draws_after = [&](const std::vector<double>& move) {
+    constexpr Index probes = 8;
+    const Array<double, 3> draws(ctx, {few.draws(), probes, mean.shape[1]});
+    std::vector<double> table(probes * width);
+    for (Index at = 0; at < probes * width; ++at)
+      table[at] = inputs(rows[at / width % count], at % width) + move[at % width];
+    predict(ctx, few, *OnDevice<2>(ctx, view(table, {probes, width})), {.draw_means = draws});
+    return download(ctx, draws);
+  };
+  const MoveLimit limit(inputs,
+                        [&, unmoved = draws_after(std::vector<double>(width))](const std::vector<double>& move) {
+                          return agree_on_change(unmoved, draws_after(move), few.draws());
+                        });
+  const auto predicted = [&](Range shuffled) {
+    std::vector<double> table(count * width);
+    for (Index at = 0; at < count * width; ++at) table[at] = inputs(rows[at / width], at % width);
+    for (Index column = shuffled.first; column < shuffled.end(); ++column) {
+      const std::vector<double> move = limit.limited(column);
+      for (Index i = 0; i < count; ++i) {
+        const double step = inputs(rows[(i + 1) % count], column) - inputs(rows[i], column);
+        for (Index j = 0; j < width && step != 0; ++j) table[i * width + j] += step * move[j];
+      }
+    }
+    predict(ctx, few, *OnDevice<2>(ctx, view(table, {count, width})), {.mean = mean});
+    return download(ctx, mean);
+  };
+  const std::vector<double> plain = predicted({});
+  const double of_whole_rows = 2 * variance_of(plain, count);  // The change if every column were shuffled.
+  std::vector<double> changes;
+  Range own;
+  for (const InputGroup& group : groups) {
+    own = {own.end(), group.inputs};
+    const std::vector<double> changed = predicted(own);
+    double& sum = changes.emplace_back();
+    for (std::size_t i = 0; i < plain.size(); ++i)
+      sum += std::pow(changed[i] - plain[i], 2) / static_cast<double>(count);
+    sum = std::min(sum, of_whole_rows);
+  }
+  return changes;
+}
+
+}  // namespace incerta
