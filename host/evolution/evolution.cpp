@@ -37,7 +37,7 @@ Evolution::Evolution(Context& ctx, PopulationState& state, const EvolveOptions& 
       repair_(std::move(repair)),
       communicator_(communicator) {
   require(options.seed.value_or(state.seed) == state.seed, "[[seed]] is not the one that the population was made with");
-  if (communicator_ != nullptr && communicator_->size() > 1) courier_.emplace(*communicator_);
+  if (communicator_ != nullptr && communicator_->size() > 1) exchange_.emplace(*communicator_);
   if (repair_) repairs_.emplace(ctx, Checks::immediate);
 }
 
@@ -77,7 +77,7 @@ void Evolution::breed_rows(Context& ctx, const Variation& variation, Range rows)
 }
 
 void Evolution::bear(const BroodStep& evaluate) {
-  const Brood all{state_.next, courier_ ? share_of(communicator_->rank()) : unborn().rows, unborn().number};
+  const Brood all{state_.next, exchange_ ? share_of(communicator_->rank()) : unborn().rows, unborn().number};
   Scratch::Frame frame(ctx_.state().scratch);
   Variation variation = recipe_.variation;
   variation.generation = static_cast<std::uint32_t>(all.number);
@@ -124,18 +124,18 @@ Range Evolution::share_of(int rank) const {
 }
 
 void Evolution::pool_shares() {
-  if (!courier_) return;
-  Courier& courier = *courier_;
+  if (!exchange_) return;
+  DeviceExchange& exchange = *exchange_;
   const auto pool = [&](auto* values, Index width) {
     const auto bytes_of = [&](Range rows) {
       return std::as_writable_bytes(std::span(values + rows.first * width, rows.count * width));
     };
     for (int rank = 0; rank < communicator_->size(); ++rank) {
       if (rank != communicator_->rank())
-        courier.sends[rank] = bytes_of(share_of(communicator_->rank())),
-        courier.receives[rank] = bytes_of(share_of(rank));
+        exchange.sends[rank] = bytes_of(share_of(communicator_->rank())),
+        exchange.receives[rank] = bytes_of(share_of(rank));
     }
-    dispatch(ctx_, [&](auto backend) { courier.exchange(backend, ctx_.device()); });
+    dispatch(ctx_, [&](auto backend) { exchange.exchange(backend, ctx_.device()); });
   };
   const Individuals born = state_.next.rows();
   pool(born.genomes, born.words), pool(born.objectives, born.goals), pool(born.violations, 1), pool(born.merits, 1);

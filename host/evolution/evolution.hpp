@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "host/core/fault_check.hpp"
-#include "host/distributed/courier.hpp"
+#include "host/distributed/device_exchange.hpp"
 #include "host/evolution/succession.hpp"
 
 namespace incerta::inline evolution {
@@ -51,7 +51,7 @@ class Evolution {
   BroodStep repair_;
   std::optional<FaultCheck> repairs_;
   Communicator* communicator_;
-  std::optional<Courier> courier_;
+  std::optional<DeviceExchange> exchange_;
 };
 
 }  // namespace incerta::inline evolution

@@ -6,7 +6,7 @@
 // If it holds some of the edges into an earlier rank's hub, a spare row gathers those. The hub's rank is then the sum
 // of its own row and such spare rows. Those parts move at least as far as their sum, so the error bound holds as it is.
 
-#include "host/distributed/courier.hpp"
+#include "host/distributed/device_exchange.hpp"
 #include "kernels/core/parallel.hpp"
 #include "kernels/graph/vectors.hpp"
 
@@ -37,7 +37,7 @@ class Halo {
       : backend_(backend),
         graph_(graph),
         share_(*graph.share),
-        courier_(*share_.communicator),
+        exchange_(*share_.communicator),
         parcels_(frame.take<Real>(share_.sent_rows.size() * Width)) {}
 
   /// Makes `totals` those of all ranks, and fills in the ghosts' outflows.
@@ -55,11 +55,11 @@ class Halo {
     const auto part = [](Real* values, const std::vector<Index>& firsts, std::size_t rank) {
       return std::as_writable_bytes(std::span(values + firsts[rank] * Width, values + firsts[rank + 1] * Width));
     };
-    for (std::size_t rank = 0; rank < courier_.sends.size(); ++rank) {
-      courier_.sends[rank] = part(parcels_, share_.first_sent, rank);
-      courier_.receives[rank] = part(outflows + graph_.nodes() * Width, share_.first_ghost, rank);
+    for (std::size_t rank = 0; rank < exchange_.sends.size(); ++rank) {
+      exchange_.sends[rank] = part(parcels_, share_.first_sent, rank);
+      exchange_.receives[rank] = part(outflows + graph_.nodes() * Width, share_.first_ghost, rank);
     }
-    courier_.exchange(backend_, graph_.offsets.device);
+    exchange_.exchange(backend_, graph_.offsets.device);
   }
 
   /// Ends the iteration, by giving the hub's row its whole rank.
@@ -85,7 +85,7 @@ class Halo {
   Backend backend_;
   const Graph::Storage& graph_;
   const GraphShare& share_;
-  Courier courier_;
+  DeviceExchange exchange_;
   Real* parcels_;
 };
 

@@ -101,8 +101,9 @@ std::vector<double> sums_in(Backend backend, const Whitening& whitening, bool fu
 
   const Index count = mixture.sum_count();
   const Index worthwhile = ceil_div(points.shape[0] * count, Index{1} << 18);
-  const Index affordable = std::max<Index>(1, (Index{1} << 24) / (count + mixture.sheet_rows() * sheet_points));
-  const Index parts = std::min({most_parts(backend), ceil_div(points.shape[0], sheet_points), worthwhile, affordable});
+  const Index affordable = std::max<Index>(1, (Index{1} << 24) / (count + mixture.sheet_rows() * most_tile_points));
+  const Index parts =
+      std::min({most_parts(backend), ceil_div(points.shape[0], most_tile_points), worthwhile, affordable});
   auto* sums = frame.take<double>(parts * count);
   expect(backend, ExpectationJob<Real>{mixture, points, outputs, with_moments, parts, sums});
   if (parts > 1) for_each_index(backend, count, AddParts{sums, parts, count});

@@ -141,13 +141,13 @@ FitResult fit_by_training(Context& ctx, const NetworkDensity& density, Method me
   const bool ensemble = method == Method::ensemble;
   const Index nets = options.chains.value_or(ensemble ? 16 : 4);
   const Array<float, 3> positions = positions_for(ctx, density, nets, ensemble ? 1 : options.draws.value_or(250));
-  const auto affordable = static_cast<Index>(effort.gradients(sheet_points) / 16);
+  const auto affordable = static_cast<Index>(effort.gradients(most_tile_points) / 16);
   const Index steps =
       options.steps.value_or(std::clamp<Index>(affordable, 2000, std::max<Index>(30'000, effort.points)));
   const auto [gain, stopped_by] =
       train_nets(ctx, density, training_rules(density, method, nets, steps, options), positions, options.progress);
   // The rate falls to nothing, so even a run that is far too short gains little at its end.
-  const bool long_enough = steps >= std::max<Index>(1000, effort.points / sheet_points);
+  const bool long_enough = steps >= std::max<Index>(1000, effort.points / most_tile_points);
   // A variational fit is scored on its own points, where narrowing its Gaussians goes on paying for longer.
   const double settled = method == Method::variational ? 0.1 : 0.01;
   return {.posterior = density.posterior(ctx, positions),

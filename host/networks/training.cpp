@@ -37,7 +37,7 @@ class School {
       dispatch(worker, [&](auto backend) {
         for (Index step = from + 1; step <= to; ++step) {
           const bool review = step == to || (group.rules.held_out > 0 && step % steps_per_review == 0);
-          net_density(backend, job(group, group.gradients, sheet_points));
+          net_density(backend, job(group, group.gradients, most_tile_points));
           teach(backend, group, {Lesson::Task::learn, step, review});
           if (!review) continue;
           net_density(backend, job(group, nullptr, group.rules.scored()));

@@ -4,7 +4,7 @@
 
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
-#include "host/distributed/courier.hpp"
+#include "host/distributed/device_exchange.hpp"
 #include "host/uncertainty/summary.hpp"
 
 namespace incerta::inline uncertainty {
@@ -20,16 +20,16 @@ void merge_across(Context& ctx, Communicator& communicator, Summary own) {
   dispatch(ctx, [&](auto backend) {
     Scratch::Frame frame(backend.scratch);
     const Summary other(frame, own.points(), own.width());
-    Courier courier(communicator);
+    DeviceExchange exchange(communicator);
     // Between each multiple of twice the step and the rank one step above. Says whether this one received.
     const auto pass = [&](int step, bool upward, Summary into) {
       const int peer = rank ^ step;
       const bool takes_part = rank % step == 0 && peer < size;
       const bool sends = (rank > peer) == upward;
-      courier.sends.assign(size, {}), courier.receives.assign(size, {});
-      if (takes_part && sends) courier.sends[peer] = std::as_bytes(std::span(own.weight(), doubles));
-      if (takes_part && !sends) courier.receives[peer] = std::as_writable_bytes(std::span(into.weight(), doubles));
-      courier.exchange(backend, ctx.device());
+      exchange.sends.assign(size, {}), exchange.receives.assign(size, {});
+      if (takes_part && sends) exchange.sends[peer] = std::as_bytes(std::span(own.weight(), doubles));
+      if (takes_part && !sends) exchange.receives[peer] = std::as_writable_bytes(std::span(into.weight(), doubles));
+      exchange.exchange(backend, ctx.device());
       return takes_part && !sends;
     };
     for (int step = 1; step < size; step *= 2) {

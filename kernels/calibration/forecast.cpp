@@ -14,7 +14,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace incerta::HWY_NAMESPACE::inline calibration {
 
-INCERTA_FLATTEN void read_point(const ForecastTile& job, Index row) { job(Solo{}, row); }
+INCERTA_FLATTEN void read_point(const ForecastTile& job, Index row) { job(SingleThread{}, row); }
 
 }  // namespace incerta::HWY_NAMESPACE::inline calibration
 HWY_AFTER_NAMESPACE();

@@ -13,11 +13,11 @@
 
 namespace incerta {
 
-/// The most points in a sheet (sheet-inl.hpp) on either back end.
-inline constexpr Index sheet_points = 240;
+/// The most points in a sheet (point_tile-inl.hpp) on either back end.
+inline constexpr Index most_tile_points = 240;
 
 /// One thread, whose loops the compiler vectorises.
-struct Solo {
+struct SingleThread {
   /// Calls `body(i)` for each i in [0, count), in any order. An index always goes to the same member, which therefore
   /// sees its own earlier writes; others see them after `sync`.
   template <class Body>

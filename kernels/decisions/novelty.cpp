@@ -14,7 +14,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace incerta::HWY_NAMESPACE::inline decisions {
 
-INCERTA_FLATTEN void update_point(const Novelty& job, Index row) { job(Solo{}, row); }
+INCERTA_FLATTEN void update_point(const Novelty& job, Index row) { job(SingleThread{}, row); }
 
 }  // namespace incerta::HWY_NAMESPACE::inline decisions
 HWY_AFTER_NAMESPACE();

@@ -108,13 +108,13 @@ void combine_reals(const Breeding<Gene>& breeding, const Mating pair, Index chil
   };
   const auto genes = static_cast<int>(breeding.genes);
   if (!breeding.differential) {
-    return Solo::each(genes, [=](int gene) HWY_ATTR {
+    return SingleThread::each(genes, [=](int gene) HWY_ATTR {
       to[gene] = moved(gene, shares[gene] * (static_cast<double>(second[gene]) - first[gene]));
     });
   }
   const Gene* third = breeding.parent(pair.third);
   const Gene* own = breeding.parent(child);
-  Solo::each(genes, [=](int gene) HWY_ATTR {
+  SingleThread::each(genes, [=](int gene) HWY_ATTR {
     const double step = pair.weight * (static_cast<double>(second[gene]) - third[gene]);
     const Gene choices[] = {own[gene],
                             moved(gene, Variation::step_within(first[gene], step, lower[gene], upper[gene]))};

@@ -9,7 +9,7 @@ void permute(Cpu cpu, const PermutationJob& job) {
   Scratch::Frame frame(cpu.scratch);
   PermutationJob one = job;
   one.workspace = frame.take<int>(2 * Index{job.breeding.genes});
-  for (; one.rows.first < job.rows.end(); ++one.rows.first) one(Solo{}, 0);
+  for (; one.rows.first < job.rows.end(); ++one.rows.first) one(SingleThread{}, 0);
 }
 
 }  // namespace incerta::inline evolution

@@ -23,7 +23,7 @@ struct RowLanes {
   [[nodiscard]] int width() const { return groups * group; }
   template <class Body>
   void each(const Body& body) const {
-    for (int first = 0; first < width(); first += group) Solo::each(group, [=](int i) { body(first + i); });
+    for (int first = 0; first < width(); first += group) SingleThread::each(group, [=](int i) { body(first + i); });
   }
 };
 

@@ -9,17 +9,17 @@
 
 #include <hwy/highway.h>
 
-#include "kernels/core/cpu/sheet-inl.hpp"
+#include "kernels/core/cpu/point_tile-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace incerta::HWY_NAMESPACE::inline mixture {
 namespace {
 
 template <class Real>
-class MixtureSheet : public Sheet<Real> {
+class MixtureTile : public PointTile<Real> {
  public:
-  using Sheet<Real>::Sheet;
-  using Sheet<Real>::pitch;
+  using PointTile<Real>::PointTile;
+  using PointTile<Real>::pitch;
 
   // Spare columns repeat the last point.
   HWY_NOINLINE void load(const Input<2>& points, Range range, const Real* origin, Real* rows) const {
@@ -150,10 +150,10 @@ class MixtureSheet : public Sheet<Real> {
 }  // namespace
 
 INCERTA_FLATTEN void expect_floats(const ExpectationJob<float>& job, Index part, float* rows) {
-  Expectation<float, MixtureSheet<float>>{job, rows}.run(part);
+  Expectation<float, MixtureTile<float>>{job, rows}.run(part);
 }
 INCERTA_FLATTEN void expect_doubles(const ExpectationJob<double>& job, Index part, double* rows) {
-  Expectation<double, MixtureSheet<double>>{job, rows}.run(part);
+  Expectation<double, MixtureTile<double>>{job, rows}.run(part);
 }
 
 }  // namespace incerta::HWY_NAMESPACE::inline mixture
@@ -167,7 +167,7 @@ HWY_EXPORT(expect_doubles);
 
 template <class Real>
 void expect(Cpu cpu, const ExpectationJob<Real>& job) {
-  const Index room = job.mixture.sheet_rows() * sheet_points;
+  const Index room = job.mixture.sheet_rows() * most_tile_points;
   Scratch::Frame frame(cpu.scratch);
   auto* rows = frame.take<Real>(room * workers_for(cpu, job.parts));
   parallel_for(cpu, job.parts, [&](Index part, int worker) {

@@ -1,16 +1,16 @@
 #include "kernels/mixture/expectation.hpp"
 
 #include "kernels/core/cuda/for_each.cuh"
+#include "kernels/core/cuda/point_tile.cuh"
 #include "kernels/core/cuda/reduce.cuh"
-#include "kernels/core/cuda/sheet.cuh"
 #include "kernels/mixture/points.hpp"
 
 namespace incerta::inline mixture {
 namespace {
 
 template <class Real>
-struct MixtureSheet : BlockSheet<Real> {
-  using Base = BlockSheet<Real>;
+struct MixtureTile : BlockPointTile<Real> {
+  using Base = BlockPointTile<Real>;
   using Base::Base;
   using Base::pitch;
 
@@ -87,8 +87,8 @@ struct MixtureSheet : BlockSheet<Real> {
 // A block per part, a sheet of 128 points at a time. Reads each point once, and is bound by loads from shared memory.
 template <class Real>
 __global__ void __launch_bounds__(BlockTeam::threads, 1)
-    expect_part(const __grid_constant__ ExpectationJob<Real> job, SheetMemory<Real> memory) {
-  Expectation<Real, MixtureSheet<Real>>{job, memory.rows()}.run(blockIdx.x);
+    expect_part(const __grid_constant__ ExpectationJob<Real> job, PointTileMemory<Real> memory) {
+  Expectation<Real, MixtureTile<Real>>{job, memory.rows()}.run(blockIdx.x);
 }
 
 }  // namespace
@@ -96,16 +96,21 @@ __global__ void __launch_bounds__(BlockTeam::threads, 1)
 template <class Real>
 void expect(Cuda cuda, const ExpectationJob<Real>& job) {
   Scratch::Frame frame(cuda.scratch);
-  const SheetMemory<Real> memory(frame, job.mixture.sheet_rows(), job.parts);
+  const PointTileMemory<Real> memory(frame, job.mixture.sheet_rows(), job.parts);
   launch(cuda.stream, {static_cast<unsigned>(job.parts), BlockTeam::threads, memory.shared_bytes()}, expect_part<Real>,
          job, memory);
 }
 
 template void expect(Cuda, const ExpectationJob<float>&);
 template void expect(Cuda, const ExpectationJob<double>&);
+
+}  // namespace incerta::inline mixture
+
+namespace incerta {
+
 template void for_each_index(Cuda, Index, const AddParts&, Index);
 template void for_each_index(Cuda, Index, const CheckPoint&, Index);
 template void for_each_index(Cuda, Index, const DrawFromMixture&, Index);
 template void reduce_indices(Cuda, Index, const RaceForSeed&, SeedCandidate*);
 
-}  // namespace incerta::inline mixture
+}  // namespace incerta

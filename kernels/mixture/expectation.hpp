@@ -44,9 +44,9 @@ struct ExpectationJob {
   double* sums;
 };
 
-template <class Real, class Sheet>
+template <class Real, class PointTile>
 struct Expectation {
-  static constexpr Index pitch = Sheet::pitch;
+  static constexpr Index pitch = PointTile::pitch;
 
   const ExpectationJob<Real>& job;
   /// [sheet_rows, pitch]
@@ -54,7 +54,7 @@ struct Expectation {
 
   INCERTA_HOST_DEVICE void run(Index part) const {
     double* sums = job.sums + part * job.mixture.sum_count();
-    Sheet::each(static_cast<int>(job.mixture.sum_count()), [=](int i) { sums[i] = 0; });
+    PointTile::each(static_cast<int>(job.mixture.sum_count()), [=](int i) { sums[i] = 0; });
     const Index points = job.points.shape[0];
     const Index sheets = ceil_div(points, pitch);
     for (Index sheet = part * sheets / job.parts; sheet < (part + 1) * sheets / job.parts; ++sheet) {
@@ -65,7 +65,7 @@ struct Expectation {
  private:
   INCERTA_HOST_DEVICE void add_sheet(Range points, double* sums) const {
     const Whitened<Real>& mixture = job.mixture;
-    const Sheet sheet(points.count);
+    const PointTile sheet(points.count);
     const int count = static_cast<int>(points.count);
     Real* shares = rows + mixture.dimensions * pitch;
     Real* present = shares + mixture.components * pitch;
@@ -81,7 +81,7 @@ struct Expectation {
     sheet.softmax(shares, mixture.components, present, log_density);
     write(points, log_density, shares);
     const Real log_likelihood = sheet.sum_of(log_density, present);
-    if (Sheet::leads()) sums[0] += log_likelihood;
+    if (PointTile::leads()) sums[0] += log_likelihood;
 
     if (!job.with_moments) return;
     if (!mixture.full) return sheet.diagonal_moments(mixture, rows, shares, sums + 1);
@@ -93,7 +93,7 @@ struct Expectation {
   INCERTA_HOST_DEVICE void write(Range points, const Real* log_density, const Real* shares) const {
     const MixtureOutputs& to = job.outputs;
     if (!to.log_density.given() && !to.responsibilities.given()) return;
-    Sheet::each(static_cast<int>(points.count), [&](int p) {
+    PointTile::each(static_cast<int>(points.count), [&](int p) {
       store_real(to.log_density, log_density[p], points.first + p);
       for (int k = 0; k < job.mixture.components; ++k)
         store_real(to.responsibilities, shares[k * pitch + p], points.first + p, k);
@@ -101,7 +101,8 @@ struct Expectation {
   }
 
   // One product gives all three kinds of sum: that of the rows r and r d with the rows d.
-  INCERTA_HOST_DEVICE void full_moments(const Sheet& sheet, int k, const Real* share, Real* spare, double* sums) const {
+  INCERTA_HOST_DEVICE void full_moments(const PointTile& sheet, int k, const Real* share, Real* spare,
+                                        double* sums) const {
     const int size = job.mixture.dimensions;
     Real* weighted = spare + size * pitch;
     sheet.each_point([=](int p) { weighted[p] = share[p]; });
@@ -114,7 +115,7 @@ struct Expectation {
       });
     }
     const Real total = sheet.sum_of(share, rows + (size + job.mixture.components) * pitch);
-    if (Sheet::leads()) sums[0] += total;
+    if (PointTile::leads()) sums[0] += total;
     if (total == 0) return;
     // Only the lower triangle is needed, so a band of rows at a time.
     constexpr int band = 12;

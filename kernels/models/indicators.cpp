@@ -14,7 +14,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace incerta::HWY_NAMESPACE::inline models {
 
-INCERTA_FLATTEN void scan_chain(const IndicatorScans& job, Index row) { job(Solo{}, row); }
+INCERTA_FLATTEN void scan_chain(const IndicatorScans& job, Index row) { job(SingleThread{}, row); }
 
 }  // namespace incerta::HWY_NAMESPACE::inline models
 HWY_AFTER_NAMESPACE();

@@ -15,7 +15,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace incerta::HWY_NAMESPACE::inline models {
 
-INCERTA_FLATTEN void smooth_point(const Smoothing& job, Index row) { job(Solo{}, row); }
+INCERTA_FLATTEN void smooth_point(const Smoothing& job, Index row) { job(SingleThread{}, row); }
 
 }  // namespace incerta::HWY_NAMESPACE::inline models
 HWY_AFTER_NAMESPACE();

@@ -8,9 +8,9 @@
 
 namespace incerta::inline networks {
 
-template <class Sheet>
+template <class PointTile>
 struct Backpropagation {
-  static constexpr Index pitch = Sheet::pitch;
+  static constexpr Index pitch = PointTile::pitch;
 
   const NetPlan& plan;
   TrainingRows data;
@@ -23,7 +23,7 @@ struct Backpropagation {
 
   /// The log likelihood of sheets `first`, `first + stride` and so on of the points. Sets the slopes.
   [[nodiscard]] INCERTA_HOST_DEVICE double over(Index first, Index stride) const {
-    if (slopes != nullptr) Sheet::each(plan.parameters(), [&](int j) { slopes[j] = 0; });
+    if (slopes != nullptr) PointTile::each(plan.parameters(), [&](int j) { slopes[j] = 0; });
     double log_likelihood = 0;
     for (Index index = first; index * pitch < points.count; index += stride) {
       const Range part = piece_of(points.count, pitch, index);
@@ -34,7 +34,7 @@ struct Backpropagation {
 
  private:
   [[nodiscard]] INCERTA_HOST_DEVICE float add_sheet(Index first_point, int count) const {
-    const Sheet sheet(count);
+    const PointTile sheet(count);
     const auto load_row = [&](int column, float* to) {
       const float* from = data.values + column * data.pitch() + first_point;
       sheet.each_point([=](int p) { to[p] = from[p]; });
@@ -63,14 +63,14 @@ struct Backpropagation {
     return log_likelihood;
   }
 
-  INCERTA_HOST_DEVICE void forward(const Sheet& sheet, const Layer& layer, bool hidden, const float* in,
+  INCERTA_HOST_DEVICE void forward(const PointTile& sheet, const Layer& layer, bool hidden, const float* in,
                                    float* out) const {
     if (!hidden) return sheet.template apply<Then::nothing>(layer, in, out);
     if (plan.activation == Activation::relu) return sheet.template apply<Then::relu>(layer, in, out);
     sheet.template apply<Then::tanh>(layer, in, out);
   }
 
-  [[nodiscard]] INCERTA_HOST_DEVICE float judge(const NetHead<Sheet>& head) const {
+  [[nodiscard]] INCERTA_HOST_DEVICE float judge(const NetHead<PointTile>& head) const {
     if (plan.noisy_classes > 0) {
       head.noisy_classes(plan.outputs(), parameters + plan.weights,
                          slopes != nullptr ? slopes + plan.weights : nullptr);
@@ -85,7 +85,7 @@ struct Backpropagation {
   }
 
   // Each layer's activations give way to the gradient in its sums, once the layer above has used them.
-  INCERTA_HOST_DEVICE void backward(const Sheet& sheet, float* errors) const {
+  INCERTA_HOST_DEVICE void backward(const PointTile& sheet, float* errors) const {
     int offset = plan.weights;
     for (int layer = plan.layers - 1; layer >= 0; --layer) {
       const int inputs = plan.widths[layer];

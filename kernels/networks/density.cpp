@@ -13,15 +13,15 @@
 
 #include <hwy/highway.h>
 
-#include "kernels/core/cpu/sheet-inl.hpp"
+#include "kernels/core/cpu/point_tile-inl.hpp"
 #include "kernels/networks/layer-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace incerta::HWY_NAMESPACE::inline networks {
 namespace {
 
-struct NetSheet : Sheet<float> {
-  using Sheet::Sheet;
+struct NetTile : PointTile<float> {
+  using PointTile::PointTile;
 
   template <Then Step>
   void apply(const Layer& layer, const float* in, float* out) const {
@@ -43,9 +43,9 @@ INCERTA_FLATTEN void density_of_row(const DensityJob& job, Index row, float* wor
   float* parameters = scales + vector_room;
   float* slopes = job.batch.gradient.data != nullptr ? parameters + vector_room : nullptr;
   const Minibatch part = job.minibatch(row);
-  const NetPrior<Solo> prior(job.plan, &job.batch.positions(row, 0));
+  const NetPrior<SingleThread> prior(job.plan, &job.batch.positions(row, 0));
   prior.expand(scales, parameters);
-  const Backpropagation<NetSheet> net{job.plan, job.data, part, parameters, slopes, workspace + 3 * vector_room};
+  const Backpropagation<NetTile> net{job.plan, job.data, part, parameters, slopes, workspace + 3 * vector_room};
   const double log_likelihood = net.over(0, 1);
   job.batch.log_density(row) = part.likelihood_weight * log_likelihood + part.prior_weight * prior.log_density();
   if (slopes != nullptr) prior.pull_back(part, scales, parameters, slopes, &job.batch.gradient(row, 0));
@@ -62,7 +62,7 @@ HWY_EXPORT(density_of_row);
 void net_density(Cpu cpu, const DensityJob& job) {
   const Index rows = job.batch.positions.shape[0];
   const Index vector_room = round_up(job.plan.parameters(), 16);
-  const Index room = 3 * vector_room + job.plan.sheet_rows() * sheet_points;
+  const Index room = 3 * vector_room + job.plan.sheet_rows() * most_tile_points;
   Scratch::Frame frame(cpu.scratch);
   auto* workspaces = frame.take<float>(room * workers_for(cpu, rows));
   parallel_for(cpu, rows, [&](Index row, int worker) {
@@ -73,7 +73,7 @@ void net_density(Cpu cpu, const DensityJob& job) {
 void net_parameters(Cpu cpu, const NetPlan& plan, const View<const float, 2>& positions, float* parameters) {
   const auto expand = [&](Index row) {
     float* to = parameters + row * plan.parameters();
-    NetPrior<Solo>(plan, &positions(row, 0)).expand(to, to);
+    NetPrior<SingleThread>(plan, &positions(row, 0)).expand(to, to);
   };
   for_each_index(cpu, positions.shape[0], expand, 64);
 }

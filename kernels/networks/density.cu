@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "kernels/core/cuda/sheet.cuh"
+#include "kernels/core/cuda/point_tile.cuh"
 #include "kernels/networks/backpropagation.hpp"
 #include "kernels/networks/prior.hpp"
 
 namespace incerta::inline networks {
 namespace {
 
-struct NetSheet : BlockSheet<float> {
-  using BlockSheet::BlockSheet;
+struct NetTile : BlockPointTile<float> {
+  using BlockPointTile::BlockPointTile;
 
   // A warp takes four units and a lane four points, so five loads feed sixteen multiply-adds.
   template <Then Step>
@@ -64,7 +64,7 @@ struct DensityWorkspace {
   float* parameters;
   float* slopes;
   double* log_likelihoods;
-  SheetMemory<float> sheets;
+  PointTileMemory<float> sheets;
 };
 
 // A block per position, or per position and part when it only propagates. With one part a single launch does all three
@@ -86,7 +86,7 @@ __global__ void __launch_bounds__(BlockTeam::threads, 1)
   if ((stages & expand) != 0) prior.expand(scales, parameters);
   if ((stages & propagate) != 0) {
     float* slopes = with_gradient ? work.slopes + Index{blockIdx.x} * size : nullptr;
-    const Backpropagation<NetSheet> net{job.plan, job.data, batch, parameters, slopes, work.sheets.rows()};
+    const Backpropagation<NetTile> net{job.plan, job.data, batch, parameters, slopes, work.sheets.rows()};
     const double log_likelihood = net.over(blockIdx.x % sharing, sharing);
     if (BlockTeam::leads()) work.log_likelihoods[blockIdx.x] = log_likelihood;
   }
@@ -122,12 +122,12 @@ void net_density(Cuda cuda, const DensityJob& job) {
   constexpr Index scratch_floats = Index{1} << 26;
   const Index size = job.plan.parameters();
   const Index sheet_rows = job.plan.sheet_rows();
-  const Index block_floats = 3 * size + (SheetMemory<float>::fits(sheet_rows) ? 0 : sheet_rows * NetSheet::pitch);
+  const Index block_floats = 3 * size + (PointTileMemory<float>::fits(sheet_rows) ? 0 : sheet_rows * NetTile::pitch);
   const Index most_blocks = std::max<Index>(1, scratch_floats / block_floats);
   const Index all_rows = job.batch.positions.shape[0];
   const Index rows = std::min(all_rows, most_blocks);
   // Two sheets take less time than two more launches.
-  const Index sheets = ceil_div(job.longest, NetSheet::pitch);
+  const Index sheets = ceil_div(job.longest, NetTile::pitch);
   const Index parts =
       sheets <= 2 ? 1 : std::min({sheets, ceil_div(4 * Index{cuda.multiprocessors}, rows), most_blocks / rows});
 

@@ -63,7 +63,7 @@ struct TrainingRows {
   const float* values;
   Index points;
 
-  [[nodiscard]] INCERTA_HOST_DEVICE Index pitch() const { return points + sheet_points; }
+  [[nodiscard]] INCERTA_HOST_DEVICE Index pitch() const { return points + most_tile_points; }
 };
 
 /// The part of the data that a position is judged on: likelihood_weight * log likelihood + prior_weight * log prior.

@@ -7,11 +7,11 @@
 
 namespace incerta::inline networks {
 
-template <class Sheet>
+template <class PointTile>
 struct NetHead {
-  static constexpr Index pitch = Sheet::pitch;
+  static constexpr Index pitch = PointTile::pitch;
 
-  const Sheet& sheet;
+  const PointTile& sheet;
   float* outputs;
   /// 1 for a point, and 0 for a column that only fills the sheet.
   const float* present;

@@ -25,7 +25,7 @@ struct TrainingRules {
   Index balanced_steps;
 
   /// One pass over a net's own points takes this many steps.
-  [[nodiscard]] INCERTA_HOST_DEVICE Index minibatches() const { return ceil_div(points - held_out, sheet_points); }
+  [[nodiscard]] INCERTA_HOST_DEVICE Index minibatches() const { return ceil_div(points - held_out, most_tile_points); }
   [[nodiscard]] INCERTA_HOST_DEVICE Index scored() const {
     return held_out > 0 ? held_out : smaller<Index>(points, 1024);
   }

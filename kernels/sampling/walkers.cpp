@@ -20,7 +20,7 @@ template <class Real>
 bool step_each(const Walkers<Real>& walkers) {
   bool any_moving = false;
   for (Index row = 0; row < walkers.count; ++row) {
-    const bool moving = Transition<Real, Solo>({}, walkers, row, walkers.states[row]).step();
+    const bool moving = Transition<Real, SingleThread>({}, walkers, row, walkers.states[row]).step();
     walkers.moving[row] = moving ? 1 : 0;
     any_moving = any_moving || moving;
   }

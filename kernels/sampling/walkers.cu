@@ -55,6 +55,11 @@ bool step_walkers(Cuda cuda, const Walkers<Real>& walkers) {
 
 template bool step_walkers(Cuda, const Walkers<float>&);
 template bool step_walkers(Cuda, const Walkers<double>&);
-template void reduce_indices(Cuda, Index, const ProgressOfWalker&, WalkProgress*);
 
 }  // namespace incerta::inline sampling
+
+namespace incerta {
+
+template void reduce_indices(Cuda, Index, const ProgressOfWalker&, WalkProgress*);
+
+}  // namespace incerta

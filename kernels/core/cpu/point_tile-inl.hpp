@@ -18,13 +18,13 @@ HWY_BEFORE_NAMESPACE();
 namespace incerta::HWY_NAMESPACE {
 
 template <class Real>
-class Sheet : public Solo {
+class PointTile : public SingleThread {
  public:
   /// The distance between rows, and the most points.
-  static constexpr Index pitch = sheet_points;
+  static constexpr Index pitch = most_tile_points;
 
   /// Operations also cover the columns that round `points` up to whole vectors.
-  explicit Sheet(Index points) : columns_(static_cast<int>(round_up(points, n))) {}
+  explicit PointTile(Index points) : columns_(static_cast<int>(round_up(points, n))) {}
 
   template <class Body>
   void each_point(const Body& body) const {

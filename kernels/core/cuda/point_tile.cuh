@@ -1,6 +1,6 @@
 #pragma once
 
-// The GPU's sheet: a block with a thread per point. sheet-inl.hpp describes its operations.
+// The GPU's sheet: a block with a thread per point. point_tile-inl.hpp describes its operations.
 
 #include <cmath>
 
@@ -11,11 +11,11 @@ namespace incerta {
 
 /// Where each block keeps its rows: in shared memory if they fit, and otherwise in scratch.
 template <class Real>
-struct SheetMemory {
+struct PointTileMemory {
   Real* scratch = nullptr;
   Index size;
 
-  SheetMemory(Scratch::Frame& frame, Index rows, Index blocks) : size(rows * BlockTeam::threads) {
+  PointTileMemory(Scratch::Frame& frame, Index rows, Index blocks) : size(rows * BlockTeam::threads) {
     if (!fits(rows)) scratch = frame.take<Real>(blocks * size);
   }
   static bool fits(Index rows) { return rows * BlockTeam::threads * sizeof(Real) <= 47 << 10; }
@@ -27,11 +27,11 @@ struct SheetMemory {
 };
 
 template <class Real>
-struct BlockSheet : BlockTeam {
+struct BlockPointTile : BlockTeam {
   static constexpr Index pitch = threads;
   static constexpr int warps = threads / warp_lanes;
 
-  __device__ explicit BlockSheet(Index /*points*/) {}
+  __device__ explicit BlockPointTile(Index /*points*/) {}
 
   template <class Body>
   __device__ static void each_point(const Body& body) {

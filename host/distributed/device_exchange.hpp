@@ -18,9 +18,9 @@ void require_same_on_all_ranks(Communicator& communicator, const std::string& wh
 }
 
 /// Exchanges memory that is on a back end's device. A rank's own entries are empty.
-class Courier {
+class DeviceExchange {
  public:
-  explicit Courier(Communicator& communicator)
+  explicit DeviceExchange(Communicator& communicator)
       : sends(communicator.size()), receives(communicator.size()), communicator_(communicator) {}
 
   Communicator::Sends sends;
