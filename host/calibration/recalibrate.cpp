@@ -9,6 +9,12 @@ namespace incerta {
 
 std::vector<double> reliability_levels() { return {0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99}; }
 
+double ForecastCalibration::coverage_at(double level) const {
+  const auto found = std::ranges::find(levels, level);
+  require(found != levels.end(), "coverage was not measured at that level");
+  return coverage()[found - levels.begin()];
+}
+
 ReliabilityCurve reliability_of(const Calibration& calibration) {
   ReliabilityCurve curve{.predicted_name = "confidence", .observed_name = "accuracy"};
   for (const Calibration::Bin& bin : calibration.bins) {

@@ -1,60 +1,44 @@
 find_package(CLI11 REQUIRED)
 
-# CLI11 is slow to compile, so only parser.cpp sees it.
 add_library(incerta_commands STATIC)
 incerta_sources(incerta_commands
   framework/info.cpp
-  framework/parser.cpp
   framework/run.cpp
+  framework/spelling.cpp
+  framework/summaries.cpp
   graph/convert.cpp
-  graph/graph_input.cpp
   graph/pagerank.cpp
   graph/search.cpp
   markov/advance.cpp
-  markov/chain_input.cpp
   markov/estimate.cpp
   markov/markov.cpp
   markov/simulate.cpp
-  models/answers.cpp
   models/average.cpp
-  models/cases.cpp
   models/compare.cpp
+  models/comparison_summary.cpp
   models/fit.cpp
-  models/fit_report.cpp
-  models/influence.cpp
+  models/fit_summary.cpp
   models/mixture.cpp
-  models/model_weights.cpp
   models/predict.cpp
   models/report.cpp
-  models/report_page.cpp
-  models/report_plots.cpp
-  models/slices.cpp
-  models/standings.cpp
-  models/table_input.cpp
-  models/training.cpp
-  models/trials.cpp
   models/tune.cpp
   optimize/circuit.cpp
   optimize/evolve.cpp
-  optimize/evolve_report.cpp
+  optimize/evolve_summary.cpp
   optimize/knapsack.cpp
-  optimize/objective.cpp
-  optimize/operator_flags.cpp
   optimize/portfolio.cpp
-  optimize/unknowns.cpp
   rules/certainty.cpp
   rules/fuzzy.cpp
-  rules/fuzzy_plot.cpp
-  rules/rule_rows.cpp
+  rules/rule_summary.cpp
   uncertainty/calibrate.cpp
-  uncertainty/calibration_report.cpp
   uncertainty/decide.cpp
-  uncertainty/draw_files.cpp
-  uncertainty/entropy.cpp
+  uncertainty/draw_flags.cpp
   uncertainty/select.cpp
-  uncertainty/split.cpp
-  uncertainty/variance.cpp)
-target_link_libraries(incerta_commands PUBLIC incerta_io PRIVATE CLI11::CLI11)
+  uncertainty/split.cpp)
+# CLI11 is slow to compile, so only this sees it.
+incerta_sources(incerta_commands framework/parser.cpp)
+target_link_libraries(incerta_commands PUBLIC incerta::io PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+target_include_directories(incerta_commands PUBLIC ${PROJECT_SOURCE_DIR})
 # The commands mostly wait for the library, and are slow to optimise.
 target_compile_options(incerta_commands PRIVATE $<$<CONFIG:Release>:-O2> $<$<BOOL:${INCERTA_SANITIZE}>:-O0>)
 

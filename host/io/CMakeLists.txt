@@ -1,7 +1,13 @@
 incerta_sources(incerta_io
   array/column.cpp
+  array/decide_draws.cpp
+  array/draw_files.cpp
   array/npy_file.cpp
+  array/recalibrate_draws.cpp
+  array/split_draws.cpp
   file/byte_stream.cpp
+  file/reading.cpp
+  file/refuse.cpp
   file/unicode.cpp
   file/words.cpp
   graph/edge_blocks.cpp
@@ -10,17 +16,22 @@ incerta_sources(incerta_io
   graph/graph_file.cpp
   graph/graph_formats.cpp
   graph/id_table.cpp
+  graph/labelled_graph.cpp
   graph/matrix_market.cpp
   graph/node_ids.cpp
   graph/node_tables.cpp
+  graph/ranking.cpp
   graph/shared_ids.cpp
-  markov/chain_file.cpp
+  markov/chain_matrix.cpp
+  markov/labelled_chain.cpp
   markov/sequences.cpp
+  markov/starts.cpp
   problems/configuration_file.cpp
   problems/knapsack_file.cpp
   problems/market_file.cpp
   problems/netlist_text.cpp
   problems/pla_file.cpp
+  problems/rule_tables.cpp
   table/column_kind.cpp
   table/data_table.cpp
   table/loss_table.cpp

@@ -63,6 +63,11 @@ class PooledDraws {
 
 }  // namespace
 
+ReliabilityCurve reliability_of(const SetCalibration& calibration) {
+  return calibration.of_classes ? reliability_of(*calibration.of_classes)
+                                : reliability_of(calibration.of_numbers.value());
+}
+
 SetCalibration calibrate_set(Context& ctx, const std::vector<Fold>& folds, const std::vector<double>& weights) {
   constexpr Index most_points = 2000;
   require(!folds.empty() && !weights.empty(), "there are no folds or no models");

@@ -1,1 +1,1 @@
-incerta_sources(incerta_io program_guard.cpp programs.cpp)
+incerta_sources(incerta_io objective.cpp optimize.cpp program_guard.cpp program_runs.cpp programs.cpp variables.cpp)

@@ -1,1 +1,9 @@
-incerta_sources(incerta_io svg_plot.cpp)
+incerta_sources(incerta_io
+  charts.cpp
+  fuzzy_plot.cpp
+  page.cpp
+  phrases.cpp
+  report.cpp
+  report_plots.cpp
+  responses.cpp
+  svg_plot.cpp)

@@ -60,6 +60,13 @@ std::string markup_text(std::string_view text) {
   return safe;
 }
 
+std::vector<double> evenly_spaced(double least, double greatest, std::ptrdiff_t count) {
+  std::vector<double> values(count);
+  for (std::ptrdiff_t i = 0; i < count; ++i)
+    values[i] = std::lerp(least, greatest, static_cast<double>(i) / static_cast<double>(count - 1));
+  return values;
+}
+
 std::string_view series_colour(std::size_t index) {
   constexpr std::string_view colours[] = {"#0072b2", "#009e73", "#7b3294", "#d55e00", "#8c6d31", "#cc79a7"};
   return colours[index % std::size(colours)];

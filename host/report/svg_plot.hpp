@@ -23,6 +23,9 @@ struct Mark {
   std::string label{};
 };
 
+/// `count` values from `least` to `greatest`, both included.
+std::vector<double> evenly_spaced(double least, double greatest, std::ptrdiff_t count);
+
 /// The colours of one series after another.
 std::string_view series_colour(std::size_t index);
 

@@ -103,7 +103,7 @@ void visit_lines(TextFile& file, const Visit& visit) {
     require_text(block, file.name(), number, Comments::none);
     for (std::string_view lines = block; !lines.empty();) {
       const std::string_view line = trimmed(take_line(lines));
-      const std::string place = place_of_line(file.name(), ++number);
+      const Place place = place_of_line(file.name(), ++number);
       if (line.empty()) continue;
       require_shallow(place, line);
       Members object;

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "host/io/file/reading.hpp"
+#include "incerta/io/reading.hpp"
 #include "incerta/view.hpp"
 
 namespace incerta::io {

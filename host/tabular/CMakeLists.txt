@@ -1,1 +1,10 @@
-incerta_sources(incerta_io encoding.cpp model_file.cpp)
+incerta_sources(incerta_io
+  cases.cpp
+  columns.cpp
+  comparison.cpp
+  encoding.cpp
+  fitting.cpp
+  model_file.cpp
+  model_set.cpp
+  prediction.cpp
+  training_set.cpp)

@@ -36,8 +36,7 @@ std::vector<LevelCount> count_spellings(const DataTable& table, Index column, bo
 }
 
 // Where all levels are a letter or two, as in genotypes, letter case may well tell them apart.
-std::vector<LevelCount> merge_spellings(const std::vector<LevelCount>& counts, const std::string& place,
-                                        LetterCase rule) {
+std::vector<LevelCount> merge_spellings(const std::vector<LevelCount>& counts, const Place& place, LetterCase rule) {
   std::vector<std::string> spellings(counts.size());
   std::ranges::transform(counts, spellings.begin(), &LevelCount::spelling);
   const auto is_long = [](const std::string& level) {
@@ -129,8 +128,8 @@ void refuse_gaps(const DataTable& table, const std::vector<const CodedColumn*>& 
                                 : is_missing(cell)
                                     ? fmt::format("{} marks a missing value", shown(cell))
                                     : fmt::format("{} is not a number like the rest of its column", shown(cell));
-      refuse(table.place(row, column->column), "{}; mend it, or pass --missing drop|impute{}", cause,
-             column->holds_words && !cell.empty() ? ", or if it is a category --keep-na" : "");
+      refuse(table.place(row, column->column), "{}; mend it, or pass [[missing=drop|impute]]{}", cause,
+             column->holds_words && !cell.empty() ? mark_settings(", or if it is a category [[keeps_na=true]]") : "");
     }
   }
 }
@@ -175,6 +174,13 @@ std::vector<std::string> input_names(const std::vector<Variable>& predictors) {
     for (const std::string& level : predictor.levels) names.push_back(predictor.name + "=" + level);
   }
   return names;
+}
+
+std::vector<InputGroup> input_groups(const std::vector<Variable>& predictors) {
+  std::vector<InputGroup> groups;
+  groups.reserve(predictors.size());
+  for (const Variable& predictor : predictors) groups.push_back({predictor.inputs(), !predictor.levels.empty()});
+  return groups;
 }
 
 }  // namespace incerta::io

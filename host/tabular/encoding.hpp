@@ -7,28 +7,9 @@
 
 #include "host/io/table/data_table.hpp"
 #include "host/io/text/levels.hpp"
+#include "incerta/io/encoding.hpp"
 
 namespace incerta::io {
-
-struct Variable {
-  std::string name;
-  /// Empty for a number. A predictor gives an input for each, and a target a class.
-  std::vector<std::string> levels{};
-  /// Whether rarer levels were left out of those.
-  bool has_others = false;
-  /// The sorted digests of the rarer levels, and of a blank if there was a gap. A stored model may lack them.
-  std::optional<std::vector<std::uint64_t>> others{};
-  /// What a missing number is imputed with: the median.
-  double fill = 0;
-  /// Whether one more input says that it was missing.
-  bool marks_gaps = false;
-  /// Whether its table had decimal commas.
-  bool decimal_comma = false;
-
-  [[nodiscard]] Index inputs() const { return levels.empty() ? (marks_gaps ? 2 : 1) : std::ssize(levels); }
-};
-
-enum class Missing { refuse, drop, impute };
 
 /// One column as numbers, or as places among its levels. NaN is a gap, and -1 a level that is not listed.
 struct CodedColumn {
@@ -53,7 +34,4 @@ std::vector<Index> complete_rows(const DataTable& table, const std::vector<const
 /// Row-major [rows, the predictors' inputs], with gaps imputed.
 std::vector<double> encode(const std::vector<Variable>& predictors, const std::vector<CodedColumn>& columns,
                            const std::vector<Index>& rows);
-/// "age", "age missing", "colour=red".
-std::vector<std::string> input_names(const std::vector<Variable>& predictors);
-
 }  // namespace incerta::io

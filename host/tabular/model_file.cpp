@@ -176,7 +176,7 @@ bool is_model_file(const std::string& path) {
   return start == model_magic;
 }
 
-StoredModel read_model_file(const std::string& path, const std::string& encoding) {
+StoredModel load_model(const std::string& path, const std::string& encoding) {
   ByteStream stream(path);
   ModelHeader header{};
   const std::size_t got = stream.read({reinterpret_cast<char*>(&header), sizeof header});
@@ -206,7 +206,7 @@ StoredModel read_model_file(const std::string& path, const std::string& encoding
 }
 
 // CBOR, unlike JSON text, holds the weights as they are.
-void write_model_file(const StoredModel& model, OutputFile& file) {
+void save_model(const StoredModel& model, OutputFile& file) {
   const NetworkPosterior& posterior = model.posterior;
   Json json{{"method", method_words[static_cast<int>(model.method)]},
             {"converged", model.converged},
@@ -236,6 +236,12 @@ void write_model_file(const StoredModel& model, OutputFile& file) {
   model_magic.copy(header.magic, model_magic.size());
   file.write({reinterpret_cast<const char*>(&header), sizeof header});
   file.write(body);
+}
+
+void save_model(const StoredModel& model, const std::string& path) {
+  OutputFile file(path);
+  save_model(model, file);
+  file.commit();
 }
 
 }  // namespace incerta::io

@@ -59,6 +59,8 @@ struct INCERTA_API ForecastCalibration {
   void merge(const ForecastCalibration& other);
 
   [[nodiscard]] std::vector<double> coverage() const;
+  /// The coverage at one of the `levels`.
+  [[nodiscard]] double coverage_at(double level) const;
   [[nodiscard]] double crps() const;
   [[nodiscard]] double nll() const;
   [[nodiscard]] double rmse() const;

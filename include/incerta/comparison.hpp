@@ -106,6 +106,8 @@ struct SetCalibration {
   double correction = 1;
 };
 
+INCERTA_API ReliabilityCurve reliability_of(const SetCalibration& calibration);
+
 /// Judges the mixture of the folds' models with these `weights`, on at most 2,000 cases of each fold.
 INCERTA_API SetCalibration calibrate_set(Context& ctx, const std::vector<Fold>& folds,
                                          const std::vector<double>& weights);

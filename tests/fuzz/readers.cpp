@@ -9,19 +9,11 @@
 #include "host/io/array/column.hpp"
 #include "host/io/array/npy_file.hpp"
 #include "host/io/graph/graph_file.hpp"
-#include "host/io/graph/node_tables.hpp"
-#include "host/io/markov/chain_file.hpp"
 #include "host/io/markov/sequences.hpp"
-#include "host/io/problems/configuration_file.hpp"
-#include "host/io/problems/knapsack_file.hpp"
-#include "host/io/problems/market_file.hpp"
-#include "host/io/problems/pla_file.hpp"
 #include "host/io/table/column_kind.hpp"
-#include "host/io/table/loss_table.hpp"
 #include "host/search/documents.hpp"
 #include "host/tabular/model_file.hpp"
-#include "incerta/formula.hpp"
-#include "incerta/incerta.hpp"
+#include "incerta/io.hpp"
 #include "tests/fuzz/seals.hpp"
 
 namespace incerta::io {
@@ -31,7 +23,7 @@ struct Sample {
   std::string text;
   std::string path;
   Context& ctx;
-  Reading reading;
+  ReadOptions reading;
 };
 
 void try_fuzzy(const Sample& sample) {
@@ -48,7 +40,7 @@ void try_certainty(const Sample& sample) {
 }
 
 void try_table(const Sample& sample) {
-  const DataTable table(sample.path, {"y"}, sample.reading);
+  const DataTable table(sample.path, {.wanted = {"y"}}, sample.reading);
   for (Index column = 0; column < table.columns(); ++column) {
     kind_of_column(table, column);
     static_cast<void>(table.numbers(column));
@@ -70,7 +62,7 @@ void try_graph(const Sample& sample) {
 }
 
 void try_model(const Sample& sample) {
-  const StoredModel model = read_model_file(sample.path);
+  const StoredModel model = load_model(sample.path);
   const std::vector<double> point(model.posterior.network.widths.front(), 0.5);
   predict(sample.ctx, model.posterior, view(point, {1, std::ssize(point)}), {.total = Array<double>(sample.ctx, {1})});
 }
@@ -101,26 +93,22 @@ void try_formula(const Sample& sample) {
 
 const std::map<std::string, void (*)(const Sample&)> readers{
     {"certainty", try_certainty},
-    {"chain", [](const Sample& s) { read_chain(s.path, false, false, s.reading); }},
+    {"chain", [](const Sample& s) { read_chain(s.ctx, s.path, {}, s.reading); }},
     {"checkpoint", try_checkpoint},
     {"column", [](const Sample& s) { read_column(s.path, 3, "weight", "draw", s.reading); }},
     {"configuration", try_configuration},
     {"documents", [](const Sample& s) { for_each_document(s.path, {}, [](const Document& /*document*/) {}); }},
-    {"edges", [](const Sample& s) { read_edges({s.path}, {}, s.reading); }},
+    {"edges", [](const Sample& s) { GraphFiles({s.path}, {}, s.reading); }},
     {"formula", try_formula},
     {"fuzzy", try_fuzzy},
     {"graph", try_graph},
-    {"knapsack",
-     [](const Sample& s) {
-       read_knapsack(s.path, {{"5"}, "", {}}, s.reading);
-     }},
+    {"knapsack", [](const Sample& s) { read_knapsack(s.path, {.capacities = {"5"}}, s.reading); }},
     {"loss", [](const Sample& s) { read_loss_table(s.path, {}, s.reading); }},
     {"market", [](const Sample& s) { read_market(s.path, {}, s.reading); }},
     {"model", try_model},
     {"npy", [](const Sample& s) { static_cast<void>(NpyFile(s.path).read_all()); }},
     {"pla", [](const Sample& s) { read_pla(s.path, {}); }},
-    {"seeds",
-     [](const Sample& s) { read_node_weights(s.path, NodeIds::counting_from_one(9), false, "a node", s.reading); }},
+    {"seeds", [](const Sample& s) { read_node_weights(s.path, NodeIds::counting_from_one(9), {}, s.reading); }},
     {"sequences", [](const Sample& s) { read_sequences(s.path, {}, s.reading); }},
     {"table", try_table}};
 
@@ -138,13 +126,9 @@ extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t count) {
   if (io::seals.contains(name)) io::seals.at(name)(text);
   static const int file = memfd_create("sample", 0);
   static Context ctx = Context::cpu({.threads = 1});
-  static Communicator alone;
   if (ftruncate(file, 0) != 0 || pwrite(file, text.data(), count, 0) != static_cast<ssize_t>(count)) std::abort();
   try {
-    io::readers.at(name)({text,
-                          "/proc/self/fd/" + std::to_string(file),
-                          ctx,
-                          {1, [](double /*share*/) {}, [](std::string_view /*notice*/) {}, &alone}});
+    io::readers.at(name)({text, "/proc/self/fd/" + std::to_string(file), ctx, {.threads = 1}});
   } catch (const Error&) {
     return 0;
   }

@@ -60,7 +60,7 @@ TEST(Layouts, AreJudgedByContent) {
 TEST(Layouts, TwoPlausibleSeparatorsAreAskedAbout) {
   for (const char* text : {"a 1,5\nb 2,5\n", "x\n1,5\n2,5\n", "a,b;c,d\ne,f;g,h\n"}) {
     EXPECT_THAT([&] { layout_of(text, "file", {}, {}); },
-                testing::ThrowsMessage<Error>(testing::HasSubstr("--separator")))
+                testing::ThrowsMessage<Error>(testing::HasSubstr("separator = ")))
         << text;
   }
 }

@@ -136,14 +136,14 @@ void expect_same_cells(const SavedTable& saved, const DataTable& table) {
 }
 
 // States what the refusal asks for. False if it asks for nothing new.
-bool follow_advice(std::string_view message, const SavedTable& saved, TextFormat& format) {
-  const auto state = [&](std::string_view flag, auto& field, const auto& value) {
-    return contains(message, flag) && std::exchange(field, value) != value;
+bool follow_advice(const Error& error, const SavedTable& saved, TextFormat& format) {
+  const auto state = [&](std::string_view option, auto& field, const auto& value) {
+    return std::ranges::count(error.message().settings(), option, &Setting::option) > 0 &&
+           std::exchange(field, value) != value;
   };
-  return state("--encoding", format.encoding, saved.encoding) ||
-         state("--separator", format.separator, saved.separator) || state("--decimal", format.decimal, saved.mark) ||
-         state("--header", format.has_header, saved.has_header) ||
-         state("--skip-rows", format.skip_rows, saved.title_lines) || state("--totals", format.keeps_totals, true);
+  return state("encoding", format.encoding, saved.encoding) || state("separator", format.separator, saved.separator) ||
+         state("decimal", format.decimal, saved.mark) || state("has_header", format.has_header, saved.has_header) ||
+         state("skip_rows", format.skip_rows, saved.title_lines) || state("keeps_totals", format.keeps_totals, true);
 }
 
 TEST(RoundTrip, AnyDialectReadsBackOrNamesTheFlagThatReadsIt) {
@@ -156,13 +156,13 @@ TEST(RoundTrip, AnyDialectReadsBackOrNamesTheFlagThatReadsIt) {
                              saved.encoding.empty() ? saved.bytes : Transcoder(saved.encoding)(saved.bytes)));
     ASSERT_EQ(ftruncate(file, 0), 0);
     ASSERT_EQ(pwrite(file, saved.bytes.data(), saved.bytes.size(), 0), std::ssize(saved.bytes));
-    Reading reading;
+    ReadOptions reading;
     for (bool is_read = false; !is_read;) {
       try {
         expect_same_cells(saved, DataTable(fmt::format("/proc/self/fd/{}", file), {}, reading));
         is_read = true;
       } catch (const Error& error) {
-        is_read = !follow_advice(error.what(), saved, reading.format);
+        is_read = !follow_advice(error, saved, reading.format);
         EXPECT_FALSE(is_read) << error.what();
       }
     }

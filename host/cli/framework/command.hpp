@@ -9,14 +9,15 @@
 #include <variant>
 #include <vector>
 
-#include "host/io/file/reading.hpp"
+#include "incerta/communicator.hpp"
+#include "incerta/io/reading.hpp"
 
 namespace incerta::cli {
 
 enum class Exit { success = 0, refused = 1, usage = 2, not_converged = 3 };
 
 /// This process among those that run the command.
-struct Place {
+struct Process {
   Communicator* communicator = nullptr;
   /// Its default threads, or 0 for all, and its GPU.
   int threads = 0;
@@ -28,7 +29,7 @@ struct Place {
 
 /// The flags that every command takes.
 struct CommonFlags {
-  Place place;
+  Process process;
   std::string backend = "auto";
   int threads = 0;
   bool json = false;
@@ -37,6 +38,11 @@ struct CommonFlags {
   /// Whether an output goes there, so that the summary goes to standard error.
   bool takes_stdout = false;
   io::TextFormat format{};
+  /// Spells the settings in the library's messages as the command's flags.
+  Message::Spelling spelling{};
+
+  /// 0 if neither the user nor MPI says.
+  [[nodiscard]] int stated_threads() const { return threads != 0 ? threads : process.threads; }
 };
 
 /// The name of a file that the command reads. The output may not be the same file.
@@ -77,7 +83,7 @@ Enumeration chosen(const std::string& word, const std::vector<std::string>& word
 struct Flag {
   /// "--name", or "NAME" for a positional argument, or "NAME?" for one that may be left out.
   std::string name;
-  std::variant<bool*, Index*, double*, std::optional<Index>*, std::optional<double>*, std::string*,
+  std::variant<bool*, Index*, std::uint64_t*, double*, std::optional<Index>*, std::optional<double>*, std::string*,
                std::vector<std::string>*, RepeatedWord, Trailing, Choice, InputPath, InputPaths, OutputPath>
       value;
   std::string help;
@@ -109,10 +115,15 @@ struct Command {
   Reads reads = Reads::rows;
 };
 
-/// Thrown for a command line that the parser cannot tell is wrong.
-struct UsageError : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
+/// Refuses a command line that the parser cannot tell is wrong.
+[[noreturn]] inline void refuse_usage(const std::string& cause) {
+  throw Error(ErrorCode::invalid_argument, cause, {}, {Reason::usage});
+}
+
+/// Refuses the value of a flag or an argument.
+[[noreturn]] inline void refuse_value(const std::string& name, const std::string& cause) {
+  throw Error(ErrorCode::invalid_argument, name + ": " + cause, {}, {Reason::bad_value, name});
+}
 
 Command entropy_command();
 Command variance_command();

@@ -7,12 +7,12 @@ Exit run_info(const CommonFlags& common) {
   Run run(common);
   run.enter(Phase::prepare);
   run.prefer_gpu();
-  const int threads = run.threads();
+  const int threads = run.context().host_threads();
   run.summary = {{"version", version()},
                  {"vector_target", vector_target()},
                  {"threads", threads},
                  {"built_with_cuda", built_with_cuda()},
-                 {"devices", nlohmann::ordered_json::array()}};
+                 {"devices", Json::array()}};
   run.say("incerta {}", version());
   run.say("cpu:    {} vectors, {} threads", vector_target(), threads);
 

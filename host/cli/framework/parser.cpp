@@ -9,11 +9,11 @@
 #include <csignal>
 #include <filesystem>
 #include <set>
+#include <system_error>
 
-#include "host/io/file/byte_stream.hpp"
-#include "host/io/file/refuse.hpp"
-#include "host/io/file/words.hpp"
+#include "host/cli/framework/spelling.hpp"
 #include "incerta/context.hpp"
+#include "incerta/io/text.hpp"
 #include "incerta/output_file.hpp"
 
 namespace incerta::cli {
@@ -64,6 +64,8 @@ void add_flag(CLI::App& app, Flag flag) {
       return add_path(app, flag.name, *value.paths, flag.help)->allow_extra_args(!flag.name.starts_with('-'));
     } else if constexpr (std::is_same_v<Value, InputPath> || std::is_same_v<Value, OutputPath>) {
       return add_path(app, flag.name, *value.path, flag.help);
+    } else if constexpr (std::is_same_v<Value, std::uint64_t*>) {
+      return add_number<Index>(app, flag.name, *value, flag.help);  // A negative seed stands for its bits.
     } else {
       constexpr bool real = std::is_same_v<Value, double*> || std::is_same_v<Value, std::optional<double>*>;
       return add_number<std::conditional_t<real, double, Index>>(app, flag.name, *value, flag.help);
@@ -170,24 +172,24 @@ void require_usable_files(const Command& command, CommonFlags& common) {
                            [&](const std::string& word) { return fs::is_regular_file(word, missing); });
     }
   }
-  io::require_shareable(inputs, common.place.communicator->size());
+  io::require_shareable(inputs, common.process.communicator->size());
   common.takes_stdout = std::ranges::any_of(outputs, is_standard_output);
-  if (common.takes_stdout && common.json) throw UsageError("--json and an output cannot share standard output");
+  if (common.takes_stdout && common.json) refuse_usage("--json and an output cannot share standard output");
   std::erase(inputs, "");
   for (std::string& input : inputs) input = input == "-" ? "/dev/stdin" : input;
   std::set<fs::path> destinations;
   for (const std::string& output : outputs) {
     if (output.empty()) continue;
     const bool further = &output != outputs.data();
-    if (output == "-" && (further || command.writes == Writes::file)) throw UsageError("this output must be a file");
+    if (output == "-" && (further || command.writes == Writes::file)) refuse_usage("this output must be a file");
     const fs::path destination = follow_links(output == "-" ? "/dev/stdout" : output);
     std::error_code missing;
     if (!destinations.insert(destination).second && destination != "/dev/null")
-      throw UsageError("two outputs cannot be one file");
+      refuse_usage("two outputs cannot be one file");
     for (const std::string& input : inputs) {
-      if (replaces(destination, input)) io::refuse(output, "is an input, which the output would replace");
+      if (replaces(destination, input)) refuse_value(output, "is an input, which the output would replace");
       for (fs::path folder = destination.parent_path(); folder.has_relative_path(); folder = folder.parent_path()) {
-        if (fs::equivalent(input, folder, missing)) io::refuse(output, "is in a folder that is an input");
+        if (fs::equivalent(input, folder, missing)) refuse_value(output, "is in a folder that is an input");
       }
     }
   }
@@ -195,8 +197,9 @@ void require_usable_files(const Command& command, CommonFlags& common) {
 
 Exit run(const Command& command, CommonFlags& common) {
   require_usable_files(command, common);
+  common.spelling = [&command](const Setting& setting) { return flag_for(setting, command); };
   const Exit status = command.run(common);
-  if (std::fflush(stdout) != 0) io::refuse_with_errno("standard output");
+  if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "standard output");
   return status;
 }
 
@@ -212,8 +215,8 @@ int take_trailing(const Command& command, int argc, char** argv) {
   return argc;
 }
 
-Exit parse_and_run(const char* name, const std::vector<Command>& commands, const Place& place, int argc, char** argv) {
-  CommonFlags common{.place = place};
+Exit parse_and_run(const char* name, const std::vector<Command>& commands, CommonFlags& common, int argc, char** argv) {
+  const Process& process = common.process;
   CLI::App program("Computing under uncertainty, on a GPU or the CPU.", name);
   program.set_version_flag("--version", version());
   for (const Command& command : commands) {
@@ -223,14 +226,14 @@ Exit parse_and_run(const char* name, const std::vector<Command>& commands, const
   try {
     program.require_subcommand(0, 1)->parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    if ((place.leads() ? program.exit(error) : error.get_exit_code()) == 0) return Exit::success;
+    if ((process.leads() ? program.exit(error) : error.get_exit_code()) == 0) return Exit::success;
     const bool bad_value = error.get_name() == "ConversionError" || error.get_name() == "ValidationError";
     return bad_value ? Exit::refused : Exit::usage;
   }
   for (const Command& command : commands) {
     if (program.got_subcommand(command.name)) return run(command, common);
   }
-  if (place.leads()) fmt::print(stderr, "{}", program.help());
+  if (process.leads()) fmt::print(stderr, "{}", program.help());
   return Exit::usage;
 }
 
@@ -258,7 +261,7 @@ void reserve_standard_streams() {
   }
 }
 
-int run_command_line(const char* name, const std::vector<Command>& commands, const Place& place, int argc,
+int run_command_line(const char* name, const std::vector<Command>& commands, const Process& process, int argc,
                      char** argv) {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGQUIT}) {
     if (std::signal(signal, leave_no_unfinished_output) == SIG_IGN) std::signal(signal, SIG_IGN);
@@ -269,15 +272,17 @@ int run_command_line(const char* name, const std::vector<Command>& commands, con
   sigaction(SIGBUS, &on_bus_error, nullptr);
   std::signal(SIGXFSZ, SIG_IGN);  // A write past the file size limit then fails like any other.
   const auto complain = [&](const char* message, Exit status) {
-    if (place.leads()) std::fprintf(stderr, "incerta: %s\n", message);
+    if (process.leads()) std::fprintf(stderr, "incerta: %s\n", message);
     return static_cast<int>(status);
   };
+  CommonFlags common{.process = process};
   try {
     Exit status{};
-    place.communicator->together([&] { status = parse_and_run(name, commands, place, argc, argv); });
+    process.communicator->together([&] { status = parse_and_run(name, commands, common, argc, argv); });
     return static_cast<int>(status);
-  } catch (const UsageError& error) {
-    return complain(error.what(), Exit::usage);
+  } catch (const Error& error) {
+    return complain(error.message().text(common.spelling).c_str(),
+                    error.reason() == Reason::usage ? Exit::usage : Exit::refused);
   } catch (const std::bad_alloc&) {
     return complain("out of memory", Exit::refused);
   } catch (const std::exception& error) {

@@ -8,6 +8,7 @@ namespace incerta::cli {
 void reserve_standard_streams();
 
 /// Runs the command that the arguments name, with all ranks, and gives the exit status. Only the first rank prints.
-int run_command_line(const char* name, const std::vector<Command>& commands, const Place& place, int argc, char** argv);
+int run_command_line(const char* name, const std::vector<Command>& commands, const Process& process, int argc,
+                     char** argv);
 
 }  // namespace incerta::cli

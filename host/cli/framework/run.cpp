@@ -1,4 +1,5 @@
 #include "host/cli/framework/run.hpp"
+#include "host/cli/framework/interruption.hpp"
 
 #include <unistd.h>
 
@@ -6,19 +7,19 @@
 
 namespace incerta::cli {
 
-Run::Run(const CommonFlags& flags)
-    : flags_(flags),
-      context_(Context::cpu({.threads = flags.threads != 0 ? flags.threads : flags.place.threads})),
-      threads_(context_.threads()) {
+Run::Run(const CommonFlags& flags) : flags_(flags), context_(cpu_context()) {
   if (flags.backend == "cuda") context_ = Context::cuda(cuda_options());
-  if (!flags.output.empty() && leads()) table_.emplace(flags.output, threads_, flags.verbatim);
+  if (!flags.output.empty() && leads())
+    table_.emplace(flags.output, io::WriteOptions{context_.host_threads(), flags.verbatim});
   enter(Phase::read);
 }
 
 Run::~Run() { clear_progress(); }
 
+Context Run::cpu_context() const { return Context::cpu({.threads = flags_.stated_threads()}); }
+
 CudaOptions Run::cuda_options() const {
-  return {.device = flags_.place.device(), .make_current = true, .host_threads = threads_};
+  return {.device = flags_.process.device(), .make_current = true, .host_threads = flags_.stated_threads()};
 }
 
 void Run::prefer_gpu() {
@@ -29,11 +30,12 @@ void Run::prefer_gpu() {
 
 void Run::move_to_backend_for(Job job) {
   if (communicator().any(suited_backend(job) == Backend::cuda)) return prefer_gpu();
-  if (context_.backend() == Backend::cuda) context_ = Context::cpu({.threads = threads_});
+  if (context_.backend() == Backend::cuda) context_ = cpu_context();
 }
 
 void Run::where_it_fits(std::string_view what, Job job, const std::function<void()>& work) {
   std::string reason;
+  enter(Phase::prepare);
   try {
     if (flags_.backend == "auto") move_to_backend_for(job);
     return work();
@@ -43,15 +45,18 @@ void Run::where_it_fits(std::string_view what, Job job, const std::function<void
     reason =
         error.code() == ErrorCode::out_of_memory ? fmt::format("the {} does not fit on the GPU", what) : error.what();
   }
-  context_ = Context::cpu({.threads = threads_});
+  context_ = cpu_context();
   notice(reason + ", so it runs on the CPU");
   enter(Phase::prepare);
   work();
 }
 
-io::Reading Run::reading() {
-  return {threads_, [this](double share) { show_progress("reading", share); },
-          [this](std::string_view message) { notice(message); }, &communicator(), flags_.format};
+io::ReadOptions Run::reading() {
+  return {.format = flags_.format,
+          .threads = context_.host_threads(),
+          .progress = progress("reading"),
+          .on_notice = [this](const Message& message) { notice(message); },
+          .on_phase = [this](Phase phase) { enter(phase); }};
 }
 
 void Run::enter(Phase phase) {
@@ -61,11 +66,22 @@ void Run::enter(Phase phase) {
   phase_start_ = now;
 }
 
-void Run::show_progress(const char* activity, double share) {
+std::function<bool(double)> Run::progress(std::string activity) {
+  return [this, activity = std::move(activity)](double share) {
+    show_progress(activity, share);
+    return !Interruption::has_come();
+  };
+}
+
+io::RowSink Run::table_sink() {
+  if (!table_) return {};
+  return [this](const io::ResultRows& rows) { table_->add(rows); };
+}
+
+void Run::show_progress(std::string_view activity, double share) {
   constexpr double bar_width = 30;
   if (Clock::now() < next_progress_ || !leads() || isatty(STDERR_FILENO) == 0) return;
   next_progress_ = Clock::now() + std::chrono::milliseconds(100);
-  share = std::clamp(share, 0.0, 1.0);
   fmt::print(stderr, "\r{:<8} [{:<30}] {:3.0f}%", activity,
              std::string(static_cast<std::size_t>(bar_width * share), '#'), 100 * share);
   progress_shown_ = true;
@@ -75,13 +91,13 @@ void Run::clear_progress() {
   if (std::exchange(progress_shown_, false)) std::fputs("\r\x1b[K", stderr);
 }
 
-void Run::notice(std::string_view message) {
+void Run::notice(const Message& message) {
   if (leads()) own_notice(message);
 }
 
-void Run::own_notice(std::string_view message) {
+void Run::own_notice(const Message& message) {
   clear_progress();
-  fmt::print(stderr, "incerta: {}\n", message);
+  fmt::print(stderr, "incerta: {}\n", message.text(flags_.spelling));
 }
 
 void Run::finish() {
@@ -97,12 +113,11 @@ void Run::finish() {
   }
   enter(Phase::write);
   if (flags_.json) {
-    nlohmann::ordered_json whole{
-        {"backend", context_.backend() == Backend::cuda ? "cuda" : "cpu"},
-        {"seconds",
-         {{"read", seconds_[0]}, {"prepare", seconds_[1]}, {"compute", seconds_[2]}, {"write", seconds_[3]}}}};
+    Json whole{{"backend", context_.backend() == Backend::cuda ? "cuda" : "cpu"},
+               {"seconds",
+                {{"read", seconds_[0]}, {"prepare", seconds_[1]}, {"compute", seconds_[2]}, {"write", seconds_[3]}}}};
     if (communicator().size() > 1) whole["ranks"] = communicator().size();
-    for (auto& [key, value] : summary.get_ref<nlohmann::ordered_json::object_t&>()) whole[key] = std::move(value);
+    for (auto& [key, value] : summary.get_ref<Json::object_t&>()) whole[key] = std::move(value);
     fmt::print("{}\n", whole.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
   } else {
     fmt::print(flags_.takes_stdout ? stderr : stdout, "{}", text_);

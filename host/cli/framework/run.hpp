@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <chrono>
@@ -9,15 +10,16 @@
 #include <string>
 
 #include "host/cli/framework/command.hpp"
-#include "host/io/file/reading.hpp"
-#include "host/io/table/table_writer.hpp"
 #include "incerta/array.hpp"
 #include "incerta/backend_choice.hpp"
 #include "incerta/context.hpp"
+#include "incerta/io/table.hpp"
+#include "incerta/io/text.hpp"
 
 namespace incerta::cli {
 
-enum class Phase { read, prepare, compute, write };
+using Json = nlohmann::ordered_json;
+using io::Phase;
 
 /// What all commands share: the choice of back end, the clock, the progress bar, the output file and the summary.
 class Run {
@@ -33,26 +35,27 @@ class Run {
   /// memory for `what`, or cuBLAS.
   void where_it_fits(std::string_view what, Job job, const std::function<void()>& work);
   Context& context() { return context_; }
-  /// Those of the CPU, whatever the back end.
-  [[nodiscard]] int threads() const { return threads_; }
-  [[nodiscard]] Communicator& communicator() const { return *flags_.place.communicator; }
-  [[nodiscard]] bool leads() const { return flags_.place.leads(); }
-  /// For a reader to use those threads, the progress bar and notices.
-  io::Reading reading();
+  [[nodiscard]] Communicator& communicator() const { return *flags_.process.communicator; }
+  [[nodiscard]] bool leads() const { return flags_.process.leads(); }
+  /// For a reader to use the threads, the clock, the progress bar and notices.
+  io::ReadOptions reading();
 
   /// Time counts toward `phase` until the next call.
   void enter(Phase phase);
-  /// Shows a bar on a terminal, once the run has lasted a second.
-  void show_progress(const char* activity, double share);
-  /// What every rank would say is said once. The second is for what this rank alone has met.
-  void notice(std::string_view message);
-  void own_notice(std::string_view message);
+  /// A progress callback that shows a bar on a terminal, once the run has lasted a second. It stops the call if an
+  /// `Interruption` has come.
+  std::function<bool(double share)> progress(std::string activity);
+  /// Prints a notice that every rank would give, once; or one about what this rank alone has met.
+  void notice(const Message& message);
+  void own_notice(const Message& message);
 
   /// Null without `-o`.
   io::TableWriter* table() { return table_ ? &*table_ : nullptr; }
+  /// Writes rows of reals to that table. Empty without `-o`.
+  io::RowSink table_sink();
 
   /// The summary for `--json`, and the one for people.
-  nlohmann::ordered_json summary;
+  Json summary = Json::object();
   template <class... Arguments>
   void say(fmt::format_string<Arguments...> line, Arguments&&... arguments) {
     text_ += fmt::format(line, std::forward<Arguments>(arguments)...) + '\n';
@@ -65,6 +68,8 @@ class Run {
   using Clock = std::chrono::steady_clock;
   [[nodiscard]] CudaOptions cuda_options() const;
   void move_to_backend_for(Job job);
+  [[nodiscard]] Context cpu_context() const;
+  void show_progress(std::string_view activity, double share);
   void clear_progress();
 
   const CommonFlags& flags_;
@@ -74,13 +79,30 @@ class Run {
   std::array<double, 4> seconds_{};
   bool progress_shown_ = false;
   Context context_;
-  int threads_;
   std::optional<io::TableWriter> table_;
   std::string text_;
 };
 
-inline View<double> column_of(const View<double, 2>& table, Index column) {
-  return {table.data + column, {table.shape[0]}, {table.strides[0]}, table.device};
-}
+/// A further output that was perhaps not asked for. It opens at once, so that a bad path is refused before any work.
+class OptionalOutput {
+ public:
+  explicit OptionalOutput(const std::string& path) {
+    if (!path.empty()) file_.emplace(path);
+  }
+
+  /// Null if it was not asked for.
+  OutputFile* file() { return file_ ? &*file_ : nullptr; }
+  void commit() {
+    if (file_) file_->commit();
+  }
+  /// Writes what `make_text` returns, and commits it.
+  void save(const std::function<std::string()>& make_text) {
+    if (file_) file_->write(make_text());
+    commit();
+  }
+
+ private:
+  std::optional<OutputFile> file_;
+};
 
 }  // namespace incerta::cli

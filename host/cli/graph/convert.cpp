@@ -1,6 +1,4 @@
-#include <memory>
-
-#include "host/cli/graph/graph_input.hpp"
+#include "host/cli/graph/graph_flags.hpp"
 
 namespace incerta::cli {
 namespace {
@@ -8,21 +6,11 @@ namespace {
 Exit run_convert(const GraphFlags& flags, CommonFlags common) {
   OutputFile file(std::exchange(common.output, {}));
   Run run(common);
-  GraphInput input(run, flags);
-  Graph graph = input.build();
+  io::GraphFiles files = flags.read(run);
+  run.enter(Phase::prepare);
+  const io::LabelledGraph graph = files.build(run.context());
   run.enter(Phase::write);
-  const GraphArrays built = graph.arrays();
-  if (built.offsets.device == host) {
-    io::write_graph_file({built, input.ids(), input.undirected()}, run.threads(), file);
-  } else {
-    const auto offsets = download(run.context(), built.offsets);
-    const auto sources = download(run.context(), built.sources);
-    const auto probabilities = download(run.context(), built.probabilities);
-    const auto shares = download(run.context(), built.shares);
-    const auto node_of_row = download(run.context(), built.node_of_row);
-    const GraphArrays copied{view(offsets), view(sources), view(probabilities), view(shares), view(node_of_row)};
-    io::write_graph_file({copied, input.ids(), input.undirected()}, run.threads(), file);
-  }
+  io::save_graph(run.context(), graph, file);
   file.commit();
   run.summary = {{"nodes", graph.nodes()}, {"edges", graph.edges()}};
   run.say("Converted {} nodes and {} edges", graph.nodes(), graph.edges());

@@ -1,12 +1,5 @@
-#include "incerta/pagerank.hpp"
-
-#include <algorithm>
-#include <cmath>
-#include <memory>
-
 #include "host/cli/framework/ids.hpp"
-#include "host/cli/graph/graph_input.hpp"
-#include "host/io/graph/node_tables.hpp"
+#include "host/cli/graph/graph_flags.hpp"
 
 namespace incerta::cli {
 namespace {
@@ -23,65 +16,55 @@ struct PageRankFlags {
   PageRankOptions options;
 };
 
-// These are refused before a large file is read.
+// The library would refuse these only after a large file has been read.
 void require_sensible(const PageRankFlags& flags) {
   const PageRankOptions& options = flags.options;
-  if (!(options.damping >= 0 && options.damping < 1)) io::refuse("--damping", "{} is outside [0, 1)", options.damping);
-  if (!(options.tolerance > 0)) io::refuse("--tolerance", "must be greater than 0");
-  if (options.iterations.value_or(0) < 0) io::refuse("--iterations", "cannot be negative");
-  if (options.max_iterations < 0) io::refuse("--max-iterations", "cannot be negative");
-  if (flags.top.value_or(1) < 1) io::refuse("--top", "must be at least 1");
+  if (!(options.damping >= 0 && options.damping < 1))
+    refuse_value("--damping", fmt::format("{} is outside [0, 1)", options.damping));
+  if (!(options.tolerance > 0)) refuse_value("--tolerance", "must be greater than 0");
+  if (options.iterations.value_or(0) < 0) refuse_value("--iterations", "cannot be negative");
+  if (options.max_iterations < 0) refuse_value("--max-iterations", "cannot be negative");
+  if (flags.top.value_or(1) < 1) refuse_value("--top", "must be at least 1");
 }
 
-View<double> row_of(const View<double, 2>& table, Index row) {
-  return {table.data + table.offset(row, 0), {table.shape[1]}, table.device};
-}
-
-// Takes each vector's best nodes to the output table and the summary.
-class RankReport {
+// Takes each ranking to the output table and the summary.
+class RankPrinter {
  public:
-  RankReport(Run& run, const PageRankFlags& flags, const io::NodeIds& ids, const std::vector<io::NodeWeights>& sets)
+  RankPrinter(Run& run, const PageRankFlags& flags, const io::NodeIds& ids, const std::vector<io::NodeWeights>& sets)
       : run_(run),
         ids_(ids),
-        names_(flags.names.empty() || !run.leads() ? std::vector<std::string>()
-                                                   : io::read_names(flags.names, ids, run.reading().secondary())),
         by_set_(!flags.personalization_sets.empty()),
         shown_(std::min(ids.size(), flags.top.value_or(nodes_shown))),
         kept_(run.table() != nullptr && !flags.top ? ids.size() : shown_) {
+    if (!flags.names.empty() && run.leads()) names_ = io::read_names(flags.names, ids, run.reading().secondary());
     if (run.table() == nullptr) return;
-    std::vector<io::Column> columns{id_column("node", ids), {"score"}};
-    if (!names_.empty())
-      columns.push_back(text_column(
-          "name", ids.size(), [&](Index i) -> auto& { return names_[i]; }));
+    std::vector<io::Column> columns;
     if (by_set_)
-      columns.insert(columns.begin(), text_column(
-                                          "set", std::ssize(sets), [&](Index i) -> auto& { return sets[i].name; }));
+      columns.push_back(
+          io::text_column("set", std::ssize(sets), [&](Index i) -> std::string_view { return sets[i].name; }));
+    columns.push_back(id_column("node", ids));
+    columns.push_back({"score"});
+    if (!names_.empty()) columns.push_back(io::text_column("name", names_));
     run.table()->start(columns, kept_ * (by_set_ ? std::ssize(sets) : 1));
   }
 
-  /// `own` is this rank's part of the vector.
-  void add(std::string_view set, const View<double>& own) {
-    run_.enter(Phase::write);
-    Context& ctx = run_.context();
-    const bool is_shared = run_.communicator().size() > 1;
-    const Array<double> whole = is_shared ? joined_on_first_rank(own) : Array<double>();
+  /// How many nodes each ranking needs.
+  [[nodiscard]] Index kept() const { return kept_; }
+
+  void add(std::string_view set, const io::Ranking& ranking) {
     if (!run_.leads()) return;
-    const View<double> ranks = is_shared ? whole : own;
-    const Array<std::int32_t> best(ctx, {kept_});
-    const Array<double> best_scores(ctx, {kept_});
-    top_k(ctx, ranks, best, best_scores);
-    const std::vector<std::int32_t> nodes = download(ctx, best);
-    const std::vector<double> scores = download(ctx, best_scores);
+    run_.enter(Phase::write);
     if (run_.table() != nullptr) {
       run_.table()->add(kept_, [&](Index place, io::Cells& cells) {
         if (by_set_) cells << set;
-        cells << Id{ids_, nodes[place]} << scores[place];
-        if (!names_.empty()) cells << names_[nodes[place]];
+        cells << Id{ids_, ranking.nodes[place]} << ranking.scores[place];
+        if (!names_.empty()) cells << names_[ranking.nodes[place]];
       });
     }
     if (by_set_) lines_.push_back("Set " + io::printable(set));
     lines_.push_back(fmt::format("{:>20}  {:<12}{}", "node", "score", names_.empty() ? "" : "  name"));
-    for (Index place = 0; place < shown_; ++place) list(set, nodes[place], scores[place]);
+    for (Index place = 0; place < shown_; ++place) list(set, ranking.nodes[place], ranking.scores[place]);
+    run_.enter(Phase::compute);
   }
 
   void summarize(const PageRankResult& result, Index own_edges) {
@@ -103,16 +86,6 @@ class RankReport {
   }
 
  private:
-  Array<double> joined_on_first_rank(const View<double>& own) {
-    const std::vector<double> part = download(run_.context(), own);
-    std::vector<std::span<const double>> lists(run_.communicator().size());
-    lists[0] = part;
-    std::vector<double> all;
-    for (const std::vector<double>& list : run_.communicator().deal(lists))
-      all.insert(all.end(), list.begin(), list.end());
-    return upload(run_.context(), view(all));
-  }
-
   void list(std::string_view set, Index node, double score) {
     const Id id{ids_, node};
     auto& entry = top_.emplace_back();
@@ -130,73 +103,45 @@ class RankReport {
   bool by_set_;
   Index shown_;
   Index kept_;
-  nlohmann::ordered_json top_;
+  Json top_;
   std::vector<std::string> lines_;
 };
-
-// Ranks a few sets of seeds, or the plain PageRank if there are none.
-PageRankResult rank(Context& ctx, const Graph& graph, std::span<const io::NodeWeights> sets,
-                    const std::vector<double>& start, PageRankOptions options, const View<double, 2>& ranks) {
-  const Input<1> own_start =
-      start.empty() ? Input<1>() : Input<1>(view(start).slice(0, graph.first_node(), graph.nodes()));
-  const OnDevice<1> guess(ctx, own_start);
-  if (sets.empty()) {
-    options.start = *guess;
-    return pagerank(ctx, graph, row_of(ranks, 0), options);
-  }
-  std::vector<double> weights(ranks.size());
-  for (Index set = 0; set < std::ssize(sets); ++set) {
-    for (const auto& [node, weight] : sets[set].entries) {
-      if (const Index own = node - graph.first_node(); own >= 0 && own < graph.nodes())
-        weights[ranks.offset(set, own)] += weight;
-    }
-  }
-  const Input<2> starts = start.empty() ? Input<2>() : Input<2>((*guess).data, Type::float64, ranks);
-  return pagerank_each(ctx, graph, *OnDevice<2>(ctx, View<double, 2>(weights.data(), ranks.shape)), ranks, options,
-                       starts);
-}
-
-std::vector<io::NodeWeights> read_seeds(Run& run, const PageRankFlags& flags, const io::NodeIds& ids) {
-  const std::string path = flags.personalization + flags.personalization_sets;
-  if (path.empty()) return {};
-  return io::read_node_weights(path, ids, !flags.personalization_sets.empty(), "a node of the graph",
-                               run.reading().secondary());
-}
 
 Exit run_pagerank(const PageRankFlags& flags, const CommonFlags& common) {
   require_sensible(flags);
   Run run(common);
-  GraphInput input(run, flags.graph);
-  const std::vector<io::NodeWeights> sets = read_seeds(run, flags, input.ids());
-  const auto start = flags.start.empty() ? std::vector<double>()
-                                         : io::read_scores(flags.start, input.ids(), run.reading().secondary());
-  RankReport report(run, flags, input.ids(), sets);
+  io::GraphFiles files = flags.graph.read(run);
+  const io::ReadOptions secondary = run.reading().secondary();
+  std::vector<io::NodeWeights> seeds;
+  if (const std::string path = flags.personalization + flags.personalization_sets; !path.empty())
+    seeds = io::read_node_weights(path, files.ids(), {.named = !flags.personalization_sets.empty()}, secondary);
+  const auto start = flags.start.empty() ? std::vector<double>() : io::read_scores(flags.start, files.ids(), secondary);
+  RankPrinter printer(run, flags, files.ids(), seeds);
+  io::RankOptions options{.top = printer.kept(), .start = start, .pagerank = flags.options};
+  options.pagerank.progress = run.progress("ranking");
 
-  PageRankOptions options = flags.options;
-  options.progress = [&](const PageRankResult& now) {
-    run.show_progress("ranking", options.iterations
-                                     ? static_cast<double>(now.iterations) / static_cast<double>(*options.iterations)
-                                     : std::log(now.error_bound / 2) / std::log(options.tolerance / 2));
-    return true;
+  // If a GPU proves too small, the CPU goes on from the sets that are done.
+  std::size_t done = 0;
+  PageRankResult worst{.converged = true};
+  const auto take = [&](const io::NodeWeights& set, const io::Ranking& ranking) {
+    worst = worse_of(worst, ranking.result);
+    printer.add(set.name, ranking);
+    ++done;
   };
-  const Index vectors = std::max<Index>(1, std::ssize(sets));
-  Index done = 0;
-  PageRankResult worst{0, 0, true};
-  input.use_where_it_fits([&](const Graph& graph) {
-    while (done < vectors) {
-      const Array<double, 2> ranks(run.context(), {std::min<Index>(vectors_per_pass, vectors - done), graph.nodes()});
-      run.enter(Phase::compute);
-      const auto group = std::span(sets).subspan(done, sets.empty() ? 0 : ranks.shape[0]);
-      worst = worse_of(worst, rank(run.context(), graph, group, start, options, ranks));
-      for (Index i = 0; i < ranks.shape[0]; ++i, ++done)
-        report.add(sets.empty() ? "" : sets[done].name, row_of(ranks, i));
+  run.where_it_fits("graph", files.job(), [&] {
+    const io::LabelledGraph graph = files.build(run.context());
+    run.enter(Phase::compute);
+    if (seeds.empty()) {
+      take({}, io::rank_nodes(run.context(), graph, options));
+    } else {
+      io::rank_nodes_each(run.context(), graph, std::span(seeds).subspan(done), take, options);
     }
-    report.summarize(worst, graph.edges());
+    printer.summarize(worst, graph.edges());
   });
   run.finish();
-  if (worst.converged || options.iterations) return Exit::success;
+  if (worst.converged || flags.options.iterations) return Exit::success;
   run.notice(fmt::format("not converged: the L1 error may be {:.2g}, above the tolerance of {:.2g}", worst.error_bound,
-                         options.tolerance));
+                         flags.options.tolerance));
   return Exit::not_converged;
 }
 

@@ -1,9 +1,4 @@
-#include <memory>
-#include <numeric>
-
-#include "host/cli/framework/ids.hpp"
-#include "host/cli/markov/chain_input.hpp"
-#include "host/io/graph/node_tables.hpp"
+#include "host/cli/markov/chain_flags.hpp"
 
 namespace incerta::cli {
 namespace {
@@ -16,26 +11,29 @@ struct AdvanceFlags {
   std::string initial_sets;
 };
 
-std::vector<io::NodeWeights> starts_of(Run& run, const AdvanceFlags& flags, const ChainInput& input) {
-  if (flags.from.empty()) {
-    return io::read_node_weights(flags.initial + flags.initial_sets, input.states(), !flags.initial_sets.empty(),
-                                 "a state", run.reading().secondary());
-  }
+std::vector<io::NodeWeights> starts_of(Run& run, const AdvanceFlags& flags, const io::NodeIds& states) {
   std::vector<io::NodeWeights> starts;
-  for (const std::int32_t state : input.states_in(flags.from, "--from"))
-    starts.push_back({input.states().spelled(state), {{state, 1}}});
+  if (flags.from.empty()) {
+    starts =
+        io::read_node_weights(flags.initial + flags.initial_sets, states,
+                              {.named = !flags.initial_sets.empty(), .noun = "a state"}, run.reading().secondary());
+    if (!flags.initial.empty()) starts[0].name = "initial";
+    return starts;
+  }
+  for (const std::int32_t state : io::find_states(states, flags.from, "from"))
+    starts.push_back({states.spelled(state), {{state, 1}}});
   return starts;
 }
 
-void report(Run& run, const std::vector<io::NodeWeights>& starts, const io::NodeIds& states,
-            const std::vector<double>& values, bool json) {
+void show_distributions(Run& run, const std::vector<io::NodeWeights>& starts, const io::NodeIds& states,
+                        const std::vector<double>& values, bool json) {
   const Index count = states.size();
   if (io::TableWriter* table = run.table()) {
-    table->start({text_column(
-                      "start", std::ssize(starts), [&](Index i) -> auto& { return starts[i].name; }),
-                  id_column("state", states),
-                  {"probability"}},
-                 std::ssize(values));
+    table->start(
+        {io::text_column("start", std::ssize(starts), [&](Index i) -> std::string_view { return starts[i].name; }),
+         id_column("state", states),
+         {"probability"}},
+        std::ssize(values));
     table->add(std::ssize(values), [&](Index at, io::Cells& cells) {
       cells << starts[at / count].name << Id{states, at % count} << values[at];
     });
@@ -54,35 +52,24 @@ void report(Run& run, const std::vector<io::NodeWeights>& starts, const io::Node
 }
 
 Exit run_advance(const AdvanceFlags& flags, const CommonFlags& common) {
-  if (!flags.from.empty() + !flags.initial.empty() + !flags.initial_sets.empty() != 1) {
-    throw UsageError("say where the chain starts, with one of --from, --initial and --initial-sets");
-  }
-  if (flags.steps < 0) io::refuse("--steps", "cannot be negative");
+  if (!flags.from.empty() + !flags.initial.empty() + !flags.initial_sets.empty() != 1)
+    refuse_usage("say where the chain starts, with one of --from, --initial and --initial-sets");
+  if (flags.steps < 0) refuse_value("--steps", "cannot be negative");
   Run run(common);
-  ChainInput input(run, flags.chain);
-  std::vector<io::NodeWeights> starts = starts_of(run, flags, input);
-  if (!flags.initial.empty()) starts[0].name = "initial";
-  const Shape<2> shape{std::ssize(starts), input.states().size()};
-  std::vector<double> values(shape[0] * shape[1]);
-  const View<double, 2> before(values.data(), shape);
-  for (Index start = 0; start < shape[0]; ++start) {
-    double total = 0;
-    for (const auto& [state, weight] : starts[start].entries) total += weight;
-    for (const auto& [state, weight] : starts[start].entries) before(start, state) += weight / total;
-  }
-
-  input.use_where_it_fits([&](const Chain& chain) {
-    const Array<double, 2> distributions = upload(run.context(), before);
-    advance(run.context(), chain, distributions, flags.steps, distributions, [&](double share) {
-      run.show_progress("stepping", share);
-      return true;
-    });
-    copy(run.context(), distributions, before);
+  io::ChainFile file = flags.chain.read(run);
+  const io::NodeIds& states = file.ids();
+  const std::vector<io::NodeWeights> starts = starts_of(run, flags, states);
+  std::vector<double> values;
+  run.where_it_fits("chain", file.job(), [&] {
+    const Chain chain = file.build(run.context());
+    run.enter(Phase::compute);
+    values = io::advance_from(run.context(), chain, starts, flags.steps, run.progress("stepping"));
   });
+
   run.enter(Phase::write);
-  run.summary = {{"states", shape[1]}, {"steps", flags.steps}};
-  run.say("After {} step(s) of a chain of {} states, on {}", flags.steps, shape[1], run.context().description());
-  report(run, starts, input.states(), values, common.json);
+  run.summary = {{"states", states.size()}, {"steps", flags.steps}};
+  run.say("After {} step(s) of a chain of {} states, on {}", flags.steps, states.size(), run.context().description());
+  show_distributions(run, starts, states, values, common.json);
   run.finish();
   return Exit::success;
 }

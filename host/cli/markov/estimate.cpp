@@ -1,34 +1,25 @@
-#include <memory>
-
-#include "host/cli/framework/ids.hpp"
-#include "host/cli/markov/chain_input.hpp"
-#include "host/cli/models/table_input.hpp"
-#include "host/io/markov/sequences.hpp"
+#include "host/cli/framework/shared_flags.hpp"
+#include "host/cli/markov/chain_flags.hpp"
 
 namespace incerta::cli {
 namespace {
 
 struct EstimateFlags {
   std::string path;
-  io::SequenceOptions reading;
+  io::SequenceOptions options;
   OrderFlag order;
   CaseFlag letter_case;
-  ChainOptions options;
 };
 
-Exit run_estimate(EstimateFlags flags, const CommonFlags& common) {
+Exit run_estimate(const EstimateFlags& flags, const CommonFlags& common) {
   Run run(common);
-  flags.reading.letter_case = flags.letter_case.value();
-  flags.reading.order = flags.order.value();
-  const io::Sequences sequences = io::read_sequences(flags.path, flags.reading, run.reading());
-  const io::NodeIds& states = sequences.states;
-  run.enter(Phase::compute);
-  Context& ctx = run.context();
-  const Chain chain = with_state_names(flags.path, states, [&] {
-    return Chain::estimate(ctx, *on_device(ctx, sequences.observed), *on_device(ctx, sequences.offsets), flags.options);
-  });
+  io::SequenceOptions options = flags.options;
+  options.letter_case = flags.letter_case.value();
+  options.order = flags.order.value();
+  const io::EstimatedChain chain = io::estimate_chain(run.context(), flags.path, options, run.reading());
 
   run.enter(Phase::write);
+  const io::NodeIds& states = chain.ids;
   const SparseRows& steps = chain.transitions();
   const Index entries = std::ssize(steps.values);
   if (io::TableWriter* table = run.table()) {
@@ -37,10 +28,8 @@ Exit run_estimate(EstimateFlags flags, const CommonFlags& common) {
       cells << Id{states, row_of_entry(steps, at)} << Id{states, steps.columns[at]} << steps.values[at];
     });
   }
-  const Index count = std::ssize(sequences.offsets) - 1;
-  const Index seen = std::ssize(sequences.observed) - count;
-  run.summary = {{"states", states.size()}, {"sequences", count}, {"steps", seen}};
-  run.say("A chain of {} states, from {} steps in {} sequence(s)", states.size(), seen, count);
+  run.summary = {{"states", states.size()}, {"sequences", chain.sequences}, {"steps", chain.steps}};
+  run.say("A chain of {} states, from {} steps in {} sequence(s)", states.size(), chain.steps, chain.sequences);
   run.say("{:>16}  {:>16}  probability", "from", "to");
   for (Index at = 0; at < (common.json ? entries : std::min(entries, states_shown)); ++at) {
     const Id from{states, row_of_entry(steps, at)};
@@ -59,11 +48,11 @@ Command estimate_command() {
   const auto flags = std::make_shared<EstimateFlags>();
   const std::vector<Flag> own{
       {"SEQUENCES", InputPath{&flags->path}, "A sequence of states on each line, or one sequence down the file"},
-      {"--column", &flags->reading.column, "For a table with a row per observation: the heading of the states"},
-      {"--by", &flags->reading.by, "The column that names each row's sequence, or none"},
+      {"--column", &flags->options.column, "For a table with a row per observation: the heading of the states"},
+      {"--by", &flags->options.by, "The column that names each row's sequence, or none"},
       flags->order.flag(),
       flags->letter_case.flag(),
-      absorb_flag(flags->options)};
+      absorb_flag(flags->options.absorb_dead_ends)};
   return {"estimate", "Estimate a Markov chain from observed sequences", Writes::table, own,
           [flags](const CommonFlags& common) { return run_estimate(*flags, common); }};
 }

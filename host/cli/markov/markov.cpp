@@ -1,17 +1,10 @@
-#include <fmt/ranges.h>
-
-#include <algorithm>
-#include <memory>
 #include <numeric>
 
-#include "host/cli/framework/ids.hpp"
-#include "host/cli/markov/chain_input.hpp"
+#include "host/cli/markov/chain_flags.hpp"
 #include "incerta/long_run.hpp"
 
 namespace incerta::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 struct MarkovFlags {
   ChainFlags chain;
@@ -21,66 +14,24 @@ struct MarkovFlags {
   SolveOptions options;
 };
 
-struct Analysis {
-  ClosedClasses classes;
-  std::vector<double> stationary;
-  /// Each is empty where it does not apply, or is not wanted.
-  std::vector<double> absorption_times;
-  std::vector<double> hitting_times;
-  SparseRows absorption;
-  /// The worst of them all.
-  SolveResult accuracy;
+std::span<const std::int32_t> members_of(const ClosedClasses& classes, Index index) {
+  return std::span(classes.members)
+      .subspan(classes.offsets[index], classes.offsets[index + 1] - classes.offsets[index]);
+}
 
-  [[nodiscard]] std::span<const std::int32_t> members_of(Index index) const {
-    return std::span(classes.members)
-        .subspan(classes.offsets[index], classes.offsets[index + 1] - classes.offsets[index]);
-  }
-  void count(const SolveResult& result) {
-    accuracy = {accuracy.iterations + result.iterations, std::max(accuracy.residual, result.residual),
-                std::max(accuracy.error_bound, result.error_bound), accuracy.converged && result.converged};
-  }
-};
-
-SolveOptions options_of(const MarkovFlags& flags) {
+SolveOptions solve_options_of(const MarkovFlags& flags) {
+  const std::vector<std::string> methods{"auto", "direct", "iterative"};
   SolveOptions options = flags.options;
-  if (!(options.tolerance > 0)) io::refuse("--tolerance", "must be greater than 0");
-  if (options.max_iterations < 0) io::refuse("--max-iterations", "cannot be negative");
-  if (flags.method == "direct") {
-    options.method = SolveMethod::direct;
-  } else if (flags.method == "iterative") {
-    options.method = SolveMethod::iterative;
-  } else if (flags.method != "auto") {
-    io::refuse("--method", "{} is not auto, direct or iterative", io::shown(flags.method));
-  }
+  if (!(options.tolerance > 0)) refuse_value("--tolerance", "must be greater than 0");
+  if (options.max_iterations < 0) refuse_value("--max-iterations", "cannot be negative");
+  if (std::ranges::count(methods, flags.method) == 0)
+    refuse_value("--method", io::shown(flags.method) + " is not auto, direct or iterative");
+  options.method = chosen<SolveMethod>(flags.method, methods);
   return options;
 }
 
-Analysis analyze(Run& run, const MarkovFlags& flags, const Chain& chain, const std::vector<std::int32_t>& targets,
-                 const SolveOptions& options, bool json) {
-  Context& ctx = run.context();
-  Analysis analysis{closed_classes(chain), {}, {}, {}, {}, {}};
-  const Array<double> values(ctx, {chain.states()});
-  const auto take = [&](const SolveResult& result) {
-    analysis.count(result);
-    return download(ctx, values);
-  };
-  analysis.stationary = take(stationary(ctx, chain, values, options));
-  if (!targets.empty())
-    analysis.hitting_times = take(hitting_times(ctx, chain, *on_device(ctx, targets), values, options));
-  const bool transient = std::ssize(analysis.classes.members) < chain.states();
-  if (transient) analysis.absorption_times = take(absorption_times(ctx, chain, values, options));
-  if (flags.absorption.empty() && !(transient && (json || chain.states() <= states_shown))) return analysis;
-  try {
-    analysis.count(absorption(ctx, chain, analysis.absorption, options));
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::out_of_memory || !flags.absorption.empty()) throw;
-    run.notice(fmt::format("left out the absorption probabilities: {}", error.what()));
-  }
-  return analysis;
-}
-
 // With many classes, a vector of every state for each would be nearly all zeros.
-void summarize_as_json(Json& summary, const Analysis& analysis, const io::NodeIds& states) {
+void summarize_as_json(Json& summary, const ChainAnalysis& analysis, const io::NodeIds& states) {
   constexpr Index most_full_entries = Index{1} << 22;
   const Index classes = analysis.classes.count();
   const bool full = classes <= 2 || classes * states.size() <= most_full_entries;
@@ -89,7 +40,7 @@ void summarize_as_json(Json& summary, const Analysis& analysis, const io::NodeId
   for (Index index = 0; index < classes; ++index) {
     Json& names = members.emplace_back();
     Json& vector = stationary.emplace_back(full ? Json(states.size(), 0.0) : Json());
-    for (const std::int32_t state : analysis.members_of(index)) {
+    for (const std::int32_t state : members_of(analysis.classes, index)) {
       names.push_back(Id{states, state}.json());
       vector[full ? state : vector.size()] = analysis.stationary[state];
     }
@@ -115,7 +66,7 @@ void summarize_as_json(Json& summary, const Analysis& analysis, const io::NodeId
   if (!count_from_one) summary["state_names"] = names_of(states);
 }
 
-std::string line_of(const Analysis& analysis, const io::NodeIds& states, Index state) {
+std::string line_of(const ChainAnalysis& analysis, const io::NodeIds& states, Index state) {
   const Index in_class = analysis.classes.class_of[state];
   std::string line = fmt::format("{:>16}  {:>9}  {:>12.6g}", Id{states, state}.printed(),
                                  in_class < 0 ? "transient" : std::to_string(in_class + 1), analysis.stationary[state]);
@@ -131,7 +82,7 @@ std::string line_of(const Analysis& analysis, const io::NodeIds& states, Index s
   return line;
 }
 
-void summarize_for_people(Run& run, const Analysis& analysis, const io::NodeIds& states) {
+void summarize_for_people(Run& run, const ChainAnalysis& analysis, const io::NodeIds& states) {
   const ClosedClasses& classes = analysis.classes;
   const SolveResult& accuracy = analysis.accuracy;
   run.say("A chain of {} states, with {} closed class(es) and {} transient state(s), on {}", states.size(),
@@ -143,7 +94,7 @@ void summarize_for_people(Run& run, const Analysis& analysis, const io::NodeIds&
     run.say("Solved directly, with a residual of {:.2g}", accuracy.residual);
   }
   for (Index index = 0; index < std::min(states_shown / 2, classes.count()); ++index) {
-    run.say("Class {} has {} state(s) and period {}", index + 1, analysis.members_of(index).size(),
+    run.say("Class {} has {} state(s) and period {}", index + 1, members_of(analysis.classes, index).size(),
             classes.periods[index]);
   }
   std::vector<std::int32_t> listed(std::min(states_shown, states.size()));
@@ -158,7 +109,7 @@ void summarize_for_people(Run& run, const Analysis& analysis, const io::NodeIds&
   for (const std::int32_t state : listed) run.say("{}", line_of(analysis, states, state));
 }
 
-void write_states(io::TableWriter& table, const Analysis& analysis, const io::NodeIds& states) {
+void write_states(io::TableWriter& table, const ChainAnalysis& analysis, const io::NodeIds& states) {
   std::vector<io::Column> columns{
       id_column("state", states), {"class", io::Column::Holds::whole_numbers}, {"stationary"}, {"absorption_time"}};
   if (!analysis.hitting_times.empty()) columns.push_back({"hitting_time"});
@@ -180,43 +131,50 @@ void write_absorption(io::TableWriter& table, const SparseRows& chances, const i
 }
 
 Exit run_markov(const MarkovFlags& flags, const CommonFlags& common) {
-  SolveOptions options = options_of(flags);
+  AnalysisOptions options{.solve = solve_options_of(flags)};
   Run run(common);
   std::optional<io::TableWriter> absorption_table;
-  if (!flags.absorption.empty()) absorption_table.emplace(flags.absorption, run.threads(), common.verbatim);
-  options.progress = [&](const SolveResult& now) {
-    const Index limit = std::max<Index>(1, options.max_iterations);
-    run.show_progress("solving", static_cast<double>(now.iterations % limit) / static_cast<double>(limit));
-    return true;
-  };
-  ChainInput input(run, flags.chain);
-  const auto targets =
-      flags.targets.empty() ? std::vector<std::int32_t>() : input.states_in(flags.targets, "--targets");
-  Analysis analysis;
-  input.use_where_it_fits(
-      [&](const Chain& chain) { analysis = analyze(run, flags, chain, targets, options, common.json); });
+  if (!flags.absorption.empty())
+    absorption_table.emplace(flags.absorption, io::WriteOptions{run.context().host_threads(), common.verbatim});
+  io::ChainFile file = flags.chain.read(run);
+  const io::NodeIds& states = file.ids();
+  if (!flags.targets.empty()) options.targets = io::find_states(states, flags.targets, "targets");
+  if (!common.json && states.size() > states_shown) options.absorption = false;
+  if (absorption_table) options.absorption = true;
+  options.solve.progress = run.progress("solving");
+  ChainAnalysis analysis;
+  run.where_it_fits("chain", file.job(), [&] {
+    const Chain chain = file.build(run.context());
+    run.enter(Phase::compute);
+    analysis = analyze_chain(run.context(), chain, options);
+  });
 
   run.enter(Phase::write);
-  const auto& [iterations, residual, error_bound, converged, stopped_by] = analysis.accuracy;
-  run.summary = {{"states", input.states().size()},
-                 {"method", error_bound ? "iterative" : "direct"},
-                 {"iterations", iterations},
-                 {"residual", residual},
-                 {"error_bound", error_bound ? Json(*error_bound) : Json()},
-                 {"converged", converged}};
-  common.json ? summarize_as_json(run.summary, analysis, input.states())
-              : summarize_for_people(run, analysis, input.states());
-  if (run.table() != nullptr) write_states(*run.table(), analysis, input.states());
+  if (!analysis.absorption_failure.empty())
+    run.notice("left out the absorption probabilities: " + analysis.absorption_failure);
+  const SolveResult& accuracy = analysis.accuracy;
+  run.summary = {{"states", states.size()},
+                 {"method", accuracy.error_bound ? "iterative" : "direct"},
+                 {"iterations", accuracy.iterations},
+                 {"residual", accuracy.residual},
+                 {"error_bound", accuracy.error_bound ? Json(*accuracy.error_bound) : Json()},
+                 {"converged", accuracy.converged}};
+  if (common.json) {
+    summarize_as_json(run.summary, analysis, states);
+  } else {
+    summarize_for_people(run, analysis, states);
+  }
+  if (run.table() != nullptr) write_states(*run.table(), analysis, states);
   if (absorption_table) {
-    write_absorption(*absorption_table, analysis.absorption, input.states());
+    write_absorption(*absorption_table, analysis.absorption, states);
     absorption_table->commit();
   }
   run.finish();
-  if (converged) return Exit::success;
+  if (accuracy.converged) return Exit::success;
   run.notice(
       fmt::format("not converged: the residual is {:.2g}, but the error cannot be shown to be under {:.2g}. "
                   "Try --method direct, or more --max-iterations",
-                  residual, options.tolerance));
+                  accuracy.residual, options.solve.tolerance));
   return Exit::not_converged;
 }
 

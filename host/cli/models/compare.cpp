@@ -1,8 +1,6 @@
-#include <algorithm>
-#include <memory>
-
-#include "host/cli/models/standings.hpp"
-#include "host/cli/uncertainty/draw_files.hpp"
+#include "host/cli/framework/shared_flags.hpp"
+#include "host/cli/framework/summaries.hpp"
+#include "host/cli/models/comparison_summary.hpp"
 
 namespace incerta::cli {
 namespace {
@@ -13,155 +11,81 @@ struct CompareFlags {
   bool held_out = false;
   WeightingFlags weighting;
   std::string log_evidence;
-  GapFlags missing;
+  MissingFlag missing;
 };
 
-struct Likelihoods : io::NpyFile {
-  /// How the draws divide into chains. Those of a plain list, or of one chain, are its quarters.
-  Index chains = 4;
-  bool interleaved = false;
-
-  explicit Likelihoods(const std::string& path) : NpyFile(path) {
-    if (shape().size() != 3) return;
-    if (shape()[0] > 1) chains = shape()[0];
-    interleaved = shape()[0] > 1 && fortran_order();
-    join_first_axes();
-  }
-};
-
-std::vector<Likelihoods> open_likelihoods(const std::vector<std::string>& paths) {
-  std::vector<Likelihoods> files;
-  for (const std::string& path : paths) {
-    if (io::is_model_file(path)) throw UsageError("to compare fitted models, give their table with --data");
-    const Likelihoods& file = files.emplace_back(path);
-    file.require_reals(2, "[draws, observations]; or 3, with chains first");
-    if (file.shape()[0] == 0 || file.shape()[1] == 0) io::refuse(path, "has no draws or no observations");
-    if (file.shape()[1] != files[0].shape()[1]) {
-      io::refuse(path, "has {} observations, but {} has {}: models must be scored on the same ones", file.shape()[1],
-                 paths[0], files[0].shape()[1]);
-    }
-  }
-  return files;
-}
-
-Comparison compare_arrays(Run& run, const CompareFlags& flags) {
-  Context& ctx = run.context();
-  std::vector<Standing> standings;
-  std::vector<std::byte> buffer;
-  for (const Likelihoods& file : open_likelihoods(flags.paths)) {
-    Standing& standing = standings.emplace_back(Standing{flags.held_out});
-    standing.draws = {.chains = file.chains, .interleaved = file.interleaved};
-    const Index draws = file.shape()[0];
-    for_each_run(run, file.shape()[1], std::max<Index>(1, (Index{1} << 22) / draws), [&](Range points) {
-      run.enter(Phase::read);
-      const OnDevice tile(ctx, as_matrix(file.read({0, draws}, points, buffer, run.threads())));
-      run.enter(Phase::compute);
-      try {
-        standing.add(ctx, *tile);
-      } catch (const Error& error) {
-        io::refuse(file.path(), "{}", error.shifted("point", points.first).what());
-      }
-    });
-  }
-  Comparison result = compare_standings(run, std::move(standings), flags.paths, {}, flags.weighting);
-  for (std::size_t model = 0; model < flags.paths.size(); ++model) {
-    const Standing& standing = result.standings[model];
-    if (standing.has_mixed() && standing.stuck_points == 0) continue;
-    result.is_reliable = result.is_reliable && standing.has_mixed();
-    result.set.add_caution(
-        model,
-        fmt::format("its chains have not mixed: R-hat is above {:.3g} at {} of the points, and above {:.3g} at {}",
-                    1 + standing.r_hat_margin, standing.unmixed_points, 1 + 4 * standing.r_hat_margin,
-                    standing.stuck_points));
-  }
-  return result;
-}
-
-Comparison compare_fits(Run& run, const CompareFlags& flags, bool by_evidence) {
-  const Models models = read_models(run, flags.paths);
-  const Cases cases =
-      read_cases(run, open_cases(run, flags.data, models), models, flags.missing.value(), Targets::required);
-  require_fair_trial(models, flags.paths, cases, flags.data, flags.held_out);
-  std::vector<Standing> standings(models.size(), {flags.held_out});
-  for (std::size_t i = 0; i < models.size(); ++i)
-    standings[i].add(run, models[i].posterior, cases.inputs_of(i), cases.targets);
-  Comparison result = compare_standings(run, std::move(standings), flags.paths, cases.rows, flags.weighting);
-  caution_unconverged(models, result.set);
-  // On held-out rows, the draws are scored as the predictor that they are.
-  result.is_reliable = flags.held_out || std::ranges::all_of(models, &FitResult::converged);
-  if (by_evidence) weigh_fits_by_evidence(run, models, cases, flags.weighting.seed, result);
-  return result;
-}
-
-std::vector<double> given_evidence(const CompareFlags& flags) {
-  std::vector<double> logs;
-  for (const std::string& word : split_at_commas({flags.log_evidence})) {
+io::CompareOptions options_of(const CompareFlags& flags) {
+  io::CompareOptions options{
+      .held_out = flags.held_out, .weighting = flags.weighting.value(), .seed = flags.weighting.seed};
+  for (const std::string& word : io::split_at_commas({flags.log_evidence})) {
     const std::optional<double> value = io::parse_real(word);
-    if (!value) io::refuse("--log-evidence", "{} is not a number", io::shown(word));
-    logs.push_back(*value);
+    if (!value) refuse_value("--log-evidence", io::shown(word) + " is not a number");
+    options.log_evidence.push_back(*value);
   }
-  if (!logs.empty() && logs.size() != flags.paths.size())
-    io::refuse("--log-evidence", "has {} numbers, but there are {} models", logs.size(), flags.paths.size());
-  return logs;
+  return options;
 }
 
-void show_comparison(Run& run, const Comparison& result) {
-  const WeighedModels& set = result.set;
-  run.say("{} models, judged on {} {} observations, on {}", set.names.size(), result.standings[0].sums.points,
-          result.standings[0].held_out ? "held-out" : "left-out", run.context().description());
-  const auto heading = [](const std::string& key) {
-    return key.starts_with("se_") ? "se" : key.starts_with("elpd_d") ? "vs best" : key;
-  };
-  const auto width = [&](const std::string& key) {
-    return std::max<std::size_t>(key.starts_with("se_") ? 6 : 9, heading(key).size()) + 1;
+io::ModelComparison compare_stored_models(Run& run, const CompareFlags& flags, const io::CompareOptions& options) {
+  const io::Models models = io::load_models(flags.paths, run.reading().format.encoding);
+  const io::TableCases cases =
+      io::read_cases(flags.data, models, {flags.missing.value(), io::Targets::required}, run.reading());
+  summarize_rows(run, cases.size(), cases.gaps);
+  io::ModelComparison result;
+  run.where_it_fits("evidence",
+                    options.estimates_evidence() ? io::evidence_job(models, cases) : Job{JobKind::reduction, 0}, [&] {
+                      run.enter(Phase::compute);
+                      result = io::compare_fits(run.context(), flags.paths, models, cases, options);
+                    });
+  return result;
+}
+
+void show_comparison(Run& run, const io::ModelComparison& result) {
+  const io::WeighedModels& set = result.set;
+  const std::vector<Figure> figures = figures_of(result);
+  run.say("{} models, judged on {} {} observations, on {}", set.names.size(), result.observations(),
+          result.held_out() ? "held-out" : "left-out", run.context().description());
+  const auto width = [](const Figure& figure) {
+    return std::max<std::size_t>(figure.heading == "se" ? 6 : 9, figure.heading.size()) + 1;
   };
   std::string line;
-  for (const auto& [key, values] : result.figures) line += fmt::format(" {:>{}}", heading(key), width(key));
+  for (const Figure& figure : figures) line += fmt::format(" {:>{}}", figure.heading, width(figure));
   run.say("{}  model", line);
   for (std::size_t model = 0; model < set.names.size(); ++model) {
     line.clear();
-    for (const auto& [key, values] : result.figures) line += fmt::format(" {:>{}.2f}", values[model], width(key));
+    for (const Figure& figure : figures) line += fmt::format(" {:>{}.2f}", figure.values[model], width(figure));
     run.say("{}  {}{}", line, io::printable(set.names[model]), set.cautions[model].empty() ? "" : " (see caution)");
   }
-  result.summarize(run);
+  summarize_comparison(run, result);
 
   io::TableWriter* table = run.table();
   if (table == nullptr) return;
   std::vector<io::Column> columns{
-      io::text_column("model", set.names), {"weight"}, io::text_column("weighting", weighting_words)};
-  for (const auto& [key, values] : result.figures) columns.push_back({key});
+      io::text_column("model", set.names), {"weight"}, io::text_column("weighting", io::weighting_words)};
+  for (const Figure& figure : figures) columns.push_back({figure.key});
   columns.push_back(io::text_column("caution", set.cautions));
   table->start(columns, std::ssize(set.names));
   table->add(std::ssize(set.names), [&](Index model, io::Cells& cells) {
-    cells << set.names[model] << set.weights[model] << set.weighting_word();
-    for (const auto& [key, values] : result.figures) cells << values[model];
+    cells << set.names[model] << set.weights[model] << io::word_for(set.weighting, io::weighting_words);
+    for (const Figure& figure : figures) cells << figure.values[model];
     cells << set.cautions[model];
   });
 }
 
 Exit run_compare(const CompareFlags& flags, const CommonFlags& common) {
-  const std::vector<double> evidence = given_evidence(flags);
-  const bool estimated = flags.weighting.value() == Weighting::bma && evidence.empty();
-  if (estimated && (flags.data.empty() || flags.held_out))
-    throw UsageError("--weighting bma needs --log-evidence, or fitted models with the table that they were fitted to");
+  io::CompareOptions options = options_of(flags);
+  if (flags.data.empty() && std::ranges::any_of(flags.paths, io::is_model_file))
+    refuse_usage("to compare fitted models, give their table with --data");
   Run run(common);
-  run.summary = nlohmann::json::object();
-  Comparison result = flags.data.empty() ? compare_arrays(run, flags) : compare_fits(run, flags, estimated);
-  if (!evidence.empty()) {
-    result.figures.emplace_back("log_evidence", evidence);
-    if (flags.weighting.word.empty() || flags.weighting.value() == Weighting::bma)
-      result.set.reweigh(weigh_by_evidence(flags.paths, evidence));
-  }
-  // A heavy tail makes a model's score too high, which matters only if it has weight.
-  for (std::size_t model = 0; model < flags.paths.size() && result.set.weighting != Weighting::bma; ++model) {
-    if (result.set.weights[model] > 0.05 && result.standings[model].has_heavy_tails()) result.is_reliable = false;
-  }
+  options.progress = run.progress("scoring");
+  const io::ModelComparison result =
+      flags.data.empty() ? io::compare_likelihood_files(run.context(), flags.paths, options, run.reading())
+                         : compare_stored_models(run, flags, options);
   run.enter(Phase::write);
   show_comparison(run, result);
-  run.summary["reliable"] = result.is_reliable;
-  if (!result.is_reliable) run.notice("the weights are not reliable; each model's caution says why");
+  run.summary["reliable"] = result.reliable;
+  if (!result.reliable) run.notice("the weights are not reliable; each model's caution says why");
   run.finish();
-  return result.is_reliable ? Exit::success : Exit::not_converged;
+  return result.reliable ? Exit::success : Exit::not_converged;
 }
 
 }  // namespace

@@ -1,15 +1,11 @@
-#include <algorithm>
-#include <memory>
-
-#include "host/cli/models/fit_report.hpp"
-#include "host/cli/models/training.hpp"
+#include "host/cli/models/fit_summary.hpp"
+#include "host/cli/models/table_flags.hpp"
 
 namespace incerta::cli {
 namespace {
 
 struct FitFlags {
   TableFlags table;
-  TargetFlags target;
   std::string method = "auto";
   std::vector<std::string> hidden;
   std::string activation = "tanh";
@@ -17,7 +13,6 @@ struct FitFlags {
   std::optional<Index> components;
   std::string prior = "gaussian";
   bool raw = false;
-  Index seed = 0;
   NetworkSpec spec;
   FitOptions options;
 };
@@ -25,10 +20,10 @@ struct FitFlags {
 std::vector<Index> hidden_layers(const std::vector<std::string>& words) {
   if (words == io::Words{"0"} || words == io::Words{"none"}) return {};
   std::vector<Index> layers;
-  for (const std::string& word : split_at_commas(words)) {
+  for (const std::string& word : io::split_at_commas(words)) {
     layers.push_back(io::parse_number<Index>(word).value_or(0));
     if (layers.back() <= 0)
-      io::refuse("--hidden", "takes the units of each layer, or 0 alone for none, not {}", io::shown(word));
+      refuse_value("--hidden", "takes the units of each layer, or 0 alone for none, not " + io::shown(word));
   }
   return layers;
 }
@@ -40,39 +35,42 @@ NetworkSpec spec_for(const FitFlags& flags, const io::Variable& target) {
   spec.prior = flags.prior == "horseshoe" ? Prior::horseshoe : Prior::gaussian;
   spec.standardize = !flags.raw;
   spec.components = flags.components.value_or(spec.components);
-  spec.classes = std::ssize(target.levels);
-  if (spec.classes > 0 && (!flags.noise.empty() || flags.components))
-    throw UsageError("--noise and --components are for regression");
+  if (!target.levels.empty() && (!flags.noise.empty() || flags.components))
+    refuse_usage("--noise and --components are for regression");
   const std::string usual = flags.components ? "mixture" : spec.hidden.empty() ? "constant" : "varying";
   if (flags.components && !flags.noise.empty() && flags.noise != usual)
-    throw UsageError("--components is for --noise mixture");
-  spec.likelihood = spec.classes > 0
-                        ? Likelihood::classes
-                        : chosen<Likelihood>(flags.noise.empty() ? usual : flags.noise, io::likelihood_words);
+    refuse_usage("--components is for --noise mixture");
+  spec.likelihood = chosen<Likelihood>(flags.noise.empty() ? usual : flags.noise, io::likelihood_words);
   return spec;
 }
 
 Exit run_fit(const FitFlags& flags, CommonFlags common) {
-  if (flags.target.name.empty()) throw UsageError("say which column to predict, with --target");
+  flags.table.require_target();
   OutputFile output(std::exchange(common.output, ""));
   Run run(common);
-  run.summary = nlohmann::json::object();
-  const Implied implied = !flags.noise.empty() || flags.components ? Implied::amounts
-                          : flags.spec.label_noise > 0             ? Implied::classes
-                                                                   : Implied::nothing;
-  const TrainingSet data = read_training_set(run, flags.table, flags.target, implied);
+  io::EncodeOptions encoding = flags.table.options();
+  if (encoding.task == io::Task::automatic && (!flags.noise.empty() || flags.components))
+    encoding.task = io::Task::regression;
+  encoding.expects_classes = flags.spec.label_noise > 0;
+  const io::EncodedTable data = io::read_training_set(flags.table.path, flags.table.target, encoding, run.reading());
+
+  const NetworkSpec spec = spec_for(flags, data.target);
   FitOptions options = flags.options;
   options.method = chosen<Method>(flags.method, io::method_words);
-  options.seed = static_cast<std::uint64_t>(flags.seed);
-  const io::StoredModel model = fit_model(run, data, spec_for(flags, data.target), options);
-  if (options.method == Method::automatic && model.method != Method::nuts) {
+  options.progress = run.progress("fitting");
+  io::StoredModel model;
+  run.where_it_fits("fit", io::fitting_job(data, spec, options), [&] {
+    run.enter(Phase::compute);
+    model = io::fit_model(run.context(), data, spec, options);
+  });
+  if (options.method == Method::automatic && model.method != Method::nuts)
     run.notice("NUTS would be slow on a table this large, so an ensemble was trained; --method nuts insists");
-  }
 
   run.enter(Phase::write);
-  io::write_model_file(model, output);
+  io::save_model(model, output);
   output.commit();
-  report_fit(run, model, data.inputs);
+  summarize_table(run, data);
+  summarize_fit(run, model, data);
   run.finish();
   return model.converged ? Exit::success : Exit::not_converged;
 }
@@ -83,7 +81,6 @@ Command fit_command() {
   const auto flags = std::make_shared<FitFlags>();
   FitOptions& options = flags->options;
   const std::vector<Flag> own{
-      flags->table.categories_flag(),
       {"--method", Choice{&flags->method, io::method_words}, "auto is nuts, or an ensemble if the table is large"},
       {"--hidden", &flags->hidden,
        "The units of each hidden layer (default 32); 0 gives linear or logistic regression"},
@@ -103,9 +100,8 @@ Command fit_command() {
       {"--target-acceptance", &options.target_acceptance, "Raise it toward 1 if draws diverge"},
       {"--steps", &options.steps, "Minibatches for each net that is trained"},
       {"--dropout-rate", &options.dropout_rate, "For --method dropout (default 0.05)"},
-      {"--seed", &flags->seed, "The same seed gives the same model (default 0)"}};
-  return {"fit", "Fit a Bayesian neural net to a table", Writes::file,
-          joined({flags->table.table(), flags->target.table(), own}),
+      {"--seed", &options.seed, "The same seed gives the same model (default 0)"}};
+  return {"fit", "Fit a Bayesian neural net to a table", Writes::file, joined({flags->table.table_with_target(), own}),
           [flags](const CommonFlags& common) { return run_fit(*flags, common); }};
 }
 

@@ -1,15 +1,8 @@
-#include <fmt/ranges.h>
-
 #include <filesystem>
-#include <memory>
 
 #include "host/cli/framework/interruption.hpp"
 #include "host/cli/framework/run.hpp"
-#include "host/io/file/refuse.hpp"
-#include "host/io/file/words.hpp"
-#include "host/io/problems/configuration_file.hpp"
-#include "host/io/problems/netlist_text.hpp"
-#include "host/io/text/whole_text.hpp"
+#include "incerta/io/problems.hpp"
 
 namespace incerta::cli {
 namespace {
@@ -22,24 +15,23 @@ struct CircuitFlags {
   std::string save;
   std::vector<std::string> stuck;
   bool first_found = false;
-  Index seed = 0;
   CircuitOptions options;
 };
 
 CircuitOptions circuit_options(const CircuitFlags& flags, const TruthTable& table) {
   CircuitOptions options = flags.options;
-  if (flags.cells && (*flags.cells < 1 || *flags.cells > 1024)) io::refuse("--cells", "must be from 1 to 1024");
+  if (flags.cells && (*flags.cells < 1 || *flags.cells > 1024)) refuse_value("--cells", "must be from 1 to 1024");
   options.start = {chosen<Fabric>(flags.fabric, io::fabric_words), static_cast<int>(flags.cells.value_or(0))};
   if (!flags.from.empty()) io::read_configuration(flags.from, table, options);
   for (const std::string& word : flags.stuck) {
     const auto cell = io::parse_number<int>(std::string_view(word).substr(0, word.size() - 2));
     if (!cell || !(word.ends_with("=0") || word.ends_with("=1")))
-      io::refuse("--stuck", "takes a cell and its value, such as 3=0, not {}; repeat the flag for several",
-                 io::shown(word));
+      refuse_value(
+          "--stuck",
+          fmt::format("takes a cell and its value, such as 3=0, not {}; repeat the flag for several", io::shown(word)));
     options.stuck.push_back({*cell, word.ends_with('1')});
   }
   options.shrink = !flags.first_found;
-  options.seed = static_cast<std::uint64_t>(flags.seed);
   return options;
 }
 
@@ -47,12 +39,12 @@ std::string table_text(const Gate& gate) {
   return fmt::format("{}{}{}{}", gate.table & 1, gate.table >> 1 & 1, gate.table >> 2 & 1, gate.table >> 3);
 }
 
-void report_circuit(Run& run, const CircuitResult& result, const io::NetlistText& text) {
+void show_circuit(Run& run, const CircuitResult& result, const io::NetlistText& text) {
   const std::vector<Gate>& gates = result.circuit.gates;
-  run.summary = {{"correct", result.wrong_bits == 0},   {"wrong_bits", result.wrong_bits},
-                 {"gates", nlohmann::json::array()},    {"outputs", result.circuit.outputs},
-                 {"cells", result.configuration.cells}, {"cells_used", result.cells_used},
-                 {"evaluations", result.evaluations}};
+  run.summary = {
+      {"correct", result.wrong_bits == 0}, {"wrong_bits", result.wrong_bits},     {"gates", Json::array()},
+      {"outputs", result.circuit.outputs}, {"cells", result.configuration.cells}, {"cells_used", result.cells_used},
+      {"evaluations", result.evaluations}};
   for (const Gate& gate : gates) run.summary["gates"].push_back({{"inputs", gate.inputs}, {"table", table_text(gate)}});
   if (result.wrong_at_start) {
     run.summary["wrong_at_start"] = *result.wrong_at_start;
@@ -76,31 +68,26 @@ void report_circuit(Run& run, const CircuitResult& result, const io::NetlistText
 }
 
 Exit run_circuit(const CircuitFlags& flags, CommonFlags common) {
-  std::optional<OutputFile> verilog;
-  std::optional<OutputFile> saved;
   const std::filesystem::path output = common.output;
   const std::string extension = io::lower_case(output.extension().string());
-  if (extension == ".v" || extension == ".sv") verilog.emplace(std::exchange(common.output, ""));
-  if (!flags.save.empty()) saved.emplace(flags.save);
+  OptionalOutput verilog(extension == ".v" || extension == ".sv" ? std::exchange(common.output, "") : "");
+  OptionalOutput saved(flags.save);
   Run run(common);
-  run.enter(Phase::read);
-  const io::PlaFile file = io::read_pla(flags.path, common.format);
+  const io::PlaFile file = io::read_pla(flags.path, run.reading());
   CircuitOptions options = circuit_options(flags, file.table);
   const Interruption interruption;
-  options.progress = [&](double share) { return run.show_progress("searching", share), !Interruption::has_come(); };
+  options.progress = run.progress("searching");
   run.enter(Phase::compute);
   const CircuitResult result = evolve_circuit(run.context(), file.table, options);
 
   run.enter(Phase::write);
   const io::NetlistText text(file, result.circuit);
-  report_circuit(run, result, text);
-  if (verilog) {
-    if (result.wrong_bits > 0)
-      verilog->write(fmt::format("// This does NOT meet its table: {} bits are wrong.\n", result.wrong_bits));
-    verilog->write(text.verilog(output.stem().string()));
-    verilog->commit();
-  }
-  if (saved) saved->write(io::configuration_text(file.table, result.configuration, options.stuck)), saved->commit();
+  show_circuit(run, result, text);
+  verilog.save([&] {
+    const std::string warning = fmt::format("// This does NOT meet its table: {} bits are wrong.\n", result.wrong_bits);
+    return (result.wrong_bits > 0 ? warning : "") + text.verilog(output.stem().string());
+  });
+  saved.save([&] { return io::configuration_text(file.table, result.configuration, options.stuck); });
   run.finish();
   return result.wrong_bits == 0 ? Exit::success : Exit::not_converged;
 }
@@ -122,7 +109,7 @@ Command circuit_command() {
            {"--no-shrink", &flags->first_found, "Stop at the first circuit that meets the table"},
            {"--seconds", &flags->options.seconds, "Stop after this long"},
            {"--evaluations", &flags->options.evaluations, "Stop after this many"},
-           {"--seed", &flags->seed, "Without --seconds, the same seed gives the same circuit (default 0)"}},
+           {"--seed", &flags->options.seed, "Without --seconds, the same seed gives the same circuit (default 0)"}},
           [flags](const CommonFlags& common) { return run_circuit(*flags, common); },
           Reads::whole_text};
 }

@@ -1,38 +1,35 @@
-#include <algorithm>
-#include <cmath>
-#include <memory>
 #include <numeric>
 
 #include "host/cli/framework/interruption.hpp"
-#include "host/cli/models/table_input.hpp"
-#include "host/io/problems/market_file.hpp"
-#include "host/report/svg_plot.hpp"
+#include "host/cli/framework/run.hpp"
+#include "host/cli/framework/shared_flags.hpp"
+#include "incerta/io/plots.hpp"
+#include "incerta/io/problems.hpp"
 
 namespace incerta::cli {
 namespace {
 
 struct PortfolioFlags {
   std::string path;
-  io::MarketRequest request;
+  io::MarketFileOptions file;
   std::string missing;
   OrderFlag order;
   bool front = false;
   Index points = 100;
   std::string plot;
-  Index seed = 0;
   PortfolioOptions options;
 };
 
-nlohmann::ordered_json portfolio_json(const Portfolio& portfolio) {
-  nlohmann::ordered_json json{{"objective", portfolio.objective},
-                              {"mean", portfolio.mean},
-                              {"risk", portfolio.risk},
-                              {"weights", portfolio.weights}};
+Json portfolio_json(const Portfolio& portfolio) {
+  Json json{{"objective", portfolio.objective},
+            {"mean", portfolio.mean},
+            {"risk", portfolio.risk},
+            {"weights", portfolio.weights}};
   if (!portfolio.shares.empty()) json.update({{"shares", portfolio.shares}, {"cash", portfolio.cash}});
   return json;
 }
 
-// From the heaviest.
+// The assets that have weight, from the heaviest.
 std::vector<Index> assets_held(const Portfolio& portfolio) {
   std::vector<Index> held(portfolio.weights.size());
   std::iota(held.begin(), held.end(), 0);
@@ -41,7 +38,7 @@ std::vector<Index> assets_held(const Portfolio& portfolio) {
   return held;
 }
 
-void report_portfolio(Run& run, const io::MarketFile& file, const Portfolio& portfolio) {
+void show_portfolio(Run& run, const io::MarketFile& file, const Portfolio& portfolio) {
   constexpr Index most_shown = 30;
   const bool whole = !portfolio.shares.empty();
   const std::vector<Index> held = assets_held(portfolio);
@@ -66,15 +63,18 @@ void report_portfolio(Run& run, const io::MarketFile& file, const Portfolio& por
   });
 }
 
-void report_front(Run& run, const io::MarketFile& file, const std::vector<Portfolio>& front) {
+void show_front(Run& run, const io::MarketFile& file, const std::vector<Portfolio>& front) {
   const Index shown = std::min<Index>(std::ssize(front), 11);
   run.say("{} of {} portfolios on the front\n{:>12} {:>12} {:>9}", shown, front.size(), "risk", "mean", "holdings");
   for (Index i = 0; i < shown; ++i) {
     const Portfolio& own = front[i * (std::ssize(front) - 1) / std::max<Index>(1, shown - 1)];
     run.say("{:>12.6g} {:>12.6g} {:>9}", own.risk, own.mean, assets_held(own).size());
   }
-  for (const Portfolio& own : front)
-    run.summary["front"].push_back(portfolio_json(own)), run.summary["front"].back().erase("objective");
+  for (const Portfolio& own : front) {
+    Json json = portfolio_json(own);
+    json.erase("objective");
+    run.summary["front"].push_back(std::move(json));
+  }
 
   io::TableWriter* table = run.table();
   if (table == nullptr) return;
@@ -89,60 +89,36 @@ void report_front(Run& run, const io::MarketFile& file, const std::vector<Portfo
   });
 }
 
-std::string plot_portfolios(const Market& market, const std::vector<Portfolio>& found) {
-  io::Plot::Values risks;
-  io::Plot::Values means;
-  io::Plot::Values own_risks;
-  for (const Portfolio& own : found) risks.push_back(own.risk), means.push_back(own.mean);
-  for (std::size_t i = 0; i < market.means.size(); ++i)
-    own_risks.push_back(std::sqrt(market.covariance[i * (market.means.size() + 1)]));
-  const auto [least, greatest] = std::ranges::minmax(market.means);
-  const double margin = (greatest - least) / 20;
-  io::Plot plot({"risk (standard deviation)", 0, 1.05 * std::ranges::max(own_risks)},
-                {"mean return", std::min(least, means[0]) - margin, greatest + margin}, 360);
-  plot.dots(own_risks, market.means, {"#999999", "single assets"});
-  plot.dots(risks, means, {io::series_colour(0), found.size() > 1 ? "the front" : "the portfolio"},
-            found.size() > 1 ? 2.5 : 5);
-  return plot.svg();
-}
-
-// The library's refusals name its fields, whose flags have hyphens.
-std::vector<Portfolio> search_portfolios(Context& ctx, const PortfolioFlags& flags, const Market& market,
-                                         const PortfolioOptions& options) try {
-  return flags.front ? efficient_front(ctx, market, options, flags.points)
-                     : std::vector{choose_portfolio(ctx, market, options)};
-} catch (const Error& error) {
-  std::string message = error.what();
-  for (std::size_t at = 0; (at = message.find('_')) != std::string::npos;)
-    message.replace(at, 1, "-").insert(message.rfind(' ', at) + 1, "--");
-  throw Error(error.code(), message);
-}
-
 Exit run_portfolio(const PortfolioFlags& flags, const CommonFlags& common) {
-  std::optional<OutputFile> plot;
-  if (!flags.plot.empty()) plot.emplace(flags.plot);
+  OptionalOutput plot(flags.plot);
   Run run(common);
-  io::MarketRequest request = flags.request;
-  request.drop_gaps = !flags.missing.empty();
-  request.order = flags.order.value();
-  request.ignored = split_at_commas(request.ignored);
-  const io::MarketFile file = io::read_market(flags.path, request, run.reading());
+  io::MarketFileOptions stated = flags.file;
+  stated.drop_gaps = !flags.missing.empty();
+  stated.order = flags.order.value();
+  stated.ignore = io::split_at_commas(stated.ignore);
+  const io::MarketFile file = io::read_market(flags.path, stated, run.reading());
   if (flags.options.budget && file.market.prices.empty())
-    io::refuse("--budget", "needs prices, which {} does not hold", flags.path);
+    refuse_value("--budget", fmt::format("needs prices, which {} does not hold", flags.path));
 
   const Interruption interruption;
   PortfolioOptions options = flags.options;
-  options.seed = static_cast<std::uint64_t>(flags.seed);
-  options.progress = [&](double share) { return run.show_progress("searching", share), !Interruption::has_come(); };
+  options.progress = run.progress("searching");
   run.enter(Phase::compute);
-  const std::vector<Portfolio> found = search_portfolios(run.context(), flags, file.market, options);
+  const std::vector<Portfolio> found = flags.front ? efficient_front(run.context(), file.market, options, flags.points)
+                                                   : std::vector{choose_portfolio(run.context(), file.market, options)};
+
   run.enter(Phase::write);
-  if (file.periods > 0)
+  if (file.periods > 0) {
     run.say("From {} periods, read as {}", file.periods,
             file.market.prices.empty() ? "returns, of which 0.01 is one per cent" : "prices");
-  flags.front ? report_front(run, file, found) : report_portfolio(run, file, found[0]);
+  }
+  if (flags.front) {
+    show_front(run, file, found);
+  } else {
+    show_portfolio(run, file, found[0]);
+  }
   run.summary["assets"] = file.assets;
-  if (plot) plot->write(plot_portfolios(file.market, found)), plot->commit();
+  plot.save([&] { return io::portfolio_svg(file.market, found); });
   run.finish();
   return Exit::success;
 }
@@ -169,15 +145,15 @@ Command portfolio_command() {
        {"--max-weight", &options.max_weight, "Of each asset, from 0 to 1"},
        {"--budget", &options.budget, "Buy whole shares for this much, at the latest prices"},
        {"--lot", &options.lot, "Buy shares in multiples of this", "", "--budget"},
-       {"--prices", &flags->request.prices, "The table holds prices"},
-       {"--returns", &flags->request.returns, "It holds returns, with 0.01 for one per cent", "--prices"},
-       {"--percent", &flags->request.percent, "It holds returns, with 1 for one per cent", "--prices"},
-       {"--ignore", &flags->request.ignored, "Columns that are not assets"},
+       {"--prices", &flags->file.prices, "The table holds prices"},
+       {"--returns", &flags->file.returns, "It holds returns, with 0.01 for one per cent", "--prices"},
+       {"--percent", &flags->file.percent, "It holds returns, with 1 for one per cent", "--prices"},
+       {"--ignore", &flags->file.ignore, "Columns that are not assets"},
        {"--missing", Choice{&flags->missing, {"drop"}}, "Drop the dates on which an asset has no value"},
        flags->order.flag(),
        {"--seconds", &options.seconds, "Stop after this long"},
        {"--evaluations", &options.evaluations, "Stop after this many (default up to 50,000)"},
-       {"--seed", &flags->seed, "Without --seconds, the same seed gives the same answer (default 0)"}},
+       {"--seed", &options.seed, "Without --seconds, the same seed gives the same answer (default 0)"}},
       [flags](const CommonFlags& common) { return run_portfolio(*flags, common); }};
 }
 

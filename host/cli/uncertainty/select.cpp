@@ -1,8 +1,4 @@
-#include <memory>
-
-#include "host/cli/uncertainty/draw_files.hpp"
-#include "host/io/file/refuse.hpp"
-#include "incerta/decision.hpp"
+#include "host/cli/uncertainty/draw_flags.hpp"
 
 namespace incerta::cli {
 namespace {
@@ -15,23 +11,17 @@ struct SelectFlags {
 };
 
 Exit run_select(const SelectFlags& flags, const CommonFlags& common) {
+  if (!flags.draws.are_classes() && io::NpyFile(flags.path).shape().size() == 3)
+    refuse_usage("say what the draws hold: --logits or --probabilities");
   Run run(common);
   Context& ctx = run.context();
-  DrawFiles files = DrawFiles::open_one(run, flags.path, flags.draws, false);
-  if (files.draws() < 2) io::refuse(files.path(), "has one draw, which shows no ignorance");
-  if (8.0 * static_cast<double>(files.draws() * files.points() * files.classes()) > available_host_memory())
-    io::refuse(files.path(), "does not fit in memory; keep fewer draws or points");
+  io::DrawFiles files(flags.path, flags.draws.format(), run.reading());
   const SelectOptions options{flags.count.value_or(std::min<Index>(10, files.points())), !flags.independent};
-  std::vector<Pick> picks;
-  files.read(run, {0, files.draws()}, {0, files.points()}, [&](const DrawTile& tile) {
-    picks = flags.draws.are_classes() ? select_points(ctx, tile.classes, files.scores(), options)
-                                      : select_points(ctx, tile.numbers.mean, options);
-  });
+  const std::vector<Pick> picks = io::select_points(ctx, files, options);
 
   run.enter(Phase::write);
   const char* score = flags.draws.are_classes() ? "mutual information" : "epistemic variance";
-  run.summary = {
-      {"draws", files.draws()}, {"points", files.points()}, {"score", score}, {"picks", nlohmann::json::array()}};
+  run.summary = {{"draws", files.draws()}, {"points", files.points()}, {"score", score}, {"picks", Json::array()}};
   run.say("The {} of {} points most worth labelling, by {}, on {}", picks.size(), files.points(), score,
           ctx.description());
   run.say("{:>10} {:>12} {:>12}", "point", "score", "gain");

@@ -1,71 +1,81 @@
-#include "host/cli/uncertainty/split.hpp"
+// `entropy` and `variance`.
 
-#include <algorithm>
+#include "host/cli/framework/shared_flags.hpp"
+#include "host/cli/framework/summaries.hpp"
+#include "host/cli/uncertainty/draw_flags.hpp"
+#include "incerta/io/report.hpp"
 
 namespace incerta::cli {
+namespace {
 
-SplitReport::SplitReport(Run& run, std::vector<std::string> parts, Index points, std::vector<io::Column> leading)
-    : run_(run), parts_(std::move(parts)), statistics_(parts_.size()) {
-  std::vector<io::Column> columns = std::move(leading);
-  for (const std::string& part : parts_) columns.push_back({part});
-  if (run.table() != nullptr) run.table()->start(columns, points);
-}
+struct SplitFlags {
+  std::vector<std::string> paths;
+  DrawFlags draws;
+  WeightsFlag weights;
+  std::string labels;
+  Index bins = CalibrationOptions().bins;
+};
 
-void SplitReport::add(const std::vector<View<double>>& parts, const std::function<void(Index, io::Cells&)>& lead) {
-  std::vector<std::vector<double>> columns;
-  columns.reserve(parts.size());
-  for (const View<double>& part : parts) columns.push_back(download(run_.context(), part));
-  const Index count = parts[0].size();
-  run_.enter(Phase::write);
-  if (run_.table() != nullptr) {
-    run_.table()->add(count, [&](Index point, io::Cells& cells) {
-      if (lead) lead(point, cells);
-      for (const std::vector<double>& column : columns) cells << column[point];
-    });
-  }
-  for (std::size_t part = 0; part < columns.size(); ++part) {
-    Statistics& statistics = statistics_[part];
-    for (Index point = 0; point < count; ++point) {
-      const double value = columns[part][point];
-      statistics.sum += value;
-      if (value > statistics.greatest) statistics = {statistics.sum, value, points_ + point};
-    }
-  }
-  points_ += count;
-}
+Exit run_split(const SplitFlags& flags, const CommonFlags& common) {
+  Run run(common);
+  std::vector<io::DrawFiles> models = io::DrawFiles::open_set(flags.paths, flags.draws.format(), run.reading());
+  const io::DrawFiles& first = models[0];
+  const io::WeighedModels set = flags.weights.value(flags.paths, run.reading());
+  io::SplitOptions options{.set = set, .bins = flags.bins};
+  if (!flags.labels.empty())
+    options.labels = io::read_labels(flags.labels, first.points(), first.classes(), first.class_names(), run.reading());
 
-void SplitReport::add(const ThreeWaySplit& split) {
-  const std::vector<View<double>> all{split.total, split.aleatoric, split.epistemic, split.disagreement,
-                                      split.unweighted_disagreement};
-  add({all.end() - std::ssize(parts_), all.end()});
-}
+  const io::SplitSummary result = io::split_draws(run.context(), models, options, run.table_sink());
 
-void SplitReport::summarize() {
-  const std::size_t width = std::ranges::max(parts_, {}, &std::string::size).size();
-  run_.say("{:<{}} {:>12} {:>12}  at point", "", width, "mean", "largest");
-  for (std::size_t part = 0; part < parts_.size(); ++part) {
-    const auto& [sum, greatest, greatest_at] = statistics_[part];
-    const double mean = sum / static_cast<double>(points_);
-    run_.summary[parts_[part]] = mean;
-    run_.say("{:<{}} {:>12.6g} {:>12.6g}  {}", parts_[part], width, mean, greatest, greatest_at);
-  }
-}
-
-std::vector<std::string> parts_of(const std::vector<DrawFiles>& models, bool noise_is_known) {
-  const std::vector<std::string> all{"total", "aleatoric", "epistemic", "disagreement", "unweighted_disagreement"};
-  return {all.begin() + (noise_is_known ? 0 : 2), all.end() - (models.size() > 1 ? 0 : 2)};
-}
-
-Index points_to_reduce(const std::vector<DrawFiles>& models) {
-  Index points = std::max<Index>(1, (Index{1} << 22) / models[0].classes() / std::ssize(models));
-  for (const DrawFiles& model : models) points = std::min(points, model.points_to_reduce());
-  return points;
-}
-
-Index draws_of(const std::vector<DrawFiles>& models) {
   Index draws = 0;
-  for (const DrawFiles& model : models) draws += model.draws();
-  return draws;
+  for (const io::DrawFiles& model : models) draws += model.draws();
+  run.summary = {{"draws", draws}, {"points", first.points()}};
+  if (first.scores()) {
+    run.summary["classes"] = first.classes();
+    run.say("Entropy in nats of {} points, from {} draws of {} classes, on {}", first.points(), draws, first.classes(),
+            run.context().description());
+  } else {
+    run.say("Variance of {} points, from {} draws, on {}", first.points(), draws, run.context().description());
+  }
+  if (models.size() > 1) summarize_weights(run, set);
+  summarize_columns(run, result.parts);
+  if (!first.scores() && !first.has_noise())
+    run.say("The aleatoric part is unknown without --variance or --log-variance.");
+  if (result.calibration) {
+    run.summary.update(json_of(*result.calibration));
+    run.say("{}", io::describe_scores(*result.calibration));
+  }
+  run.finish();
+  return Exit::success;
+}
+
+}  // namespace
+
+Command entropy_command() {
+  const auto flags = std::make_shared<SplitFlags>();
+  const std::vector<Flag> own{
+      {"DRAWS", InputPaths{&flags->paths}, ".npy of [draws, points, classes], one for each model"},
+      flags->weights.flag(),
+      flags->draws.for_weights(),
+      {"--labels", InputPath{&flags->labels},
+       "Each point's true class, by name or from 0; adds accuracy, ECE, NLL and Brier score"},
+      {"--bins", &flags->bins, "Bins for the ECE (default 15)", "", "--labels"}};
+  return {"entropy", "Split a classifier's predictive entropy into noise, ignorance and model doubt", Writes::table,
+          joined({flags->draws.for_classes(), own}), [flags](const CommonFlags& common) {
+            if (!flags->draws.are_classes()) refuse_usage("say what the draws hold: --logits or --probabilities");
+            return run_split(*flags, common);
+          }};
+}
+
+Command variance_command() {
+  const auto flags = std::make_shared<SplitFlags>();
+  const std::vector<Flag> own{
+      {"MEAN", InputPaths{&flags->paths}, ".npy of predicted means, [draws, points], one for each model"},
+      flags->weights.flag(),
+      flags->draws.for_weights()};
+  return {"variance", "Split a regressor's predictive variance into noise, ignorance and model doubt", Writes::table,
+          joined({flags->draws.for_numbers(), own}),
+          [flags](const CommonFlags& common) { return run_split(*flags, common); }};
 }
 
 }  // namespace incerta::cli

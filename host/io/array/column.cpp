@@ -26,7 +26,7 @@ std::vector<double> read_array(const NpyFile& file, Index count, std::string_vie
 }
 
 template <class Use>
-void for_each_line(const std::string& path, const Reading& reading, const Use& use) {
+void for_each_line(const std::string& path, const ReadOptions& reading, const Use& use) {
   TextFile file(path, reading.format);
   TextLayout layout = layout_of(file.head(), file.name(), reading.format, {.most_columns = 1});
   if (!reading.format.has_comments) layout.dialect.comments = Comments::all;
@@ -41,13 +41,13 @@ void for_each_line(const std::string& path, const Reading& reading, const Use& u
 void require_count(const std::string& path, Index held, Index count, std::string_view what, std::string_view per) {
   if (held == count) return;
   refuse(path, "has {} values, but must have {}: one {} per {}{}", held, count, what, per,
-         held == count + 1 ? " (if the first is a header, pass --header)" : "");
+         held == count + 1 ? mark_settings(" (if the first is a header, pass [[has_header=true]])") : "");
 }
 
 }  // namespace
 
 std::vector<double> read_column(const std::string& path, Index count, std::string_view what, std::string_view per,
-                                const Reading& reading, Signs signs) {
+                                const ReadOptions& reading, Signs signs) {
   if (has_npy_extension(path)) return read_array(NpyFile(path), count, what, per, signs);
   std::vector<double> values;
   for_each_line(path, reading, [&](const Rows& rows, std::string_view cell) {
@@ -57,8 +57,12 @@ std::vector<double> read_column(const std::string& path, Index count, std::strin
   return values;
 }
 
+std::vector<double> read_targets(const std::string& path, Index points, const ReadOptions& reading) {
+  return read_column(path, points, "target", "point", reading, Signs::any);
+}
+
 std::vector<Index> read_labels(const std::string& path, Index points, Index classes,
-                               const std::vector<std::string>& names, const Reading& reading) {
+                               const std::vector<std::string>& names, const ReadOptions& reading) {
   const LevelIndex index(names);
   std::vector<std::string> words;
   if (has_npy_extension(path)) {
@@ -83,7 +87,7 @@ std::vector<Index> read_labels(const std::string& path, Index points, Index clas
       if (!names.empty())
         refuse(path, "the label of point {} is {}. {}", stray - words.begin(), shown(*stray), class_order(names));
       refuse(path, "the label of point {} is {}, but the classes are 0 to {}{}", labels.size(), printable(word),
-             classes - 1, is_number(word) ? "" : "; --classes names them");
+             classes - 1, is_number(word) ? "" : mark_settings("; [[class_names]] names them"));
     }
     labels.push_back(static_cast<Index>(place));
   }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "host/io/file/reading.hpp"
+#include "incerta/io/npy.hpp"
 #include "incerta/view.hpp"
 
 namespace incerta::io {
@@ -15,11 +15,6 @@ enum class Signs { not_negative, any };
 
 /// Reads `count` finite numbers. `what` names one of them in a refusal, and `per` what there must be one for.
 std::vector<double> read_column(const std::string& path, Index count, std::string_view what, std::string_view per,
-                                const Reading& reading, Signs signs = Signs::not_negative);
-
-/// Reads each point's class, as a place from 0 among so many `classes`. Where those have `names`, labels match them;
-/// only labels that are not all names are taken as places.
-std::vector<Index> read_labels(const std::string& path, Index points, Index classes,
-                               const std::vector<std::string>& names, const Reading& reading);
+                                const ReadOptions& reading, Signs signs = Signs::not_negative);
 
 }  // namespace incerta::io

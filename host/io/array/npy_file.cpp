@@ -10,12 +10,16 @@
 #include <charconv>
 #include <cstring>
 #include <filesystem>
+#include <numeric>
 #include <regex>
 #include <utility>
 
+#include "host/io/file/file.hpp"
 #include "host/io/file/in_order.hpp"
 #include "host/io/file/refuse.hpp"
+#include "incerta/array.hpp"
 #include "kernels/core/element.hpp"
+#include "kernels/core/indexing.hpp"
 
 namespace incerta::io {
 namespace {
@@ -27,7 +31,7 @@ constexpr Index longest_header = 4096;
 
 }  // namespace
 
-NpyFile::NpyFile(std::string path) : path_(std::move(path)), file_(std::fopen(path_.c_str(), "rb")) {
+NpyFile::NpyFile(std::string path) : path_(std::move(path)), file_(File(std::fopen(path_.c_str(), "rbe"))) {
   struct stat status {};
   if (!file_ || fstat(fileno(file_.get()), &status) != 0) refuse_with_errno(path_);
   if (!S_ISREG(status.st_mode)) refuse(path_, "is not a regular file");
@@ -130,6 +134,12 @@ Type NpyFile::real_type() const {
 }
 
 Input<3> NpyFile::read(Range first, Range second, std::vector<std::byte>& buffer, int threads) const {
+  const auto lies_along = [&](Range range, std::size_t axis) {
+    return range.first >= 0 && range.count > 0 && range.end() <= (axis < shape_.size() ? shape_[axis] : 1);
+  };
+  if (kind_ != 'f' || shape_.size() > 3 || size_ == 0) refuse(path_, "does not hold floats of up to three axes");
+  if (!lies_along(first, 0) || !lies_along(second, 1))
+    refuse(path_, "has shape {}, which the box is not within", shape_);
   Shape<3> whole{1, 1, 1};
   std::ranges::copy(shape_, whole.along);
   Range box[3] = {first, second, {0, whole[2]}};
@@ -166,7 +176,7 @@ Input<3> NpyFile::read(Range first, Range second, std::vector<std::byte>& buffer
   return {buffer.data(), real_type(), layout};
 }
 
-std::vector<double> NpyFile::read_all() const {
+std::vector<double> NpyFile::read_in_file_order() const {
   std::vector<std::byte> bytes(static_cast<std::size_t>(size_ * element_bytes_));
   read_elements(0, size_, bytes.data());
   const Input<1> reals(bytes.data(), real_type(), Layout<1>::row_major({size_}, host));
@@ -182,15 +192,49 @@ std::vector<double> NpyFile::read_all() const {
   return values;
 }
 
+std::vector<double> NpyFile::read_all() const {
+  std::vector<double> stored = read_in_file_order();
+  if (!fortran_order_) return stored;
+  std::vector<double> values(stored.size());
+  for (Index at = 0; at < size_; ++at) {
+    Index rest = at;
+    Index row_major = 0;
+    for (const Index extent : shape_) {
+      row_major = row_major * extent + rest % extent;
+      rest /= extent;
+    }
+    values[row_major] = stored[at];
+  }
+  return values;
+}
+
 bool has_npy_extension(const std::string& path) {
   return strcasecmp(std::filesystem::path(path).extension().c_str(), ".npy") == 0;
 }
 
-std::string npy_class_names(const std::vector<std::string>& names) {
-  const std::size_t width = std::ranges::max(names, {}, &std::string::size).size();
-  std::string bytes = npy_header(fmt::format("'|S{}'", width), {std::ssize(names)});
-  for (const std::string& name : names) bytes.append(name).append(width - name.size(), '\0');
-  return bytes;
+void write_npy(OutputFile& file, const Input<1>& values, const std::vector<Index>& shape,
+               const std::vector<std::string>& class_names) {
+  constexpr const char* dtypes[] = {"'<f2'", nullptr, "'<f4'", "'<f8'", "'<i4'", "'<u4'", "'<i8'"};  // As `Type`.
+  const char* dtype = dtypes[static_cast<int>(values.type)];
+  if (dtype == nullptr) refuse_option("values", "NumPy has no bfloat16");
+  if (values.device != host || !is_contiguous(values)) refuse_option("values", "must be contiguous, and on the host");
+  const double size = std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies());
+  if (shape.empty() || std::ranges::min(shape) < 0 || size != static_cast<double>(values.size()))
+    refuse_option("shape", "{} does not fit {} values", shape, values.size());
+  file.write(npy_header(dtype, shape));
+  file.write(
+      {reinterpret_cast<const char*>(values.data), static_cast<std::size_t>(values.size() * size_of(values.type))});
+  if (class_names.empty()) return;
+  const std::size_t width = std::ranges::max(class_names, {}, &std::string::size).size();
+  file.write(npy_header(fmt::format("'|S{}'", width), {std::ssize(class_names)}));
+  for (const std::string& name : class_names) file.write(name + std::string(width - name.size(), '\0'));
+}
+
+void write_npy(const std::string& path, const Input<1>& values, const std::vector<Index>& shape,
+               const std::vector<std::string>& class_names) {
+  OutputFile file(path);
+  write_npy(file, values, shape, class_names);
+  file.commit();
 }
 
 std::string npy_header(std::string_view description, const std::vector<Index>& shape) {

@@ -9,13 +9,9 @@
 #include <vector>
 
 #include "host/io/file/file.hpp"
+#include "incerta/io/reading.hpp"
 
 namespace incerta::io {
-
-/// Whether it is standard input, a pipe or the like, which can be read only once.
-bool is_pipe(const std::string& path);
-/// Refuses a pipe if there are several ranks.
-void require_shareable(const std::vector<std::string>& paths, int ranks);
 
 /// The bytes of a file, plain, gzip or zstd; "-" is standard input. Refuses a stream that is damaged or ends early.
 class ByteStream {

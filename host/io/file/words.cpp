@@ -16,6 +16,18 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
+std::vector<std::string> split_at_commas(const std::vector<std::string>& words) {
+  std::vector<std::string> parts;
+  for (std::string_view rest : words) {
+    while (!rest.empty()) {
+      const std::string_view part = rest.substr(0, rest.find(','));
+      parts.emplace_back(trimmed(part));
+      rest.remove_prefix(std::min(rest.size(), part.size() + 1));
+    }
+  }
+  return parts;
+}
+
 bool is_among(std::string_view word, std::string_view list) {
   while (!list.empty()) {
     const std::string_view own = list.substr(0, list.find(' '));
@@ -32,7 +44,7 @@ std::vector<std::string_view> words_of(std::string_view text) {
   return words;
 }
 
-void require_shallow(std::string_view place, std::string_view text) {
+void require_shallow(const Place& place, std::string_view text) {
   constexpr int deepest = 200;
   int depth = 0;
   bool quoted = false;

@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include "host/core/tiles.hpp"
 #include "host/io/file/in_order.hpp"
 #include "incerta/graph.hpp"
 
@@ -48,7 +49,7 @@ class MemoryBudget {
 }  // namespace
 
 void read_blocks(TextFile& text, Dialect dialect, TextPosition start, const ExpectedSize& expected,
-                 const Reading& reading, const std::function<void(Rows&, EdgeBlock&)>& parse, EdgeFile& file) {
+                 const SharedReading& reading, const std::function<void(Rows&, EdgeBlock&)>& parse, EdgeFile& file) {
   text.drop(start.bytes);
   Index lines_before = start.lines;
   const int shares = expected.own.count;
@@ -91,12 +92,12 @@ void read_blocks(TextFile& text, Dialect dialect, TextPosition start, const Expe
     file.sources.append(work.edges.sources);
     file.targets.append(work.edges.targets);
     file.weights.append(work.edges.weights);
-    reading.progress(work.progress);
+    report_progress(reading.progress, work.progress);
   };
-  run_in_order<Work>(reading.threads, fetch, process, commit);
+  run_in_order<Work>(reading.thread_count(), fetch, process, commit);
 }
 
-void note_open_end(std::string_view name, bool is_open, const Reading& reading) {
+void note_open_end(std::string_view name, bool is_open, const SharedReading& reading) {
   if (reading.communicator->any(is_open))
     reading.notice(fmt::format("{}: the last line has no line break, so check that the file is whole", name));
 }

@@ -41,10 +41,10 @@ struct ExpectedSize {
 
 /// Appends to `file` what `parse` finds in each block. Refuses as soon as it is clear that the graph will not fit.
 void read_blocks(TextFile& text, Dialect dialect, TextPosition start, const ExpectedSize& expected,
-                 const Reading& reading, const std::function<void(Rows&, EdgeBlock&)>& parse, EdgeFile& file);
+                 const SharedReading& reading, const std::function<void(Rows&, EdgeBlock&)>& parse, EdgeFile& file);
 
 /// Says so if any rank found that the file ended within a line.
-void note_open_end(std::string_view name, bool is_open, const Reading& reading);
+void note_open_end(std::string_view name, bool is_open, const SharedReading& reading);
 
 enum class Listing { one_triangle, each_edge_both_ways, other };
 /// How a file lists the edges of a graph that it calls undirected.

@@ -16,11 +16,13 @@ std::string_view id_in(const Rows& rows, std::size_t column, const TextFormat& f
   const std::string_view id = rows.field(column);
   if (column >= rows.fields().size())
     rows.refuse_line(
-        "an edge needs a source and a target (adjacency lists are not read, and --skip-rows skips a title)");
+        "an edge needs a source and a target (adjacency lists are not read, and [[skip_rows]] skips a title)");
   if (id.empty())
-    rows.refuse_line("the id in column {} is empty (if tabs line up the columns, pass --separator space)", column + 1);
+    rows.refuse_line("the id in column {} is empty (if tabs line up the columns, pass [[separator=space]])",
+                     column + 1);
   if (is_gap(id, format.keeps_na))
-    rows.refuse_line("the id {} marks a missing value; delete the row, or if it is a node pass --keep-na", shown(id));
+    rows.refuse_line("the id {} marks a missing value; delete the row, or if it is a node pass [[keeps_na=true]]",
+                     shown(id));
   if (rows.dialect().quotes_span_lines() && std::ranges::any_of(id, is_line_break))
     rows.refuse_line("the id {} holds a line break (is a quote left open?)", shown(id));
   return id;
@@ -28,8 +30,9 @@ std::string_view id_in(const Rows& rows, std::size_t column, const TextFormat& f
 
 std::uint64_t whole_number_in(const Rows& rows, std::string_view id) {
   if (const auto number = parse_id(id)) return *number;
-  rows.refuse_line("the id {} is not a plain whole number from 0 to 2^64 - 1{}", shown(id),
-                   is_written_as_float(id) ? " (save ids as integers)" : ". If ids are text, pass --text-ids");
+  rows.refuse_line(
+      "the id {} is not a plain whole number from 0 to 2^64 - 1{}", shown(id),
+      is_written_as_float(id) ? " (save ids as integers)" : mark_settings(". If ids are text, pass [[text_ids=true]]"));
 }
 
 // networkx takes an edge without the attribute as weighing 1, and writes NumPy's numbers as np.float64(2.5).
@@ -55,7 +58,8 @@ void require_usual_width(const Rows& rows, const EdgeColumns& columns) {
         rows.width(), columns.width);
   }
   if (rows.fields().size() > columns.unquestioned_width)
-    rows.refuse_line("is the extra column, as in {}, a weight? Pass --weighted or --unweighted", shown(rows.line()));
+    rows.refuse_line("is the extra column, as in {}, a weight? Pass [[weighted=true]] or [[weighted=false]]",
+                     shown(rows.line()));
 }
 
 // False for a comment among text ids, and for a header that comes again where parts were joined.
@@ -69,7 +73,8 @@ bool is_edge(const Rows& rows, const EdgeColumns& columns) {
   const bool is_url_encoded = first.starts_with('%') && first.find_first_not_of("0123456789ABCDEF", 1) >= 3;
   if (columns.marks_are_ids || !is_comment(rows.line()) || is_url_encoded) return true;
   if (rows.width() != columns.width) return false;
-  rows.refuse_line("is {} a comment or an edge? Pass --comments yes or --comments no", shown(rows.line()));
+  rows.refuse_line("is {} a comment or an edge? Pass [[has_comments=true]] or [[has_comments=false]]",
+                   shown(rows.line()));
 }
 
 void parse_edges(const EdgeColumns& columns, const TextFormat& format, IdTable& ids, Rows& rows, EdgeBlock& block) {
@@ -118,7 +123,7 @@ void refuse_lookalikes(const NodeIds& ids, const std::string& name) {
     if (const std::string form = is_ascii(id) ? "" : normal_form(id); !form.empty() && form != id && ids.find(form)) {
       refuse(name,
              "two ids look like {}, but differ in a no-break space or in how an accent is stored; make them the same, "
-             "or to keep both pass --text-ids",
+             "or to keep both pass [[text_ids=true]]",
              shown(form));
     }
   }
@@ -127,7 +132,7 @@ void refuse_lookalikes(const NodeIds& ids, const std::string& name) {
 // Reads the parts of an edge list, one after another, into one graph.
 class EdgeListReader {
  public:
-  EdgeListReader(const EdgeOptions& options, const Reading& reading) : options_(options), reading_(reading) {
+  EdgeListReader(const EdgeRequest& options, const SharedReading& reading) : options_(options), reading_(reading) {
     file_.undirected = options.undirected.value_or(false);
   }
 
@@ -163,17 +168,17 @@ class EdgeListReader {
     const bool alike = std::ranges::count(promises_, promises_[0]) == std::ssize(promises_);
     require_whole(name, "the count in its comments",
                   alike ? promises_[0] : std::reduce(promises_.begin(), promises_.end()), edges);
-    file_.ids = ids_.finish({file_.sources.values(), file_.targets.values()}, reading_.threads);
+    file_.ids = ids_.finish({file_.sources.values(), file_.targets.values()}, reading_.thread_count());
     share_ids(ranks_, file_);
     if (!options_.text_ids) refuse_lookalikes(file_.ids, name);
     if (first_ && !first_->doubtful.empty() && !bears_out_first_row(edges)) {
-      refuse(name, "is the first row, {} and {}, a header or an edge? Pass --header or --no-header",
+      refuse(name, "is the first row, {} and {}, a header or an edge? Pass [[has_header=true]] or [[has_header=false]]",
              shown(first_->doubtful[0]), shown(first_->doubtful[1]));
     }
     if (first_ && counts_the_graph(first_->first_row, edges)) {
       refuse(name,
-             "its first row may count the nodes and the edges; if so pass --skip-rows 1, and if it is an edge "
-             "--no-header. METIS's adjacency lists are not read");
+             "its first row may count the nodes and the edges; if so pass [[skip_rows=1]], and if it is an edge "
+             "[[has_header=false]]. METIS's adjacency lists are not read");
     }
     if (file_.undirected && !options_.undirected)
       file_.undirected = listing_of(ranks_, file_) != Listing::each_edge_both_ways;
@@ -204,8 +209,8 @@ class EdgeListReader {
            std::all_of(beyond, file_.ids.numbers.end(), [&](auto id) { return id == parse_id(row.back()); });
   }
 
-  const EdgeOptions& options_;
-  const Reading& reading_;
+  const EdgeRequest& options_;
+  const SharedReading& reading_;
   Communicator& ranks_ = *reading_.communicator;
   bool has_edges_ = false;
   EdgeFile file_;
@@ -242,14 +247,14 @@ double bytes_of(const std::string& path) {
 
 }  // namespace
 
-EdgeFile read_edges(TextFile& text, const EdgeOptions& options, const Reading& reading) {
+EdgeFile read_edges(TextFile& text, const EdgeRequest& options, const SharedReading& reading) {
   if (is_matrix_market(text.head())) return read_matrix_market(text, options, reading);
   EdgeListReader reader(options, reading);
   reader.read(text, 0, 1);
   return reader.finish(text.name());
 }
 
-EdgeFile read_edges(const std::vector<std::string>& paths, const EdgeOptions& options, const Reading& reading) {
+EdgeFile read_edges(const std::vector<std::string>& paths, const EdgeRequest& options, const SharedReading& reading) {
   const std::vector<std::string> files = files_of(paths);
   const int ranks = reading.communicator->size();
   require_shareable(files, ranks);

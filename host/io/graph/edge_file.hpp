@@ -20,10 +20,10 @@ struct EdgeFile {
 };
 
 /// Reads a Matrix Market file, or the parts of an edge list. A folder stands for the files in it.
-EdgeFile read_edges(const std::vector<std::string>& paths, const EdgeOptions& options, const Reading& reading);
+EdgeFile read_edges(const std::vector<std::string>& paths, const EdgeRequest& options, const SharedReading& reading);
 
 class TextFile;
 /// The same for one file that is already open.
-EdgeFile read_edges(TextFile& text, const EdgeOptions& options, const Reading& reading);
+EdgeFile read_edges(TextFile& text, const EdgeRequest& options, const SharedReading& reading);
 
 }  // namespace incerta::io

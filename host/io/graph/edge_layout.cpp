@@ -38,10 +38,10 @@ void require_plain_ends(const TextLayout& text, const std::string& name, const E
                                   !share_a_word(text.sample, columns.source, columns.target));
   }
   if (is_doubtful)
-    refuse(name, "is its column {} the source? Pass --source and --target", shown(header[columns.source]));
+    refuse(name, "is its column {} the source? Pass [[source]] and [[target]]", shown(header[columns.source]));
 }
 
-void assign_columns(const TextLayout& text, const std::string& name, const EdgeOptions& options, EdgeColumns& columns) {
+void assign_columns(const TextLayout& text, const std::string& name, const EdgeRequest& options, EdgeColumns& columns) {
   const Row& header = text.header;
   const auto find = [&](const std::string& choice, std::string_view usual) {
     const auto column = column_of(header, choice, usual);
@@ -55,14 +55,14 @@ void assign_columns(const TextLayout& text, const std::string& name, const EdgeO
     columns.weight_key = fmt::format("'{}': ", options.weight.empty() ? "weight" : options.weight);
     const bool has_key =
         std::ranges::any_of(text.sample, [&](auto& row) { return contains(row[2], columns.weight_key); });
-    if (!has_key && (options.weights == Weights::used || !options.weight.empty()))
-      refuse(name, "its first edges have no attribute {}; --weight names one", columns.weight_key);
+    if (!has_key && (options.weighted == true || !options.weight.empty()))
+      refuse(name, "its first edges have no attribute {}; [[weight]] names one", columns.weight_key);
     const auto has_number = [](const SampledRow& row) {
       const std::size_t colon = row[2].find("': ");
       return colon != std::string_view::npos && row[2].substr(colon + 3).find_first_of("0123456789") == 0;
     };
-    if (!has_key && options.weights == Weights::unstated && std::ranges::any_of(text.sample, has_number))
-      refuse(name, "is one of its edges' attributes a weight? Name it in --weight, or pass --unweighted");
+    if (!has_key && !options.weighted && std::ranges::any_of(text.sample, has_number))
+      refuse(name, "is one of its edges' attributes a weight? Name it in [[weight]], or pass [[weighted=false]]");
     weight = 2;
   } else {
     weight = find(options.weight, options.of_a_chain ? "probability prob count weight weights" : "weight weights");
@@ -76,8 +76,8 @@ void assign_columns(const TextLayout& text, const std::string& name, const EdgeO
   const bool is_guessed = !source && header.size() > (weight ? 3 : 2) + (is_indexed ? 1U : 0U);
   if (!source) source = first_free();
   if (!target) target = first_free();
-  if (!weight && options.weights == Weights::used) weight = first_free();
-  if (options.weights == Weights::ignored) weight.reset();
+  if (!weight && options.weighted == true) weight = first_free();
+  if (options.weighted == false) weight.reset();
   if (source == target || weight == source || weight == target)
     refuse(name, "the source, the target and the weight must be different columns");
   columns.source = *source;
@@ -87,7 +87,7 @@ void assign_columns(const TextLayout& text, const std::string& name, const EdgeO
   if (is_guessed) require_plain_ends(text, name, columns);
   if (header.empty() && options.source.empty() && !text.dialect.has_braces && share_a_word(text.sample, 0, 2) &&
       !share_a_word(text.sample, 0, 1))
-    refuse(name, "is its third column the target, as in SIF? Pass --source and --target");
+    refuse(name, "is its third column the target, as in SIF? Pass [[source]] and [[target]]");
   for (std::size_t column = 0; column < header.size() && !text.sample.empty() && !options.undirected; ++column) {
     const bool tells_direction =
         folded(header[column]) == "directed" || is_among(folded(text.sample[0][column]), "directed undirected");
@@ -96,7 +96,7 @@ void assign_columns(const TextLayout& text, const std::string& name, const EdgeO
   bool has_only_text = !header.empty();
   for (std::size_t column = is_indexed ? 1 : 0; column < header.size(); ++column)
     has_only_text = has_only_text && (column == source || column == target || text.holds(column, CellKind::word));
-  if (!weight && options.weights == Weights::unstated && (is_guessed || !has_only_text))
+  if (!weight && !options.weighted && (is_guessed || !has_only_text))
     columns.unquestioned_width = 2 + is_indexed + columns.type.has_value();
 }
 
@@ -136,7 +136,7 @@ bool is_unlike_ids(const Sample& rows) {
   return is_telling && rows.size() > 1 && std::none_of(rows.begin() + 1, rows.end(), is_like_first);
 }
 
-void read_comments(std::string_view head, const std::string& name, const EdgeOptions& options, EdgeLayout& layout) {
+void read_comments(std::string_view head, const std::string& name, const EdgeRequest& options, EdgeLayout& layout) {
   bool after_konect_kind = false;
   for (Index line_number = 1; !head.empty(); ++line_number) {
     const std::string_view line = trimmed(take_line(head));
@@ -163,7 +163,8 @@ void read_comments(std::string_view head, const std::string& name, const EdgeOpt
     const auto has = [&](std::string_view word) { return std::ranges::count(words, word) > 0; };
     const bool denies = is_among(words[1], "false no 0");
     if (has("undirected") && !options.undirected && words[0] != "undirected" && (has("directed") || has("not")))
-      refuse(place_of_line(name, line_number), "is the graph undirected? Pass --undirected or --directed");
+      refuse(place_of_line(name, line_number),
+             "is the graph undirected? Pass [[undirected=true]] or [[undirected=false]]");
     if ((konect && words[0] == "sym") || (words[0] == "directed" ? denies : has("undirected") && !denies))
       layout.says_undirected = true;
   }
@@ -178,7 +179,7 @@ std::optional<char> separator_before_attributes(std::string_view head) {
 }
 
 // The text's layout, with any doubt about its header settled for now, and noted for when all ids are known.
-TextLayout settle_header(std::string_view head, const std::string& name, const EdgeOptions& options, TextFormat format,
+TextLayout settle_header(std::string_view head, const std::string& name, const EdgeRequest& options, TextFormat format,
                          const EdgeColumns* earlier, EdgeLayout& layout) {
   Expected expected = edge_headings(options);
   if (const std::optional<char> separator = separator_before_attributes(head)) {
@@ -210,7 +211,7 @@ bool EdgeColumns::is_header(const Fields& row) const {
   return !header.empty() && std::ranges::equal(row, header, alike);
 }
 
-Expected edge_headings(const EdgeOptions& options) {
+Expected edge_headings(const EdgeRequest& options) {
   const auto count_names = [options](const Row& row) -> Index {
     const auto has = [&](const std::string& choice) { return !is_name(choice) || column_named(row, choice); };
     if (is_name(options.source) || is_name(options.target) || is_name(options.weight))
@@ -220,7 +221,7 @@ Expected edge_headings(const EdgeOptions& options) {
   return {.count_names = count_names, .least_columns = 2};
 }
 
-EdgeLayout edge_layout_of(std::string_view head, const std::string& name, const EdgeOptions& options,
+EdgeLayout edge_layout_of(std::string_view head, const std::string& name, const EdgeRequest& options,
                           const TextFormat& format, const EdgeColumns* earlier) {
   refuse_graph_languages(head, name);
   EdgeLayout layout;

@@ -7,23 +7,19 @@
 #include <string>
 
 #include "host/io/text/layout.hpp"
+#include "incerta/communicator.hpp"
+#include "incerta/io/graph.hpp"
 
 namespace incerta::io {
 
-enum class Weights { unstated, used, ignored };
-
-/// What the user says about the files.
-struct EdgeOptions {
-  Weights weights = Weights::unstated;
-  /// Each is a name in the header, a number from 1, or empty.
-  std::string source{};
-  std::string target{};
-  std::string weight{};
-  bool text_ids = false;
-  /// By default, what the file says of itself.
-  std::optional<bool> undirected{};
+struct EdgeRequest : EdgeOptions {
   /// Also takes a column headed "probability" or "count" for the weights, and any state that is no number for text.
   bool of_a_chain = false;
+};
+
+/// The options of a reading that ranks share.
+struct SharedReading : ReadOptions {
+  Communicator* communicator;
 };
 
 struct EdgeColumns {
@@ -63,10 +59,10 @@ struct EdgeLayout {
 };
 
 /// What `layout_of` should look for in an edge list.
-Expected edge_headings(const EdgeOptions& options);
+Expected edge_headings(const EdgeRequest& options);
 
 /// `earlier` is the layout of an earlier part of the same graph, or null.
-EdgeLayout edge_layout_of(std::string_view head, const std::string& name, const EdgeOptions& options,
+EdgeLayout edge_layout_of(std::string_view head, const std::string& name, const EdgeRequest& options,
                           const TextFormat& format, const EdgeColumns* earlier);
 
 }  // namespace incerta::io

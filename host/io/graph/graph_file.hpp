@@ -6,8 +6,8 @@
 #include <memory>
 #include <string>
 
-#include "host/io/graph/node_ids.hpp"
 #include "incerta/graph.hpp"
+#include "incerta/io/node_ids.hpp"
 #include "incerta/output_file.hpp"
 
 namespace incerta::io {

@@ -85,7 +85,7 @@ void refuse_adjacency(const TextLayout& layout, const std::string& name, bool is
   if (!matrix && (is_weighted || !layout.header.empty() || !is_adjacency_list(layout.sample))) return;
   refuse(name,
          "seems to be an adjacency {}, which is not read; save the graph as an edge list or as Matrix Market. If each "
-         "row is one edge, name its columns with --source and --target",
+         "row is one edge, name its columns with [[source]] and [[target]]",
          matrix ? "matrix" : "list, as METIS and networkx write");
 }
 

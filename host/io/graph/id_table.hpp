@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "host/io/graph/node_ids.hpp"
+#include "incerta/io/node_ids.hpp"
 
 namespace incerta::io {
 

@@ -111,13 +111,13 @@ bool is_matrix_market(std::string_view head) {
   return line.starts_with('%') && contains(folded(line.substr(0, 16)), "%matrixmarket");
 }
 
-EdgeFile read_matrix_market(TextFile& text, const EdgeOptions& options, const Reading& reading) {
+EdgeFile read_matrix_market(TextFile& text, const EdgeRequest& options, const SharedReading& reading) {
   if (!(options.source + options.target + options.weight).empty()) {
     refuse(text.name(), "is a Matrix Market file, which has no columns to choose");
   }
   const Banner banner = banner_of(text);
-  if (banner.pattern && options.weights == Weights::used) refuse(text.name(), "is a pattern, which has no weights");
-  const bool weighted = !banner.pattern && options.weights != Weights::ignored;
+  if (banner.pattern && options.weighted == true) refuse(text.name(), "is a pattern, which has no weights");
+  const bool weighted = !banner.pattern && options.weighted != false;
   const auto nodes = static_cast<Index>(banner.size);
 
   EdgeFile file;
@@ -144,7 +144,9 @@ EdgeFile read_matrix_market(TextFile& text, const EdgeOptions& options, const Re
     const Listing listing = listing_of(ranks, file);
     if (listing == Listing::other) {
       refuse(text.name(), "is symmetric, but lists both triangles, and they differ; list one{}",
-             options.of_a_chain ? "" : ". --undirected mirrors each entry, and --directed none");
+             options.of_a_chain
+                 ? ""
+                 : mark_settings(". [[undirected=true]] mirrors each entry, and [[undirected=false]] none"));
     }
     file.undirected = listing == Listing::one_triangle;
   }

@@ -1,4 +1,4 @@
-#include "host/io/graph/node_ids.hpp"
+#include "incerta/io/node_ids.hpp"
 
 #include <numeric>
 #include <utility>
@@ -7,6 +7,13 @@
 #include "kernels/core/indexing.hpp"
 
 namespace incerta::io {
+namespace {
+
+void require_node(const NodeIds& ids, Index node) {
+  if (node < 0 || node >= ids.size()) refuse_option("node", "is {}, but there are {} nodes", node, ids.size());
+}
+
+}  // namespace
 
 NodeIds NodeIds::owning(std::vector<std::uint64_t> numbers, std::string text) {
   const auto kept =
@@ -21,11 +28,13 @@ NodeIds NodeIds::counting_from_one(Index nodes) {
 }
 
 std::string_view NodeIds::text_of(Index node) const {
+  require_node(*this, node);
   const std::uint64_t start = node == 0 ? 0 : numbers[node - 1];
   return text.substr(start, numbers[node] - start);
 }
 
 std::string NodeIds::spelled(Index node) const {
+  require_node(*this, node);
   return are_text() ? std::string(text_of(node)) : std::to_string(numbers[node]);
 }
 

@@ -1,4 +1,4 @@
-#include "host/io/graph/node_tables.hpp"
+#include "incerta/io/node_ids.hpp"
 
 #include <algorithm>
 #include <map>
@@ -41,7 +41,7 @@ struct ValueColumns {
 };
 
 template <class Visit>
-void for_each_valued_row(TextFile& file, bool has_sets, const NodeIds& ids, const Reading& reading,
+void for_each_valued_row(TextFile& file, bool has_sets, const NodeIds& ids, const ReadOptions& reading,
                          const Visit& visit) {
   ValueColumns columns{.id = has_sets ? 1U : 0U};
   const bool is_list = !has_sets && lists_whole_ids(file, ids);
@@ -63,8 +63,9 @@ void for_each_valued_row(TextFile& file, bool has_sets, const NodeIds& ids, cons
 
 }  // namespace
 
-std::vector<NodeWeights> read_node_weights(const std::string& path, const NodeIds& ids, bool named,
-                                           std::string_view noun, const Reading& reading) {
+std::vector<NodeWeights> read_node_weights(const std::string& path, const NodeIds& ids,
+                                           const NodeWeightOptions& options, const ReadOptions& reading) {
+  const bool named = options.named;
   std::vector<NodeWeights> sets;
   bool weighted = true;
   std::map<std::string, std::size_t> set_of_name;
@@ -74,7 +75,7 @@ std::vector<NodeWeights> read_node_weights(const std::string& path, const NodeId
       rows.refuse_line("there must be {}an id and a weight on each line, and nothing else",
                        named ? "a set's name, " : "");
     const auto node = ids.find(rows.field(columns.id));
-    if (!node) rows.refuse_line("the id {} is not {}", shown(rows.field(columns.id)), noun);
+    if (!node) rows.refuse_line("the id {} is not {}", shown(rows.field(columns.id)), options.noun);
     const auto [set, added] = set_of_name.try_emplace(named ? std::string(rows.field(columns.set)) : "", sets.size());
     if (added) sets.push_back({set->first});
     const std::string_view weight = rows.field(columns.value);
@@ -89,7 +90,7 @@ std::vector<NodeWeights> read_node_weights(const std::string& path, const NodeId
   return sets;
 }
 
-std::vector<double> read_scores(const std::string& path, const NodeIds& ids, const Reading& reading) {
+std::vector<double> read_scores(const std::string& path, const NodeIds& ids, const ReadOptions& reading) {
   constexpr double unknown = -1;
   std::vector<double> scores(ids.size(), unknown);
   double sum = 0;
@@ -107,7 +108,7 @@ std::vector<double> read_scores(const std::string& path, const NodeIds& ids, con
   return scores;
 }
 
-std::vector<std::string> read_names(const std::string& path, const NodeIds& ids, const Reading& reading) {
+std::vector<std::string> read_names(const std::string& path, const NodeIds& ids, const ReadOptions& reading) {
   std::vector<std::string> names(ids.size());
   TextFile file(path, reading.format);
   const TextLayout layout = layout_by_ids(file, ids, 0, reading.format, {.least_columns = 2, .is_ragged = true});

@@ -19,7 +19,7 @@ class WordList {
   [[nodiscard]] Index size() const { return std::ssize(handles) + std::ssize(pending_); }
 
   // Turns each handle into its word's place among the ids: in order of value if all are whole numbers.
-  NodeIds finish(LetterCase rule, const std::string& place) {
+  NodeIds finish(LetterCase rule, const Place& place) {
     flush();
     NodeIds words = merge_spellings(table_.finish({handles}, 1), rule, place);
     std::vector<std::uint64_t> numbers;
@@ -41,7 +41,7 @@ class WordList {
   static constexpr std::size_t batch = 4096;
 
   // Each word takes the commonest of the spellings that are alike.
-  NodeIds merge_spellings(NodeIds words, LetterCase rule, const std::string& place) {
+  NodeIds merge_spellings(NodeIds words, LetterCase rule, const Place& place) {
     std::vector<Index> counts(words.size());
     for (const Handle handle : handles) ++counts[handle];
     std::vector<Handle> order(words.size());
@@ -78,7 +78,7 @@ std::string_view state_in(std::string_view word) {
 
 std::string lacking(std::string_view word) {
   return word.empty() ? "has no value"
-                      : fmt::format("has no value, but {}; if that is a state, pass --keep-na", shown(word));
+                      : format_message("has no value, but {}; if that is a state, pass [[keeps_na=true]]", shown(word));
 }
 
 // Where many lines have one word, and the others never consist of such words alone, separators are parts of names.
@@ -103,9 +103,9 @@ TextLayout layout_of_lines(const TextFile& file, TextFormat format) {
     layout = layout_of(file.head(), file.name(), format, expected);
   }
   if (std::ranges::count(layout.kinds, CellKind::date) > 0)
-    refuse(file.name(), "has dates, so it is a table with a row per observation; name its states with --column");
+    refuse(file.name(), "has dates, so it is a table with a row per observation; name its states with [[column]]");
   if (!format.has_header && layout.header.size() > 1 && !layout.header[0].empty() && !layout.header_is_comment)
-    refuse(file.name(), "is the first line a header? Pass --header or --no-header, or --column");
+    refuse(file.name(), "is the first line a header? Pass [[has_header=true]] or [[has_header=false]], or [[column]]");
   if (layout.header_is_comment) layout.header.clear();
   return layout;
 }
@@ -115,7 +115,7 @@ bool starts_with_ids(const TextLayout& layout, const std::string& name, const st
   constexpr std::size_t telling = 4;
   if (choice == "none") return false;
   if (!choice.empty() && column_of(layout.header, choice) != 0U)
-    refuse("--by", "without --column, it must be the first column, or none");
+    refuse_option("by", "without [[column]], it must be the first column, or none");
   if (!choice.empty() || (!layout.header.empty() && (layout.header[0].empty() || heads_ids(layout.header[0]))))
     return true;
   std::set<std::string_view> firsts;
@@ -126,7 +126,7 @@ bool starts_with_ids(const TextLayout& layout, const std::string& name, const st
   const auto is_long = [](const SampledRow& row) { return row.cells.size() > 1; };
   if (firsts.size() >= telling && firsts.size() == layout.sample.size() &&
       std::ranges::all_of(layout.sample, is_long) && std::ranges::all_of(layout.sample, is_new))
-    refuse(name, "each line starts with a word of its own; if those are ids pass --by 1, and if states --by none");
+    refuse(name, "each line starts with a word of its own; if those are ids pass [[by=1]], and if states [[by=none]]");
   return false;
 }
 
@@ -158,7 +158,8 @@ Sequences read_lines(const std::string& path, const SequenceOptions& options, co
       std::ranges::any_of(layout.header, [&](auto& word) { return !is_number(word) && sequences.states.find(word); });
   if (!format.has_header && (heads_states || (is_apart && sequences.states.are_text() && layout.header.empty())))
     refuse(file.name(),
-           "is the first line a header? Pass --header or --no-header, or --column; --skip-rows skips a title");
+           "is the first line a header? Pass [[has_header=true]] or [[has_header=false]], or [[column]]; [[skip_rows]] "
+           "skips a title");
   if (sequences.offsets.size() > sequences.observed.size()) sequences.offsets = {0, std::ssize(sequences.observed)};
   return sequences;
 }
@@ -188,9 +189,10 @@ RowOrder order_of_rows(const DataTable& table, Index states, std::optional<Index
     if (trend.fault || is_newest_first) fault = {trend.fault.value_or(trend.repeat.value_or(0)), column};
   }
   if (!fault || rises != falls) return falls ? RowOrder::newest_first : RowOrder::oldest_first;
-  refuse(table.place(fault->first, fault->second),
-         "the dates do not show the order of the rows; sort the rows by date, and name any sequences with --by. Or if "
-         "they are in order, pass --order oldest-first or --order newest-first");
+  refuse(
+      table.place(fault->first, fault->second),
+      "the dates do not show the order of the rows; sort the rows by date, and name any sequences with [[by]]. Or if "
+      "they are in order, pass [[order=oldest_first]] or [[order=newest_first]]");
 }
 
 void refuse_unnamed_sequences(const DataTable& table, Index states) {
@@ -201,19 +203,20 @@ void refuse_unnamed_sequences(const DataTable& table, Index states) {
     std::set<std::string_view> ids;
     for (Index row = 0; row < table.rows(); ++row) ids.insert(table.cell(row, column));
     if (ids.size() > 1 && 2 * std::ssize(ids) <= table.rows())
-      refuse(table.path(), "if the column {} names sequences, pass it as --by; if all rows are one, --by none",
+      refuse(table.path(), "if the column {} names sequences, pass it as [[by]]; if all rows are one, [[by=none]]",
              shown(name));
   }
 }
 
-Sequences read_table(const std::string& path, const SequenceOptions& options, const Reading& reading) {
-  const DataTable table(path, {options.column, options.by}, reading, {.needs_header = true, .may_have_totals = false});
+Sequences read_table(const std::string& path, const SequenceOptions& options, const ReadOptions& reading) {
+  const DataTable table(path, {.wanted = {options.column, options.by}, .needs_header = true, .may_have_totals = false},
+                        reading);
   if (table.rows() < 2) refuse(table.path(), "has no step from one state to another");
-  const Index column = table.column(options.column, "--column");
+  const Index column = table.column(options.column, mark_settings("[[column]]"));
   const auto [states, names] = states_in(table, column, options.letter_case);
   if (options.by.empty()) refuse_unnamed_sequences(table, column);
   std::optional<Index> by;
-  if (!options.by.empty() && options.by != "none") by = table.column(options.by, "--by");
+  if (!options.by.empty() && options.by != "none") by = table.column(options.by, mark_settings("[[by]]"));
   const std::vector<Handle> groups =
       by ? states_in(table, *by, options.letter_case).first : std::vector<Handle>(states.size());
   const RowOrder order = options.order ? *options.order : order_of_rows(table, column, by, groups);
@@ -231,7 +234,7 @@ Sequences read_table(const std::string& path, const SequenceOptions& options, co
 
 }  // namespace
 
-Sequences read_sequences(const std::string& path, const SequenceOptions& options, const Reading& reading) {
+Sequences read_sequences(const std::string& path, const SequenceOptions& options, const ReadOptions& reading) {
   return options.column.empty() ? read_lines(path, options, reading.format) : read_table(path, options, reading);
 }
 

@@ -1,4 +1,4 @@
-#include "host/io/problems/configuration_file.hpp"
+#include "incerta/io/problems.hpp"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

@@ -1,4 +1,4 @@
-#include "host/io/problems/knapsack_file.hpp"
+#include "incerta/io/problems.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -13,7 +13,7 @@ constexpr double exact_in_double = 0x1p53;
 
 // Appends the numbers as whole multiples of one power of ten, and returns how many of those make 1. Digits past a
 // double's precision of the largest are cut off, so that items that fit exactly still do.
-double append_whole(std::span<const double> numbers, const std::string& place, std::vector<Index>& whole) {
+double append_whole(std::span<const double> numbers, const Place& place, std::vector<Index>& whole) {
   constexpr double most_in_a_sum = 0x1p61;
   constexpr double least_when_cut = 1e6;
   double greatest = 0;
@@ -38,7 +38,7 @@ double append_whole(std::span<const double> numbers, const std::string& place, s
   return scale;
 }
 
-void add_capacity(std::string name, std::vector<double> weights, double capacity, const std::string& place,
+void add_capacity(std::string name, std::vector<double> weights, double capacity, const Place& place,
                   KnapsackFile& file) {
   weights.push_back(capacity);
   file.weight_scales.push_back(append_whole(weights, place, file.knapsack.weights));
@@ -50,8 +50,8 @@ void add_capacity(std::string name, std::vector<double> weights, double capacity
 double capacity_in(const std::string& word) {
   const std::optional<double> capacity = parse_real(trimmed(std::string_view(word).substr(word.rfind('=') + 1)));
   if (!(capacity >= 0))
-    refuse("--capacity", "{} is not a number from 0, such as 15 or volume=2.5; repeat the flag for several",
-           shown(word));
+    refuse_option("capacities", "{} is not a number from 0, such as 15 or volume=2.5; repeat the flag for several",
+                  shown(word));
   return capacity.value_or(0);
 }
 
@@ -65,20 +65,21 @@ std::vector<double> column_numbers(const DataTable& table, Index column, bool ma
   return numbers;
 }
 
-KnapsackFile read_items(std::unique_ptr<TextFile> text, const KnapsackRequest& request, const Reading& reading) {
-  if (request.instance) refuse("--instance", "is for a file of several problems, but {} is a table", text->name());
+KnapsackFile read_items(std::unique_ptr<TextFile> text, const KnapsackFileOptions& options,
+                        const ReadOptions& reading) {
+  if (options.instance) refuse_option("instance", "is for a file of several problems, but {} is a table", text->name());
   std::vector<std::string> limited;
-  limited.reserve(request.capacities.size());
-  for (const std::string& word : request.capacities)
+  limited.reserve(options.capacities.size());
+  for (const std::string& word : options.capacities)
     limited.push_back(word.find('=') == std::string::npos ? "weight" : word.substr(0, word.rfind('=')));
   for (const std::string& name : limited) {
     if (std::ranges::count(limited, name) > 1)
-      refuse("--capacity", "is given twice for {}; name another column as volume=2.5", shown(name));
+      refuse_option("capacities", "is given twice for {}; name another column as volume=2.5", shown(name));
   }
   std::vector<std::string> wanted = limited;
   wanted.insert(wanted.end(), {"name", "value", "count"});
-  const DataTable table(std::move(text), wanted, reading, {.needs_header = true});
-  if (limited.empty()) refuse(table.path(), "is a table of items, so it needs --capacity");
+  const DataTable table(std::move(text), {.wanted = wanted, .needs_header = true}, reading);
+  if (limited.empty()) refuse(table.path(), "is a table of items, so it needs [[capacities]]");
 
   KnapsackFile file;
   std::vector<Index> used;
@@ -93,14 +94,16 @@ KnapsackFile read_items(std::unique_ptr<TextFile> text, const KnapsackRequest& r
     return fmt::format("{}, column {}", table.path(), shown(table.names()[column]));
   };
   for (std::size_t k = 0; k < limited.size(); ++k) {
-    const Index column = used.emplace_back(table.column(limited[k], "--capacity (write it as COLUMN=AMOUNT)"));
-    add_capacity(table.names()[column], column_numbers(table, column, false), capacity_in(request.capacities[k]),
+    const Index column =
+        used.emplace_back(table.column(limited[k], mark_settings("[[capacities]] (write it as COLUMN=AMOUNT)")));
+    add_capacity(table.names()[column], column_numbers(table, column, false), capacity_in(options.capacities[k]),
                  column_place(column), file);
   }
-  const auto usual = request.value_column.empty() ? first_of({"value", "profit", "price"}) : std::nullopt;
+  const auto usual = options.value_column.empty() ? first_of({"value", "profit", "price"}) : std::nullopt;
   const Index value =
       usual ? *usual
-            : used.emplace_back(table.column(request.value_column.empty() ? "value" : request.value_column, "--value"));
+            : used.emplace_back(table.column(options.value_column.empty() ? "value" : options.value_column,
+                                             mark_settings("[[value_column]]")));
   file.value_scale = append_whole(column_numbers(table, value, true), column_place(value), file.knapsack.values);
   if (const auto column = first_of({"count", "quantity", "qty"})) {
     if (append_whole(column_numbers(table, *column, false), column_place(*column), file.knapsack.counts) != 1)
@@ -133,7 +136,7 @@ std::vector<Index> problem_starts(const std::vector<double>& numbers) {
 }
 
 KnapsackFile from_numbers(const std::vector<double>& numbers, bool starts_with_pair, const std::string& name,
-                          const KnapsackRequest& request) {
+                          const KnapsackFileOptions& options) {
   const auto count = static_cast<double>(numbers.size());
   const std::vector<Index> starts = problem_starts(numbers);
   const bool pairs = numbers[0] == std::floor(numbers[0]) &&
@@ -143,14 +146,14 @@ KnapsackFile from_numbers(const std::vector<double>& numbers, bool starts_with_p
   std::vector<double> values;
   std::vector<std::pair<std::vector<double>, double>> limits;
   if (pairs && (starts_with_pair || starts.empty())) {
-    if (request.instance.value_or(1) != 1) refuse("--instance", "{} holds one problem", name);
+    if (options.instance.value_or(1) != 1) refuse_option("instance", "{} holds one problem", name);
     limits.emplace_back(std::vector<double>(), numbers[1]);
     for (Index item = 1; item <= static_cast<Index>(numbers[0]); ++item)
       values.push_back(numbers[2 * item]), limits[0].first.push_back(numbers[2 * item + 1]);
   } else if (!starts.empty()) {
-    const Index instance = request.instance.value_or(starts.size() == 1 ? 1 : 0);
+    const Index instance = options.instance.value_or(starts.size() == 1 ? 1 : 0);
     if (instance < 1 || instance > std::ssize(starts))
-      refuse(name, "holds {0} problems; choose one with --instance, from 1 to {0}", starts.size());
+      refuse(name, "holds {0} problems; choose one with [[instance]], from 1 to {0}", starts.size());
     const double* first = &numbers[starts[instance - 1]];
     const auto items = static_cast<Index>(first[0]);
     const auto capacities = static_cast<Index>(first[1]);
@@ -165,21 +168,20 @@ KnapsackFile from_numbers(const std::vector<double>& numbers, bool starts_with_p
            "Is it cut short, or a table without its header?",
            numbers.size());
   }
-  if (!request.capacities.empty() && request.capacities.size() != limits.size())
-    refuse("--capacity", "give it once for each of the file's {} capacities, or not at all", limits.size());
+  if (!options.capacities.empty() && options.capacities.size() != limits.size())
+    refuse_option("capacities", "give it once for each of the file's {} capacities, or not at all", limits.size());
   KnapsackFile file;
   file.value_scale = append_whole(values, name, file.knapsack.values);
   for (std::size_t k = 0; k < limits.size(); ++k) {
     add_capacity(limits.size() == 1 ? "weight" : fmt::format("weight {}", k + 1), limits[k].first,
-                 request.capacities.empty() ? limits[k].second : capacity_in(request.capacities[k]), name, file);
+                 options.capacities.empty() ? limits[k].second : capacity_in(options.capacities[k]), name, file);
   }
   for (std::size_t item = 1; item <= values.size(); ++item) file.items.push_back(std::to_string(item));
   return file;
 }
 
-}  // namespace
-
-KnapsackFile read_knapsack(const std::string& path, const KnapsackRequest& request, const Reading& reading) {
+KnapsackFile read_either_layout(const std::string& path, const KnapsackFileOptions& options,
+                                const ReadOptions& reading) {
   auto text = std::make_unique<TextFile>(path, reading.format);
   const auto count_names = [](const Row& row) {
     return std::ranges::count_if(row,
@@ -189,12 +191,43 @@ KnapsackFile read_knapsack(const std::string& path, const KnapsackRequest& reque
   format.has_header = format.has_header.value_or(false);
   const TextLayout layout = layout_of(text->head(), text->name(), format, {count_names, 2, INT64_MAX, true});
   if (!layout.header.empty() || layout.sample.empty() || !std::ranges::all_of(layout.sample[0].cells, is_number))
-    return read_items(std::move(text), request, reading);
+    return read_items(std::move(text), options, reading);
   std::vector<double> numbers;
   for (TextRows rows(*text, layout); rows.next();) {
     for (const std::string_view field : rows.fields()) numbers.push_back(rows.amount(field, "number"));
   }
-  return from_numbers(numbers, layout.sample[0].cells.size() == 2, text->name(), request);
+  return from_numbers(numbers, layout.sample[0].cells.size() == 2, text->name(), options);
+}
+
+// What `solve` returns, with the item's name in any refusal of one.
+template <class Solve>
+auto with_item_names(const KnapsackFile& file, const Solve& solve) {
+  try {
+    return solve();
+  } catch (const Error& error) {
+    if (error.place().empty()) throw;
+    refuse(file.path, "{} at item {}", error.cause(), shown(file.items.at(error.place()[0].index)));
+  }
+}
+
+}  // namespace
+
+KnapsackFile read_knapsack(const std::string& path, const KnapsackFileOptions& options, const ReadOptions& reading) {
+  KnapsackFile file = read_either_layout(path, options, reading);
+  file.path = path;
+  if (file.items.empty()) refuse(path, "has no items");
+  if (options.unbounded && !file.knapsack.counts.empty())
+    refuse_option("unbounded", "{} has a count for each item", path);
+  if (options.unbounded) file.knapsack.counts.assign(file.items.size(), Knapsack::unbounded);
+  return file;
+}
+
+KnapsackResult solve_knapsack(Context& ctx, const KnapsackFile& file, const KnapsackOptions& options) {
+  return with_item_names(file, [&] { return incerta::solve_knapsack(ctx, file.knapsack, options); });
+}
+
+FractionalKnapsack solve_fractional(const KnapsackFile& file) {
+  return with_item_names(file, [&] { return incerta::solve_fractional(file.knapsack); });
 }
 
 }  // namespace incerta::io

@@ -1,4 +1,4 @@
-#include "host/io/problems/market_file.hpp"
+#include "incerta/io/problems.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -71,7 +71,7 @@ void require_a_row_a_date(const DataTable& table, Index column) {
 }
 
 // Chooses the columns of assets, and returns that of the dates, or else of labels that may stand for dates.
-std::optional<Index> choose_assets(const DataTable& table, const MarketRequest& request, History& history) {
+std::optional<Index> choose_assets(const DataTable& table, const MarketFileOptions& options, History& history) {
   const auto has_field = [&](std::string_view field) {
     const auto names_it = [&](const std::string& name) {
       return std::ranges::count(words_of(lower_case(name)), field) > 0;
@@ -79,10 +79,10 @@ std::optional<Index> choose_assets(const DataTable& table, const MarketRequest& 
     return std::ranges::any_of(table.names(), names_it);
   };
   std::vector<bool> ignored(table.columns());
-  for (const std::string& name : request.ignored) ignored[table.column(name, "--ignore")] = true;
-  if (request.ignored.empty() && has_field("close") && (has_field("open") || has_field("volume")))
+  for (const std::string& name : options.ignore) ignored[table.column(name, mark_settings("[[ignore]]"))] = true;
+  if (options.ignore.empty() && has_field("close") && (has_field("open") || has_field("volume")))
     refuse(table.path(),
-           "holds more than an asset's close, but each column must be an asset; --ignore leaves some out");
+           "holds more than an asset's close, but each column must be an asset; [[ignore]] leaves some out");
   std::optional<Index> dates;
   std::optional<Index> labels;
   std::vector<ColumnKind> kinds;
@@ -111,7 +111,7 @@ std::optional<Index> choose_assets(const DataTable& table, const MarketRequest& 
   return dates ? dates : labels;
 }
 
-void choose_rows(const DataTable& table, const MarketRequest& request, History& history) {
+void choose_rows(const DataTable& table, const MarketFileOptions& options, History& history) {
   for (Index row = 0; row < table.rows(); ++row) {
     const auto gap = std::ranges::find_if(history.values, [&](const auto& own) { return std::isnan(own[row]); });
     if (gap == history.values.end()) {
@@ -119,9 +119,9 @@ void choose_rows(const DataTable& table, const MarketRequest& request, History& 
       continue;
     }
     const Index column = history.columns[gap - history.values.begin()];
-    if (!request.drop_gaps || !is_missing(table.cell(row, column))) {
+    if (!options.drop_gaps || !is_missing(table.cell(row, column))) {
       refuse(table.place(row, column),
-             "{} is not a number; --ignore leaves out a column, and --missing drop the rows with gaps",
+             "{} is not a number; [[ignore]] leaves out a column, and [[drop_gaps=true]] the rows with gaps",
              shown(table.cell(row, column)));
     }
   }
@@ -135,10 +135,11 @@ RowOrder order_of(const DataTable& table, Index column, const TimeTrend& trend, 
   if (!are_dates && (!are_prices || trend.order == RowOrder::oldest_first)) return RowOrder::oldest_first;
   const std::optional<Index> row = trend.fault ? trend.fault : trend.repeat;
   if (are_dates && trend.order && !row) return *trend.order;
-  refuse(table.place(row.value_or(0), column),
-         "{} is no date, is out of order, repeats or may run either way; sort the rows, one for each date, and write "
-         "the dates as year-month-day. Or if the rows are in order, pass --order oldest-first or --order newest-first",
-         shown(table.cell(row.value_or(0), column)));
+  refuse(
+      table.place(row.value_or(0), column),
+      "{} is no date, is out of order, repeats or may run either way; sort the rows, one for each date, and write "
+      "the dates as year-month-day. Or if the rows are in order, pass [[order=oldest_first]] or [[order=newest_first]]",
+      shown(table.cell(row.value_or(0), column)));
 }
 
 bool is_in_per_cents(const DataTable& table, Index row, Index column) {
@@ -147,13 +148,13 @@ bool is_in_per_cents(const DataTable& table, Index row, Index column) {
          name.ends_with(" %");
 }
 
-bool holds_prices(const DataTable& table, const History& history, const MarketRequest& request) {
-  if (request.prices || request.returns || request.percent) return request.prices;
+bool holds_prices(const DataTable& table, const History& history, const MarketFileOptions& options) {
+  if (options.prices || options.returns || options.percent) return options.prices;
   const auto is_marked = [&](Index column) { return is_in_per_cents(table, history.rows[0], column); };
   if (const auto marked = std::ranges::find_if(history.columns, is_marked); marked != history.columns.end()) {
     if (std::ranges::all_of(history.columns, is_marked)) return false;
     refuse(table.path(),
-           "only some columns, such as {}, are per cents; each must be an asset, and --ignore leaves some out",
+           "only some columns, such as {}, are per cents; each must be an asset, and [[ignore]] leaves some out",
            shown(table.names()[*marked]));
   }
   Index losses = 0;
@@ -170,7 +171,8 @@ bool holds_prices(const DataTable& table, const History& history, const MarketRe
   const Index values = std::ssize(history.rows) * std::ssize(history.values);
   if (losses > 0 && (greatest <= 2 || 20 * losses >= values)) return false;
   if (greatest <= 2 || 5 * leaps > values)
-    refuse(table.path(), "may hold prices or returns; pass --prices or --returns, or for per cents --percent");
+    refuse(table.path(),
+           "may hold prices or returns; pass [[prices=true]] or [[returns=true]], or for per cents [[percent=true]]");
   return true;
 }
 
@@ -179,17 +181,18 @@ void require_fractions(const DataTable& table, Index column, const std::vector<d
   const double size = std::sqrt(std::transform_reduce(returns.begin(), returns.end(), returns.begin(), 0.0) /
                                 static_cast<double>(returns.size()));
   if (size <= (days_apart > 0 && days_apart < 3 ? 0.08 : 0.2)) return;
-  refuse(table.path(), "as fractions, the returns of {} are about {:.0f}% a period; pass --percent, or --returns if so",
+  refuse(table.path(),
+         "as fractions, the returns of {} are about {:.0f}% a period; pass [[percent=true]], or [[returns=true]] if so",
          shown(table.names()[column]), 100 * size);
 }
 
-MarketFile read_history(const DataTable& table, const MarketRequest& request) {
+MarketFile read_history(const DataTable& table, const MarketFileOptions& options) {
   History history;
-  const std::optional<Index> dates = choose_assets(table, request, history);
-  choose_rows(table, request, history);
-  const bool prices = holds_prices(table, history, request);
+  const std::optional<Index> dates = choose_assets(table, options, history);
+  choose_rows(table, options, history);
+  const bool prices = holds_prices(table, history, options);
   const TimeTrend trend = dates ? trend_of(table, *dates) : TimeTrend{};
-  std::optional<RowOrder> order = request.order;
+  std::optional<RowOrder> order = options.order;
   if (!order && dates) order = order_of(table, *dates, trend, history.has_dates, prices);
   if (order == RowOrder::newest_first) std::ranges::reverse(history.rows);
   MarketFile file;
@@ -197,19 +200,19 @@ MarketFile read_history(const DataTable& table, const MarketRequest& request) {
   for (std::size_t asset = 0; asset < returns.size(); ++asset) {
     const Index column = history.columns[asset];
     const bool is_per_cent =
-        request.percent || (!prices && !request.returns && is_in_per_cents(table, history.rows[0], column));
+        options.percent || (!prices && !options.returns && is_in_per_cents(table, history.rows[0], column));
     double last = 0;
     for (const Index row : history.rows) {
       const bool is_divided = table.cell(row, column).ends_with('%');
       const double value = history.values[asset][row] / (is_per_cent && !is_divided ? 100 : 1);
       if (prices && value <= 0)
-        refuse(table.place(row, column), "a price must be above 0; for returns, pass --returns");
+        refuse(table.place(row, column), "a price must be above 0; for returns, pass [[returns=true]]");
       if (!prices && value < -1)
-        refuse(table.place(row, column), "a return cannot be below -1; for per cents, pass --percent");
+        refuse(table.place(row, column), "a return cannot be below -1; for per cents, pass [[percent=true]]");
       if (!prices || last > 0) returns[asset].push_back(prices ? value / last - 1 : value);
       last = value;
     }
-    if (!prices && !request.returns && !is_per_cent) require_fractions(table, column, returns[asset], trend.days_apart);
+    if (!prices && !options.returns && !is_per_cent) require_fractions(table, column, returns[asset], trend.days_apart);
     file.assets.push_back(table.names()[column]);
     if (prices) file.market.prices.push_back(last);
   }
@@ -227,13 +230,13 @@ MarketFile read_history(const DataTable& table, const MarketRequest& request) {
 
 }  // namespace
 
-MarketFile read_market(const std::string& path, const MarketRequest& request, const Reading& reading) {
+MarketFile read_market(const std::string& path, const MarketFileOptions& options, const ReadOptions& reading) {
   auto text = std::make_unique<TextFile>(path, reading.format);
   TextFormat format = reading.format;
   format.has_header = false;
-  if (!starts_with_count(*text, format)) return read_history({std::move(text), {"date"}, reading}, request);
-  if (request.prices || request.returns || request.percent || !request.ignored.empty())
-    refuse(text->name(), "is in the OR-Library's layout, so it takes none of the flags for tables");
+  if (!starts_with_count(*text, format)) return read_history({std::move(text), {.wanted = {"date"}}, reading}, options);
+  if (options.prices || options.returns || options.percent || !options.ignore.empty())
+    refuse(text->name(), "is in the OR-Library's layout, so it takes none of the options for tables");
   TextRows rows(*text, layout_of(text->head(), text->name(), format, {.least_columns = 2, .is_ragged = true}));
   rows.next();
   return read_estimates(rows, parse_number<Index>(rows.field(0)).value_or(0));

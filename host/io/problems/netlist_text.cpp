@@ -1,4 +1,4 @@
-#include "host/io/problems/netlist_text.hpp"
+#include "incerta/io/problems.hpp"
 
 #include <fmt/ranges.h>
 
@@ -28,7 +28,7 @@ std::string identifier_for(std::string name, std::set<std::string>& taken) {
 
 }  // namespace
 
-NetlistText::NetlistText(const PlaFile& file, const Circuit& circuit) : circuit_(circuit) {
+NetlistText::NetlistText(const PlaFile& file, Circuit circuit) : circuit_(std::move(circuit)) {
   std::set<std::string> taken;
   for (const std::string& name : file.inputs) signals_.push_back(identifier_for(name, taken));
   for (const std::string& name : file.outputs) outputs_.push_back(identifier_for(name, taken));

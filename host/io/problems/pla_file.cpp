@@ -1,4 +1,4 @@
-#include "host/io/problems/pla_file.hpp"
+#include "incerta/io/problems.hpp"
 
 #include <algorithm>
 #include <span>
@@ -42,7 +42,7 @@ class PlaReader {
  private:
   enum Set { off, on, free };
 
-  [[nodiscard]] std::string place() const { return file_.place(line_); }
+  [[nodiscard]] Place place() const { return file_.place(line_); }
   [[nodiscard]] Index words() const { return ((Index{1} << inputs_) + 63) / 64; }
 
   // Names and rows may run over several lines.
@@ -165,6 +165,6 @@ class PlaReader {
 
 }  // namespace
 
-PlaFile read_pla(const std::string& path, const TextFormat& format) { return PlaReader(path, format).read(); }
+PlaFile read_pla(const std::string& path, const ReadOptions& reading) { return PlaReader(path, reading.format).read(); }
 
 }  // namespace incerta::io

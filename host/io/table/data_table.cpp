@@ -1,4 +1,5 @@
 #include "host/io/table/data_table.hpp"
+#include "host/core/tiles.hpp"
 
 #include <fmt/ranges.h>
 
@@ -25,46 +26,60 @@ void refuse_comments_like_rows(Rows& rows, const TextLayout& layout, const TextF
     for (const SampledRow& row : sample_rows(rows.line(), {}, {rows.dialect().separator, Comments::none}, 1)) {
       const auto [values, words] = columns.fit_of(row.fields());
       if (row.width == width && values > 0 && words == 0)
-        rows.refuse_line("this may be a comment or a row; {}", format.advice("--comments yes or --comments no"));
+        rows.refuse_line("this may be a comment or a row; {}",
+                         advice_for(format, "[[has_comments=true]] or [[has_comments=false]]"));
     }
   };
 }
 
 }  // namespace
 
-DataTable::DataTable(std::unique_ptr<TextFile> file, const std::vector<std::string>& wanted, Reading reading,
-                     TableOptions options)
-    : file_(std::move(file)), reading_(std::move(reading)), options_(options) {
-  for (const std::string& name : wanted) wanted_.emplace(folded(name), name);
-  find_layout(options.needs_header);
-  names_ = layout_.header;
-  if (layout_.sample.empty()) refuse(path(), "has no rows{}", names_.empty() ? "" : " below its header");
-  while (names_.size() < layout_.kinds.size() && layout_.header.empty())
+DataTable::DataTable(const std::string& path, TableOptions options, const ReadOptions& reading)
+    : DataTable(std::make_unique<TextFile>(path, reading.format), std::move(options), reading) {}
+
+DataTable::DataTable(std::unique_ptr<TextFile> file, TableOptions options, ReadOptions reading)
+    : source_(std::make_unique<Source>(Source{std::move(file)})),
+      reading_(std::move(reading)),
+      options_(std::move(options)) {
+  for (const std::string& name : options_.wanted) wanted_.emplace(folded(name), name);
+  find_layout();
+  names_ = source_->layout.header;
+  if (source_->layout.sample.empty()) refuse(path(), "has no rows{}", names_.empty() ? "" : " below its header");
+  while (names_.size() < source_->layout.kinds.size() && source_->layout.header.empty())
     names_.push_back(std::to_string(columns() + 1));
   if (columns() > most_columns) refuse(path(), "has more than {} columns", most_columns);
   for (Index column = 0; column < columns(); ++column) by_key_.emplace(folded(names_[column]), column);
-  decimals_.resize(columns() + 1);
+  source_->decimals.resize(columns() + 1);
 
   // In a table of one column, pandas writes a gap as "".
-  layout_.dialect.keeps_blank_rows = options.keeps_blank_rows || layout_.dialect.separator == '\0';
-  unread_ = std::make_unique<TextRows>(*file_, layout_);
-  refuse_comments_like_rows(*unread_, layout_, reading_.format);
-  last_line_ = layout_.start.lines;
-  has_more_ = unread_->next();
+  source_->layout.dialect.keeps_blank_rows = options.keeps_blank_rows || source_->layout.dialect.separator == '\0';
+  source_->unread = std::make_unique<TextRows>(*source_->file, source_->layout);
+  refuse_comments_like_rows(*source_->unread, source_->layout, reading_.format);
+  last_line_ = source_->layout.start.lines;
+  has_more_ = source_->unread->next();
   if (!next_batch()) refuse(path(), "has no rows below its header");
 }
 
-void DataTable::find_layout(bool needs_header) {
+DataTable::DataTable(DataTable&& other) noexcept = default;
+DataTable& DataTable::operator=(DataTable&& other) noexcept = default;
+DataTable::~DataTable() = default;
+
+const std::string& DataTable::path() const { return source_->file->name(); }
+const TextLayout& DataTable::layout() const { return source_->layout; }
+
+void DataTable::find_layout() {
+  const bool needs_header = options_.needs_header;
   const auto is_wanted = [&](const std::string& cell) {
     return !cell.empty() && !is_number(cell) && wanted_.contains(folded(cell));
   };
   const Expected expected{[&](const Row& row) { return std::ranges::count_if(row, is_wanted); }};
   TextFormat format = reading_.format;
-  layout_ = layout_of(file_->head(), path(), format, expected);
-  if (!layout_.header_in_doubt && (!needs_header || !layout_.header.empty() || format.has_header)) return;
-  if (!needs_header && layout_.columns_of_values() > 0) ask_about_header(layout_, path(), format);
+  source_->layout = layout_of(source_->file->head(), path(), format, expected);
+  if (!source_->layout.header_in_doubt && (!needs_header || !source_->layout.header.empty() || format.has_header))
+    return;
+  if (!needs_header && source_->layout.columns_of_values() > 0) ask_about_header(source_->layout, path(), format);
   format.has_header = true;
-  layout_ = layout_of(file_->head(), path(), format, expected);
+  source_->layout = layout_of(source_->file->head(), path(), format, expected);
 }
 
 bool DataTable::next_batch() {
@@ -74,14 +89,14 @@ bool DataTable::next_batch() {
   rows_.clear();
   cell_ends_.resize(1);
   text_.clear();
-  for (; has_more_ && rows() < most_rows; has_more_ = unread_->next()) {
+  for (; has_more_ && rows() < most_rows; has_more_ = source_->unread->next()) {
     // Joined files repeat their header.
-    if (!std::ranges::equal(unread_->fields(), names_) || is_number(names_.back())) add_row(*unread_);
-    last_line_ = unread_->lines_read();
-    if (rows() % 4096 == 0) reading_.progress(file_->progress());
+    if (!std::ranges::equal(source_->unread->fields(), names_) || is_number(names_.back())) add_row(*source_->unread);
+    last_line_ = source_->unread->lines_read();
+    if (rows() % 4096 == 0) report_progress(reading_.progress, source_->file->progress());
   }
   if (options_.may_have_totals && reading_.format.keeps_totals != true && !rows_.empty()) {
-    for (const Index row : totals_.find(*this, !has_more_)) rows_[row].line = 0;
+    for (const Index row : source_->totals.find(*this, !has_more_)) rows_[row].line = 0;
     std::erase_if(rows_, [](const StoredRow& row) { return row.line == 0; });
   }
   return !rows_.empty() || next_batch();
@@ -100,14 +115,14 @@ void DataTable::require_data(const Rows& rows) const {
   }
   if (rows.dialect().separator == ' ' && std::ssize(fields) < columns()) {
     rows.refuse_line("there are {} cells, but {} columns; if tabs part them, {}", fields.size(), columns(),
-                     reading_.format.advice("--separator tab"));
+                     advice_for(reading_.format, "[[separator=tab]]"));
   }
   const bool follows_break = rows.line_number() > last_line_ + 1 || (!rows_.empty() && rows_.back().cells == 1);
   if (!follows_break || std::ssize(fields) < std::max<Index>(2, columns())) return;
-  const auto [values, words] = layout_.fit_of(fields);
+  const auto [values, words] = source_->layout.fit_of(fields);
   if (values > 0 || words == 0 || std::set(fields.begin(), fields.end()).size() < fields.size()) return;
   rows.refuse_line("this looks like the header of another table; give each a file of its own, or to start here, {}",
-                   reading_.format.advice(fmt::format("--skip-rows {}", rows.line_number() - 1)));
+                   advice_for(reading_.format, fmt::format("[[skip_rows={}]]", rows.line_number() - 1)));
 }
 
 void DataTable::add_row(const Rows& rows) {
@@ -120,7 +135,19 @@ void DataTable::add_row(const Rows& rows) {
   }
 }
 
+void DataTable::require_cell(Index row, Index column) const {
+  if (row >= 0 && row < rows() && column >= 0 && column < columns()) return;
+  throw Error(ErrorCode::invalid_argument, "the table has no cell", {{"row", row}, {"column", column}},
+              {.reason = Reason::out_of_range, .file_place = {path()}});
+}
+
+Index DataTable::line(Index row) const {
+  require_cell(row, 0);
+  return rows_[row].line;
+}
+
 std::string_view DataTable::cell(Index row, Index column) const {
+  require_cell(row, column);
   if (column >= rows_[row].cells) return {};
   const Index at = rows_[row].first_cell + column;
   return std::string_view(text_).substr(cell_ends_[at], cell_ends_[at + 1] - cell_ends_[at]);
@@ -134,24 +161,26 @@ DecimalVotes DataTable::votes_of(Index column) const {
 }
 
 Decimal DataTable::decimal(Index column) const {
-  if (reading_.format.decimal && !reading_.format.is_secondary) return layout_.dialect.decimal;
-  std::optional<Decimal>& own = decimals_[column];
+  if (reading_.format.decimal && !reading_.format.is_secondary) return source_->layout.dialect.decimal;
+  std::optional<Decimal>& own = source_->decimals[column];
   if (own) return *own;
   if (const DecimalVotes votes = votes_of(column); votes.point != votes.comma)
     return own.emplace(votes.point > votes.comma ? Decimal::point : Decimal::comma);
-  std::optional<Decimal>& whole = decimals_.back();
+  std::optional<Decimal>& whole = source_->decimals.back();
   if (!whole) {
     DecimalVotes votes;
-    for (Index other = 0; other < std::min(columns(), std::ssize(layout_.kinds)); ++other) {
-      const DecimalVotes more = layout_.kinds[other] == CellKind::number ? votes_of(other) : DecimalVotes{};
+    for (Index other = 0; other < std::min(columns(), std::ssize(source_->layout.kinds)); ++other) {
+      const DecimalVotes more = source_->layout.kinds[other] == CellKind::number ? votes_of(other) : DecimalVotes{};
       votes = {votes.point + more.point, votes.comma + more.comma};
     }
-    whole = votes.point + votes.comma > 0 ? votes.verdict(layout_.dialect.separator) : layout_.dialect.decimal;
+    whole = votes.point + votes.comma > 0 ? votes.verdict(source_->layout.dialect.separator)
+                                          : source_->layout.dialect.decimal;
   }
   return own.emplace(*whole);
 }
 
 std::vector<double> DataTable::numbers(Index column, bool follows_decimal_comma) const {
+  require_cell(0, column);
   Decimal mark = decimal(column);
   if (mark == Decimal::presumed_point && follows_decimal_comma) mark = Decimal::unknown;
   std::vector<double> numbers(rows());
@@ -177,20 +206,22 @@ std::optional<Index> DataTable::find(std::string_view name) const {
   return std::nullopt;
 }
 
-Index DataTable::column(std::string_view name, std::string_view wanted_by) const {
+Index DataTable::column(std::string_view name, const Message& wanted_by) const {
   if (const auto found = find(name)) return *found;
   std::vector<std::string> listed = names_;
   std::stable_partition(listed.begin(), listed.end(),
                         [&](const std::string& own) { return contains(folded(own), folded(name)); });
   listed.resize(std::min<Index>(columns(), 20));
   for (std::string& own : listed) own = shown(own);
-  refuse(path(), "has no column {} for {}; its columns are {}{}", shown(name), wanted_by, fmt::join(listed, ", "),
-         columns() > 20 ? " and more" : "");
+  refuse(path(), "has no column {} for {}; its columns are {}{}", shown(name), wanted_by.encoded(),
+         fmt::join(listed, ", "), columns() > 20 ? " and more" : "");
 }
 
-std::string DataTable::place(Index row, Index column) const {
-  return fmt::format("{} (row {}), column {}", place_of_line(path(), line(row)), rows_before_ + row + 1,
-                     shown(names_[column]));
+FilePlace DataTable::place(Index row, Index column) const {
+  require_cell(row, column);
+  const std::string quoted = shown(names_[column]);
+  return {
+      .file = path(), .line = line(row), .row = rows_before_ + row + 1, .column = quoted.substr(1, quoted.size() - 2)};
 }
 
 }  // namespace incerta::io

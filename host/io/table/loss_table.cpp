@@ -1,4 +1,4 @@
-#include "host/io/table/loss_table.hpp"
+#include "incerta/io/draws.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -38,8 +38,8 @@ std::vector<Index> columns_of_classes(const DataTable& table, Index actions, con
 
 }  // namespace
 
-LossTable read_loss_table(const std::string& path, const std::vector<std::string>& names, const Reading& reading) {
-  const DataTable table(path, {"action"}, reading, {.needs_header = true});
+LossTable read_loss_table(const std::string& path, const std::vector<std::string>& names, const ReadOptions& reading) {
+  const DataTable table(path, {.wanted = {"action"}, .needs_header = true}, reading);
   const Index actions = table.find("action").value_or(0);
   const std::vector<Index> columns = columns_of_classes(table, actions, names);
   LossTable result;

@@ -1,8 +1,9 @@
-#include "host/io/table/table_writer.hpp"
+#include "incerta/io/table.hpp"
 
 #include <fmt/compile.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <utility>
@@ -11,9 +12,13 @@
 #include "host/io/file/in_order.hpp"
 #include "host/io/file/refuse.hpp"
 #include "host/io/file/words.hpp"
+#include "incerta/context.hpp"
+#include "kernels/core/indexing.hpp"
 
 namespace incerta::io {
 namespace {
+
+[[noreturn]] void refuse_cells(const char* cause) { throw Error(ErrorCode::invalid_argument, cause); }
 
 // A mark at the start would be read back as a comment, and blanks at the ends would be lost.
 bool needs_quotes(std::string_view text) {
@@ -41,32 +46,41 @@ std::string python_literal(const std::string& name) {
 }  // namespace
 
 Column text_column(std::string name, const std::vector<std::string>& words) {
-  return {std::move(name), Column::Holds::text, std::ranges::max(words, {}, &std::string::size).size()};
+  return text_column(std::move(name), std::ssize(words), [&](Index i) -> std::string_view { return words[i]; });
+}
+
+Column text_column(std::string name, Index count, const std::function<std::string_view(Index)>& text_of) {
+  Column column{std::move(name), Column::Holds::text};
+  for (Index i = 0; i < count; ++i) column.widest = std::max(column.widest, text_of(i).size());
+  return column;
 }
 
 template <class Number>
-Cells& Cells::add_number(Number value) {
+Cells& Cells::add_number(Number value, Column::Holds kind) {
   if (table_->binary_) {
+    if (table_->columns_[column_].holds != kind) refuse_cells("a number does not suit its column");
     bytes_.append(std::string_view(reinterpret_cast<const char*>(&value), sizeof value));
   } else {
     char digits[32];
-    bytes_.append(digits, fmt::format_to(digits, FMT_COMPILE("{}"), value));
+    bytes_.append(digits, static_cast<std::size_t>(fmt::format_to(digits, FMT_COMPILE("{}"), value) - digits));
   }
   end_cell();
   return *this;
 }
 
-Cells& Cells::operator<<(double value) { return add_number(value); }
-Cells& Cells::operator<<(std::uint64_t value) { return add_number(value); }
+Cells& Cells::operator<<(double value) { return add_number(value, Column::Holds::reals); }
+Cells& Cells::operator<<(std::uint64_t value) { return add_number(value, Column::Holds::whole_numbers); }
 
 Cells& Cells::operator<<(std::string_view text) {
   if (table_->binary_) {
-    bytes_.append(text);
-    for (std::size_t i = text.size(); i < table_->columns_[column_].widest; ++i) bytes_.push_back('\0');
+    const Column& column = table_->columns_[column_];
+    if (column.holds != Column::Holds::text || text.size() > column.widest)
+      refuse_cells("a text does not suit its column");
+    bytes_.append(text).append(column.widest - text.size(), '\0');
   } else {
     const bool in_quotes = needs_quotes(text);
     if (in_quotes) bytes_.push_back('"');
-    if (!table_->verbatim_ && is_formula(text)) {
+    if (!table_->options_.verbatim && is_formula(text)) {
       bytes_.push_back('\'');
       ++guarded_;
     }
@@ -85,8 +99,9 @@ void Cells::end_cell() {
   if (!table_->binary_) bytes_.push_back(column_ == 0 ? '\n' : ',');
 }
 
-TableWriter::TableWriter(const std::string& path, int threads, bool verbatim)
-    : file_(path), binary_(has_npy_extension(path)), threads_(threads), verbatim_(verbatim) {
+TableWriter::TableWriter(const std::string& path, const WriteOptions& options)
+    : file_(path), binary_(has_npy_extension(path)), options_(options) {
+  options_.threads = Context::cpu({.threads = options.threads}).threads();
   const auto other_formats = {"gz", "zst", "zip", "npz", "json", "tsv", "xlsx", "parquet", "mtx"};
   if (std::ranges::count(other_formats, folded(std::filesystem::path(path).extension().string())) > 0) {
     refuse(path, "the name promises another format, but tables are written as CSV or .npy");
@@ -94,16 +109,19 @@ TableWriter::TableWriter(const std::string& path, int threads, bool verbatim)
 }
 
 void TableWriter::start(std::vector<Column> columns, std::optional<Index> rows) {
+  if (columns.empty() || !columns_.empty()) refuse_cells("a table is started once, with one column or more");
   columns_ = std::move(columns);
+  rows_promised_ = rows;
   if (!binary_) {
+    rows_written_ = -1;  // The header is no row.
     return add(1, [&](Index /*row*/, Cells& cells) {
       for (const Column& column : columns_) cells << column.name;
     });
   }
   if (std::ranges::all_of(columns_, [](const Column& column) { return column.holds == Column::Holds::reals; })) {
-    if (!rows) rows_counted_ = 0;
     return file_.write(npy_header("'<f8'", {rows.value_or(0), std::ssize(columns_)}));
   }
+  if (!rows) refuse_cells("a .npy table that is not all reals needs its number of rows ahead");
   std::string fields;
   std::set<std::string> names;
   for (Column& column : columns_) {
@@ -116,10 +134,24 @@ void TableWriter::start(std::vector<Column> columns, std::optional<Index> rows) 
   file_.write(npy_header("[" + fields + "]", {rows.value_or(0)}));
 }
 
-// That header is padded to 128 bytes, whatever its shape.
+// A header of reals is padded to 128 bytes, whatever its shape.
 void TableWriter::commit() {
-  if (rows_counted_) file_.rewrite_start(npy_header("'<f8'", {*rows_counted_, std::ssize(columns_)}));
+  if (rows_promised_.value_or(rows_written_) != rows_written_)
+    refuse_cells("a table lacks the rows that it was promised");
+  if (binary_ && !rows_promised_) file_.rewrite_start(npy_header("'<f8'", {rows_written_, std::ssize(columns_)}));
   file_.commit();
+}
+
+void TableWriter::add(const ResultRows& rows) {
+  if (columns_.empty()) {
+    std::vector<Column> columns;
+    columns.reserve(rows.columns.size());
+    for (const std::string& name : rows.columns) columns.push_back({name});
+    start(std::move(columns));
+  }
+  add(rows.values.shape[0], [&](Index row, Cells& cells) {
+    for (Index column = 0; column < rows.values.shape[1]; ++column) cells << rows.values(row, column);
+  });
 }
 
 void TableWriter::add(Index rows, const std::function<void(Index row, Cells&)>& fill) {
@@ -128,10 +160,11 @@ void TableWriter::add(Index rows, const std::function<void(Index row, Cells&)>& 
     Range range;
     Cells cells;
   };
-  if (rows_counted_) *rows_counted_ += rows;
+  if (columns_.empty()) refuse_cells("a table must be started before it gets rows");
+  rows_written_ += rows;
   Index handed_out = 0;
   run_in_order<Work>(
-      rows > rows_at_once ? threads_ : 1,
+      rows > rows_at_once ? options_.threads : 1,
       [&](Work& work) {
         work.range = piece_of(rows, rows_at_once, handed_out++);
         return work.range.count > 0;
@@ -139,7 +172,10 @@ void TableWriter::add(Index rows, const std::function<void(Index row, Cells&)>& 
       [&](Work& work) {
         work.cells.table_ = this;
         work.cells.bytes_.clear();
-        for (Index row = work.range.first; row < work.range.end(); ++row) fill(row, work.cells);
+        for (Index row = work.range.first; row < work.range.end(); ++row) {
+          fill(row, work.cells);
+          if (work.cells.column_ != 0) refuse_cells("a row needs one cell for each column");
+        }
       },
       [&](Work& work) {
         file_.write({work.cells.bytes_.data(), work.cells.bytes_.size()});

@@ -8,8 +8,6 @@
 
 namespace incerta::io {
 
-enum class RowOrder { oldest_first, newest_first };
-
 /// Whether its cells are dates, or its heading or its values show that they are times. `kind` is its cells'.
 bool holds_times(const DataTable& table, Index column, ColumnKind kind);
 

@@ -185,10 +185,11 @@ std::vector<Index> TotalsFinder::find(const DataTable& table, bool is_last_batch
                            : is_plain(*own) && !labels_are_levels ? is_subtotal(*own)
                                                                   : adds_up_unlabelled(*own);
     if (!is_certain && !is_likely) continue;
-    const std::string place = place_of_line(table.path(), table.line(own->row));
+    const Place place = place_of_line(table.path(), table.line(own->row));
     if (!is_certain && !table.reading().format.keeps_totals)
-      refuse(place, "this row may be a total of others; pass --totals drop or --totals keep");
-    if (totals.empty()) table.reading().notice(place + ": this row sums up others, and is left out with any like it");
+      refuse(place, "this row may be a total of others; pass [[keeps_totals=false]] or [[keeps_totals=true]]");
+    if (totals.empty())
+      table.reading().notice(place.text() + ": this row sums up others, and is left out with any like it");
     totals.push_back(own->row);
   }
   return totals;

@@ -310,7 +310,7 @@ TextLayout layout_of(std::string_view head, const std::string& name, const TextF
 
 void ask_about_header(const TextLayout& layout, const std::string& name, const TextFormat& format) {
   refuse(place_of_line(name, layout.sample[0].line), "this row may be a header or data; {}",
-         format.advice("--header or --no-header"));
+         advice_for(format, "[[has_header=true]] or [[has_header=false]]"));
 }
 
 }  // namespace incerta::io

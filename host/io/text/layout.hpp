@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "host/io/file/reading.hpp"
 #include "host/io/text/row_sample.hpp"
+#include "incerta/io/reading.hpp"
 
 namespace incerta::io {
 

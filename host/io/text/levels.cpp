@@ -28,7 +28,7 @@ std::string key_of_level(std::string_view cell) {
   return key;
 }
 
-std::vector<Index> first_alike(const std::vector<std::string>& spellings, LetterCase rule, const std::string& place) {
+std::vector<Index> first_alike(const std::vector<std::string>& spellings, LetterCase rule, const Place& place) {
   std::unordered_map<std::string, Index> by_form;
   std::unordered_map<std::string, Index> by_key;
   std::vector<Index> firsts;
@@ -36,8 +36,8 @@ std::vector<Index> first_alike(const std::vector<std::string>& spellings, Letter
     const Index same = by_form.try_emplace(normal_form(spelling), std::ssize(firsts)).first->second;
     const Index alike = by_key.try_emplace(key_of_level(spelling), same).first->second;
     if (rule == LetterCase::unstated && alike != same)
-      refuse(place, "{} and {} may be one or two; pass --case fold or --case keep", shown(spellings[alike]),
-             shown(spelling));
+      refuse(place, "{} and {} may be one or two; pass [[letter_case=fold]] or [[letter_case=keep]]",
+             shown(spellings[alike]), shown(spelling));
     firsts.push_back(rule == LetterCase::fold ? alike : same);
   }
   return firsts;

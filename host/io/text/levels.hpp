@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "host/io/file/words.hpp"
 #include "incerta/view.hpp"
 
 namespace incerta::io {
@@ -18,11 +19,8 @@ std::string level_in(std::string_view cell);
 /// The same in lower case, without a full stop at its end, and with plain quotes and single spaces.
 std::string key_of_level(std::string_view cell);
 
-/// Whether spellings with the same key are one level.
-enum class LetterCase { fold, keep, unstated };
-
 /// For each spelling, the first that is the same level. If the rule is unstated and matters, refuses at `place`.
-std::vector<Index> first_alike(const std::vector<std::string>& spellings, LetterCase rule, const std::string& place);
+std::vector<Index> first_alike(const std::vector<std::string>& spellings, LetterCase rule, const Place& place);
 
 class LevelIndex {
  public:
@@ -33,8 +31,5 @@ class LevelIndex {
  private:
   std::unordered_map<std::string, Index> places_;
 };
-
-/// "The classes are 0 = ill, 1 = well", as far as a line allows.
-std::string class_order(const std::vector<std::string>& classes);
 
 }  // namespace incerta::io

@@ -67,8 +67,8 @@ void require_text(std::string_view text, std::string_view name, Index lines_befo
     const std::string_view line = take_line(text);
     if (find_non_text(line) == npos || is_comment(line, {',', comments})) continue;
     refuse(place_of_line(name, number),
-           "is not UTF-8 text, plain, gzip or zstd; name its encoding, as in --encoding windows-1252 or "
-           "--encoding utf-16, or save it as UTF-8 CSV");
+           "is not UTF-8 text, plain, gzip or zstd; name its encoding, as in [[encoding=windows-1252]] or "
+           "[[encoding=utf-16]], or save it as UTF-8 CSV");
   }
 }
 

@@ -91,7 +91,7 @@ bool has_one_column(const std::vector<SampledRow>& lines, const Candidate& best,
   if (expected.count_names(heading.cells) > 0) return true;
   if (first_split->line <= heading.line || heading.line + 1 < first_value->line) return false;
   refuse(place_of_line(name, first_value->line), "{} may be one value or several; {}", shown((*first_value)[0]),
-         format.advice(fmt::format("--separator none or --separator {}", name_of_separator(best.separator))));
+         advice_for(format, fmt::format("[[separator=none]] or [[separator={}]]", name_of_separator(best.separator))));
 }
 
 }  // namespace
@@ -133,8 +133,8 @@ char separator_of(std::string_view head, TextPosition start, const std::string& 
   if (best.separator == '\t') return '\t';
   if (candidates.size() > 1 && candidates[1].misfit == best.misfit) {
     refuse(name, "its fields may be parted in two ways; {}",
-           format.advice(fmt::format("--separator {} or --separator {}", name_of_separator(best.separator),
-                                     name_of_separator(candidates[1].separator))));
+           advice_for(format, fmt::format("[[separator={}]] or [[separator={}]]", name_of_separator(best.separator),
+                                          name_of_separator(candidates[1].separator))));
   }
   const bool is_single =
       expected.least_columns == 1 &&

@@ -96,9 +96,9 @@ std::optional<double> parse_real(std::string_view text) {
 
 std::string doubt_about_mark(std::string_view text, Decimal mark) {
   if (!number_in(text, Decimal::unknown))
-    return fmt::format("{} may be a decimal or grouped thousands; pass --decimal . or --decimal ,", shown(text));
-  return fmt::format("{} has another decimal mark than the numbers around it; mend it, or pass --decimal {}",
-                     shown(text), mark == Decimal::comma ? '.' : ',');
+    return format_message("{} may be a decimal or grouped thousands; pass [[decimal=.]] or [[decimal=,]]", shown(text));
+  return format_message("{} has another decimal mark than the numbers around it; mend it, or pass [[decimal={}]]",
+                        shown(text), mark == Decimal::comma ? '.' : ',');
 }
 
 void DecimalVotes::add(std::string_view text) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "incerta/io/text.hpp"
 #include "incerta/view.hpp"
 
 namespace incerta::io {
@@ -24,9 +25,6 @@ enum class Decimal {
 std::optional<double> number_in(std::string_view text, Decimal mark);
 /// With either mark.
 bool is_number(std::string_view text);
-/// For a number that stands alone, as in a flag. It may be infinite.
-std::optional<double> parse_real(std::string_view text);
-
 /// Why text that `is_number` is none with this mark, and what settles it.
 std::string doubt_about_mark(std::string_view text, Decimal mark);
 

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "host/io/file/reading.hpp"
 #include "host/io/file/refuse.hpp"
 #include "host/io/file/words.hpp"
+#include "incerta/io/reading.hpp"
 #include "incerta/view.hpp"
 
 namespace incerta::io {
@@ -15,7 +15,7 @@ struct WholeText {
   std::string text;
 
   WholeText(const std::string& path, const TextFormat& format);
-  [[nodiscard]] std::string place(Index line) const { return place_of_line(name, line); }
+  [[nodiscard]] Place place(Index line) const { return place_of_line(name, line); }
 };
 
 }  // namespace incerta::io

@@ -1,0 +1,22 @@
+# Finds what incerta::io links, for the build and for a project that uses the installed package.
+# Sets INCERTA_IO_MISSING to the names of those that it does not find.
+
+set(INCERTA_IO_MISSING)
+foreach(package IN ITEMS fmt PkgConfig SQLite3 ZLIB)
+  find_package(${package} QUIET)
+  if(NOT ${package}_FOUND)
+    list(APPEND INCERTA_IO_MISSING ${package})
+  endif()
+endforeach()
+find_package(OpenMP QUIET COMPONENTS CXX)
+if(NOT OpenMP_CXX_FOUND)
+  list(APPEND INCERTA_IO_MISSING OpenMP)
+endif()
+if(PkgConfig_FOUND)
+  foreach(module IN ITEMS libutf8proc libxxhash libzstd)
+    pkg_check_modules(incerta_${module} QUIET IMPORTED_TARGET ${module})
+    if(NOT incerta_${module}_FOUND)
+      list(APPEND INCERTA_IO_MISSING ${module})
+    endif()
+  endforeach()
+endif()

@@ -1,0 +1,41 @@
+#pragma once
+
+// The flags of the commands that take a graph.
+
+#include "host/cli/framework/run.hpp"
+#include "incerta/io/graph.hpp"
+
+namespace incerta::cli {
+
+struct GraphFlags {
+  std::vector<std::string> paths;
+  bool weighted = false;
+  bool unweighted = false;
+  bool undirected = false;
+  bool directed = false;
+  io::EdgeOptions options;
+
+  /// `name` is that of the argument or flag that takes the paths.
+  std::vector<Flag> table(const std::string& name) {
+    return {{name, InputPaths{&paths},
+             "An edge list or its parts, a Matrix Market file, or a converted graph; gzip and zstd too; - is "
+             "standard input"},
+            {"--undirected", &undirected, "Add the reverse of every edge"},
+            {"--directed", &directed, "Add none, even if the file says that it is undirected", "--undirected"},
+            {"--weighted", &weighted, "The third column is a weight"},
+            {"--unweighted", &unweighted, "Every edge weighs 1, whatever other columns hold", "--weighted"},
+            {"--source", &options.source, "The column of sources, by its heading or its number from 1"},
+            {"--target", &options.target, "The column of targets"},
+            {"--weight", &options.weight, "The column of weights", "--unweighted"},
+            {"--text-ids", &options.text_ids, "Read ids as text, even if the first ones are numbers"}};
+  }
+
+  [[nodiscard]] io::GraphFiles read(Run& run) const {
+    io::EdgeOptions stated = options;
+    if (weighted || unweighted) stated.weighted = weighted;
+    if (undirected || directed) stated.undirected = undirected;
+    return {run.communicator(), paths, stated, run.reading()};
+  }
+};
+
+}  // namespace incerta::cli

@@ -1,0 +1,95 @@
+#include "host/objective/objective.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/io/file/words.hpp"
+
+namespace incerta::io {
+namespace {
+
+// `output` is the last number that a program prints, and `output1` to `output9` are those of its line in order.
+constexpr std::size_t most_outputs = 9;
+
+std::vector<Goal> goals_of(const Problem& problem) {
+  std::vector<Goal> goals(problem.maximize.size(), Goal::maximize);
+  goals.insert(goals.end(), problem.minimize.size(), Goal::minimize);
+  if (goals.empty()) refuse_usage("say what to optimise, with [[maximize]] or [[minimize]]");
+  if ((problem.jobs || problem.timeout) && problem.program.empty())
+    refuse_usage("[[jobs]] and [[timeout]] are for a program");
+  if (problem.jobs.value_or(1) < 1 || problem.jobs > 1000) refuse_option("jobs", "must be from 1 to 1000");
+  if (!(problem.timeout.value_or(1) > 0)) refuse_option("timeout", "must be positive");
+  return goals;
+}
+
+std::vector<std::string> names_in_formulas(const Problem& problem, const Variables& variables) {
+  std::vector<std::string> names;
+  for (const DecisionVariable& variable : variables.list()) names.push_back(variable.name);
+  for (std::size_t i = 0; i <= most_outputs && !problem.program.empty(); ++i) {
+    const std::string name = i == 0 ? "output" : fmt::format("output{}", i);
+    if (std::ranges::count(names, name) > 0) refuse(name, "is what the program prints, so it cannot name a variable");
+    names.push_back(name);
+  }
+  return names;
+}
+
+// Its last result is the violation, which without constraints is the formula 0.
+Formulas compile_formulas(const Problem& problem, const std::vector<std::string>& names) {
+  std::vector<std::string> texts = problem.maximize;
+  texts.insert(texts.end(), problem.minimize.begin(), problem.minimize.end());
+  if (problem.subject_to.empty()) texts.emplace_back("0");
+  Context cpu = Context::cpu({.threads = 1});
+  return {cpu, names, texts, {problem.subject_to, problem.tolerance}};
+}
+
+}  // namespace
+
+Objective::Objective(Context& ctx, Communicator& communicator, const Problem& problem, const Variables& variables,
+                     std::function<bool()> stop, const NoticeSink& notice)
+    : variables_(variables),
+      goals_(goals_of(problem)),
+      names_(names_in_formulas(problem, variables)),
+      formulas_(compile_formulas(problem, names_)) {
+  const std::vector<bool>& is_used = formulas_.variables_used();
+  for (Index i = 0; i < variables.size(); ++i) {
+    const std::string mark = fmt::format("{{{}}}", names_[i]);
+    const auto has_mark = [&](const std::string& word) { return contains(word, mark); };
+    if (is_used[i] || std::ranges::any_of(problem.program, has_mark)) continue;
+    if (!problem.program.empty()) refuse(names_[i], "is not used: write {} among the program's arguments", mark);
+    if (communicator.rank() == 0) notice(fmt::format("{} is in no formula, so its value means nothing", names_[i]));
+  }
+  if (problem.program.empty()) return;
+
+  std::size_t outputs_needed = 0;
+  for (std::size_t i = 0; i <= most_outputs; ++i) {
+    if (is_used[variables.size() + i]) outputs_needed = std::max<std::size_t>(i, 1);
+  }
+  if (outputs_needed == 0) refuse_usage("no formula uses what the program prints: try [[minimize=output]]");
+  ProgramLimits limits{problem.jobs.value_or(ctx.host_threads()), problem.timeout.value_or(HUGE_VAL), std::move(stop)};
+  program_.emplace(communicator, problem, variables, std::move(limits), outputs_needed, notice);
+}
+
+std::vector<double> Objective::evaluate(Context& cpu, const std::vector<double>& genes) {
+  const Index count = variables_.size();
+  const Index rows = std::ssize(genes) / count;
+  const std::vector<const Outcome*> outcomes = program_ ? program_->run(genes) : std::vector<const Outcome*>();
+  std::vector<double> values(rows * names_.size());
+  for (Index row = 0; row < rows; ++row) {
+    double* own = &values[row * names_.size()];
+    for (Index i = 0; i < count; ++i) own[i] = variables_.value_in_formula(i, genes[row * count + i]);
+    if (!program_ || !outcomes[row]->failure.empty()) continue;
+    const std::vector<double>& numbers = outcomes[row]->numbers;
+    own[count] = numbers.back();
+    std::copy_n(numbers.begin(), std::min(numbers.size(), most_outputs), own + count + 1);
+  }
+
+  const Index width = std::ssize(goals_) + 1;
+  std::vector<double> results(rows * width);
+  formulas_.evaluate(cpu, view(values, {rows, std::ssize(names_)}), view(results, {rows, width}));
+  for (Index row = 0; row < std::ssize(outcomes); ++row) {
+    if (!outcomes[row]->failure.empty()) std::fill_n(&results[row * width], goals_.size(), NAN);
+  }
+  return results;
+}
+
+}  // namespace incerta::io

@@ -1,0 +1,45 @@
+#pragma once
+
+// A problem's variables, and the genomes that stand for them.
+
+#include "incerta/io/optimize.hpp"
+
+namespace incerta::io {
+
+class Variables {
+ public:
+  explicit Variables(const Problem& problem);
+
+  [[nodiscard]] const std::vector<DecisionVariable>& list() const { return list_; }
+  [[nodiscard]] Index size() const { return std::ssize(list_); }
+
+  [[nodiscard]] Mixed mixed_space() const;
+  /// Refuses reals.
+  [[nodiscard]] Bits bit_space() const;
+
+  /// Writes a gene for each variable. A binary number beyond a bound stands for that bound.
+  void decode(const double* genome, double* genes) const;
+  void decode(const Word* genome, double* genes) const;
+
+  /// What a gene is in a formula. A choice is its value if all are numbers, and otherwise its place.
+  [[nodiscard]] double value_in_formula(Index variable, double gene) const {
+    const std::vector<double>& values = codings_[variable].choice_values;
+    return values.empty() ? gene : values[static_cast<Index>(gene)];
+  }
+
+ private:
+  struct Coding {
+    /// Empty unless it is a choice among numbers.
+    std::vector<double> choice_values{};
+    /// In a bit genome, its gene is `base` plus a binary number of this many bits.
+    int bits = 0;
+    double base = 0;
+  };
+
+  static Coding coding_of(const DecisionVariable& variable);
+
+  std::vector<DecisionVariable> list_;
+  std::vector<Coding> codings_;
+};
+
+}  // namespace incerta::io

@@ -1,0 +1,19 @@
+#pragma once
+
+// The three parts of the uncertainty as SVG, along an input or over the points.
+
+#include "incerta/io/report.hpp"
+
+namespace incerta::io {
+
+inline constexpr Index most_points_shown = 500;
+
+/// In the order of `Cause`.
+inline constexpr std::string_view cause_colours[] = {"#b9d7ee", "#f7c873", "#e98f9b"};
+
+/// A plot of the prediction, and one of its three parts.
+std::array<std::string, 2> response_plots(const Report& report, const ColumnResponse& response);
+/// The first `count` points, in the order of their predictions, or for classes of their uncertainty.
+std::string points_plot(const Report& report, Index count);
+
+}  // namespace incerta::io

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "incerta/io/model.hpp"
+
+namespace incerta::io {
+
+/// `read_cases`, for models that the caller holds apart.
+TableCases read_cases_for(const std::string& path, const std::vector<const StoredModel*>& models,
+                          const CaseOptions& options, const ReadOptions& reading);
+
+}  // namespace incerta::io

@@ -1,0 +1,35 @@
+#pragma once
+
+// Choosing a table's columns and rows.
+
+#include <set>
+
+#include "host/tabular/encoding.hpp"
+
+namespace incerta::io {
+
+struct Predictors {
+  std::vector<Variable> variables;
+  std::vector<CodedColumn> columns;
+  std::vector<std::string> set_aside{};
+};
+
+enum class TextColumns { become_categories, are_set_aside };
+
+/// The columns that the options name, or else all that suit but the `target`. It tells of those that it sets aside.
+Predictors choose_predictors(const DataTable& table, const EncodeOptions& options, std::optional<Index> target,
+                             TextColumns text);
+
+struct UsableRows {
+  std::vector<Index> rows;
+  GapCounts gaps;
+};
+
+/// A row without its target, if one is given, is never imputed.
+UsableRows usable_rows(const DataTable& table, const Predictors& predictors, const CodedColumn* target,
+                       Missing missing);
+
+/// Each word is a name, or else names between commas. `option` is the one that gave them.
+std::set<Index> columns_named(const DataTable& table, const std::vector<std::string>& words, std::string_view option);
+
+}  // namespace incerta::io

@@ -1,0 +1,65 @@
+#include "host/tabular/model_file.hpp"
+#include "incerta/array.hpp"
+
+namespace incerta::io {
+namespace {
+
+NetworkSpec suited_to(const Variable& target, NetworkSpec spec) {
+  spec.classes = std::ssize(target.levels);
+  if (spec.classes > 0) {
+    spec.likelihood = Likelihood::classes;
+  } else if (spec.likelihood == Likelihood::classes) {
+    refuse_option("likelihood", "is for classes, but {} was read as numbers", shown(target.name));
+  }
+  return spec;
+}
+
+FitOptions with_implied_method(FitOptions options) {
+  if (options.method == Method::automatic && (options.warmup || options.max_depth)) options.method = Method::nuts;
+  return options;
+}
+
+StoredModel stored(FitResult fit, const EncodedTable& data, const NetworkSpec& spec) {
+  return {std::move(fit), data.predictors, data.target, spec, digest_of_rows(data.inputs, data.targets)};
+}
+
+}  // namespace
+
+StoredModel fit_model(Context& ctx, const EncodedTable& data, const NetworkSpec& spec, const FitOptions& options) {
+  const NetworkSpec suited = suited_to(data.target, spec);
+  return stored(fit_network(ctx, *OnDevice<2>(ctx, data.inputs_view()), *on_device(ctx, data.targets), suited,
+                            with_implied_method(options)),
+                data, suited);
+}
+
+Job fitting_job(const EncodedTable& data, const NetworkSpec& spec, const FitOptions& options) {
+  return incerta::fitting_job(spec, with_implied_method(options), data.size(), data.inputs_view().shape[1]);
+}
+
+TunedModel tune_model(Context& ctx, const EncodedTable& data, const TuneOptions& options) {
+  TunedModel tuned;
+  tuned.search = tune_network(ctx, *OnDevice<2>(ctx, data.inputs_view()), *on_device(ctx, data.targets),
+                              suited_to(data.target, {}), options);
+  tuned.model = stored(std::move(tuned.search.fit), data, tuned.search.candidates[tuned.search.best].spec);
+  return tuned;
+}
+
+SubsetPosterior average_subsets(Context& ctx, const EncodedTable& design, const SubsetOptions& options) {
+  if (!design.target.levels.empty()) refuse(design.path, "subsets explain a number, but its target holds classes");
+  try {
+    return incerta::average_subsets(ctx, *OnDevice<2>(ctx, design.inputs_view()), *on_device(ctx, design.targets),
+                                    options);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::invalid_data) throw;
+    if (error.place().empty() || error.place()[0].axis != "column") throw error.in_file(design.path);
+    const std::vector<std::string> names = input_names(design.predictors);
+    std::vector<std::string> involved;
+    for (const Coordinate& place : error.place()) involved.push_back(shown(names.at(place.index)));
+    const std::string others =
+        fmt::format(" is a combination of {}", fmt::join(involved.begin() + 1, involved.end(), ", "));
+    refuse(design.path, "{}: {}{}; leave it out with [[ignore]]", error.cause(), involved[0],
+           involved.size() > 1 ? others : "");
+  }
+}
+
+}  // namespace incerta::io

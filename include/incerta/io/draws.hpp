@@ -1,0 +1,188 @@
+#pragma once
+
+// Jobs on a model's draws in .npy files. They are taken in tiles, so they may be larger than memory, and each point's
+// results go to a `RowSink`, which may be empty. Every call blocks. The CPU suits them: it makes one pass over a tile,
+// and so would a copy to a GPU.
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "incerta/decision.hpp"
+#include "incerta/io/model.hpp"
+#include "incerta/io/npy.hpp"
+
+namespace incerta::io {
+
+/// What files of draws hold. A list of files is empty, or has one for each model.
+struct DrawFormat {
+  /// With this a file is [draws, points, classes]. Without it, it is means [draws, points].
+  std::optional<Scores> scores{};
+  /// The noise of those means, as at most one of these.
+  std::vector<std::string> variances{};
+  std::vector<std::string> log_variances{};
+  /// A weight for each draw: .npy, or text with one on each line.
+  std::vector<std::string> draw_weights{};
+  /// By default, those in the file.
+  std::vector<std::string> class_names{};
+};
+
+/// Some draws at some points, on the context's device: `classes` or `numbers`.
+struct DrawTile {
+  Range points;
+  Input<3> classes;
+  Predictions numbers;
+  Input<1> weights;
+
+  [[nodiscard]] Forecast forecast(double variance_scale = 1) const;
+};
+
+using TileSink = std::function<void(const DrawTile&)>;
+
+/// One model's files. Its reading options also report the progress of the jobs below.
+class DrawFiles {
+ public:
+  explicit DrawFiles(const std::string& path, const DrawFormat& format = {}, const ReadOptions& reading = {});
+  /// One for each path. Refuses models that are not of the same points and classes.
+  static std::vector<DrawFiles> open_set(const std::vector<std::string>& paths, const DrawFormat& format = {},
+                                         const ReadOptions& reading = {});
+
+  [[nodiscard]] const std::string& path() const { return file_.path(); }
+  [[nodiscard]] const ReadOptions& reading() const { return reading_; }
+  [[nodiscard]] Index draws() const { return file_.shape()[0]; }
+  [[nodiscard]] Index points() const { return file_.shape()[1]; }
+  /// 1 for numbers.
+  [[nodiscard]] Index classes() const { return scores_ ? file_.shape()[2] : 1; }
+  /// Empty if they have none.
+  [[nodiscard]] const std::vector<std::string>& class_names() const { return class_names_; }
+  /// Nothing for numbers.
+  [[nodiscard]] std::optional<Scores> scores() const { return scores_; }
+  [[nodiscard]] bool has_noise() const { return noise_.has_value(); }
+  void require_same_classes(const DrawFiles& other) const;
+
+  /// How many points to `reduce` at a time, and how many to `read` with all their draws.
+  [[nodiscard]] Index points_to_reduce() const;
+  [[nodiscard]] Index points_to_hold() const;
+
+  /// An error about a value that `use` throws gets its place in the file.
+  void read(Context& ctx, Range draws, Range points, const TileSink& use);
+  void reduce(Context& ctx, Range points, const EntropyOutputs& outputs, Precision precision = Precision::automatic);
+  /// Without noise, the total and the aleatoric part are not written.
+  void reduce(Context& ctx, Range points, const VarianceOutputs& outputs);
+
+ private:
+  DrawFiles(const std::string& path, const DrawFormat& format, ReadOptions reading, std::size_t model,
+            std::size_t models);
+  [[nodiscard]] Index draws_at_once(Range points) const;
+
+  NpyFile file_;
+  std::optional<NpyFile> noise_;
+  std::optional<Scores> scores_;
+  bool has_log_variances_;
+  std::vector<double> weights_;
+  std::vector<std::string> class_names_;
+  ReadOptions reading_;
+  /// The models of a set share these.
+  std::shared_ptr<std::array<std::vector<std::byte>, 2>> buffers_;
+};
+
+/// One column of a result, over all its points.
+struct ColumnSummary {
+  std::string name;
+  double mean = 0;
+  double greatest = 0;
+  Index greatest_at = 0;
+};
+
+struct SplitOptions {
+  /// By default the models weigh alike.
+  std::optional<ModelSet> set{};
+  /// Each point's true class, to score the mean probabilities against.
+  std::vector<Index> labels{};
+  Index bins = 15;
+};
+
+struct SplitSummary {
+  /// Total, aleatoric and epistemic, of which unknown noise leaves the last; and for several models the disagreement,
+  /// weighted and not. The sink's rows have these columns.
+  std::vector<ColumnSummary> parts;
+  std::optional<Calibration> calibration;
+};
+
+/// Splits each point's entropy, or for numbers its variance.
+SplitSummary split_draws(Context& ctx, std::vector<DrawFiles>& models, const SplitOptions& options = {},
+                         const RowSink& sink = {});
+
+/// `select_points` on the whole file, which must fit in memory.
+std::vector<Pick> select_points(Context& ctx, DrawFiles& files, const SelectOptions& options = {});
+
+/// `recalibrate` of the mean probabilities.
+ClassRecalibration recalibrate(Context& ctx, DrawFiles& files, const std::vector<Index>& labels,
+                               const RecalibrationOptions& options = {});
+/// Gives each class's scaled probability, "p_0" on, and then whether it is in the conformal set, "in_0" on.
+void apply_recalibration(Context& ctx, DrawFiles& files, const ClassRecalibration& recalibration, const RowSink& sink);
+
+struct ForecastRecalibration {
+  /// Before and after `variance_scale`, at the `reliability_levels`.
+  ForecastCalibration given;
+  ForecastCalibration scaled;
+  double variance_scale = 1;
+  /// The `conformal_reach` of the variances as given.
+  double reach = 0;
+  /// The mean squared error, from the surest points.
+  RiskCoverage risk;
+};
+
+/// For means with their noise.
+ForecastRecalibration recalibrate(Context& ctx, DrawFiles& files, const std::vector<double>& targets,
+                                  const RecalibrationOptions& options = {});
+/// Gives the mean, the scaled variance, and the conformal interval's low and high ends.
+void apply_recalibration(Context& ctx, DrawFiles& files, const ForecastRecalibration& recalibration,
+                         const RowSink& sink);
+
+/// Draws to decide on. It refers to what it was made from.
+struct DrawSource {
+  std::string name;
+  Index draws = 0;
+  Index points = 0;
+  /// 0 for numbers.
+  Index classes = 0;
+  std::vector<std::string> class_names;
+  Scores scores = Scores::probabilities;
+  /// Whether each draw's noise is a mixture, which its mean and variance do not describe.
+  bool has_mixture_noise = false;
+  /// Gives all draws of some points at a time.
+  std::function<void(Context&, const TileSink&)> for_each_tile;
+};
+
+DrawSource draws_in(DrawFiles& files);
+DrawSource draws_of(const StoredModel& model, const Cases& cases, const Progress<>& progress = {});
+
+struct LossTable {
+  std::vector<std::string> actions;
+  std::vector<std::string> classes;
+  /// [actions, classes]
+  std::vector<double> losses;
+};
+
+/// Reads a header of `action` and the classes, and then a row for each action. If the draws' classes have `names`, the
+/// columns are put in their order: by name, or as they are if the header only counts them from 0.
+LossTable read_loss_table(const std::string& path, const std::vector<std::string>& names = {},
+                          const ReadOptions& reading = {});
+
+struct DecisionSummary {
+  /// Those of `DecisionValues`. The sink's rows have the action, and then these columns.
+  std::vector<ColumnSummary> values;
+  /// For classes: how many points take each action.
+  std::vector<Index> action_counts{};
+};
+
+/// For classes, where an action is its place in the table.
+DecisionSummary decide(Context& ctx, const DrawSource& source, const LossTable& losses, const RowSink& sink = {});
+/// For numbers.
+DecisionSummary decide(Context& ctx, const DrawSource& source, const Loss& loss, const RowSink& sink = {});
+
+}  // namespace incerta::io

@@ -1,0 +1,89 @@
+#pragma once
+
+// How a table's columns become a model's inputs and targets. docs/fitting.md says which columns are used.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "incerta/inspection.hpp"
+#include "incerta/io/reading.hpp"
+
+namespace incerta::io {
+
+/// A column as a model knows it.
+struct Variable {
+  std::string name;
+  /// Empty for a number. A predictor gives a one-hot input for each, and a target a class.
+  std::vector<std::string> levels{};
+  /// Whether rarer levels were left out of `levels`.
+  bool has_others = false;
+  /// The sorted digests of the rarer levels, and of a blank if there was a gap. A stored model may lack them.
+  std::optional<std::vector<std::uint64_t>> others{};
+  /// What a missing number is imputed with: the median.
+  double fill = 0;
+  /// Whether one more input says that the number was missing.
+  bool marks_gaps = false;
+  /// Whether its table had decimal commas.
+  bool decimal_comma = false;
+
+  [[nodiscard]] Index inputs() const { return levels.empty() ? (marks_gaps ? 2 : 1) : std::ssize(levels); }
+};
+
+/// "age", "age missing", "colour=red".
+std::vector<std::string> input_names(const std::vector<Variable>& predictors);
+std::vector<InputGroup> input_groups(const std::vector<Variable>& predictors);
+
+/// What to do with a row that has a blank or a stray word. A target is never imputed.
+enum class Missing { refuse, drop, impute };
+/// Whether whole numbers in a target are amounts or classes.
+enum class Task { automatic, regression, classification };
+
+/// Each word of a list is a column's name, or else names between commas.
+struct EncodeOptions {
+  /// The only columns to use. By default, all that suit.
+  std::vector<std::string> features{};
+  std::vector<std::string> ignore{};
+  /// Columns whose numbers are codes for categories.
+  std::vector<std::string> categories{};
+  Missing missing = Missing::refuse;
+  LetterCase letter_case = LetterCase::unstated;
+  Task task = Task::automatic;
+  /// Under `Task::automatic`, takes any numbers as classes, and stray words among them as gaps.
+  bool expects_classes = false;
+};
+
+/// What was done about a table's missing values.
+struct GapCounts {
+  Index dropped_rows = 0;
+  Index imputed_cells = 0;
+};
+
+struct EncodedTable {
+  std::string path;
+  std::vector<Variable> predictors;
+  Variable target;
+  /// Row-major [rows, the predictors' inputs], and [rows].
+  std::vector<double> inputs;
+  std::vector<double> targets;
+  /// Each one's row in the table, from 0.
+  std::vector<Index> rows;
+  /// Columns that do not suit, such as ids and dates.
+  std::vector<std::string> set_aside;
+  GapCounts gaps;
+
+  [[nodiscard]] Index size() const { return std::ssize(rows); }
+  [[nodiscard]] View<const double, 2> inputs_view() const;
+};
+
+/// For fitting a net to the `target` column, of numbers or classes.
+EncodedTable read_training_set(const std::string& path, const std::string& target, const EncodeOptions& options = {},
+                               const ReadOptions& reading = {});
+/// For a linear regression with an intercept: the target is a number, and each category loses its first level.
+EncodedTable read_design_matrix(const std::string& path, const std::string& target, const EncodeOptions& options = {},
+                                const ReadOptions& reading = {});
+/// For a mixture: the columns of numbers alone, with no target and no marks of gaps.
+EncodedTable read_points(const std::string& path, const EncodeOptions& options = {}, const ReadOptions& reading = {});
+
+}  // namespace incerta::io

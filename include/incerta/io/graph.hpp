@@ -1,0 +1,113 @@
+#pragma once
+
+// Graphs whose nodes have ids: reading, saving and ranking them. docs/graph-files.md has the formats. Every call
+// blocks.
+//
+//   const auto graph = incerta::io::read_graph(ctx, "links.txt.gz");
+//   const incerta::io::Ranking best = incerta::io::rank_nodes(ctx, graph, {.top = 10});
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "incerta/backend_choice.hpp"
+#include "incerta/io/node_ids.hpp"
+#include "incerta/output_file.hpp"
+#include "incerta/pagerank.hpp"
+
+namespace incerta::io {
+
+/// A `Graph`, for any call that takes one, with its nodes' ids.
+struct LabelledGraph : Graph {
+  NodeIds ids;
+  bool undirected = false;
+  /// The ranks that share it, or null.
+  Communicator* communicator = nullptr;
+};
+
+/// What the user says about a graph's files.
+struct EdgeOptions {
+  /// Whether a further column is a weight. Where a file leaves that in doubt, it is asked for.
+  std::optional<bool> weighted{};
+  /// Each is a column's heading, its number from 1, or empty.
+  std::string source{};
+  std::string target{};
+  std::string weight{};
+  /// Reads ids as text, even if the first ones are numbers.
+  bool text_ids = false;
+  /// By default, what the file says of itself.
+  std::optional<bool> undirected{};
+};
+
+/// Reads an edge list, a folder of its parts, a Matrix Market file, or what `save_graph` wrote. Text may be gzip or
+/// zstd, and "-" is standard input.
+LabelledGraph read_graph(Context& ctx, const std::string& path, const EdgeOptions& options = {},
+                         const ReadOptions& reading = {});
+
+/// A graph's files, read but not yet on a device, so that its size can choose the back end.
+class GraphFiles {
+ public:
+  explicit GraphFiles(const std::vector<std::string>& paths, const EdgeOptions& options = {},
+                      const ReadOptions& reading = {});
+  /// Each rank reads a share of the edges. This and `build` are then collective, and the communicator must outlast the
+  /// graph.
+  GraphFiles(Communicator& communicator, const std::vector<std::string>& paths, const EdgeOptions& options = {},
+             const ReadOptions& reading = {});
+  GraphFiles(GraphFiles&& other) noexcept;
+  ~GraphFiles();
+
+  [[nodiscard]] const NodeIds& ids() const;
+  [[nodiscard]] Job job() const;
+  /// Frees the edges, except after building for one process on a GPU, which may prove too small. It throws without
+  /// them.
+  LabelledGraph build(Context& ctx);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+/// Builds a graph from ids on the host, which may be any 64-bit numbers or any text. The options' weights are on the
+/// host too, and its `nodes` is not used.
+LabelledGraph graph_from_ids(Context& ctx, std::span<const std::uint64_t> sources,
+                             std::span<const std::uint64_t> targets, const GraphOptions& options = {});
+/// If one is negative, they become text ids.
+LabelledGraph graph_from_ids(Context& ctx, std::span<const std::int64_t> sources, std::span<const std::int64_t> targets,
+                             const GraphOptions& options = {});
+LabelledGraph graph_from_ids(Context& ctx, std::span<const std::string> sources, std::span<const std::string> targets,
+                             const GraphOptions& options = {});
+
+/// Saves a built graph in a form that opens at once, through a memory map. docs/formats.md has the layout.
+void save_graph(Context& ctx, const LabelledGraph& graph, OutputFile& file);
+void save_graph(Context& ctx, const LabelledGraph& graph, const std::string& path);
+
+struct RankOptions {
+  /// How many of the best nodes to give. By default, all.
+  std::optional<Index> top{};
+  /// [nodes], on the host: a guess at the ranks, such as `read_scores` gives.
+  std::span<const double> start{};
+  /// Its `personalization` and `start` must be left out.
+  PageRankOptions pagerank{};
+};
+
+/// The best nodes, best first. On a shared graph only the first rank gets them.
+struct Ranking {
+  std::vector<std::int32_t> nodes;
+  std::vector<double> scores;
+  PageRankResult result;
+};
+
+/// PageRank, with jumps that land anywhere alike.
+Ranking rank_nodes(Context& ctx, const LabelledGraph& graph, const RankOptions& options = {});
+
+/// PageRank for each set of `seeds`, where its jumps land. `sink` gets each set's ranking in turn, with the result of
+/// the pass that made it. Returns the worst of those.
+PageRankResult rank_nodes_each(Context& ctx, const LabelledGraph& graph, std::span<const NodeWeights> seeds,
+                               const std::function<void(const NodeWeights&, const Ranking&)>& sink,
+                               const RankOptions& options = {});
+
+}  // namespace incerta::io
