@@ -5,5 +5,5 @@ incerta_sources(incerta
   fronts.cpp
   pareto.cpp
   population.cpp
-  recipe.cpp
-  succession.cpp)
+  resolved_options.cpp
+  survivor_selection.cpp)

@@ -35,14 +35,18 @@ class Checksum {
     for (std::size_t at = 0; at < count; at += 8) {
       std::uint64_t word = 0;
       std::memcpy(&word, static_cast<const char*>(bytes) + at, std::min<std::size_t>(8, count - at));
-      value_ = std::rotl((value_ ^ word) * 0x100000001B3, 29);
+      value_ = std::rotl((value_ ^ word) * fnv_prime, rotation);
     }
   }
 
   [[nodiscard]] std::uint64_t value() const { return value_; }
 
  private:
-  std::uint64_t value_ = 0xCBF29CE484222325;
+  static constexpr std::uint64_t fnv_prime = 0x100000001B3;
+  static constexpr std::uint64_t fnv_offset_basis = 0xCBF29CE484222325;
+  static constexpr int rotation = 29;
+
+  std::uint64_t value_ = fnv_offset_basis;
 };
 
 // A section is a length and that many bytes.
@@ -109,37 +113,39 @@ class SectionReader {
   Checksum checksum_;
 };
 
+constexpr int visited_arrays = 7;
+
 // Calls `visit` with each of the arrays that live on the device, in the file's order.
 template <class Visit>
 void visit_arrays(const PopulationState& state, const Visit& visit) {
-  const Generation& living = state.current;
+  const Generation& current = state.current;
   const Index scored = state.evaluations > 0 ? state.size : 0;
-  visit(living.genomes);
-  visit(living.objectives.slice(0, 0, scored));
-  visit(living.violations.slice(0, 0, scored));
-  visit(living.merits.slice(0, 0, scored));
-  visit(living.habits.slice(0, 0, scored));
-  visit(state.records.slice(0, state.generations & 1, 1));
+  visit(current.genomes);
+  visit(current.objectives.slice(0, 0, scored));
+  visit(current.violations.slice(0, 0, scored));
+  visit(current.keys.slice(0, 0, scored));
+  visit(current.jde.slice(0, 0, scored));
+  visit(state.best_so_far.slice(0, state.generations & 1, 1));
   visit(state.best);
 }
 
 void put_population(Context& ctx, const PopulationState& state, const std::string& label, SectionWriter& file) {
   file.put(checkpoint_magic.data(), checkpoint_magic.size());
   file.put(checkpoint_version);
-  const CheckpointHeader header{state.space.type,
-                                state.space.genes,
-                                state.size,
-                                state.seed,
-                                state.generations,
-                                state.evaluations,
-                                static_cast<Index>(state.aims.constraints),
-                                state.aims.penalty};
+  const CheckpointHeader header{.type = state.space.type,
+                                .genes = state.space.genes,
+                                .size = state.size,
+                                .seed = state.seed,
+                                .generations = state.generations,
+                                .evaluations = state.evaluations,
+                                .constraints = static_cast<Index>(state.objective_spec.constraints),
+                                .penalty = state.objective_spec.penalty};
   file.put(&header, sizeof header);
   file.put_section(label);
   file.put_section(state.space.lower);
   file.put_section(state.space.upper);
   file.put_section(state.space.kinds);
-  file.put_section(state.aims.goals);
+  file.put_section(state.objective_spec.goals);
   visit_arrays(state, [&](const auto& values) { file.put_section(download(ctx, values)); });
 }
 
@@ -169,10 +175,13 @@ std::unique_ptr<PopulationState> read_checkpoint(Context& ctx, GeneType type, co
   CheckpointHeader header{};
   if (!file.get(&header, sizeof header)) file.fail("is truncated");
   const std::vector<char> stored_label = file.get_section<char>();
-  AnySpace space{header.type, header.genes, file.get_section<double>(), file.get_section<double>(),
-                 file.get_section<GeneKind>()};
-  Aims aims{file.get_section<Goal>(), static_cast<Constraints>(header.constraints), header.penalty};
-  std::vector<std::byte> arrays[7];
+  AnySpace space{.type = header.type,
+                 .genes = header.genes,
+                 .lower = file.get_section<double>(),
+                 .upper = file.get_section<double>(),
+                 .kinds = file.get_section<GeneKind>()};
+  ObjectiveSpec objective_spec{file.get_section<Goal>(), static_cast<Constraints>(header.constraints), header.penalty};
+  std::vector<std::byte> arrays[visited_arrays];
   for (std::vector<std::byte>& bytes : arrays) bytes = file.get_section<std::byte>();
   if (const std::uint64_t checksum = file.checksum(); file.get_number() != checksum)
     file.fail("is damaged: its checksum is wrong");
@@ -184,17 +193,18 @@ std::unique_ptr<PopulationState> read_checkpoint(Context& ctx, GeneType type, co
   const bool fits = std::ssize(space.lower) == (space.has_numbers() ? space.genes : 0) && space.genes <= INT32_MAX &&
                     static_cast<double>(arrays[0].size()) ==
                         4.0 * static_cast<double>(header.size) * static_cast<double>(space.words()) &&
-                    (header.evaluations <= 0 || !aims.goals.empty()) && header.generations >= 0;
+                    (header.evaluations <= 0 || !objective_spec.goals.empty()) && header.generations >= 0;
   if (!fits) file.fail("is damaged: its sizes do not fit together");
   auto state = std::make_unique<PopulationState>(ctx, std::move(space), header.size, header.seed);
   state->generations = header.generations;
   state->evaluations = header.evaluations;
-  state->aims = std::move(aims);
-  state->allocate(ctx, state->current, std::ssize(state->aims.goals));
+  state->objective_spec = std::move(objective_spec);
+  state->allocate(ctx, state->current, std::ssize(state->objective_spec.goals));
   const std::vector<std::byte>* bytes = arrays;
   visit_arrays(*state, [&]<class T, int Rank>(const View<T, Rank>& values) {
     if (bytes->size() != values.size() * sizeof(T)) file.fail("is damaged: its sizes do not fit together");
-    copy(ctx, View<const T, Rank>(reinterpret_cast<const T*>(bytes++->data()), values.shape), values);
+    copy(ctx, View<const T, Rank>(reinterpret_cast<const T*>(bytes->data()), values.shape), values);
+    ++bytes;
   });
   const FaultCheck check(ctx, Checks::immediate);
   state->check(ctx, state->current, {0, state->size}, check.sink(state->space.genes));

@@ -23,9 +23,11 @@ class StoppingRule {
             "[[stagnation]] and [[good_enough]] are for one objective");
   }
 
-  [[nodiscard]] bool needs_record() const { return options_.seconds || options_.stagnation || options_.good_enough; }
+  [[nodiscard]] bool needs_best_so_far() const {
+    return options_.seconds || options_.stagnation || options_.good_enough;
+  }
 
-  /// `now` needs only its counts, unless `needs_record`.
+  /// The limit that has been reached, if any. `now` needs only its counts, unless `needs_best_so_far`.
   [[nodiscard]] std::optional<Stop> reached(const EvolveProgress& now, Goal goal, Index next_evaluations) const {
     const EvolveOptions& most = options_;
     if (most.good_enough && now.violation == 0 &&
@@ -53,64 +55,68 @@ class StoppingRule {
 };
 
 // Clocks and callbacks differ between ranks, so all stop if one would.
-std::optional<Stop> agreed(Communicator& communicator, std::optional<Stop> own) {
+std::optional<Stop> agree_on_stop(Communicator& communicator, std::optional<Stop> own) {
   if (communicator.size() == 1) return own;
   const int greatest = std::ranges::max(communicator.gather(own ? static_cast<int>(*own) : -1));
   return greatest < 0 ? std::nullopt : std::optional(static_cast<Stop>(greatest));
 }
 
-void require_alike(const PopulationState& state, Communicator& communicator) {
+void require_same_population(const PopulationState& state, Communicator& communicator) {
   require_same_on_all_ranks<Index>(
       communicator, "the population or its seed",
       {state.size, state.space.words(), static_cast<Index>(state.seed), state.generations, state.evaluations});
 }
 
 Stop run_to_a_limit(Evolution& evolution, Communicator& communicator, const PopulationState& state,
-                    const EvolveOptions& options, const BroodStep& fitness, std::vector<EvolveProgress>& history) {
+                    const EvolveOptions& options, const OffspringStep& fitness, std::vector<EvolveProgress>& history) {
   const StoppingRule limits(state, options);
-  const bool watched = options.history || options.progress;
-  const BroodStep evaluate = [&](Context& worker, const Brood& brood) {
-    fitness(worker, brood);
-    evolution.appraise(worker, brood);
+  const bool is_observed = options.history || options.progress;
+  const OffspringStep evaluate = [&](Context& worker, const Offspring& offspring) {
+    fitness(worker, offspring);
+    evolution.compute_keys(worker, offspring);
   };
-  const auto look = [&] {
-    return watched || limits.needs_record() ? evolution.progress(watched)
-                                            : EvolveProgress{state.generations, state.evaluations};
+  const auto read_progress = [&] {
+    return is_observed || limits.needs_best_so_far()
+               ? evolution.progress(is_observed)
+               : EvolveProgress{.generations = state.generations, .evaluations = state.evaluations};
   };
-  for (EvolveProgress now = state.evaluations > 0 ? look() : EvolveProgress{};;) {
+  for (EvolveProgress now = state.evaluations > 0 ? read_progress() : EvolveProgress{};;) {
     if (state.evaluations > 0) {
-      const auto stop = agreed(communicator, limits.reached(now, state.aims.goals[0], evolution.unborn().rows.count));
+      const auto stop = agree_on_stop(
+          communicator, limits.reached(now, state.objective_spec.goals[0], evolution.next_offspring().rows.count));
       if (stop) return *stop;
     }
-    evolution.bear(evaluate);
-    evolution.pool_shares();
-    evolution.succession().advance();
-    now = look();
+    evolution.breed_and_evaluate(evaluate);
+    evolution.all_gather();
+    evolution.survivor_selection().advance();
+    now = read_progress();
     if (options.history) history.push_back(now);
     const bool goes_on = !options.progress || options.progress(limits.share_done(now), now);
-    if (agreed(communicator, goes_on ? std::nullopt : std::optional(Stop::progress))) return Stop::progress;
+    if (agree_on_stop(communicator, goes_on ? std::nullopt : std::optional(Stop::progress))) return Stop::progress;
   }
 }
 
 template <class Gene>
-Batch<Gene> batch_of(const Brood& brood, std::uint64_t seed) {
-  const auto own = [&](const auto& all) { return all.slice(0, brood.rows.first, brood.rows.count); };
-  const View<double, 2> objectives = own(brood.generation.objectives);
-  return {own(brood.generation.genes<Gene>()),
-          objectives,
-          {objectives.data, {brood.rows.count}, {objectives.shape[1]}, objectives.device},
-          own(brood.generation.violations),
-          brood.rows.first,
-          brood.number,
-          seed};
+Batch<Gene> batch_of(const Offspring& offspring, std::uint64_t seed) {
+  const auto own = [&](const auto& all) { return all.slice(0, offspring.rows.first, offspring.rows.count); };
+  const View<double, 2> objectives = own(offspring.generation.objectives);
+  return {.genomes = own(offspring.generation.genes<Gene>()),
+          .objectives = objectives,
+          .fitness = {objectives.data, {offspring.rows.count}, {objectives.shape[1]}, objectives.device},
+          .violation = own(offspring.generation.violations),
+          .first = offspring.rows.first,
+          .generation = offspring.number,
+          .seed = seed};
 }
 
 template <class Gene>
-BroodStep step_of(const Repair<Gene>& repair, std::uint64_t seed) {
+OffspringStep step_of(const Repair<Gene>& repair, std::uint64_t seed) {
   if (!repair) return {};
-  return [&repair, seed](Context& worker, const Brood& brood) {
-    repair(worker, {brood.generation.genes<Gene>().slice(0, brood.rows.first, brood.rows.count), brood.rows.first,
-                    brood.number, seed});
+  return [&repair, seed](Context& worker, const Offspring& offspring) {
+    repair(worker, {.genomes = offspring.generation.genes<Gene>().slice(0, offspring.rows.first, offspring.rows.count),
+                    .first = offspring.rows.first,
+                    .generation = offspring.number,
+                    .seed = seed});
   };
 }
 
@@ -121,11 +127,11 @@ void finish_result(Context& ctx, Evolution& evolution, const Population<Gene>& p
   const Index width = state.space.width();
   if (!std::isnan(result.fitness))
     result.best = download(ctx, View<Gene>(reinterpret_cast<Gene*>(state.best.data), {width}, ctx.device()));
-  const Index goals = std::ssize(state.aims.goals);
+  const Index goals = std::ssize(state.objective_spec.goals);
   if (goals == 1) return;
   const std::vector<Gene> genomes = download(ctx, population.genomes());
   const std::vector<double> objectives = download(ctx, population.objectives());
-  for (const Index row : evolution.succession().first_front()) {
+  for (const Index row : evolution.survivor_selection().first_front()) {
     result.front.insert(result.front.end(), genomes.begin() + row * width, genomes.begin() + (row + 1) * width);
     result.front_objectives.insert(result.front_objectives.end(), objectives.begin() + row * goals,
                                    objectives.begin() + (row + 1) * goals);
@@ -165,11 +171,11 @@ EvolveResult<Gene> evolve(Context& ctx, Communicator& communicator, const std::t
   communicator.together([&] {
     require(static_cast<bool>(fitness), "there is no fitness function");
     PopulationState& state = population.state();
-    require_alike(state, communicator);
+    require_same_population(state, communicator);
     Evolution evolution(ctx, state, options, step_of(repair, state.seed), &communicator);
     state.asked.reset();
-    const auto evaluate = [&](Context& worker, const Brood& brood) {
-      fitness(worker, batch_of<Gene>(brood, state.seed));
+    const auto evaluate = [&](Context& worker, const Offspring& offspring) {
+      fitness(worker, batch_of<Gene>(offspring, state.seed));
     };
     result.stopped_by = run_to_a_limit(evolution, communicator, state,
                                        with_default_limits(options, FitnessCost::unknown), evaluate, result.history);
@@ -186,10 +192,10 @@ Batch<Gene> ask(Context& ctx, Population<Gene>& population, const EvolveOptions&
   PopulationState& state = population.state();
   Evolution evolution(ctx, state, options, step_of(repair, state.seed));
   state.asked.reset();
-  evolution.bear([](Context& /*worker*/, const Brood& /*brood*/) {});
+  evolution.breed_and_evaluate([](Context& /*worker*/, const Offspring& /*offspring*/) {});
   evolution.progress(false);
   state.asked = options;
-  return batch_of<Gene>(evolution.unborn(), state.seed);
+  return batch_of<Gene>(evolution.next_offspring(), state.seed);
 }
 
 template <class Gene>
@@ -197,8 +203,8 @@ EvolveResult<Gene> tell(Context& ctx, Population<Gene>& population) {
   PopulationState& state = population.state();
   if (!state.asked) throw Error(ErrorCode::invalid_argument, "there is nothing to tell: ask first");
   Evolution evolution(ctx, state, *state.asked, {});
-  evolution.appraise(ctx, evolution.unborn());
-  evolution.succession().advance();
+  evolution.compute_keys(ctx, evolution.next_offspring());
+  evolution.survivor_selection().advance();
   state.asked.reset();
   EvolveResult<Gene> result;
   finish_result(ctx, evolution, population, result);

@@ -8,7 +8,7 @@
 #include "host/core/dispatch.hpp"
 #include "kernels/core/cpu/radix_sort.hpp"
 #include "kernels/evolution/dominance.hpp"
-#include "kernels/evolution/merit.hpp"
+#include "kernels/evolution/fitness_key.hpp"
 
 namespace incerta::inline evolution {
 
@@ -26,12 +26,16 @@ void FrontRanker::add(std::uint32_t individual, const double* costs, double viol
   const auto row = static_cast<std::uint32_t>(individuals_.size());
   individuals_.push_back(individual);
   bool unknown = std::isnan(violation);
-  for (Index k = 0; k < objectives_; ++k) unknown = std::isnan(costs_.emplace_back(costs[k])) || unknown;
-  if (unknown || violation > 0) return infeasible_.push_back({unknown ? ~Merit{0} : merit_of(violation), row, 0});
-  feasible_.push_back({merit_of(costs[0]), row, 0});
+  for (Index k = 0; k < objectives_; ++k) {
+    costs_.push_back(costs[k]);
+    unknown = std::isnan(costs[k]) || unknown;
+  }
+  if (unknown || violation > 0)
+    return infeasible_.push_back({unknown ? ~FitnessKey{0} : to_fitness_key(violation), row, 0});
+  feasible_.push_back({to_fitness_key(costs[0]), row, 0});
 }
 
-// Into lexical order.
+// Sorts the feasible individuals into lexical order of their costs.
 void FrontRanker::sort_feasible() {
   spare_.resize(feasible_.size());
   if (sort_by_key(feasible_.data(), spare_.data(), std::ssize(feasible_), [](const Entry& one) { return one.key; }) !=
@@ -46,7 +50,8 @@ void FrontRanker::sort_feasible() {
   }
 }
 
-// A front's latest member has its least second cost, and those rise from front to front.
+// For up to two objectives. A front's latest member has its least second cost, and those costs rise from front to
+// front, so a binary search finds each individual's front.
 void FrontRanker::assign_by_sweep() {
   values_.resize(feasible_.size());
   std::ranges::transform(feasible_, values_.begin(), [&](const Entry& entry) { return costs(entry)[objectives_ - 1]; });
@@ -61,7 +66,8 @@ void FrontRanker::assign_by_sweep() {
     std::size_t left = front_ends_.size() + 1;
     for (; left > 1; left -= left / 2)
       front += left / 2 * static_cast<std::size_t>(front_ends_[front + left / 2 - 1] <= cost);
-    (front == front_ends_.size() ? front_ends_.emplace_back() : front_ends_[front]) = cost;
+    if (front == front_ends_.size()) front_ends_.emplace_back();
+    front_ends_[front] = cost;
     feasible_[i].front = static_cast<std::int32_t>(front);
   }
 }
@@ -87,21 +93,24 @@ void FrontRanker::assign_by_dominance(Context& ctx) {
   for (Entry& entry : feasible_) entry.front = static_cast<std::int32_t>(values_[entry.front]);
 }
 
-// Joins the members in the order of each cost. With two, the second runs against the first.
+// Links the members in a list for each cost, in its order. With two costs, the second order is the first reversed.
 void FrontRanker::link_front(const Entry* members, Index count) {
+  // These limits keep a range and its inverse finite.
+  constexpr double greatest_cost = 1e300;
+  constexpr double least_range = 1e-300;
   values_.resize(count * objectives_);
   links_.resize(count * objectives_);
   inverse_ranges_.resize(objectives_);
   for (Index i = 0; i < count; ++i) {
     for (Index k = 0; k < objectives_; ++k)
-      values_[i * objectives_ + k] = std::clamp(costs(members[i])[k], -1e300, 1e300);
+      values_[i * objectives_ + k] = std::clamp(costs(members[i])[k], -greatest_cost, greatest_cost);
   }
   std::vector<Entry> sorted(objectives_ > 2 ? 2 * count : 0);
   for (Index k = 0; k < objectives_; ++k) {
     const Entry* order = nullptr;
     if (k > 0 && objectives_ > 2) {
       for (Index i = 0; i < count; ++i)
-        sorted[i] = {merit_of(values_[i * objectives_ + k]), static_cast<std::uint32_t>(i), 0};
+        sorted[i] = {to_fitness_key(values_[i * objectives_ + k]), static_cast<std::uint32_t>(i), 0};
       order = sort_by_key(sorted.data(), sorted.data() + count, count, [](const Entry& one) { return one.key; });
     }
     const auto at = [&](Index place) {
@@ -110,7 +119,7 @@ void FrontRanker::link_front(const Entry* members, Index count) {
     };
     for (Index place = 0; place < count; ++place) links_[at(place) * objectives_ + k] = {at(place - 1), at(place + 1)};
     const double range = values_[at(count - 1) * objectives_ + k] - values_[at(0) * objectives_ + k];
-    inverse_ranges_[k] = range > 1e-300 || count == 1 ? 1 / range : 0;
+    inverse_ranges_[k] = range > least_range || count == 1 ? 1 / range : 0;
   }
 }
 
@@ -125,8 +134,9 @@ double FrontRanker::crowding(Index member) const {
   return sum;
 }
 
-// Repeats go first. To drop all the most crowded at once would empty whole stretches of the front.
-void FrontRanker::place_front(const Entry* members, Index count, Index room) {
+// Cuts a front to `room` members, dropping repeats first and then the most crowded, one at a time: to drop them all at
+// once would empty whole stretches of the front.
+void FrontRanker::truncate_front(const Entry* members, Index count, Index room) {
   constexpr std::int32_t gone = -2;
   link_front(members, count);
   std::vector<std::pair<double, Index>> all(count > room ? count : 0);
@@ -152,13 +162,17 @@ void FrontRanker::place_front(const Entry* members, Index count, Index room) {
   }
   for (Index i = 0; i < count; ++i) {
     if (links_[i * objectives_].below != gone)
-      placings_.push_back({individuals_[members[i].row], members[i].front, crowding(i)});
+      ranked_.push_back({individuals_[members[i].row], members[i].front, crowding(i)});
   }
 }
 
-const std::vector<Placing>& FrontRanker::best(Context& ctx, Index count) {
+const std::vector<RankedIndividual>& FrontRanker::best(Context& ctx, Index count) {
   sort_feasible();
-  objectives_ <= 2 ? assign_by_sweep() : assign_by_dominance(ctx);
+  if (objectives_ <= 2) {
+    assign_by_sweep();
+  } else {
+    assign_by_dominance(ctx);
+  }
   std::int32_t fronts = 0;
   for (const Entry& entry : feasible_) fronts = std::max(fronts, entry.front + 1);
   std::vector<Index> ends(fronts + 1);
@@ -166,18 +180,20 @@ const std::vector<Placing>& FrontRanker::best(Context& ctx, Index count) {
   std::partial_sum(ends.begin(), ends.end(), ends.begin());
   for (const Entry& entry : feasible_) spare_[ends[entry.front]++] = entry;
 
-  placings_.clear();
-  placings_.reserve(count);
-  for (Index front = 0, first = 0; front < fronts && std::ssize(placings_) < count; first = ends[front++])
-    place_front(&spare_[first], ends[front] - first, count - std::ssize(placings_));
-  if (std::ssize(placings_) < count)
+  ranked_.clear();
+  ranked_.reserve(count);
+  for (Index front = 0, first = 0; front < fronts && std::ssize(ranked_) < count; ++front) {
+    truncate_front(&spare_[first], ends[front] - first, count - std::ssize(ranked_));
+    first = ends[front];
+  }
+  if (std::ssize(ranked_) < count)
     std::stable_sort(infeasible_.begin(), infeasible_.end(),
                      [](const Entry& a, const Entry& b) { return a.key < b.key; });
-  for (std::size_t i = 0; i < infeasible_.size() && std::ssize(placings_) < count; ++i) {
+  for (std::size_t i = 0; i < infeasible_.size() && std::ssize(ranked_) < count; ++i) {
     if (i > 0 && infeasible_[i].key != infeasible_[i - 1].key) ++fronts;
-    placings_.push_back({individuals_[infeasible_[i].row], fronts, 0});
+    ranked_.push_back({individuals_[infeasible_[i].row], fronts, 0});
   }
-  return placings_;
+  return ranked_;
 }
 
 }  // namespace incerta::inline evolution

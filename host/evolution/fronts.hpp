@@ -9,24 +9,26 @@
 
 namespace incerta::inline evolution {
 
-struct Placing {
+inline constexpr Index most_objectives = 64;
+
+struct RankedIndividual {
   std::uint32_t individual;
   std::int32_t front;
   double crowding;
 };
 
-/// It keeps its buffers from one ranking to the next.
+/// Ranks individuals by front and crowding distance, and keeps its buffers from one ranking to the next.
 class FrontRanker {
  public:
   explicit FrontRanker(Index objectives) : objectives_(objectives) {}
 
   /// Forgets every individual, and makes room for this many.
   void start(Index count);
-  /// `costs` are minimised.
+  /// Adds an individual, whose `costs` are to be minimised.
   void add(std::uint32_t individual, const double* costs, double violation);
   /// The `count` best, front by front, each in the order of its first cost. Where only part of a front fits, its most
   /// crowded member leaves, again and again.
-  const std::vector<Placing>& best(Context& ctx, Index count);
+  const std::vector<RankedIndividual>& best(Context& ctx, Index count);
 
  private:
   struct Entry {
@@ -44,7 +46,7 @@ class FrontRanker {
   void assign_by_dominance(Context& ctx);
   void link_front(const Entry* members, Index count);
   [[nodiscard]] double crowding(Index member) const;
-  void place_front(const Entry* members, Index count, Index room);
+  void truncate_front(const Entry* members, Index count, Index room);
   [[nodiscard]] const double* costs(const Entry& entry) const { return &costs_[entry.row * objectives_]; }
 
   Index objectives_;
@@ -52,11 +54,11 @@ class FrontRanker {
   std::vector<double> costs_;
   std::vector<Entry> feasible_, infeasible_, spare_;
   std::vector<double> front_ends_;
-  /// For the front in hand, [members, objectives] each, and [objectives].
+  /// For the front being ranked, `values_` and `links_` are [members, objectives] and `inverse_ranges_` [objectives].
   std::vector<double> values_;
   std::vector<Link> links_;
   std::vector<double> inverse_ranges_;
-  std::vector<Placing> placings_;
+  std::vector<RankedIndividual> ranked_;
 };
 
 }  // namespace incerta::inline evolution

@@ -41,7 +41,7 @@ double cost_of(Goal goal, double value) { return goal == Goal::minimize ? value 
 void rank_fronts(Context& ctx, const Input<2>& objectives, const std::vector<Goal>& goals,
                  const View<std::int32_t>& fronts, const Output<1>& crowding, const Input<1>& violations) {
   const Index count = objectives.shape[0];
-  require_between("the number of objectives", std::ssize(goals), 1, 64);
+  require_between("the number of objectives", std::ssize(goals), 1, most_objectives);
   require_between("the number of individuals", count, 0, INT32_MAX);
   require_input(ctx, "objectives", objectives, {count, std::ssize(goals)});
   require_view(ctx, "fronts", fronts, {count});
@@ -59,15 +59,15 @@ void rank_fronts(Context& ctx, const Input<2>& objectives, const std::vector<Goa
   }
   std::vector<std::int32_t> numbers(count);
   std::vector<double> distances(crowding.given() ? count : 0);
-  for (const Placing& placing : ranker.best(ctx, count)) {
-    numbers[placing.individual] = placing.front;
-    if (crowding.given()) distances[placing.individual] = placing.crowding;
+  for (const RankedIndividual& ranked : ranker.best(ctx, count)) {
+    numbers[ranked.individual] = ranked.front;
+    if (crowding.given()) distances[ranked.individual] = ranked.crowding;
   }
   copy(ctx, view(numbers), fronts);
   if (crowding.given()) write_output(ctx, distances, crowding);
 }
 
-// A sweep along the last objective. Two objectives are three, of which the last is 1 from its reference.
+// A sweep along the last objective. Two objectives are treated as three, of which the last is 1 from its reference.
 double hypervolume(Context& ctx, const Input<2>& objectives, const std::vector<Goal>& goals,
                    const std::vector<double>& reference) {
   require_between("the number of objectives of a hypervolume", std::ssize(goals), 2, 3);

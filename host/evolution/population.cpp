@@ -19,18 +19,18 @@ AnySpace any_space(const Space<Gene>& space) {
   if constexpr (is_bits<Gene> || std::is_same_v<Gene, Item>) {
     return {gene_type<Gene>, space.genes};
   } else {
-    AnySpace any{gene_type<Gene>,
-                 std::ssize(space.lower),
-                 {space.lower.begin(), space.lower.end()},
-                 {space.upper.begin(), space.upper.end()},
-                 space.kinds};
+    AnySpace any{.type = gene_type<Gene>,
+                 .genes = std::ssize(space.lower),
+                 .lower = {space.lower.begin(), space.lower.end()},
+                 .upper = {space.upper.begin(), space.upper.end()},
+                 .kinds = space.kinds};
     if (any.kinds.empty() && std::is_integral_v<Gene>) any.kinds.assign(any.genes, GeneKind::integer);
     return any;
   }
 }
 
-// Null if it has none.
-const char* fault_of(const AnySpace& space, Index gene) {
+// Why a gene's bounds or kind are invalid, or null if they are valid.
+const char* reason_to_refuse(const AnySpace& space, Index gene) {
   const double lower = space.lower[gene];
   const double upper = space.upper[gene];
   const GeneKind kind = space.kinds.empty() ? GeneKind::real : space.kinds[gene];
@@ -51,13 +51,14 @@ void require_space(const AnySpace& space) {
   require(space.kinds.empty() || space.kinds.size() == space.lower.size(),
           "there must be a kind for each gene, or none");
   for (Index gene = 0; gene < space.genes; ++gene) {
-    if (const char* fault = fault_of(space, gene)) throw Error(ErrorCode::invalid_argument, fault, {{"gene", gene}});
+    if (const char* reason = reason_to_refuse(space, gene))
+      throw Error(ErrorCode::invalid_argument, reason, {{"gene", gene}});
   }
 }
 
 PermutationJob permutation_job(PermutationJob::Task task, const PopulationState& state, const Generation& generation,
                                Range rows, FaultSink faults) {
-  PermutationJob job{task, {}, rows, nullptr, faults};
+  PermutationJob job{.task = task, .breeding = {}, .rows = rows, .workspace = nullptr, .faults = faults};
   job.breeding.seed = state.seed;
   job.breeding.genes = static_cast<std::uint32_t>(state.space.genes);
   job.breeding.children = generation.genomes.data;
@@ -71,18 +72,22 @@ PopulationState::PopulationState(Context& ctx, AnySpace genes, Index individuals
   require_between("the population's size", size, 1, INT32_MAX);
   require_space(space);
   if (std::ranges::count(space.kinds, GeneKind::real) == space.genes) space.kinds.clear();
-  if (const double bytes = 3 * static_cast<double>(size) * static_cast<double>(4 * space.words() + 64);
-      ctx.backend() == Backend::cpu && bytes > 1e8) {
+  constexpr double stored_generations = 3;
+  constexpr Index score_bytes = 64;  // An allowance for what a row holds beside its genome.
+  constexpr double most_unchecked_bytes = 1e8;
+  const double bytes =
+      stored_generations * static_cast<double>(size) * static_cast<double>(4 * space.words() + score_bytes);
+  if (ctx.backend() == Backend::cpu && bytes > most_unchecked_bytes) {
     require_host_memory("the population", bytes);
   }
   lower = upload(ctx, view(space.lower));
   upper = upload(ctx, view(space.upper));
   if (!space.kinds.empty()) kinds = upload(ctx, view(space.kinds));
   current.genomes = Array<std::uint32_t, 2>(ctx, {size, space.words()});
-  records = Array<Record>(ctx, {2});
+  best_so_far = Array<BestSoFar>(ctx, {2});
   best = Array<std::uint32_t>(ctx, {space.words()});
   dispatch(ctx, [&](auto backend) {
-    set_zero(backend, records.data, 2);
+    set_zero(backend, best_so_far.data, 2);
     set_zero(backend, best.data, best.size());
   });
 }
@@ -90,11 +95,11 @@ PopulationState::PopulationState(Context& ctx, AnySpace genes, Index individuals
 void PopulationState::allocate(Context& ctx, Generation& generation, Index goals) const {
   if (generation.genomes.size() == 0) generation.genomes = Array<std::uint32_t, 2>(ctx, {size, space.words()});
   if (generation.objectives.shape[1] != goals) generation.objectives = Array<double, 2>(ctx, {size, goals});
-  if (generation.habits.size() > 0) return;
+  if (generation.jde.size() > 0) return;
   generation.violations = Array<double>(ctx, {size});
-  generation.merits = Array<Merit>(ctx, {size});
-  generation.habits = Array<Habit>(ctx, {size});
-  dispatch(ctx, [&](auto backend) { set_zero(backend, generation.habits.data, size); });
+  generation.keys = Array<FitnessKey>(ctx, {size});
+  generation.jde = Array<JdeParameters>(ctx, {size});
+  dispatch(ctx, [&](auto backend) { set_zero(backend, generation.jde.data, size); });
 }
 
 void PopulationState::check(Context& ctx, const Generation& generation, Range rows, FaultSink faults) const {
@@ -103,7 +108,10 @@ void PopulationState::check(Context& ctx, const Generation& generation, Range ro
       return permute(backend, permutation_job(PermutationJob::Task::check, *this, generation, rows, faults));
     with_gene_type(space.type, [&]<class Gene>(Gene /*type*/) {
       const View<Gene, 2> own = generation.genes<Gene>().slice(0, rows.first, rows.count);
-      for_each_index(backend, own.size(), AdoptGenes<Gene>{bounds(), own, own.data, faults.shifted(rows.first, 0)});
+      for_each_index(
+          backend, own.size(),
+          CopyCheckedGenes<Gene>{
+              .bounds = bounds(), .given = own, .genomes = own.data, .faults = faults.shifted(rows.first, 0)});
     });
   });
 }
@@ -131,7 +139,9 @@ Population<Gene>::Population(Context& ctx, const Space<Gene>& space, const View<
   const FaultCheck check(ctx, Checks::immediate);
   const FaultSink faults = check.sink(state_->space.genes);
   dispatch(ctx, [&](auto backend) {
-    for_each_index(backend, own.size(), AdoptGenes<Gene>{state_->bounds(), genomes, own.data, faults});
+    for_each_index(
+        backend, own.size(),
+        CopyCheckedGenes<Gene>{.bounds = state_->bounds(), .given = genomes, .genomes = own.data, .faults = faults});
   });
   if constexpr (std::is_same_v<Gene, Item>) state_->check(ctx, state_->current, {0, state_->size}, faults);
   check.verify();

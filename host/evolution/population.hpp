@@ -6,11 +6,11 @@
 #include "incerta/array.hpp"
 #include "incerta/evolution.hpp"
 #include "kernels/evolution/genome.hpp"
-#include "kernels/evolution/record.hpp"
+#include "kernels/evolution/statistics.hpp"
 
 namespace incerta::inline evolution {
 
-/// Checkpoints hold these numbers.
+/// Checkpoints store the enumerators' values, so their order cannot change.
 enum class GeneType : std::int64_t { bits, floats, doubles, integers, items };
 
 template <class Gene>
@@ -36,14 +36,14 @@ void with_gene_type(GeneType type, const Function& function) {
 struct AnySpace {
   GeneType type;
   Index genes;
-  /// Empty unless the genes are numbers, and `kinds` also if all are real.
+  /// The bounds and kinds are empty unless the genes are numbers; `kinds` is also empty if all are real.
   std::vector<double> lower{};
   std::vector<double> upper{};
   std::vector<GeneKind> kinds{};
 
   [[nodiscard]] bool has_numbers() const { return type != GeneType::bits && type != GeneType::items; }
   [[nodiscard]] Index width() const { return type == GeneType::bits ? ceil_div(genes, 64) : genes; }
-  /// A genome's size, in 32 bits.
+  /// A genome's size, in 32-bit words.
   [[nodiscard]] Index words() const { return width() * (type == GeneType::bits || type == GeneType::doubles ? 2 : 1); }
 };
 
@@ -51,12 +51,17 @@ struct Generation {
   Array<std::uint32_t, 2> genomes;
   Array<double, 2> objectives{};
   Array<double> violations{};
-  Array<Merit> merits{};
-  Array<Habit> habits{};
+  Array<FitnessKey> keys{};
+  Array<JdeParameters> jde{};
 
   [[nodiscard]] Individuals rows() const {
-    return {genomes.data, objectives.data,  violations.data,    merits.data,
-            habits.data,  genomes.shape[1], objectives.shape[1]};
+    return {.genomes = genomes.data,
+            .objectives = objectives.data,
+            .violations = violations.data,
+            .keys = keys.data,
+            .jde = jde.data,
+            .words = genomes.shape[1],
+            .goals = objectives.shape[1]};
   }
   template <class Gene>
   [[nodiscard]] View<Gene, 2> genes() const {
@@ -66,13 +71,13 @@ struct Generation {
   }
 };
 
-/// What a population's merits depend on, and so cannot change.
-struct Aims {
+/// What a population's fitness keys depend on, and so cannot change.
+struct ObjectiveSpec {
   std::vector<Goal> goals;
   Constraints constraints = Constraints::feasible_first;
   double penalty = 0;
 
-  bool operator==(const Aims&) const = default;
+  bool operator==(const ObjectiveSpec&) const = default;
 };
 
 }  // namespace incerta::inline evolution
@@ -90,22 +95,25 @@ struct PopulationState {
   Generation current;
   Generation next;
   Generation spare;
-  /// [2]: the newer one is at `generations % 2`.
-  Array<Record> records;
+  /// [2], double-buffered: the newer entry is at `generations % 2`.
+  Array<BestSoFar> best_so_far;
   Array<std::uint32_t> best;
   Index generations = 0;
-  /// 0 until the first generation has been evaluated, which also fixes the aims.
+  /// 0 until the first generation has been evaluated, which also fixes `objective_spec`.
   Index evaluations = 0;
-  Aims aims;
+  ObjectiveSpec objective_spec;
   /// The options of a generation that waits for `tell`.
   std::optional<EvolveOptions> asked;
 
   /// Checks the space, and leaves the genomes unwritten.
   PopulationState(Context& ctx, AnySpace genes, Index individuals, std::uint64_t run_seed);
 
-  [[nodiscard]] GeneBounds bounds() const { return {space.genes, space.width(), lower.data, upper.data, kinds.data}; }
-  [[nodiscard]] Record* record(Index generation) const { return records.data + (generation & 1); }
-  /// Gives it whichever of its arrays it lacks.
+  [[nodiscard]] GeneBounds bounds() const {
+    return {
+        .genes = space.genes, .width = space.width(), .lower = lower.data, .upper = upper.data, .kinds = kinds.data};
+  }
+  [[nodiscard]] BestSoFar* best_so_far_at(Index generation) const { return best_so_far.data + (generation & 1); }
+  /// Allocates whichever arrays `generation` lacks.
   void allocate(Context& ctx, Generation& generation, Index goals) const;
   /// Reports each of these rows that is outside the space.
   void check(Context& ctx, const Generation& generation, Range rows, FaultSink faults) const;

@@ -30,11 +30,11 @@ struct Batch {
   /// [individuals, objectives], contiguous, to be filled. NaN, as they are at first, marks an individual that loses to
   /// all others.
   View<double, 2> objectives;
-  /// The first column of those.
+  /// The first column of `objectives`.
   View<double> fitness;
   /// [individuals]: 0 at first. Set it above 0 to say how far one breaks the constraints.
   View<double> violation;
-  /// The place of row 0 in the population.
+  /// The index in the population of the batch's row 0.
   Index first = 0;
   Index generation = 0;
   std::uint64_t seed = 0;
@@ -58,8 +58,8 @@ struct RepairBatch {
   }
 };
 
-/// On the CPU these get cache-sized batches, from several threads at once, each with a context of its own.
-/// On CUDA they get a whole generation, and enqueue their work on `ctx.stream()`. See also per_row.cuh.
+/// On the CPU a fitness or a repair gets cache-sized batches, from several threads at once, each with its own context.
+/// On CUDA it gets a whole generation, and enqueues its work on `ctx.stream()`. See also per_row.cuh.
 template <class Gene>
 using Fitness = std::function<void(Context& ctx, const Batch<Gene>& batch)>;
 template <class Gene>
@@ -73,7 +73,7 @@ struct INCERTA_PRIVATE PopulationState;
 template <class Gene>
 class INCERTA_API Population {
  public:
-  /// Drawn uniformly from `space`. The seed also decides every later generation.
+  /// Draws the genomes uniformly from `space`. The seed also decides every later generation.
   Population(Context& ctx, const Space<Gene>& space, Index size = default_population, std::uint64_t seed = 0);
   /// A copy of `genomes` [individuals, genes or words]. One outside `space` is refused.
   Population(Context& ctx, const Space<Gene>& space, const View<const Gene, 2>& genomes, std::uint64_t seed = 0);
@@ -84,12 +84,13 @@ class INCERTA_API Population {
   /// Replaces the file at `path` in one step, so a kill leaves the old checkpoint or the new. `label` should name the
   /// problem: `load` refuses another. Blocks, and may be called from `progress`.
   void save(Context& ctx, const std::string& path, const std::string& label = {}) const;
-  /// With the same fitness and options, it goes on to the same bits as the population that was saved.
+  /// With the same fitness and options, a loaded population goes on to the same bits as the one that was saved.
   static Population load(Context& ctx, const std::string& path, const std::string& label = {});
 
-  /// These are on the device, and last until the population next advances. [individuals, genes or words].
+  /// [individuals, genes or words]. A population's views are on the device, and last until it next advances.
   [[nodiscard]] View<const Gene, 2> genomes() const;
-  /// [individuals, objectives], its first column, and [individuals]. They are empty before the first evaluation.
+  /// The objectives are [individuals, objectives], the fitness is their first column, and the violation is
+  /// [individuals]. All three are empty before the first evaluation.
   [[nodiscard]] View<const double, 2> objectives() const;
   [[nodiscard]] View<const double> fitness() const;
   [[nodiscard]] View<const double> violation() const;
@@ -107,7 +108,8 @@ enum class Algorithm {
   /// Otherwise genetic.
   automatic,
   genetic,
-  /// Each individual meets a trial, part of which is a selected genome plus a multiple of the difference of two others.
+  /// Differential evolution: each individual competes with a trial, part of which is a selected genome plus a multiple
+  /// of the difference of two others.
   differential,
 };
 
@@ -116,7 +118,7 @@ enum class Selection {
   tournament,
   /// In proportion to fitness, which must be finite, not negative, and maximised. Uniform if all are 0.
   roulette,
-  /// The same chances, but by evenly spaced pointers, so that each individual gets its due to within one.
+  /// Roulette's chances, by evenly spaced pointers, so that each individual is drawn its expected count to within one.
   stochastic_universal,
   /// Linear in rank: the best gets `rank_pressure` times the mean chance.
   rank,
@@ -139,11 +141,11 @@ enum class Survival {
 
 /// What a violation does to an individual's chances. The result is feasible if any individual was, whichever it is.
 enum class Constraints {
-  /// Any feasible individual beats any other, and those compare by their violation.
+  /// A feasible individual beats any infeasible one, and infeasible ones compare by their violation.
   feasible_first,
   /// Every objective is worse by `penalty` times the violation.
   penalty,
-  /// Its fitness counts as 0. For a fitness that is maximised and not negative.
+  /// An infeasible individual's fitness counts as 0. For a fitness that is maximised and not negative.
   zero,
 };
 
@@ -152,27 +154,27 @@ struct EvolveProgress {
   /// Counted over the population's whole life. The first generation is number 0.
   Index generations = 0;
   Index evaluations = 0;
-  /// Of the best individual evaluated so far, and the generation in which it was.
+  /// The fitness and violation of the best individual so far, and the generation in which it was evaluated.
   double fitness = 0;
   double violation = 0;
   Index improved_in = 0;
-  /// Of the living: the best one's fitness (feasible ones first), the mean of the finite ones, and how many are
-  /// feasible.
+  /// The current generation's best fitness (feasible individuals first), the mean of its finite fitnesses, and how many
+  /// of its individuals are feasible.
   double current_best = 0;
   double mean = 0;
   Index feasible = 0;
 };
 
-/// It is on the host.
+/// What a search found, in host memory.
 template <class Gene>
 struct EvolveResult : EvolveProgress {
   /// The genome that had the best fitness.
   std::vector<Gene> best;
-  /// With several objectives: the living, feasible individuals that none dominates, without repeats, by their first
-  /// objective. They are [count, genes or words] and [count, objectives]. Too weak a penalty can leave none.
+  /// With several objectives: the current generation's feasible, non-dominated individuals, without repeats, sorted by
+  /// the first objective; [count, genes or words] and [count, objectives]. Too weak a penalty can leave none.
   std::vector<Gene> front;
   std::vector<double> front_objectives;
-  /// If it was asked for: each generation of this call.
+  /// Each generation of this call, if `EvolveOptions::history` is set.
   std::vector<EvolveProgress> history;
   Stop stopped_by = Stop::generations;
 };
@@ -183,12 +185,12 @@ struct EvolveOptions {
   std::optional<Index> generations{};
   std::optional<Index> evaluations{};
   std::optional<double> seconds{};
-  /// Generations without a better individual. This and the next are for one objective.
+  /// Generations without a better individual. `stagnation` and `good_enough` are for one objective.
   std::optional<Index> stagnation{};
   std::optional<double> good_enough{};
 
   Goal goal = Goal::maximize;
-  /// One for each of several objectives, instead of `goal`.
+  /// A goal for each of several objectives, instead of `goal`.
   std::vector<Goal> goals{};
   Constraints constraints = Constraints::feasible_first;
   double penalty = 1;
@@ -197,17 +199,17 @@ struct EvolveOptions {
   Selection selection = Selection::tournament;
   /// By default 2; for differential evolution and permutations, a twelfth of an island, from 2 to 8.
   std::optional<Index> tournament_size{};
-  /// From 1 to 2.
+  /// The best individual's chance under `Selection::rank`, as a multiple of the mean: from 1 to 2.
   double rank_pressure = 1.8;
   Crossover crossover = Crossover::automatic;
   /// The probability that a child has two parents instead of copying one: by default 1, or 0.9 with several objectives.
   /// In differential evolution, that a gene comes from the difference: by default it adapts.
   std::optional<double> crossover_rate{};
-  /// The greater these are, the closer SBX and polynomial mutation keep a child to its parents. By default 15 and 20,
-  /// or for one objective of reals alone, both 1.
+  /// The distribution indices of SBX and polynomial mutation: the greater, the closer a child stays to its parents.
+  /// By default 15 and 20, or for one objective of reals alone, both 1.
   std::optional<double> crossover_index{};
   std::optional<double> mutation_index{};
-  /// The multiple of the difference; by default it adapts.
+  /// Differential evolution's F, the multiple of the difference; by default it adapts.
   std::optional<double> differential_weight{};
   Mutation mutation = Mutation::automatic;
   /// The probability that a gene mutates. By default a child has one mutation on average, or 0.4 polynomial ones if all
@@ -228,10 +230,11 @@ struct EvolveOptions {
   /// The most rows that a callback gets on the CPU. By default a generation makes at least 32 batches.
   std::optional<Index> batch_size{};
   bool history = false;
-  /// Of the population that `evolve` makes from a space; by default 0. A `Population` has its own, and refuses another.
+  /// Seeds the population that `evolve` makes from a space; by default 0. A `Population` keeps its seed, and refuses
+  /// another.
   std::optional<std::uint64_t> seed{};
-  /// Reports after each generation. On CUDA, each generation waits for the device if there is this, a history, a wheel,
-  /// several objectives, or a limit on time, stagnation or fitness.
+  /// Reports after each generation. On CUDA, each generation waits for the device if there is a callback, a history,
+  /// roulette or stochastic universal selection, several objectives, or a limit on time, stagnation or fitness.
   Progress<EvolveProgress> progress{};
 };
 
@@ -239,13 +242,13 @@ struct EvolveOptions {
 enum class FitnessCost {
   /// 1,000 generations, which is what `evolve` takes.
   unknown,
-  /// As a formula is: 300 generations without a gain, or 10,000 in all. With several objectives, 500.
+  /// Like a formula: 300 generations without a gain, or 10,000 in all. With several objectives, 500.
   cheap,
-  /// As a run of a program is: 200 evaluations, or ten for each individual if that is more.
+  /// Like a run of a program: 200 evaluations, or ten for each individual if that is more.
   costly,
 };
 
-/// The options, with those limits if they have none on generations, evaluations, seconds or stagnation.
+/// The options, with the limits for `cost` if they have none on generations, evaluations, seconds or stagnation.
 INCERTA_API EvolveOptions with_default_limits(EvolveOptions options, FitnessCost cost, Index individuals = 0);
 
 /// Evaluates the population if it is new, and then breeds until a limit. Keep one fitness for a population; its goals
@@ -256,7 +259,7 @@ INCERTA_API EvolveResult<Gene> evolve(Context& ctx, const std::type_identity_t<F
                                       Population<Gene>& population, const EvolveOptions& options = {},
                                       const std::type_identity_t<Repair<Gene>>& repair = {});
 
-/// The same with a new population of the default size.
+/// Evolves a new population of the default size, drawn from `space`.
 template <class Gene>
 EvolveResult<Gene> evolve(Context& ctx, const std::type_identity_t<Fitness<Gene>>& fitness, const Space<Gene>& space,
                           const EvolveOptions& options = {}, const std::type_identity_t<Repair<Gene>>& repair = {}) {

@@ -26,7 +26,7 @@ INCERTA_HOST_DEVICE inline int count_ones(Word word) {
 
 enum class GeneKind : std::uint8_t {
   real,
-  /// Positive, and drawn and varied by its logarithm.
+  /// A positive real that is drawn and varied by its logarithm.
   log_real,
   integer,
   /// A whole number whose order means nothing.
@@ -78,7 +78,7 @@ struct Mixed : Space<double> {
   Mixed& integer(Index least, Index greatest) {
     return add(GeneKind::integer, static_cast<double>(least), static_cast<double>(greatest));
   }
-  /// From 0 to count - 1.
+  /// Adds a category, with values from 0 to count - 1.
   Mixed& category(Index count) { return add(GeneKind::category, 0, static_cast<double>(count - 1)); }
 };
 

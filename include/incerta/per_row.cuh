@@ -42,7 +42,7 @@ struct Evaluation {
   double violation = 0;
 };
 
-// A program may hold both forms, so they need different symbols.
+// A program may include this header under both nvcc and another compiler, so the two forms need different symbols.
 #ifdef __CUDACC__
 inline namespace both_back_ends {
 #else
@@ -149,8 +149,8 @@ void score_on_device(Stream stream, const Function& function, const Batch<Gene>&
 
 }  // namespace rows
 
-/// `function` is a trivially copyable object with a const INCERTA_HOST_DEVICE call operator that takes a `Row<Gene>`,
-/// and optionally a `RandomStream&`, and returns the fitness or an `Evaluation`.
+/// Makes a `Fitness` from `function`: a trivially copyable object with a const INCERTA_HOST_DEVICE call operator that
+/// takes a `Row<Gene>`, and optionally a `RandomStream&`, and returns the fitness or an `Evaluation`.
 template <class Function>
 auto per_row(Function function) {
   return [function]<class Gene>(Context& ctx, const Batch<Gene>& batch) {
@@ -170,7 +170,7 @@ auto per_row(Function function) {
   };
 }
 
-/// The same for a function that changes a `MutableRow<Gene>`, and returns nothing.
+/// Makes a `Repair` from a function like `per_row`'s that changes a `MutableRow<Gene>` and returns nothing.
 template <class Function>
 auto repair_per_row(Function function) {
   return [function]<class Gene>(Context& ctx, const RepairBatch<Gene>& batch) {

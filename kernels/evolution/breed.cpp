@@ -65,18 +65,19 @@ void splice(const Gene* first, const Gene* second, const Mating& pair, Index wid
   }
 }
 
-HWY_NOINLINE void choose_parents(Scratch& scratch, const Matchmaker matchmaker, Range children, Mating* pairs) {
+HWY_NOINLINE void choose_parents(Scratch& scratch, const ParentSelector selector, Range children, Mating* pairs) {
   Scratch::Frame frame(scratch);
-  const Index length = matchmaker.blocks();
+  const Index length = selector.blocks();
   auto* blocks = frame.take<PhiloxBlock>(children.count * length + philox_group);
-  philox_streams(matchmaker.seed, matchmaker.counter(children.first, mating_stream), children.count, length, blocks);
+  philox_streams(selector.seed, selector.counter(children.first, mating_stream), children.count, length, blocks);
   const auto* words = reinterpret_cast<const std::uint32_t*>(blocks);
-  // Other cores wrote many of the merits, and a tournament would wait for each in turn.
-  for (Index i = 0; i < 4 * children.count * length && matchmaker.islands.individuals > 1024; ++i)
-    hwy::Prefetch(matchmaker.merits + to_below(words[i], matchmaker.islands.individuals));
+  // Other cores wrote many of a large population's keys, and a tournament would wait for each in turn.
+  constexpr std::uint32_t small_population = 1024;
+  for (Index i = 0; i < 4 * children.count * length && selector.islands.individuals > small_population; ++i)
+    hwy::Prefetch(selector.keys + to_below(words[i], selector.islands.individuals));
   for (Index i = 0; i < children.count; ++i) {
     const std::uint32_t* next = words + 4 * i * length;
-    pairs[i] = matchmaker.mate(children.first + i, [&next] { return *next++; });
+    pairs[i] = selector.mate(children.first + i, [&next] { return *next++; });
   }
 }
 
@@ -127,7 +128,8 @@ HWY_NOINLINE INCERTA_FLATTEN void combine(Scratch& scratch, const Breeding<Gene>
                                           const Mating* pairs) {
   const Index genes = breeding.genes;
   const Index length = ceil_div(genes, 4);
-  const Index group = ceil_div(256, length);
+  constexpr Index blocks_per_group = 256;
+  const Index group = ceil_div(blocks_per_group, length);
   Scratch::Frame frame(scratch);
   auto* blocks = frame.take<PhiloxBlock>(group * length + philox_group + lanes<float>);
   auto* shares = frame.take<float>(4 * group * length + lanes<float>);
@@ -152,13 +154,14 @@ HWY_NOINLINE INCERTA_FLATTEN void combine(Scratch& scratch, const Breeding<Gene>
 }
 
 template <class Gene>
-inline constexpr Index line = 64 / sizeof(Gene);
+inline constexpr Index per_cache_line = 64 / sizeof(Gene);
 
-// It must be inlined: GCC takes a function that only prefetches to have no effect, and drops the call.
+// This function must be inlined: GCC takes a function that only prefetches to have no effect, and drops the call.
 template <class Gene>
-HWY_INLINE void fetch_family(const Breeding<Gene>& breeding, const Mating& pair, const Gene* child) {
+HWY_INLINE void prefetch_genomes(const Breeding<Gene>& breeding, const Mating& pair, const Gene* child) {
   const Index width = breeding.bounds.width;
-  for (Index at = 0; at < smaller(width, 16 * line<Gene>); at += line<Gene>) {
+  constexpr Index most_lines = 16;
+  for (Index at = 0; at < smaller(width, most_lines * per_cache_line<Gene>); at += per_cache_line<Gene>) {
     hwy::Prefetch(breeding.parents + pair.first * width + at);
     hwy::Prefetch(breeding.parents + pair.second * width + at);
     hwy::Prefetch(child + at);
@@ -169,21 +172,22 @@ HWY_INLINE void fetch_family(const Breeding<Gene>& breeding, const Mating& pair,
 template <class Gene>
 HWY_NOINLINE void cross(Scratch& scratch, const Breeding<Gene> breeding, Range children, const Mating* pairs) {
   const Index width = breeding.bounds.width;
-  const Index group = larger<Index>(1, 48 * line<Gene> / larger(width, line<Gene>));
+  constexpr Index lines_per_group = 48;
+  const Index group = larger<Index>(1, lines_per_group * per_cache_line<Gene> / larger(width, per_cache_line<Gene>));
   const Index length = breeding.crossover == Crossover::uniform ? ceil_div(breeding.bounds.genes, mask_genes) : 0;
   Scratch::Frame frame(scratch);
   auto* masks = frame.take<PhiloxBlock>(group * length + philox_group);
   const auto parent = [&](std::uint32_t individual) { return breeding.parents + individual * width; };
   const auto child = [&](Index i) { return breeding.children + (children.first + i) * width; };
 
-  for (Index i = 0; i < smaller(group, children.count); ++i) fetch_family(breeding, pairs[i], child(i));
+  for (Index i = 0; i < smaller(group, children.count); ++i) prefetch_genomes(breeding, pairs[i], child(i));
   for (Index first = 0; first < children.count; first += group) {
     const Index count = smaller(group, children.count - first);
     if (length > 0)
       philox_streams(breeding.seed, breeding.counter(children.first + first, crossover_mask_stream), count, length,
                      masks);
     for (Index i = first; i < first + count; ++i) {
-      if (i + group < children.count) fetch_family(breeding, pairs[i + group], child(i + group));
+      if (i + group < children.count) prefetch_genomes(breeding, pairs[i + group], child(i + group));
       const auto* mask = reinterpret_cast<const std::uint8_t*>(masks + (i - first) * length);
       if (length > 0) {
         blend(parent(pairs[i].first), parent(pairs[i].second), mask, width, child(i));
@@ -203,17 +207,19 @@ class Mutations {
       : breeding_(breeding),
         frame_(scratch),
         count_(children.count * breeding.spans()),
-        walks_(frame_.take<Walk>(count_)),
+        cursors_(frame_.take<Cursor>(count_)),
         blocks_(frame_.take<PhiloxBlock>(count_ + philox_group)),
         steps_(frame_.take<PhiloxBlock>(count_ + philox_group)),
         gaps_(frame_.take<double>(count_ + lanes<float>)),
         sizes_(frame_.take<float>(2 * (count_ + lanes<float>))) {
-    Walk* next = walks_;
+    Cursor* next = cursors_;
     for (Index child = children.first; child < children.end(); ++child) {
       for (Index span = 0; span < breeding.spans(); ++span) {
         const Range genes = piece_of(breeding.bounds.genes, mutation_span, span);
-        *next++ = {static_cast<std::uint32_t>(child), static_cast<std::uint32_t>(genes.first),
-                   static_cast<std::uint32_t>(genes.end()), 0};
+        *next++ = {.child = static_cast<std::uint32_t>(child),
+                   .gene = static_cast<std::uint32_t>(genes.first),
+                   .end = static_cast<std::uint32_t>(genes.end()),
+                   .block = 0};
       }
     }
   }
@@ -224,14 +230,16 @@ class Mutations {
       jump(round % 4);
       if constexpr (!is_bits<Gene>) draw_steps();
       const Breeding<Gene> breeding = breeding_;
-      for (Index i = 0, count = count_; i < count; ++i)
-        breeding.mutate(walks_[i].child, walks_[i].gene++, is_bits<Gene> ? 0 : sizes_[i],
-                        is_bits<Gene> ? 0 : steps_[i].z);
+      for (Index i = 0, count = count_; i < count; ++i) {
+        const std::uint32_t gene = cursors_[i].gene++;
+        breeding.mutate(cursors_[i].child, gene, is_bits<Gene> ? 0 : sizes_[i], is_bits<Gene> ? 0 : steps_[i].z);
+      }
     }
   }
 
  private:
-  struct Walk {
+  // How far mutation has come in one span of a child.
+  struct Cursor {
     std::uint32_t child;
     std::uint32_t gene;
     std::uint32_t end;
@@ -241,8 +249,8 @@ class Mutations {
   void draw_gap_blocks(Index block) {
     for (Index i = 0, count = count_; i < count; ++i) {
       blocks_[i] =
-          breeding_.counter(walks_[i].child, breeding_.mutation_of((walks_[i].end - 1) / mutation_span), block);
-      walks_[i].block = static_cast<std::uint32_t>(i);
+          breeding_.counter(cursors_[i].child, breeding_.mutation_of((cursors_[i].end - 1) / mutation_span), block);
+      cursors_[i].block = static_cast<std::uint32_t>(i);
     }
     philox_in_place(breeding_.seed, blocks_, count_);
   }
@@ -250,21 +258,21 @@ class Mutations {
   // `Breeding::gap`, a vector at a time.
   void jump(Index word) {
     const Index count = count_;
-    Walk* const walks = walks_;
+    Cursor* const cursors = cursors_;
     double* const gaps = gaps_;
     const auto* bits = reinterpret_cast<const std::uint32_t*>(blocks_) + word;
     store(splat(1.0), gaps + count);
-    for (Index i = 0; i < count; ++i) gaps[i] = to_uniform(bits[4 * Index{walks[i].block}]);
+    for (Index i = 0; i < count; ++i) gaps[i] = to_uniform(bits[4 * Index{cursors[i].block}]);
     const auto scale = splat(breeding_.gap_scale);
     for (Index i = 0; i < count; i += lanes<double>) {
       store(hn::Min(hn::Log(Tag<double>(), load(gaps + i)) * scale, splat<double>(mutation_span)), gaps + i);
     }
     Index kept = 0;
     for (Index i = 0; i < count; ++i) {
-      Walk walk = walks[i];
-      walk.gene += static_cast<std::uint32_t>(gaps[i]);
-      walks[kept] = walk;
-      kept += walk.gene < walk.end ? 1 : 0;
+      Cursor cursor = cursors[i];
+      cursor.gene += static_cast<std::uint32_t>(gaps[i]);
+      cursors[kept] = cursor;
+      kept += cursor.gene < cursor.end ? 1 : 0;
     }
     count_ = kept;
   }
@@ -274,7 +282,7 @@ class Mutations {
     const Index count = count_;
     float* const turns = sizes_ + count + lanes<float>;
     for (Index i = 0; i < count; ++i)
-      steps_[i] = breeding_.counter(walks_[i].child, mutation_step_stream, walks_[i].gene);
+      steps_[i] = breeding_.counter(cursors_[i].child, mutation_step_stream, cursors_[i].gene);
     philox_in_place(breeding_.seed, steps_, count);
     store(splat(1.0F), sizes_ + count);
     store(splat(1.0F), turns + count);
@@ -285,8 +293,9 @@ class Mutations {
     for (Index i = 0; i < count; i += lanes<float>) {
       const auto log = hn::Log(Tag<float>(), load(sizes_ + i));
       if (breeding_.mutation_kind == Mutation::gaussian) {
+        constexpr float two_pi = 6.2831853F;
         const auto radius = splat(breeding_.mutation_scale) * hn::Sqrt(splat(-2.0F) * log);
-        store(radius * hn::Cos(Tag<float>(), splat(6.2831853F) * load(turns + i)), sizes_ + i);
+        store(radius * hn::Cos(Tag<float>(), splat(two_pi) * load(turns + i)), sizes_ + i);
       } else {
         store(
             hn::CopySign(splat(1.0F) - exp_in_range(log * splat(breeding_.step_power)), load(turns + i) - splat(0.5F)),
@@ -298,7 +307,7 @@ class Mutations {
   const Breeding<Gene> breeding_;
   Scratch::Frame frame_;
   Index count_;
-  Walk* walks_;
+  Cursor* cursors_;
   PhiloxBlock* blocks_;
   PhiloxBlock* steps_;
   double* gaps_;

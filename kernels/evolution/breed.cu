@@ -54,7 +54,9 @@ __device__ void mutate_span(const Breeding<Gene>& breeding, Index child, Index s
   RandomStream random(breeding.seed, static_cast<std::uint32_t>(child), breeding.generation,
                       breeding.mutation_of(span));
   const Range genes = piece_of(breeding.bounds.genes, mutation_span, span);
-  for (Index gene = genes.first; (gene += breeding.gap(log(random.uniform()))) < genes.end(); ++gene) {
+  for (Index gene = genes.first;; ++gene) {
+    gene += breeding.gap(log(random.uniform()));
+    if (gene >= genes.end()) break;
     const PhiloxBlock bits = philox(breeding.seed, breeding.counter(child, mutation_step_stream, gene));
     breeding.mutate(child, gene, is_bits<Gene> ? 0 : breeding.step_from(bits), bits.z);
   }
@@ -112,7 +114,8 @@ void breed(Cuda cuda, const Breeding<Gene>& breeding, Range children) {
   constexpr int pack_width = 16 / sizeof(Gene);
   constexpr Index block_bytes = Index{32} << 10;
   const Index width = breeding.bounds.width;
-  const Index to_fill_the_device = ceil_div(children.count, 4 * Index{cuda.multiprocessors});
+  constexpr Index blocks_per_multiprocessor = 4;
+  const Index to_fill_the_device = ceil_div(children.count, blocks_per_multiprocessor * cuda.multiprocessors);
   const Index per_block =
       std::clamp<Index>(std::min(block_bytes / (width * Index{sizeof(Gene)}), to_fill_the_device), 1, block_threads);
   auto kernel = width % pack_width == 0 ? breed_children<Gene, pack_width> : breed_children<Gene, 1>;

@@ -1,7 +1,7 @@
 #pragma once
 
 // Selection, crossover and mutation in one step. Each child draws from its own streams, so children can be made in
-// any order. It reads two genomes a child, or four a trial, and writes one.
+// any order. Breeding reads two genomes a child, or four a trial, and writes one.
 
 #include <cmath>
 
@@ -16,7 +16,7 @@ inline constexpr Index mutation_span = 1024;
 inline constexpr Index mask_genes = 128;
 
 /// All of a generation's variation that does not depend on the type of a gene.
-struct Variation : Matchmaker {
+struct Variation : ParentSelector {
   GeneBounds bounds;
   Mutation mutation_kind;
   /// 1 / log(1 - mutation rate), from -infinity at a rate of 0 to 0 at a rate of 1.
@@ -39,8 +39,9 @@ struct Variation : Matchmaker {
     return static_cast<Index>(smaller(log_uniform * gap_scale, most));
   }
 
-  /// How far SBX takes a gene from the first parent's toward the second's. The lowest bits say whether it crosses at
-  /// all, which parent it lies near, and whether it lies outside them. The top 24 say how far.
+  /// How far simulated binary crossover (SBX, Deb and Agrawal 1995) takes a gene from the first parent's toward the
+  /// second's. The lowest bits say whether it crosses at all, which parent it lies near, and whether it lies outside
+  /// them. The top 24 say how far.
   [[nodiscard]] INCERTA_HOST_DEVICE float sbx_share(std::uint32_t bits) const {
     const float log_spread = std::log(static_cast<float>(bits >> 8 | 1) * 0x1p-24F) * spread_power;
     const float half = std::exp((bits & 4) != 0 ? -log_spread : log_spread) / 2;
@@ -49,7 +50,7 @@ struct Variation : Matchmaker {
 
   [[nodiscard]] INCERTA_HOST_DEVICE double crossed(double first, double second, float share, Index gene) const {
     if (bounds.kind(gene) == GeneKind::category) return share > 0.5F ? second : first;
-    return bounds.moved(first, share * (bounds.on_line(second, gene) - bounds.on_line(first, gene)), gene);
+    return bounds.moved(first, share * (bounds.on_scale(second, gene) - bounds.on_scale(first, gene)), gene);
   }
 
   /// A step past a bound goes halfway there instead, so that the population does not pile up on it.
@@ -57,12 +58,13 @@ struct Variation : Matchmaker {
     return from + step < lower ? (lower - from) / 2 : from + step > upper ? (upper - from) / 2 : step;
   }
 
-  [[nodiscard]] INCERTA_HOST_DEVICE double displaced(double first, double second, double third, float weight,
+  /// A gene of differential evolution's mutant, first + weight * (second - third).
+  [[nodiscard]] INCERTA_HOST_DEVICE double de_mutant(double first, double second, double third, float weight,
                                                      Index gene) const {
     if (bounds.kind(gene) == GeneKind::category) return second != third ? second : first;
-    const auto line = [&](double value) { return bounds.on_line(value, gene); };
-    const double step = weight * (line(second) - line(third));
-    return bounds.moved(first, step_within(line(first), step, line(bounds.lower[gene]), line(bounds.upper[gene])),
+    const auto scaled = [&](double value) { return bounds.on_scale(value, gene); };
+    const double step = weight * (scaled(second) - scaled(third));
+    return bounds.moved(first, step_within(scaled(first), step, scaled(bounds.lower[gene]), scaled(bounds.upper[gene])),
                         gene);
   }
 
@@ -73,7 +75,7 @@ struct Variation : Matchmaker {
     return bits.y >> 31 != 0 ? size : -size;
   }
 
-  /// A whole number always changes if it can.
+  /// A gene after its mutation. A whole number always changes if it can.
   [[nodiscard]] INCERTA_HOST_DEVICE double mutated(double value, float step, std::uint32_t bits, Index gene) const {
     const double range = bounds.range(gene);
     if (bounds.kind(gene) == GeneKind::category) {
@@ -101,10 +103,10 @@ struct Breeding : Variation {
     const auto of = [&](Index individual) { return static_cast<double>(parent(individual)[gene]); };
     if (!differential) return static_cast<Gene>(crossed(of(pair.first), of(pair.second), share, gene));
     if (bits > pair.threshold && gene != pair.cut) return parent(child)[gene];
-    return static_cast<Gene>(displaced(of(pair.first), of(pair.second), of(pair.third), pair.weight, gene));
+    return static_cast<Gene>(de_mutant(of(pair.first), of(pair.second), of(pair.third), pair.weight, gene));
   }
 
-  /// A bit ignores the last two.
+  /// Mutates one gene of a child. A bit is flipped, and ignores `step` and `bits`.
   INCERTA_HOST_DEVICE void mutate(Index child, Index gene, float step, std::uint32_t bits) const {
     Gene* genome = children + child * bounds.width;
     if constexpr (is_bits<Gene>) {
@@ -115,12 +117,12 @@ struct Breeding : Variation {
   }
 };
 
-/// Of a block's 128 mask bits, the first or second 64. A set bit takes the first parent's gene.
+/// The first or second 64 of a block's 128 mask bits. A set bit takes the first parent's gene.
 INCERTA_HOST_DEVICE inline Word mask_half(const PhiloxBlock& block, bool second) {
   return second ? Word{block.w} << 32 | block.z : Word{block.y} << 32 | block.x;
 }
 
-/// The same mask for the 64 genes from `gene`, where the parents are cut.
+/// The mask of one- or two-point crossover for the 64 genes from `gene`. A set bit takes the first parent's gene.
 INCERTA_HOST_DEVICE inline Word cut_mask(const Mating& pair, Index gene) {
   return low_bits(pair.cut - gene) | ~low_bits(pair.end - gene);
 }

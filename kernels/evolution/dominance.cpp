@@ -1,5 +1,5 @@
-// A tile of points settles its own fronts, and then threads raise those of all later points by it. Lanes run along the
-// later points, and the comparisons bound it.
+// A tile of points finds its own fronts, and then threads raise the fronts of the later points that it dominates. Lanes
+// run along the later points. Bound by the comparisons.
 
 #include "kernels/evolution/dominance.hpp"
 

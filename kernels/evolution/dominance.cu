@@ -15,12 +15,15 @@ __device__ bool dominates(const Dominance& job, Index source, Index target) {
 }
 
 // One block, with a thread per point of the tile. Each point is final in its turn, so the barriers bound it.
-__global__ void settle_tile(Dominance job, Range tile) {
+__global__ void rank_within_tile(Dominance job, Range tile) {
   __shared__ double fronts[tile_points];
   const int own = block_thread();
   double front = own < tile.count ? job.fronts[tile.first + own] : 0;
   for (int source = 0; source < tile.count; ++source) {
-    if (source == own) fronts[own] = job.fronts[tile.first + own] = front;
+    if (source == own) {
+      job.fronts[tile.first + own] = front;
+      fronts[own] = front;
+    }
     __syncthreads();
     if (own > source && own < tile.count && dominates(job, tile.first + source, tile.first + own))
       front = larger(front, fronts[source] + 1);
@@ -28,7 +31,7 @@ __global__ void settle_tile(Dominance job, Range tile) {
 }
 
 // A thread per later point. All read the same source at once, from cache, so the comparisons bound it.
-__global__ void raise_later(Dominance job, Range tile) {
+__global__ void raise_later_fronts(Dominance job, Range tile) {
   const Index target = tile.end() + global_thread();
   if (target >= job.points) return;
   double front = job.fronts[target];
@@ -43,9 +46,10 @@ __global__ void raise_later(Dominance job, Range tile) {
 void assign_fronts(Cuda cuda, const Dominance& job) {
   for (Index index = 0; index < ceil_div(job.points, tile_points); ++index) {
     const Range tile = piece_of(job.points, tile_points, index);
-    launch(cuda.stream, {1, tile_points}, settle_tile, job, tile);
+    launch(cuda.stream, {1, tile_points}, rank_within_tile, job, tile);
     if (tile.end() < job.points)
-      launch(cuda.stream, {blocks_for(job.points - tile.end(), tile_points), tile_points}, raise_later, job, tile);
+      launch(cuda.stream, {blocks_for(job.points - tile.end(), tile_points), tile_points}, raise_later_fronts, job,
+             tile);
   }
 }
 

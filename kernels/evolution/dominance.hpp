@@ -8,7 +8,7 @@
 namespace incerta::inline evolution {
 
 struct Dominance {
-  /// So that a vector may run past the last point.
+  /// Spare columns, so that a vector may run past the last point.
   static constexpr Index padding = 8;
 
   Index points;

@@ -8,10 +8,10 @@ template void for_each_index(Cuda, Index, const DrawGenes<Word>&, Index);
 template void for_each_index(Cuda, Index, const DrawGenes<float>&, Index);
 template void for_each_index(Cuda, Index, const DrawGenes<double>&, Index);
 template void for_each_index(Cuda, Index, const DrawGenes<std::int32_t>&, Index);
-template void for_each_index(Cuda, Index, const AdoptGenes<Word>&, Index);
-template void for_each_index(Cuda, Index, const AdoptGenes<float>&, Index);
-template void for_each_index(Cuda, Index, const AdoptGenes<double>&, Index);
-template void for_each_index(Cuda, Index, const AdoptGenes<std::int32_t>&, Index);
-template void for_each_index(Cuda, Index, const AdoptGenes<Item>&, Index);
+template void for_each_index(Cuda, Index, const CopyCheckedGenes<Word>&, Index);
+template void for_each_index(Cuda, Index, const CopyCheckedGenes<float>&, Index);
+template void for_each_index(Cuda, Index, const CopyCheckedGenes<double>&, Index);
+template void for_each_index(Cuda, Index, const CopyCheckedGenes<std::int32_t>&, Index);
+template void for_each_index(Cuda, Index, const CopyCheckedGenes<Item>&, Index);
 
 }  // namespace incerta

@@ -26,7 +26,7 @@ INCERTA_HOST_DEVICE inline Word low_bits(Index count) {
 /// A `Space` on the back end's device.
 struct GeneBounds {
   Index genes;
-  /// The elements of a genome.
+  /// The elements of a genome: its words for bits, and otherwise its genes.
   Index width;
   /// [genes], for numbers. `kinds` is null if all are real.
   const double* lower;
@@ -41,14 +41,14 @@ struct GeneBounds {
     return smaller(larger(value, lower[gene]), upper[gene]);
   }
 
-  /// A gene varies along a line: its value, or its logarithm.
-  [[nodiscard]] INCERTA_HOST_DEVICE double on_line(double value, Index gene) const {
+  /// A value on the scale along which its gene varies: the value itself, or its logarithm.
+  [[nodiscard]] INCERTA_HOST_DEVICE double on_scale(double value, Index gene) const {
     return kind(gene) == GeneKind::log_real ? std::log(value) : value;
   }
   [[nodiscard]] INCERTA_HOST_DEVICE double range(Index gene) const {
-    return on_line(upper[gene], gene) - on_line(lower[gene], gene);
+    return on_scale(upper[gene], gene) - on_scale(lower[gene], gene);
   }
-  /// The gene that lies this far along its line from `value`. A distance of 0 changes nothing.
+  /// The gene that lies this far from `value` on its scale. A distance of 0 changes nothing.
   [[nodiscard]] INCERTA_HOST_DEVICE double moved(double value, double distance, Index gene) const {
     if (kind(gene) == GeneKind::log_real) return clamped(value * std::exp(distance / 2) * std::exp(distance / 2), gene);
     return clamped(value + (is_whole(gene) ? std::round(distance) : distance), gene);
@@ -81,7 +81,7 @@ struct DrawGenes {
 /// Per element: copies the caller's value, which must be in the space. The copy may be onto itself. A value that is
 /// refused is also reset, since a fitness may see it before the host hears of it.
 template <class Gene>
-struct AdoptGenes {
+struct CopyCheckedGenes {
   GeneBounds bounds;
   View<const Gene, 2> given;
   Gene* genomes;

@@ -4,7 +4,7 @@
 
 namespace incerta::inline evolution {
 
-// The items' scattered reads and writes bound it, so wider vectors would gain little. Rows take turns at one workspace.
+// Bound by the items' scattered reads and writes, so wider vectors would gain little. Rows reuse one workspace.
 void permute(Cpu cpu, const PermutationJob& job) {
   Scratch::Frame frame(cpu.scratch);
   PermutationJob one = job;

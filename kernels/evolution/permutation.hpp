@@ -10,7 +10,7 @@ struct PermutationJob {
   enum class Task { draw, check, breed };
 
   Task task;
-  /// The first two tasks use only its seed, its genes and its children.
+  /// `draw` and `check` use only the seed, the genes and the children of `breeding`.
   Breeding<Item> breeding;
   Range rows;
   /// [rows, 2, genes], which `permute` provides.
@@ -45,20 +45,23 @@ struct PermutationJob {
     }
   }
 
-  // A genome that is refused is also reset, as in `AdoptGenes`.
+  // A genome that is refused is also reset, as in `CopyCheckedGenes`.
   template <class Team>
   INCERTA_HOST_DEVICE void check(Team team, Index child, Item* genome, int* seen) const {
     team.each(genes(), [=](int i) { seen[i] = 0; });
     team.sync();
     if (!team.leads()) return;
     int gene = 0;
-    while (gene < genes() && genome[gene] < breeding.genes && seen[genome[gene]]++ == 0) ++gene;
+    for (; gene < genes() && genome[gene] < breeding.genes; ++gene) {
+      const int times_seen = seen[genome[gene]]++;
+      if (times_seen != 0) break;
+    }
     if (gene == genes()) return;
     faults.report(Fault::gene_out_of_bounds, child, gene);
     for (Item i = 0; i < breeding.genes; ++i) genome[i] = i;
   }
 
-  // Order crossover: a stretch of the second parent keeps its place, and the other items follow the first's order.
+  // Order crossover: a segment of the second parent keeps its place, and the other items follow the first's order.
   template <class Team>
   INCERTA_HOST_DEVICE void cross(Team team, Index child, Item* genome, int* taken) const {
     RandomStream random = stream(child, mating_stream);
@@ -78,12 +81,14 @@ struct PermutationJob {
     team.each(end - cut, [=](int i) { genome[cut + i] = second[cut + i]; });
   }
 
-  // A gene that mutates changes places with another, or reverses the stretch that reaches it.
+  // A gene that mutates changes places with another, or reverses the segment between the two.
   template <class Team>
   INCERTA_HOST_DEVICE void mutate(Team team, Index child, Item* genome) const {
     RandomStream random = stream(child, mutation_stream);
-    for (Index gene = 0; (gene += breeding.gap(std::log(random.uniform()), genes())) < genes(); ++gene) {
-      const Index other = Matchmaker::other_than(static_cast<std::uint32_t>(gene), breeding.genes, random.bits());
+    for (Index gene = 0;; ++gene) {
+      gene += breeding.gap(std::log(random.uniform()), genes());
+      if (gene >= genes()) break;
+      const Index other = ParentSelector::other_than(static_cast<std::uint32_t>(gene), breeding.genes, random.bits());
       Item* low = genome + smaller(gene, other);
       Item* high = genome + larger(gene, other);
       team.sync();
@@ -96,7 +101,7 @@ struct PermutationJob {
   }
 };
 
-/// The CPU works on the calling thread.
+/// Runs the job's task on each of its rows. The CPU does so on the calling thread.
 void permute(Cpu cpu, const PermutationJob& job);
 void permute(Cuda cuda, const PermutationJob& job);
 

@@ -8,30 +8,30 @@
 namespace incerta::inline evolution {
 namespace {
 
-struct KeyByMerit {
+struct KeyByFitness {
   Pool pool;
-  std::uint64_t* keys;
+  std::uint64_t* sort_keys;
 
-  __device__ void operator()(Index at) const { keys[at] = ~pool.merit(at); }
+  __device__ void operator()(Index at) const { sort_keys[at] = ~pool.key(at); }
 };
 
 struct KeyByIsland {
   Pool pool;
-  const Index* by_merit;
-  std::uint64_t* keys;
+  const Index* by_fitness;
+  std::uint64_t* sort_keys;
 
-  __device__ void operator()(Index rank) const { keys[rank] = pool.islands.of(pool.row_of(by_merit[rank])); }
+  __device__ void operator()(Index rank) const { sort_keys[rank] = pool.islands.of(pool.row_of(by_fitness[rank])); }
 };
 
 struct TakeBest {
   Pool pool;
-  const Index* by_merit;
+  const Index* by_fitness;
   const Index* by_island;
   Index* best;
 
   __device__ void operator()(Index i) const {
     const Index place = pool.islands.before(pool.islands.of(i)) * pool.generations() + i / pool.islands.count;
-    best[i] = by_merit[by_island != nullptr ? by_island[place] : place];
+    best[i] = by_fitness[by_island != nullptr ? by_island[place] : place];
   }
 };
 
@@ -53,20 +53,20 @@ struct CopyWord {
 
 }  // namespace
 
-// One stable sort by merit, and with islands a second by island.
+// One stable sort by fitness key, and with islands a second by island.
 void rank_islands(Cuda cuda, const Pool& pool, Index count, Index* best) {
   const Index all = pool.islands.individuals * pool.generations();
   Scratch::Frame frame(cuda.scratch);
-  auto* keys = frame.take<std::uint64_t>(all);
-  auto* by_merit = frame.take<Index>(all);
+  auto* sort_keys = frame.take<std::uint64_t>(all);
+  auto* by_fitness = frame.take<Index>(all);
   auto* by_island = pool.islands.count > 1 ? frame.take<Index>(all) : nullptr;
-  for_each_index(cuda, all, KeyByMerit{pool, keys});
-  sort_with_order(cuda, keys, by_merit, all);
+  for_each_index(cuda, all, KeyByFitness{pool, sort_keys});
+  sort_with_order(cuda, sort_keys, by_fitness, all);
   if (by_island != nullptr) {
-    for_each_index(cuda, all, KeyByIsland{pool, by_merit, keys});
-    sort_with_order(cuda, keys, by_island, all);
+    for_each_index(cuda, all, KeyByIsland{pool, by_fitness, sort_keys});
+    sort_with_order(cuda, sort_keys, by_island, all);
   }
-  for_each_index(cuda, count, TakeBest{pool, by_merit, by_island, best});
+  for_each_index(cuda, count, TakeBest{.pool = pool, .by_fitness = by_fitness, .by_island = by_island, .best = best});
 }
 
 void copy_rows(Cuda cuda, const RowCopy& job) { for_each_index(cuda, job.count * job.to.words, CopyWord{job}); }
@@ -75,13 +75,13 @@ void copy_rows(Cuda cuda, const RowCopy& job) { for_each_index(cuda, job.count *
 
 namespace incerta {
 
-template void for_each_index(Cuda, Index, const Appraise&, Index);
-template void reduce_indices(Cuda, Index, const Nominate&, Candidate*);
-template void reduce_indices(Cuda, Index, const NominateFeasible&, Candidate*);
-template void reduce_indices(Cuda, Index, const CountIndividual&, Census*);
-template void for_each_index(Cuda, Index, const UpdateRecord&, Index);
-template void for_each_index(Cuda, Index, const SizeSlot&, Index);
-template void for_each_index(Cuda, Index, const Duel&, Index);
-template void for_each_index(Cuda, Index, const Displace&, Index);
+template void for_each_index(Cuda, Index, const ComputeFitnessKey&, Index);
+template void reduce_indices(Cuda, Index, const ArgMax&, Candidate*);
+template void reduce_indices(Cuda, Index, const ArgMaxFeasible&, Candidate*);
+template void reduce_indices(Cuda, Index, const IndividualStats&, GenerationStats*);
+template void for_each_index(Cuda, Index, const UpdateBestSoFar&, Index);
+template void for_each_index(Cuda, Index, const RouletteSlot&, Index);
+template void for_each_index(Cuda, Index, const DeSelection&, Index);
+template void for_each_index(Cuda, Index, const FindMigrationTarget&, Index);
 
 }  // namespace incerta

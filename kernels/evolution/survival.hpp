@@ -1,26 +1,27 @@
 #pragma once
 
-// Who lives on, and where. A pool is one generation, or two with the second's rows numbered after the first's.
+// The steps of survivor selection and migration. A pool is one generation, or two with the second's rows numbered after
+// the first's.
 
 #include "kernels/core/backend.hpp"
-#include "kernels/evolution/record.hpp"
+#include "kernels/evolution/statistics.hpp"
 
 namespace incerta::inline evolution {
 
 struct Pool {
   Islands islands;
   Individuals first;
-  /// Its merits are null if there is only one.
+  /// `second.keys` is null in a pool of one generation.
   Individuals second;
 
-  [[nodiscard]] INCERTA_HOST_DEVICE Index generations() const { return second.merits != nullptr ? 2 : 1; }
+  [[nodiscard]] INCERTA_HOST_DEVICE Index generations() const { return second.keys != nullptr ? 2 : 1; }
   [[nodiscard]] INCERTA_HOST_DEVICE Index row_of(Index at) const {
     return at < islands.individuals ? at : at - islands.individuals;
   }
   [[nodiscard]] INCERTA_HOST_DEVICE Individuals rows_of(Index at) const {
     return at < islands.individuals ? first : second;
   }
-  [[nodiscard]] INCERTA_HOST_DEVICE Merit merit(Index at) const { return rows_of(at).merits[row_of(at)]; }
+  [[nodiscard]] INCERTA_HOST_DEVICE FitnessKey key(Index at) const { return rows_of(at).keys[row_of(at)]; }
 };
 
 /// Writes `best` [count]: element i is the one of rank i / islands on island i % islands. A tie goes to the earlier.
@@ -39,25 +40,25 @@ struct RowCopy {
     for (Index goal = 0; goal < to.goals; ++goal)
       to.objectives[target * to.goals + goal] = rows.objectives[source * to.goals + goal];
     to.violations[target] = rows.violations[source];
-    to.merits[target] = rows.merits[source];
-    to.habits[target] = rows.habits[source];
+    to.keys[target] = rows.keys[source];
+    to.jde[target] = rows.jde[source];
   }
 };
 
 void copy_rows(Cpu cpu, const RowCopy& job);
 void copy_rows(Cuda cuda, const RowCopy& job);
 
-/// Per individual: its own number if its trial is no worse, and otherwise -1.
-struct Duel {
-  const Merit* trials;
-  const Merit* holders;
+/// Differential evolution's selection, per individual: its own number if its trial is no worse, and otherwise -1.
+struct DeSelection {
+  const FitnessKey* trials;
+  const FitnessKey* targets;
   Index* winners;
 
-  INCERTA_HOST_DEVICE void operator()(Index i) const { winners[i] = trials[i] >= holders[i] ? i : -1; }
+  INCERTA_HOST_DEVICE void operator()(Index i) const { winners[i] = trials[i] >= targets[i] ? i : -1; }
 };
 
-/// Per migrant: whom it replaces, given the whole ranking.
-struct Displace {
+/// Per migrant: the row that it replaces, among the worst of the next island, given the whole ranking.
+struct FindMigrationTarget {
   Islands islands;
   const Index* ranking;
   Index* targets;

@@ -120,7 +120,7 @@ TEST_P(Evolve, NamesWhatIsWrong) {
   EXPECT_THAT(evolving({.goal = Goal::minimize}), HasSubstr("keeps the goal"));
 }
 
-struct OutOfPlace {
+struct ExcessPathLength {
   INCERTA_HOST_DEVICE int operator()(Row<Item> order) const {
     int breaks = 0;
     for (int i = 1; i < order.size; ++i)
@@ -137,7 +137,7 @@ struct MixedBowl {
 
 TEST_P(Evolve, AFirstCallNeedsOnlyAFitnessAndASpace) {
   const EvolveOptions options{.good_enough = 1e-3, .goal = Goal::minimize};
-  EXPECT_EQ(evolve(ctx, per_row(OutOfPlace{}), Permutations{30}, options).fitness, 0);
+  EXPECT_EQ(evolve(ctx, per_row(ExcessPathLength{}), Permutations{30}, options).fitness, 0);
   EXPECT_THAT(evolve(ctx, per_row(SquaredLength{}), Integers(2, -100'000, 900'000), options).best, testing::Each(0));
   const auto mixed = evolve(ctx, per_row(MixedBowl{}), Mixed().log_real(1e-8, 1).integer(1, 100).category(5), options);
   EXPECT_THAT(mixed.best, testing::ElementsAre(testing::DoubleNear(1e-3, 3e-6), 17, 2));
@@ -145,13 +145,13 @@ TEST_P(Evolve, AFirstCallNeedsOnlyAFitnessAndASpace) {
 }
 
 // The greatest length with a sum of at most 1 is 1, at a corner.
-struct ShortSum {
+struct ConstrainedLength {
   INCERTA_HOST_DEVICE Evaluation<> operator()(Row<double> x) const { return {{SquaredLength{}(x)}, x[0] + x[1] - 1}; }
 };
-struct ShortenSum {
+struct RepairSum {
   INCERTA_HOST_DEVICE void operator()(MutableRow<double> x) const { x[1] = x[0] + x[1] > 1 ? 1 - x[0] : x[1]; }
 };
-struct Escape {
+struct OutOfBoundsRepair {
   template <class Gene>
   INCERTA_HOST_DEVICE void operator()(MutableRow<Gene> x) const {
     x[1] = 7;
@@ -162,7 +162,7 @@ TEST_P(Evolve, EveryHandlingOfConstraintsGivesAFeasibleResult) {
   const Reals<double> square(2, 0, 1);
   const auto run = [&](Constraints handling, double penalty, const Repair<double>& repair = {}) {
     Population population(ctx, square, 41, 1);
-    auto result = evolve(ctx, per_row(ShortSum{}), population,
+    auto result = evolve(ctx, per_row(ConstrainedLength{}), population,
                          {.generations = 60, .constraints = handling, .penalty = penalty}, repair);
     EXPECT_EQ(result.violation, 0);
     EXPECT_LE(result.best[0] + result.best[1], 1);
@@ -172,15 +172,17 @@ TEST_P(Evolve, EveryHandlingOfConstraintsGivesAFeasibleResult) {
     EXPECT_NEAR(run(handling, 10).fitness, 1, 0.02);
   // A weak penalty draws the population out of bounds, but not the result.
   EXPECT_EQ(run(Constraints::penalty, 0.01).feasible, 0);
-  EXPECT_EQ(run(Constraints::penalty, 0.01, repair_per_row(ShortenSum{})).feasible, 41);
+  EXPECT_EQ(run(Constraints::penalty, 0.01, repair_per_row(RepairSum{})).feasible, 41);
 
-  const auto hopeless = evolve(ctx, per_row(ShortSum{}), Reals<double>(2, 1, 2), {.generations = 40});
-  EXPECT_NEAR(hopeless.violation, 1, 1e-3);
-  EXPECT_THAT(error_of([&] { run(Constraints::zero, 1, repair_per_row(Escape{})); }),
+  const auto infeasible = evolve(ctx, per_row(ConstrainedLength{}), Reals<double>(2, 1, 2), {.generations = 40});
+  EXPECT_NEAR(infeasible.violation, 1, 1e-3);
+  EXPECT_THAT(error_of([&] { run(Constraints::zero, 1, repair_per_row(OutOfBoundsRepair{})); }),
               HasSubstr("individual 0, gene 1"));
-  EXPECT_THAT(
-      error_of([&] { evolve(ctx, per_row(Luck{}), Permutations{5}, {.generations = 2}, repair_per_row(Escape{})); }),
-      HasSubstr("individual 0, gene 1"));
+  EXPECT_THAT(error_of([&] {
+                evolve(ctx, per_row(RandomFitness{}), Permutations{5}, {.generations = 2},
+                       repair_per_row(OutOfBoundsRepair{}));
+              }),
+              HasSubstr("individual 0, gene 1"));
 }
 
 TEST_P(Evolve, EachLimitStopsTheRunAndTheHistoryHasEveryGeneration) {
@@ -188,9 +190,9 @@ TEST_P(Evolve, EachLimitStopsTheRunAndTheHistoryHasEveryGeneration) {
     Population population(ctx, Bits{12}, 11, 2);
     options.history = true;
     auto result = evolve(ctx, per_row(Ones{}), population, options);
-    const std::vector<double> living = get(population.fitness());
+    const std::vector<double> current = get(population.fitness());
     EXPECT_EQ(std::ssize(result.history), result.generations + 1);
-    EXPECT_NEAR(result.history.back().mean, std::accumulate(living.begin(), living.end(), 0.0) / 11, 1e-12);
+    EXPECT_NEAR(result.history.back().mean, std::accumulate(current.begin(), current.end(), 0.0) / 11, 1e-12);
     EXPECT_TRUE(std::ranges::is_sorted(result.history, {}, &EvolveProgress::current_best));
     return result;
   };
@@ -263,11 +265,11 @@ TEST_P(Evolve, ThreadsCheckpointsAndAskingChangeNoBit) {
   expect_one_run(with, Bits{70}, NoisyOnes{}, {.selection = Selection::stochastic_universal});
   expect_one_run(with, Reals<float>(9, -1, 1), SquaredLength{}, {});
   expect_one_run(with, Integers(3, 0, 5), SquaredLength{}, {.selection = Selection::rank});
-  expect_one_run(with, Permutations{9}, OutOfPlace{}, {});
+  expect_one_run(with, Permutations{9}, ExcessPathLength{}, {});
   expect_one_run(with, Reals<double>(3, 0, 1), Tradeoff{}, {.goals = {Goal::maximize, Goal::minimize}});
 }
 
-// These are large enough for threads to breed, rank and copy apart.
+// The populations are large enough for threads to breed, rank and copy apart.
 TEST_P(Evolve, LargePopulationsHaveTheSameBitsOnAnyThreads) {
   if (GetParam() == 0) GTEST_SKIP() << "a GPU has no thread count";
   const auto run = [](int threads, const auto& fitness, EvolveOptions options) {
@@ -282,8 +284,8 @@ TEST_P(Evolve, LargePopulationsHaveTheSameBitsOnAnyThreads) {
     const std::vector<double> want = run(1, fitness, options);
     for (const int threads : {2, 7}) EXPECT_TRUE(run(threads, fitness, options) == want) << threads;
   };
-  expect_same(per_row(Luck{}), {});
-  expect_same(per_row(Luck{}), {.algorithm = Algorithm::genetic, .islands = 5});
+  expect_same(per_row(RandomFitness{}), {});
+  expect_same(per_row(RandomFitness{}), {.algorithm = Algorithm::genetic, .islands = 5});
   expect_same(per_row(Tradeoff{}), {.goals = {Goal::maximize, Goal::minimize}});
 }
 
@@ -304,14 +306,15 @@ TEST_P(Evolve, AnEliteKeepsTheBestWhateverTheOperators) {
       expect_no_fall(Reals<float>(5, -1, 1), SquaredLength{}, crossover, mutation);
   }
   for (const Mutation mutation : {Mutation::swap, Mutation::inversion})
-    expect_no_fall(Permutations{9}, OutOfPlace{}, Crossover::order, mutation);
+    expect_no_fall(Permutations{9}, ExcessPathLength{}, Crossover::order, mutation);
 }
 
 TEST_P(Evolve, RepairChangesNothingUntilItsGenerationIsToldAndAFitnessLeftOutIsNaN) {
   Population population(ctx, Reals<double>(2, 0, 1), 9, 5);
   const std::vector<double> drawn = get(population.genomes());
-  EXPECT_THAT(error_of([&] { ask(ctx, population, {}, repair_per_row(Escape{})); }), HasSubstr("outside the space"));
-  EXPECT_NE(get(ask(ctx, population, {}, repair_per_row(ShortenSum{})).genomes), drawn);
+  EXPECT_THAT(error_of([&] { ask(ctx, population, {}, repair_per_row(OutOfBoundsRepair{})); }),
+              HasSubstr("outside the space"));
+  EXPECT_NE(get(ask(ctx, population, {}, repair_per_row(RepairSum{})).genomes), drawn);
   EXPECT_EQ(get(ask(ctx, population).genomes), drawn);
   EXPECT_THAT(error_of([&] { evolve(ctx, [](Context&, const Batch<double>&) {}, population, {.generations = 1}); }),
               HasSubstr("is NaN"));

@@ -27,7 +27,7 @@ struct FirstGene {
   INCERTA_HOST_DEVICE double operator()(Row<float> genome) const { return genome[0] == 99 ? NAN : genome[0]; }
 };
 
-struct Luck {
+struct RandomFitness {
   template <class Gene>
   INCERTA_HOST_DEVICE double operator()(Row<Gene> /*genome*/, RandomStream& random) const {
     return random.uniform();

@@ -33,7 +33,7 @@ std::vector<double> shares_selected(Context& ctx, const std::vector<float>& valu
   return shares;
 }
 
-// Within four standard errors of a share of 12,000.
+// Expects each share to be within four standard errors, for 12,000 children.
 void expect_shares(const std::vector<double>& got, const std::vector<double>& want) {
   for (std::size_t i = 0; i < want.size(); ++i)
     EXPECT_NEAR(got[i], want[i], 4 * std::sqrt(want[i] * (1 - want[i]) / 12'000) + 1e-9) << i;
@@ -207,7 +207,7 @@ void expect_share(const std::vector<Gene>& values, double want, const Predicate&
 }
 
 TEST_P(Operators, TwoPointCrossoverTakesOneStretch) {
-  const auto expect_stretches = [](const std::vector<std::vector<int>>& children) {
+  const auto expect_segments = [](const std::vector<std::vector<int>>& children) {
     double taken = 0;
     for (const std::vector<int>& child : children) {
       EXPECT_LE(std::inner_product(child.begin() + 1, child.end(), child.begin(), 0, std::plus(), std::not_equal_to()),
@@ -217,8 +217,8 @@ TEST_P(Operators, TwoPointCrossoverTakesOneStretch) {
     }
     EXPECT_NEAR(taken, 1.0 / 6, 0.04);
   };
-  expect_stretches(children_of_opposites(ctx, Bits{200}, 200, Crossover::two_point));
-  expect_stretches(children_of_opposites(ctx, Reals<float>(40, 0, 1), 40, Crossover::two_point));
+  expect_segments(children_of_opposites(ctx, Bits{200}, 200, Crossover::two_point));
+  expect_segments(children_of_opposites(ctx, Reals<float>(40, 0, 1), 40, Crossover::two_point));
 }
 
 // Half of the matings are of unlike parents, and half of their genes cross.
@@ -274,12 +274,12 @@ TEST_P(Operators, EqualParentsGiveThemselvesAndAnyChildIsInItsSpace) {
     std::vector<double> copies;
     for (int i = 0; i < 9; ++i) copies.insert(copies.end(), one.begin(), one.end());
     Population<double> alike(ctx, space, put(copies, {9, 5}));
-    evolve(ctx, per_row(Luck{}), alike, {.generations = 2, .crossover = crossover, .mutation_rate = 0});
+    evolve(ctx, per_row(RandomFitness{}), alike, {.generations = 2, .crossover = crossover, .mutation_rate = 0});
     EXPECT_EQ(get(alike.genomes()), copies);
     // A repair that does nothing has every child checked against the space.
     for (const Mutation mutation : {Mutation::automatic, Mutation::gaussian}) {
       Population varied(ctx, space, 33, 6);
-      EXPECT_NO_THROW(evolve(ctx, per_row(Luck{}), varied,
+      EXPECT_NO_THROW(evolve(ctx, per_row(RandomFitness{}), varied,
                              {.generations = 4,
                               .crossover = crossover,
                               .crossover_index = 0,
@@ -299,7 +299,10 @@ TEST_P(Operators, PermutationsAreDrawnEvenlyAndVariedAsNamed) {
 
   constexpr Item genes = 70;
   std::vector<Item> both(2 * genes);
-  for (Item i = 0; i < genes; ++i) both[i] = both[2 * genes - 1 - i] = i;
+  for (Item i = 0; i < genes; ++i) {
+    both[i] = i;
+    both[2 * genes - 1 - i] = i;
+  }
   const std::vector<Item> rising(both.begin(), both.begin() + genes);
   const auto breaks_in = [&](const std::vector<Item>& pattern, const EvolveOptions& options) {
     const std::vector<Item> children = children_of(ctx, Permutations{genes}, pattern, genes, options);
@@ -311,7 +314,7 @@ TEST_P(Operators, PermutationsAreDrawnEvenlyAndVariedAsNamed) {
     }
     return breaks;
   };
-  // A stretch of one parent parts the other's order in at most two places, and leaves a gap in one.
+  // A segment of one parent splits the other's order in at most two places, and leaves a gap in one.
   const std::vector<int> crossed = breaks_in(both, {.mutation_rate = 0});
   EXPECT_EQ(std::ranges::max(crossed), 3);
   const auto is_whole = [](int breaks) { return breaks == 0; };

@@ -12,7 +12,7 @@ namespace {
 
 INCERTA_SUITE(Pareto);
 
-// By the definition: peel off those that nothing left dominates.
+// The fronts by their definition: peels off, again and again, the points that no remaining one dominates.
 std::vector<std::int32_t> peeled_fronts(const std::vector<double>& costs, Index width) {
   const Index count = std::ssize(costs) / width;
   const auto dominates = [&](Index a, Index b) {

@@ -1,25 +1,33 @@
-#include "host/evolution/recipe.hpp"
+#include "host/evolution/resolved_options.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "host/core/arguments.hpp"
+#include "host/evolution/fronts.hpp"
 
 namespace incerta::inline evolution {
 namespace {
 
-Aims aims_of(const EvolveOptions& options) {
-  Aims aims{options.goals.empty() ? std::vector{options.goal} : options.goals, options.constraints,
-            options.constraints == Constraints::penalty ? options.penalty : 0};
-  require_between("the number of objectives", std::ssize(aims.goals), 1, 64);
+// SBX's and polynomial mutation's distribution indices.
+constexpr double default_crossover_index = 15;
+constexpr double default_mutation_index = 20;
+constexpr double wide_step_index = 1;
+// A rate or weight that differential evolution adapts.
+constexpr double self_adapted = -1;
+
+ObjectiveSpec objective_spec_of(const EvolveOptions& options) {
+  ObjectiveSpec objective_spec{options.goals.empty() ? std::vector{options.goal} : options.goals, options.constraints,
+                               options.constraints == Constraints::penalty ? options.penalty : 0};
+  require_between("the number of objectives", std::ssize(objective_spec.goals), 1, most_objectives);
   require_between("penalty", options.penalty, 1e-100, 1e100);
-  const bool one_maximum = aims.goals == std::vector{Goal::maximize};
+  const bool one_maximum = objective_spec.goals == std::vector{Goal::maximize};
   require(options.constraints != Constraints::zero || one_maximum,
           "a score of zero is a penalty only for one objective that is maximised");
   require(
       options.selection == Selection::tournament || options.selection == Selection::rank || one_maximum,
       "roulette selection maximises one objective: use a tournament or rank, or a fitness that is larger when better");
-  return aims;
+  return objective_spec;
 }
 
 bool is_differential(const AnySpace& space, const EvolveOptions& options, Index smallest_island) {
@@ -32,14 +40,18 @@ bool is_differential(const AnySpace& space, const EvolveOptions& options, Index 
     return true;
   }
   // A mutation's step follows the range, so only differences get fine enough for a long run of integers.
+  constexpr double long_run_range = 16;
+  constexpr Index least_automatic_island = 8;
   bool has_fine_genes = space.kinds.empty();
   for (std::size_t gene = 0; gene < space.kinds.size(); ++gene) {
-    const bool long_run = space.kinds[gene] == GeneKind::integer && space.upper[gene] - space.lower[gene] >= 16;
+    const bool long_run =
+        space.kinds[gene] == GeneKind::integer && space.upper[gene] - space.lower[gene] >= long_run_range;
     has_fine_genes = has_fine_genes || space.kinds[gene] < GeneKind::integer || long_run;
   }
   return options.algorithm == Algorithm::automatic && space.has_numbers() && has_fine_genes &&
          options.goals.size() <= 1 && !genetic_choices && options.mutation == Mutation::automatic &&
-         options.survival == Survival::automatic && options.selection == Selection::tournament && smallest_island >= 8;
+         options.survival == Survival::automatic && options.selection == Selection::tournament &&
+         smallest_island >= least_automatic_island;
 }
 
 Crossover crossover_for(const AnySpace& space, Crossover asked) {
@@ -66,8 +78,9 @@ bool has_whole_numbers(const AnySpace& space) {
   return !space.kinds.empty() && std::ranges::max(space.kinds) >= GeneKind::integer;
 }
 
-// Differences alone cannot bring back a whole number that the population has lost.
-double usual_mutations(const AnySpace& space, bool differential, Mutation kind) {
+// A child's mean number of mutations, by default. Differential evolution needs some for whole numbers, since
+// differences alone cannot bring back one that the population has lost.
+double default_mutations(const AnySpace& space, bool differential, Mutation kind) {
   if (differential) return has_whole_numbers(space) ? 0.2 : 0;
   return kind == Mutation::polynomial && !has_whole_numbers(space) ? 0.4 : 1;
 }
@@ -85,13 +98,13 @@ void require_rates(const EvolveOptions& options) {
 
 }  // namespace
 
-Recipe::Recipe(const PopulationState& state, const EvolveOptions& options)
-    : aims(aims_of(options)),
+ResolvedOptions::ResolvedOptions(const PopulationState& state, const EvolveOptions& options)
+    : objective_spec(objective_spec_of(options)),
       survival(options.survival),
       migration_interval(options.migration_interval),
       migrants(options.migrants) {
   const AnySpace& space = state.space;
-  require(state.evaluations == 0 || state.aims == aims,
+  require(state.evaluations == 0 || state.objective_spec == objective_spec,
           "a population keeps the goals and the constraints of its first evolve");
   require_rates(options);
   require_between("islands", options.islands, 1, state.size);
@@ -114,36 +127,40 @@ Recipe::Recipe(const PopulationState& state, const EvolveOptions& options)
   // A wide SBX shrinks with the population and so does the fine work, which leaves mutation to make rare, long jumps.
   // A front never shrinks, and whole numbers stop doing so, so those need short steps from mutation.
   const Mutation mutation_kind = mutation_for(space, options.mutation);
-  const bool bold = goals() == 1 && !has_whole_numbers(space) && mutation_kind == Mutation::polynomial;
+  const bool wide_steps = goals() == 1 && !has_whole_numbers(space) && mutation_kind == Mutation::polynomial;
   const double mutation_rate = options.mutation_rate.value_or(
-      std::min(0.5, usual_mutations(space, differential, mutation_kind) / static_cast<double>(space.genes)));
+      std::min(0.5, default_mutations(space, differential, mutation_kind) / static_cast<double>(space.genes)));
   const bool greedy = goals() == 1 && (differential || space.type == GeneType::items);
   const Index tournament_size =
       options.tournament_size.value_or(greedy ? std::clamp<Index>(smallest_island / 12, 2, 8) : 2);
-  variation = {{.seed = state.seed,
-                .generation = 0,
-                .genes = static_cast<std::uint32_t>(space.genes),
-                .islands = {static_cast<std::uint32_t>(state.size), static_cast<std::uint32_t>(options.islands)},
-                .elites = static_cast<std::uint32_t>(elites),
-                .merits = nullptr,
-                .selection = options.selection,
-                .tournament_size = static_cast<int>(tournament_size),
-                .rank_pressure = options.rank_pressure,
-                .wheel = nullptr,
-                .differential = differential,
-                .crossover = crossover_for(space, options.crossover),
-                .crossover_rate = options.crossover_rate.value_or(differential  ? -1
-                                                                  : goals() > 1 ? 0.9
-                                                                                : 1),
-                .differential_weight = options.differential_weight.value_or(-1),
-                .habits = nullptr,
-                .trial_habits = nullptr},
-               state.bounds(),
-               mutation_kind,
-               -1 / std::fabs(std::log1p(-mutation_rate)),
-               static_cast<float>(options.mutation_scale),
-               static_cast<float>(1 / (options.crossover_index.value_or(bold ? 1 : 15) + 1)),
-               static_cast<float>(1 / (options.mutation_index.value_or(bold ? 1 : 20) + 1))};
+  const double default_crossover_rate = differential ? self_adapted : goals() > 1 ? 0.9 : 1;
+  const ParentSelector selector{
+      .seed = state.seed,
+      .generation = 0,
+      .genes = static_cast<std::uint32_t>(space.genes),
+      .islands = {static_cast<std::uint32_t>(state.size), static_cast<std::uint32_t>(options.islands)},
+      .elites = static_cast<std::uint32_t>(elites),
+      .keys = nullptr,
+      .selection = options.selection,
+      .tournament_size = static_cast<int>(tournament_size),
+      .rank_pressure = options.rank_pressure,
+      .wheel = nullptr,
+      .differential = differential,
+      .crossover = crossover_for(space, options.crossover),
+      .crossover_rate = options.crossover_rate.value_or(default_crossover_rate),
+      .differential_weight = options.differential_weight.value_or(self_adapted),
+      .jde = nullptr,
+      .trial_jde = nullptr};
+  const double crossover_index =
+      options.crossover_index.value_or(wide_steps ? wide_step_index : default_crossover_index);
+  const double mutation_index = options.mutation_index.value_or(wide_steps ? wide_step_index : default_mutation_index);
+  static_cast<ParentSelector&>(variation) = selector;
+  variation.bounds = state.bounds();
+  variation.mutation_kind = mutation_kind;
+  variation.gap_scale = -1 / std::fabs(std::log1p(-mutation_rate));
+  variation.mutation_scale = static_cast<float>(options.mutation_scale);
+  variation.spread_power = static_cast<float>(1 / (crossover_index + 1));
+  variation.step_power = static_cast<float>(1 / (mutation_index + 1));
 }
 
 }  // namespace incerta::inline evolution

@@ -6,19 +6,19 @@
 namespace incerta::inline evolution {
 
 /// The options, checked, and with each default settled for a population.
-struct Recipe {
-  Aims aims;
-  /// Without its generation, merits and wheel.
+struct ResolvedOptions {
+  ObjectiveSpec objective_spec;
+  /// Each generation fills in its own number, fitness keys, wheel and jDE parameters on a copy of `variation`.
   Variation variation{};
   Survival survival;
   Index migration_interval;
   Index migrants;
 
-  Recipe(const PopulationState& state, const EvolveOptions& options);
+  ResolvedOptions(const PopulationState& state, const EvolveOptions& options);
 
-  [[nodiscard]] Index goals() const { return std::ssize(aims.goals); }
-  [[nodiscard]] Judge judge() const {
-    return {aims.goals[0] == Goal::maximize ? 1.0 : -1.0, aims.constraints, aims.penalty};
+  [[nodiscard]] Index goals() const { return std::ssize(objective_spec.goals); }
+  [[nodiscard]] KeyEncoder encoder() const {
+    return {objective_spec.goals[0] == Goal::maximize ? 1.0 : -1.0, objective_spec.constraints, objective_spec.penalty};
   }
   /// The rows that each later generation breeds.
   [[nodiscard]] Range children() const {

@@ -1,7 +1,7 @@
 #pragma once
 
-// A merit orders individuals as integers do, whatever the goal and the constraints. A NaN has 0. Above that come the
-// violations, in the codes that no double uses, and then every fitness.
+// A fitness key is an integer that orders individuals, greatest best, whatever the goal and the constraints. A NaN has
+// key 0. Above that come the violations, in the codes that no double uses, and then every fitness.
 
 #include <cmath>
 #include <cstdint>
@@ -12,50 +12,51 @@
 
 namespace incerta::inline evolution {
 
-using Merit = std::uint64_t;
-inline constexpr Merit merit_of_zero = Merit{1} << 63;
-/// That of -infinity.
-inline constexpr Merit least_feasible_merit = Merit{1} << 52;
+using FitnessKey = std::uint64_t;
+inline constexpr FitnessKey key_of_zero = FitnessKey{1} << 63;
+/// The key of a score of -infinity.
+inline constexpr FitnessKey least_feasible_key = FitnessKey{1} << 52;
 
-INCERTA_HOST_DEVICE inline Merit merit_of(double score) {
-  const auto bits = bits_as<Merit>(score);
-  return (bits & merit_of_zero) != 0 ? merit_of_zero - (bits ^ merit_of_zero) : merit_of_zero + bits;
+INCERTA_HOST_DEVICE inline FitnessKey to_fitness_key(double score) {
+  const auto bits = bits_as<FitnessKey>(score);
+  return (bits & key_of_zero) != 0 ? key_of_zero - (bits ^ key_of_zero) : key_of_zero + bits;
 }
 
-/// NaN for an individual that is not feasible.
-INCERTA_HOST_DEVICE inline double score_of(Merit merit) {
-  if (merit < least_feasible_merit) return not_a_number;
-  return merit < merit_of_zero ? -bits_as<double>(merit_of_zero - merit) : bits_as<double>(merit - merit_of_zero);
+/// The score that a key encodes, or NaN for an individual that is not feasible.
+INCERTA_HOST_DEVICE inline double score_of(FitnessKey key) {
+  if (key < least_feasible_key) return not_a_number;
+  return key < key_of_zero ? -bits_as<double>(key_of_zero - key) : bits_as<double>(key - key_of_zero);
 }
 
-/// The settings of differential evolution that made an individual, in 65,535ths. A weight of 0 means that it has none.
-struct Habit {
+/// The crossover rate CR and the weight F that made an individual, in 65,535ths, for self-adaptive differential
+/// evolution (jDE, Brest et al. 2006). A weight of 0 means that the individual has none yet.
+struct JdeParameters {
   std::uint16_t rate;
   std::uint16_t weight;
 };
 
 /// The rows of a generation, whatever their genes.
 struct Individuals {
-  /// [individuals, words], [individuals, goals] and then [individuals] each.
+  /// `genomes` is [individuals, words], `objectives` is [individuals, goals], and the other arrays are [individuals].
   std::uint32_t* genomes;
   double* objectives;
   double* violations;
-  Merit* merits;
-  Habit* habits;
+  FitnessKey* keys;
+  JdeParameters* jde;
   Index words;
   Index goals;
 
   [[nodiscard]] INCERTA_HOST_DEVICE double fitness(Index individual) const { return objectives[individual * goals]; }
 };
 
-/// Judges by the first objective.
-struct Judge {
+/// Turns an individual's first objective and its violation into a fitness key.
+struct KeyEncoder {
   /// 1 to maximise, -1 to minimise.
   double sign;
   Constraints constraints;
   double penalty;
 
-  INCERTA_HOST_DEVICE Merit operator()(const Individuals& rows, Index individual) const {
+  INCERTA_HOST_DEVICE FitnessKey operator()(const Individuals& rows, Index individual) const {
     const double violation = rows.violations[individual];
     double score = sign * rows.fitness(individual);
     bool unknown = std::isnan(score) || std::isnan(violation);
@@ -63,20 +64,20 @@ struct Judge {
       unknown = unknown || std::isnan(rows.objectives[individual * rows.goals + goal]);
     if (violation > 0 && !unknown) {
       if (constraints == Constraints::feasible_first)
-        return least_feasible_merit - 1 - (bits_as<Merit>(violation) >> 11);
+        return least_feasible_key - 1 - (bits_as<FitnessKey>(violation) >> 11);
       score = constraints == Constraints::zero ? 0 : score - penalty * violation;
     }
-    return unknown || std::isnan(score) ? 0 : merit_of(score);
+    return unknown || std::isnan(score) ? 0 : to_fitness_key(score);
   }
 };
 
-/// Per individual from `first`.
-struct Appraise {
-  Judge judge;
+/// Per individual from `first`: stores its fitness key.
+struct ComputeFitnessKey {
+  KeyEncoder encoder;
   Individuals rows;
   Index first;
 
-  INCERTA_HOST_DEVICE void operator()(Index i) const { rows.merits[first + i] = judge(rows, first + i); }
+  INCERTA_HOST_DEVICE void operator()(Index i) const { rows.keys[first + i] = encoder(rows, first + i); }
 };
 
 /// Individual i lives on island i % count, so the best few of every island together are a run of rows.
