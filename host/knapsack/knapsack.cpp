@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "host/core/arguments.hpp"
-#include "host/knapsack/pieces.hpp"
+#include "host/knapsack/binary_items.hpp"
 
 namespace incerta {
 namespace {
 
 constexpr Index greatest_sum = Index{1} << 62;
+constexpr Index default_packing_evaluations = 1'000'000;
 
 Index count_of(const Knapsack& knapsack, Index item) { return knapsack.counts.empty() ? 1 : knapsack.counts[item]; }
 
@@ -39,15 +40,15 @@ void require_knapsack(const Knapsack& knapsack) {
   }
 }
 
-// An item's count becomes pieces of 1, 2, 4 and so on of it, and the rest, which add up to any number of them.
-struct Division {
-  Pieces pieces;
+// An item's count becomes binary items of 1, 2, 4 and so on of it, and the rest, which add up to any number of it.
+struct BinarySplitting {
+  BinaryItems binary;
   std::vector<std::pair<Index, Index>> items_and_multiples;
-  /// With the items that weigh nothing.
+  /// The result with only the items that weigh nothing, which are always taken.
   KnapsackResult start;
 
-  explicit Division(const Knapsack& knapsack)
-      : pieces{{}, {}, knapsack.capacities}, start{std::vector<Index>(knapsack.values.size())} {
+  explicit BinarySplitting(const Knapsack& knapsack)
+      : binary{{}, {}, knapsack.capacities}, start{std::vector<Index>(knapsack.values.size())} {
     std::vector<__int128_t> sums(knapsack.capacities.size() + 1);
     for (Index item = 0; item < std::ssize(knapsack.values); ++item) {
       const Index value = knapsack.values[item];
@@ -60,11 +61,16 @@ struct Division {
         if (sums[k] >= greatest_sum)
           throw Error(ErrorCode::invalid_data, "the values or the weights sum to more than 2^62", {{"item", item}});
       }
-      if (std::ranges::max(weights) == 0) start.value += value * (start.counts[item] = std::exchange(count, 0));
-      for (Index multiple = 1; count > 0; count -= multiple, multiple = std::min(2 * multiple, count)) {
+      if (std::ranges::max(weights) == 0) {
+        start.counts[item] = count;
+        start.value += value * count;
+        continue;
+      }
+      for (Index multiple = 1; count > 0; multiple = std::min(2 * multiple, count)) {
+        count -= multiple;
         items_and_multiples.emplace_back(item, multiple);
-        pieces.values.push_back(multiple * value);
-        for (const Index weight : weights) pieces.weights.push_back(multiple * weight);
+        binary.values.push_back(multiple * value);
+        for (const Index weight : weights) binary.weights.push_back(multiple * weight);
       }
     }
   }
@@ -77,23 +83,22 @@ KnapsackResult solve_knapsack(Context& ctx, const Knapsack& knapsack, const Knap
   require_between("evaluations", options.evaluations.value_or(2), 2, INT64_MAX);
   const bool single = knapsack.capacities.size() == 1;
   require(single || options.method != KnapsackMethod::exact, "the exact method is for one capacity");
-  const auto [pieces, origins, start] = Division(knapsack);
-  Budget budget(options.seconds, options.evaluations, 1'000'000);
+  const auto [binary, origins, start] = BinarySplitting(knapsack);
+  Budget budget(options.seconds, options.evaluations, default_packing_evaluations);
   const Report report = [&, weightless = start.value](Index value, Index evaluations) {
     return budget.allows(evaluations, options.progress, {weightless + value});
   };
 
   KnapsackResult result = start;
-  Packing best{std::vector<bool>(pieces.size()), 0, pieces.size() > 0 ? INT64_MAX : 0};
+  Packing best{std::vector<bool>(binary.size()), 0, binary.size() > 0 ? INT64_MAX : 0};
   if (single && options.method != KnapsackMethod::genetic)
     result.optimal =
-        pieces.size() == 0 || pack_exactly(pieces, options.method == KnapsackMethod::automatic, budget, report, best);
+        binary.size() == 0 || pack_exactly(binary, options.method == KnapsackMethod::automatic, budget, report, best);
   if (!result.optimal && options.method != KnapsackMethod::exact) {
     result.method = KnapsackMethod::genetic;
-    if (pieces.size() > 0) result.evaluations = pack_by_evolution(ctx, pieces, options, budget, report, best);
+    if (binary.size() > 0) result.evaluations = pack_by_evolution(ctx, binary, options, budget, report, best);
   }
-  for (Index piece = 0; piece < pieces.size(); ++piece)
-    result.counts[origins[piece].first] += best.taken[piece] ? origins[piece].second : 0;
+  for (Index i = 0; i < binary.size(); ++i) result.counts[origins[i].first] += best.taken[i] ? origins[i].second : 0;
   result.upper_bound = result.value + best.bound;
   result.value += best.value;
   const bool is_spent = result.evaluations + 2 > budget.evaluations() && best.value < best.bound;
@@ -103,7 +108,7 @@ KnapsackResult solve_knapsack(Context& ctx, const Knapsack& knapsack, const Knap
 
 FractionalKnapsack solve_fractional(const Knapsack& knapsack) {
   require_knapsack(knapsack);
-  Pieces useful{{}, {}, knapsack.capacities};
+  BinaryItems useful{{}, {}, knapsack.capacities};
   std::vector<double> limits;
   std::vector<Index> items;
   for (Index item = 0; item < std::ssize(knapsack.values); ++item) {
@@ -112,14 +117,16 @@ FractionalKnapsack solve_fractional(const Knapsack& knapsack) {
     auto limit = static_cast<double>(count_of(knapsack, item));
     const Index* capacity = knapsack.capacities.data();
     for (const Index weight : weights_of(knapsack, item)) {
-      const auto room = static_cast<double>(*capacity++ + 1);
-      if (useful.weights.emplace_back(weight) > 0) limit = std::min(limit, 2 * room / static_cast<double>(weight));
+      const auto room = static_cast<double>(*capacity + 1);
+      ++capacity;
+      useful.weights.push_back(weight);
+      if (weight > 0) limit = std::min(limit, 2 * room / static_cast<double>(weight));
     }
     useful.values.push_back(knapsack.values[item]);
     limits.push_back(limit);
     items.push_back(item);
   }
-  FractionalKnapsack result = relax(useful, limits);
+  FractionalKnapsack result = solve_relaxation(useful, limits);
   std::vector<double> amounts(knapsack.values.size());
   for (std::size_t i = 0; i < items.size(); ++i) amounts[items[i]] = result.amounts[i];
   result.amounts = std::move(amounts);

@@ -1,10 +1,10 @@
 // The dual simplex method with long steps. It starts with everything taken, and each step relieves the most overfull
-// capacity of the pieces that are worth least for it, so for one capacity its one step is the greedy rule.
+// capacity of the items that are worth least for it, so for one capacity its one step is the greedy rule.
 
 #include <algorithm>
 #include <cmath>
 
-#include "host/knapsack/pieces.hpp"
+#include "host/knapsack/binary_items.hpp"
 #include "kernels/core/element.hpp"
 
 namespace incerta::inline knapsack {
@@ -12,11 +12,11 @@ namespace {
 
 class Tableau {
  public:
-  // The columns are the pieces, the slacks and the capacities, with each row in units of its heaviest entry.
-  Tableau(const Pieces& pieces, std::vector<double> limits)
-      : pieces_(pieces.size()),
-        rows_(std::ssize(pieces.capacities)),
-        columns_(pieces_ + rows_),
+  // The columns are the items, the slacks and the capacities, with each row in units of its heaviest entry.
+  Tableau(const BinaryItems& items, std::vector<double> limits)
+      : items_(items.size()),
+        rows_(std::ssize(items.capacities)),
+        columns_(items_ + rows_),
         cells_((rows_ + 1) * (columns_ + 1)),
         limits_(std::move(limits)),
         amounts_(limits_),
@@ -24,49 +24,61 @@ class Tableau {
     limits_.resize(columns_, infinity);
     amounts_.resize(columns_);
     for (Index row = 0; row < rows_; ++row) {
-      for (Index j = 0; j < pieces_; ++j)
-        units_[row] = std::max(units_[row], static_cast<double>(pieces.weights_of(j)[row]));
-      for (Index j = 0; j < pieces_; ++j) at(row, j) = static_cast<double>(pieces.weights_of(j)[row]) / units_[row];
-      at(row, pieces_ + row) = 1;
-      at(row, columns_) = static_cast<double>(pieces.capacities[row]) / units_[row];
-      basis_.push_back(pieces_ + row);
+      for (Index j = 0; j < items_; ++j)
+        units_[row] = std::max(units_[row], static_cast<double>(items.weights_of(j)[row]));
+      for (Index j = 0; j < items_; ++j) at(row, j) = static_cast<double>(items.weights_of(j)[row]) / units_[row];
+      at(row, items_ + row) = 1;
+      at(row, columns_) = static_cast<double>(items.capacities[row]) / units_[row];
+      basis_.push_back(items_ + row);
     }
-    std::copy(pieces.values.begin(), pieces.values.end(), &at(rows_, 0));
+    std::copy(items.values.begin(), items.values.end(), &at(rows_, 0));
   }
 
   FractionalKnapsack solve(Index steps_per_capacity) {
-    for (Index step = 0; step < steps_per_capacity * rows_ && relieve(); ++step) {
+    for (Index step = 0; step < steps_per_capacity * rows_ && dual_step(); ++step) {
     }
     FractionalKnapsack result{amounts_, 0, {}};
     for (Index row = 0; row < rows_; ++row) {
       const auto [amount, error] = basic_amount(row);
       result.amounts[basis_[row]] = std::clamp(amount, 0.0, limits_[basis_[row]]);
-      result.optimal = result.optimal && std::fabs(amount - result.amounts[basis_[row]]) <= 1e-9 + 1000 * error;
-      result.prices.push_back(std::max(0.0, -at(rows_, pieces_ + row)) / units_[row]);
+      result.optimal = result.optimal &&
+                       std::fabs(amount - result.amounts[basis_[row]]) <= feasibility_tolerance + error_margin * error;
+      result.prices.push_back(std::max(0.0, -at(rows_, items_ + row)) / units_[row]);
     }
-    result.amounts.resize(pieces_);
+    result.amounts.resize(items_);
     return result;
   }
 
  private:
+  static constexpr double feasibility_tolerance = 1e-9;
+  static constexpr double error_margin = 1000;
+  static constexpr double relative_rounding = 1e-14;
+  static constexpr double cancellation_tolerance = 1e-13;
+
   double& at(Index row, Index column) { return cells_[row * (columns_ + 1) + column]; }
 
-  // With its rounding error. `amounts_` holds 0 for the basic columns.
+  // The amount of a row's basic column, and its rounding error. `amounts_` holds 0 for the basic columns.
   std::pair<double, double> basic_amount(Index row) {
     CompensatedSum amount{at(row, columns_)};
     double size = std::fabs(amount.value);
-    for (Index j = 0; j < pieces_; ++j)
-      amount.add(-at(row, j) * amounts_[j]), size += std::fabs(at(row, j) * amounts_[j]);
-    return {amount.value, 1e-14 * size};
+    for (Index j = 0; j < items_; ++j) {
+      amount.add(-at(row, j) * amounts_[j]);
+      size += std::fabs(at(row, j) * amounts_[j]);
+    }
+    return {amount.value, relative_rounding * size};
   }
 
-  bool relieve() {
+  // Pivots on the most infeasible row, with the bound-flipping ratio test. False if no step is needed or possible.
+  bool dual_step() {
     Index row = -1;
     double excess = 0;
     for (Index other = 0; other < rows_; ++other) {
       const auto [amount, error] = basic_amount(other);
       const double beyond = amount - std::clamp(amount, 0.0, limits_[basis_[other]]);
-      if (std::fabs(beyond) > std::max(std::fabs(excess), error)) row = other, excess = beyond;
+      if (std::fabs(beyond) > std::max(std::fabs(excess), error)) {
+        row = other;
+        excess = beyond;
+      }
     }
     if (row < 0) return false;
     std::vector<std::pair<double, Index>> movable;
@@ -97,14 +109,15 @@ class Tableau {
       for (Index j = 0; j <= columns_ && other != row; ++j) {
         const double change = factor * at(row, j);
         // What cancels is 0, and must not become a pivot.
-        at(other, j) = std::fabs(at(other, j) - change) <= 1e-13 * std::fabs(change) ? 0 : at(other, j) - change;
+        at(other, j) =
+            std::fabs(at(other, j) - change) <= cancellation_tolerance * std::fabs(change) ? 0 : at(other, j) - change;
       }
     }
     basis_[row] = column;
     amounts_[column] = 0;
   }
 
-  Index pieces_;
+  Index items_;
   Index rows_;
   Index columns_;
   std::vector<double> cells_;
@@ -116,9 +129,10 @@ class Tableau {
 
 }  // namespace
 
-FractionalKnapsack relax(const Pieces& pieces, const std::vector<double>& limits, Index steps_per_capacity) {
-  FractionalKnapsack result = Tableau(pieces, limits).solve(steps_per_capacity);
-  for (Index j = 0; j < pieces.size(); ++j) result.value += result.amounts[j] * static_cast<double>(pieces.values[j]);
+FractionalKnapsack solve_relaxation(const BinaryItems& items, const std::vector<double>& limits,
+                                    Index steps_per_capacity) {
+  FractionalKnapsack result = Tableau(items, limits).solve(steps_per_capacity);
+  for (Index j = 0; j < items.size(); ++j) result.value += result.amounts[j] * static_cast<double>(items.values[j]);
   return result;
 }
 

@@ -14,13 +14,13 @@
 
 namespace incerta {
 
-/// It is on the host. The values of all that could be taken, and their weights, must each sum to under 2^62.
+/// A problem in host memory. The values of all that could be taken, and their weights, must each sum to under 2^62.
 struct Knapsack {
   static constexpr Index unbounded = INT64_MAX;
 
   /// [items]. An item worth 0 or less is never taken.
   std::vector<Index> values;
-  /// [capacities, items], and up to 64 capacities. None is negative.
+  /// The weights are [capacities, items], for up to 64 capacities. No weight or capacity is negative.
   std::vector<Index> weights;
   std::vector<Index> capacities;
   /// [items]: how many of each there are, or `unbounded`. If empty, one each.
@@ -38,20 +38,20 @@ enum class KnapsackMethod {
 enum class Overweight {
   /// A child loses its least useful items until it fits, and then takes the most useful that still do.
   repair,
-  /// It scores 0.
+  /// An overweight child scores 0.
   zero,
 };
 
 struct KnapsackProgress {
-  /// Of the best choice so far.
+  /// The value of the best choice so far.
   Index value = 0;
 };
 
 struct KnapsackOptions {
   KnapsackMethod method = KnapsackMethod::automatic;
   Overweight overweight = Overweight::repair;
-  /// The genetic search ends at the first of these, or at the upper bound. With neither it takes a million evaluations.
-  /// `seconds` also ends an exact search, whose result is then not called optimal.
+  /// The genetic search ends at `seconds`, `evaluations` or the upper bound. With neither limit it takes a million
+  /// evaluations. `seconds` also ends an exact search, whose result is then not called optimal.
   std::optional<double> seconds{};
   std::optional<Index> evaluations{};
   std::uint64_t seed = 0;
@@ -64,14 +64,15 @@ struct KnapsackResult {
   Index value = 0;
   /// No choice is worth more.
   Index upper_bound = 0;
-  /// Only if the exact search ran to its end.
+  /// True only if the exact search ran to its end.
   bool optimal = false;
   KnapsackMethod method = KnapsackMethod::exact;
   Index evaluations = 0;
   Stop stopped_by = Stop::finished;
 };
 
-/// Blocks. Without `seconds`, one seed gives the same result whatever the thread count.
+/// Chooses how many of each item to take. Blocks. Without `seconds`, one seed gives the same result whatever the thread
+/// count.
 INCERTA_API KnapsackResult solve_knapsack(Context& ctx, const Knapsack& knapsack, const KnapsackOptions& options = {});
 
 struct FractionalKnapsack {
@@ -84,7 +85,8 @@ struct FractionalKnapsack {
   bool optimal = true;
 };
 
-/// Items may be cut. For one capacity that is the greedy rule, by value over weight, and for more a linear program.
+/// Solves the knapsack in which items may be cut: for one capacity by the greedy rule, by value over weight, and for
+/// more as a linear program.
 INCERTA_API FractionalKnapsack solve_fractional(const Knapsack& knapsack);
 
 }  // namespace incerta

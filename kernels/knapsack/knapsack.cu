@@ -5,6 +5,6 @@
 namespace incerta {
 
 template void for_each_index(Cuda, Index, const RepairPacking&, Index);
-template void for_each_index(Cuda, Index, const ValuePacking&, Index);
+template void for_each_index(Cuda, Index, const ScorePacking&, Index);
 
 }  // namespace incerta

@@ -1,7 +1,7 @@
 #pragma once
 
-// The repair and the fitness of a knapsack's genomes, whose bits are its items from the most useful. Each is per
-// genome.
+// The repair and the fitness of a knapsack's genomes, whose bits are its items from the most useful. Both work on
+// one genome at a time.
 
 #include <bit>
 
@@ -20,7 +20,7 @@ struct PackingTable {
   const Index* weights;
   const Index* room;
 
-  /// Calls `body` with each item that is in, or else out.
+  /// Calls `body` with each item that the genome takes, or if `in` is false, with each that it leaves.
   template <class Body>
   INCERTA_HOST_DEVICE void for_each_item(const Word* genome, bool in, const Body& body) const {
     for (int first = 0; first < items; first += 64) {
@@ -40,15 +40,18 @@ struct PackingTable {
     for_each_item(genome, true, [&](int /*item*/, const Index* weight) { take(weight, 1, left); });
   }
 
-  /// Says whether what is left is still not negative.
+  /// Takes a weight from `left` for a `count` of 1, or gives it back for -1. Says whether nothing left is negative.
   INCERTA_HOST_DEVICE bool take(const Index* __restrict__ weight, Index count, Index* __restrict__ left) const {
     Index signs = 0;
-    for (int k = 0; k < capacities; ++k) signs |= left[k] -= count > 0 ? weight[k] : count < 0 ? -weight[k] : 0;
+    for (int k = 0; k < capacities; ++k) {
+      left[k] -= count > 0 ? weight[k] : count < 0 ? -weight[k] : 0;
+      signs |= left[k];
+    }
     return signs >= 0;
   }
 };
 
-/// Chu and Beasley's rule.
+/// Chu and Beasley's repair (1998): drops the least useful items until the rest fit, and adds the most useful that do.
 struct RepairPacking {
   PackingTable table;
   View<Word, 2> genomes;
@@ -77,7 +80,7 @@ struct RepairPacking {
   }
 };
 
-struct ValuePacking {
+struct ScorePacking {
   PackingTable table;
   Batch<Word> batch;
   bool may_be_overweight;

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "host/knapsack/pieces.hpp"
+#include "host/knapsack/binary_items.hpp"
 #include "tests/support/every_target.hpp"
 #include "tests/support/property.hpp"
 
@@ -80,8 +80,8 @@ TEST_P(Knapsacks, EvolutionFitsEveryCapacityAndItsBoundHolds) {
       if (fits) best = std::max(best, sum(knapsack.values.data()));
     }
     for (const Overweight rule : {Overweight::repair, Overweight::zero}) {
-      const KnapsackResult result =
-          solve_knapsack(ctx, knapsack, {KnapsackMethod::genetic, rule, {}, brief() ? 150 : 3000});
+      const KnapsackResult result = solve_knapsack(
+          ctx, knapsack, {.method = KnapsackMethod::genetic, .overweight = rule, .evaluations = brief() ? 150 : 3000});
       expect_valid(knapsack, result);
       EXPECT_GE(result.upper_bound, best);
       EXPECT_FALSE(result.optimal);
@@ -116,24 +116,26 @@ TEST_P(Knapsacks, FractionalAnswersHaveTheirCertificate) {
 }
 
 TEST(Simplex, SaysWhenItStopsShort) {
-  const Pieces pieces{.values = {3, 2}, .weights = {2, 1, 1, 2}, .capacities = {2, 2}};
-  const FractionalKnapsack finished = relax(pieces, {1, 1});
+  const BinaryItems items{.values = {3, 2}, .weights = {2, 1, 1, 2}, .capacities = {2, 2}};
+  const FractionalKnapsack finished = solve_relaxation(items, {1, 1});
   EXPECT_TRUE(finished.optimal);
   EXPECT_NEAR(finished.value, 10.0 / 3, 1e-12);
-  EXPECT_FALSE(relax(pieces, {1, 1}, 0).optimal);
+  EXPECT_FALSE(solve_relaxation(items, {1, 1}, 0).optimal);
 }
 
 TEST_P(Knapsacks, AStoppedSearchIsNotCalledOptimalAndBadItemsAreNamed) {
-  Knapsack hard{{}, {}, {Index{20} << 40}, std::vector<Index>(60, 1)};
-  for (const double z : normals<double>(60, 1))
-    hard.weights.push_back(hard.values.emplace_back(static_cast<Index>(0x1p40 * (1 + z / 9))));
+  Knapsack hard{.values = {}, .weights = {}, .capacities = {Index{20} << 40}, .counts = std::vector<Index>(60, 1)};
+  for (const double z : normals<double>(60, 1)) hard.values.push_back(static_cast<Index>(0x1p40 * (1 + z / 9)));
+  hard.weights = hard.values;
   const KnapsackResult result = solve_knapsack(
       ctx, hard, {.method = KnapsackMethod::exact, .progress = [](const KnapsackProgress&) { return false; }});
   expect_valid(hard, result);
   EXPECT_TRUE(!result.optimal && result.upper_bound > result.value);
   EXPECT_THAT(error_of([&] { solve_knapsack(ctx, {{1, 1}, {1, -1}, {5}}); }), HasSubstr("negative at item 1"));
-  EXPECT_THAT(error_of([&] { solve_knapsack(ctx, {{1}, {0}, {5}, {Knapsack::unbounded}}); }), HasSubstr("no limit"));
-  EXPECT_THAT(error_of([&] { solve_knapsack(ctx, {{Index{1} << 61}, {1}, {5}, {5}}); }), HasSubstr("2^62"));
+  const Knapsack limitless{.values = {1}, .weights = {0}, .capacities = {5}, .counts = {Knapsack::unbounded}};
+  EXPECT_THAT(error_of([&] { solve_knapsack(ctx, limitless); }), HasSubstr("no limit"));
+  const Knapsack overflowing{.values = {Index{1} << 61}, .weights = {1}, .capacities = {5}, .counts = {5}};
+  EXPECT_THAT(error_of([&] { solve_knapsack(ctx, overflowing); }), HasSubstr("2^62"));
 }
 
 }  // namespace
