@@ -1,1 +1,1 @@
-incerta_sources(incerta estimate.cpp search.cpp universe.cpp)
+incerta_sources(incerta eligible_assets.cpp estimate.cpp search.cpp)

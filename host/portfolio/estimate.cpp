@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "host/core/arguments.hpp"
+#include "host/portfolio/eligible_assets.hpp"
 #include "incerta/portfolio.hpp"
 
 namespace incerta {
@@ -11,7 +12,7 @@ Market estimate_market(const View<const double, 2>& returns) {
   const Index assets = returns.shape[1];
   if (returns.device != host) throw Error(ErrorCode::wrong_device, "returns must be on the host", {}, {{}, "returns"});
   require_between("the number of periods", periods, 2, INT64_MAX);
-  require_between("the number of assets", assets, 1, 10'000);
+  require_between("the number of assets", assets, 1, most_market_assets);
 
   Market market{.means = {}, .covariance = std::vector<double>(assets * assets)};
   std::vector<double> deviations(assets * periods);

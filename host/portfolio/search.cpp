@@ -4,65 +4,70 @@
 #include "host/core/arguments.hpp"
 #include "host/core/budget.hpp"
 #include "host/core/dispatch.hpp"
-#include "host/portfolio/universe.hpp"
+#include "host/portfolio/eligible_assets.hpp"
 #include "kernels/core/matrix_product.hpp"
 #include "kernels/core/random_streams.hpp"
 
 namespace incerta {
 namespace {
 
-// A few assets each, since most of a random genome's would only have to be dropped.
-Population<double> first_portfolios(Context& ctx, const Mandate& mandate, Index size, std::uint64_t seed) {
-  std::vector<double> genomes(size * mandate.assets);
+// The first portfolios hold a few assets each, since most of a random genome's would only have to be dropped.
+Population<double> first_portfolios(Context& ctx, const PortfolioConstraints& constraints, Index size,
+                                    std::uint64_t seed) {
+  constexpr int most_first_assets = 20;
+  std::vector<double> genomes(size * constraints.assets);
   RandomStream random(seed, 0, 0, first_portfolio_stream);
   for (Index row = 0; row < size; ++row) {
-    for (Index held = 1 + random.below(std::min(mandate.most, 20)); held > 0; --held)
-      genomes[row * mandate.assets + random.below(mandate.assets)] = random.uniform();
+    for (Index held = 1 + random.below(std::min(constraints.most, most_first_assets)); held > 0; --held)
+      genomes[row * constraints.assets + random.below(constraints.assets)] = random.uniform();
   }
-  return {ctx, Reals<double>(mandate.assets, 0, 1), upload(ctx, view(genomes, {size, mandate.assets})), seed};
+  return {ctx, Reals<double>(constraints.assets, 0, 1), upload(ctx, view(genomes, {size, constraints.assets})), seed};
 }
 
-void score_portfolios(Context& ctx, const Mandate& mandate, const Batch<double>& batch) {
+void score_portfolios(Context& ctx, const PortfolioConstraints& constraints, const Batch<double>& batch) {
   dispatch(ctx, [&](auto backend) {
     Scratch::Frame frame(backend.scratch);
     const View<double, 2> products(frame.take<double>(batch.genomes.size()), batch.genomes.shape, ctx.device());
-    multiply(backend, batch.genomes, {mandate.covariance, {mandate.assets, mandate.assets}, ctx.device()}, products,
-             Blas::Result::replaces);
-    for_each_index(backend, batch.genomes.shape[0], ScoreHoldings{mandate, batch, products.data});
+    multiply(backend, batch.genomes, {constraints.covariance, {constraints.assets, constraints.assets}, ctx.device()},
+             products, Blas::Result::replaces);
+    for_each_index(backend, batch.genomes.shape[0], ScoreHoldings{constraints, batch, products.data});
   });
 }
 
-void repair_portfolios(Context& ctx, const Mandate& mandate, const RepairBatch<double>& batch) {
+void repair_portfolios(Context& ctx, const PortfolioConstraints& constraints, const RepairBatch<double>& batch) {
   dispatch(ctx, [&](auto backend) {
     Scratch::Frame frame(backend.scratch);
     for_each_index(backend, batch.genomes.shape[0],
-                   RepairHoldings{mandate, batch, frame.take<double>(batch.genomes.size())});
+                   RepairHoldings{constraints, batch, frame.take<double>(batch.genomes.size())});
   });
 }
 
-EvolveResult<double> evolve_portfolios(Context& ctx, const Universe& universe, const PortfolioOptions& options,
+EvolveResult<double> evolve_portfolios(Context& ctx, const EligibleAssets& eligible, const PortfolioOptions& options,
                                        Index size, EvolveOptions search) {
-  const Mandate& mandate = universe.mandate();
-  const Index usual = std::clamp<Index>(8'000'000'000 / mandate.assets / mandate.assets, 5000, 50'000);
-  search.evaluations = Budget(options.seconds, options.evaluations, usual).evaluations();
+  const PortfolioConstraints& constraints = eligible.constraints();
+  constexpr Index default_multiply_adds = 8'000'000'000;
+  const Index default_evaluations =
+      std::clamp<Index>(default_multiply_adds / constraints.assets / constraints.assets, 5000, 50'000);
+  search.evaluations = Budget(options.seconds, options.evaluations, default_evaluations).evaluations();
   search.seconds = options.seconds;
   search.crossover = Crossover::uniform;
   search.crossover_rate = 0.3;
   search.mutation_index = 1;
   // Half of the mutations of a weight of 0 leave it there.
-  search.mutation_rate = std::min(0.5, 2.0 / mandate.assets);
+  search.mutation_rate = std::min(0.5, 2.0 / constraints.assets);
   search.batch_size = 16;
   search.progress = options.progress;
-  Population<double> population = first_portfolios(ctx, mandate, size, options.seed);
+  Population<double> population = first_portfolios(ctx, constraints, size, options.seed);
   EvolveResult<double> result = evolve<double>(
-      ctx, [&](Context& worker, const Batch<double>& batch) { score_portfolios(worker, mandate, batch); }, population,
-      search, [&](Context& worker, const RepairBatch<double>& batch) { repair_portfolios(worker, mandate, batch); });
+      ctx, [&](Context& worker, const Batch<double>& batch) { score_portfolios(worker, constraints, batch); },
+      population, search,
+      [&](Context& worker, const RepairBatch<double>& batch) { repair_portfolios(worker, constraints, batch); });
   if (result.violation > 0) {
     char cause[200];
     std::snprintf(cause, sizeof cause,
                   "no fully invested portfolio was found within [[max_risk]]; the least risk found within the other "
                   "limits is %.6g",
-                  universe.portfolio_of(result.best.data()).risk);
+                  eligible.portfolio_of(result.best.data()).risk);
     throw Error(ErrorCode::invalid_argument, mark_settings(cause), {}, {Reason::out_of_range, "max_risk"});
   }
   return result;
@@ -71,13 +76,16 @@ EvolveResult<double> evolve_portfolios(Context& ctx, const Universe& universe, c
 }  // namespace
 
 Portfolio choose_portfolio(Context& ctx, const Market& market, const PortfolioOptions& options) {
-  const Universe universe(ctx, market, options, options.max_risk ? Aim::capped_risk : Aim::objective);
+  const EligibleAssets eligible(ctx, market, options,
+                                options.max_risk ? PortfolioGoal::capped_risk : PortfolioGoal::objective);
   constexpr Index per_island = 16;
-  const Index islands = std::clamp<Index>(options.evaluations.value_or(INT64_MAX) / (20 * per_island), 1,
-                                          ctx.backend() == Backend::cpu || !options.seconds ? 8 : 256);
+  constexpr Index fewest_generations = 20;
+  const Index most_islands = ctx.backend() == Backend::cpu || !options.seconds ? 8 : 256;
+  const Index islands =
+      std::clamp<Index>(options.evaluations.value_or(INT64_MAX) / (fewest_generations * per_island), 1, most_islands);
   const EvolveResult<double> result = evolve_portfolios(
-      ctx, universe, options, islands * per_island, {.stagnation = 500, .islands = islands, .migration_interval = 100});
-  Portfolio best = universe.portfolio_of(result.best.data());
+      ctx, eligible, options, islands * per_island, {.stagnation = 500, .islands = islands, .migration_interval = 100});
+  Portfolio best = eligible.portfolio_of(result.best.data());
   best.stopped_by = result.stopped_by;
   return best;
 }
@@ -85,12 +93,12 @@ Portfolio choose_portfolio(Context& ctx, const Market& market, const PortfolioOp
 std::vector<Portfolio> efficient_front(Context& ctx, const Market& market, const PortfolioOptions& options,
                                        Index points) {
   require_between("the number of points", points, 2, 10'000);
-  const Universe universe(ctx, market, options, Aim::front);
+  const EligibleAssets eligible(ctx, market, options, PortfolioGoal::front);
   const EvolveResult<double> result =
-      evolve_portfolios(ctx, universe, options, points, {.goals = {Goal::maximize, Goal::minimize}});
+      evolve_portfolios(ctx, eligible, options, points, {.goals = {Goal::maximize, Goal::minimize}});
   std::vector<Portfolio> front;
-  for (std::size_t at = 0; at < result.front.size(); at += universe.mandate().assets)
-    front.push_back(universe.portfolio_of(&result.front[at]));
+  for (std::size_t at = 0; at < result.front.size(); at += eligible.constraints().assets)
+    front.push_back(eligible.portfolio_of(&result.front[at]));
   for (Portfolio& portfolio : front) portfolio.stopped_by = result.stopped_by;
   std::ranges::sort(front, {}, &Portfolio::risk);
   return front;

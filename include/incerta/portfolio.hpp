@@ -14,12 +14,12 @@
 
 namespace incerta {
 
-/// The returns of up to 10,000 assets over one period. It is on the host.
+/// The returns of up to 10,000 assets over one period, in host memory.
 struct Market {
-  /// [assets], and [assets, assets], which is symmetric and positive semidefinite.
+  /// The means are [assets]. The covariance is [assets, assets], symmetric and positive semidefinite.
   std::vector<double> means;
   std::vector<double> covariance;
-  /// [assets]: of one share. Only a budget needs them.
+  /// [assets]: the price of one share. Only a budget needs prices.
   std::vector<double> prices{};
 };
 
@@ -33,7 +33,7 @@ struct PortfolioOptions {
   std::optional<double> max_risk{};
 
   std::optional<Index> max_assets{};
-  /// Of each asset that is held.
+  /// Limits on the weight of each asset that is held.
   double min_weight = 0;
   double max_weight = 1;
   /// Buys whole lots of `lot` shares, until the limits and the money left allow no more. Weights are then shares of
@@ -41,7 +41,8 @@ struct PortfolioOptions {
   std::optional<double> budget{};
   Index lot = 1;
 
-  /// The first of these ends the search. With neither, it takes 50,000 evaluations, or fewer above 400 assets.
+  /// The search ends at `seconds` or `evaluations`. With neither, it takes 50,000 evaluations, or fewer above 400
+  /// assets.
   std::optional<double> seconds{};
   std::optional<Index> evaluations{};
   std::uint64_t seed = 0;
@@ -51,23 +52,23 @@ struct PortfolioOptions {
 struct Portfolio {
   /// [assets]. Without a budget, they sum to 1.
   std::vector<double> weights;
-  /// With a budget: [assets], and the money left.
+  /// With a budget: the shares to buy, [assets], and the money left.
   std::vector<Index> shares;
   double cash = 0;
   double mean = 0;
-  /// The standard deviation.
+  /// The return's standard deviation.
   double risk = 0;
   double objective = 0;
-  /// Of the search that found it.
+  /// What ended the search that found this portfolio.
   Stop stopped_by = Stop::finished;
 };
 
-/// The best that a genetic search finds, which meets every limit. Throws, with the reason, if none can or none was
-/// found that does. Blocks. Without `seconds`, one seed gives the same result whatever the thread count.
+/// The best portfolio that a genetic search finds, which meets every limit. Throws, with the reason, if none can or
+/// none was found that does. Blocks. Without `seconds`, one seed gives the same result whatever the thread count.
 INCERTA_API Portfolio choose_portfolio(Context& ctx, const Market& market, const PortfolioOptions& options = {});
 
-/// In the same manner, by NSGA-II: up to `points` portfolios that none of the others beats in both mean and risk, from
-/// the least risky.
+/// Up to `points` portfolios that none of the others beats in both mean and risk, from the least risky, found by
+/// NSGA-II. Meets the limits, throws, blocks and repeats for a seed as `choose_portfolio` does.
 INCERTA_API std::vector<Portfolio> efficient_front(Context& ctx, const Market& market,
                                                    const PortfolioOptions& options = {}, Index points = 100);
 

@@ -1,4 +1,4 @@
-// A thread takes a genome. The covariance's rows, which all of them read, stay in cache.
+// A thread takes a genome. The covariance's rows, which all threads read, stay in cache.
 
 #include "kernels/core/cuda/for_each.cuh"
 #include "kernels/portfolio/portfolio.hpp"

@@ -14,14 +14,14 @@ INCERTA_SUITE(Portfolios);
 Market factor_market(Index assets, unsigned seed) {
   RandomStream random(seed, 0);
   Market market;
-  std::vector<double> loads(assets);
-  for (double& load : loads) {
-    load = 0.1 * random.uniform();
-    market.means.push_back(0.02 * random.uniform()),
-        market.prices.push_back(std::round(500 + 4000 * random.uniform()) / 100);
+  std::vector<double> loadings(assets);
+  for (double& loading : loadings) {
+    loading = 0.1 * random.uniform();
+    market.means.push_back(0.02 * random.uniform());
+    market.prices.push_back(std::round(500 + 4000 * random.uniform()) / 100);
   }
   for (Index at = 0; at < assets * assets; ++at)
-    market.covariance.push_back(loads[at / assets] * loads[at % assets] +
+    market.covariance.push_back(loadings[at / assets] * loadings[at % assets] +
                                 (at / assets == at % assets ? 0.01 * random.uniform() : 0));
   return market;
 }
@@ -56,7 +56,8 @@ TEST_P(Portfolios, TheBestPairIsThatOfEnumeration) {
   for (Index pair = 0; pair < assets * assets; ++pair) {
     for (int share = 30; share <= 70; ++share) {
       std::vector<double> x(assets);
-      x[pair / assets] += share / 100.0, x[pair % assets] += 1 - share / 100.0;
+      x[pair / assets] += share / 100.0;
+      x[pair % assets] += 1 - share / 100.0;
       best = std::max(best, objective_of(market, x, 8));
     }
   }
@@ -82,7 +83,9 @@ TEST_P(Portfolios, ACapOnRiskDoesNotUndoTheChoiceOfAssets) {
       const auto second = std::floor(static_cast<double>(at) / (343 * 21)) / 20;
       if (first + second > 1 || at % 7 <= at / 7 % 7 || at / 7 % 7 <= at / 49 % 7) continue;
       std::vector<double> x(7);
-      x[at % 7] = first, x[at / 7 % 7] = second, x[at / 49 % 7] = 1 - first - second;
+      x[at % 7] = first;
+      x[at / 7 % 7] = second;
+      x[at / 49 % 7] = 1 - first - second;
       if (objective_of(market, x, 0) - objective_of(market, x, 1) <= cap * cap)
         best = std::max(best, objective_of(market, x, 0));
     }

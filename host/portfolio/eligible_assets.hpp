@@ -8,25 +8,27 @@
 
 namespace incerta::inline portfolio {
 
-/// The assets that the limits let a portfolio hold, and those limits as the kernels take them.
-class Universe {
- public:
-  /// Refuses a market that is not one, and limits that no portfolio meets.
-  Universe(Context& ctx, const Market& market, const PortfolioOptions& options, Aim aim);
+inline constexpr Index most_market_assets = 10'000;
 
-  [[nodiscard]] const Mandate& mandate() const { return mandate_; }
+/// The assets that the limits let a portfolio hold, and those limits as the kernels take them.
+class EligibleAssets {
+ public:
+  /// Refuses an invalid market, and limits that no portfolio meets.
+  EligibleAssets(Context& ctx, const Market& market, const PortfolioOptions& options, PortfolioGoal goal);
+
+  [[nodiscard]] const PortfolioConstraints& constraints() const { return constraints_; }
   [[nodiscard]] Portfolio portfolio_of(const double* genome) const;
 
  private:
-  void keep_what_can_be_held();
+  void select_eligible();
 
   const Market& market_;
   const PortfolioOptions& options_;
-  /// In the market.
-  std::vector<Index> places_;
+  /// Each eligible asset's index in the market.
+  std::vector<Index> market_indices_;
   std::vector<double> lot_weights_;
   Array<double> means_, covariance_, lots_;
-  Mandate mandate_{};
+  PortfolioConstraints constraints_{};
 };
 
 }  // namespace incerta::inline portfolio
