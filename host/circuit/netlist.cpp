@@ -36,7 +36,10 @@ class Netlist {
     std::vector<bool> needed(signals);
     std::vector<bool> flipped(signals);
     for (const auto [signal, inverted] : outputs) {
-      if (signal >= inputs_ && !needed[signal]) needed[signal] = true, flipped[signal] = inverted;
+      if (signal >= inputs_ && !needed[signal]) {
+        needed[signal] = true;
+        flipped[signal] = inverted;
+      }
     }
     for (Index g = std::ssize(gates_) - 1; g >= 0; --g) {
       for (const int input : gates_[g].inputs) needed[input] = needed[input] || needed[inputs_ + g];
@@ -47,9 +50,9 @@ class Netlist {
       Literal& place = places.emplace_back(Literal{signal, flipped[signal]});
       if (signal < inputs_ || !needed[signal]) continue;
       const Gate& gate = gates_[signal - inputs_];
-      place.signal =
-          kept.add(places[gate.inputs[0]], places[gate.inputs[1]], flipped[signal] ? gate.table ^ 15 : gate.table)
-              .signal;
+      place.signal = kept.add(places[gate.inputs[0]], places[gate.inputs[1]],
+                              flipped[signal] ? gate.table ^ always_one_table : gate.table)
+                         .signal;
     }
     Circuit circuit{kept.gates_, {}};
     std::map<std::pair<int, bool>, int> extras;
@@ -62,7 +65,8 @@ class Netlist {
       const auto [extra, is_new] =
           extras.try_emplace({signal, inverted}, inputs_ + static_cast<int>(circuit.gates.size()));
       const int source = std::max(place.signal, 0);
-      if (is_new) circuit.gates.push_back({{source, source}, signal >= 0 ? 3U : inverted ? 15U : 0U});
+      if (is_new)
+        circuit.gates.push_back({{source, source}, signal >= 0 ? not_first_table : inverted ? always_one_table : 0U});
       circuit.outputs.push_back(extra->second);
     }
     return circuit;
@@ -73,45 +77,45 @@ class Netlist {
   std::vector<Gate> gates_;
 };
 
-std::vector<Literal> wire_gates(const FabricPlan& plan, const std::uint32_t* slots, Netlist& netlist,
+std::vector<Literal> wire_gates(const FabricLayout& layout, const std::uint32_t* slots, Netlist& netlist,
                                 std::vector<bool>& used) {
   std::vector<Literal> signals;
-  signals.reserve(plan.inputs + plan.cells);
-  for (int input = 0; input < plan.inputs; ++input) signals.push_back({input});
-  for (int cell = 0; cell < plan.cells; ++cell) {
-    const Gate gate = plan.gate(slots, cell);
+  signals.reserve(layout.inputs + layout.cells);
+  for (int input = 0; input < layout.inputs; ++input) signals.push_back({input});
+  for (int cell = 0; cell < layout.cells; ++cell) {
+    const Gate gate = layout.gate(slots, cell);
     signals.push_back(netlist.add(signals[gate.inputs[0]], signals[gate.inputs[1]], gate.table));
   }
   const auto use = [&](int signal) {
-    if (signal >= plan.inputs) used[signal - plan.inputs] = true;
+    if (signal >= layout.inputs) used[signal - layout.inputs] = true;
   };
-  std::vector<Literal> outputs(plan.outputs);
-  for (int output = 0; output < plan.outputs; ++output) {
-    outputs[output] = signals[plan.output_signal(slots, output)];
-    use(plan.output_signal(slots, output));
+  std::vector<Literal> outputs(layout.outputs);
+  for (int output = 0; output < layout.outputs; ++output) {
+    outputs[output] = signals[layout.output_signal(slots, output)];
+    use(layout.output_signal(slots, output));
   }
-  for (int cell = plan.cells - 1; cell >= 0; --cell) {
-    const Gate gate = plan.gate(slots, cell);
+  for (int cell = layout.cells - 1; cell >= 0; --cell) {
+    const Gate gate = layout.gate(slots, cell);
     if (used[cell] && reads_first(gate.table)) use(gate.inputs[0]);
     if (used[cell] && reads_second(gate.table)) use(gate.inputs[1]);
   }
   return outputs;
 }
 
-std::vector<Literal> wire_planes(const FabricPlan& plan, const std::uint32_t* slots, Netlist& netlist,
-                                 std::vector<bool>& used) {
-  constexpr unsigned and_table = 8;
-  constexpr unsigned or_table = 14;
-  std::vector<Literal> outputs(plan.outputs);
-  for (int cell = 0; cell < plan.cells; ++cell) {
+std::vector<Literal> wire_pla(const FabricLayout& layout, const std::uint32_t* slots, Netlist& netlist,
+                              std::vector<bool>& used) {
+  std::vector<Literal> outputs(layout.outputs);
+  for (int cell = 0; cell < layout.cells; ++cell) {
     Literal term{-1, true};
-    for (int input = 0; input < plan.inputs; ++input) {
-      if ((plan.literals(slots, cell) >> input & 1) != 0)
-        term = netlist.add(term, {input, (slots[cell] >> (16 + input) & 1) != 0}, and_table);
+    for (int input = 0; input < layout.inputs; ++input) {
+      if ((layout.literals(slots, cell) >> input & 1) != 0)
+        term = netlist.add(term, {input, (slots[cell] >> (FabricLayout::first_complement_bit + input) & 1) != 0},
+                           and_table);
     }
-    for (int output = 0; output < plan.outputs; ++output) {
-      if (plan.feeds(slots, cell, output))
-        outputs[output] = netlist.add(outputs[output], term, or_table), used[cell] = true;
+    for (int output = 0; output < layout.outputs; ++output) {
+      if (!layout.feeds(slots, cell, output)) continue;
+      outputs[output] = netlist.add(outputs[output], term, or_table);
+      used[cell] = true;
     }
   }
   return outputs;
@@ -119,12 +123,12 @@ std::vector<Literal> wire_planes(const FabricPlan& plan, const std::uint32_t* sl
 
 }  // namespace
 
-void extract_circuit(const FabricPlan& plan, const std::uint32_t* slots, CircuitResult& result) {
-  Netlist netlist(plan.inputs);
-  std::vector<bool> used(plan.cells);
+void extract_circuit(const FabricLayout& layout, const std::uint32_t* slots, CircuitResult& result) {
+  Netlist netlist(layout.inputs);
+  std::vector<bool> used(layout.cells);
   result.circuit =
-      netlist.finish((plan.fabric == Fabric::gates ? wire_gates : wire_planes)(plan, slots, netlist, used));
-  for (int cell = 0; cell < plan.cells; ++cell) {
+      netlist.finish((layout.fabric == Fabric::gates ? wire_gates : wire_pla)(layout, slots, netlist, used));
+  for (int cell = 0; cell < layout.cells; ++cell) {
     if (used[cell]) result.cells_used.push_back(cell);
   }
 }

@@ -4,7 +4,7 @@
 
 namespace incerta::inline circuit {
 
-/// Sets the circuit and the cells that it uses. The plan's `stuck` is on the host.
-void extract_circuit(const FabricPlan& plan, const std::uint32_t* slots, CircuitResult& result);
+/// Sets the result's circuit and the cells that it uses. `layout.stuck` must be on the host.
+void extract_circuit(const FabricLayout& layout, const std::uint32_t* slots, CircuitResult& result);
 
 }  // namespace incerta::inline circuit

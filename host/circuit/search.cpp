@@ -1,5 +1,5 @@
-// Islands of one, whose child wins a tie: circuits improve by drifting through changes that do not show, and a crowd of
-// relatives would all be stuck in the same place.
+// Independent (1+1) evolution strategies, as islands of one whose child wins a tie: circuits improve by neutral drift,
+// and a population of relatives would all be stuck in the same place.
 
 #include <algorithm>
 
@@ -45,8 +45,9 @@ int fewest_gates(const TruthTable& table) {
   return most;
 }
 
-Population<Word> first_configurations(Context& ctx, const FabricPlan& plan, Index size, const CircuitOptions& options) {
-  const Bits space{32 * Index{plan.slots()}};
+Population<Word> first_configurations(Context& ctx, const FabricLayout& layout, Index size,
+                                      const CircuitOptions& options) {
+  const Bits space{32 * Index{layout.slots()}};
   const std::vector<Word>& start = options.start.bits;
   if (start.empty()) return {ctx, space, size, options.seed};
   require(std::ssize(start) == ceil_div(space.genes, 64),
@@ -55,15 +56,18 @@ Population<Word> first_configurations(Context& ctx, const FabricPlan& plan, Inde
   return {ctx, space, View<const Word, 2>(genome.data, {size, genome.size()}, {0, 1}, ctx.device()), options.seed};
 }
 
-// Depth counts for more than breadth, so a costly table gets few.
-Index islands_for(const Context& ctx, const FabricPlan& plan, Index evaluations) {
+// A long search counts for more than many short ones, so a costly table gets few islands.
+Index islands_for(const Context& ctx, const FabricLayout& layout, Index evaluations) {
+  constexpr int cpu_signal_words = 8192;
+  constexpr Index device_memory_words = Index{1} << 25;
+  constexpr Index evaluations_per_island = 50'000;
   const Index most = ctx.backend() == Backend::cpu
-                         ? std::clamp(8192 / plan.signals() / plan.words(), 4, 64)
-                         : std::min<Index>(4096, (Index{1} << 25) / Bench<0>::memory_for(plan));
-  return std::clamp<Index>(evaluations / 50'000, 1, most);
+                         ? std::clamp(cpu_signal_words / layout.signals() / layout.words(), 4, 64)
+                         : std::min<Index>(4096, device_memory_words / Simulator<0>::memory_for(layout));
+  return std::clamp<Index>(evaluations / evaluations_per_island, 1, most);
 }
 
-Index wrong_bits_at(double fitness) { return static_cast<Index>(fitness / per_wrong_bit); }
+Index wrong_bits_at(double fitness) { return static_cast<Index>(fitness / wrong_bit_penalty); }
 
 }  // namespace
 
@@ -72,35 +76,44 @@ CircuitResult evolve_circuit(Context& ctx, const TruthTable& table, const Circui
   const std::vector<std::int8_t> stuck = stuck_values(options.stuck, cells);
   const Array<std::int8_t> stuck_on_device = upload(ctx, view(stuck));
   const Array<Word> words = upload(ctx, view(table.words()));
-  FabricPlan plan{options.start.fabric, table.inputs(), table.outputs(), cells, stuck_on_device.data};
+  FabricLayout layout{.fabric = options.start.fabric,
+                      .inputs = table.inputs(),
+                      .outputs = table.outputs(),
+                      .cells = cells,
+                      .stuck = stuck_on_device.data};
   const auto run = [](Context& worker, const CircuitJob& job) {
     dispatch(worker, [&](auto backend) { run_circuits(backend, job); });
   };
   const Fitness<Word> fitness = [&](Context& worker, const Batch<Word>& batch) {
-    run(worker, {plan, words.data, options.shrink, batch});
+    run(worker, {.layout = layout, .table = words.data, .counts_gates = options.shrink, .to_score = batch});
   };
   const Repair<Word> repair = [&](Context& worker, const RepairBatch<Word>& batch) {
-    if (batch.generation > 0) run(worker, {plan, words.data, options.shrink, {}, batch});
+    if (batch.generation > 0)
+      run(worker, {.layout = layout, .table = words.data, .counts_gates = options.shrink, .to_repair = batch});
   };
 
-  // By default, a table that is not yet met gets up to ten times the usual.
-  const Index usual = std::clamp(300'000'000 / plan.signals() / plan.words(), 20'000, 1'000'000);
-  const Budget budget(options.seconds, options.evaluations, 10 * usual);
-  const Index enough = options.seconds || options.evaluations ? budget.evaluations() : usual;
-  const Index islands = islands_for(ctx, plan, enough);
-  Population<Word> population = first_configurations(ctx, plan, islands, options);
+  // By default, a table that is not yet met gets up to `unmet_factor` times the evaluations of one that is.
+  constexpr Index unmet_factor = 10;
+  constexpr int default_signal_words = 300'000'000;
+  const Index default_evaluations =
+      std::clamp(default_signal_words / layout.signals() / layout.words(), 20'000, 1'000'000);
+  const Budget budget(options.seconds, options.evaluations, unmet_factor * default_evaluations);
+  const Index enough = options.seconds || options.evaluations ? budget.evaluations() : default_evaluations;
+  const Index islands = islands_for(ctx, layout, enough);
+  Population<Word> population = first_configurations(ctx, layout, islands, options);
   CircuitResult result;
-  bool has_had_enough = false;
+  bool is_budget_spent = false;
   const auto watch = [&](const EvolveProgress& now) {
     if (now.generations == 0 && !options.start.bits.empty()) result.wrong_at_start = wrong_bits_at(now.fitness);
     const bool is_met = wrong_bits_at(now.fitness) == 0;
-    has_had_enough = is_met && now.evaluations >= enough;
-    return !has_had_enough &&
-           options.progress(budget.share_used(is_met && enough == usual ? 10 * now.evaluations : now.evaluations));
+    is_budget_spent = is_met && now.evaluations >= enough;
+    return !is_budget_spent &&
+           options.progress(budget.share_used(is_met && enough == default_evaluations ? unmet_factor * now.evaluations
+                                                                                      : now.evaluations));
   };
   // A PLA's terms grow by mutation alone, and few of their slots' bits are in use.
-  const double flips =
-      plan.fabric == Fabric::gates ? 0.5 / (32.0 * plan.slots()) : 0.5 / std::min(64.0, 2.0 * plan.inputs) / cells;
+  const double mutation_rate = layout.fabric == Fabric::gates ? 0.5 / (32.0 * layout.slots())
+                                                              : 0.5 / std::min(64.0, 2.0 * layout.inputs) / cells;
   const EvolveResult<Word> found = evolve(ctx, fitness, population,
                                           {.evaluations = budget.evaluations(),
                                            .seconds = options.seconds,
@@ -108,20 +121,20 @@ CircuitResult evolve_circuit(Context& ctx, const TruthTable& table, const Circui
                                            .goal = Goal::minimize,
                                            .tournament_size = 1,
                                            .crossover_rate = 0,
-                                           .mutation_rate = flips,
+                                           .mutation_rate = mutation_rate,
                                            .survival = Survival::best,
                                            .islands = islands,
                                            .migrants = 0,
                                            .batch_size = ceil_div(islands, 8),
                                            .progress = watch},
                                           repair);
-  result.configuration = {plan.fabric, cells, found.best};
+  result.configuration = {layout.fabric, cells, found.best};
   result.wrong_bits = wrong_bits_at(found.fitness);
   result.evaluations = found.evaluations;
-  result.stopped_by = has_had_enough ? Stop::evaluations : found.stopped_by;
+  result.stopped_by = is_budget_spent ? Stop::evaluations : found.stopped_by;
   if (result.stopped_by == Stop::good_enough) result.stopped_by = Stop::finished;
-  plan.stuck = stuck.data();
-  extract_circuit(plan, reinterpret_cast<const std::uint32_t*>(found.best.data()), result);
+  layout.stuck = stuck.data();
+  extract_circuit(layout, reinterpret_cast<const std::uint32_t*>(found.best.data()), result);
   return result;
 }
 

@@ -14,14 +14,14 @@
 
 namespace incerta {
 
-/// Of up to 16 inputs and 256 outputs. The first input is the highest bit of a row's number.
+/// A table of up to 16 inputs and 256 outputs. The first input is the highest bit of a row's number.
 class INCERTA_API TruthTable {
  public:
-  /// Nothing is required of it yet.
+  /// A table whose every entry is a don't-care.
   TruthTable(int inputs, int outputs);
 
   void require(Index row, int output, bool value);
-  /// Empty for a don't-care.
+  /// The value that is required, or nothing for a don't-care.
   [[nodiscard]] std::optional<bool> at(Index row, int output) const;
 
   [[nodiscard]] int inputs() const { return inputs_; }
@@ -68,7 +68,7 @@ struct Gate {
 /// What a configuration computes, without wires, idle cells or inverters that a gate can absorb.
 struct Circuit {
   std::vector<Gate> gates;
-  /// The signal of each.
+  /// The signal that drives each output.
   std::vector<int> outputs;
 };
 
@@ -77,9 +77,9 @@ struct CircuitOptions {
   std::vector<StuckCell> stuck{};
   /// Whether to go on, once the table is met, to look for a smaller circuit.
   bool shrink = true;
-  /// The first of these ends the search. With neither, it takes a million evaluations, or fewer for a large table,
-  /// and up to ten times that until the table is met.
-  /// It also ends at a circuit that plainly cannot be smaller.
+  /// The search ends at `seconds`, at `evaluations`, or at a circuit that plainly cannot be smaller. With neither
+  /// limit, it takes a million evaluations, or fewer for a large table, and up to ten times that until the table is
+  /// met.
   std::optional<double> seconds{};
   std::optional<Index> evaluations{};
   std::uint64_t seed = 0;
@@ -87,20 +87,21 @@ struct CircuitOptions {
 };
 
 struct CircuitResult {
-  /// The smallest that was found, which need not be the smallest there is.
+  /// The smallest circuit that was found, which need not be the smallest there is.
   Circuit circuit;
   Configuration configuration;
-  /// Those that an output depends on.
+  /// The cells that an output depends on.
   std::vector<int> cells_used;
-  /// Of the required bits, with the stuck cells as they are: at the start, if one was given, and now. 0 meets the
-  /// table.
+  /// How many required bits are wrong, with the stuck cells as they are: at the start, if one was given, and in the
+  /// result. 0 meets the table.
   std::optional<Index> wrong_at_start;
   Index wrong_bits = 0;
   Index evaluations = 0;
   Stop stopped_by = Stop::finished;
 };
 
-/// Blocks. Without `seconds`, one seed gives the same result whatever the thread count.
+/// Searches for a small circuit that meets `table`. Blocks. Without `seconds`, one seed gives the same result whatever
+/// the thread count.
 INCERTA_API CircuitResult evolve_circuit(Context& ctx, const TruthTable& table, const CircuitOptions& options = {});
 
 }  // namespace incerta

@@ -1,5 +1,5 @@
-// A batch is one thread's, and its configurations take turns on one bench, which stays in cache. It is compiled for
-// each vector target for the sake of the bit count, which the baseline lacks.
+// A batch is one thread's, and its configurations reuse one simulator's memory, which stays in cache. The loop is
+// compiled for each vector target for the sake of the population count, which the baseline lacks.
 
 #include "kernels/circuit/circuit.hpp"
 
@@ -14,9 +14,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace incerta::HWY_NAMESPACE::inline circuit {
 
-INCERTA_FLATTEN void run_on_bench(const CircuitJob& job, Word* memory) {
-  for (Index row = 0; row < job.rows(); ++row)
-    job.plan.words() == 1 ? job.run<1>(row, memory) : job.run<0>(row, memory);
+INCERTA_FLATTEN void simulate_rows(const CircuitJob& job, Word* memory) {
+  for (Index row = 0; row < job.rows(); ++row) {
+    if (job.layout.words() == 1) {
+      job.run<1>(row, memory);
+    } else {
+      job.run<0>(row, memory);
+    }
+  }
 }
 
 }  // namespace incerta::HWY_NAMESPACE::inline circuit
@@ -25,11 +30,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace incerta::inline circuit {
 
-HWY_EXPORT(run_on_bench);
+HWY_EXPORT(simulate_rows);
 
 void run_circuits(Cpu cpu, const CircuitJob& job) {
   Scratch::Frame frame(cpu.scratch);
-  HWY_DYNAMIC_DISPATCH(run_on_bench)(job, frame.take<Word>(Bench<0>::memory_for(job.plan)));
+  HWY_DYNAMIC_DISPATCH(simulate_rows)(job, frame.take<Word>(Simulator<0>::memory_for(job.layout)));
 }
 
 }  // namespace incerta::inline circuit

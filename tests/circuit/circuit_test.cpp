@@ -14,7 +14,7 @@ TruthTable table_for(int inputs, int outputs, const std::function<Index(Index)>&
   return table;
 }
 
-// A row and a gate at a time.
+// A plain reference that simulates a row and a gate at a time.
 Index wrong_bits_of(const Circuit& circuit, const TruthTable& table) {
   Index wrong = 0;
   for (Index row = 0; row < table.rows(); ++row) {
@@ -64,16 +64,17 @@ TEST_P(Circuits, SmallOnesReachTheirKnownLeastSize) {
 TEST_P(Circuits, AStuckCellIsWorkedAround) {
   const TruthTable table = table_for(2, 2, [](Index row) { return count_ones(row); });
   for (const Fabric fabric : {Fabric::gates, Fabric::pla}) {
-    const CircuitResult sound = evolve_circuit(ctx, table, {.start = {fabric}, .shrink = false, .evaluations = 20'000});
-    ASSERT_EQ(sound.wrong_bits, 0);
+    const CircuitResult intact =
+        evolve_circuit(ctx, table, {.start = {fabric}, .shrink = false, .evaluations = 20'000});
+    ASSERT_EQ(intact.wrong_bits, 0);
     for (const bool value : {false, true}) {
-      const CircuitResult mended = evolve_circuit(ctx, table,
-                                                  {.start = sound.configuration,
-                                                   .stuck = {{sound.cells_used.back(), value}},
-                                                   .shrink = false,
-                                                   .evaluations = 20'000});
-      EXPECT_GT(mended.wrong_at_start, 0);
-      EXPECT_EQ(mended.wrong_bits + wrong_bits_of(mended.circuit, table), 0);
+      const CircuitResult repaired = evolve_circuit(ctx, table,
+                                                    {.start = intact.configuration,
+                                                     .stuck = {{intact.cells_used.back(), value}},
+                                                     .shrink = false,
+                                                     .evaluations = 20'000});
+      EXPECT_GT(repaired.wrong_at_start, 0);
+      EXPECT_EQ(repaired.wrong_bits + wrong_bits_of(repaired.circuit, table), 0);
     }
   }
 }
