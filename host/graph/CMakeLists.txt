@@ -1,1 +1,1 @@
-incerta_sources(incerta graph.cpp graph_share.cpp pagerank.cpp partition.cpp power_iteration.cpp top_k.cpp)
+incerta_sources(incerta graph.cpp graph_partition.cpp pagerank.cpp partitioner.cpp power_iteration.cpp top_k.cpp)

@@ -23,13 +23,13 @@ class ErrorBound {
         drift_(rounding * gain_),
         output_rounding_(output_rounding) {}
 
-  /// For a vector that no step led to.
+  /// Drops the bound, for a vector that came from an extrapolation and not from a step.
   void forget() { excess_ = std::numeric_limits<double>::max(); }
 
   /// The change that would prove as much as is proved now.
   [[nodiscard]] double change_proved() const { return excess_ / (contraction_ * gain_); }
 
-  /// After `steps` more steps, the last of which moved the ranks by `change`.
+  /// Tightens the bound after `steps` more steps, the last of which moved the ranks by `change`.
   void advance(Index steps, double change) {
     constexpr double change_rounding = 1 + 1e-9;
     excess_ = std::min(excess_ * std::pow(contraction_, static_cast<double>(steps)),
@@ -37,7 +37,7 @@ class ErrorBound {
   }
 
   [[nodiscard]] double value() const { return excess_ * (1 + output_rounding_) + floor(); }
-  /// What no number of steps can prove.
+  /// The part of the bound that is due to rounding, which no number of steps removes.
   [[nodiscard]] double floor() const { return drift_ * (1 + output_rounding_) + output_rounding_; }
 
  private:

@@ -21,7 +21,8 @@ Graph::Storage with_bands(Context& ctx, const GraphArrays& arrays, std::shared_p
   dispatch(ctx, [&](auto backend) {
     Scratch::Frame frame(backend.scratch);
     auto* bands = frame.take<Bands>(1);
-    for_each_index(backend, band_count + 1, FindBand{graph.offsets.data, graph.nodes(), ghosts, bands});
+    for_each_index(backend, band_count + 1,
+                   FindBand{.offsets = graph.offsets.data, .nodes = graph.nodes(), .ghosts = ghosts, .bands = bands});
     graph.bands = read_back(backend, bands);
     graph.row_of_chunk = Array<NodeId>(ctx, {graph.bands.chunks()});
     for_each_index(backend, graph.bands.chunks(),
@@ -32,8 +33,12 @@ Graph::Storage with_bands(Context& ctx, const GraphArrays& arrays, std::shared_p
 }
 
 GraphArrays arrays_of(const GraphBuffers& buffers) {
-  return {buffers.offsets, buffers.sources,     buffers.probabilities,
-          buffers.shares,  buffers.node_of_row, buffers.segment_ends};
+  return {.offsets = buffers.offsets,
+          .sources = buffers.sources,
+          .probabilities = buffers.probabilities,
+          .shares = buffers.shares,
+          .node_of_row = buffers.node_of_row,
+          .segment_ends = buffers.segment_ends};
 }
 
 Index segment_count(const Graph::Storage& graph) {
@@ -42,10 +47,11 @@ Index segment_count(const Graph::Storage& graph) {
 }
 
 // The graph in `buffers`, in the form that the context's back end sweeps.
-Graph::Storage finished(Context& ctx, const std::shared_ptr<GraphBuffers>& buffers, Index ghosts = 0) {
+Graph::Storage prepare_for_sweeps(Context& ctx, const std::shared_ptr<GraphBuffers>& buffers, Index ghosts = 0) {
   Graph::Storage graph = with_bands(ctx, arrays_of(*buffers), buffers, ghosts);
   if (ctx.backend() == Backend::cuda || graph.segment_ends.size() > 0) return graph;
-  graph.segment_ends = buffers->segment_ends = Array<std::int32_t>(ctx, {segment_count(graph)});
+  buffers->segment_ends = Array<std::int32_t>(ctx, {segment_count(graph)});
+  graph.segment_ends = buffers->segment_ends;
   Scratch temporary(ctx.allocator(), Scratch::Growth::none);
   tile_edges_of(with_scratch(host_backend(ctx), temporary), graph, *buffers);
   return graph;
@@ -65,10 +71,12 @@ auto within_memory(Context& ctx, Index nodes, Index edges, double bytes, const B
 }
 
 double bytes_kept(Index nodes, Index edges, bool weighted) {
-  return 20 * static_cast<double>(nodes) + (weighted ? 12 : 4) * static_cast<double>(edges);
+  constexpr double per_node = sizeof(Index) + sizeof(double) + sizeof(NodeId);
+  const double per_edge = sizeof(NodeId) + (weighted ? sizeof(double) : 0);
+  return per_node * static_cast<double>(nodes) + per_edge * static_cast<double>(edges);
 }
 
-void require_built(Context& ctx, const GraphArrays& arrays) {
+void require_valid_arrays(Context& ctx, const GraphArrays& arrays) {
   const bool tiled = arrays.segment_ends.size() > 0;
   const FaultCheck check(ctx, Checks::immediate);
   dispatch(ctx, [&](auto backend) {
@@ -91,17 +99,25 @@ GraphBuffers copies_of(Context& ctx, GraphArrays arrays) {
   if (ctx.backend() == Backend::cuda && arrays.segment_ends.size() > 0) {
     Context& cpu = host_context(ctx);
     require_device(cpu, "a graph in tiles", arrays.segment_ends.device);
-    require_built(cpu, arrays);
+    require_valid_arrays(cpu, arrays);
     sources = Array<NodeId>(cpu, arrays.sources.shape);
     probabilities = Array<double>(cpu, arrays.probabilities.shape);
     const FaultCheck check(cpu, Checks::immediate);
     untile_edges_of(host_backend(ctx), with_bands(cpu, arrays, nullptr), sources.data, probabilities.data,
                     check.sink());
     check.verify();
-    arrays = {arrays.offsets, sources, probabilities, arrays.shares, arrays.node_of_row};
+    arrays = {.offsets = arrays.offsets,
+              .sources = sources,
+              .probabilities = probabilities,
+              .shares = arrays.shares,
+              .node_of_row = arrays.node_of_row};
   }
-  return {upload(ctx, arrays.offsets), upload(ctx, arrays.sources),     upload(ctx, arrays.probabilities),
-          upload(ctx, arrays.shares),  upload(ctx, arrays.node_of_row), upload(ctx, arrays.segment_ends)};
+  return {.offsets = upload(ctx, arrays.offsets),
+          .sources = upload(ctx, arrays.sources),
+          .probabilities = upload(ctx, arrays.probabilities),
+          .shares = upload(ctx, arrays.shares),
+          .node_of_row = upload(ctx, arrays.node_of_row),
+          .segment_ends = upload(ctx, arrays.segment_ends)};
 }
 
 }  // namespace
@@ -109,25 +125,28 @@ GraphBuffers copies_of(Context& ctx, GraphArrays arrays) {
 Graph::Storage build_graph(Context& ctx, const EdgeList& list, Index stated_nodes) {
   Scratch temporary(ctx.allocator(), Scratch::Growth::none);
   const FaultCheck check(ctx, Checks::immediate);
-  const EdgeSurvey survey = dispatch(ctx, [&](auto backend) {
+  const EdgeStats stats = dispatch(ctx, [&](auto backend) {
     Scratch::Frame frame(temporary);
-    auto* surveyed = frame.take<EdgeSurvey>(1);
-    const SurveyEdge term{list, stated_nodes > 0 ? stated_nodes + list.ghosts : most_nodes, check.sink()};
-    reduce_indices(with_scratch(backend, temporary), list.size(), term, surveyed);
-    return read_back(backend, surveyed);
+    auto* on_device = frame.take<EdgeStats>(1);
+    const CheckEdge term{list, stated_nodes > 0 ? stated_nodes + list.ghosts : most_nodes, check.sink()};
+    reduce_indices(with_scratch(backend, temporary), list.size(), term, on_device);
+    return read_back(backend, on_device);
   });
   check.verify();
-  const Index nodes = larger(stated_nodes, survey.nodes - list.ghosts);
-  const Index edges = list.undirected ? 2 * list.size() - survey.self_loops : list.size();
+  const Index nodes = larger(stated_nodes, stats.nodes - list.ghosts);
+  const Index edges = list.undirected ? 2 * list.size() - stats.self_loops : list.size();
   const bool weighted = list.weights.given();
   require(nodes > 0, "the graph has no nodes");
 
   return within_memory(ctx, nodes, edges, Graph::bytes_to_build(ctx.backend(), nodes, edges, weighted), [&] {
-    const auto buffers = std::make_shared<GraphBuffers>(GraphBuffers{
-        {ctx, {nodes + 1}}, {ctx, {edges}}, {ctx, {weighted ? edges : 0}}, {ctx, {nodes}}, {ctx, {nodes}}});
+    const auto buffers = std::make_shared<GraphBuffers>(GraphBuffers{.offsets = {ctx, {nodes + 1}},
+                                                                     .sources = {ctx, {edges}},
+                                                                     .probabilities = {ctx, {weighted ? edges : 0}},
+                                                                     .shares = {ctx, {nodes}},
+                                                                     .node_of_row = {ctx, {nodes}}});
     dispatch(ctx, [&](auto backend) { arrange_edges(with_scratch(backend, temporary), list, *buffers, check.sink()); });
     check.verify();
-    return finished(ctx, buffers, list.ghosts);
+    return prepare_for_sweeps(ctx, buffers, list.ghosts);
   });
 }
 
@@ -156,7 +175,7 @@ Graph Graph::from_edges(Context& ctx, const Input<1>& sources, const Input<1>& t
   require_optional_input(ctx, "weights", options.weights, sources.shape);
   require_between("nodes", options.nodes, 0, most_nodes);
 
-  EdgeList edges{sources, targets, options.weights, options.undirected};
+  EdgeList edges{.sources = sources, .targets = targets, .weights = options.weights, .undirected = options.undirected};
   if (options.reversed) std::swap(edges.sources, edges.targets);
   return Graph(std::make_shared<Storage>(build_graph(ctx, edges, options.nodes)));
 }
@@ -176,44 +195,46 @@ Graph Graph::from_arrays(Context& ctx, const GraphArrays& arrays, std::shared_pt
   const bool weighted = arrays.probabilities.size() != 0;
   require_between("nodes", nodes, 1, most_nodes);
   bool in_place = owner != nullptr && (arrays.segment_ends.size() > 0) == (ctx.backend() == Backend::cpu);
-  const auto admit = [&](const char* name, const auto& array, Index size) {
+  const auto require_array = [&](const char* name, const auto& array, Index size) {
     require_shape(name, array.shape.along, Shape<1>{size}.along);
     require(size == 0 || (size > 0 && array.data != nullptr && is_contiguous(array)), "each array must be contiguous");
     if (size > 0 && array.device != arrays.offsets.device)
       throw Error(ErrorCode::wrong_device, "the arrays are on different devices");
     in_place = in_place && (size == 0 || array.device == ctx.device());
   };
-  admit("offsets", arrays.offsets, nodes + 1);
-  admit("sources", arrays.sources, edges);
-  admit("probabilities", arrays.probabilities, weighted ? edges : 0);
-  admit("shares", arrays.shares, nodes);
-  admit("node_of_row", arrays.node_of_row, nodes);
-  admit("segment_ends", arrays.segment_ends, arrays.segment_ends.size());
+  require_array("offsets", arrays.offsets, nodes + 1);
+  require_array("sources", arrays.sources, edges);
+  require_array("probabilities", arrays.probabilities, weighted ? edges : 0);
+  require_array("shares", arrays.shares, nodes);
+  require_array("node_of_row", arrays.node_of_row, nodes);
+  require_array("segment_ends", arrays.segment_ends, arrays.segment_ends.size());
 
   if (in_place) {
-    require_built(ctx, arrays);
+    require_valid_arrays(ctx, arrays);
     return Graph(std::make_shared<Storage>(with_bands(ctx, arrays, std::move(owner))));
   }
   return within_memory(ctx, nodes, edges, bytes_kept(nodes, edges, weighted), [&] {
     const auto copies = std::make_shared<GraphBuffers>(copies_of(ctx, arrays));
-    require_built(ctx, arrays_of(*copies));
-    return Graph(std::make_shared<Storage>(finished(ctx, copies)));
+    require_valid_arrays(ctx, arrays_of(*copies));
+    return Graph(std::make_shared<Storage>(prepare_for_sweeps(ctx, copies)));
   });
 }
 
 double Graph::bytes_to_build(Backend backend, Index nodes, Index edges, bool weighted) {
   const double per_node = backend == Backend::cpu ? 44 : 52;
   const double per_edge = backend == Backend::cpu ? 1 : weighted ? 32 : 16;
-  const double for_tiles = backend == Backend::cpu ? 32 * static_cast<double>(std::min(edges, tile_edges)) : 0;
+  constexpr double per_tile_edge = 32;  // Two workers' sort keys, each with a spare.
+  const double for_tiles =
+      backend == Backend::cpu ? per_tile_edge * static_cast<double>(std::min(edges, tile_edges)) : 0;
   return bytes_kept(nodes, edges, weighted) + for_tiles + per_node * static_cast<double>(nodes) +
          per_edge * static_cast<double>(edges);
 }
 
-Index Graph::nodes() const { return storage_->share ? storage_->share->nodes.count : storage_->nodes(); }
-Index Graph::first_node() const { return storage_->share ? storage_->share->nodes.first : 0; }
+Index Graph::nodes() const { return storage_->partition ? storage_->partition->nodes.count : storage_->nodes(); }
+Index Graph::first_node() const { return storage_->partition ? storage_->partition->nodes.first : 0; }
 Index Graph::edges() const { return storage_->edges(); }
 GraphArrays Graph::arrays() const {
-  require(!storage_->share, "a graph that ranks share cannot be stored");
+  require(!storage_->partition, "a graph that ranks share cannot be stored");
   return *storage_;
 }
 

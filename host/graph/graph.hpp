@@ -5,7 +5,7 @@
 
 namespace incerta::inline graph {
 
-/// Checks the values of the edges, and builds. Without `stated_nodes` it takes one more than the largest id.
+/// Checks the edges and builds their graph. If `stated_nodes` is 0, the node count is one more than the largest id.
 Graph::Storage build_graph(Context& ctx, const EdgeList& list, Index stated_nodes);
 
 /// Checks the caller's compressed rows, and gives the row of each of their `entries`.

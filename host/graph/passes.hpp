@@ -22,14 +22,20 @@ void for_each_pass(Index vectors, const Pass& pass) {
 
 /// Checks the vectors from `first_vector`, writes them to `placed` [rows, Width], and waits for their sums.
 template <int Width, class Backend>
-Each<double, Width> place_weights(Context& ctx, Backend backend, const Graph::Storage& graph, const Input<2>& weights,
-                                  Index first_vector, Fault fault, double* placed) {
+PerVector<double, Width> place_weights(Context& ctx, Backend backend, const Graph::Storage& graph,
+                                       const Input<2>& weights, Index first_vector, Fault fault, double* placed) {
   const FaultCheck check(ctx, Checks::immediate);
   Scratch::Frame frame(backend.scratch);
-  auto* sums = frame.take<Each<double, Width>>(1);
+  auto* sums = frame.take<PerVector<double, Width>>(1);
   const FaultSink faults = check.sink(weights.shape[0]);
   reduce_indices(backend, graph.nodes(),
-                 PlaceWeights<Width>{weights, first_vector, graph.node_of_row.data, placed, fault, faults}, sums);
+                 PlaceWeights<Width>{.weights = weights,
+                                     .first_vector = first_vector,
+                                     .node_of_row = graph.node_of_row.data,
+                                     .placed = placed,
+                                     .fault = fault,
+                                     .faults = faults},
+                 sums);
   check.verify();
   return read_back(backend, sums);
 }

@@ -4,14 +4,14 @@
 
 namespace incerta::inline graph {
 
-// Solves products * weights = 1 by elimination. A slight ridge keeps the pivots positive when the moves are parallel,
-// as they are where one slow mode is left.
-std::optional<Mixture> shortest_mixture(const MoveProducts& products) {
+// Solves gram * weights = 1 by Gauss-Jordan elimination. A slight ridge keeps the pivots positive when the differences
+// are parallel, as they are where one slow mode is left.
+std::optional<RreWeights> solve_rre_weights(const DifferenceGram& gram) {
   constexpr int n = window_steps;
   constexpr double ridge = 1e-12;
   double system[n][n + 1];
   for (int i = 0; i < n; ++i) {
-    for (int j = 0; j < n; ++j) system[i][j] = products.packed[MoveProducts::at(i, j)] * (i == j ? 1 + ridge : 1);
+    for (int j = 0; j < n; ++j) system[i][j] = gram.packed[DifferenceGram::at(i, j)] * (i == j ? 1 + ridge : 1);
     system[i][n] = 1;
   }
   for (int pivot = 0; pivot < n; ++pivot) {
@@ -21,20 +21,23 @@ std::optional<Mixture> shortest_mixture(const MoveProducts& products) {
       for (int j = pivot; j <= n; ++j) system[i][j] -= factor * system[pivot][j];
     }
   }
-  Mixture mixture{};
+  RreWeights rre{};
   double sum = 0;
-  for (int i = 0; i < n; ++i) sum += mixture.weights[i] = system[i][n] / system[i][i];
+  for (int i = 0; i < n; ++i) {
+    rre.weights[i] = system[i][n] / system[i][i];
+    sum += rre.weights[i];
+  }
   if (!std::isnormal(sum)) return std::nullopt;
-  for (double& weight : mixture.weights) weight /= sum;
-  return mixture;
+  for (double& weight : rre.weights) weight /= sum;
+  return rre;
 }
 
-bool has_slow_modes(const MoveProducts& products) {
-  constexpr double slack = 0.002;  // Of what a step takes off the move.
-  const double* lengths = products.lengths;
+bool has_slow_modes(const DifferenceGram& gram) {
+  constexpr double slack = 0.002;  // As a fraction of what a step takes off the difference.
+  const double* l1_norms = gram.l1_norms;
   for (int i = 2; i < window_steps; ++i) {
-    const double before = lengths[i - 1] / lengths[i - 2];
-    if (lengths[i] / lengths[i - 1] < before - slack * (1 - before)) return false;
+    const double before = l1_norms[i - 1] / l1_norms[i - 2];
+    if (l1_norms[i] / l1_norms[i - 1] < before - slack * (1 - before)) return false;
   }
   return true;
 }

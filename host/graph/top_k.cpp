@@ -15,7 +15,7 @@ void top_k(Context& ctx, const Input<1>& scores, const View<std::int32_t>& best,
   require_output(ctx, "best_scores", best_scores, best.shape);
   if (best.size() == 0) return;
   dispatch(ctx, [&](auto backend) {
-    find_best(backend, Best{scores, best, best_scores});
+    find_top_k(backend, TopKJob{scores, best, best_scores});
     wait(backend);
   });
 }

@@ -13,37 +13,47 @@
 namespace incerta {
 namespace {
 
-struct Job {
+struct AdvanceJob {
   const Chain::Storage& chain;
   Input<2> before;
   Index steps;
   Output<2> after;
   const Progress<>& progress;
 
-  [[nodiscard]] bool goes_on(double done, Index total) const { return progress(done / static_cast<double>(total)); }
+  [[nodiscard]] bool report_progress(double done, Index total) const {
+    return progress(done / static_cast<double>(total));
+  }
 };
 
-// Rough costs, in sparse multiply-adds.
-class Costs {
+// Rough costs of the sparse and dense methods, in sparse multiply-adds.
+class AdvanceCosts {
  public:
-  explicit Costs(const Job& job)
+  explicit AdvanceCosts(const AdvanceJob& job)
       : states_(static_cast<double>(job.before.shape[1])),
         entries_(static_cast<double>(job.chain.transitions.values.size())),
         batch_(static_cast<double>(job.before.shape[0])),
         steps_(job.steps) {}
 
   [[nodiscard]] double sparse() const {
-    return 8 * entries_ + static_cast<double>(steps_) * larger(1.0, batch_ / 3) * (entries_ + 4 * states_ + call);
+    constexpr double build_per_entry = 8;
+    constexpr double sweep_per_state = 4;
+    constexpr double batch_speedup = 3;
+    return build_per_entry * entries_ + static_cast<double>(steps_) * larger(1.0, batch_ / batch_speedup) *
+                                            (entries_ + sweep_per_state * states_ + call_overhead);
   }
-  /// After this many squarings of the matrix, each of which halves the steps.
+  /// The cost with this many squarings of the matrix, each of which halves the steps.
   [[nodiscard]] double dense(int squarings) const {
-    const auto product = [&](double rows) { return states_ * states_ * larger(0.25, rows / 16) + call; };
+    constexpr double read_per_entry = 0.25;
+    constexpr double product_speedup = 16;
+    const auto product = [&](double rows) {
+      return states_ * states_ * larger(read_per_entry, rows / product_speedup) + call_overhead;
+    };
     const auto steps_left = static_cast<double>((steps_ >> squarings) + squarings);
     return states_ * states_ + squarings * product(states_) + steps_left * product(batch_);
   }
 
  private:
-  static constexpr double call = 500;
+  static constexpr double call_overhead = 500;
   double states_;
   double entries_;
   double batch_;
@@ -51,38 +61,44 @@ class Costs {
 };
 
 template <class Backend>
-bool advance_sparse(Context& ctx, Backend backend, const Job& job) {
-  const SparseRows& steps = job.chain.transitions;
-  const Graph::Storage& matrix = job.chain.sparse.get([&] { return as_matrix(ctx, steps, steps.values, Side::left); });
-  bool going = true;
+bool advance_sparse(Context& ctx, Backend backend, const AdvanceJob& job) {
+  const SparseRows& transitions = job.chain.transitions;
+  const Graph::Storage& matrix =
+      job.chain.sparse.get([&] { return as_matrix(ctx, transitions, transitions.values, Side::left); });
+  bool running = true;
   for_each_pass(job.before.shape[0], [&]<int Width>(Range range) {
     Scratch::Frame frame(backend.scratch);
     auto* now = frame.take<double>(matrix.nodes() * Width);
     auto* next = frame.take<double>(matrix.nodes() * Width);
     place_weights<Width>(ctx, backend, matrix, job.before, range.first, Fault::bad_distribution, now);
     const SparseProduct<Width, Backend> product(backend, matrix);
-    for (Index step = 1; going && step <= job.steps; ++step, std::swap(now, next)) {
+    for (Index step = 1; running && step <= job.steps; ++step) {
       product(now, next);
+      std::swap(now, next);
       const double share = static_cast<double>(step) / static_cast<double>(job.steps);
-      going =
-          job.goes_on(static_cast<double>(range.first) + share * static_cast<double>(range.count), job.before.shape[0]);
+      running = job.report_progress(static_cast<double>(range.first) + share * static_cast<double>(range.count),
+                                    job.before.shape[0]);
     }
     for_each_index(backend, matrix.nodes(),
-                   WriteRanks{now, Width, matrix.node_of_row.data, job.after.slice(0, range.first, range.count)});
+                   WriteRanks{.ranks = now,
+                              .width = Width,
+                              .node_of_row = matrix.node_of_row.data,
+                              .output = job.after.slice(0, range.first, range.count)});
   });
-  return going;
+  return running;
 }
 
-Array<double, 2> dense_copy(Context& ctx, const SparseRows& steps) {
-  std::vector<double> values(steps.rows() * steps.rows());
-  for (Index row = 0; row < steps.rows(); ++row) {
-    for_each_entry(steps, row, [&](State column, double value) { values[row * steps.rows() + column] = value; });
+Array<double, 2> dense_copy(Context& ctx, const SparseRows& transitions) {
+  const Index states = transitions.rows();
+  std::vector<double> values(states * states);
+  for (Index row = 0; row < states; ++row) {
+    for_each_entry(transitions, row, [&](State column, double value) { values[row * states + column] = value; });
   }
-  return upload(ctx, view(values, {steps.rows(), steps.rows()}));
+  return upload(ctx, view(values, {states, states}));
 }
 
 template <class Backend>
-bool advance_dense(Context& ctx, Backend backend, const Job& job, int squarings) {
+bool advance_dense(Context& ctx, Backend backend, const AdvanceJob& job, int squarings) {
   constexpr auto replaces = Blas::Result::replaces;
   const Index states = job.before.shape[1];
   const FaultCheck check(ctx, Checks::immediate);
@@ -90,8 +106,8 @@ bool advance_dense(Context& ctx, Backend backend, const Job& job, int squarings)
   check.verify();
   const double matrices = squarings > 1 ? 3 : 2;
   if (ctx.device() == host) {
-    require_host_memory("advancing the chain", 8 * (matrices * static_cast<double>(states * states) +
-                                                    2 * static_cast<double>(job.before.size())));
+    require_host_memory("advancing the chain", sizeof(double) * (matrices * static_cast<double>(states * states) +
+                                                                 2 * static_cast<double>(job.before.size())));
   }
   Array<double, 2> now(ctx, job.before.shape);
   Array<double, 2> next(ctx, job.before.shape);
@@ -115,9 +131,10 @@ bool advance_dense(Context& ctx, Backend backend, const Job& job, int squarings)
       // A row sum's rounding would otherwise double with every squaring.
       multiply(backend, square, ones, sums, replaces);
       for_each_index(backend, square.size(), DivideRows{square.data, states, sums.data});
-      power = squared = std::move(square);
+      squared = std::move(square);
+      power = squared;
     }
-    if (!job.goes_on(static_cast<double>(round + 1), rounds)) return false;
+    if (!job.report_progress(static_cast<double>(round + 1), rounds)) return false;
   }
   for_each_index(backend, now.size(), StoreReals{now.data, job.after});
   return true;
@@ -136,8 +153,9 @@ bool advance(Context& ctx, const Chain& chain, const Input<2>& before, Index ste
   require(steps >= 0, "steps cannot be negative");
   if (shape[0] == 0) return true;
 
-  const Job job{chain.storage(), before, steps, after, progress};
-  const Costs costs(job);
+  const AdvanceJob job{
+      .chain = chain.storage(), .before = before, .steps = steps, .after = after, .progress = progress};
+  const AdvanceCosts costs(job);
   int squarings = 0;
   for (int more = 1; (steps >> more) > 0; ++more) {
     if (costs.dense(more) < costs.dense(squarings)) squarings = more;

@@ -8,7 +8,7 @@ namespace incerta {
 ChainAnalysis analyze_chain(Context& ctx, const Chain& chain, const AnalysisOptions& options) {
   ChainAnalysis analysis;
   analysis.classes = closed_classes(chain);
-  const auto count_in = [&total = analysis.accuracy](const SolveResult& part) {
+  const auto add_to_accuracy = [&total = analysis.accuracy](const SolveResult& part) {
     total.iterations += part.iterations;
     total.residual = std::max(total.residual, part.residual);
     total.error_bound = std::max(total.error_bound, part.error_bound);
@@ -17,7 +17,7 @@ ChainAnalysis analyze_chain(Context& ctx, const Chain& chain, const AnalysisOpti
   };
   const Array<double> values(ctx, {chain.states()});
   const auto solution = [&](const SolveResult& part) {
-    count_in(part);
+    add_to_accuracy(part);
     return download(ctx, values);
   };
 
@@ -30,7 +30,7 @@ ChainAnalysis analyze_chain(Context& ctx, const Chain& chain, const AnalysisOpti
 
   if (!options.absorption.value_or(has_transients)) return analysis;
   try {
-    count_in(absorption(ctx, chain, analysis.absorption, options.solve));
+    add_to_accuracy(absorption(ctx, chain, analysis.absorption, options.solve));
   } catch (const Error& error) {
     if (error.code() != ErrorCode::out_of_memory || options.absorption) throw;
     analysis.absorption_failure = error.what();

@@ -10,14 +10,15 @@
 #include "host/core/machine_limits.hpp"
 #include "host/graph/graph.hpp"
 #include "kernels/core/convert.hpp"
+#include "kernels/graph/vectors.hpp"
 
 namespace incerta::inline markov {
 namespace {
 
 constexpr double row_sum_tolerance = 1e-3 + 1e-7;  // Three entries of 0.333 pass, as floats too.
 
-double checked(double value, Index row, Index column) {
-  if (value >= 0 && value <= 1e290) return value;
+double checked_entry(double value, Index row, Index column) {
+  if (value >= 0 && value <= greatest_summand) return value;
   throw Error(ErrorCode::invalid_data, value < 0 ? "an entry is negative" : "an entry is NaN, infinite or above 1e290",
               {{"row", row}, {"column", column}});
 }
@@ -39,9 +40,12 @@ Index states_for(const Input<1>& ids, Index stated, const char* axis) {
 template <class List>
 SparseRows gather_rows(Index states, Index entries, const List& list) {
   require_between("the number of states", states, 1, most_nodes);
-  require_host_memory("the chain", 28 * static_cast<double>(entries) + 28 * static_cast<double>(states));
+  constexpr double bytes_per_entry = 28;
+  constexpr double bytes_per_state = 28;
+  require_host_memory("the chain",
+                      bytes_per_entry * static_cast<double>(entries) + bytes_per_state * static_cast<double>(states));
   std::vector<Index> ends(states + 1);
-  list([&](Index row, Index column, double value) { ends[row + 1] += checked(value, row, column) > 0 ? 1 : 0; });
+  list([&](Index row, Index column, double value) { ends[row + 1] += checked_entry(value, row, column) > 0 ? 1 : 0; });
   std::partial_sum(ends.begin(), ends.end(), ends.begin());
   std::vector<std::pair<State, double>> listed(ends.back());
   list([&](Index row, Index column, double value) {
@@ -53,7 +57,7 @@ SparseRows gather_rows(Index states, Index entries, const List& list) {
   matrix.columns.reserve(listed.size());
   matrix.values.reserve(listed.size());
   auto entry = listed.begin();
-  for (Index row = 0; row < states; ++row, end_row(matrix)) {
+  for (Index row = 0; row < states; ++row) {
     const auto end = listed.begin() + ends[row];
     if (!std::is_sorted(entry, end)) std::sort(entry, end);
     while (entry != end) {
@@ -62,6 +66,7 @@ SparseRows gather_rows(Index states, Index entries, const List& list) {
       for (; entry != end && entry->first == column; ++entry) sum.add(entry->second);
       add_entry(matrix, column, sum.value);
     }
+    end_row(matrix);
   }
   return matrix;
 }
@@ -81,14 +86,15 @@ SparseRows gather_rows(Index states, Index entries, const List& list) {
 
 SparseRows with_dead_ends_absorbing(const SparseRows& matrix) {
   SparseRows whole;
-  for (Index row = 0; row < matrix.rows(); ++row, end_row(whole)) {
+  for (Index row = 0; row < matrix.rows(); ++row) {
     if (columns_of(matrix, row).empty()) add_entry(whole, row, 1);
     for_each_entry(matrix, row, [&](State column, double value) { add_entry(whole, column, value); });
+    end_row(whole);
   }
   return whole;
 }
 
-std::shared_ptr<Chain::Storage> stochastic(Context& ctx, SparseRows matrix, const ChainOptions& options) {
+std::shared_ptr<Chain::Storage> make_stochastic(Context& ctx, SparseRows matrix, const ChainOptions& options) {
   if (options.absorb_dead_ends) matrix = with_dead_ends_absorbing(matrix);
   std::vector<double> sums(matrix.rows());
   for (Index row = 0; row < matrix.rows(); ++row) {
@@ -118,7 +124,7 @@ std::shared_ptr<Chain::Storage> stochastic(Context& ctx, SparseRows matrix, cons
 Graph::Storage as_matrix(Context& ctx, const SparseRows& pattern, std::span<const double> values, Side side) {
   const Array<NodeId> rows = rows_of_entries(ctx, upload(ctx, view(pattern.offsets)), std::ssize(values));
   const auto build = [&](const Input<1>& columns, const Input<1>& weights) {
-    EdgeList edges{rows, columns, weights, false, true};
+    EdgeList edges{.sources = rows, .targets = columns, .weights = weights, .undirected = false, .as_matrix = true};
     if (side == Side::right) std::swap(edges.sources, edges.targets);
     return build_graph(ctx, edges, pattern.rows());
   };
@@ -141,16 +147,17 @@ Chain Chain::from_dense(Context& ctx, const Input<2>& matrix, const ChainOptions
   Index entries = 0;
   for (Index at = 0; at < states * states; ++at)
     entries += load_real(values.matrix(), at / states, at % states) > 0 ? 1 : 0;
-  require_host_memory("the chain", 12 * static_cast<double>(entries));
+  require_host_memory("the chain", (sizeof(State) + sizeof(double)) * static_cast<double>(entries));
   rows.columns.reserve(entries);
   rows.values.reserve(entries);
-  for (Index row = 0; row < states; ++row, end_row(rows)) {
+  for (Index row = 0; row < states; ++row) {
     for (Index column = 0; column < states; ++column) {
-      const double value = checked(load_real(values.matrix(), row, column), row, column);
+      const double value = checked_entry(load_real(values.matrix(), row, column), row, column);
       if (value > 0) add_entry(rows, column, value);
     }
+    end_row(rows);
   }
-  return Chain(stochastic(ctx, std::move(rows), options));
+  return Chain(make_stochastic(ctx, std::move(rows), options));
 }
 
 Chain Chain::from_entries(Context& ctx, const Input<1>& rows, const Input<1>& columns, const Input<1>& values,
@@ -169,7 +176,7 @@ Chain Chain::from_entries(Context& ctx, const Input<1>& rows, const Input<1>& co
     for (Index at = 0; at < from.size(); ++at)
       add(load_integer(from, at), load_integer(to, at), load_real(amounts, at));
   };
-  return Chain(stochastic(ctx, gather_rows(states, from.size(), list), options));
+  return Chain(make_stochastic(ctx, gather_rows(states, from.size(), list), options));
 }
 
 Chain Chain::from_csr(Context& ctx, const Input<1>& offsets, const Input<1>& columns, const Input<1>& values,
@@ -197,7 +204,7 @@ Chain Chain::estimate(Context& ctx, const Input<1>& observed, const Input<1>& of
   ChainOptions counts = options;
   counts.normalize = true;
   const Index states = states_for(seen, options.states, "observation");
-  return Chain(stochastic(ctx, gather_rows(states, seen.size(), list), counts));
+  return Chain(make_stochastic(ctx, gather_rows(states, seen.size(), list), counts));
 }
 
 Index Chain::states() const { return storage_->transitions.rows(); }

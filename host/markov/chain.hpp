@@ -9,7 +9,7 @@
 
 namespace incerta::inline markov {
 
-/// Made by the first thread that needs it.
+/// A value that is made by the first thread that needs it.
 template <class T>
 class OnFirstUse {
  public:

@@ -18,22 +18,23 @@ namespace {
 using States = std::span<const State>;
 
 // Cuts blocks out of a chain.
-class Blocks {
+class BlockExtractor {
  public:
-  explicit Blocks(const SparseRows& steps) : steps_(steps), place_of_(steps.rows(), outside) {}
+  explicit BlockExtractor(const SparseRows& transitions)
+      : transitions_(transitions), place_of_(transitions.rows(), outside) {}
 
   // Calls `leave(place, state, rate)` for each step from the block to a state outside it.
   template <class Leave>
-  const Block& of(States members, const Leave& leave) {
+  const Block& extract(States members, const Leave& leave) {
     SparseRows& rates = block_.rates;
     rates.offsets.assign(1, 0);
     rates.columns.clear();
     rates.values.clear();
     block_.exits.clear();
     for (State place = 0; place < std::ssize(members); ++place) place_of_[members[place]] = place;
-    for (State place = 0; place < std::ssize(members); ++place, end_row(rates)) {
+    for (State place = 0; place < std::ssize(members); ++place) {
       Compensated<Precise> exit;
-      for_each_entry(steps_, members[place], [&](State next, double rate) {
+      for_each_entry(transitions_, members[place], [&](State next, double rate) {
         if (place_of_[next] == outside) {
           exit.add(rate);
           leave(place, next, rate);
@@ -42,6 +43,7 @@ class Blocks {
         }
       });
       block_.exits.push_back(exit.value);
+      end_row(rates);
     }
     for (const State member : members) place_of_[member] = outside;
     return block_;
@@ -49,12 +51,12 @@ class Blocks {
 
  private:
   static constexpr State outside = -1;
-  const SparseRows& steps_;
+  const SparseRows& transitions_;
   std::vector<State> place_of_;
   Block block_;
 };
 
-SolveCall begin(Context& ctx, const Chain& chain, const SolveOptions& options) {
+SolveCall begin_solve(Context& ctx, const Chain& chain, const SolveOptions& options) {
   require_device(ctx, "the chain", chain.storage().device);
   require(options.tolerance > 0, "tolerance must be greater than 0");
   require(options.max_iterations >= 0, "[[max_iterations]] cannot be negative");
@@ -62,34 +64,37 @@ SolveCall begin(Context& ctx, const Chain& chain, const SolveOptions& options) {
 }
 
 // A block's error passes on to the blocks that lead to it, but not to another closed class.
-enum class Errors { stay_apart, compound };
+enum class Errors { independent, compound };
 
-void count_error(SolveCall& call, const BlockSolver& solver, Errors errors) {
+void add_error_bound(SolveCall& call, const BlockSolver& solver, Errors errors) {
   const auto bound = solver.error_bound();
   if (!bound) return;
   const double before = call.result.error_bound.value_or(0);
-  const bool apart = errors == Errors::stay_apart || before == 0 || *bound == 0;
-  call.result.error_bound = apart ? std::max(before, *bound) : before + *bound + before * *bound;
+  const bool independent = errors == Errors::independent || before == 0 || *bound == 0;
+  call.result.error_bound = independent ? std::max(before, *bound) : before + *bound + before * *bound;
   call.result.converged = *call.result.error_bound <= call.options.tolerance;
   if (!call.result.converged && !call.is_stopped()) call.result.stopped_by = Stop::iterations;
 }
 
-// Where a walk spends most time. Any root gives the same answer, but a likely one is quickly returned to, which keeps
-// the numbers in range and the bounds tight.
-State likely_state(const SparseRows& steps, States members) {
+// The state where a short walk spends most time, to serve as the root. Any root gives the same answer, but a likely one
+// is quickly returned to, which keeps the numbers in range and the bounds tight.
+State likely_state(const SparseRows& transitions, States members) {
   constexpr Index longest_walk = 1 << 20;
-  constexpr Index fewest_that_matter = 16;
-  if (std::ssize(members) < fewest_that_matter) return members[0];
+  constexpr Index fewest_worth_a_walk = 16;
+  constexpr Index walk_per_state = 64;
+  constexpr Index work_per_step = 4;  // In entries read, besides the row's own.
+  if (std::ssize(members) < fewest_worth_a_walk) return members[0];
   std::vector<double> time_in(members.size());
   RandomStream random(0, 0);
   State state = members[0];
-  for (Index work = 0, limit = std::min(longest_walk, 64 * std::ssize(members)); work < 8 * limit;) {
+  const Index burn_in = work_per_step * std::min(longest_walk, walk_per_state * std::ssize(members));
+  for (Index work = 0; work < 2 * burn_in;) {
     double leaving = 0;
-    for_each_entry(steps, state, [&](State next, double rate) { leaving += next != state ? rate : 0; });
-    work += 4 + std::ssize(columns_of(steps, state));
-    if (work > 4 * limit) time_in[std::ranges::lower_bound(members, state) - members.begin()] += 1 / leaving;
+    for_each_entry(transitions, state, [&](State next, double rate) { leaving += next != state ? rate : 0; });
+    work += work_per_step + std::ssize(columns_of(transitions, state));
+    if (work > burn_in) time_in[std::ranges::lower_bound(members, state) - members.begin()] += 1 / leaving;
     double left = random.uniform() * leaving;
-    for_each_entry(steps, state, [&, from = state](State next, double rate) {
+    for_each_entry(transitions, state, [&, from = state](State next, double rate) {
       if (next == from || left < 0) return;
       left -= rate;
       state = next;
@@ -98,30 +103,30 @@ State likely_state(const SparseRows& steps, States members) {
   return members[std::ranges::max_element(time_in) - time_in.begin()];
 }
 
-void solve_class(SolveCall& call, const SparseRows& steps, Blocks& blocks, States members,
+void solve_class(SolveCall& call, const SparseRows& transitions, BlockExtractor& blocks, States members,
                  std::vector<double>& answer) {
-  const State root = likely_state(steps, members);
+  const State root = likely_state(transitions, members);
   answer[root] = 1;
   if (members.size() == 1) return;
   std::vector<State> others(members.size() - 1);
   std::remove_copy(members.begin(), members.end(), others.begin(), root);
   Values from_root(others.size());
-  for_each_entry(steps, root, [&](State next, double rate) {
+  for_each_entry(transitions, root, [&](State next, double rate) {
     if (next != root) from_root[std::ranges::lower_bound(others, next) - others.begin()] = rate;
   });
-  BlockSolver solver(call, blocks.of(others, [](State /*place*/, State /*next*/, double /*rate*/) {}));
+  BlockSolver solver(call, blocks.extract(others, [](State /*place*/, State /*next*/, double /*rate*/) {}));
   const Values visits = solver.solve(Unknown::visits, from_root);
-  count_error(call, solver, Errors::stay_apart);
+  add_error_bound(call, solver, Errors::independent);
   others.push_back(root);
   for (std::size_t place = 0; place < others.size(); ++place)
     answer[others[place]] = static_cast<double>(visits[place]);
 }
 
-// Each component is all targets, or has none.
-std::vector<double> times_until(SolveCall& call, const SparseRows& steps, const Components& components,
+// The expected steps from each state to a target. Each component must be all targets, or have none.
+std::vector<double> times_until(SolveCall& call, const SparseRows& transitions, const Components& components,
                                 const std::vector<bool>& is_target) {
-  Values times(steps.rows());
-  Blocks blocks(steps);
+  Values times(transitions.rows());
+  BlockExtractor blocks(transitions);
   std::vector<Compensated<Precise>> sums;
   Values b;
   for (Index component = 0; component < components.count(); ++component) {
@@ -129,7 +134,7 @@ std::vector<double> times_until(SolveCall& call, const SparseRows& steps, const 
     if (is_target[members[0]]) continue;
     sums.assign(members.size(), {1, 0});
     bool leaves = false;
-    const Block& block = blocks.of(members, [&](State place, State next, double rate) {
+    const Block& block = blocks.extract(members, [&](State place, State next, double rate) {
       sums[place].add(rate * times[next]);
       leaves = true;
     });
@@ -142,86 +147,95 @@ std::vector<double> times_until(SolveCall& call, const SparseRows& steps, const 
     } else {
       BlockSolver solver(call, block);
       b = solver.solve(Unknown::times, b);
-      count_error(call, solver, Errors::compound);
+      add_error_bound(call, solver, Errors::compound);
     }
     for (std::size_t place = 0; place < members.size(); ++place) times[members[place]] = b[place];
   }
   return {times.begin(), times.end()};
 }
 
-// All the states of a component reach the same classes, so this is known before any arithmetic.
-SparseRows reachable_classes(const SparseRows& steps, const Components& components, const ClosedClasses& classes) {
+// The closed classes that each component reaches. All its states reach the same ones, so the pattern of the absorption
+// probabilities is known before any arithmetic.
+SparseRows reachable_classes(const SparseRows& transitions, const Components& components,
+                             const ClosedClasses& classes) {
   constexpr double bytes_per_entry = 16;
+  constexpr double growth_between_checks = 1.25;
   SparseRows reached;
   std::vector<Index> class_seen_by(classes.count(), -1);
   std::vector<Index> component_seen_by(components.count(), -1);
   double entries = 0;
   double checked = 0;
-  for (Index component = 0; component < components.count(); ++component, end_row(reached)) {
+  for (Index component = 0; component < components.count(); ++component) {
     const States members = components[component];
     const State own_class = classes.class_of[members[0]];
     if (own_class >= 0) reached.columns.push_back(own_class);
     component_seen_by[component] = component;
     for (const State member : own_class >= 0 ? States() : members) {
-      for (const State next : columns_of(steps, member)) {
+      for (const State next : columns_of(transitions, member)) {
         const State onward = components.component_of[next];
-        if (std::exchange(component_seen_by[onward], component) == component) continue;
+        if (component_seen_by[onward] == component) continue;
+        component_seen_by[onward] = component;
         for (Index at = reached.offsets[onward]; at < reached.offsets[onward + 1]; ++at) {
-          const State ending = reached.columns[at];
-          if (std::exchange(class_seen_by[ending], component) != component) reached.columns.push_back(ending);
+          const State closed_class = reached.columns[at];
+          if (class_seen_by[closed_class] == component) continue;
+          class_seen_by[closed_class] = component;
+          reached.columns.push_back(closed_class);
         }
       }
     }
     std::sort(reached.columns.begin() + reached.offsets.back(), reached.columns.end());
     entries +=
         static_cast<double>(members.size()) * static_cast<double>(std::ssize(reached.columns) - reached.offsets.back());
-    if (entries > 1.25 * checked)
-      require_host_memory("the table of absorption probabilities", bytes_per_entry * (checked = entries));
+    if (entries > growth_between_checks * checked) {
+      require_host_memory("the table of absorption probabilities", bytes_per_entry * entries);
+      checked = entries;
+    }
+    end_row(reached);
   }
   return reached;
 }
 
 // The rows of `members` first gather where each state ends if it steps straight out, and then take the answers.
-void absorb_component(SolveCall& call, Blocks& blocks, States members, std::vector<State>& slot_of_class,
+void absorb_component(SolveCall& call, BlockExtractor& blocks, States members, std::vector<State>& slot_of_class,
                       SparseRows& table) {
-  const States endings = columns_of(table, members[0]);
+  const States reached = columns_of(table, members[0]);
   const auto entry = [&](std::size_t place, std::size_t slot) -> double& {
     return table.values[table.offsets[members[place]] + slot];
   };
-  if (endings.size() == 1) {
+  if (reached.size() == 1) {
     for (std::size_t place = 0; place < members.size(); ++place) entry(place, 0) = 1;
     return;
   }
-  for (State slot = 0; slot < std::ssize(endings); ++slot) slot_of_class[endings[slot]] = slot;
+  for (State slot = 0; slot < std::ssize(reached); ++slot) slot_of_class[reached[slot]] = slot;
   Values exits(members.size());
-  blocks.of(members, [&](State place, State /*next*/, double rate) { exits[place] += rate; });
-  const Block& block = blocks.of(members, [&](State place, State next, double rate) {
+  blocks.extract(members, [&](State place, State /*next*/, double rate) { exits[place] += rate; });
+  const Block& block = blocks.extract(members, [&](State place, State next, double rate) {
     const auto share = static_cast<double>(rate / exits[place]);
-    for_each_entry(table, next, [&](State ending, double chance) {
-      double& sum = entry(place, slot_of_class[ending]);
-      sum = std::min(1.0, sum + share * chance);
+    for_each_entry(table, next, [&](State closed_class, double probability) {
+      double& sum = entry(place, slot_of_class[closed_class]);
+      sum = std::min(1.0, sum + share * probability);
     });
   });
   if (members.size() == 1) return;
   BlockSolver solver(call, block);
   Values b(members.size());
-  for (std::size_t slot = 0; slot < endings.size(); ++slot) {
+  for (std::size_t slot = 0; slot < reached.size(); ++slot) {
     for (std::size_t place = 0; place < members.size(); ++place) b[place] = exits[place] * entry(place, slot);
     b = solver.solve(Unknown::probabilities, b);
     for (std::size_t place = 0; place < members.size(); ++place)
       entry(place, slot) = std::min(1.0, static_cast<double>(b[place]));
   }
-  count_error(call, solver, Errors::compound);
+  add_error_bound(call, solver, Errors::compound);
 }
 
 }  // namespace
 
 SolveResult stationary(Context& ctx, const Chain& chain, const Output<1>& probabilities, const SolveOptions& options) {
-  SolveCall call = begin(ctx, chain, options);
+  SolveCall call = begin_solve(ctx, chain, options);
   require_result(ctx, "probabilities", probabilities, {chain.states()});
   const ClosedClasses& classes = closed_classes(chain);
   std::vector<double> answer(chain.states());
-  Blocks blocks(chain.transitions());
+  BlockExtractor blocks(chain.transitions());
   for (Index index = 0; index < classes.count(); ++index) {
     const States members(classes.members.data() + classes.offsets[index],
                          classes.members.data() + classes.offsets[index + 1]);
@@ -232,7 +246,7 @@ SolveResult stationary(Context& ctx, const Chain& chain, const Output<1>& probab
 }
 
 SolveResult absorption(Context& ctx, const Chain& chain, SparseRows& probabilities, const SolveOptions& options) {
-  SolveCall call = begin(ctx, chain, options);
+  SolveCall call = begin_solve(ctx, chain, options);
   const Components& components = chain.storage().all_components();
   const ClosedClasses& classes = closed_classes(chain);
   const SparseRows reached = reachable_classes(chain.transitions(), components, classes);
@@ -247,7 +261,7 @@ SolveResult absorption(Context& ctx, const Chain& chain, SparseRows& probabiliti
                       table.columns.begin() + table.offsets[state]);
   }
 
-  Blocks blocks(chain.transitions());
+  BlockExtractor blocks(chain.transitions());
   std::vector<State> slot_of_class(classes.count());
   for (Index component = 0; component < components.count(); ++component) {
     absorb_component(call, blocks, components[component], slot_of_class, table);
@@ -257,7 +271,7 @@ SolveResult absorption(Context& ctx, const Chain& chain, SparseRows& probabiliti
 }
 
 SolveResult absorption_times(Context& ctx, const Chain& chain, const Output<1>& times, const SolveOptions& options) {
-  SolveCall call = begin(ctx, chain, options);
+  SolveCall call = begin_solve(ctx, chain, options);
   require_result(ctx, "times", times, {chain.states()});
   std::vector<bool> is_closed(chain.states());
   for (const State member : closed_classes(chain).members) is_closed[member] = true;
@@ -267,7 +281,7 @@ SolveResult absorption_times(Context& ctx, const Chain& chain, const Output<1>& 
 
 SolveResult hitting_times(Context& ctx, const Chain& chain, const Input<1>& targets, const Output<1>& times,
                           const SolveOptions& options) {
-  SolveCall call = begin(ctx, chain, options);
+  SolveCall call = begin_solve(ctx, chain, options);
   require_input(ctx, "targets", targets, targets.shape, Holds::integers);
   require_result(ctx, "times", times, {chain.states()});
   std::vector<bool> is_target(chain.states());

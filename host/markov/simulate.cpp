@@ -8,37 +8,39 @@
 namespace incerta {
 namespace {
 
-// Vose's construction: each entry with less than a slot's probability is topped up from one with more.
-AliasTable alias_table(Context& ctx, const SparseRows& steps) {
-  std::vector<AliasSlot> slots(steps.values.size());
-  std::vector<CompensatedSum> filled;
-  std::vector<Index> light;
-  std::vector<Index> heavy;
-  for (Index row = 0; row < steps.rows(); ++row) {
-    const Index first = steps.offsets[row];
-    const Index length = steps.offsets[row + 1] - first;
-    filled.clear();
-    light.clear();
-    heavy.clear();
+// Vose's construction (1991): each entry with less than a slot's probability is topped up from one with more.
+AliasTable alias_table(Context& ctx, const SparseRows& transitions) {
+  std::vector<AliasSlot> slots(transitions.values.size());
+  std::vector<CompensatedSum> scaled;
+  std::vector<Index> small;
+  std::vector<Index> large;
+  for (Index row = 0; row < transitions.rows(); ++row) {
+    const Index first = transitions.offsets[row];
+    const Index length = transitions.offsets[row + 1] - first;
+    scaled.clear();
+    small.clear();
+    large.clear();
     for (Index i = 0; i < length; ++i) {
-      slots[first + i] = {0, steps.columns[first + i], steps.columns[first + i]};
-      filled.push_back({steps.values[first + i] * static_cast<double>(length), 0});
-      (filled[i].value < 1 ? light : heavy).push_back(i);
+      slots[first + i] = {0, transitions.columns[first + i], transitions.columns[first + i]};
+      scaled.push_back({transitions.values[first + i] * static_cast<double>(length), 0});
+      std::vector<Index>& worklist = scaled[i].value < 1 ? small : large;
+      worklist.push_back(i);
     }
-    while (!light.empty() && !heavy.empty()) {
-      const Index taker = light.back();
-      const Index giver = heavy.back();
-      light.pop_back();
-      slots[first + taker].threshold = static_cast<std::uint64_t>(std::ldexp(larger(0.0, filled[taker].value), 64));
-      slots[first + taker].alias = steps.columns[first + giver];
-      filled[giver].add(filled[taker].value - 1);
-      if (filled[giver].value < 1) {
-        heavy.pop_back();
-        light.push_back(giver);
+    while (!small.empty() && !large.empty()) {
+      const Index underfull = small.back();
+      const Index overfull = large.back();
+      small.pop_back();
+      slots[first + underfull].threshold =
+          static_cast<std::uint64_t>(std::ldexp(larger(0.0, scaled[underfull].value), 64));
+      slots[first + underfull].alias = transitions.columns[first + overfull];
+      scaled[overfull].add(scaled[underfull].value - 1);
+      if (scaled[overfull].value < 1) {
+        large.pop_back();
+        small.push_back(overfull);
       }
     }
   }
-  return {upload(ctx, view(steps.offsets)), upload(ctx, view(slots))};
+  return {upload(ctx, view(transitions.offsets)), upload(ctx, view(slots))};
 }
 
 }  // namespace
@@ -57,8 +59,14 @@ void simulate(Context& ctx, const Chain& chain, const Input<1>& starts, const Vi
   const AliasTable& table = storage.aliases.get([&] { return alias_table(ctx, storage.transitions); });
   const FaultCheck check(ctx, Checks::immediate);
   dispatch(ctx, [&](auto backend) {
-    walk(backend, Walks{table.offsets.data, table.slots.data, chain.states(), starts, paths, options.seed,
-                        options.first_path, check.sink()});
+    walk(backend, WalkJob{.offsets = table.offsets.data,
+                          .slots = table.slots.data,
+                          .states = chain.states(),
+                          .starts = starts,
+                          .paths = paths,
+                          .seed = options.seed,
+                          .first_path = options.first_path,
+                          .faults = check.sink()});
   });
   check.verify();
 }

@@ -41,14 +41,14 @@ class INCERTA_API Chain {
  public:
   /// `matrix` is [states, states].
   static Chain from_dense(Context& ctx, const Input<2>& matrix, const ChainOptions& options = {});
-  /// Each is [entries], and the first two hold integers. Repeated entries add up.
+  /// `rows`, `columns` and `values` are each [entries], and the first two hold integers. Repeated entries add up.
   static Chain from_entries(Context& ctx, const Input<1>& rows, const Input<1>& columns, const Input<1>& values,
                             const ChainOptions& options = {});
   /// `offsets` is [states + 1], and rises from 0 to the number of entries.
   static Chain from_csr(Context& ctx, const Input<1>& offsets, const Input<1>& columns, const Input<1>& values,
                         const ChainOptions& options = {});
 
-  /// The most likely chain: the steps seen from i to j, over all those seen from i. Sequence s is the states
+  /// The maximum-likelihood chain: the steps seen from i to j, over all those seen from i. Sequence s is the states
   /// observed[offsets[s]] .. observed[offsets[s + 1] - 1]; without `offsets` there is one sequence.
   static Chain estimate(Context& ctx, const Input<1>& observed, const Input<1>& offsets = {},
                         const ChainOptions& options = {});
@@ -71,7 +71,7 @@ class INCERTA_API Chain {
 /// unspecified. Blocks. The same call gives the same bits, whatever the thread count.
 INCERTA_API bool advance(Context& ctx, const Chain& chain, const Input<2>& before, Index steps, const Output<2>& after,
                          const Progress<>& progress = {});
-/// The same for one distribution.
+/// `advance` for one distribution: `before` and `after` are [states].
 INCERTA_API bool advance(Context& ctx, const Chain& chain, const Input<1>& before, Index steps, const Output<1>& after,
                          const Progress<>& progress = {});
 

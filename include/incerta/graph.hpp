@@ -27,7 +27,7 @@ struct GraphOptions {
 
 /// A built graph, for storing it or moving it to another device. Row r holds the edges into node `node_of_row[r]`.
 struct GraphArrays {
-  /// Rises when the meaning or the order of these arrays changes.
+  /// A version number, which rises when the meaning or the order of these arrays changes.
   static constexpr int layout = 1;
 
   View<const Index> offsets;             ///< [nodes + 1]: the number of edges into earlier rows.
@@ -35,8 +35,8 @@ struct GraphArrays {
   View<const double> probabilities;      ///< [edges]: each edge's part of its source's out-weight. Empty if unweighted.
   View<const double> shares;             ///< [nodes]: 1 / out-degree, or 1 with weights; 0 if the row is dangling.
   View<const std::int32_t> node_of_row;  ///< [nodes]
-  /// Empty on a GPU, where `sources` lists each row's source rows in turn. The CPU packs them in tiles, which this
-  /// indexes.
+  /// The index of the tiles in which the CPU packs the edges. It is empty on a GPU, where `sources` lists each row's
+  /// source rows in turn.
   View<const std::int32_t> segment_ends{};
 };
 
@@ -50,7 +50,7 @@ class INCERTA_API Graph {
   static Graph from_edges(Context& ctx, const Input<1>& sources, const Input<1>& targets,
                           const GraphOptions& options = {});
 
-  /// The same from compressed rows: node i links to targets[offsets[i]] .. targets[offsets[i + 1] - 1].
+  /// `from_edges` for compressed sparse rows: node i links to targets[offsets[i]] .. targets[offsets[i + 1] - 1].
   /// `offsets` is [rows + 1] of integers that rise from 0 to the number of edges.
   static Graph from_csr(Context& ctx, const Input<1>& offsets, const Input<1>& targets,
                         const GraphOptions& options = {});
@@ -70,12 +70,14 @@ class INCERTA_API Graph {
   /// `edges` counts an undirected edge in both directions.
   static double bytes_to_build(Backend backend, Index nodes, Index edges, bool weighted);
 
-  /// Of a shared graph, this rank's: a vector over the nodes then holds just these, and there may be none.
+  /// The number of nodes. In a shared graph it counts this rank's, which may be none, and a vector over the nodes holds
+  /// just these.
   [[nodiscard]] Index nodes() const;
+  /// The id of this rank's first node in a shared graph, and otherwise 0.
   [[nodiscard]] Index first_node() const;
-  /// Counts an undirected edge in both directions. Of a shared graph, this rank's.
+  /// The number of edges, with an undirected one counted in both directions. In a shared graph it counts this rank's.
   [[nodiscard]] Index edges() const;
-  /// They last as long as the graph. A shared graph has none.
+  /// Views that last as long as the graph. A shared graph has none.
   [[nodiscard]] GraphArrays arrays() const;
 
   struct Storage;

@@ -28,24 +28,24 @@ struct ClosedClasses {
   [[nodiscard]] Index count() const { return static_cast<Index>(periods.size()); }
 };
 
-/// Found on the host at the first call. It lasts as long as the chain.
+/// Finds the classes on the host at the first call. The result lasts as long as the chain.
 INCERTA_API const ClosedClasses& closed_classes(const Chain& chain);
 
 struct SolveResult {
-  /// Products with the matrix.
+  /// The number of products with the matrix.
   Index iterations = 0;
   /// How far the answer is from meeting its equations.
   double residual = 0;
   /// A proved bound on the error that iteration left, or infinity. Empty if all was solved directly: only rounding
   /// remains then, and it is small beside each entry, however small that is.
   std::optional<double> error_bound{};
-  /// Whether there is no such bound, or it is within the tolerance.
+  /// Whether `error_bound` is empty or within the tolerance.
   bool converged = true;
   Stop stopped_by = Stop::finished;
 };
 
 enum class SolveMethod {
-  /// Directly where that fits, and otherwise by iteration.
+  /// Solves directly where that fits, and otherwise by iteration.
   automatic,
   /// Grassmann, Taksar and Heyman's elimination, which never subtracts. Throws `out_of_memory` if it does not fit.
   direct,
@@ -66,7 +66,7 @@ struct SolveOptions {
 INCERTA_API SolveResult stationary(Context& ctx, const Chain& chain, const Output<1>& probabilities,
                                    const SolveOptions& options = {});
 
-/// Sets row i of `probabilities` [states, classes] to the chance of ending in each closed class that i can reach.
+/// Sets row i of `probabilities` [states, classes] to the probability of ending in each closed class that i can reach.
 /// The residual and the bound are those of the worst entry.
 INCERTA_API SolveResult absorption(Context& ctx, const Chain& chain, SparseRows& probabilities,
                                    const SolveOptions& options = {});
@@ -76,7 +76,8 @@ INCERTA_API SolveResult absorption(Context& ctx, const Chain& chain, SparseRows&
 INCERTA_API SolveResult absorption_times(Context& ctx, const Chain& chain, const Output<1>& times,
                                          const SolveOptions& options = {});
 
-/// The same until one of the states in `targets` is entered: 0 on a target, and infinity where that may never happen.
+/// Writes to `times` [states] the expected steps until one of the states in `targets` is entered: 0 on a target, and
+/// infinity where that may never happen. The residual and the bound are as for `absorption_times`.
 INCERTA_API SolveResult hitting_times(Context& ctx, const Chain& chain, const Input<1>& targets, const Output<1>& times,
                                       const SolveOptions& options = {});
 

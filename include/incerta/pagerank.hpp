@@ -20,7 +20,7 @@ struct PageRankResult {
   Stop stopped_by = Stop::finished;
 };
 
-/// What holds of two results together.
+/// The worse of each field, which holds for both results.
 inline PageRankResult worse_of(const PageRankResult& a, const PageRankResult& b) {
   return {.iterations = a.iterations > b.iterations ? a.iterations : b.iterations,
           .error_bound = a.error_bound > b.error_bound ? a.error_bound : b.error_bound,
@@ -34,13 +34,13 @@ struct PageRankOptions {
   double damping = 0.85;
   /// The L1 distance to the exact ranks at which to stop.
   double tolerance = 1e-6;
-  /// [nodes]: where a jump lands, on any scale. Without it, anywhere alike.
+  /// [nodes]: the teleport vector, on any scale. Without it, teleports are uniform.
   Input<1> personalization{};
   /// Takes exactly this many steps from the uniform vector, whatever the error.
   std::optional<Index> iterations{};
-  /// Gives up after this many steps. It always ends without a limit too.
+  /// Gives up after this many steps. The iteration always ends, even without a limit.
   Index max_iterations = INT64_MAX;
-  /// A call that it stops still writes the ranks so far.
+  /// A call that `progress` stops still writes the ranks so far.
   Progress<PageRankResult> progress{};
   /// [nodes]: a guess at the ranks, on any scale, such as those of an earlier graph. It cannot go with `iterations`.
   Input<1> start{};

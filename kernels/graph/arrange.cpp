@@ -21,6 +21,7 @@ struct Edge {
 };
 using Batch = std::span<const Edge>;
 constexpr Index batch_edges = 64;
+constexpr Index edges_worth_a_thread = 1 << 16;
 
 // Calls `visit(batch)` on the directed edges in `range`. A visit can then start all of a batch's cache misses at once.
 template <class Visit>
@@ -38,14 +39,15 @@ void for_each_batch(const EdgeList edges, Range range, const Visit& visit) {
   }
 }
 
-// The edges in parts, each with a counter per node. The counters take at most 32 bytes a node and 1 an edge.
-class Parts {
+// The edges in a part for each thread, each with a counter per node. The counters take at most 32 bytes a node and 1 an
+// edge.
+class ThreadHistograms {
  public:
-  Parts(Cpu cpu, Scratch::Frame& frame, const EdgeList& edges, Index nodes)
+  ThreadHistograms(Cpu cpu, Scratch::Frame& frame, const EdgeList& edges, Index nodes)
       : cpu_(cpu),
         edges_(edges),
         nodes_(nodes),
-        count_(workers_for(cpu, std::min(edges.size() >> 16, 4 + edges.size() / (8 * nodes)))),
+        count_(workers_for(cpu, std::min(edges.size() / edges_worth_a_thread, 4 + edges.size() / (8 * nodes)))),
         counters_(frame.take<Index>(count_ * nodes)) {}
 
   // Calls `visit(counters, batch)` with the counters of the batch's part.
@@ -73,7 +75,12 @@ class Parts {
 
   // Turns a node's counts into each part's first slot.
   void start_at(Index node, Index slot) const {
-    for (Index part = 0; part < count_; ++part) slot += std::exchange(counters_[part * nodes_ + node], slot);
+    for (Index part = 0; part < count_; ++part) {
+      Index& counter = counters_[part * nodes_ + node];
+      const Index edges = counter;
+      counter = slot;
+      slot += edges;
+    }
   }
 
  private:
@@ -90,7 +97,7 @@ void sum_out_weights(Cpu cpu, const EdgeList& edges, Index nodes, double* out) {
   Scratch::Frame frame(cpu.scratch);
   auto* sums = frame.take<CompensatedSum>(nodes);
   set_zero(cpu, sums, nodes);
-  const Index readers = workers_for(cpu, std::min(most_readers, edges.size() >> 16));
+  const Index readers = workers_for(cpu, std::min(most_readers, edges.size() / edges_worth_a_thread));
   parallel_for(cpu, readers, [&](Index reader, int /*worker*/) {
     const Range mine = piece_of(nodes, ceil_div(nodes, readers), reader);
     for_each_batch(edges, {0, edges.size()}, [&](Batch batch) {
@@ -103,8 +110,8 @@ void sum_out_weights(Cpu cpu, const EdgeList& edges, Index nodes, double* out) {
   for_each_index(cpu, nodes, [=](Index node) { out[node] = sums[node].value; });
 }
 
-// By band, window, falling degree and id. The long rows, which are few, go by degree alone.
-void order_nodes(Cpu cpu, const Parts& in_degrees, Index nodes, NodeId* node_of_row) {
+// Sorts the nodes by band, window, falling degree and id. The long rows, which are few, go by degree alone.
+void order_nodes(Cpu cpu, const ThreadHistograms& in_degrees, Index nodes, NodeId* node_of_row) {
   const Index windows = ceil_div(nodes, window_nodes);
   const auto group_of = [&](Index degree, Index window) { return (band_of(degree) + 1) * windows + window; };
   const auto for_each_node = [&](Index window, const auto& visit) {
@@ -129,7 +136,9 @@ void order_nodes(Cpu cpu, const Parts& in_degrees, Index nodes, NodeId* node_of_
     for_each_node(window, [&](Index /*node*/, Index degree) { ++next_row[degree]; });
     for (Index degree = chunk_edges + 1; degree >= 0; --degree) {
       Index& row = first_row[group_of(degree, window)];
-      row += std::exchange(next_row[degree], row);
+      const Index rows = next_row[degree];
+      next_row[degree] = row;
+      row += rows;
     }
     for_each_node(window,
                   [&](Index node, Index degree) { node_of_row[next_row[degree]++] = static_cast<NodeId>(node); });
@@ -147,27 +156,27 @@ void arrange_edges(Cpu cpu, const EdgeList& edges, const GraphBuffers& graph, Fa
   auto* out = frame.take<double>(nodes);
   if (edges.as_matrix) set_zero(cpu, out, nodes);
   if (weighted && !edges.as_matrix) sum_out_weights(cpu, edges, nodes, out);
-  const Parts parts(cpu, frame, edges, nodes);
+  const ThreadHistograms histograms(cpu, frame, edges, nodes);
   if (!weighted && !edges.as_matrix) {
-    parts.count_by(&Edge::source);
-    for_each_index(cpu, nodes, [&](Index node) { out[node] = static_cast<double>(parts.total(node)); });
+    histograms.count_by(&Edge::source);
+    for_each_index(cpu, nodes, [&](Index node) { out[node] = static_cast<double>(histograms.total(node)); });
   }
 
-  parts.count_by(&Edge::target);
-  order_nodes(cpu, parts, nodes, graph.node_of_row.data);
+  histograms.count_by(&Edge::target);
+  order_nodes(cpu, histograms, nodes, graph.node_of_row.data);
   auto* row_of_node = frame.take<NodeId>(nodes);
   Index* offsets = graph.offsets.data;
   for_each_index(cpu, nodes, [&](Index row) {
     const NodeId node = graph.node_of_row(row);
     row_of_node[node] = static_cast<NodeId>(row);
     graph.shares(row) = edges.share_of(out[node], node, faults);
-    offsets[row + 1] = parts.total(node);
+    offsets[row + 1] = histograms.total(node);
   });
   offsets[0] = 0;
   std::partial_sum(offsets, offsets + nodes + 1, offsets);
-  for_each_index(cpu, nodes, [&](Index node) { parts.start_at(node, offsets[row_of_node[node]]); });
+  for_each_index(cpu, nodes, [&](Index node) { histograms.start_at(node, offsets[row_of_node[node]]); });
 
-  parts.visit_edges([&](Index* next_slot, Batch batch) {
+  histograms.visit_edges([&](Index* next_slot, Batch batch) {
     NodeId* sources = graph.sources.data;
     for (const Edge& edge : batch) {
       __builtin_prefetch(next_slot + edge.target, 1);

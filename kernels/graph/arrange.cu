@@ -1,5 +1,5 @@
-// Degrees by integer atomics, then one radix sort of the nodes and one of the edges. Weights cost a second sort of the
-// edges, by source, so that each out-weight is summed in a fixed order.
+// Counts degrees by integer atomics, and then takes one radix sort of the nodes and one of the edges. Weights cost a
+// second sort of the edges, by source, so that each out-weight is summed in a fixed order.
 
 #include "kernels/graph/arrange.hpp"
 
@@ -45,8 +45,9 @@ struct CountDegrees {
   }
 };
 
-// By band, window and falling degree. The long rows go by degree alone.
+// Keys that sort the nodes by band, window and falling degree. The long rows go by degree alone.
 struct KeyByDegree {
+  static constexpr int band_shift = 59;
   const Index* in_degrees;
   Key* keys;
 
@@ -54,7 +55,7 @@ struct KeyByDegree {
     const Index degree = in_degrees[node];
     const Index band = band_of(degree);
     const Index group = band < 0 ? 0 : node / window_nodes * (chunk_edges + 1);
-    keys[node] = static_cast<Key>(((band + 2) << 59) + group - degree);
+    keys[node] = static_cast<Key>(((band + 2) << band_shift) + group - degree);
   }
 };
 
@@ -159,26 +160,40 @@ void arrange_edges(Cuda cuda, const EdgeList& edges, const GraphBuffers& graph, 
   for_each_index(cuda, nodes, KeyByDegree{in_degrees, keys});
   sort_with_order(cuda, keys, order, nodes);
   for_each_index(cuda, nodes,
-                 PlaceNode{edges, order, in_degrees, out_degrees, out_weights, row_of_node, graph.node_of_row.data,
-                           graph.offsets.data, graph.shares.data, faults});
+                 PlaceNode{.edges = edges,
+                           .order = order,
+                           .in_degrees = in_degrees,
+                           .out_degrees = out_degrees,
+                           .out_weights = out_weights,
+                           .row_of_node = row_of_node,
+                           .node_of_row = graph.node_of_row.data,
+                           .offsets = graph.offsets.data,
+                           .shares = graph.shares.data,
+                           .faults = faults});
   inclusive_sum(cuda, graph.offsets.data, nodes + 1);
   if (graph.sources.size() == 0) return;
 
-  for_each_index(cuda, slots.count(), KeyByRows{slots, row_of_node, nodes, keys});
+  for_each_index(cuda, slots.count(),
+                 KeyByRows{.slots = slots, .row_of_node = row_of_node, .nodes = nodes, .keys = keys});
   if (weighted) {
     sort_with_order(cuda, keys, order, slots.count());
   } else {
     sort(cuda, keys, slots.count());
   }
   for_each_index(cuda, graph.sources.size(),
-                 PlaceEdge{slots, keys, order, out_weights, graph.sources.data, graph.probabilities.data});
+                 PlaceEdge{.slots = slots,
+                           .keys = keys,
+                           .order = order,
+                           .out_weights = out_weights,
+                           .sources = graph.sources.data,
+                           .probabilities = graph.probabilities.data});
 }
 
 }  // namespace incerta::inline graph
 
 namespace incerta {
 
-template void reduce_indices(Cuda, Index, const SurveyEdge&, EdgeSurvey*);
+template void reduce_indices(Cuda, Index, const CheckEdge&, EdgeStats*);
 template void for_each_index(Cuda, Index, const CheckOffset&, Index);
 template void for_each_index(Cuda, Index, const FindRows&, Index);
 

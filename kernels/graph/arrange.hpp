@@ -1,6 +1,6 @@
 #pragma once
 
-// From the caller's edges to the rows of a graph.
+// Sorts the caller's edges into the rows of a graph.
 
 #include "kernels/graph/graph.hpp"
 
@@ -13,8 +13,9 @@ struct EdgeList {
   bool undirected = false;
   /// Keeps the weights as they are and makes every share 1, so that a sweep is a plain matrix product.
   bool as_matrix = false;
-  /// For a matrix: [nodes], instead of those 1s; and how many sources there may be past the last node.
+  /// [nodes]: with `as_matrix`, the shares to use instead of 1.
   const double* shares = nullptr;
+  /// With `as_matrix`, how many sources there may be past the last node.
   Index ghosts = 0;
 
   [[nodiscard]] INCERTA_HOST_DEVICE Index size() const { return sources.shape[0]; }
@@ -35,22 +36,22 @@ struct EdgeList {
   }
 };
 
-struct EdgeSurvey {
+struct EdgeStats {
   Index nodes;
   Index self_loops;
 
-  INCERTA_HOST_DEVICE friend EdgeSurvey operator+(EdgeSurvey a, EdgeSurvey b) {
+  INCERTA_HOST_DEVICE friend EdgeStats operator+(EdgeStats a, EdgeStats b) {
     return {larger(a.nodes, b.nodes), a.self_loops + b.self_loops};
   }
 };
 
 /// Per edge: checks it, and notes the nodes that it needs.
-struct SurveyEdge {
+struct CheckEdge {
   EdgeList edges;
   Index node_limit;
   FaultSink faults;
 
-  INCERTA_HOST_DEVICE EdgeSurvey operator()(Index edge) const {
+  INCERTA_HOST_DEVICE EdgeStats operator()(Index edge) const {
     const Index source = edges.source(edge);
     const Index target = edges.target(edge);
     if (smaller(source, target) < 0 || larger(source, target) >= node_limit) {
@@ -65,7 +66,7 @@ struct SurveyEdge {
   }
 };
 
-/// Per offset of the caller's compressed rows.
+/// Per offset of the caller's compressed rows: checks that they rise from 0 to `entries`.
 struct CheckOffset {
   Input<1> offsets;
   Index entries;
@@ -80,7 +81,7 @@ struct CheckOffset {
   }
 };
 
-/// Per run of entries of the same: writes each one's row. Runs, unlike rows, all cost the same.
+/// Per run of entries of compressed rows: writes each entry's row. Runs, unlike rows, all cost the same.
 struct FindRows {
   static constexpr Index run = 32;
   Input<1> offsets;
@@ -98,7 +99,7 @@ struct FindRows {
   }
 };
 
-/// Fills `graph`, row by row, from edges that passed the survey.
+/// Fills `graph`, row by row, from edges that passed `CheckEdge`.
 void arrange_edges(Cpu cpu, const EdgeList& edges, const GraphBuffers& graph, FaultSink faults);
 void arrange_edges(Cuda cuda, const EdgeList& edges, const GraphBuffers& graph, FaultSink faults);
 

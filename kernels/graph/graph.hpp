@@ -24,19 +24,20 @@ inline constexpr Index most_nodes = INT32_MAX;
 /// The chunks ignore row boundaries, and so each touches at most two rows.
 inline constexpr Index chunk_edges = 1024;
 
-/// The other rows fall into bands, each for a team of half as many GPU threads as the one before.
+/// Rows of up to `chunk_edges` fall into bands, each for a team of half as many GPU threads as the one before.
 inline constexpr int band_count = 6;
 INCERTA_HOST_DEVICE constexpr int band_lanes(int band) { return 32 >> band; }
 INCERTA_HOST_DEVICE constexpr Index band_longest_row(int band) {
   return band == 0 ? chunk_edges : 8 * band_lanes(band);
 }
-/// -1 for a long row.
+/// The band of a row of this length, or -1 for a long row.
 INCERTA_HOST_DEVICE constexpr int band_of(Index length) {
   int band = -1;
   for (int next = 0; next < band_count; ++next) band += length <= band_longest_row(next) ? 1 : 0;
   return band;
 }
 
+/// A band's rows are sorted by length within each run of this many ids.
 inline constexpr Index window_nodes = 8192;
 
 struct Bands {
@@ -50,7 +51,7 @@ struct Bands {
   [[nodiscard]] INCERTA_HOST_DEVICE Index chunks() const { return ceil_div(long_edges, chunk_edges); }
 };
 
-struct GraphShare;
+struct GraphPartition;
 
 }  // namespace incerta::inline graph
 
@@ -61,7 +62,7 @@ struct Graph::Storage : GraphArrays {
   Bands bands{};
   Array<NodeId> row_of_chunk;  ///< [chunks]: the row of each chunk's first edge.
   /// Null unless ranks share the graph.
-  std::shared_ptr<const GraphShare> share{};
+  std::shared_ptr<const GraphPartition> partition{};
 
   [[nodiscard]] Index nodes() const { return shares.size(); }
   [[nodiscard]] Index edges() const { return sources.size(); }
@@ -81,7 +82,7 @@ struct GraphBuffers {
   Array<std::int32_t> segment_ends{};
 };
 
-/// Per band boundary.
+/// Per band boundary: finds its row.
 struct FindBand {
   const Index* offsets;
   Index nodes;
@@ -97,7 +98,7 @@ struct FindBand {
   }
 };
 
-/// Per chunk.
+/// Per chunk: finds the row of its first edge.
 struct FindChunkRow {
   const Index* offsets;
   Index long_rows;
@@ -126,7 +127,7 @@ struct CheckRow {
   }
 };
 
-/// Per edge of the same, if they stand row by row.
+/// Per edge of arrays from outside that are not in tiles: checks its source.
 struct CheckSource {
   GraphArrays graph;
   FaultSink faults;
@@ -138,7 +139,7 @@ struct CheckSource {
   }
 };
 
-/// Per edge of a weighted graph.
+/// Per edge of a weighted graph from outside: checks its probability.
 struct CheckProbability {
   const double* probabilities;
   FaultSink faults;

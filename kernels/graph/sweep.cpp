@@ -70,22 +70,23 @@ HWY_INLINE void prefetch_row(const Sweep<Real, Width>& step, Index row) {
 
 // `Sweep::update` of a run of rows. A register holds several rows of one vector, or several vectors of one row.
 template <class Real, int Width>
-HWY_INLINE Each<SweepTotals, Width> update_run(const Sweep<Real, Width>& step, Range rows, const double* inflows) {
+HWY_INLINE PerVector<SweepTotals, Width> update_run(const Sweep<Real, Width>& step, Range rows, const double* inflows) {
   constexpr Index rows_at_once = Width == 1 ? n : 1;
   constexpr Index rows_ahead = 256 / Width;
   const Index whole_rows = rows.count / rows_at_once * rows_at_once;
-  Each<SweepTotals, Width> totals{};
+  PerVector<SweepTotals, Width> totals{};
   for (int first = 0; first < Width; first += n) {
-    double jumping[n];
-    for (int lane = 0; lane < n; ++lane) jumping[lane] = step.jumping_mass((first + lane) % Width);
+    double teleport_masses[n];
+    for (int lane = 0; lane < n; ++lane) teleport_masses[lane] = step.teleport_mass((first + lane) % Width);
     V change = splat(0.0);
     V dangling = splat(0.0);
     for (Index i = 0; i < whole_rows; i += rows_at_once) {
       const Index at = (rows.first + i) * Width + first;
       prefetch_row(step, rows.first + i + rows_ahead);
       const V teleport =
-          step.teleport.weights != nullptr ? load(step.teleport.weights + at) : splat(step.teleport.each);
-      const V rank = hn::MulAdd(splat(step.damping), load(inflows + i * Width + first), teleport * load(jumping));
+          step.teleport.weights != nullptr ? load(step.teleport.weights + at) : splat(step.teleport.uniform);
+      const V rank =
+          hn::MulAdd(splat(step.damping), load(inflows + i * Width + first), teleport * load(teleport_masses));
       const V share = Width == 1 ? load(step.shares + at) : splat(step.shares[rows.first + i]);
       change += hn::Abs(rank - load(step.ranks + at));
       dangling += hn::IfThenElseZero(share == splat(0.0), rank);
@@ -106,8 +107,8 @@ HWY_INLINE Each<SweepTotals, Width> update_run(const Sweep<Real, Width>& step, R
 }
 
 template <bool Weighted, class Real, int Width>
-Each<SweepTotals, Width> sweep_tile(const Sweep<Real, Width> step, const EdgeTiles& tiles, Index index, double* sums,
-                                    ChunkSums* chunks) {
+PerVector<SweepTotals, Width> sweep_tile(const Sweep<Real, Width> step, const EdgeTiles& tiles, Index index,
+                                         double* sums, ChunkSums* chunks) {
   const EdgeTile tile = tiles[index];
   std::fill_n(sums, tile.sums() * Width, 0.0);
   for (Index segment = 0, start = 0; segment < tiles.segments(); ++segment) {
@@ -117,11 +118,12 @@ Each<SweepTotals, Width> sweep_tile(const Sweep<Real, Width> step, const EdgeTil
     start = end;
   }
 
-  Each<SweepTotals, Width> totals{};
+  PerVector<SweepTotals, Width> totals{};
   if (tile.of_chunks) {
-    for (Index chunk = tile.members.first; chunk < tile.members.end(); ++chunk, sums += 2 * Width) {
+    for (Index chunk = tile.members.first; chunk < tile.members.end(); ++chunk) {
       for (int vector = 0; vector < Width; ++vector)
         chunks[chunk * Width + vector] = {sums[vector], sums[Width + vector]};
+      sums += 2 * Width;
     }
     return totals;
   }
@@ -135,7 +137,7 @@ Each<SweepTotals, Width> sweep_tile(const Sweep<Real, Width> step, const EdgeTil
 
 template <bool Weighted, class Real, int Width>
 void sweep_rows(Cpu cpu, const Sweep<Real, Width>& step) {
-  using Totals = Each<SweepTotals, Width>;
+  using Totals = PerVector<SweepTotals, Width>;
   constexpr Index fewest_edges_worth_a_thread = 1 << 14;
   const Index long_rows = step.bands.long_rows();
   const EdgeTiles tiles(step.offsets, step.bands);
@@ -170,7 +172,11 @@ using AnySweep =
 void sweep_any(Cpu cpu, const AnySweep& any) {
   std::visit(
       [&](const auto& step) {
-        step.probabilities != nullptr ? sweep_rows<true>(cpu, step) : sweep_rows<false>(cpu, step);
+        if (step.probabilities != nullptr) {
+          sweep_rows<true>(cpu, step);
+        } else {
+          sweep_rows<false>(cpu, step);
+        }
       },
       any);
 }

@@ -76,7 +76,7 @@ __device__ void sum_chunk(const Sweep<Real, Width>& step, ChunkSums* sums) {
 }
 
 template <int Width>
-__device__ void write_block_totals(SweepTotals term, Each<SweepTotals, Width>& totals) {
+__device__ void write_block_totals(SweepTotals term, PerVector<SweepTotals, Width>& totals) {
   __shared__ SweepTotals per_warp[block_warps][Width];
   const int lane = block_thread() % warp_lanes;
   term = reduce_team<Width>(term, warp_lanes);
@@ -92,7 +92,7 @@ __device__ void write_block_totals(SweepTotals term, Each<SweepTotals, Width>& t
 template <bool Weighted, class Real, int Width>
 __global__ void __launch_bounds__(block_threads, 4)
     pull(const __grid_constant__ Sweep<Real, Width> step, const __grid_constant__ Schedule schedule, ChunkSums* chunks,
-         Each<SweepTotals, Width>* totals) {
+         PerVector<SweepTotals, Width>* totals) {
   if (blockIdx.x < schedule.first_block[0]) return sum_chunk<Weighted>(step, chunks);
   int band = 0;
   while (blockIdx.x >= schedule.first_block[band + 1]) ++band;
@@ -116,7 +116,7 @@ __global__ void __launch_bounds__(block_threads, 4)
 // A warp per long row adds up its chunks.
 template <class Real, int Width>
 __global__ void __launch_bounds__(block_threads)
-    finish_long_rows(Sweep<Real, Width> step, const ChunkSums* chunks, Each<SweepTotals, Width>* totals) {
+    finish_long_rows(Sweep<Real, Width> step, const ChunkSums* chunks, PerVector<SweepTotals, Width>* totals) {
   const Index row = global_thread() / warp_lanes;
   if (row >= step.bands.long_rows()) return;
   const int lane = block_thread() % warp_lanes;
@@ -129,7 +129,7 @@ __global__ void __launch_bounds__(block_threads)
 
 template <class Real, int Width>
 void sweep(Cuda cuda, const Sweep<Real, Width>& step) {
-  using Totals = Each<SweepTotals, Width>;
+  using Totals = PerVector<SweepTotals, Width>;
   Schedule schedule{{blocks_for(step.bands.chunks(), block_warps)}};
   for (int band = 0; band < band_count; ++band) {
     const Index threads = (step.bands.first_row[band + 1] - step.bands.first_row[band]) * team_lanes<Width>(band);

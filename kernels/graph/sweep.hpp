@@ -13,10 +13,10 @@ namespace incerta::inline graph {
 
 /// A value for each vector.
 template <class T, int Width>
-struct Each {
+struct PerVector {
   T of[Width];
 
-  INCERTA_HOST_DEVICE friend Each operator+(Each a, const Each& b) {
+  INCERTA_HOST_DEVICE friend PerVector operator+(PerVector a, const PerVector& b) {
     for (int vector = 0; vector < Width; ++vector) a.of[vector] = a.of[vector] + b.of[vector];
     return a;
   }
@@ -34,12 +34,12 @@ struct SweepTotals {
 };
 
 /// A distribution over the rows for each vector.
-struct Spread {
-  /// [rows, Width], or null if every row has `each`.
+struct RowDistribution {
+  /// [rows, Width], or null if every row has the weight `uniform`.
   const double* weights;
-  double each;
+  double uniform;
 
-  INCERTA_HOST_DEVICE double operator()(Index at) const { return weights != nullptr ? weights[at] : each; }
+  INCERTA_HOST_DEVICE double operator()(Index at) const { return weights != nullptr ? weights[at] : uniform; }
 };
 
 /// Sets a row's rank and outflow, and says what that adds to the totals.
@@ -61,7 +61,7 @@ struct ChunkSums {
 };
 
 /// A graph as kernels see it.
-struct Links {
+struct GraphView {
   const Index* offsets;
   const NodeId* sources;
   const double* probabilities;
@@ -71,34 +71,38 @@ struct Links {
   Bands bands;
 };
 
-inline Links links_of(const Graph::Storage& graph) {
-  return {graph.offsets.data, graph.sources.data,      graph.probabilities.data,
-          graph.shares.data,  graph.row_of_chunk.data, graph.segment_ends.data,
-          graph.bands};
+inline GraphView graph_view(const Graph::Storage& graph) {
+  return {.offsets = graph.offsets.data,
+          .sources = graph.sources.data,
+          .probabilities = graph.probabilities.data,
+          .shares = graph.shares.data,
+          .row_of_chunk = graph.row_of_chunk.data,
+          .segment_ends = graph.segment_ends.data,
+          .bands = graph.bands};
 }
 
 template <class Real, int Width>
-struct Sweep : Links {
-  using Totals = Each<SweepTotals, Width>;
+struct Sweep : GraphView {
+  using Totals = PerVector<SweepTotals, Width>;
 
   double damping;
-  Spread teleport;
+  RowDistribution teleport;
   const Real* outflows;
   Real* next_outflows;
   const double* ranks;
-  /// May be `ranks` itself, since other rows read only the outflows.
+  /// This may be `ranks` itself, since other rows read only the outflows.
   double* next_ranks;
-  /// Those of the step before; replaced at the end of this one.
+  /// The previous step's totals, which this step replaces as it ends.
   Totals* totals;
 
   [[nodiscard]] INCERTA_HOST_DEVICE Index nodes() const { return bands.first_row[band_count]; }
-  [[nodiscard]] INCERTA_HOST_DEVICE double jumping_mass(int vector) const {
+  [[nodiscard]] INCERTA_HOST_DEVICE double teleport_mass(int vector) const {
     return 1 - damping + damping * totals->of[vector].dangling;
   }
 
   [[nodiscard]] INCERTA_HOST_DEVICE SweepTotals update(Index row, int vector, double inflow) const {
     const Index at = row * Width + vector;
-    return set_rank(damping * inflow + jumping_mass(vector) * teleport(at), ranks[at], shares[row], next_ranks[at],
+    return set_rank(damping * inflow + teleport_mass(vector) * teleport(at), ranks[at], shares[row], next_ranks[at],
                     next_outflows[at]);
   }
 
@@ -114,7 +118,7 @@ struct Sweep : Links {
   }
 };
 
-/// Defined for float and double, and widths of 1 and `vectors_per_pass`.
+/// Takes the step. It is defined for float and double, and widths of 1 and `vectors_per_pass`.
 template <class Real, int Width>
 void sweep(Cpu cpu, const Sweep<Real, Width>& step);
 template <class Real, int Width>
@@ -122,6 +126,6 @@ void sweep(Cuda cuda, const Sweep<Real, Width>& step);
 
 /// No term of a sweep passes through more additions than this, on either back end: neither one that comes along an
 /// edge, nor one that goes through the sums of the personalization and of the dangling mass.
-inline constexpr Index deepest_sum = chunk_edges;
+inline constexpr Index summation_depth = chunk_edges;
 
 }  // namespace incerta::inline graph

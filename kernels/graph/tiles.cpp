@@ -30,7 +30,7 @@ void for_each_segment(const Graph::Storage& graph, const EdgeTiles& tiles, Index
   }
 }
 
-// An edge as its source, above its sum, above its place in the tile.
+// An edge's sort key. From the high bits down it holds the source, the sum, and the edge's place in the tile.
 using Key = std::uint64_t;
 constexpr int place_bits = 32 - sum_bits;
 static_assert(tile_edges <= Index{1} << place_bits);

@@ -67,7 +67,7 @@ class EdgeTiles {
 /// Reorders `buffers`, which `graph` views row by row, and fills their `segment_ends`.
 void tile_edges_of(Cpu cpu, const Graph::Storage& graph, const GraphBuffers& buffers);
 
-/// Checks the words and segments of a tiled graph from outside, whose rows are sound.
+/// Checks the words and segments of a tiled graph from outside, whose rows passed `CheckRow`.
 void check_tiles(Cpu cpu, const Graph::Storage& graph, FaultSink faults);
 
 /// Writes a tiled graph's edges row by row.

@@ -15,23 +15,23 @@ struct KeyByScore {
   __device__ void operator()(Index i) const { keys[i] = best_first_key(load_real(scores, i)); }
 };
 
-struct WriteBest {
-  Best best;
+struct WriteTopK {
+  TopKJob job;
   const Index* order;
 
-  __device__ void operator()(Index place) const { best.write(place, order[place]); }
+  __device__ void operator()(Index place) const { job.write(place, order[place]); }
 };
 
 }  // namespace
 
-void find_best(Cuda cuda, const Best& best) {
-  const Index count = best.scores.size();
+void find_top_k(Cuda cuda, const TopKJob& job) {
+  const Index count = job.scores.size();
   Scratch::Frame frame(cuda.scratch);
   auto* keys = frame.take<std::uint64_t>(count);
   auto* order = frame.take<Index>(count);
-  for_each_index(cuda, count, KeyByScore{best.scores, keys});
+  for_each_index(cuda, count, KeyByScore{job.scores, keys});
   sort_with_order(cuda, keys, order, count);
-  for_each_index(cuda, best.positions.size(), WriteBest{best, order});
+  for_each_index(cuda, job.positions.size(), WriteTopK{job, order});
 }
 
 }  // namespace incerta::inline graph

@@ -15,7 +15,7 @@ INCERTA_HOST_DEVICE inline std::uint64_t best_first_key(double score) {
   return (bits & sign) != 0 ? bits : sign - 1 - bits;
 }
 
-struct Best {
+struct TopKJob {
   Input<1> scores;
   View<std::int32_t> positions;
   Output<1> values;
@@ -26,7 +26,7 @@ struct Best {
   }
 };
 
-void find_best(Cpu cpu, const Best& best);
-void find_best(Cuda cuda, const Best& best);
+void find_top_k(Cpu cpu, const TopKJob& job);
+void find_top_k(Cuda cuda, const TopKJob& job);
 
 }  // namespace incerta::inline graph

@@ -5,7 +5,7 @@
 
 namespace incerta {
 
-template void reduce_indices(Cuda, Index, const Combine&, Each<double, 2>*);
+template void reduce_indices(Cuda, Index, const LinearCombination&, PerVector<double, 2>*);
 template void for_each_index(Cuda, Index, const DivideRows&, Index);
 template void for_each_index(Cuda, Index, const CheckDistribution&, Index);
 

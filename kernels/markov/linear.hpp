@@ -3,7 +3,7 @@
 // The linear algebra of chains.
 
 #include "kernels/core/memory.hpp"
-#include "kernels/graph/sweep.hpp"
+#include "kernels/graph/vectors.hpp"
 
 namespace incerta::inline markov {
 
@@ -12,27 +12,29 @@ template <int Width, class Backend>
 class SparseProduct {
  public:
   SparseProduct(Backend backend, const Graph::Storage& matrix)
-      : backend_(backend), frame_(backend.scratch), links_(links_of(matrix)), totals_(frame_.take<Totals>(1)) {
+      : backend_(backend), frame_(backend.scratch), matrix_(graph_view(matrix)), totals_(frame_.take<Totals>(1)) {
     set_zero(backend_, totals_, 1);
   }
 
-  /// to = moving * (the matrix's product with `from`) + (1 - moving) * from: a sweep whose jumps land where they left.
-  void operator()(const double* from, double* to, double moving = 1) const {
-    sweep(backend_,
-          Sweep<double, Width>{links_, moving, {moving < 1 ? from : nullptr, 0}, from, to, from, to, totals_});
+  /// to = m * (the matrix's product with `from`) + (1 - m) * from, where m is `move_probability`. This lazy step is a
+  /// PageRank sweep with damping m, whose teleport vector is `from`.
+  void operator()(const double* from, double* to, double move_probability = 1) const {
+    const RowDistribution teleport{move_probability < 1 ? from : nullptr, 0};
+    sweep(backend_, Sweep<double, Width>{matrix_, /*damping=*/move_probability, teleport, /*outflows=*/from,
+                                         /*next_outflows=*/to, /*ranks=*/from, /*next_ranks=*/to, totals_});
   }
 
  private:
-  using Totals = Each<SweepTotals, Width>;
+  using Totals = PerVector<SweepTotals, Width>;
 
   Backend backend_;
   Scratch::Frame frame_;
-  Links links_;
+  GraphView matrix_;
   Totals* totals_;
 };
 
-/// A multiple of a vector. A null one is 0.
-struct Multiple {
+/// A multiple of a vector. A null vector counts as 0.
+struct ScaledVector {
   double factor = 0;
   const double* of = nullptr;
 
@@ -40,19 +42,19 @@ struct Multiple {
 };
 
 /// Per element: writes the sum of the terms, and gives its terms of that sum's inner products with itself and `with`.
-struct Combine {
+struct LinearCombination {
   double* to;
-  Multiple terms[3];
+  ScaledVector terms[3];
   const double* with = nullptr;
 
-  INCERTA_HOST_DEVICE Each<double, 2> operator()(Index i) const {
+  INCERTA_HOST_DEVICE PerVector<double, 2> operator()(Index i) const {
     const double sum = terms[0](i) + terms[1](i) + terms[2](i);
     to[i] = sum;
     return {{sum * sum, with != nullptr ? sum * with[i] : 0}};
   }
 };
 
-/// Per element of a matrix.
+/// Per element of a matrix: divides it by its row's divisor.
 struct DivideRows {
   double* matrix;
   Index columns;
@@ -61,14 +63,14 @@ struct DivideRows {
   INCERTA_HOST_DEVICE void operator()(Index i) const { matrix[i] /= divisors[i / columns]; }
 };
 
-/// Per element of the caller's [distributions, states].
+/// Per element of the caller's [distributions, states]: checks its value.
 struct CheckDistribution {
   Input<2> values;
   FaultSink faults;
 
   INCERTA_HOST_DEVICE void operator()(Index i) const {
     const double value = load_real(values, i / values.shape[1], i % values.shape[1]);
-    if (!(value >= 0 && value <= 1e290))
+    if (!(value >= 0 && value <= greatest_summand))
       faults.report(Fault::bad_distribution, i % values.shape[1], i / values.shape[1]);
   }
 };

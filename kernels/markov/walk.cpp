@@ -22,7 +22,7 @@ constexpr Index group_paths = 24;
 constexpr Index tile_blocks = 24;
 static_assert(tile_blocks % philox_group == 0);
 
-void walk_group(const Walks walks, Range group) {
+void walk_group(const WalkJob walks, Range group) {
   std::int32_t states[group_paths];
   PhiloxBlock blocks[group_paths][tile_blocks];
   std::int32_t visited[group_paths][2 * tile_blocks];
@@ -37,8 +37,10 @@ void walk_group(const Walks walks, Range group) {
     }
     for (Index i = 0; i < group.count; ++i) philox_in_place(walks.seed, blocks[i], block_count);
     for (Index step = 0; step < count; ++step) {
-      for (Index i = 0; i < group.count; ++i)
-        visited[i][step] = states[i] = walks.next(states[i], blocks[i][step / 2], step);
+      for (Index i = 0; i < group.count; ++i) {
+        states[i] = walks.next(states[i], blocks[i][step / 2], step);
+        visited[i][step] = states[i];
+      }
     }
     for (Index i = 0; i < group.count; ++i) {
       for (Index step = 0; step < count; ++step) walks.paths(group.first + i, first + step + 1) = visited[i][step];
@@ -48,10 +50,11 @@ void walk_group(const Walks walks, Range group) {
 
 }  // namespace
 
-void walk_groups(Cpu cpu, const Walks& walks) {
+void walk_groups(Cpu cpu, const WalkJob& walks) {
   const Index paths = walks.paths.shape[0];
   const auto walk_one = [&](Index group) { walk_group(walks, piece_of(paths, group_paths, group)); };
-  for_each_index(cpu, ceil_div(paths, group_paths), walk_one, ceil_div(1024, walks.paths.shape[1]));
+  constexpr Index steps_worth_a_task = 1024;
+  for_each_index(cpu, ceil_div(paths, group_paths), walk_one, ceil_div(steps_worth_a_task, walks.paths.shape[1]));
 }
 
 }  // namespace incerta::HWY_NAMESPACE::inline markov
@@ -61,7 +64,7 @@ HWY_AFTER_NAMESPACE();
 namespace incerta::inline markov {
 
 HWY_EXPORT(walk_groups);
-void walk(Cpu cpu, const Walks& walks) { HWY_DYNAMIC_DISPATCH(walk_groups)(cpu, walks); }
+void walk(Cpu cpu, const WalkJob& walks) { HWY_DYNAMIC_DISPATCH(walk_groups)(cpu, walks); }
 
 }  // namespace incerta::inline markov
 #endif

@@ -11,7 +11,7 @@ constexpr int tile_steps = 32;
 
 // A thread per path. The block passes each tile of steps through shared memory, so that a warp writes neighbouring
 // steps of one path. The latency of a step's two loads bounds it.
-__global__ void __launch_bounds__(block_paths) walk_paths(const __grid_constant__ Walks walks) {
+__global__ void __launch_bounds__(block_paths) walk_paths(const __grid_constant__ WalkJob walks) {
   __shared__ std::int32_t visited[block_paths][tile_steps + 1];  // The spare column spreads a step over the banks.
   const Range paths = piece_of(walks.paths.shape[0], block_paths, blockIdx.x);
   const int me = block_thread();
@@ -23,8 +23,10 @@ __global__ void __launch_bounds__(block_paths) walk_paths(const __grid_constant_
     const auto count = static_cast<int>(smaller<Index>(tile_steps, steps - first));
     for (int step = 0; walking && step < count; step += 2) {
       const PhiloxBlock block = philox(walks.seed, walks.counter(paths.first + me, first + step));
-      visited[me][step] = state = walks.next(state, block, 0);
-      visited[me][step + 1] = state = walks.next(state, block, 1);
+      state = walks.next(state, block, 0);
+      visited[me][step] = state;
+      state = walks.next(state, block, 1);
+      visited[me][step + 1] = state;
     }
     __syncthreads();
     const int step = me % tile_steps;
@@ -37,7 +39,7 @@ __global__ void __launch_bounds__(block_paths) walk_paths(const __grid_constant_
 
 }  // namespace
 
-void walk(Cuda cuda, const Walks& walks) {
+void walk(Cuda cuda, const WalkJob& walks) {
   launch(cuda.stream, {blocks_for(walks.paths.shape[0], block_paths), block_paths}, walk_paths, walks);
 }
 

@@ -20,7 +20,7 @@ struct alignas(16) AliasSlot {
   std::int32_t alias;
 };
 
-struct Walks {
+struct WalkJob {
   const Index* offsets;
   const AliasSlot* slots;
   Index states;
@@ -34,10 +34,12 @@ struct Walks {
     const Index state = load_integer(starts, path);
     const bool valid = state >= 0 && state < states;
     if (!valid) faults.report(Fault::bad_start_state, path);
-    return paths(path, 0) = static_cast<std::int32_t>(valid ? state : 0);
+    const auto first = static_cast<std::int32_t>(valid ? state : 0);
+    paths(path, 0) = first;
+    return first;
   }
 
-  /// Each block serves two steps.
+  /// The Philox counter of a path's step. Each block of random bits serves two steps.
   [[nodiscard]] INCERTA_HOST_DEVICE PhiloxBlock counter(Index path, Index step) const {
     return {static_cast<std::uint32_t>(step / 2), static_cast<std::uint32_t>(first_path + path), 0, default_stream};
   }
@@ -50,11 +52,11 @@ struct Walks {
     // The bits as a fraction, times the length: the whole part picks the slot, and the rest meets its threshold.
     const AliasSlot slot = slots[first + static_cast<Index>((high * length + (low * length >> 32)) >> 32)];
     const std::int32_t keeps = (high << 32 | low) * length < slot.threshold ? -1 : 0;
-    return (slot.state & keeps) | (slot.alias & ~keeps);  // A branch here would be a coin toss.
+    return (slot.state & keeps) | (slot.alias & ~keeps);  // A branch here could not be predicted.
   }
 };
 
-void walk(Cpu cpu, const Walks& walks);
-void walk(Cuda cuda, const Walks& walks);
+void walk(Cpu cpu, const WalkJob& walks);
+void walk(Cuda cuda, const WalkJob& walks);
 
 }  // namespace incerta::inline markov

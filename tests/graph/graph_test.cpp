@@ -28,7 +28,12 @@ struct Stored {
         segment_ends(download(ctx, from.segment_ends)) {}
 
   [[nodiscard]] GraphArrays arrays() const {
-    return {view(offsets), view(sources), view(probabilities), view(shares), view(node_of_row), view(segment_ends)};
+    return {.offsets = view(offsets),
+            .sources = view(sources),
+            .probabilities = view(probabilities),
+            .shares = view(shares),
+            .node_of_row = view(node_of_row),
+            .segment_ends = view(segment_ends)};
   }
 };
 
@@ -46,12 +51,13 @@ TEST_P(Graphs, CompressedRowsAndColumnsGiveTheGraphOfTheirEdges) {
     std::vector<int> offsets{0};
     std::vector<Index> others;
     Numbers weights;
-    for (int row = 0; row < edges.nodes; ++row, offsets.push_back(static_cast<int>(others.size()))) {
+    for (int row = 0; row < edges.nodes; ++row) {
       for (std::size_t i = 0; i < rows.size(); ++i) {
         if (rows[i] != row) continue;
         others.push_back(columns[i]);
         weights.push_back(edges.weights[i]);
       }
+      offsets.push_back(static_cast<int>(others.size()));
     }
     return Graph::from_csr(ctx, put(offsets), put(others), {.weights = put(weights), .reversed = reversed});
   };
@@ -138,7 +144,8 @@ TEST(LargeGraphs, EdgesPast32BitsAreAddressed) {
   constexpr Index first_hub = (Index{1} << 32) + 1500;
   const std::vector<Index> offsets{0, first_hub, first_hub + 2000, first_hub + 2100, first_hub + 2103};
   Bands bands{};
-  for (Index band = 0; band <= band_count; ++band) FindBand{offsets.data(), 4, 0, &bands}(band);
+  for (Index band = 0; band <= band_count; ++band)
+    FindBand{.offsets = offsets.data(), .nodes = 4, .ghosts = 0, .bands = &bands}(band);
   EXPECT_THAT(bands.first_row, testing::ElementsAre(2, 2, 3, 3, 3, 3, 4));
   EXPECT_EQ(bands.chunks(), (Index{1} << 22) + 4);
 
@@ -149,8 +156,10 @@ TEST(LargeGraphs, EdgesPast32BitsAreAddressed) {
 
   const EdgeTiles tiles(offsets.data(), bands);
   Index covered = 0;
-  for (Index tile = 0; tile < tiles.count(); covered += tiles[tile++].edges.count)
+  for (Index tile = 0; tile < tiles.count(); ++tile) {
     ASSERT_EQ(tiles[tile].edges.first, covered);
+    covered += tiles[tile].edges.count;
+  }
   EXPECT_EQ(covered, offsets.back());
 
   std::vector<ChunkSums> chunks(bands.chunks(), {1, 0});

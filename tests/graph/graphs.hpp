@@ -16,8 +16,9 @@ struct Ranked {
 };
 
 inline Graph build(Context& ctx, const Edges& edges, bool undirected = false) {
-  return Graph::from_edges(ctx, upload(ctx, view(edges.sources)), upload(ctx, view(edges.targets)),
-                           {edges.nodes, upload(ctx, view(edges.weights)), undirected});
+  return Graph::from_edges(
+      ctx, upload(ctx, view(edges.sources)), upload(ctx, view(edges.targets)),
+      {.nodes = edges.nodes, .weights = upload(ctx, view(edges.weights)), .undirected = undirected});
 }
 
 inline Ranked rank(Context& ctx, const Graph& graph, PageRankOptions options = {},

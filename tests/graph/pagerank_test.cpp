@@ -28,7 +28,7 @@ TEST_P(PageRank, TheBoundHoldsOnGeneratedGraphs) {
     if (any_between(0, 1) == 1) {
       for (Index node = 0; node < edges.nodes; ++node) teleport.push_back(static_cast<double>((node + 1) % 3));
     }
-    expect_within_bound(rank(ctx, build(ctx, edges), {damping, tolerance}, teleport),
+    expect_within_bound(rank(ctx, build(ctx, edges), {.damping = damping, .tolerance = tolerance}, teleport),
                         oracle::pagerank(edges, damping, teleport), tolerance);
   });
 }
@@ -128,7 +128,7 @@ TEST(Extrapolation, NeverCostsMoreThanAFewStepsOnDrainingOrPeriodicGraphs) {
       edges.targets.push_back(node);
     }
     const Graph graph = build(cpu, edges);
-    const PageRankOptions options{trial % 2 == 0 ? 0.85 : 0.99, trial % 4 < 2 ? 1e-6 : 1e-9};
+    const PageRankOptions options{.damping = trial % 2 == 0 ? 0.85 : 0.99, .tolerance = trial % 4 < 2 ? 1e-6 : 1e-9};
     EXPECT_LE(rank(cpu, graph, options).result.iterations, plain_steps(graph, options, {}) + 5) << trial;
   }
 }
@@ -203,10 +203,13 @@ TEST_P(PageRank, EachOfManyPersonalizationsIsWithinTheBound) {
        {std::tuple{70, Index{9}, 1e-6, false}, {70, 5, 1e-10, true}, {70, 5, 1e-10, false}, {2100, 9, 1e-6, true}}) {
     const Edges edges = skewed(nodes, 4000, weighted, 6);
     Numbers teleports(vectors * nodes);
-    for (Index i = 0; i < vectors; ++i) teleports[i * nodes + 7 * i] = teleports[i * nodes + nodes - 1 - i] = 3;
+    for (Index i = 0; i < vectors; ++i) {
+      teleports[i * nodes + 7 * i] = 3;
+      teleports[i * nodes + nodes - 1 - i] = 3;
+    }
     const Array<double, 2> ranks(ctx, {vectors, nodes});
-    const PageRankResult result =
-        pagerank_each(ctx, build(ctx, edges), put(teleports, {vectors, nodes}), ranks, {0.6, tolerance});
+    const PageRankResult result = pagerank_each(ctx, build(ctx, edges), put(teleports, {vectors, nodes}), ranks,
+                                                {.damping = 0.6, .tolerance = tolerance});
     const Numbers got = get(ranks);
     for (Index i = 0; i < vectors; ++i) {
       const auto row = [&, nodes = nodes](const Numbers& all) {

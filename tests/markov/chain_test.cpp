@@ -109,9 +109,9 @@ TEST_P(Chains, AWalkDependsOnlyOnItsSeedNumberAndStart) {
     return std::vector(all.end() - length, all.end() - length + 60);
   };
   Context cpu = Context::cpu({.threads = 1});
-  EXPECT_EQ(last_path(ctx, 30, 99, {7}), last_path(cpu, 1, 60, {7, 29}));
-  EXPECT_NE(last_path(ctx, 1, 60, {7}), last_path(ctx, 1, 60, {8}));
-  EXPECT_NE(last_path(ctx, 1, 60, {7}), last_path(ctx, 2, 60, {7}));
+  EXPECT_EQ(last_path(ctx, 30, 99, {.seed = 7}), last_path(cpu, 1, 60, {.seed = 7, .first_path = 29}));
+  EXPECT_NE(last_path(ctx, 1, 60, {.seed = 7}), last_path(ctx, 1, 60, {.seed = 8}));
+  EXPECT_NE(last_path(ctx, 1, 60, {.seed = 7}), last_path(ctx, 2, 60, {.seed = 7}));
 }
 
 TEST_P(Chains, NamesWhatIsWrong) {

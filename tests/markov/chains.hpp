@@ -8,7 +8,7 @@ namespace incerta::test {
 
 using Numbers = std::vector<double>;
 
-/// Counts, which `chain` scales into probabilities.
+/// Transition counts, which `chain` scales into probabilities.
 struct Steps {
   int states;
   std::vector<int> from{}, to{};

@@ -31,11 +31,11 @@ Solved hitting(Context& ctx, const Chain& chain, const std::vector<int>& targets
 }
 
 // Gaussian elimination with pivoting, of x = b + P x on the states that are `open`, with x = b on the rest.
-Numbers solve_plainly(const Matrix& chances, const std::vector<bool>& open, const Numbers& b) {
+Numbers reference_solve(const Matrix& probabilities, const std::vector<bool>& open, const Numbers& b) {
   const std::size_t n = b.size();
   Matrix rows(n, std::vector<long double>(n + 1));
   for (std::size_t i = 0; i < n; ++i) {
-    for (std::size_t j = 0; j < n; ++j) rows[i][j] = (i == j ? 1 : 0) - (open[i] ? chances[i][j] : 0);
+    for (std::size_t j = 0; j < n; ++j) rows[i][j] = (i == j ? 1 : 0) - (open[i] ? probabilities[i][j] : 0);
     rows[i][n] = b[i];
   }
   for (std::size_t k = 0; k < n; ++k) {
@@ -89,21 +89,21 @@ TEST_P(LongRun, MatchesClosedForms) {
                {0.75, 0.25}, 1e-15);
 
   // A fair game from i of 60 is won with probability i / 60, after i (60 - i) bets.
-  Steps game{61, {0, 60}, {0, 60}, {1, 1}};
+  Steps game{.states = 61, .from = {0, 60}, .to = {0, 60}, .weights = {1, 1}};
   for (int i = 2; i < 120; ++i) game.add(i / 2, i / 2 + (i % 2 == 0 ? -1 : 1), 1);
   const Chain chain = game.chain(ctx);
-  SparseRows endings;
-  absorption(ctx, chain, endings);
+  SparseRows absorbed;
+  absorption(ctx, chain, absorbed);
   const Array<double> times(ctx, {61});
   absorption_times(ctx, chain, times);
-  EXPECT_EQ(endings.values.size(), 120U);
-  expect_close({endings.values[endings.offsets[20] + 1], get(times)[20], get(times)[60]}, {1. / 3, 800, 0}, 1e-14);
+  EXPECT_EQ(absorbed.values.size(), 120U);
+  expect_close({absorbed.values[absorbed.offsets[20] + 1], get(times)[20], get(times)[60]}, {1. / 3, 800, 0}, 1e-14);
   EXPECT_EQ(hitting(ctx, chain, {60}).values[59], INFINITY);
 }
 
 TEST_P(LongRun, FindsClassesInOrderWithTheirPeriods) {
   // 0 feeds a pair of cycles of 6 and 4 through state 2, and the absorbing state 1.
-  Circulation steps{{11, {0, 0, 1}, {1, 5, 1}, {1, 1, 1}}};
+  Circulation steps{{.states = 11, .from = {0, 0, 1}, .to = {1, 5, 1}, .weights = {1, 1, 1}}};
   steps.add_cycle({2, 10, 3, 4, 5, 6}, 1);
   steps.add_cycle({2, 7, 8, 9}, 1);
   const Chain chain = steps.chain(ctx);
@@ -129,19 +129,19 @@ TEST_P(LongRun, AgreesWithLinearAlgebraOnGeneratedCases) {
 
     const Array<double> times(ctx, {states});
     absorption_times(ctx, chain, times);
-    expect_close(get(times), solve_plainly(matrix, transient, {transient.begin(), transient.end()}), 1e-10, 1e-12);
-    SparseRows endings;
-    absorption(ctx, chain, endings);
+    expect_close(get(times), reference_solve(matrix, transient, {transient.begin(), transient.end()}), 1e-10, 1e-12);
+    SparseRows absorbed;
+    absorption(ctx, chain, absorbed);
     const Numbers shares = stationary_of(ctx, chain).values;
     for (int index = 0; index < classes.count(); ++index) {
       Numbers inside(states);
       Numbers got(states);
       for (int i = 0; i < states; ++i) {
         inside[i] = classes.class_of[i] == index ? 1 : 0;
-        for (Index at = endings.offsets[i]; at < endings.offsets[i + 1]; ++at)
-          got[i] += endings.columns[at] == index ? endings.values[at] : 0;
+        for (Index at = absorbed.offsets[i]; at < absorbed.offsets[i + 1]; ++at)
+          got[i] += absorbed.columns[at] == index ? absorbed.values[at] : 0;
       }
-      expect_close(got, solve_plainly(matrix, transient, inside), 1e-10, 1e-14);
+      expect_close(got, reference_solve(matrix, transient, inside), 1e-10, 1e-14);
       // Kac: the mean time to return to a state is 1 over its stationary probability.
       const int member = classes.members[classes.offsets[index + 1] - 1];
       const Numbers back = hitting(ctx, chain, {member}).values;
@@ -170,10 +170,10 @@ TEST_P(LongRun, NearlyDecomposableBlocksKeepEveryDigitThroughTheDensePanels) {
 TEST_P(LongRun, WellsShareTheirMassAcrossABarrierOf1e600) {
   // The chance halves with each step toward the middle, and the right end holds on three times as long.
   constexpr int middle = 2000;
-  Steps steps{2 * middle + 1,
-              {middle, middle, 0, 0, 2 * middle, 2 * middle},
-              {middle - 1, middle + 1, 0, 1, 2 * middle, 2 * middle - 1},
-              {1, 1, 2, 1, 8, 1}};
+  Steps steps{.states = 2 * middle + 1,
+              .from = {middle, middle, 0, 0, 2 * middle, 2 * middle},
+              .to = {middle - 1, middle + 1, 0, 1, 2 * middle, 2 * middle - 1},
+              .weights = {1, 1, 2, 1, 8, 1}};
   for (int i = 1; i < middle; ++i) {
     for (const int side : {-1, 1}) {
       steps.add(middle + side * i, middle + side * (i + 1), 2);
@@ -186,11 +186,18 @@ TEST_P(LongRun, WellsShareTheirMassAcrossABarrierOf1e600) {
 
 TEST_P(LongRun, RatesTooSmallToMultiplyPassBetweenComponents) {
   // State 3 creeps to 2, which nearly always falls to 1.
-  SparseRows endings;
-  absorption(ctx, Steps{4, {0, 1, 2, 2, 3, 3}, {0, 1, 0, 1, 2, 3}, {1, 1, 1e-200, 1, 1e-200, 1}}.chain(ctx), endings);
-  expect_close({endings.values[endings.offsets[3]]}, {1e-200}, 1e-14);
+  SparseRows absorbed;
+  absorption(
+      ctx,
+      Steps{.states = 4, .from = {0, 1, 2, 2, 3, 3}, .to = {0, 1, 0, 1, 2, 3}, .weights = {1, 1, 1e-200, 1, 1e-200, 1}}
+          .chain(ctx),
+      absorbed);
+  expect_close({absorbed.values[absorbed.offsets[3]]}, {1e-200}, 1e-14);
   // Leaving states 1 and 2 takes 1e400 steps, but state 3 goes there once in 1e200.
-  const Steps trap{4, {0, 1, 1, 2, 2, 3, 3}, {0, 1, 2, 1, 0, 1, 0}, {1, 1, 1e-200, 1, 1e-200, 1e-200, 1}};
+  const Steps trap{.states = 4,
+                   .from = {0, 1, 1, 2, 2, 3, 3},
+                   .to = {0, 1, 2, 1, 0, 1, 0},
+                   .weights = {1, 1, 1e-200, 1, 1e-200, 1e-200, 1}};
   expect_close({hitting(ctx, trap.chain(ctx), {0}).values[3]}, {1e200}, 1e-14);
 }
 
@@ -249,7 +256,8 @@ TEST_P(LongRun, ATinyResidualIsNotTakenForConvergence) {
   steps.add_shuffled_cycles(30, 30, 6, 2);
   steps.add_cycle({0, 30}, 1e-20);
   const Chain chain = steps.chain(ctx);
-  const Solved got = stationary_of(ctx, chain, {SolveMethod::iterative, 1e-6, 100});
+  const Solved got =
+      stationary_of(ctx, chain, {.method = SolveMethod::iterative, .tolerance = 1e-6, .max_iterations = 100});
   EXPECT_LT(got.result.residual, 1e-10);
   EXPECT_FALSE(got.result.converged);
   EXPECT_LE(oracle::l1_distance(got.values, steps.exact()), got.result.error_bound.value_or(0));
@@ -273,11 +281,11 @@ TEST(LargeChains, ManyClassesStaySparse) {
   Steps steps{100'001};
   for (int i = 0; i < 2 * steps.states; ++i)
     steps.add(i / 2, i / 2 + i / 2 % 2 * (i % 2 == 0 ? -1 : 1), 1 + 2 * (i % 2));
-  SparseRows endings;
-  absorption(cpu, steps.chain(cpu), endings);
-  EXPECT_EQ(endings.values.size(), 150'001U);
-  EXPECT_THAT(std::span(endings.columns).last(3), ElementsAre(49'999, 50'000, 50'000));
-  EXPECT_THAT(std::span(endings.values).last(3), ElementsAre(0.25, 0.75, 1));
+  SparseRows absorbed;
+  absorption(cpu, steps.chain(cpu), absorbed);
+  EXPECT_EQ(absorbed.values.size(), 150'001U);
+  EXPECT_THAT(std::span(absorbed.columns).last(3), ElementsAre(49'999, 50'000, 50'000));
+  EXPECT_THAT(std::span(absorbed.values).last(3), ElementsAre(0.25, 0.75, 1));
 }
 
 }  // namespace

@@ -10,9 +10,10 @@ namespace incerta::inline markov {
 struct KrylovOptions {
   /// The factor by which to shorten the residual.
   double reduction;
-  /// Lazy steps to an iteration. More of them draw the spectrum toward the real line, which cycles and drift need.
+  /// The degree of the preconditioner, in lazy steps. More of them draw the spectrum toward the real line, which cycles
+  /// and drift need.
   Index degree;
-  /// Asks to take this many more products.
+  /// Says whether the solver may take this many more products with the matrix.
   std::function<bool(Index)> may_spend;
 };
 

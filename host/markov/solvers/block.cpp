@@ -22,12 +22,18 @@ Residual residual_of(const Block& block, Unknown unknown, const Values& b, const
   for (Index i = 0; i < block.size(); ++i) {
     sums[i].add(left ? x.back() * b[i] : b[i]);
     sums[i].add(-x[i] * (left ? block.leaving(i) : block.exits[i]));
+    constexpr Index rows_ahead = 4;
     // Each entry is a cache miss, and these sums are too slow for the core to look past.
-    for (const State j : columns_of(block.rates, std::min(i + 4, block.size() - 1))) {
+    for (const State j : columns_of(block.rates, std::min(i + rows_ahead, block.size() - 1))) {
       __builtin_prefetch(left ? static_cast<const void*>(&sums[j]) : &x[j]);
     }
-    for_each_entry(block.rates, i,
-                   [&](State j, double rate) { left ? sums[j].add(x[i] * rate) : sums[i].add(rate * (x[j] - x[i])); });
+    for_each_entry(block.rates, i, [&](State j, double rate) {
+      if (left) {
+        sums[j].add(x[i] * rate);
+      } else {
+        sums[i].add(rate * (x[j] - x[i]));
+      }
+    });
   }
   Residual residual{std::vector<double>(sums.size()), std::vector<double>(sums.size())};
   for (std::size_t i = 0; i < sums.size(); ++i) {

@@ -20,7 +20,7 @@ struct Block {
   Values exits;
 
   [[nodiscard]] Index size() const { return rates.rows(); }
-  /// A sum, never 1 less the chance of staying.
+  /// The rate of leaving a state. It is a sum, since 1 less the probability of staying would cancel.
   [[nodiscard]] Precise leaving(Index state) const {
     Compensated<Precise> sum{exits[state], 0};
     for_each_entry(rates, state, [&](State /*next*/, double rate) { sum.add(rate); });
@@ -41,7 +41,7 @@ enum class Unknown {
 
 inline Side side_of(Unknown unknown) { return unknown == Unknown::visits ? Side::left : Side::right; }
 
-/// What `x` leaves of b, and how much rounding may hide in each entry of that. Visits must end with the root's.
+/// The residual of `x`, and a bound on the rounding in each entry of it. For visits, `x` must end with the root's.
 struct Residual {
   std::vector<double> values;
   std::vector<double> rounding;

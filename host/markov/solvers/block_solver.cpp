@@ -8,13 +8,14 @@ namespace incerta::inline markov {
 namespace {
 
 constexpr double most_direct_work = 4e10;  // About a minute.
-constexpr Index narrow = 4096;
-// Of states times width, which bounds the entries that elimination creates.
+// Up to this front width, elimination is tried before iteration.
+constexpr Index narrow_front = 4096;
+// Limits on states times front width, which bounds the fill-in.
 constexpr double area_worth_eliminating = 1.2e9;
 constexpr double area_worth_planning = 2e10;
 constexpr Index quick_products = 1000;
 // Iteration aims well past the tolerance, since that costs little more and the errors of blocks in a row add up.
-constexpr double aim = 1e-4;
+constexpr double tolerance_margin = 1e-4;
 
 double reported_residual(const Block& block, Unknown unknown, const Values& b, const Values& x) {
   const std::vector<double> r = residual_of(block, unknown, b, x).values;
@@ -38,16 +39,16 @@ BlockSolver::BlockSolver(SolveCall& call, const Block& block)
     : call_(call),
       block_(block),
       direct_(call.options.method == SolveMethod::iterative ? Direct::never : Direct::first) {
-  if (call.options.method != SolveMethod::automatic || block.size() <= narrow) return;
-  const Index width = width_of(block.rates);
+  if (call.options.method != SolveMethod::automatic || block.size() <= narrow_front) return;
+  const Index width = estimate_front_width(block.rates);
   const double area = static_cast<double>(width) * static_cast<double>(block.size());
-  if (width > narrow || area > area_worth_eliminating) direct_ = Direct::if_iteration_is_slow;
+  if (width > narrow_front || area > area_worth_eliminating) direct_ = Direct::if_iteration_is_slow;
   if (area > area_worth_planning) direct_ = Direct::never;
 }
 
 std::optional<Values> BlockSolver::eliminate(Unknown unknown, const Values& b) {
   const bool forced = call_.options.method == SolveMethod::direct;
-  for (;; allows_dense_ = false, elimination_.reset()) {
+  for (;;) {
     if (!elimination_) {
       auto plan = plan_elimination(block_.rates, {forced ? infinity : most_direct_work, allows_dense_});
       if (!plan) break;
@@ -55,6 +56,9 @@ std::optional<Values> BlockSolver::eliminate(Unknown unknown, const Values& b) {
     }
     direct_ = Direct::first;
     if (auto answer = elimination_->solve(unknown, b)) return answer;
+    // The dense part may have underflowed, so the next plan does without one.
+    allows_dense_ = false;
+    elimination_.reset();
   }
   if (forced) {
     throw Error(ErrorCode::out_of_memory,
@@ -75,7 +79,7 @@ Estimate BlockSolver::iterate(Unknown unknown, const Values& b, Index most_produ
       return !call_.is_stopped();
     });
   }
-  return refinement_->solve(unknown, b, aim * call_.options.tolerance, most_products);
+  return refinement_->solve(unknown, b, tolerance_margin * call_.options.tolerance, most_products);
 }
 
 Values BlockSolver::choose_and_solve(Unknown unknown, const Values& b) {

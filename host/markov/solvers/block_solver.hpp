@@ -23,9 +23,9 @@ class BlockSolver {
  public:
   BlockSolver(SolveCall& call, const Block& block);
 
-  /// Counts its iterations and residual into the call's result.
+  /// Solves one system, and counts its iterations and residual into the call's result.
   Values solve(Unknown unknown, const Values& b);
-  /// The worst of its answers'. Empty if all were direct.
+  /// The worst bound of the systems solved so far, or nothing if all were solved directly.
   [[nodiscard]] std::optional<double> error_bound() const { return error_bound_; }
 
  private:
@@ -41,7 +41,7 @@ class BlockSolver {
   Direct direct_;
   bool allows_dense_ = true;
   std::optional<Elimination> elimination_;
-  std::optional<Refinement> refinement_;
+  std::optional<IterativeRefinement> refinement_;
   std::optional<double> error_bound_;
 };
 

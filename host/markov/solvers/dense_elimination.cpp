@@ -32,7 +32,7 @@ DenseElimination::DenseElimination(Context& ctx, std::vector<double> rates, Inde
     if (rest == 0) break;
     if (!in_place) copy(ctx, on_host.slice(0, first, panel.count), rows);
 
-    // Where the chain goes on leaving the panel; every step into the panel is then sent straight there.
+    // The Schur complement: finds where the chain goes on leaving the panel, and sends every step into the panel there.
     const View<double, 2> later = matrix.slice(0, panel.end(), rest);
     dispatch(ctx, [&](auto backend) {
       multiply(backend, rows.slice(1, first, panel.count), rows.slice(1, panel.end(), rest + 1),

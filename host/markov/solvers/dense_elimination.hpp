@@ -25,7 +25,7 @@ class DenseElimination {
                    Range result) const;
 
   Index size_;
-  /// The rates as they stood when the earlier of their two panels went. A panel's own square holds its inverse.
+  /// Each rate as it stood when the earlier of its two panels was eliminated. A diagonal block holds its inverse.
   std::vector<double> factors_;
 };
 

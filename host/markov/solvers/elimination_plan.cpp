@@ -17,13 +17,15 @@ constexpr double bytes_per_link = 40;
 double dense_work(Index states) { return std::pow(static_cast<double>(states), 3) / 3 / dense_speedup; }
 
 bool fits_memory(double links, Index dense_states) {
-  const double bytes = bytes_per_link * links + 8 * std::pow(static_cast<double>(dense_states), 2);
-  return bytes < 64e6 || bytes < 0.8 * available_host_memory();
+  constexpr double bytes_not_worth_checking = 64e6;
+  constexpr double usable_memory = 0.8;
+  const double bytes = bytes_per_link * links + sizeof(double) * std::pow(static_cast<double>(dense_states), 2);
+  return bytes < bytes_not_worth_checking || bytes < usable_memory * available_host_memory();
 }
 
 // For each position, the earlier ones that it has a rate to or from.
-Pattern links_to_earlier(const SparseRows& rates, const std::vector<State>& position_of) {
-  Pattern links{std::vector<Index>(rates.rows() + 1), std::vector<State>(rates.columns.size())};
+SparsityPattern links_to_earlier(const SparseRows& rates, const std::vector<State>& position_of) {
+  SparsityPattern links{std::vector<Index>(rates.rows() + 1), std::vector<State>(rates.columns.size())};
   const auto for_each_link = [&](const auto& visit) {
     for (Index state = 0; state < rates.rows(); ++state) {
       for (const State next : columns_of(rates, state)) {
@@ -40,11 +42,11 @@ Pattern links_to_earlier(const SparseRows& rates, const std::vector<State>& posi
 // Eliminating a position links all its later neighbours, so it hands them on to the first of them: its parent.
 class EliminationTree {
  public:
-  explicit EliminationTree(Pattern links)
+  explicit EliminationTree(SparsityPattern links)
       : links_(std::move(links)), parent_(links_.offsets.size() - 1, INT32_MAX), seen_by_(parent_.size(), -1) {}
 
-  // Calls `visit(path)` with paths that together hold the positions below `limit` that `position` is linked to by its
-  // turn. A path depends only on itself and on later paths. Positions must come in rising order.
+  // Calls `visit(path)` with paths that together hold the positions below `limit` that `position` is linked to, fill-in
+  // included. A path depends only on itself and on later paths. Positions must come in rising order.
   template <class Visit>
   void for_each_path(State position, Index limit, const Visit& visit) {
     seen_by_[position] = position;
@@ -60,19 +62,23 @@ class EliminationTree {
   }
 
  private:
-  Pattern links_;
+  SparsityPattern links_;
   std::vector<State> parent_;
   std::vector<State> seen_by_;
   std::vector<State> path_;
 };
 
-// How many later positions each one is linked to by its turn. Empty once the work is sure to pass the limit.
-std::vector<Index> count_links(EliminationTree& tree, Index size, double most_work) {
+// The column counts: how many later positions each one is linked to, fill-in included. Returns none once the work is
+// sure to pass the limit.
+std::vector<Index> column_counts(EliminationTree& tree, Index size, double most_work) {
   std::vector<Index> counts(size);
   double least_work = 0;
   for (State position = 0; position < size; ++position) {
     tree.for_each_path(position, size, [&](const std::vector<State>& path) {
-      for (const State early : path) least_work += static_cast<double>(2 * counts[early]++ + 1) / dense_speedup;
+      for (const State early : path) {
+        least_work += static_cast<double>(2 * counts[early] + 1) / dense_speedup;
+        ++counts[early];
+      }
     });
     if (least_work > most_work) return {};
   }
@@ -80,21 +86,21 @@ std::vector<Index> count_links(EliminationTree& tree, Index size, double most_wo
 }
 
 void fill_patterns(EliminationTree& tree, const std::vector<Index>& counts, EliminationPlan& plan) {
-  plan.later.offsets.resize(plan.sparse_count + 1);
-  std::inclusive_scan(counts.begin(), counts.begin() + plan.sparse_count, plan.later.offsets.begin() + 1);
-  plan.later.positions.resize(plan.later.offsets.back());
-  plan.earlier = {{0}, std::vector<State>(plan.later.offsets.back())};
-  plan.earlier.offsets.reserve(counts.size() + 1);
-  std::vector<Index> next_slot = plan.later.offsets;
-  auto end = plan.earlier.positions.begin();
+  plan.upper.offsets.resize(plan.sparse_count + 1);
+  std::inclusive_scan(counts.begin(), counts.begin() + plan.sparse_count, plan.upper.offsets.begin() + 1);
+  plan.upper.positions.resize(plan.upper.offsets.back());
+  plan.lower = {{0}, std::vector<State>(plan.upper.offsets.back())};
+  plan.lower.offsets.reserve(counts.size() + 1);
+  std::vector<Index> next_slot = plan.upper.offsets;
+  auto end = plan.lower.positions.begin();
   for (State position = 0; position < std::ssize(counts); ++position) {
     const auto first = end;
     tree.for_each_path(position, plan.sparse_count, [&](const std::vector<State>& path) {
       end = std::reverse_copy(path.begin(), path.end(), end);
-      for (const State early : path) plan.later.positions[next_slot[early]++] = position;
+      for (const State early : path) plan.upper.positions[next_slot[early]++] = position;
     });
     std::reverse(first, end);
-    plan.earlier.offsets.push_back(end - plan.earlier.positions.begin());
+    plan.lower.offsets.push_back(end - plan.lower.positions.begin());
   }
 }
 
@@ -102,21 +108,22 @@ void fill_patterns(EliminationTree& tree, const std::vector<Index>& counts, Elim
 
 std::optional<EliminationPlan> plan_elimination(const SparseRows& rates, const EliminationLimits& limits) {
   constexpr Index most_ordered_rates = 500'000'000;  // The ordering counts in 32 bits.
+  constexpr Index sparse_ratio = 8;  // With more than one entry in this many, no ordering avoids fill-in.
   const Index size = rates.rows();
-  const bool crowded = size < fewest_dense || std::ssize(rates.columns) > size * size / 8;
-  if (std::ssize(rates.columns) > most_ordered_rates && !crowded) return std::nullopt;
+  const bool keeps_order = size < fewest_dense || std::ssize(rates.columns) > size * size / sparse_ratio;
+  if (std::ssize(rates.columns) > most_ordered_rates && !keeps_order) return std::nullopt;
   EliminationPlan plan;
   plan.position_of.resize(size);
   std::iota(plan.position_of.begin(), plan.position_of.end(), 0);
-  plan.state_at = crowded ? plan.position_of : minimum_degree_order(rates);
+  plan.state_at = keeps_order ? plan.position_of : minimum_degree_order(rates);
   for (State position = 0; position < size; ++position) plan.position_of[plan.state_at[position]] = position;
-  if (crowded && size >= fewest_dense && limits.allows_dense) {
-    plan.earlier.offsets.resize(size + 1);
+  if (keeps_order && size >= fewest_dense && limits.allows_dense) {
+    plan.lower.offsets.resize(size + 1);
     return dense_work(size) <= limits.work && fits_memory(0, size) ? std::optional(std::move(plan)) : std::nullopt;
   }
 
   EliminationTree tree(links_to_earlier(rates, plan.position_of));
-  const std::vector<Index> counts = count_links(tree, size, limits.work);
+  const std::vector<Index> counts = column_counts(tree, size, limits.work);
   if (counts.empty()) return std::nullopt;
   double least_work = infinity;
   double links_kept = 0;
@@ -139,15 +146,18 @@ std::optional<EliminationPlan> plan_elimination(const SparseRows& rates, const E
 }
 
 // The most states at one depth of a breadth-first search that close a cycle. Hubs go last, so they are left out.
-Index width_of(const SparseRows& rates) {
-  const double hub_degree = 10 * std::sqrt(static_cast<double>(rates.rows()));
+Index estimate_front_width(const SparseRows& rates) {
+  const double hub_degree = 10 * std::sqrt(static_cast<double>(rates.rows()));  // AMD's threshold for a dense row.
   std::vector<State> parent(rates.rows(), -1);
   std::vector<State> level;
   std::vector<State> next_level;
   Index widest = 0;
   for (State first = 0; first < rates.rows(); ++first) {
-    if (parent[first] < 0) level.push_back(parent[first] = first);
-    for (; !level.empty(); level.swap(next_level), next_level.clear()) {
+    if (parent[first] < 0) {
+      parent[first] = first;
+      level.push_back(first);
+    }
+    while (!level.empty()) {
       Index closing = 0;
       for (const State state : level) {
         if (static_cast<double>(columns_of(rates, state).size()) > hub_degree) continue;
@@ -161,6 +171,8 @@ Index width_of(const SparseRows& rates) {
         closing += closes ? 1 : 0;
       }
       widest = std::max(widest, closing);
+      level.swap(next_level);
+      next_level.clear();
     }
   }
   return widest;

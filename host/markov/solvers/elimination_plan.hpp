@@ -1,6 +1,6 @@
 #pragma once
 
-// The order in which to eliminate a block's states, and where that creates entries, found before any arithmetic.
+// Symbolic factorisation: the order in which to eliminate a block's states, and the fill-in that this creates.
 
 #include <optional>
 #include <vector>
@@ -10,7 +10,7 @@
 namespace incerta::inline markov {
 
 /// Rows of positions in the order of elimination.
-struct Pattern {
+struct SparsityPattern {
   std::vector<Index> offsets;
   std::vector<State> positions;
 };
@@ -20,26 +20,26 @@ struct EliminationPlan {
   std::vector<State> position_of;
   /// The states from this position on are left to `DenseElimination`.
   Index sparse_count = 0;
-  /// For each position, the sparse ones that it is linked to by its turn, each after those that it depends on.
-  Pattern earlier;
-  /// For each sparse position, the later ones that it is linked to by its turn.
-  Pattern later;
+  /// The pattern of L: for each position, the earlier sparse ones in its row, each after those that it depends on.
+  SparsityPattern lower;
+  /// The pattern of U: for each sparse position, the later ones in its row.
+  SparsityPattern upper;
 };
 
 struct EliminationLimits {
-  /// In sparse multiply-adds.
+  /// The most work allowed, in sparse multiply-adds.
   double work;
   bool allows_dense;
 };
 
-/// Nothing if it would pass the limits, or the memory that is free.
+/// Returns nothing if the elimination would pass the limits, or the memory that is free.
 std::optional<EliminationPlan> plan_elimination(const SparseRows& rates, const EliminationLimits& limits);
 
 /// About how many states elimination will have to keep linked to each other at once. It takes one pass over the rates,
 /// whereas a plan can take far longer than iteration would.
-Index width_of(const SparseRows& rates);
+Index estimate_front_width(const SparseRows& rates);
 
-/// The state at each position, by approximate minimum degree.
+/// The state at each position, by approximate minimum degree (AMD; Amestoy, Davis and Duff, 1996).
 std::vector<State> minimum_degree_order(const SparseRows& rates);
 
 }  // namespace incerta::inline markov

@@ -9,11 +9,11 @@
 namespace incerta::inline markov {
 namespace {
 
-constexpr State gone = -1;
+constexpr State removed = -1;
 
-// Takes states with at most one neighbour, which create no entries, until none is left. Sets each other one's degree.
+// Removes states with at most one neighbour, which create no fill-in, until none is left. Sets the others' degrees.
 std::vector<State> peel_leaves(const SparseRows& rates, std::vector<State>& degrees) {
-  std::vector<State> neighbours(rates.rows());  // Their exclusive or, which at a leaf is the one neighbour.
+  std::vector<State> neighbours(rates.rows());  // The XOR of a state's neighbours: at a leaf, the only one.
   const auto link = [&](State state, State other) {
     ++degrees[state];
     neighbours[state] ^= other;
@@ -29,7 +29,9 @@ std::vector<State> peel_leaves(const SparseRows& rates, std::vector<State>& degr
   for (State first = 0; first < rates.rows(); ++first) {
     for (State leaf = first; degrees[leaf] == 0 || degrees[leaf] == 1; leaf = neighbours[leaf]) {
       order.push_back(leaf);
-      if (std::exchange(degrees[leaf], gone) == 0) break;
+      const bool isolated = degrees[leaf] == 0;
+      degrees[leaf] = removed;
+      if (isolated) break;
       --degrees[neighbours[leaf]];
       neighbours[neighbours[leaf]] ^= leaf;
     }
@@ -46,17 +48,17 @@ std::vector<State> take_hubs(std::vector<State>& degrees) {
   }
   std::stable_sort(hubs.begin(), hubs.end(), [&](State a, State b) { return degrees[a] > degrees[b]; });
   hubs.resize(std::min(most_hubs, hubs.size()));
-  for (const State hub : hubs) degrees[hub] = gone;
+  for (const State hub : hubs) degrees[hub] = removed;
   return hubs;
 }
 
-void append_the_rest(const SparseRows& rates, const std::vector<State>& degrees, std::vector<State>& order) {
+void append_amd_order(const SparseRows& rates, const std::vector<State>& degrees, std::vector<State>& order) {
   const auto size = static_cast<State>(rates.rows());
   Eigen::SparseMatrix<float, Eigen::ColMajor, State> pattern(size, size);
   pattern.reserve(std::ssize(rates.columns) + size);
   for (State state = 0; state < size; ++state) {
     const auto insert = [&](State next) {
-      if (degrees[state] != gone && degrees[next] != gone) pattern.insertBack(next, state) = 1;
+      if (degrees[state] != removed && degrees[next] != removed) pattern.insertBack(next, state) = 1;
     };
     const auto columns = columns_of(rates, state);
     const auto after = std::lower_bound(columns.begin(), columns.end(), state);
@@ -69,7 +71,7 @@ void append_the_rest(const SparseRows& rates, const std::vector<State>& degrees,
   Eigen::AMDOrdering<State>::PermutationType permutation;
   Eigen::AMDOrdering<State>()(pattern, permutation);
   for (const State state : permutation.indices()) {
-    if (degrees[state] != gone) order.push_back(state);
+    if (degrees[state] != removed) order.push_back(state);
   }
 }
 
@@ -79,7 +81,7 @@ std::vector<State> minimum_degree_order(const SparseRows& rates) {
   std::vector<State> degrees(rates.rows());
   std::vector<State> order = peel_leaves(rates, degrees);
   const std::vector<State> hubs = take_hubs(degrees);
-  if (order.size() + hubs.size() < degrees.size()) append_the_rest(rates, degrees, order);
+  if (order.size() + hubs.size() < degrees.size()) append_amd_order(rates, degrees, order);
   order.insert(order.end(), hubs.rbegin(), hubs.rend());
   return order;
 }

@@ -11,7 +11,7 @@ namespace incerta::inline markov {
 namespace {
 
 constexpr double epsilon = std::numeric_limits<Precise>::epsilon();
-// Of b, which is a sum, and of the answer as a double.
+// The relative rounding of b, which is a sum, and of the answer as a double.
 constexpr double outer_rounding = 4 * std::numeric_limits<double>::epsilon();
 
 Precise sum_of(const Values& values) {
@@ -34,27 +34,30 @@ double measure(Unknown unknown, const Values& scales, const Values& x, const Ent
 
 }  // namespace
 
-Refinement::Refinement(Context& ctx, const Block& block, std::function<bool(Index)> may_spend)
+IterativeRefinement::IterativeRefinement(Context& ctx, const Block& block, std::function<bool(Index)> may_spend)
     : ctx_(ctx), block_(block), may_spend_(std::move(may_spend)), leaving_(block.size()) {
   for (Index state = 0; state < block.size(); ++state) leaving_[state] = block.leaving(state);
 }
 
-const Graph::Storage& Refinement::moves(Side side) {
-  if (!moves_ || moves_->first != side) {
-    moves_.reset();
-    std::vector<double> chances;
-    chances.reserve(block_.rates.values.size());
+const Graph::Storage& IterativeRefinement::jump_chain(Side side) {
+  if (!jump_chain_ || jump_chain_->first != side) {
+    jump_chain_.reset();
+    std::vector<double> probabilities;
+    probabilities.reserve(block_.rates.values.size());
     for (Index state = 0; state < block_.size(); ++state) {
       for_each_entry(block_.rates, state, [&](State /*next*/, double rate) {
-        chances.push_back(static_cast<double>(rate / leaving_[state]));
+        probabilities.push_back(static_cast<double>(rate / leaving_[state]));
       });
     }
-    moves_.emplace(side, as_matrix(ctx_, block_.rates, chances, side));
+    jump_chain_.emplace(side, as_matrix(ctx_, block_.rates, probabilities, side));
   }
-  return moves_->second;
+  return jump_chain_->second;
 }
 
-Estimate Refinement::refine(Unknown unknown, const Values& b, double gain, double goal, Index most_products) {
+Estimate IterativeRefinement::refine(Unknown unknown, const Values& b, double gain, double goal, Index most_products) {
+  constexpr double tightest_reduction = 1e-11;
+  constexpr double loosest_reduction = 1e-2;
+  constexpr Index degree_growth = 4;
   const Side side = side_of(unknown);
   const Values& scales = unknown == Unknown::times ? b : leaving_;
   // What a state gathers before it first moves is a lower bound.
@@ -63,7 +66,9 @@ Estimate Refinement::refine(Unknown unknown, const Values& b, double gain, doubl
   for (std::size_t i = 0; side == Side::right && i < b.size(); ++i) x[i] = least(i);
   bool spent = false;
   const auto may_spend = [&](Index products) {
-    spent = spent || (most_products -= products) < 0 || !may_spend_(products);
+    if (spent) return false;
+    most_products -= products;
+    spent = most_products < 0 || !may_spend_(products);
     return !spent;
   };
   for (double size_before = infinity;;) {
@@ -83,23 +88,27 @@ Estimate Refinement::refine(Unknown unknown, const Values& b, double gain, doubl
     // BiCGSTAB shortens the L2 norm, which may differ from this measure by the root of the size.
     const double wanted = std::max(goal / gain, floor) / size / std::sqrt(static_cast<double>(b.size())) / 2;
     for (std::size_t i = 0; side == Side::right && i < r.size(); ++i) r[i] = static_cast<double>(r[i] / leaving_[i]);
-    const bool reached = bicgstab(ctx_, moves(side), {std::clamp(wanted, 1e-11, 1e-2), degree_, may_spend}, r);
+    const KrylovOptions krylov{.reduction = std::clamp(wanted, tightest_reduction, loosest_reduction),
+                               .degree = degree_,
+                               .may_spend = may_spend};
+    const bool reached = bicgstab(ctx_, jump_chain(side), krylov, r);
     for (std::size_t i = 0; i < r.size(); ++i) {
       const Precise corrected = x[i] + (side == Side::left ? r[i] / leaving_[i] : r[i]);
       if (std::isfinite(corrected)) x[i] = std::max(least(i), corrected);
     }
     size_before = reached && size < 1 ? size : infinity;
-    if (!reached && !spent) degree_ *= 4;
+    if (!reached && !spent) degree_ *= degree_growth;
   }
 }
 
-double Refinement::longest_time(const Values& b, Index most_products) {
-  const Estimate times = refine(Unknown::times, b, 1, 0.25, most_products);
+double IterativeRefinement::longest_time(const Values& b, Index most_products) {
+  constexpr double rough_goal = 0.25;  // The time only scales a bound.
+  const Estimate times = refine(Unknown::times, b, 1, rough_goal, most_products);
   return times.error_bound < 1 ? static_cast<double>(std::ranges::max(times.values)) / (1 - times.error_bound)
                                : infinity;
 }
 
-Estimate Refinement::solve(Unknown unknown, const Values& b, double goal, Index most_products) {
+Estimate IterativeRefinement::solve(Unknown unknown, const Values& b, double goal, Index most_products) {
   if (unknown == Unknown::times) return refine(unknown, b, 1, goal, most_products);
   if (unknown == Unknown::probabilities) {
     if (!most_moves_ || *most_moves_ == infinity) most_moves_ = longest_time(leaving_, most_products);

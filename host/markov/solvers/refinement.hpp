@@ -10,23 +10,23 @@ namespace incerta::inline markov {
 
 struct Estimate {
   Values values;
-  /// In the unknown's own measure.
+  /// The bound is in the measure that `Unknown` states.
   double error_bound;
 };
 
-/// Iteration with a proof. The device proposes corrections, and the host takes each residual r with care. The inverse
-/// of S - R is not negative, so
+/// Iterative refinement with a proved error bound. The device proposes corrections, and the host takes each residual r
+/// in extended precision. The inverse of S - R is not negative, so
 ///   times are within max |r| / b of the answer, relatively;
 ///   probabilities are within max |r| / S times the most moves that it takes to leave the block;
 ///   visits are within the sum of |r| times the longest time to leave it;
 /// and those moves and times are bounded by the first rule. A nearly decomposable block is slow to leave, so a small
 /// residual alone never passes for convergence.
-class Refinement {
+class IterativeRefinement {
  public:
   /// `may_spend` is asked before each few products with the matrix.
-  Refinement(Context& ctx, const Block& block, std::function<bool(Index)> may_spend);
+  IterativeRefinement(Context& ctx, const Block& block, std::function<bool(Index)> may_spend);
 
-  /// Each system that this takes may spend `most_products`.
+  /// The bound may need a second system, and each system may spend `most_products`.
   Estimate solve(Unknown unknown, const Values& b, double goal, Index most_products);
 
  private:
@@ -34,14 +34,14 @@ class Refinement {
   Estimate refine(Unknown unknown, const Values& b, double gain, double goal, Index most_products);
   /// A bound on the largest entry of the times for `b`.
   double longest_time(const Values& b, Index most_products);
-  /// The chance that each move out of a state goes to each other.
-  const Graph::Storage& moves(Side side);
+  /// The jump chain: the probability that a move out of each state goes to each other state.
+  const Graph::Storage& jump_chain(Side side);
 
   Context& ctx_;
   const Block& block_;
   std::function<bool(Index)> may_spend_;
   Values leaving_;
-  std::optional<std::pair<Side, Graph::Storage>> moves_;
+  std::optional<std::pair<Side, Graph::Storage>> jump_chain_;
   std::optional<double> most_moves_;
   Index degree_ = 1;
 };

@@ -1,15 +1,15 @@
-#include "host/graph/partition.hpp"
+#include "host/graph/partitioner.hpp"
 
 #include "incerta/random.hpp"
 
 namespace incerta::inline graph {
 
-Partition::Partition(Communicator& communicator, const EdgeList& edges, Index nodes) {
-  constexpr Index samples_a_rank = 4096;
-  constexpr Index fewest_worth_sharing = samples_a_rank / 64;
+Partitioner::Partitioner(Communicator& communicator, const EdgeList& edges, Index nodes) {
+  constexpr Index samples_per_rank = 4096;
+  constexpr Index fewest_hub_samples = samples_per_rank / 64;
   const Index ranks = communicator.size();
   const Index ends = edges.size() * (edges.undirected ? 2 : 1);
-  const Index step = std::max<Index>(1, (communicator.sum(ends) + nodes) / (samples_a_rank * ranks));
+  const Index step = std::max<Index>(1, (communicator.sum(ends) + nodes) / (samples_per_rank * ranks));
   RandomStream random(0, static_cast<std::uint32_t>(communicator.rank()));
   std::vector<Index> own;
   for (Index first = 0; first + step <= ends; first += step) {
@@ -21,12 +21,13 @@ Partition::Partition(Communicator& communicator, const EdgeList& edges, Index no
   std::ranges::sort(samples);
 
   for (Index rank = 0; rank <= ranks; ++rank) {
-    const Index cut = first_samples_.emplace_back(rank * std::ssize(samples) / ranks);
+    const Index cut = rank * std::ssize(samples) / ranks;
+    first_samples_.push_back(cut);
     first_nodes_.push_back(rank == ranks ? nodes : cut == 0 ? 0 : samples[cut - 1] + 1);
   }
   for (Index rank = 0; rank < ranks; ++rank) {
     const auto [first, end] = std::equal_range(samples.begin(), samples.end(), first_nodes_[rank + 1] - 1);
-    hub_samples_.push_back({first - samples.begin(), end - first >= fewest_worth_sharing ? end - first : 0});
+    hub_samples_.push_back({first - samples.begin(), end - first >= fewest_hub_samples ? end - first : 0});
   }
 }
 
