@@ -39,8 +39,12 @@ double quantile_of(Numbers values, double share) {
 // Halley's method on the lower tail, from a start that is within a few tenths.
 double normal_quantile(double share) {
   const double tail = std::min(share, 1 - share);
-  double z = -std::sqrt(-std::numbers::pi / 2 * std::log(4 * tail * (1 - tail))) * (tail < 1e-3 ? 1.07 : 1);
-  for (int step = 0; step < 4; ++step) {
+  constexpr double far_tail = 1e-3;
+  constexpr double far_tail_correction = 1.07;
+  constexpr int halley_steps = 4;
+  double z =
+      -std::sqrt(-std::numbers::pi / 2 * std::log(4 * tail * (1 - tail))) * (tail < far_tail ? far_tail_correction : 1);
+  for (int step = 0; step < halley_steps; ++step) {
     const double excess = std::erfc(-z / std::numbers::sqrt2) / 2 - tail;
     const double newton = excess * std::sqrt(2 * std::numbers::pi) * std::exp(z * z / 2);
     z -= newton / (1 + z * newton / 2);
@@ -65,8 +69,9 @@ struct SplitChains {
     return result;
   }
 
-  // Ties share their mean rank.
+  // Rank normalisation: replaces each value by the normal quantile of its rank. Ties share their mean rank.
   [[nodiscard]] SplitChains normal_scores() const {
+    constexpr double blom_offset = 0.375;
     std::vector<std::pair<double, Index>> sorted;
     sorted.reserve(values.size());
     for (const double value : values) sorted.emplace_back(value, std::ssize(sorted));
@@ -75,7 +80,8 @@ struct SplitChains {
     for (Index first = 0, end = 0; first < std::ssize(sorted); first = end) {
       while (end < std::ssize(sorted) && sorted[end].first == sorted[first].first) ++end;
       const double rank = static_cast<double>(first + end + 1) / 2;
-      const double score = normal_quantile((rank - 0.375) / (static_cast<double>(sorted.size()) + 0.25));
+      const double score =
+          normal_quantile((rank - blom_offset) / (static_cast<double>(sorted.size()) + (1 - 2 * blom_offset)));
       for (Index i = first; i < end; ++i) result.values[sorted[i].second] = score;
     }
     return result;
@@ -101,7 +107,7 @@ struct SplitChains {
     return std::sqrt(pooled / within);
   }
 
-  // The mean over chains, at each lag.
+  // The chains' mean autocovariance at each lag, by FFT.
   [[nodiscard]] Numbers autocovariance() const {
     Eigen::FFT<double> fourier;
     Numbers padded(std::bit_ceil(static_cast<std::size_t>(2 * length)));
@@ -117,7 +123,8 @@ struct SplitChains {
     return padded;
   }
 
-  // Sums the autocorrelations in pairs, for as long as those are positive, and makes them fall (Geyer, 1992).
+  // Geyer's initial monotone sequence (1992): sums the autocorrelations in pairs while those are positive, and makes
+  // the pairs fall.
   [[nodiscard]] double effective_size() const {
     const Variances variance = variances();
     const auto size = static_cast<double>(values.size());
@@ -141,7 +148,16 @@ Diagnosis diagnosis_of(const Numbers& values, Index chains) {
   const Index draws = std::ssize(values) / chains;
   const double mean = mean_of(values);
   const double sd = std::sqrt(variance_of(values));
-  if (draws < 4 || sd == 0) return {mean, sd, not_a_number, not_a_number, not_a_number, not_a_number, not_a_number};
+  constexpr Index fewest_draws = 4;
+  if (draws < fewest_draws || sd == 0) {
+    return {.mean = mean,
+            .sd = sd,
+            .mean_error = not_a_number,
+            .sd_error = not_a_number,
+            .r_hat = not_a_number,
+            .bulk_ess = not_a_number,
+            .tail_ess = not_a_number};
+  }
 
   SplitChains split{{}, draws / 2};
   for (auto chain = values.begin(); chain != values.end(); chain += draws) {
@@ -156,13 +172,13 @@ Diagnosis diagnosis_of(const Numbers& values, Index chains) {
   const SplitChains scores = split.normal_scores();
   const SplitChains distances = split.mapped([=](double value) { return std::fabs(value - median); });
   const SplitChains squares = split.mapped([=](double value) { return std::pow((value - mean) / sd, 2); });
-  return {mean,
-          sd,
-          sd / std::sqrt(split.effective_size()),
-          sd / 2 * std::sqrt(variance_of(squares.values) / squares.effective_size()),
-          std::fmax(scores.r_hat(), distances.normal_scores().r_hat()),
-          scores.effective_size(),
-          std::min(size_for_quantile(0.05), size_for_quantile(0.95))};
+  return {.mean = mean,
+          .sd = sd,
+          .mean_error = sd / std::sqrt(split.effective_size()),
+          .sd_error = sd / 2 * std::sqrt(variance_of(squares.values) / squares.effective_size()),
+          .r_hat = std::fmax(scores.r_hat(), distances.normal_scores().r_hat()),
+          .bulk_ess = scores.effective_size(),
+          .tail_ess = std::min(size_for_quantile(0.05), size_for_quantile(0.95))};
 }
 
 // `draws` is [chains, length] on the host.

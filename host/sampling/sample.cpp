@@ -8,13 +8,14 @@
 #include "incerta/sampling.hpp"
 #include "kernels/core/memory.hpp"
 #include "kernels/core/reduce.hpp"
-#include "kernels/sampling/walkers.hpp"
+#include "kernels/sampling/chains.hpp"
 
 namespace incerta {
 namespace {
 
-WalkRules rules_for(const Context& ctx, Shape<3> shape, const SampleOptions& options) {
+SamplerConfig config_for(const Context& ctx, Shape<3> shape, const SampleOptions& options) {
   constexpr Index most_draws = 1'000'000'000;
+  constexpr Index largest_automatic_dense = 32;
   const auto& [chains, draws, dimensions] = shape.along;
   require_between("the number of chains", chains, 1, Index{1} << 24);
   require_between("the number of draws", draws, 1, most_draws);
@@ -26,22 +27,22 @@ WalkRules rules_for(const Context& ctx, Shape<3> shape, const SampleOptions& opt
   require_between("steps", options.steps, 1, Index{1} << 20);
   require_optional_input(ctx, "start", options.start, {chains, dimensions});
   if (options.mass_matrix == MassMatrix::dense) require_between("a dense mass matrix's size", dimensions, 1, 1024);
-  return {
-      options.seed,
-      static_cast<int>(dimensions),
-      static_cast<int>(options.warmup),
-      options.trajectory == Trajectory::nuts ? options.max_depth : 0,
-      static_cast<int>(options.steps),
-      options.mass_matrix == MassMatrix::dense || (options.mass_matrix == MassMatrix::automatic && dimensions <= 32),
-      options.target_acceptance,
-      options.step_size};
+  return {.seed = options.seed,
+          .dimensions = static_cast<int>(dimensions),
+          .warmup = static_cast<int>(options.warmup),
+          .max_depth = options.trajectory == Trajectory::nuts ? options.max_depth : 0,
+          .steps = static_cast<int>(options.steps),
+          .dense = options.mass_matrix == MassMatrix::dense ||
+                   (options.mass_matrix == MassMatrix::automatic && dimensions <= largest_automatic_dense),
+          .target_acceptance = options.target_acceptance,
+          .first_step_size = options.step_size};
 }
 
 // All chains, in the groups that the density sees: one on a GPU, and enough on the CPU to occupy its threads.
 template <class Real>
 class Sampler {
  public:
-  Sampler(Context& ctx, const LogDensity<Real>& density, const WalkRules& rules, const Input<2>& start,
+  Sampler(Context& ctx, const LogDensity<Real>& density, const SamplerConfig& config, const Input<2>& start,
           const View<Real, 3>& draws)
       : ctx_(ctx),
         density_(density),
@@ -52,74 +53,83 @@ class Sampler {
     require(static_cast<bool>(density), "there is no log density");
     const Index chains = draws.shape[0];
     const bool on_cpu = ctx.backend() == Backend::cpu;
-    Walkers<Real> group{};
-    group.rules = rules;
+    ChainGroup<Real> group{};
+    group.config = config;
     group.start = start;
     group.draws = draws;
     group.faults = {fault_, 0, 0};
     if (on_cpu) require_host_memory("sampling", static_cast<double>(chains) * group.vector_room() * sizeof(Real));
-    states_ = {frame_.take<Walker>(chains), {chains}, ctx.device()};
+    states_ = {frame_.take<ChainState>(chains), {chains}, ctx.device()};
     dispatch(ctx, [&](auto backend) { set_zero(backend, states_.data, chains); });
 
-    const Index group_size = on_cpu ? std::max(std::min<Index>(chains / 64, 16), ceil_div(chains, 1024)) : chains;
+    constexpr Index fewest_groups = 64;
+    constexpr Index most_groups = 1024;
+    constexpr Index preferred_size = 16;
+    const Index group_size =
+        on_cpu ? std::max(std::min(chains / fewest_groups, preferred_size), ceil_div(chains, most_groups)) : chains;
     for (; group.first < chains; group.first += group_size) {
       group.count = std::min(group_size, chains - group.first);
       group.states = states_.data + group.first;
       group.vectors = frame_.take<Real>(group.count * group.vector_room());
-      group.positions = frame_.take<Real>(group.count * rules.dimensions);
-      group.gradients = frame_.take<Real>(group.count * rules.dimensions);
+      group.positions = frame_.take<Real>(group.count * config.dimensions);
+      group.gradients = frame_.take<Real>(group.count * config.dimensions);
       group.log_densities = frame_.take<double>(group.count);
-      group.moving = frame_.take<std::int32_t>(group.count);
+      group.active = frame_.take<std::int32_t>(group.count);
       dispatch(ctx, [&](auto backend) {
         set_zero(backend, group.log_densities, group.count);
-        step_walkers(backend, group);
+        step_chains(backend, group);
       });
       groups_.push_back(group);
     }
   }
 
-  /// Takes a round of steps, in which no chain goes past draw `limit`. Their number changes no result.
-  void walk(Index limit) {
+  /// Takes a round of steps, in which no chain goes past draw `limit`. Rounds lengthen while they are quick, and
+  /// their length changes no result.
+  void run_round(Index limit) {
+    constexpr Index most_cpu_steps = 1 << 16;
+    constexpr Index most_gpu_steps = 256;
+    constexpr std::chrono::milliseconds quick_round(10);
     const auto began = std::chrono::steady_clock::now();
     for_each_batch(ctx_, std::ssize(groups_), [&](Context& worker, Index index) {
-      Walkers<Real> group = groups_[index];
-      group.limit = static_cast<int>(group.rules.warmup + limit);
+      ChainGroup<Real> group = groups_[index];
+      group.limit = static_cast<int>(group.config.warmup + limit);
       const Device device = worker.device();
-      const Shape<2> shape{group.count, group.rules.dimensions};
-      const DensityBatch<Real> batch{{group.positions, shape, device},
-                                     {group.log_densities, {group.count}, device},
-                                     {group.gradients, shape, device},
-                                     {group.moving, {group.count}, device}};
+      const Shape<2> shape{group.count, group.config.dimensions};
+      const DensityBatch<Real> batch{.positions = {group.positions, shape, device},
+                                     .log_density = {group.log_densities, {group.count}, device},
+                                     .gradient = {group.gradients, shape, device},
+                                     .flags = {group.active, {group.count}, device}};
       dispatch(worker, [&](auto backend) {
         for (Index step = 0; step < round_steps_; ++step) {
           density_(worker, batch);
-          if (!step_walkers(backend, group)) break;
+          if (!step_chains(backend, group)) break;
         }
       });
     });
     throw_if_faulted(ctx_, fault_);
-    const Index most_steps = ctx_.backend() == Backend::cpu ? 1 << 16 : 256;
-    if (std::chrono::steady_clock::now() - began < std::chrono::milliseconds(10))
-      round_steps_ = std::min(2 * round_steps_, most_steps);
+    const Index most_steps = ctx_.backend() == Backend::cpu ? most_cpu_steps : most_gpu_steps;
+    if (std::chrono::steady_clock::now() - began < quick_round) round_steps_ = std::min(2 * round_steps_, most_steps);
   }
 
-  WalkProgress progress(Index iterations) {
+  SamplerProgress progress(Index iterations) {
     return dispatch(ctx_, [&](auto backend) {
       Scratch::Frame frame(backend.scratch);
-      auto* sum = frame.take<WalkProgress>(1);
-      reduce_indices(backend, states_.size(), ProgressOfWalker{states_.data, iterations}, sum);
+      auto* sum = frame.take<SamplerProgress>(1);
+      reduce_indices(backend, states_.size(), ProgressOfChain{states_.data, iterations}, sum);
       return read_back(backend, sum);
     });
   }
 
   SampleResult result(Index draws) {
     SampleResult result{.draws = draws, .chains = {}};
-    for (const Walker& walker : download(ctx_, states_)) {
-      const double kept = std::max(1, walker.iteration - groups_.front().rules.warmup);
-      result.chains.push_back(
-          {walker.step_size, walker.kept_acceptance_sum / kept, walker.divergences, walker.saturated});
-      result.divergences += walker.divergences;
-      result.gradients += walker.gradients;
+    for (const ChainState& state : download(ctx_, states_)) {
+      const double kept = std::max(1, state.iteration - groups_.front().config.warmup);
+      result.chains.push_back({.step_size = state.step_size,
+                               .mean_acceptance = state.kept_acceptance_sum / kept,
+                               .divergences = state.divergences,
+                               .saturated = state.saturated});
+      result.divergences += state.divergences;
+      result.gradients += state.gradients;
     }
     return result;
   }
@@ -127,25 +137,26 @@ class Sampler {
  private:
   Context& ctx_;
   const LogDensity<Real>& density_;
-  // Apart from the context's scratch, which can then grow to fit the density after its first call.
+  // The chains stay out of the context's scratch, which can then grow to fit the density after its first call.
   Scratch memory_;
   Scratch::Frame frame_;
   FaultKey* fault_;
-  View<Walker> states_;
-  std::vector<Walkers<Real>> groups_;
+  View<ChainState> states_;
+  std::vector<ChainGroup<Real>> groups_;
   Index round_steps_ = 8;
 };
 
-// Fills `ring` round and round. `take` hears how many draws every chain has, and says how many it has now taken out.
+// Uses `ring` as a ring buffer of draws. `take` is given the number of draws that every chain has, and returns the
+// number that it has taken out so far.
 template <class Real, class Take>
-SampleResult run_sampler(Context& ctx, const LogDensity<Real>& density, const WalkRules& rules, Index draws,
+SampleResult run_sampler(Context& ctx, const LogDensity<Real>& density, const SamplerConfig& config, Index draws,
                          const View<Real, 3>& ring, const SampleOptions& options, const Take& take) {
-  Sampler<Real> sampler(ctx, density, rules, options.start, ring);
+  Sampler<Real> sampler(ctx, density, config, options.start, ring);
   const Index iterations = options.warmup + draws;
   Index taken = 0;
   while (taken < draws) {
-    sampler.walk(std::min(draws, taken + ring.shape[1]));
-    const WalkProgress left = sampler.progress(iterations);
+    sampler.run_round(std::min(draws, taken + ring.shape[1]));
+    const SamplerProgress left = sampler.progress(iterations);
     taken = take(std::max<Index>(0, draws - left.most_left));
     const double share = 1 - static_cast<double>(left.draws_left) / static_cast<double>(iterations * ring.shape[0]);
     if (!options.progress(share)) break;
@@ -160,26 +171,28 @@ SampleResult run_sampler(Context& ctx, const LogDensity<Real>& density, const Wa
 template <class Real>
 SampleResult sample(Context& ctx, const std::type_identity_t<LogDensity<Real>>& density, const View<Real, 3>& draws,
                     const SampleOptions& options) {
-  const WalkRules rules = rules_for(ctx, draws.shape, options);
+  const SamplerConfig config = config_for(ctx, draws.shape, options);
   require_view(ctx, "draws", draws, draws.shape);
-  return run_sampler<Real>(ctx, density, rules, draws.shape[1], draws, options, [](Index ready) { return ready; });
+  return run_sampler<Real>(ctx, density, config, draws.shape[1], draws, options, [](Index ready) { return ready; });
 }
 
 // The ring has two halves, so that quick chains fill one while slow ones finish the other.
 template <class Real>
 SampleResult sample_into(Context& ctx, const std::type_identity_t<LogDensity<Real>>& density, Shape<3> shape,
                          const std::type_identity_t<DrawSink<Real>>& sink, const SampleOptions& options) {
-  const WalkRules rules = rules_for(ctx, shape, options);
+  const SamplerConfig config = config_for(ctx, shape, options);
   require(static_cast<bool>(sink), "there is no sink for the draws");
   const Index chains = shape[0];
   const Index draws = shape[1];
   const Index dimensions = shape[2];
-  const Index half = std::clamp<Index>((Index{1} << 24) / (chains * dimensions), 1, std::min<Index>(draws, 64));
+  constexpr Index most_half_values = Index{1} << 24;
+  constexpr Index most_half_draws = 64;
+  const Index half = std::clamp<Index>(most_half_values / (chains * dimensions), 1, std::min(draws, most_half_draws));
   const Array<Real> memory(ctx, {2 * half * chains * dimensions});
   const View<Real, 3> ring(memory.data, {chains, 2 * half, dimensions}, {dimensions, chains * dimensions, 1},
                            ctx.device());
   Index taken = 0;
-  return run_sampler<Real>(ctx, density, rules, draws, ring, options, [&](Index ready) {
+  return run_sampler<Real>(ctx, density, config, draws, ring, options, [&](Index ready) {
     while (taken < draws && ready >= std::min(draws, taken + half)) {
       const Index count = std::min(half, draws - taken);
       sink(ctx, {&ring(0, taken % (2 * half), 0), {count * chains, dimensions}, ctx.device()});

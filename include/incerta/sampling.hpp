@@ -20,21 +20,23 @@ struct DensityBatch {
   View<const Real, 2> positions;  ///< [chains, dimensions]
   View<double> log_density;       ///< [chains], to be filled, up to a constant. NaN or -infinity rejects a position.
   View<Real, 2> gradient;         ///< [chains, dimensions], to be filled.
-  /// [chains], or not given. A row whose flag is 0 belongs to a chain that is resting, and may be skipped.
+  /// [chains], or not given. A row whose flag is 0 belongs to an idle chain, and may be skipped.
   View<const std::int32_t> flags{};
 
   [[nodiscard]] INCERTA_HOST_DEVICE bool wanted(Index row) const { return flags.data == nullptr || flags(row) != 0; }
 };
 
-/// On the CPU it gets a few chains at a time, from several threads at once, each with a context of its own.
-/// On CUDA it gets all chains, and enqueues its work on `ctx.stream()`. See also per_chain.cuh.
+/// Fills a batch's log densities and gradients. On the CPU it gets a few chains at a time, from several threads at
+/// once, each with a context of its own. On CUDA it gets all chains, and enqueues its work on `ctx.stream()`.
+/// See also per_chain.cuh.
 template <class Real>
 using LogDensity = std::function<void(Context& ctx, const DensityBatch<Real>& batch)>;
 
 enum class Trajectory {
-  /// Doubles until it turns back, and picks one of its points in proportion to their densities.
+  /// The No-U-Turn Sampler: doubles the trajectory until it makes a U-turn, and picks one of its points in proportion
+  /// to their densities.
   nuts,
-  /// Takes about `SampleOptions::steps` steps, and accepts or rejects the last point.
+  /// Takes about `SampleOptions::steps` leapfrog steps, and accepts or rejects the last point.
   hmc,
 };
 
@@ -56,7 +58,7 @@ struct SampleOptions {
   MassMatrix mass_matrix = MassMatrix::automatic;
   /// The mean acceptance probability that warm-up aims at. Raise it if draws diverge.
   double target_acceptance = 0.9;
-  /// Where warm-up starts from, or the step size if there is none.
+  /// The step size that warm-up starts from. Without warm-up it is used throughout.
   double step_size = 0.1;
   /// NUTS takes fewer than 2^max_depth steps a draw.
   int max_depth = 10;
@@ -78,9 +80,9 @@ struct ChainReport {
 struct SampleResult {
   /// The draws that every chain has given: all that were asked for, unless `progress` stopped the call.
   Index draws = 0;
-  /// Over all chains.
+  /// The divergent draws of all chains.
   Index divergences = 0;
-  /// Over all chains, warm-up included.
+  /// The gradient evaluations of all chains, warm-up included.
   Index gradients = 0;
   std::vector<ChainReport> chains;
   Stop stopped_by = Stop::finished;
@@ -98,18 +100,18 @@ INCERTA_API SampleResult sample(Context& ctx, const std::type_identity_t<LogDens
 template <class Real>
 using DrawSink = std::function<void(Context& ctx, const View<const Real, 2>& draws)>;
 
-/// The same draws as `sample` would put in an array of `shape`, handed to `sink` in order instead of being kept.
+/// Hands to `sink`, in order, the draws that `sample` would put in an array of `shape`, and does not keep them.
 template <class Real>
 INCERTA_API SampleResult sample_into(Context& ctx, const std::type_identity_t<LogDensity<Real>>& density,
                                      Shape<3> shape, const std::type_identity_t<DrawSink<Real>>& sink,
                                      const SampleOptions& options = {});
 
-/// One quantity's draws, judged as in Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021).
+/// The convergence diagnostics of one quantity, as in Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021).
 /// If it is constant, or a chain has under four draws, all but `mean` and `sd` are NaN.
 struct Diagnosis {
   double mean = 0;
   double sd = 0;
-  /// The Monte Carlo standard errors of those two.
+  /// The Monte Carlo standard errors of `mean` and `sd`.
   double mean_error = 0;
   double sd_error = 0;
   /// Rank-normalised split R-hat: the greater of those for location and for scale. Look for under 1.01.
@@ -119,7 +121,7 @@ struct Diagnosis {
   double tail_ess = 0;
 };
 
-/// Judges each quantity of finite `draws` [chains, draws, quantities]. Blocks. It sorts on the host under either
+/// Diagnoses each quantity of finite `draws` [chains, draws, quantities]. Blocks. It sorts on the host under either
 /// back end.
 INCERTA_API std::vector<Diagnosis> diagnose(Context& ctx, const Input<3>& draws);
 

@@ -1,4 +1,4 @@
-incerta_sources(incerta walkers.cpp)
+incerta_sources(incerta chains.cpp)
 if(INCERTA_WITH_CUDA)
-  incerta_sources(incerta walkers.cu)
+  incerta_sources(incerta chains.cu)
 endif()

@@ -1,16 +1,16 @@
 #pragma once
 
-// What a walker learns in warm-up: its mass matrix and its step size.
+// Warm-up: the adaptation of a chain's mass matrix and step size.
 
 #include <cmath>
 
-#include "kernels/sampling/walkers.hpp"
+#include "kernels/sampling/chains.hpp"
 
 namespace incerta::inline sampling {
 
-/// One walker's vectors, and the team that works on them.
+/// One chain's vectors, and the team that works on them.
 template <class Real, class Team>
-struct WalkerVectors {
+struct ChainVectors {
   Team team;
   Real* first;
   int size;
@@ -30,8 +30,8 @@ struct WalkerVectors {
 template <class Real, class Team>
 class Metric {
  public:
-  INCERTA_HOST_DEVICE Metric(const WalkerVectors<Real, Team>& vectors, const WalkRules& rules)
-      : v_(vectors), factor_(rules.dense ? v_[Slot::levels] + 3 * rules.max_depth * v_.pitch : nullptr) {}
+  INCERTA_HOST_DEVICE Metric(const ChainVectors<Real, Team>& vectors, const SamplerConfig& config)
+      : v_(vectors), factor_(config.dense ? v_[Slot::levels] + 3 * config.max_depth * v_.pitch : nullptr) {}
 
   INCERTA_HOST_DEVICE void kick(Real time, const Real* gradient, Real* momentum) const {
     add_scaled(time, factor_, gradient, momentum);
@@ -53,27 +53,30 @@ class Metric {
     observe(count, v_[Slot::draw_gradient], v_[Slot::gradient_mean], v_[Slot::gradient_squares]);
   }
 
-  /// The diagonal is sqrt(variance of the position / variance of the gradient), which minimises the Fisher divergence
-  /// from a standard normal, and is exact for an independent Gaussian after only two draws.
-  INCERTA_HOST_DEVICE void learn(int count) const {
-    const Real* spread = v_[Slot::position_squares];
-    const Real* steepness = v_[Slot::gradient_squares];
+  /// Estimates the metric from the window's `count` draws. The diagonal is sqrt(variance of the position / variance of
+  /// the gradient), which minimises the Fisher divergence from a standard normal, and is exact for an independent
+  /// Gaussian after only two draws.
+  INCERTA_HOST_DEVICE void update(int count) const {
+    const Real* position_squares = v_[Slot::position_squares];
+    const Real* gradient_squares = v_[Slot::gradient_squares];
     Real* scale = v_[Slot::scale];
     v_.each([=](int i) {
-      const Real sd = std::sqrt(spread[i] / static_cast<Real>(count));
-      const Real learnt = steepness[i] > 0 ? std::sqrt(std::sqrt(spread[i]) / std::sqrt(steepness[i])) : sd;
-      if (learnt > 0 && std::isfinite(learnt)) scale[i] = learnt;
+      const Real sd = std::sqrt(position_squares[i] / static_cast<Real>(count));
+      const Real estimate =
+          gradient_squares[i] > 0 ? std::sqrt(std::sqrt(position_squares[i]) / std::sqrt(gradient_squares[i])) : sd;
+      if (estimate > 0 && std::isfinite(estimate)) scale[i] = estimate;
     });
     if (factor_ == nullptr) return;
-    if (count >= 3 * v_.size + 5) return factor_covariance(count);
+    const int fewest_for_covariance = 3 * v_.size + 5;
+    if (count >= fewest_for_covariance) return factor_covariance(count);
     factor_diagonal();
   }
 
   /// The size of the window's gradients under the present diagonal. A stable step is inversely proportional to it.
-  [[nodiscard]] INCERTA_HOST_DEVICE Real stiffness() const {
-    const Real* steepness = v_[Slot::gradient_squares];
+  [[nodiscard]] INCERTA_HOST_DEVICE Real gradient_norm() const {
+    const Real* gradient_squares = v_[Slot::gradient_squares];
     const Real* scale = v_[Slot::scale];
-    return std::sqrt(v_.team.sum(v_.size, [=](int i) { return scale[i] * steepness[i] * scale[i]; }));
+    return std::sqrt(v_.team.sum(v_.size, [=](int i) { return scale[i] * gradient_squares[i] * scale[i]; }));
   }
 
  private:
@@ -117,11 +120,11 @@ class Metric {
     });
   }
 
-  // Cholesky's, of the covariance plus a little of each conditional variance, 1 / variance of the gradient. Unlike a
-  // ridge, that has the posterior's own scale even in its narrowest direction. A variance below the diagonal's
+  // The Cholesky factor of the covariance plus a little of each conditional variance, 1 / variance of the gradient.
+  // Unlike a ridge, that has the posterior's own scale even in its narrowest direction. A variance below the diagonal's
   // estimate has not been explored yet, and is raised to it.
   INCERTA_HOST_DEVICE void factor_covariance(int count) const {
-    const auto left_of = [&](int i, int j) {
+    const auto schur_entry = [&](int i, int j) {
       Real rest = scatter()[j * v_.size + i] / static_cast<Real>(count);
       for (int k = 0; k < j; ++k) rest -= factor_[i * v_.size + k] * factor_[j * v_.size + k];
       return rest;
@@ -129,16 +132,17 @@ class Metric {
     for (int j = 0; j < v_.size; ++j) {
       v_.team.sync();
       const Real variance = v_[Slot::scale][j] * v_[Slot::scale][j];
-      const Real steepness = v_[Slot::gradient_squares][j];
-      const Real conditional = steepness > 0 ? smaller(variance, static_cast<Real>(count) / steepness) : variance;
+      const Real gradient_squares = v_[Slot::gradient_squares][j];
+      const Real conditional =
+          gradient_squares > 0 ? smaller(variance, static_cast<Real>(count) / gradient_squares) : variance;
       const Real unexplored = variance - scatter()[j * v_.size + j] / static_cast<Real>(count);
-      const Real pivot = std::sqrt(larger<Real>(left_of(j, j), 0) +
+      const Real pivot = std::sqrt(larger<Real>(schur_entry(j, j), 0) +
                                    larger(unexplored, conditional * v_.size / static_cast<Real>(count)));
-      v_.each([&](int i) { set(i, j, i < j ? 0 : i == j ? pivot : left_of(i, j) / pivot); });
+      v_.each([&](int i) { set(i, j, i < j ? 0 : i == j ? pivot : schur_entry(i, j) / pivot); });
     }
   }
 
-  WalkerVectors<Real, Team> v_;
+  ChainVectors<Real, Team> v_;
   Real* factor_;
 };
 
@@ -146,6 +150,7 @@ class Metric {
 struct WarmupSchedule {
   int warmup;
 
+  /// The last seventh of warm-up is left for the step size.
   [[nodiscard]] INCERTA_HOST_DEVICE int last_window_end() const { return warmup - warmup / 7 - 1; }
   [[nodiscard]] INCERTA_HOST_DEVICE bool ends_window(int finished) const {
     constexpr int shortest = 10;
@@ -157,15 +162,22 @@ struct WarmupSchedule {
   [[nodiscard]] INCERTA_HOST_DEVICE int averaged() const { return warmup / 10 + 1; }
 };
 
-/// A Robbins-Monro step on the logarithm. Its gain falls only when the error changes sign (Kesten's rule), so it
-/// crosses orders of magnitude quickly, and then settles on the target; dual averaging ends well above it.
-INCERTA_HOST_DEVICE inline void adapt_step_size(Walker& walker, double acceptance, double target) {
+/// A Robbins-Monro update of the log step size. Its gain falls only when the error changes sign (Kesten's rule), so it
+/// crosses orders of magnitude quickly, and then settles on the target; dual averaging ends well above the target.
+INCERTA_HOST_DEVICE inline void adapt_step_size(ChainState& state, double acceptance, double target) {
+  constexpr double first_gain = 0.7;
+  constexpr double gain_decay = 0.5;
+  constexpr double least_gain = 0.01;
+  constexpr double largest_log_fall = 1.5;
+  constexpr double largest_log_rise = 1.0;
+  constexpr double least_step_size = 1e-30;
+  constexpr double greatest_step_size = 1e30;
   const double error = (acceptance - target) / (1 - target);
-  if (walker.step_was_rising != (error > 0)) ++walker.reversals;
-  walker.step_was_rising = error > 0;
-  const double gain = 0.7 / (1 + 0.5 * walker.reversals) + 0.01;
-  walker.step_size =
-      smaller(1e30, larger(1e-30, walker.step_size * std::exp(larger(-1.5, smaller(gain * error, 1.0)))));
+  if (state.step_was_rising != (error > 0)) ++state.sign_changes;
+  state.step_was_rising = error > 0;
+  const double gain = first_gain / (1 + gain_decay * state.sign_changes) + least_gain;
+  const double log_change = larger(-largest_log_fall, smaller(gain * error, largest_log_rise));
+  state.step_size = smaller(greatest_step_size, larger(least_step_size, state.step_size * std::exp(log_change)));
 }
 
 }  // namespace incerta::inline sampling

@@ -30,7 +30,7 @@ struct PairedGaussian {
 };
 
 // The logarithm of an exponential variable, which is skewed; and with `walled`, a half-normal one as it is.
-struct Lopsided {
+struct SkewedDensity {
   bool walled;
 
   INCERTA_HOST_DEVICE double operator()(const double* x, double* gradient) const {
@@ -118,7 +118,7 @@ TEST_P(Sample, ALargeModelHasTheRightSpreadWithEachMassMatrix) {
 
 TEST_P(Sample, ThousandsOfChainsEachGiveTheirDraws) {
   const Array<double, 3> draws(ctx, {2100, 12, 1});
-  const SampleResult result = sample(ctx, per_chain(Lopsided{false}), draws, {.warmup = 0, .step_size = 0.5});
+  const SampleResult result = sample(ctx, per_chain(SkewedDensity{false}), draws, {.warmup = 0, .step_size = 0.5});
   EXPECT_EQ(result.draws, 12);
   const std::vector<double> all = get(draws);
   double mean_of_last = 0;
@@ -131,7 +131,7 @@ TEST_P(Sample, IsExactEvenWithALargeStep) {
   const Index chains = 400;
   for (const Trajectory trajectory : {Trajectory::nuts, Trajectory::hmc}) {
     const Array<double, 3> draws(ctx, {chains, 250, 1});
-    sample(ctx, per_chain(Lopsided{false}), draws,
+    sample(ctx, per_chain(SkewedDensity{false}), draws,
            {.warmup = 0, .trajectory = trajectory, .step_size = 0.8, .steps = 3});
     expect_moments(diagnose(ctx, draws.slice(1, 20, 230))[0], -std::numbers::egamma, std::numbers::pi / std::sqrt(6));
   }
@@ -139,7 +139,7 @@ TEST_P(Sample, IsExactEvenWithALargeStep) {
 
 TEST_P(Sample, StaysInsideAWallAndCountsTheDivergences) {
   const Array<double, 3> draws(ctx, {16, 300, 1});
-  const SampleResult result = sample(ctx, per_chain(Lopsided{true}), draws, {.warmup = 0, .step_size = 0.3});
+  const SampleResult result = sample(ctx, per_chain(SkewedDensity{true}), draws, {.warmup = 0, .step_size = 0.3});
   expect_moments(diagnose(ctx, draws)[0], std::sqrt(2 / std::numbers::pi), std::sqrt(1 - 2 / std::numbers::pi));
   EXPECT_GT(result.divergences, 100);
   EXPECT_GT(std::ranges::min(get(draws)), 0);
@@ -163,7 +163,7 @@ TEST_P(Sample, ShortTrajectoriesDoNotWaitForLongOnes) {
   Index calls = 0;
   const auto counted = [&](Context& worker, const DensityBatch<double>& batch) {
     ++calls;
-    per_chain(Lopsided{false})(worker, batch);
+    per_chain(SkewedDensity{false})(worker, batch);
   };
   const Array<double, 3> draws(ctx, {32, 600, 1});
   sample(ctx, counted, draws, {.warmup = 0, .trajectory = Trajectory::hmc, .steps = 4});
@@ -195,7 +195,7 @@ TEST_P(Sample, StreamsTheSameDrawsIntoAnAccumulator) {
 }
 
 TEST_P(Sample, StopsWhenAskedAndRefusesWhatItCannotDo) {
-  const auto walled = per_chain(Lopsided{true});
+  const auto walled = per_chain(SkewedDensity{true});
   const Array<double, 3> draws(ctx, {2, 1000, 1});
   EXPECT_LT(sample(ctx, walled, draws, {.warmup = 0, .progress = [](double) { return false; }}).draws, 10);
   const auto start = put<double>({1, -1}, {2, 1});

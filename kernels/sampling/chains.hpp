@@ -1,7 +1,7 @@
 #pragma once
 
-// The sampler's chains, called walkers here to keep them apart from Markov chains given as matrices. A walker is a
-// state machine: each step takes the log density at the position it asked for, and asks for the next.
+// The sampler's chains. Each is a state machine: a step takes the log density at the position that the chain asked for,
+// and asks for the next.
 
 #include <cstdint>
 
@@ -11,12 +11,12 @@
 
 namespace incerta::inline sampling {
 
-/// What all walkers share.
-struct WalkRules {
+/// The settings that all chains share.
+struct SamplerConfig {
   std::uint64_t seed;
   int dimensions;
   int warmup;
-  /// 0 for HMC.
+  /// The deepest NUTS tree, or 0 for plain HMC.
   int max_depth;
   int steps;
   bool dense;
@@ -24,21 +24,21 @@ struct WalkRules {
   double first_step_size;
 };
 
-/// A walker's numbers. All zero, it is fresh.
-struct Walker {
-  enum class Phase : int { fresh, starting, resting, moving };
+/// A chain's scalars. They are all zero in a fresh chain.
+struct ChainState {
+  enum class Phase : int { fresh, starting, idle, integrating };
 
   Phase phase;
   /// Draws finished, warm-up included.
   int iteration;
-  /// Steps of this trajectory, or starting points tried.
-  int leaps;
+  /// The steps of this trajectory. While the chain is starting, it counts the starting points tried.
+  int leapfrog_steps;
   /// NUTS: the doublings finished, and the leaves of the present one. HMC: `leaves` is the length of the path.
   int depth;
   int leaves;
-  /// Draws in the present window of warm-up, and how often the step size has changed course in it.
+  /// Draws in the present window of warm-up, and how often the acceptance error has changed sign in it.
   int window_draws;
-  int reversals;
+  int sign_changes;
   bool step_was_rising;
   bool backward;
 
@@ -58,7 +58,7 @@ struct Walker {
   double kept_acceptance_sum;
 };
 
-/// A walker's vectors, each of `dimensions` numbers. Momenta are whitened, so kinetic energy is half their square.
+/// A chain's vectors, each of `dimensions` numbers. Momenta are whitened, so kinetic energy is half their square.
 enum class Slot : int {
   momentum,
   draw,
@@ -80,59 +80,61 @@ enum class Slot : int {
   position_squares,
   gradient_mean,
   gradient_squares,
-  /// Then three for each level of the tree; and with a dense mass matrix its factor, the transpose, and a scatter.
+  /// The first of three vectors for each level of the tree. With a dense mass matrix, its Cholesky factor, the
+  /// transpose of that, and a scatter matrix follow them.
   levels,
 };
 
+/// Chains that are stepped together, and share each call of the density.
 template <class Real>
-struct Walkers {
-  WalkRules rules;
+struct ChainGroup {
+  SamplerConfig config;
   /// The number among all chains of the first one here.
   Index first;
   Index count;
-  /// A walker rests once it has finished this many draws.
+  /// A chain is idle once it has finished this many draws.
   int limit;
 
-  Walker* states;
+  ChainState* states;
   Real* vectors;
   /// The batch that the density sees.
   Real* positions;
   Real* gradients;
   double* log_densities;
-  std::int32_t* moving;
+  std::int32_t* active;
 
   Input<2> start;
   /// [all chains, room, dimensions]. Draw d goes to d % room.
   View<Real, 3> draws;
   FaultSink faults;
 
-  [[nodiscard]] INCERTA_HOST_DEVICE int pitch() const { return static_cast<int>(round_up(rules.dimensions, 8)); }
+  [[nodiscard]] INCERTA_HOST_DEVICE int pitch() const { return static_cast<int>(round_up(config.dimensions, 8)); }
   [[nodiscard]] INCERTA_HOST_DEVICE Index vector_room() const {
-    return Index{pitch()} * (static_cast<int>(Slot::levels) + 3 * rules.max_depth + (rules.dense ? 3 * pitch() : 0));
+    return Index{pitch()} * (static_cast<int>(Slot::levels) + 3 * config.max_depth + (config.dense ? 3 * pitch() : 0));
   }
 };
 
-/// Takes each walker one step on. Returns false if all are known to be resting; a GPU does not wait to find out.
+/// Takes each chain one step on. Returns false if all are known to be idle; a GPU does not wait to find out.
 template <class Real>
-bool step_walkers(Cpu cpu, const Walkers<Real>& walkers);
+bool step_chains(Cpu cpu, const ChainGroup<Real>& group);
 template <class Real>
-bool step_walkers(Cuda cuda, const Walkers<Real>& walkers);
+bool step_chains(Cuda cuda, const ChainGroup<Real>& group);
 
-/// Sums over walkers.
-struct WalkProgress {
+/// The draws left to take: their sum over the chains, and the most of any chain.
+struct SamplerProgress {
   Index draws_left;
   Index most_left;
 
-  INCERTA_HOST_DEVICE WalkProgress operator+(const WalkProgress& other) const {
+  INCERTA_HOST_DEVICE SamplerProgress operator+(const SamplerProgress& other) const {
     return {draws_left + other.draws_left, larger(most_left, other.most_left)};
   }
 };
 
-struct ProgressOfWalker {
-  const Walker* states;
+struct ProgressOfChain {
+  const ChainState* states;
   Index iterations;
 
-  INCERTA_HOST_DEVICE WalkProgress operator()(Index i) const {
+  INCERTA_HOST_DEVICE SamplerProgress operator()(Index i) const {
     return {iterations - states[i].iteration, iterations - states[i].iteration};
   }
 };
