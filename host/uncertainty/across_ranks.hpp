@@ -21,12 +21,14 @@ void merge_across(Context& ctx, Communicator& communicator, Summary own) {
     Scratch::Frame frame(backend.scratch);
     const Summary other(frame, own.points(), own.width());
     DeviceExchange exchange(communicator);
-    // Between each multiple of twice the step and the rank one step above. Says whether this one received.
+    // One level of the tree, which pairs each multiple of twice the step with the rank one step above. Says whether
+    // this rank received.
     const auto pass = [&](int step, bool upward, Summary into) {
       const int peer = rank ^ step;
       const bool takes_part = rank % step == 0 && peer < size;
       const bool sends = (rank > peer) == upward;
-      exchange.sends.assign(size, {}), exchange.receives.assign(size, {});
+      exchange.sends.assign(size, {});
+      exchange.receives.assign(size, {});
       if (takes_part && sends) exchange.sends[peer] = std::as_bytes(std::span(own.weight(), doubles));
       if (takes_part && !sends) exchange.receives[peer] = std::as_writable_bytes(std::span(into.weight(), doubles));
       exchange.exchange(backend, ctx.device());

@@ -52,7 +52,7 @@ void write_result(Context& ctx, Summary summary, const Outputs& outputs) {
   check.verify();
 }
 
-/// The whole of a one-call reduction.
+/// Checks and reduces draws that all come in one call.
 template <class Reduction, class Outputs>
 void decompose_checked(Context& ctx, const Reduction& reduction, const Input<1>& weights, const Outputs& outputs) {
   require(reduction.draws() > 0, "there are no draws: the first axis is empty");

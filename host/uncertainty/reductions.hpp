@@ -12,7 +12,10 @@ namespace incerta::inline uncertainty {
 template <class Outputs>
 Outputs part_of(const Outputs& outputs, Range points) {
   const auto cut = [points](const auto& output) { return output.slice(0, points.first, points.count); };
-  return {cut(outputs.total), cut(outputs.aleatoric), cut(outputs.epistemic), cut(outputs.mean)};
+  return {.total = cut(outputs.total),
+          .aleatoric = cut(outputs.aleatoric),
+          .epistemic = cut(outputs.epistemic),
+          .mean = cut(outputs.mean)};
 }
 
 void require_outputs(const Context& ctx, const EntropyOutputs& outputs, Index points, Index classes);
@@ -45,14 +48,19 @@ struct EntropyReduction {
 
   template <class Backend>
   void reduce(Backend backend, const Slices& slices, const EntropyOutputs& outputs, FaultSink faults) const {
-    // One draw has no mutual information, so all of it would get a second look.
+    // One draw has no mutual information, so every point would be retried in double.
     const bool only_double = precision == Precision::full || values.type == Type::float64 || draws() == 1;
-    reduce_entropy(backend, {values, scores, only_double, slices, outputs, faults});
+    reduce_entropy(backend, {.draws = values,
+                             .scores = scores,
+                             .in_double = only_double,
+                             .slices = slices,
+                             .outputs = outputs,
+                             .faults = faults});
   }
 
   template <class Backend>
-  static void fold(Backend backend, const Folding& rows) {
-    for_each_index(backend, rows.size, FoldEntropy{rows});
+  static void merge_rows(Backend backend, const SliceMerge& rows) {
+    for_each_index(backend, rows.size, MergeEntropy{rows});
   }
 
   template <class Backend>
@@ -64,7 +72,12 @@ struct EntropyReduction {
     const View<double, 3> means(summary.row(), {1, points, classes}, {0, summary.width(), 1});
     EntropyReduction{means, Scores::probabilities}.reduce(backend, {1, 1}, {.total = totals, .mean = outputs.mean}, {});
     const View<double> aleatoric(summary.row() + classes, {points}, {summary.width()});
-    for_each_index(backend, points, FinishEntropy{summary.weight(), totals.data, aleatoric, outputs, faults});
+    for_each_index(backend, points,
+                   FinishEntropy{.weight = summary.weight(),
+                                 .totals = totals.data,
+                                 .aleatoric = aleatoric,
+                                 .outputs = outputs,
+                                 .faults = faults});
   }
 };
 
@@ -90,25 +103,31 @@ struct VarianceReduction {
     return variance_points_in_flight(backend);
   }
 
-  static VarianceSinks as_outputs(double* rows, Index count) {
+  static VarianceRowOutputs as_outputs(double* rows, Index count) {
     const auto column = [&](Index at) { return View<double>(rows + at, {count}, {width()}); };
     return {{.aleatoric = column(3), .epistemic = column(2), .mean = column(0)}, column(1)};
   }
 
   template <class Backend, class Outputs>
   void reduce(Backend backend, const Slices& slices, const Outputs& outputs, FaultSink faults) const {
-    reduce_variance(backend, {mean, noise, form, slices, VarianceSinks{outputs}, faults});
+    reduce_variance(backend, {.mean = mean,
+                              .noise = noise,
+                              .form = form,
+                              .slices = slices,
+                              .outputs = VarianceRowOutputs{outputs},
+                              .faults = faults});
   }
 
   template <class Backend>
-  static void fold(Backend backend, const Folding& rows) {
-    for_each_index(backend, rows.size / width(), FoldVariance{rows});
+  static void merge_rows(Backend backend, const SliceMerge& rows) {
+    for_each_index(backend, rows.size / width(), MergeVariance{rows});
   }
 
   template <class Backend>
   static void finish(Backend backend, Summary summary, const VarianceOutputs& outputs, FaultSink faults) {
     const auto* rows = reinterpret_cast<const VarianceRow*>(summary.row());
-    for_each_index(backend, summary.points(), FinishVariance{summary.weight(), rows, outputs, faults});
+    for_each_index(backend, summary.points(),
+                   FinishVariance{.weight = summary.weight(), .rows = rows, .outputs = outputs, .faults = faults});
   }
 };
 

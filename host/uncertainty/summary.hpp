@@ -1,6 +1,6 @@
 #pragma once
 
-// What the entropy and variance reductions share: cutting draws into slices, and blending those into a summary.
+// What the entropy and variance reductions share: cutting draws into slices, and merging those into a summary.
 //
 // A `Reduction` views some draws of some points, and supplies the arithmetic:
 //   draws(), points(), width()               the sizes; a point's row in a summary has `width` doubles
@@ -8,7 +8,7 @@
 //   points_in_flight(backend)                how many points keep the back end busy
 //   reduce(backend, slices, outputs, faults) the split of each slice of each point
 //   as_outputs(rows, count)                  outputs that fill rows of a summary
-//   fold(backend, folding)                   blends rows into rows
+//   merge_rows(backend, rows)                merges the slices' rows into a summary's
 //   finish(backend, summary, outputs, faults)
 
 #include <algorithm>
@@ -70,21 +70,28 @@ struct SlicePlan {
   }
 };
 
-/// Slices with their weights worked out.
-struct WeighedSlices : Slices {
-  /// [count]; null if each draw weighs 1.
+/// Slices with their weights summed and normalised.
+struct WeightedSlices : Slices {
+  /// [count]: each slice's total weight, or null if each draw weighs 1.
   double* sums = nullptr;
 
   template <class Backend>
-  WeighedSlices(Backend backend, Scratch::Frame& frame, Slices plain, const Input<1>& weights, bool alone,
-                FaultSink faults)
+  WeightedSlices(Backend backend, Scratch::Frame& frame, Slices plain, const Input<1>& weights, bool is_only_slice,
+                 FaultSink faults)
       : Slices(plain) {
     if (!weights.given()) return;
     sums = frame.take<double>(count());
-    const WeighSlice weigh{weights, plain, alone, sums, frame.take<double>(draws), frame.take<Index>(count()), faults};
-    for_each_index(backend, count(), weigh, 16);
-    shares = weigh.shares;
-    heaviest = weigh.heaviest;
+    const NormalizeSliceWeights normalize{.weights = weights,
+                                          .slices = plain,
+                                          .is_only_slice = is_only_slice,
+                                          .sums = sums,
+                                          .shares = frame.take<double>(draws),
+                                          .heaviest = frame.take<Index>(count()),
+                                          .faults = faults};
+    constexpr Index slices_worth_a_task = 16;
+    for_each_index(backend, count(), normalize, slices_worth_a_task);
+    shares = normalize.shares;
+    heaviest = normalize.heaviest;
   }
 };
 
@@ -98,10 +105,12 @@ void accumulate(Backend backend, const Reduction& reduction, const Input<1>& wei
   for (Index round = 0; round < ceil_div(reduction.draws(), round_draws); ++round) {
     const Range draws = piece_of(reduction.draws(), round_draws, round);
     Scratch::Frame frame(backend.scratch);
-    const WeighedSlices slices(backend, frame, {draws.count, plan.length}, weights.slice(0, draws.first, draws.count),
-                               false, faults.shifted(draws.first, 0));
-    auto* blends = frame.take<Blend>(slices.count());
-    for_each_index(backend, 1, PlanBlends{slices, slices.sums, summary.weight(), blends});
+    const WeightedSlices slices(backend, frame, {draws.count, plan.length}, weights.slice(0, draws.first, draws.count),
+                                false, faults.shifted(draws.first, 0));
+    auto* merge_weights = frame.take<MergeWeights>(slices.count());
+    for_each_index(
+        backend, 1,
+        PlanMerges{.slices = slices, .sums = slices.sums, .total = summary.weight(), .merge_weights = merge_weights});
 
     auto* rows = frame.take<double>(plan.rows * summary.width());
     for (Index tile = 0; tile < ceil_div(reduction.points(), plan.points); ++tile) {
@@ -109,8 +118,11 @@ void accumulate(Backend backend, const Reduction& reduction, const Input<1>& wei
       reduction.part(draws, points)
           .reduce(backend, slices, reduction.as_outputs(rows, slices.count() * points.count),
                   faults.shifted(draws.first, points.first));
-      Reduction::fold(backend,
-                      {rows, blends, slices.count(), points.count * summary.width(), summary.row(points.first)});
+      Reduction::merge_rows(backend, {.slices = rows,
+                                      .merge_weights = merge_weights,
+                                      .count = slices.count(),
+                                      .size = points.count * summary.width(),
+                                      .into = summary.row(points.first)});
     }
   }
 }
@@ -119,9 +131,14 @@ void accumulate(Backend backend, const Reduction& reduction, const Input<1>& wei
 template <class Reduction, class Backend>
 void merge_summaries(Backend backend, Summary from, Summary into) {
   Scratch::Frame frame(backend.scratch);
-  auto* blend = frame.take<Blend>(1);
-  for_each_index(backend, 1, PlanBlends{{1, 1}, from.weight(), into.weight(), blend});
-  Reduction::fold(backend, {from.row(), blend, 1, into.points() * into.width(), into.row()});
+  auto* merge = frame.take<MergeWeights>(1);
+  for_each_index(backend, 1,
+                 PlanMerges{.slices = {1, 1}, .sums = from.weight(), .total = into.weight(), .merge_weights = merge});
+  Reduction::merge_rows(backend, {.slices = from.row(),
+                                  .merge_weights = merge,
+                                  .count = 1,
+                                  .size = into.points() * into.width(),
+                                  .into = into.row()});
 }
 
 /// Writes the split of all of the reduction's draws.
@@ -134,9 +151,10 @@ void decompose(Backend backend, const Reduction& reduction, const Input<1>& weig
   Scratch::Frame frame(backend.scratch);
   if (draws.count <= plan.length) {
     // A call with fewer points would be sliced, and need its rows, a summary, and some small arrays.
-    const auto sliced_bytes = sizeof(double) * (plan.rows + plan.points) * (reduction.width() + 1) + (64 << 10);
+    constexpr int small_array_bytes = 64 << 10;
+    const auto sliced_bytes = sizeof(double) * (plan.rows + plan.points) * (reduction.width() + 1) + small_array_bytes;
     if (draws.count > shortest_slice(backend)) frame.leave_room(sliced_bytes);
-    const WeighedSlices slice(backend, frame, {draws.count, draws.count}, weights, true, faults);
+    const WeightedSlices slice(backend, frame, {draws.count, draws.count}, weights, true, faults);
     return reduction.reduce(backend, slice, outputs, faults);
   }
   auto* memory = frame.take<double>(Summary::doubles_for(plan.points, reduction.width()));

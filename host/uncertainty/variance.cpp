@@ -69,7 +69,9 @@ void VarianceAccumulator::merge(Context& ctx, Communicator& communicator) {
   communicator.together([&] {
     ctx.check();
     for (const Noise noise : communicator.gather(noise_)) {
-      if (noise != Noise::undecided) require_compatible(noise), noise_ = noise;
+      if (noise == Noise::undecided) continue;
+      require_compatible(noise);
+      noise_ = noise;
     }
     merge_across<VarianceReduction>(ctx, communicator, summary_in(ctx, summary_, points_, width));
   });

@@ -34,11 +34,11 @@ enum class Precision {
 struct DrawOptions {
   /// [draws]: finite, not negative, on any scale. Without them each draw weighs 1.
   Input<1> weights{};
-  /// For entropies. Variances always sum their means in double.
+  /// Applies to entropies only. Variances always sum their means in double.
   Precision precision = Precision::automatic;
 };
 
-/// Any of these may be left out.
+/// Any output may be left out.
 struct EntropyOutputs {
   Output<1> total{};      ///< [points]
   Output<1> aleatoric{};  ///< [points]
@@ -59,8 +59,8 @@ struct Predictions {
   Input<2> log_variance{};
 };
 
-/// Each is [points] and may be left out. Without a variance the noise is unknown, not 0, so asking for `total` or
-/// `aleatoric` is an error.
+/// Each output is [points] and may be left out. Without a variance the noise is unknown, not 0, so asking for `total`
+/// or `aleatoric` is an error.
 struct VarianceOutputs {
   Output<1> total{};
   Output<1> aleatoric{};

@@ -26,12 +26,12 @@ constexpr Index most_block_points = 256;
 constexpr Index most_block_scores = 2048;
 using PointSet = std::bitset<most_block_points>;
 
-// A task: some neighbouring points in one slice, of which `open` still need a result. Where points are few, their
+// A task: some neighbouring points in one slice, of which `pending` still need a result. Where points are few, their
 // numbers run on into later slices of the same length.
 struct Block {
   Index slice;
   Range points;
-  PointSet open;
+  PointSet pending;
 };
 
 // Lanes run along the classes of one point.
@@ -47,11 +47,11 @@ class AlongClasses {
         mean_(workspace),
         masses_(mean_ + padded_),
         converted_(masses_ + padded_),
-        tallies_(converted_ + padded_) {}
+        kept_sums_(converted_ + padded_) {}
 
   void operator()(Block& block) {
     for (Index i = 0; i < block.points.count; ++i) {
-      if (block.open[i]) block.open[i] = !reduce(block.slice, block.points.first + i);
+      if (block.pending[i]) block.pending[i] = !reduce(block.slice, block.points.first + i);
     }
   }
 
@@ -68,21 +68,21 @@ class AlongClasses {
           contiguous_run(scores, scores.offset(draw, point, 0), scores.strides[2], job_.classes(), converted_);
       const Index next = draw + 1 < draws.end() ? scores.offset(draw + 1, point, 0)
                                                 : scores.offset(draws.first, std::min(point + 1, job_.points() - 1), 0);
-      const Tally<Real> tally = weigh_row(row, row == converted_ ? row : elements<Real>(scores) + next);
+      const EntropySums<Real> row_sums = compute_masses(row, row == converted_ ? row : elements<Real>(scores) + next);
       const auto weight = static_cast<Real>(job_.slices.weight(draw));
-      add_scaled(masses_, padded_, splat(weight / tally.sum()), mean_);
-      keep(draw - draws.first, tally, weight);
+      add_scaled(masses_, padded_, splat(weight / row_sums.sum()), mean_);
+      keep(draw - draws.first, row_sums, weight);
     }
 
     const auto weight_sum = static_cast<Real>(job_.slices.weight_sum(slice));
-    const Tally<Real> sums = tally_mean(mean_, padded_, weight_sum).over_lanes();
-    const LaneTally<Real, Scores::probabilities> of_mean{splat(sums.major), splat(sums.minor), splat(sums.moment)};
-    return settle(job_, slice, point, hn::GetLane(of_mean.entropy()), kept_entropies(draws.count) / weight_sum, mean_,
-                  1);
+    const EntropySums<Real> sums = sums_of_mean(mean_, padded_, weight_sum).over_lanes();
+    const LaneSums<Real, Scores::probabilities> of_mean{splat(sums.major), splat(sums.minor), splat(sums.moment)};
+    return finish_point(job_, slice, point, hn::GetLane(of_mean.entropy()), kept_entropies(draws.count) / weight_sum,
+                        mean_, 1);
   }
 
   // Leaves the row's unnormalised probabilities in `masses_`, and meanwhile fetches the next row.
-  HWY_INLINE Tally<Real> weigh_row(const Real* row, const Real* next_row) {
+  HWY_INLINE EntropySums<Real> compute_masses(const Real* row, const Real* next_row) {
     const Index whole = whole_;
     Real* tail = masses_ + whole;
     if (padded_ > whole) store(tail_of(row), tail);
@@ -91,22 +91,22 @@ class AlongClasses {
       extremes = Extremes<Real>::of(row, whole, splat(row[0]));
       extremes.peak = hn::MaxOfLanes(Tag<Real>(), padded_ > whole ? hn::Max(extremes.peak, load(tail)) : extremes.peak);
     }
-    auto tally = tally_in_runs<Real>(whole, [&](Range run) HWY_ATTR {
-      auto part = LaneTally<Real, Kind>::empty();
+    auto row_sums = compensated_sums<Real>(whole, [&](Range run) HWY_ATTR {
+      auto part = LaneSums<Real, Kind>::empty();
       part.add(row + run.first, run.count, extremes, masses_ + run.first, next_row + run.first);
       return part;
     });
-    if (padded_ > whole) tally.add(tail, n, {splat(tally.padding), extremes.peak}, tail, next_row + whole);
-    if (Kind == Scores::logits && sum_of_lanes(tally.major) < tally.confident_sum) {
-      const V moment = tally.moment;
-      tally = tally_in_runs<Real>(padded_, [&](Range run) HWY_ATTR {
-        auto part = LaneTally<Real, Kind>::empty();
+    if (padded_ > whole) row_sums.add(tail, n, {splat(row_sums.padding), extremes.peak}, tail, next_row + whole);
+    if (Kind == Scores::logits && sum_of_lanes(row_sums.major) < row_sums.confident_sum) {
+      const V moment = row_sums.moment;
+      row_sums = compensated_sums<Real>(padded_, [&](Range run) HWY_ATTR {
+        auto part = LaneSums<Real, Kind>::empty();
         part.add_masses(masses_ + run.first, run.count);
         return part;
       });
-      tally.moment = moment;
+      row_sums.moment = moment;
     }
-    return tally.over_lanes();
+    return row_sums.over_lanes();
   }
 
   // The classes after the last whole vector, padded.
@@ -119,23 +119,23 @@ class AlongClasses {
 #else
     const V scores = hn::MaskedLoad(present, Tag<Real>(), row + whole_);
 #endif
-    return hn::IfThenElse(present, scores, splat(LaneTally<Real, Kind>::padding));
+    return hn::IfThenElse(present, scores, splat(LaneSums<Real, Kind>::padding));
   }
 
-  // Rows' tallies are kept, so that their logarithms can be taken a vector at a time.
-  HWY_INLINE void keep(Index at, const Tally<Real>& tally, Real weight) {
-    tallies_[at] = tally.major;
-    tallies_[at + longest_slice] = tally.minor;
-    tallies_[at + 2 * longest_slice] = tally.moment;
-    tallies_[at + 3 * longest_slice] = weight;
+  // The rows' sums are kept, so that their logarithms can be taken a vector at a time.
+  HWY_INLINE void keep(Index at, const EntropySums<Real>& row_sums, Real weight) {
+    kept_sums_[at] = row_sums.major;
+    kept_sums_[at + longest_slice] = row_sums.minor;
+    kept_sums_[at + 2 * longest_slice] = row_sums.moment;
+    kept_sums_[at + 3 * longest_slice] = weight;
   }
 
   Real kept_entropies(Index count) {
     for (Index at = count; at % n != 0; ++at) keep(at, {1, 0, 0}, 0);
     V sum = splat<Real>(0);
-    for (const Real* kept = tallies_; kept < tallies_ + count; kept += n) {
-      const LaneTally<Real, Kind> tally{load(kept), load(kept + longest_slice), load(kept + 2 * longest_slice)};
-      sum = hn::MulAdd(tally.entropy(), load(kept + 3 * longest_slice), sum);
+    for (const Real* kept = kept_sums_; kept < kept_sums_ + count; kept += n) {
+      const LaneSums<Real, Kind> row_sums{load(kept), load(kept + longest_slice), load(kept + 2 * longest_slice)};
+      sum = hn::MulAdd(row_sums.entropy(), load(kept + 3 * longest_slice), sum);
     }
     return sum_of_lanes(sum);
   }
@@ -146,7 +146,7 @@ class AlongClasses {
   Real* mean_;
   Real* masses_;
   Real* converted_;
-  Real* tallies_;
+  Real* kept_sums_;
 };
 
 // Lanes run along the points, so short rows waste none. A strip is one vector of points, stored [classes, lanes].
@@ -164,10 +164,10 @@ class AlongPoints {
         excesses_(entropies_ + most_block_points) {}
 
   void operator()(Block& block) {
-    // Only open points take lanes, so a second look at a few of them is cheap.
+    // Only pending points take lanes, so retrying a few of them in double is cheap.
     Index count = 0;
     for (Index i = 0; i < block.points.count; ++i) {
-      if (block.open[i]) points_[count++] = i;
+      if (block.pending[i]) points_[count++] = i;
     }
     const Index padded = round_up(count, n);
     std::fill(points_ + count, points_ + padded, points_[count - 1]);
@@ -207,7 +207,8 @@ class AlongPoints {
       hn::LoadInterleaved3(Tag<Real>(), rows, columns[0], columns[1], columns[2]);
       store(columns[2], to + 2 * n);
     }
-    store(columns[0], to), store(columns[1], to + n);
+    store(columns[0], to);
+    store(columns[1], to + n);
   }
 
   void transpose(Index first, Index count, bool in_one_run) {
@@ -257,11 +258,11 @@ class AlongPoints {
     for (Index strip = 0; strip < count; strip += n) {
       const Index first = strip * classes_;
       Real* scores = strips_ + first;
-      auto tally = LaneTally<Real, Kind>::empty();
-      tally.add(scores, size,
-                Kind == Scores::logits ? Extremes<Real>::of(scores, size, load(scores)) : Extremes<Real>{}, scores,
-                next_rows + first);
-      const V factor = weight / tally.sum();
+      auto row_sums = LaneSums<Real, Kind>::empty();
+      row_sums.add(scores, size,
+                   Kind == Scores::logits ? Extremes<Real>::of(scores, size, load(scores)) : Extremes<Real>{}, scores,
+                   next_rows + first);
+      const V factor = weight / row_sums.sum();
       if constexpr (Kind == Scores::logits) {
         // A vector of points nearly always has a confident one, so its minor mass is summed along with the mean.
         V minor = splat<Real>(0);
@@ -272,11 +273,11 @@ class AlongPoints {
           minor += hn::IfThenElseZero(mass < splat<Real>(1), mass);
           store(hn::MulAdd(mass, factor, load(mean + at)), mean + at);
         }
-        const V excess = hn::IfThenElse(tally.sum() < splat(tally.confident_sum), minor, tally.excess());
-        store(hn::MulAdd(load(excesses_ + strip), tally.sum(), excess), excesses_ + strip);  // (1 + a)(1 + b) - 1
-        store(hn::MulAdd(tally.moment, factor, load(entropies_ + strip)), entropies_ + strip);
+        const V excess = hn::IfThenElse(row_sums.sum() < splat(row_sums.confident_sum), minor, row_sums.excess());
+        store(hn::MulAdd(load(excesses_ + strip), row_sums.sum(), excess), excesses_ + strip);  // (1 + a)(1 + b) - 1
+        store(hn::MulAdd(row_sums.moment, factor, load(entropies_ + strip)), entropies_ + strip);
       } else {
-        store(hn::MulAdd(tally.entropy(), weight, load(entropies_ + strip)), entropies_ + strip);
+        store(hn::MulAdd(row_sums.entropy(), weight, load(entropies_ + strip)), entropies_ + strip);
         add_scaled(scores, size, factor, means_ + first);
       }
     }
@@ -293,11 +294,11 @@ class AlongPoints {
     const auto weight_sum = static_cast<Real>(job_.slices.weight_sum(block.slice));
     Real* mean = means_ + strip * classes_;
     Real totals[n];
-    store(tally_mean(mean, classes_ * n, weight_sum).entropy(), totals);
+    store(sums_of_mean(mean, classes_ * n, weight_sum).entropy(), totals);
     for (Index i = 0; i < count; ++i) {
       const Index point = points_[strip + i];
-      block.open[point] = !settle(job_, block.slice, block.points.first + point, totals[i],
-                                  entropies_[strip + i] / weight_sum, mean + i, n);
+      block.pending[point] = !finish_point(job_, block.slice, block.points.first + point, totals[i],
+                                           entropies_[strip + i] / weight_sum, mean + i, n);
     }
   }
 
@@ -311,42 +312,46 @@ class AlongPoints {
   Index offsets_[most_block_points];
 };
 
-// The first `abreast` slices count as one that has all their points.
+// The first `fused_slices` slices count as one that has all their points.
 template <template <class, Scores> class Pass, Scores Kind>
-void reduce_blocks(Cpu cpu, const EntropyJob& job, Index block_points, Index abreast = 1) {
+void reduce_blocks(Cpu cpu, const EntropyJob& job, Index block_points, Index fused_slices = 1) {
   const Index blocks = ceil_div(job.points(), block_points);
-  const Index first_blocks = ceil_div(abreast * job.points(), block_points);
-  const Index tasks = first_blocks + blocks * (job.slices.count() - abreast);
+  const Index first_blocks = ceil_div(fused_slices * job.points(), block_points);
+  const Index tasks = first_blocks + blocks * (job.slices.count() - fused_slices);
   // Room for either layout, so that fewer classes never need more.
   const Index doubles = std::max(AlongClasses<double, Kind>::workspace(round_up(job.classes(), lanes<float>)),
                                  AlongPoints<double, Kind>::room);
-  const Index room = round_up(doubles * Index{sizeof(double)}, 64);
+  constexpr Index cache_line = 64;
+  const Index room = round_up(doubles * Index{sizeof(double)}, cache_line);
   Scratch::Frame frame(cpu.scratch);
   auto* workspaces = frame.take<std::byte>(room * cpu.threads);
   parallel_for(cpu, tasks, [&](Index task, int worker) HWY_ATTR {
     const Index later = task - first_blocks;
-    Block block{later < 0 ? 0 : abreast + later / blocks,
-                later < 0 ? piece_of(abreast * job.points(), block_points, task)
+    Block block{later < 0 ? 0 : fused_slices + later / blocks,
+                later < 0 ? piece_of(fused_slices * job.points(), block_points, task)
                           : piece_of(job.points(), block_points, later % blocks),
                 PointSet().set()};
-    block.open >>= most_block_points - block.points.count;
+    block.pending >>= most_block_points - block.points.count;
     std::byte* workspace = workspaces + worker * room;
     if (!job.in_double) Pass<float, Kind>(job, reinterpret_cast<float*>(workspace))(block);
-    if (block.open.any()) Pass<double, Kind>(job, reinterpret_cast<double*>(workspace))(block);
+    if (block.pending.any()) Pass<double, Kind>(job, reinterpret_cast<double*>(workspace))(block);
   });
 }
 
 template <Scores Kind>
 void reduce_scores(Cpu cpu, const EntropyJob& job) {
   const bool shares_lanes = job.slices.shares == nullptr && job.points() < 2 * lanes<float>;
-  const Index abreast = shares_lanes ? std::max<Index>(1, job.slices.draws / job.slices.length) : 1;
-  if (job.classes() <= few_classes && 4 * job.points() * abreast >= job.classes()) {
+  const Index fused_slices = shares_lanes ? std::max<Index>(1, job.slices.draws / job.slices.length) : 1;
+  if (job.classes() <= few_classes && 4 * job.points() * fused_slices >= job.classes()) {
     // The block's scores and means stay in the first-level cache, where the rows of distant slices would collide.
-    const Index fitting = std::min(abreast > 1 ? 16 : most_block_points, most_block_scores / job.classes() / 16 * 16);
-    return reduce_blocks<AlongPoints, Kind>(cpu, job, fitting, abreast);
+    const Index fitting =
+        std::min(fused_slices > 1 ? 16 : most_block_points, most_block_scores / job.classes() / 16 * 16);
+    return reduce_blocks<AlongPoints, Kind>(cpu, job, fitting, fused_slices);
   }
+  constexpr Index scores_per_task = 1 << 18;
   const Index scores_per_point = job.slices.length * job.classes();
-  reduce_blocks<AlongClasses, Kind>(cpu, job, std::clamp<Index>((1 << 18) / scores_per_point, 1, most_block_points));
+  reduce_blocks<AlongClasses, Kind>(cpu, job,
+                                    std::clamp<Index>(scores_per_task / scores_per_point, 1, most_block_points));
 }
 
 }  // namespace
@@ -365,7 +370,11 @@ namespace incerta::inline uncertainty {
 HWY_EXPORT(reduce_entropy);
 void reduce_entropy(Cpu cpu, const EntropyJob& job) { HWY_DYNAMIC_DISPATCH(reduce_entropy)(cpu, job); }
 
-Index entropy_points_in_flight(Cpu /*cpu*/, Index classes) { return std::max<Index>(32, (1 << 17) / classes); }
+Index entropy_points_in_flight(Cpu /*cpu*/, Index classes) {
+  constexpr Index fewest_points = 32;
+  constexpr Index scores_in_flight = 1 << 17;
+  return std::max(fewest_points, scores_in_flight / classes);
+}
 
 }  // namespace incerta::inline uncertainty
 #endif

@@ -13,14 +13,17 @@ namespace {
 
 constexpr int block_threads = 128;
 constexpr int widest_team = 256;
+// The numbers of classes that a thread may hold in registers. Each has its own kernel.
+constexpr int fewest_held = 4;
+constexpr int medium_held = 12;
 constexpr int most_held = 32;
 
-// Writes a point's result if it stands. The pass in float notes in `open` whether it did not.
+// Writes a point's result. The pass in float marks the point in `pending` if it must be retried in double.
 template <class Real>
-__device__ void settle(const EntropyJob& job, Index point, Real total, Real aleatoric, bool* open) {
+__device__ void finish_point(const EntropyJob& job, Index point, Real total, Real aleatoric, bool* pending) {
   const Index item = blockIdx.y * job.points() + point;
   if constexpr (std::is_same_v<Real, float>) {
-    open[item] = !float_suffices(job, total, aleatoric);
+    pending[item] = !float_suffices(job, total, aleatoric);
   } else if (std::isnan(total + aleatoric)) {
     report_bad_scores(job, job.slices.draws_of(blockIdx.y), point);
     aleatoric = not_a_number;
@@ -33,7 +36,7 @@ __device__ void settle(const EntropyJob& job, Index point, Real total, Real alea
 // Reads each score once and writes 13 bytes a point, so it is bound by memory.
 template <class T, Scores Kind, int Width, int Held>
 __global__ void __launch_bounds__(widest_team, Held < most_held ? 2 : 1)
-    entropy_in_registers(EntropyJob job, PointTeam team, bool* open) {
+    entropy_in_registers(EntropyJob job, PointTeam team, bool* pending) {
   using Pack = Packed<T, Width>;
   const Index point = smaller(team.number(), job.points() - 1);  // Spare teams still join the shuffles.
   const Range draws = job.slices.draws_of(blockIdx.y);
@@ -48,8 +51,9 @@ __global__ void __launch_bounds__(widest_team, Held < most_held ? 2 : 1)
   const auto fetch = [&] {
     const T* at = row;
 #pragma unroll
-    for (int pack = 0; pack < Held / Width; ++pack, at += step) {
+    for (int pack = 0; pack < Held / Width; ++pack) {
       if (pack < packs) next[pack] = *reinterpret_cast<const Pack*>(at);
+      at += step;
     }
   };
   fetch();
@@ -70,24 +74,24 @@ __global__ void __launch_bounds__(widest_team, Held < most_held ? 2 : 1)
     }
     if constexpr (Kind == Scores::logits) peak = team.reduce(peak, Greatest{});
 
-    Tally<float> tally{};
+    EntropySums<float> row_sums{};
 #pragma unroll
-    for (float& score : scores) score = add_class<Kind>(tally, score, peak);
-    tally = team.reduce(tally);
+    for (float& score : scores) score = add_class<Kind>(row_sums, score, peak);
+    row_sums = team.reduce(row_sums);
     const float weight = job.slices.shares != nullptr ? static_cast<float>(job.slices.shares[draws.end() - left]) : 1;
-    const float factor = fast_divide(weight, tally.sum());
+    const float factor = fast_divide(weight, row_sums.sum());
 #pragma unroll
     for (int i = 0; i < Held; ++i) mean[i] += scores[i] * factor;
-    aleatoric += weight * entropy_of<Kind>(tally);
+    aleatoric += weight * entropy_of<Kind>(row_sums);
   }
 
   const float scale = 1 / static_cast<float>(job.slices.weight_sum(blockIdx.y));
-  Tally<float> of_mean{};
+  EntropySums<float> of_mean{};
 #pragma unroll
   for (float& probability : mean) probability = add_class<Scores::probabilities>(of_mean, probability * scale, 0.0F);
   const float total = entropy_of<Scores::probabilities>(team.reduce(of_mean));
   if (team.number() != point) return;
-  if (team.member() == 0) settle(job, point, total, aleatoric * scale, open);
+  if (team.member() == 0) finish_point(job, point, total, aleatoric * scale, pending);
   if (!job.outputs.mean.given()) return;
 #pragma unroll
   for (int i = 0; i < Held; ++i) {
@@ -96,14 +100,14 @@ __global__ void __launch_bounds__(widest_team, Held < most_held ? 2 : 1)
   }
 }
 
-// Calls `add(tally, class)` for this member's classes, and sums over the team. Runs of classes are summed with
+// Calls `add(row_sums, class)` for this member's classes, and sums over the team. Runs of classes are summed with
 // compensation, so the error does not grow with their number.
 template <class Real, class Add>
-__device__ Tally<Real> tally_classes(PointTeam team, Index classes, const Add& add) {
+__device__ EntropySums<Real> sum_classes(PointTeam team, Index classes, const Add& add) {
   const Index run = Index{32} << team.log_size;
-  Compensated<Tally<Real>> sum;
+  Compensated<EntropySums<Real>> sum;
   for (Index first = team.member(); first < classes; first += run) {
-    Tally<Real> part{};
+    EntropySums<Real> part{};
 #pragma unroll 4
     for (Index c = first; c < smaller(first + run, classes); c += team.size()) add(part, c);
     sum.add(part);
@@ -121,22 +125,22 @@ __device__ Real add_row(const T* row, Index stride, Index classes, PointTeam tea
     for (Index c = team.member(); c < classes; c += team.size()) peak = Greatest{}(peak, score(c));
     peak = team.reduce(peak, Greatest{});
   }
-  const auto tally =
-      tally_classes<Real>(team, classes, [&](Tally<Real>& part, Index c) { add_class<Kind>(part, score(c), peak); });
-  const Real factor = weight / tally.sum();
+  const auto row_sums = sum_classes<Real>(
+      team, classes, [&](EntropySums<Real>& part, Index c) { add_class<Kind>(part, score(c), peak); });
+  const Real factor = weight / row_sums.sum();
 #pragma unroll 4
   for (Index c = team.member(); c < classes; c += team.size()) {
     mean[c] += factor * (Kind == Scores::logits ? fast_exp(score(c) - peak) : score(c));
   }
-  return entropy_of<Kind>(tally);
+  return entropy_of<Kind>(row_sums);
 }
 
-// The second look in double, and the pass in float for rows that are strided or too long for registers. Teams stride
+// The retry in double, and the pass in float for rows that are strided or too long for registers. Teams stride
 // over the points and keep their running means in `means`. Each row is read three times, the last two from cache.
 template <class T, Scores Kind, class Real>
 __global__ void __launch_bounds__(widest_team, 1)
-    entropy_in_memory(EntropyJob job, PointTeam team, Real* means, bool* open) {
-  const bool second_look = std::is_same_v<Real, double> && open != nullptr;
+    entropy_in_memory(EntropyJob job, PointTeam team, Real* means, bool* pending) {
+  const bool is_retry = std::is_same_v<Real, double> && pending != nullptr;
   const Index teams = Index{gridDim.x} * blockDim.x >> team.log_size;
   const Index classes = job.classes();
   const Range draws = job.slices.draws_of(blockIdx.y);
@@ -145,7 +149,7 @@ __global__ void __launch_bounds__(widest_team, 1)
   for (Index first = 0; first < job.points(); first += teams) {
     const Index point = smaller(first + team.number(), job.points() - 1);
     const Index item = blockIdx.y * job.points() + point;
-    const bool wanted = point == first + team.number() && (!second_look || open[item]);
+    const bool wanted = point == first + team.number() && (!is_retry || pending[item]);
     if (__any_sync(whole_warp, wanted) == 0) continue;
 
     for (Index c = team.member(); c < classes; c += team.size()) mean[c] = 0;
@@ -158,11 +162,11 @@ __global__ void __launch_bounds__(widest_team, 1)
 
     const auto weight_sum = static_cast<Real>(job.slices.weight_sum(blockIdx.y));
     const Real total =
-        entropy_of<Scores::probabilities>(tally_classes<Real>(team, classes, [&](Tally<Real>& part, Index c) {
+        entropy_of<Scores::probabilities>(sum_classes<Real>(team, classes, [&](EntropySums<Real>& part, Index c) {
           const Real probability = add_class<Scores::probabilities>(part, mean[c] / weight_sum, Real{0});
           if (wanted) store_real(job.outputs.mean, std::isnan(aleatoric) ? aleatoric : probability, item, c);
         }));
-    if (wanted && team.member() == 0) settle(job, point, total, aleatoric / weight_sum, open);
+    if (wanted && team.member() == 0) finish_point(job, point, total, aleatoric / weight_sum, pending);
   }
 }
 
@@ -177,52 +181,53 @@ unsigned threads_for(PointTeam team) {
 
 // The number of classes a thread holds: the choice that leaves the fewest registers empty.
 int held_for(Index classes) {
-  if (classes <= 4) return 4;
-  const Index room = Index{12} * team_for(classes, 12).size();
-  return room >= classes && room < Index{most_held} * team_for(classes, most_held).size() ? 12 : most_held;
+  if (classes <= fewest_held) return fewest_held;
+  const Index room = Index{medium_held} * team_for(classes, medium_held).size();
+  return room >= classes && room < Index{most_held} * team_for(classes, most_held).size() ? medium_held : most_held;
 }
 
 template <class T, Scores Kind>
-void launch_in_registers(Cuda cuda, const EntropyJob& job, bool* open) {
+void launch_in_registers(Cuda cuda, const EntropyJob& job, bool* pending) {
   const int held = held_for(job.classes());
-  auto kernel = held == 4    ? entropy_in_registers<T, Kind, 1, 4>
-                : held == 12 ? entropy_in_registers<T, Kind, 1, 12>
-                             : entropy_in_registers<T, Kind, 1, most_held>;
+  auto kernel = held == fewest_held   ? entropy_in_registers<T, Kind, 1, fewest_held>
+                : held == medium_held ? entropy_in_registers<T, Kind, 1, medium_held>
+                                      : entropy_in_registers<T, Kind, 1, most_held>;
   if (held == most_held && is_packable(job.draws, 4)) kernel = entropy_in_registers<T, Kind, 4, most_held>;
-  if (held == 12 && is_packable(job.draws, 2)) kernel = entropy_in_registers<T, Kind, 2, 12>;
+  if (held == medium_held && is_packable(job.draws, 2)) kernel = entropy_in_registers<T, Kind, 2, medium_held>;
   const PointTeam team = team_for(job.classes(), held);
   const unsigned threads = threads_for(team);
   const dim3 blocks(blocks_for(job.points() * team.size(), threads), static_cast<unsigned>(job.slices.count()));
-  launch(cuda.stream, {blocks, threads}, kernel, job, team, open);
+  launch(cuda.stream, {blocks, threads}, kernel, job, team, pending);
 }
 
 template <class T, Scores Kind, class Real>
-void launch_in_memory(Cuda cuda, const EntropyJob& job, bool* open) {
+void launch_in_memory(Cuda cuda, const EntropyJob& job, bool* pending) {
   const PointTeam team = team_for(job.classes(), 4);
   const unsigned threads = threads_for(team);
-  const Index resident = ceil_div(Index{cuda.multiprocessors} * 1024 / threads, job.slices.count());
+  constexpr Index resident_threads = 1024;  // On each multiprocessor.
+  const Index resident = ceil_div(Index{cuda.multiprocessors} * resident_threads / threads, job.slices.count());
   const dim3 blocks(static_cast<unsigned>(std::min(ceil_div(job.points() * team.size(), threads), resident)),
                     static_cast<unsigned>(job.slices.count()));
   Scratch::Frame frame(cuda.scratch);
   Real* means = frame.take<Real>((Index{blocks.x} * blocks.y * threads >> team.log_size) * job.classes());
-  launch(cuda.stream, {blocks, threads}, entropy_in_memory<T, Kind, Real>, job, team, means, open);
+  launch(cuda.stream, {blocks, threads}, entropy_in_memory<T, Kind, Real>, job, team, means, pending);
 }
 
 template <class T, Scores Kind>
 void reduce_scores(Cuda cuda, const EntropyJob& job) {
   Scratch::Frame frame(cuda.scratch);
-  bool* open = nullptr;
+  bool* pending = nullptr;
   if constexpr (!std::is_same_v<T, double>) {
     if (!job.in_double) {
-      open = frame.take<bool>(job.slices.count() * job.points());
+      pending = frame.take<bool>(job.slices.count() * job.points());
       if (job.classes() <= Index{most_held} * widest_team && job.draws.strides[2] == 1) {
-        launch_in_registers<T, Kind>(cuda, job, open);
+        launch_in_registers<T, Kind>(cuda, job, pending);
       } else {
-        launch_in_memory<T, Kind, float>(cuda, job, open);
+        launch_in_memory<T, Kind, float>(cuda, job, pending);
       }
     }
   }
-  launch_in_memory<T, Kind, double>(cuda, job, open);
+  launch_in_memory<T, Kind, double>(cuda, job, pending);
 }
 
 }  // namespace
@@ -235,16 +240,17 @@ void reduce_entropy(Cuda cuda, const EntropyJob& job) {
 }
 
 Index entropy_points_in_flight(Cuda cuda, Index classes) {
-  return Index{cuda.multiprocessors} * 512 / team_for(classes, held_for(classes)).size();
+  constexpr Index busy_threads = 512;  // On each multiprocessor.
+  return Index{cuda.multiprocessors} * busy_threads / team_for(classes, held_for(classes)).size();
 }
 
 }  // namespace incerta::inline uncertainty
 
 namespace incerta {
 
-template void for_each_index(Cuda, Index, const WeighSlice&, Index);
-template void for_each_index(Cuda, Index, const PlanBlends&, Index);
-template void for_each_index(Cuda, Index, const FoldEntropy&, Index);
+template void for_each_index(Cuda, Index, const NormalizeSliceWeights&, Index);
+template void for_each_index(Cuda, Index, const PlanMerges&, Index);
+template void for_each_index(Cuda, Index, const MergeEntropy&, Index);
 template void for_each_index(Cuda, Index, const FinishEntropy&, Index);
 
 }  // namespace incerta

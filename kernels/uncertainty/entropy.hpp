@@ -1,7 +1,7 @@
 #pragma once
 
 // The entropy reduction. A first pass in float takes each point whose mutual information is at least 1e-3 of its total
-// entropy; there the difference of the two keeps enough digits. A second look in double takes the rest, and bad input.
+// entropy; there the difference of the two keeps enough digits. A retry in double takes the rest, and bad input.
 
 #include <cmath>
 
@@ -16,7 +16,7 @@ struct EntropyJob {
   /// Skips the pass in float.
   bool in_double;
   Slices slices;
-  /// Indexed by item: slice * points + point.
+  /// The outputs are indexed by item: slice * points + point.
   EntropyOutputs outputs;
   FaultSink faults;
 
@@ -24,7 +24,7 @@ struct EntropyJob {
   [[nodiscard]] INCERTA_HOST_DEVICE Index classes() const { return draws.shape[2]; }
 };
 
-/// Splits the entropy of every slice of every point. Reads each score once, or twice where it takes a second look.
+/// Splits the entropy of every slice of every point. Reads each score once, or twice where it retries in double.
 void reduce_entropy(Cpu cpu, const EntropyJob& job);
 void reduce_entropy(Cuda cuda, const EntropyJob& job);
 
@@ -40,26 +40,29 @@ inline constexpr double major_probability = 0.75;
 /// Sums over a row from which its entropy follows. The leading class is summed apart: added to it, the mass of the
 /// others would round away in a confident row, and that mass is what such a row's entropy is made of.
 template <class Real>
-struct Tally {
+struct EntropySums {
   Real major;
   Real minor;
   /// The sum of -mass * log(mass), over the minor classes.
   Real moment;
 
   [[nodiscard]] INCERTA_HOST_DEVICE Real sum() const { return major + minor; }
-  INCERTA_HOST_DEVICE friend Tally operator+(const Tally& a, const Tally& b) {
+  INCERTA_HOST_DEVICE friend EntropySums operator+(const EntropySums& a, const EntropySums& b) {
     return {a.major + b.major, a.minor + b.minor, a.moment + b.moment};
   }
-  INCERTA_HOST_DEVICE friend Tally operator-(const Tally& a, const Tally& b) {
+  INCERTA_HOST_DEVICE friend EntropySums operator-(const EntropySums& a, const EntropySums& b) {
     return {a.major - b.major, a.minor - b.minor, a.moment - b.moment};
   }
 };
 
-/// Whether a result from the pass in float stands. NaN does not, nor a total so small that terms may have underflowed.
-/// The sums of a long slice carry more rounding, so it needs a wider margin.
+/// Whether a result from the pass in float is accurate. NaN is not, nor a total so small that terms may have
+/// underflowed. The sums of a long slice carry more rounding, so it needs a wider margin.
 INCERTA_HOST_DEVICE inline bool float_suffices(const EntropyJob& job, float total, float aleatoric) {
-  const float margin = 1e-3F * larger(1.0F, static_cast<float>(job.slices.length) / 128);
-  return total - aleatoric >= margin * total && total > 1e-28F;
+  constexpr float least_margin = 1e-3F;
+  constexpr float short_slice = 128;
+  constexpr float least_total = 1e-28F;
+  const float margin = least_margin * larger(1.0F, static_cast<float>(job.slices.length) / short_slice);
+  return total - aleatoric >= margin * total && total > least_total;
 }
 
 INCERTA_HOST_DEVICE inline void write_entropy(const EntropyOutputs& outputs, Index item, double total,
@@ -89,21 +92,22 @@ INCERTA_HOST_DEVICE inline void report_bad_scores(const EntropyJob& job, Range d
       masked = masked && score == -infinity;
     }
     if (masked) return job.faults.report(Fault::all_masked, draw, point);
-    // The margin covers a row on the very edge, which the kernel summed in another order.
-    if (!logits && std::fabs(sum - 1) > probability_slack - 1e-9) {
+    constexpr double margin = 1e-9;  // Covers a row on the very edge, which the kernel summed in another order.
+    if (!logits && std::fabs(sum - 1) > probability_slack - margin) {
       return job.faults.report(Fault::probability_sum, draw, point);
     }
   }
 }
 
-/// Per element of the rows [points, classes + 1], which hold the mean probabilities and then the aleatoric part.
-struct FoldEntropy {
-  Folding rows;
+/// Per element of the rows [points, classes + 1], which hold the mean probabilities and then the aleatoric part: merges
+/// the slices' means into it.
+struct MergeEntropy {
+  SliceMerge rows;
 
   INCERTA_HOST_DEVICE void operator()(Index at) const {
     double mean = rows.into[at];
     for (Index slice = 0; slice < rows.count; ++slice) {
-      mean = rows.blends[slice](mean, rows.slices[slice * rows.size + at]);
+      mean = rows.merge_weights[slice](mean, rows.slices[slice * rows.size + at]);
     }
     rows.into[at] = mean;
   }

@@ -24,7 +24,7 @@ struct Extremes {
   Vector<Real> least;
   Vector<Real> peak;
 
-  /// Of `count` scores, a whole number of vectors, and of `first` besides.
+  /// The extremes of `first` and of `count` scores, a whole number of vectors.
   static HWY_INLINE Extremes of(const Real* scores, Index count, Vector<Real> first) {
     constexpr Index n = lanes<Real>;
     Extremes found{first, first};
@@ -46,9 +46,9 @@ struct Extremes {
   }
 };
 
-/// A `Tally` in each lane. Bad scores make its entropy NaN.
+/// `EntropySums` in each lane. Bad scores make a lane's entropy NaN.
 template <class Real, Scores Kind>
-struct LaneTally {
+struct LaneSums {
   using V = Vector<Real>;
   static constexpr Index n = lanes<Real>;
   static constexpr Real padding = Kind == Scores::logits ? -static_cast<Real>(infinity) : 0;
@@ -57,7 +57,7 @@ struct LaneTally {
   V minor;
   V moment;
 
-  static HWY_INLINE LaneTally empty() { return {splat<Real>(0), splat<Real>(0), splat<Real>(0)}; }
+  static HWY_INLINE LaneSums empty() { return {splat<Real>(0), splat<Real>(0), splat<Real>(0)}; }
 
   /// Adds `count` scores, a whole number of vectors, and writes their unnormalised probabilities to `masses`.
   /// Meanwhile it fetches as much from `ahead`. Logits all count as major here.
@@ -97,7 +97,7 @@ struct LaneTally {
   }
 
   [[nodiscard]] HWY_INLINE V sum() const { return major + minor; }
-  /// For logits: the sum less 1, without cancellation.
+  /// The sum of a row of logits' masses, less 1, without cancellation.
   [[nodiscard]] HWY_INLINE V excess() const { return major - splat<Real>(1) + minor; }
 
   [[nodiscard]] HWY_INLINE V entropy() const {
@@ -111,7 +111,7 @@ struct LaneTally {
     }
   }
 
-  [[nodiscard]] HWY_INLINE Tally<Real> over_lanes() const {
+  [[nodiscard]] HWY_INLINE EntropySums<Real> over_lanes() const {
     return {sum_of_lanes(major), sum_of_lanes(minor), sum_of_lanes(moment)};
   }
 
@@ -155,7 +155,7 @@ struct LaneTally {
 /// Adds up `part(range)` over `count` scores, in runs short enough for plain sums. The runs' own sum is compensated,
 /// so its error does not grow with the number of classes.
 template <class Real, class Part>
-HWY_INLINE auto tally_in_runs(Index count, const Part& part) {
+HWY_INLINE auto compensated_sums(Index count, const Part& part) {
   constexpr Index run = 128 * lanes<Real>;
   auto sum = part(Range{0, smaller(run, count)});
   auto excess = sum.empty();
@@ -173,14 +173,14 @@ HWY_INLINE auto tally_in_runs(Index count, const Part& part) {
   return sum;
 }
 
-/// Divides `count` sums of probabilities by `weight_sum`, and tallies them.
+/// Divides `count` sums of probabilities by `weight_sum`, and returns the entropy sums of the resulting means.
 template <class Real>
-HWY_INLINE LaneTally<Real, Scores::probabilities> tally_mean(Real* sums, Index count, Real weight_sum) {
-  return tally_in_runs<Real>(count, [=](Range run) HWY_ATTR {
-    auto tally = LaneTally<Real, Scores::probabilities>::empty();
+HWY_INLINE LaneSums<Real, Scores::probabilities> sums_of_mean(Real* sums, Index count, Real weight_sum) {
+  return compensated_sums<Real>(count, [=](Range run) HWY_ATTR {
+    auto row_sums = LaneSums<Real, Scores::probabilities>::empty();
     for (Real* at = sums + run.first; at < sums + run.end(); at += lanes<Real>)
-      store(tally.add_probability(load(at) / splat(weight_sum)), at);
-    return tally;
+      store(row_sums.add_probability(load(at) / splat(weight_sum)), at);
+    return row_sums;
   });
 }
 
@@ -192,10 +192,11 @@ HWY_INLINE void add_scaled(const Real* HWY_RESTRICT masses, Index count, Vector<
     store(hn::MulAdd(load(masses + at), factor, load(sums + at)), sums + at);
 }
 
-/// Writes one point's result if it stands, and says whether it did. Its mean probabilities are `mean_stride` apart.
+/// Writes one point's result unless it must be retried in double, and says whether it did. The point's mean
+/// probabilities are `mean_stride` apart.
 template <class Real>
-bool settle(const EntropyJob& job, Index slice, Index point, Real total, Real aleatoric, const Real* mean,
-            Index mean_stride) {
+bool finish_point(const EntropyJob& job, Index slice, Index point, Real total, Real aleatoric, const Real* mean,
+                  Index mean_stride) {
   if constexpr (std::is_same_v<Real, float>) {
     if (!float_suffices(job, total, aleatoric)) return false;
   }

@@ -37,44 +37,45 @@ __device__ constexpr T padding_score() {
   } else if constexpr (std::is_floating_point_v<T>) {
     return -static_cast<T>(infinity);
   } else {
-    return T{std::is_same_v<T, Float16> ? 0xFC00 : 0xFF80};
+    return T{std::is_same_v<T, Float16> ? 0xFC00 : 0xFF80};  // The bits of -infinity.
   }
 }
 
-/// Adds a class to `tally` and returns its unnormalised probability. `peak` is the row's greatest logit.
+/// Adds a class to `row_sums` and returns its unnormalised probability. `peak` is the row's greatest logit.
 template <Scores Kind, class Real>
-__device__ Real add_class(Tally<Real>& tally, Real score, Real peak) {
+__device__ Real add_class(EntropySums<Real>& row_sums, Real score, Real peak) {
   if constexpr (Kind == Scores::logits) {
     constexpr Real underflow = -800;  // A masked class then adds 0 * -800, not 0 * -infinity. NaN stays.
     const Real gap = score - peak < underflow ? underflow : score - peak;
     const Real mass = fast_exp(gap);
     if (gap < 0) {
-      tally.minor += mass;
+      row_sums.minor += mass;
     } else {
-      tally.major += mass;
+      row_sums.major += mass;
     }
-    tally.moment -= mass * gap;
+    row_sums.moment -= mass * gap;
     return mass;
   } else {
     const bool leads = score > static_cast<Real>(major_probability);
     const Real small = leads ? 0 : score;
-    tally.major += leads ? score : 0;
-    tally.minor += small;
-    tally.moment -= small * fast_log(small == 0 ? 1 : small);
+    row_sums.major += leads ? score : 0;
+    row_sums.minor += small;
+    row_sums.moment -= small * fast_log(small == 0 ? 1 : small);
     return score;
   }
 }
 
-/// NaN if the row was bad.
+/// The entropy of a row, or NaN if the row was bad.
 template <Scores Kind, class Real>
-__device__ Real entropy_of(const Tally<Real>& tally) {
-  const Real sum = tally.sum();
+__device__ Real entropy_of(const EntropySums<Real>& row_sums) {
+  const Real sum = row_sums.sum();
   if constexpr (Kind == Scores::logits) {
-    return std::log1p(tally.major - 1 + tally.minor) + fast_divide(tally.moment, sum);
+    return std::log1p(row_sums.major - 1 + row_sums.minor) + fast_divide(row_sums.moment, sum);
   } else {
     if (!(std::fabs(sum - 1) <= static_cast<Real>(probability_slack))) return static_cast<Real>(not_a_number);
-    const Real leader = tally.major > 0 ? tally.major * std::log1p(fast_divide(tally.minor, tally.major)) : 0;
-    return fast_divide(tally.moment + tally.minor * fast_log(sum) + leader, sum);
+    const Real leader =
+        row_sums.major > 0 ? row_sums.major * std::log1p(fast_divide(row_sums.minor, row_sums.major)) : 0;
+    return fast_divide(row_sums.moment + row_sums.minor * fast_log(sum) + leader, sum);
   }
 }
 

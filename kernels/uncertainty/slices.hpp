@@ -1,7 +1,7 @@
 #pragma once
 
 // Draws are reduced in slices: short enough for sums in float, and many enough to fill a machine when points are few.
-// Each slice gives a row of weighted means per point, and those rows are then blended in double.
+// Each slice gives a row of weighted means per point, and those rows are then merged in double.
 
 #include "kernels/core/backend.hpp"
 #include "kernels/core/element.hpp"
@@ -16,7 +16,7 @@ struct Slices {
   Index length = 1;
   /// [draws]: each draw's share of its slice's weight. Null if draws weigh the same.
   const double* shares = nullptr;
-  /// [count]: the draw with the largest share. Null likewise.
+  /// [count]: the draw with the largest share. Null if draws weigh the same.
   const Index* heaviest = nullptr;
 
   [[nodiscard]] INCERTA_HOST_DEVICE Index count() const { return ceil_div(draws, length); }
@@ -32,11 +32,11 @@ struct Slices {
 };
 
 /// Per slice: checks the caller's weights, and finds their sum, their shares and the heaviest.
-struct WeighSlice {
+struct NormalizeSliceWeights {
   Input<1> weights;
   Slices slices;
   /// Whether one slice holds all of the call's draws, so that it must have some weight.
-  bool alone;
+  bool is_only_slice;
   double* sums;
   double* shares;
   Index* heaviest;
@@ -60,7 +60,7 @@ struct WeighSlice {
         heaviest[slice] = draw;
       }
     }
-    if (sum == 0 && alone) {
+    if (sum == 0 && is_only_slice) {
       faults.report(Fault::no_draw_weight, 0);
       sum = not_a_number;
     }
@@ -72,23 +72,23 @@ struct WeighSlice {
 };
 
 /// The shares of the old and the new in a weighted mean.
-struct Blend {
-  double keep;
-  double take;
+struct MergeWeights {
+  double old_share;
+  double new_share;
 
-  /// Exact when the two are equal, and free of cancellation when one share is tiny.
+  /// The mean is exact when the two values are equal, and free of cancellation when one share is tiny.
   INCERTA_HOST_DEVICE double operator()(double old, double added) const {
-    return take < keep ? old + take * (added - old) : added + keep * (old - added);
+    return new_share < old_share ? old + new_share * (added - old) : added + old_share * (old - added);
   }
 };
 
-/// One element: adds each slice's weight to `total` in turn, and notes how the slice blends in.
-struct PlanBlends {
+/// Runs on one element: adds each slice's weight to `total` in turn, and finds the weights that merge the slice in.
+struct PlanMerges {
   Slices slices;
-  /// [slices]; null if each draw weighs 1.
+  /// [slices]: each slice's total weight, or null if each draw weighs 1.
   const double* sums;
   double* total;
-  Blend* blends;
+  MergeWeights* merge_weights;
 
   INCERTA_HOST_DEVICE void operator()(Index /*only*/) const {
     double before = *total;
@@ -96,17 +96,17 @@ struct PlanBlends {
     for (Index slice = 0; slice < count; ++slice) {
       const double weight = sums != nullptr ? sums[slice] : static_cast<double>(slices.draws_of(slice).count);
       const double after = before + weight;
-      blends[slice] = after == 0 ? Blend{1, 0} : Blend{before / after, weight / after};
+      merge_weights[slice] = after == 0 ? MergeWeights{1, 0} : MergeWeights{before / after, weight / after};
       before = after;
     }
     *total = before;
   }
 };
 
-/// Rows of slices, [count, size], on their way into one set of rows, [size].
-struct Folding {
+/// A merge of the slices' rows, [count, size], into one set of rows, [size].
+struct SliceMerge {
   const double* slices;
-  const Blend* blends;
+  const MergeWeights* merge_weights;
   Index count;
   Index size;
   double* into;

@@ -31,9 +31,14 @@ struct Workspace {
   double noise[pitch];
   double converted[rows_at_once][pitch];
 
-  [[nodiscard]] Moments at(Index i) const { return {pivot[i], deviation[i], square[i], noise[i]}; }
+  [[nodiscard]] Moments at(Index i) const {
+    return {.pivot = pivot[i], .deviation = deviation[i], .square = square[i], .noise = noise[i]};
+  }
   void set(Index i, const Moments& sums) {
-    pivot[i] = sums.pivot, deviation[i] = sums.deviation, square[i] = sums.square, noise[i] = sums.noise;
+    pivot[i] = sums.pivot;
+    deviation[i] = sums.deviation;
+    square[i] = sums.square;
+    noise[i] = sums.noise;
   }
 };
 
@@ -119,7 +124,8 @@ void sum_draws_as(const VarianceJob& job, Range draws, Range points, Workspace& 
 
 void sum_draws(const VarianceJob& job, Range draws, Range points, Workspace& sums) {
   const bool wide = job.mean.type == Type::float64 || job.noise.type == Type::float64;
-  (wide ? sum_draws_as<double> : sum_draws_as<float>)(job, draws, points, sums);
+  if (wide) return sum_draws_as<double>(job, draws, points, sums);
+  sum_draws_as<float>(job, draws, points, sums);
 }
 
 // Where points are few and rows follow each other, a run of draws counts as one draw of that many times the points.
@@ -150,7 +156,10 @@ void write_block(const VarianceJob& job, Index slice, Range points, Workspace& s
   const double weight_sum = job.slices.weight_sum(slice);
   for (Index i = 0; i < points.count; ++i) {
     const VarianceRow row = row_of(sums.at(i), weight_sum);
-    means[i] = row.mean, remainders[i] = row.mean_remainder, epistemic[i] = row.epistemic, aleatoric[i] = row.aleatoric;
+    means[i] = row.mean;
+    remainders[i] = row.mean_remainder;
+    epistemic[i] = row.epistemic;
+    aleatoric[i] = row.aleatoric;
     sums.square[i] = row.aleatoric + row.epistemic;
   }
   const auto write = [&](const Output<1> output, const double* values) HWY_ATTR {
@@ -159,12 +168,18 @@ void write_block(const VarianceJob& job, Index slice, Range points, Workspace& s
       first += output.offset(slice * job.points() + points.first);
       for (Index i = 0; i < points.count; ++i) first[i * output.strides[0]] = static_cast<T>(values[i]);
     };
-    output.type == Type::float64 ? write_as(reinterpret_cast<double*>(output.data))
-                                 : write_as(reinterpret_cast<float*>(output.data));
+    if (output.type == Type::float64) {
+      write_as(reinterpret_cast<double*>(output.data));
+    } else {
+      write_as(reinterpret_cast<float*>(output.data));
+    }
   };
-  const VarianceSinks& to = job.outputs;
-  write(to.total, sums.square), write(to.aleatoric, aleatoric), write(to.epistemic, epistemic);
-  write(to.mean, means), write(to.mean_remainder, remainders);
+  const VarianceRowOutputs& to = job.outputs;
+  write(to.total, sums.square);
+  write(to.aleatoric, aleatoric);
+  write(to.epistemic, epistemic);
+  write(to.mean, means);
+  write(to.mean_remainder, remainders);
 }
 
 void reduce_block(const VarianceJob& job, Index slice, Range points, Workspace& sums) {
@@ -175,7 +190,8 @@ void reduce_block(const VarianceJob& job, Index slice, Range points, Workspace& 
   const Index summed = in_runs ? points.count : points.count / lanes<float> * lanes<float>;
   if (!in_runs && summed > 0) sum_draws(job, draws, {points.first, summed}, sums);
   for (Index i = 0; i < points.count; ++i) {
-    if (i >= summed || !moments_stand(sums.at(i), job.form)) sums.set(i, checked_moments(job, slice, points.first + i));
+    if (i >= summed || !moments_are_valid(sums.at(i), job.form))
+      sums.set(i, checked_moments(job, slice, points.first + i));
   }
   write_block(job, slice, points, sums);
 }
@@ -184,7 +200,11 @@ void reduce_block(const VarianceJob& job, Index slice, Range points, Workspace& 
 
 void reduce_variance(Cpu cpu, const VarianceJob& job) {
   // A point's result does not depend on its block, so blocks may shrink to give every thread some.
-  const Index length = std::clamp<Index>(round_up(job.points() / (4 * Index{cpu.threads}), 64), 256, block_points);
+  constexpr Index blocks_per_thread = 4;
+  constexpr Index block_multiple = 64;
+  constexpr Index shortest_block = 256;
+  const Index length = std::clamp<Index>(round_up(job.points() / (blocks_per_thread * cpu.threads), block_multiple),
+                                         shortest_block, block_points);
   const Index blocks = ceil_div(job.points(), length);
   Scratch::Frame frame(cpu.scratch);
   auto* workspaces = frame.take<Workspace>(cpu.threads);

@@ -40,7 +40,7 @@ __global__ void __launch_bounds__(variance_threads, 4) variance_of_points(Varian
   Moments sums[Width];
   const Pack pivots = load(job.mean, job.slices.heaviest_of(slice));
 #pragma unroll
-  for (int i = 0; i < Width; ++i) sums[i] = {widen(pivots.at[i]), 0, 0, 0};
+  for (int i = 0; i < Width; ++i) sums[i] = {.pivot = widen(pivots.at[i]), .deviation = 0, .square = 0, .noise = 0};
 
   for (Index first = draws.first; first < draws.end(); first += rows_at_once) {
     Pack means[rows_at_once];
@@ -69,12 +69,12 @@ __global__ void __launch_bounds__(variance_threads, 4) variance_of_points(Varian
 
 #pragma unroll
   for (int i = 0; i < Width; ++i) {
-    if (!moments_stand(sums[i], Form)) sums[i] = checked_moments(job, slice, point + i);
+    if (!moments_are_valid(sums[i], Form)) sums[i] = checked_moments(job, slice, point + i);
     write_moments(job, slice, point + i, sums[i]);
   }
 }
 
-// For a mean and a noise of different types.
+// Per slice and point: the slow path, for a mean and a noise of different types.
 struct ReduceMixedTypes {
   VarianceJob job;
 
@@ -114,7 +114,7 @@ void reduce_variance(Cuda cuda, const VarianceJob& job) {
 
 namespace incerta {
 
-template void for_each_index(Cuda, Index, const FoldVariance&, Index);
+template void for_each_index(Cuda, Index, const MergeVariance&, Index);
 template void for_each_index(Cuda, Index, const FinishVariance&, Index);
 
 }  // namespace incerta

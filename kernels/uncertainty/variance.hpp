@@ -13,7 +13,7 @@ namespace incerta::inline uncertainty {
 enum class NoiseForm { none, variance, log_variance };
 
 /// A summary also keeps what rounding drops from each mean: between nearly equal means, that is part of the gap.
-struct VarianceSinks : VarianceOutputs {
+struct VarianceRowOutputs : VarianceOutputs {
   Output<1> mean_remainder{};
 };
 
@@ -22,8 +22,8 @@ struct VarianceJob {
   Input<2> noise;
   NoiseForm form;
   Slices slices;
-  /// Indexed by item: slice * points + point.
-  VarianceSinks outputs;
+  /// The outputs are indexed by item: slice * points + point.
+  VarianceRowOutputs outputs;
   FaultSink faults;
 
   [[nodiscard]] INCERTA_HOST_DEVICE Index points() const { return mean.shape[1]; }
@@ -66,7 +66,8 @@ INCERTA_HOST_DEVICE inline void write_variance(const VarianceOutputs& outputs, I
 /// The sums of one point in double throughout, checking each value. They are NaN if one is bad.
 INCERTA_HOST_DEVICE inline Moments checked_moments(const VarianceJob& job, Index slice, Index point) {
   const Range draws = job.slices.draws_of(slice);
-  Moments sums{load_real(job.mean, job.slices.heaviest_of(slice), point), 0, 0, 0};
+  Moments sums{
+      .pivot = load_real(job.mean, job.slices.heaviest_of(slice), point), .deviation = 0, .square = 0, .noise = 0};
   for (Index draw = draws.first; draw < draws.end(); ++draw) {
     const double mean = load_real(job.mean, draw, point);
     double variance = job.form == NoiseForm::none ? 0 : load_real(job.noise, draw, point);
@@ -75,7 +76,7 @@ INCERTA_HOST_DEVICE inline Moments checked_moments(const VarianceJob& job, Index
     if (bad_mean || !(variance >= 0 && variance <= greatest_variance)) {
       const Fault bad_noise = variance < 0 ? Fault::negative_variance : Fault::bad_variance;
       job.faults.report(bad_mean ? Fault::bad_mean : bad_noise, draw, point);
-      return {not_a_number, not_a_number, not_a_number, not_a_number};
+      return {.pivot = not_a_number, .deviation = not_a_number, .square = not_a_number, .noise = not_a_number};
     }
     sums.add_mean(mean, job.slices.weight(draw));
     sums.noise += job.slices.weight(draw) * variance;
@@ -83,11 +84,12 @@ INCERTA_HOST_DEVICE inline Moments checked_moments(const VarianceJob& job, Index
   return sums;
 }
 
-/// Whether sums from a fast pass stand. That pass marks a negative variance with NaN, and takes exp in float,
+/// Whether sums from a fast pass can be kept. That pass marks a negative variance with NaN, and takes exp in float,
 /// where it may overflow or underflow.
-INCERTA_HOST_DEVICE inline bool moments_stand(const Moments& sums, NoiseForm form) {
+INCERTA_HOST_DEVICE inline bool moments_are_valid(const Moments& sums, NoiseForm form) {
+  constexpr double least_trusted_noise = 1e-25;
   return std::fabs(sums.pivot) <= greatest_mean && sums.square <= greatest_variance &&
-         sums.noise <= greatest_variance && (form != NoiseForm::log_variance || sums.noise > 1e-25);
+         sums.noise <= greatest_variance && (form != NoiseForm::log_variance || sums.noise > least_trusted_noise);
 }
 
 /// What a row of a variance summary holds.
@@ -102,31 +104,38 @@ INCERTA_HOST_DEVICE inline VarianceRow row_of(const Moments& sums, double weight
   const double shift = sums.deviation / weight_sum;
   const double spread = sums.square / weight_sum - shift * shift;
   const double mean = sums.pivot + shift;
-  return {mean, shift - (mean - sums.pivot), spread < 0 ? 0 : spread, sums.noise / weight_sum};
+  return {.mean = mean,
+          .mean_remainder = shift - (mean - sums.pivot),
+          .epistemic = spread < 0 ? 0 : spread,
+          .aleatoric = sums.noise / weight_sum};
 }
 
-/// Per point: the law of total variance, over slices.
-struct FoldVariance {
-  Folding rows;
+/// Per point: merges the slices' rows by the law of total variance (the pairwise update of Chan, Golub and LeVeque).
+struct MergeVariance {
+  SliceMerge rows;
 
   INCERTA_HOST_DEVICE void operator()(Index point) const {
     VarianceRow& into = reinterpret_cast<VarianceRow*>(rows.into)[point];
     VarianceRow row = into;
     for (Index slice = 0; slice < rows.count; ++slice) {
-      const Blend blend = rows.blends[slice];
+      const MergeWeights merge = rows.merge_weights[slice];
       const VarianceRow added = reinterpret_cast<const VarianceRow*>(rows.slices + slice * rows.size)[point];
       const double gap = (added.mean - row.mean) + (added.mean_remainder - row.mean_remainder);
-      const bool mostly_old = blend.take < blend.keep;
+      const bool mostly_old = merge.new_share < merge.old_share;
       const double base = mostly_old ? row.mean : added.mean;
-      const double shift = mostly_old ? row.mean_remainder + blend.take * gap : added.mean_remainder - blend.keep * gap;
+      const double shift =
+          mostly_old ? row.mean_remainder + merge.new_share * gap : added.mean_remainder - merge.old_share * gap;
       const double mean = base + shift;
-      row = {mean, shift - (mean - base), blend(row.epistemic, added.epistemic) + blend.keep * blend.take * gap * gap,
-             blend(row.aleatoric, added.aleatoric)};
+      row = {.mean = mean,
+             .mean_remainder = shift - (mean - base),
+             .epistemic = merge(row.epistemic, added.epistemic) + merge.old_share * merge.new_share * gap * gap,
+             .aleatoric = merge(row.aleatoric, added.aleatoric)};
     }
     into = row;
   }
 };
 
+/// Per point: writes the split that its row holds.
 struct FinishVariance {
   const double* weight;
   const VarianceRow* rows;

@@ -92,7 +92,8 @@ TEST_P(Entropy, FewPointsShareTheirLanesAmongSlices) {
 TEST_P(Entropy, ErrorDoesNotGrowWithTheClasses) {
   constexpr Index classes = 150'000;
   std::vector<float> logits(2 * classes);
-  logits[0] = logits[classes] = 12;
+  logits[0] = 12;
+  logits[classes] = 12;
   EXPECT_THAT(split(ctx, logits, 2, classes, Scores::logits).epistemic, testing::Each(0.0));
   logits[classes + 1] = 11;
   expect_right(ctx, logits, 2, classes);
@@ -151,20 +152,20 @@ TEST_P(Entropy, DoubleInputAndFullPrecisionKeepTwelveDigits) {
 TEST_P(Entropy, ReadsSixteenBitFloats) {
   for (const Index classes : {3, 10, 64}) {
     std::vector<Float16> halves;
-    std::vector<BFloat16> brains;
+    std::vector<BFloat16> bfloats;
     std::vector<double> exact;
     for (Index i = 0; i < 4 * 5 * classes; ++i) {
       const auto steps = static_cast<std::uint16_t>(i * 37 % 128);  // 2 + steps / 64, exact in both formats.
       halves.push_back({static_cast<std::uint16_t>(0x4000 + 8 * steps)});
-      brains.push_back({static_cast<std::uint16_t>(0x4000 + steps)});
+      bfloats.push_back({static_cast<std::uint16_t>(0x4000 + steps)});
       exact.push_back(2 + steps / 64.0);
     }
     halves[1] = {0xFC00};
-    brains[1] = {0xFF80};
+    bfloats[1] = {0xFF80};
     exact[1] = masked;
     const auto want = oracle::entropy(exact, 4, classes, true);
     expect_entropies(split(ctx, halves, 4, classes, Scores::logits), want);
-    expect_entropies(split(ctx, brains, 4, classes, Scores::logits), want);
+    expect_entropies(split(ctx, bfloats, 4, classes, Scores::logits), want);
   }
 }
 

@@ -30,7 +30,8 @@ oracle::Split split(Context& ctx, const std::vector<Mean>& means, const std::vec
   const auto on_device = upload(ctx, view(means, {draws, points}));
   const auto noise_on_device = upload(ctx, view(noise, {draws, points}));
   Predictions predictions{on_device};
-  (logarithm ? predictions.log_variance : predictions.variance) = noise_on_device;
+  Input<2>& given = logarithm ? predictions.log_variance : predictions.variance;
+  given = noise_on_device;
   const SplitArrays out(ctx, points);
   decompose_variance(ctx, predictions, out.variance(), {upload(ctx, view(weights))});
   return out.get();
@@ -38,7 +39,7 @@ oracle::Split split(Context& ctx, const std::vector<Mean>& means, const std::vec
 
 TEST_P(Variance, FollowsTheLawOfTotalVariance) {
   const auto got = split<float, float>(ctx, {1, 10, 3, 10}, {2, 1, 4, 0}, 2);
-  EXPECT_TRUE(got == (oracle::Split{{4, 0.5}, {3, 0.5}, {1, 0}, {2, 10}}));
+  EXPECT_TRUE(got == (oracle::Split{.total = {4, 0.5}, .aleatoric = {3, 0.5}, .epistemic = {1, 0}, .mean = {2, 10}}));
 }
 
 TEST_P(Variance, MatchesTheOracleOnGeneratedCases) {
@@ -161,7 +162,8 @@ TEST_P(Variance, NamesTheFirstBadValue) {
   const auto refusal = [&](bool in_mean, float value, bool logarithm) {
     std::vector<float> means = normals(600 * 32, 7);
     std::vector<float> noise = positive(600 * 32, 8);
-    (in_mean ? means : noise)[550 * 32 + 9] = value;
+    std::vector<float>& damaged = in_mean ? means : noise;
+    damaged[550 * 32 + 9] = value;
     return error_of([&] { split(ctx, means, noise, 600, logarithm); });
   };
   const auto says = [](const char* cause) {
