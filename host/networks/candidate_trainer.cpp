@@ -12,7 +12,7 @@
 namespace incerta::inline networks {
 namespace {
 
-enum Trait {
+enum Hyperparameter {
   depth,
   first_width,
   second_width,
@@ -43,7 +43,7 @@ CandidateTrainer::CandidateTrainer(Context& ctx, const Input<2>& inputs, const I
   const Index width = inputs.shape[1];
   require_between("the number of rows", points, 20, INT32_MAX);
   require_between("max_steps", options.max_steps, 8, 1'000'000'000);
-  // This names a bad value by its own row, and counts classes that a part of the rows may lack.
+  // The whole table is read first, to name a bad value by its own row and to count classes that a split may lack.
   const NetworkDensity checked(ctx, inputs, targets, base_);
   const OnHost x = OnHost::reals(ctx, inputs);
   const OnHost y = OnHost::numbers(ctx, targets);
@@ -67,7 +67,7 @@ CandidateTrainer::CandidateTrainer(Context& ctx, const Input<2>& inputs, const I
   training_ = gather(points / 5 * 2, points);
 }
 
-// Widths and lengths are powers of two.
+// The genes are in the order of `Hyperparameter`. Those for widths and lengths are exponents of two.
 Mixed CandidateTrainer::space() {
   return Mixed()
       .integer(0, 3)
@@ -85,7 +85,10 @@ Mixed CandidateTrainer::space() {
 CandidateTrainer::Key CandidateTrainer::key_of(const double* genome) const {
   Key key(genome, genome + dropout + 1);
   std::fill(key.begin() + first_width + key[depth], key.begin() + activation, 0);
-  if (key[depth] == 0) key[activation] = 0, key[method] %= 2;
+  if (key[depth] == 0) {
+    key[activation] = 0;
+    key[method] %= 2;  // Dropout needs a hidden layer.
+  }
   if (methods[key[method]] != Method::dropout) key[dropout] = 0;
   if (base_.likelihood != Likelihood::varying_noise) key[constant_noise] = 0;
   return key;
@@ -109,12 +112,12 @@ TunedCandidate CandidateTrainer::candidate_of(const Key& key) const {
 }
 
 std::optional<Index> CandidateTrainer::find(const double* genome) const {
-  const auto found = places_.find(key_of(genome));
-  return found == places_.end() ? std::nullopt : std::optional(found->second);
+  const auto found = indices_.find(key_of(genome));
+  return found == indices_.end() ? std::nullopt : std::optional(found->second);
 }
 
 Index CandidateTrainer::train(Context& ctx, const double* genome) {
-  const auto [entry, is_new] = places_.try_emplace(key_of(genome), std::ssize(candidates));
+  const auto [entry, is_new] = indices_.try_emplace(key_of(genome), std::ssize(candidates));
   if (!is_new) return entry->second;
   TunedCandidate& candidate = candidates.emplace_back(candidate_of(entry->first));
   const NetworkPosterior posterior =

@@ -16,10 +16,10 @@ class CandidateTrainer {
                    const TuneOptions& options);
 
   static Mixed space();
-  /// The place of this genome's candidate, if it has been trained.
+  /// The index in `candidates` of this genome's candidate, if it has been trained.
   [[nodiscard]] std::optional<Index> find(const double* genome) const;
   Index train(Context& ctx, const double* genome);
-  /// Of the difference between two candidates' validation losses.
+  /// The standard error of the difference between two candidates' validation losses.
   [[nodiscard]] double standard_error(Index a, Index b) const;
 
   std::vector<TunedCandidate> candidates;
@@ -29,7 +29,7 @@ class CandidateTrainer {
     Array<double, 2> inputs;
     Array<double> targets;
   };
-  /// A genome, with 0 in the genes that the others make idle.
+  /// A genome, with 0 in its inactive genes, so that equivalent genomes are equal.
   using Key = std::vector<int>;
 
   [[nodiscard]] Key key_of(const double* genome) const;
@@ -38,7 +38,7 @@ class CandidateTrainer {
   NetworkSpec base_;
   const TuneOptions& options_;
   Rows training_, validation_, test_;
-  std::map<Key, Index> places_;
+  std::map<Key, Index> indices_;
   std::vector<std::vector<double>> validation_scores_;
 };
 

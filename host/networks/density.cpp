@@ -40,6 +40,8 @@ struct WeightScales {
 WeightScales plan_prior(const NetworkSpec& spec, NetPlan& plan) {
   constexpr float layer_spread = 0.5F;
   constexpr float input_spread = 0.7F;
+  constexpr double linear_sd = 2.5;  // The weakly informative prior of a model without hidden layers.
+  constexpr double log_variance_bias_sd = 4;
   const bool sparse = spec.prior == Prior::horseshoe;
   const bool learnt = !spec.prior_sd && plan.layers > 1;
   WeightScales scales;
@@ -47,7 +49,7 @@ WeightScales plan_prior(const NetworkSpec& spec, NetPlan& plan) {
     const Index count = units * plan.widths[layer];
     const double unit_sd = 1 / std::sqrt(plan.widths[layer]);
     const bool shrunk = sparse && layer == 0;
-    const double sd = spec.prior_sd.value_or(plan.layers == 1 && !shrunk ? 2.5 : unit_sd);
+    const double sd = spec.prior_sd.value_or(plan.layers == 1 && !shrunk ? linear_sd : unit_sd);
     if (shrunk || (learnt && spread > 0)) {
       plan.block_scales[plan.block_scale_count++] = {static_cast<int>(scales.prior.size()), static_cast<int>(count),
                                                      shrunk ? 0 : spread};
@@ -68,8 +70,8 @@ WeightScales plan_prior(const NetworkSpec& spec, NetPlan& plan) {
     // A learnt scale here would let the noise chase single points.
     add_weights(last, variances, 0, 0);
   }
-  scales.add(plan.outputs() - variances, spec.prior_sd.value_or(plan.layers == 1 ? 2.5 : 1), 0.5);
-  scales.add(variances, spec.prior_sd.value_or(4), 0.1);
+  scales.add(plan.outputs() - variances, spec.prior_sd.value_or(plan.layers == 1 ? linear_sd : 1), 0.5);
+  scales.add(variances, spec.prior_sd.value_or(log_variance_bias_sd), 0.1);
 
   plan.input_spread = sparse ? 0 : input_spread;
   plan.input_scale_count = sparse || (learnt && plan.widths[0] > 1) ? plan.widths[0] : 0;
@@ -98,9 +100,14 @@ NetworkDensity::NetworkDensity(Context& ctx, const Input<2>& inputs, const Input
   require(inputs.shape[1] > 0, "a net needs at least one input");
   const ScaledTable table = scale_table(ctx, inputs, targets, spec);
   const auto parts = std::make_shared<Parts>();
-  parts->blank = {network_for(spec, table), spec.likelihood, table.inputs, table.target, {}, {}};
+  parts->empty_posterior = {.network = network_for(spec, table),
+                            .likelihood = spec.likelihood,
+                            .inputs = table.inputs,
+                            .target = table.target,
+                            .weights = {},
+                            .label_noise = {}};
   parts->stretch = table.stretch;
-  const Network& network = parts->blank.network;
+  const Network& network = parts->empty_posterior.network;
 
   NetPlan& plan = parts->plan;
   plan.layers = static_cast<int>(network.widths.size()) - 1;
@@ -109,7 +116,8 @@ NetworkDensity::NetworkDensity(Context& ctx, const Input<2>& inputs, const Input
   plan.activation = spec.activation;
   plan.likelihood = spec.likelihood;
   const double range = (table.target.greatest - table.target.least) / table.target.scale;
-  plan.noise_floor = static_cast<float>(std::pow((plan.layers == 1 ? 1e-6 : 1e-4) * (range > 0 ? range : 1), 2));
+  const double least_relative_noise = plan.layers == 1 ? 1e-6 : 1e-4;
+  plan.noise_floor = static_cast<float>(std::pow(least_relative_noise * (range > 0 ? range : 1), 2));
   plan_label_noise(spec, plan);
 
   WeightScales scales = plan_prior(spec, plan);
@@ -130,16 +138,20 @@ Index NetworkDensity::dimensions() const { return parts_->plan.dimensions(); }
 
 double NetworkDensity::log_constant() const {
   const NetPlan& plan = parts_->plan;
-  const double of_normal = std::log(2 * std::numbers::pi) / 2;
-  const auto of_scale = [&](float spread) { return spread > 0 ? of_normal : std::log(std::numbers::pi / 2); };
-  const auto of_gamma = [](double count) { return log_rising(1, count) - (count + 1) * std::log(count); };
-  double log_integral = plan.weights * of_normal + plan.input_scale_count * of_scale(plan.input_spread);
+  const double normal_constant = std::log(2 * std::numbers::pi) / 2;
+  const auto scale_constant = [&](float spread) {
+    return spread > 0 ? normal_constant : std::log(std::numbers::pi / 2);
+  };
+  const auto gamma_constant = [](double count) { return log_rising(1, count) - (count + 1) * std::log(count); };
+  double log_integral = plan.weights * normal_constant + plan.input_scale_count * scale_constant(plan.input_spread);
   for (int block = 0; block < plan.block_scale_count; ++block)
-    log_integral += of_scale(plan.block_scales[block].spread);
+    log_integral += scale_constant(plan.block_scales[block].spread);
   if (const int classes = plan.noisy_classes; classes > 0)
-    log_integral += classes * (of_gamma(plan.right_label_count) + (classes - 1) * of_gamma(plan.wrong_label_count));
+    log_integral +=
+        classes * (gamma_constant(plan.right_label_count) + (classes - 1) * gamma_constant(plan.wrong_label_count));
   if (plan.likelihood == Likelihood::classes) return -log_integral;
-  return -log_integral - static_cast<double>(parts_->data.points) * (of_normal + std::log(parts_->blank.target.scale));
+  return -log_integral -
+         static_cast<double>(parts_->data.points) * (normal_constant + std::log(parts_->empty_posterior.target.scale));
 }
 
 void NetworkDensity::operator()(Context& ctx, const DensityBatch<float>& batch) const {
@@ -154,7 +166,11 @@ void NetworkDensity::operator()(Context& ctx, const DensityBatch<float>& batch) 
           "a batch needs contiguous rows of the density's dimensions, and a log density for each, on its device");
   if (rows == 0) return;
   dispatch(ctx, [&](auto backend) {
-    net_density(backend, {parts_->plan, parts_->data, batch, nullptr, parts_->data.points});
+    net_density(backend, {.plan = parts_->plan,
+                          .data = parts_->data,
+                          .batch = batch,
+                          .minibatches = nullptr,
+                          .longest = parts_->data.points});
   });
 }
 
@@ -166,7 +182,7 @@ NetworkPosterior NetworkDensity::posterior(Context& ctx, const View<const float,
   require_view(ctx, "positions", positions, {chains, draws, dimensions()});
   require(positions.strides[2] == 1, "each row must be contiguous");
 
-  NetworkPosterior posterior = parts_->blank;
+  NetworkPosterior posterior = parts_->empty_posterior;
   posterior.chains = chains;
   posterior.weights.reserve(chains * draws * plan.weights);
   const Array<float, 2> parameters(ctx, {draws, plan.parameters()});

@@ -10,7 +10,7 @@ namespace incerta::inline networks {
 /// A symmetric map, which takes scaled inputs to those that the net sees, and its weights to those for scaled inputs.
 struct InputStretch {
   PrincipalAxes axes;
-  /// Empty for none.
+  /// A factor along each axis, or empty for the identity.
   std::vector<double> gains;
 };
 
@@ -24,7 +24,7 @@ struct ScaledTable {
   std::vector<ColumnScale> inputs;
   ColumnScale target;
   Index points = 0;
-  /// As in `TrainingRows`. The points are shuffled, so that any run of them is a fair sample.
+  /// Laid out as `TrainingRows`. The points are shuffled, so that any run of them is a fair sample.
   std::vector<float> rows;
   InputStretch stretch{};
 };
@@ -37,8 +37,8 @@ ScaledTable scale_table(Context& ctx, const Input<2>& inputs, const Input<1>& ta
 namespace incerta {
 
 struct NetworkDensity::Parts {
-  /// Without draws.
-  NetworkPosterior blank;
+  /// A posterior with every field but its draws.
+  NetworkPosterior empty_posterior;
   InputStretch stretch;
   NetPlan plan;
   TrainingRows data;
@@ -52,13 +52,13 @@ struct NetworkDensity::Parts {
 namespace incerta::inline networks {
 
 struct TrainingResult {
-  /// As in `FitResult`, or NaN if training was stopped.
+  /// `FitResult::late_gain`, or NaN if training was stopped.
   double late_gain;
   Stop stopped_by;
 };
 
 /// Fills `positions` [nets, draws, dimensions] by one of the methods that train.
-TrainingResult train_nets(Context& ctx, const NetworkDensity& density, const TrainingRules& rules,
+TrainingResult train_nets(Context& ctx, const NetworkDensity& density, const TrainingConfig& config,
                           const View<float, 3>& positions, const Progress<>& progress);
 
 }  // namespace incerta::inline networks

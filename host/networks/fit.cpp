@@ -10,24 +10,29 @@
 namespace incerta {
 namespace {
 
-// The effort of a default fit, in multiply-adds and their like: about twenty seconds of two AVX2 cores.
-struct Effort {
+// The cost of gradients, in multiply-adds and their like. A default fit's budget is about 20 s of two AVX2 cores.
+struct CostModel {
   static constexpr double budget = 8e11;
-  double per_point = 30;
+  static constexpr double per_coordinate = 40;
+  static constexpr double per_activation = 15;
+  static constexpr double per_likelihood = 30;
+  double per_point = per_likelihood;
   double per_step;
   Index points;
 
-  explicit Effort(const NetworkDensity::Parts& parts)
-      : per_step(40.0 * parts.plan.dimensions()), points(parts.data.points) {
+  explicit CostModel(const NetworkDensity::Parts& parts)
+      : per_step(per_coordinate * parts.plan.dimensions()), points(parts.data.points) {
     const NetPlan& plan = parts.plan;
     for (int layer = 0; layer < plan.layers; ++layer) {
-      per_point +=
-          (layer == 0 ? 2.0 : 3.0) * (plan.widths[layer] + 1) * plan.widths[layer + 1] + 15.0 * plan.widths[layer + 1];
+      const double passes = layer == 0 ? 2.0 : 3.0;  // No gradient flows back to the inputs.
+      per_point += passes * (plan.widths[layer] + 1) * plan.widths[layer + 1] + per_activation * plan.widths[layer + 1];
     }
   }
 
   /// The gradients that the budget buys, each on this many points.
-  [[nodiscard]] double gradients(Index on) const { return budget / (per_point * static_cast<double>(on) + per_step); }
+  [[nodiscard]] double gradients(Index batch_points) const {
+    return budget / (per_point * static_cast<double>(batch_points) + per_step);
+  }
 };
 
 Array<float, 3> positions_for(Context& ctx, const NetworkDensity& density, Index chains, Index draws) {
@@ -38,21 +43,25 @@ Array<float, 3> positions_for(Context& ctx, const NetworkDensity& density, Index
   return {ctx, {chains, draws, density.dimensions()}};
 }
 
-// What all but a tenth of the diagnoses reach. NaN counts as the worst.
-double nearly_worst(const std::vector<Diagnosis>& diagnoses, double Diagnosis::*figure, double sign) {
+// The value that all but a tenth of the diagnoses reach. `sign` is 1 if greater is worse. NaN counts as the worst.
+double worst_decile(const std::vector<Diagnosis>& diagnoses, double Diagnosis::*statistic, double sign) {
   std::vector<double> values;
   values.reserve(diagnoses.size());
   for (const Diagnosis& diagnosis : diagnoses)
-    values.push_back(std::isnan(diagnosis.*figure) ? infinity : sign * (diagnosis.*figure));
+    values.push_back(std::isnan(diagnosis.*statistic) ? infinity : sign * (diagnosis.*statistic));
   std::sort(values.begin(), values.end());
   const double value = values[values.size() * 9 / 10];
   return value == infinity ? not_a_number : sign * value;
 }
 
-// A number is judged by its mean and its variance, and classes by the probability of each point's own label.
-void judge_chains(Context& ctx, const Input<2>& inputs, const Input<1>& targets, FitResult& result) {
+// Diagnoses predictions at some points: a regression's mean and variance, or the probability of the point's label.
+void diagnose_chains(Context& ctx, const Input<2>& inputs, const Input<1>& targets, FitResult& result) {
+  constexpr Index most_points = 64;
+  constexpr double greatest_r_hat = 1.05;
+  constexpr double least_bulk_ess = 100;
+  constexpr Index least_draws_per_divergence = 20;
   const NetworkPosterior& posterior = result.posterior;
-  const Index count = std::min<Index>(inputs.shape[0], 64);
+  const Index count = std::min<Index>(inputs.shape[0], most_points);
   const auto spaced = [&](auto values) {
     values.strides[0] *= values.shape[0] / count;
     values.shape[0] = count;
@@ -70,41 +79,47 @@ void judge_chains(Context& ctx, const Input<2>& inputs, const Input<1>& targets,
           spaced(targets));
 
   const std::vector<Diagnosis> diagnoses = diagnose(ctx, values);
-  result.r_hat = nearly_worst(diagnoses, &Diagnosis::r_hat, 1);
-  result.bulk_ess = nearly_worst(diagnoses, &Diagnosis::bulk_ess, -1);
-  result.tail_ess = nearly_worst(diagnoses, &Diagnosis::tail_ess, -1);
-  result.converged = result.r_hat <= 1.05 && result.bulk_ess >= 100 && 20 * result.divergences <= draws;
+  result.r_hat = worst_decile(diagnoses, &Diagnosis::r_hat, 1);
+  result.bulk_ess = worst_decile(diagnoses, &Diagnosis::bulk_ess, -1);
+  result.tail_ess = worst_decile(diagnoses, &Diagnosis::tail_ess, -1);
+  result.converged = result.r_hat <= greatest_r_hat && result.bulk_ess >= least_bulk_ess &&
+                     least_draws_per_divergence * result.divergences <= draws;
 }
 
-TrainingRules training_rules(const NetworkDensity& density, Method method, Index nets, Index steps,
-                             const FitOptions& options) {
+TrainingConfig training_config(const NetworkDensity& density, Method method, Index nets, Index steps,
+                               const FitOptions& options) {
   require_between("steps", steps, 1, 1'000'000'000);
   require_between("dropout_rate", options.dropout_rate, 0.001, 0.9);
   const Index points = density.parts().data.points;
-  const Index held_out = method == Method::variational ? 0 : std::clamp<Index>(points / 8, 1, 2048);
-  return {method,
-          options.seed,
-          steps,
-          points,
-          held_out,
-          nets,
-          static_cast<float>(options.dropout_rate),
-          method == Method::ensemble ? 0.03F : 0.01F,
-          method == Method::dropout ? steps : steps / 2};
+  constexpr Index most_held_out = 2048;
+  const Index held_out = method == Method::variational ? 0 : std::clamp<Index>(points / 8, 1, most_held_out);
+  return {.method = method,
+          .seed = options.seed,
+          .steps = steps,
+          .points = points,
+          .held_out = held_out,
+          .nets = nets,
+          .dropout_rate = static_cast<float>(options.dropout_rate),
+          .learning_rate = method == Method::ensemble ? 0.03F : 0.01F,
+          .beta_nll_steps = method == Method::dropout ? steps : steps / 2};
 }
 
 // A small linear model is nearly Gaussian, so NUTS then needs only a few steps a draw.
 bool takes_dense_mass(const NetworkDensity& density) {
-  return density.parts().plan.layers == 1 && density.dimensions() <= 128;
+  constexpr Index most_dimensions = 128;
+  return density.parts().plan.layers == 1 && density.dimensions() <= most_dimensions;
 }
 
 FitResult fit_by_nuts(Context& ctx, const NetworkDensity& density, const FitOptions& options) {
-  const Effort effort(density.parts());
-  const double per_chain = effort.gradients(effort.points) / 4;
-  const Index depth = options.max_depth.value_or(std::clamp<Index>(std::ilogb(per_chain / 300), 6, 10));
+  const CostModel cost(density.parts());
+  constexpr Index default_chains = 4;
+  constexpr Index least_iterations = 300;
+  constexpr Index most_iterations = 1000;
+  const double per_chain = cost.gradients(cost.points) / default_chains;
+  const Index depth = options.max_depth.value_or(std::clamp<Index>(std::ilogb(per_chain / least_iterations), 6, 10));
   require_between("max_depth", depth, 1, 20);
-  const Index iterations = std::clamp<Index>(static_cast<Index>(per_chain) >> depth, 300, 1000);
-  const Index chains = options.chains.value_or(4);
+  const Index iterations = std::clamp<Index>(static_cast<Index>(per_chain) >> depth, least_iterations, most_iterations);
+  const Index chains = options.chains.value_or(default_chains);
   const Index warmup = options.warmup.value_or(iterations * 2 / 5);
   const Array<float, 3> positions = positions_for(ctx, density, chains, options.draws.value_or(iterations * 3 / 5));
 
@@ -112,7 +127,7 @@ FitResult fit_by_nuts(Context& ctx, const NetworkDensity& density, const FitOpti
   const bool linear = density.parts().plan.layers == 1;
   const Array<float, 3> start = positions_for(ctx, density, chains, 1);
   const auto steps = std::clamp<Index>(10 * warmup, 1, linear ? 200 : 2000);
-  train_nets(ctx, density, training_rules(density, Method::ensemble, chains, steps, options), start, {});
+  train_nets(ctx, density, training_config(density, Method::ensemble, chains, steps, options), start, {});
   const SampleResult sampled =
       sample<float>(ctx, density, positions,
                     {.warmup = warmup,
@@ -137,22 +152,21 @@ FitResult fit_by_nuts(Context& ctx, const NetworkDensity& density, const FitOpti
 
 FitResult fit_by_training(Context& ctx, const NetworkDensity& density, Method method, const FitOptions& options) {
   require(method != Method::dropout || density.parts().plan.layers > 1, "dropout needs a hidden layer");
-  const Effort effort(density.parts());
+  const CostModel cost(density.parts());
   const bool ensemble = method == Method::ensemble;
   const Index nets = options.chains.value_or(ensemble ? 16 : 4);
   const Array<float, 3> positions = positions_for(ctx, density, nets, ensemble ? 1 : options.draws.value_or(250));
-  const auto affordable = static_cast<Index>(effort.gradients(most_tile_points) / 16);
-  const Index steps =
-      options.steps.value_or(std::clamp<Index>(affordable, 2000, std::max<Index>(30'000, effort.points)));
+  const auto affordable = static_cast<Index>(cost.gradients(most_tile_points) / 16);
+  const Index steps = options.steps.value_or(std::clamp<Index>(affordable, 2000, std::max<Index>(30'000, cost.points)));
   const auto [gain, stopped_by] =
-      train_nets(ctx, density, training_rules(density, method, nets, steps, options), positions, options.progress);
-  // The rate falls to nothing, so even a run that is far too short gains little at its end.
-  const bool long_enough = steps >= std::max<Index>(1000, effort.points / most_tile_points);
+      train_nets(ctx, density, training_config(density, method, nets, steps, options), positions, options.progress);
+  // The learning rate decays to 0, so even a run that is far too short gains little at its end.
+  const bool long_enough = steps >= std::max<Index>(1000, cost.points / most_tile_points);
   // A variational fit is scored on its own points, where narrowing its Gaussians goes on paying for longer.
-  const double settled = method == Method::variational ? 0.1 : 0.01;
+  const double greatest_late_gain = method == Method::variational ? 0.1 : 0.01;
   return {.posterior = density.posterior(ctx, positions),
           .method = method,
-          .converged = long_enough && gain <= settled,
+          .converged = long_enough && gain <= greatest_late_gain,
           .r_hat = not_a_number,
           .bulk_ess = not_a_number,
           .tail_ess = not_a_number,
@@ -168,12 +182,13 @@ FitResult fit_network(Context& ctx, const Input<2>& inputs, const Input<1>& targ
   const NetworkDensity density(ctx, inputs, targets, spec);
   Method method = options.method;
   if (method == Method::automatic) {
-    const double needed = !spec.hidden.empty() ? 1.5e5 : takes_dense_mass(density) ? 0 : 2e4;
-    method = Effort(density.parts()).gradients(inputs.shape[0]) >= needed ? Method::nuts : Method::ensemble;
+    const double least_nuts_gradients = !spec.hidden.empty() ? 1.5e5 : takes_dense_mass(density) ? 0 : 2e4;
+    method =
+        CostModel(density.parts()).gradients(inputs.shape[0]) >= least_nuts_gradients ? Method::nuts : Method::ensemble;
   }
   if (method != Method::nuts) return fit_by_training(ctx, density, method, options);
   FitResult result = fit_by_nuts(ctx, density, options);
-  if (result.converged) judge_chains(ctx, inputs, targets, result);
+  if (result.converged) diagnose_chains(ctx, inputs, targets, result);
   return result;
 }
 

@@ -13,47 +13,49 @@ namespace incerta::inline networks {
 namespace {
 
 constexpr double least_variance = 2e-15;  // Anything less is rounding.
-constexpr double ample_share = 0.16;      // The usual prior then allows an effect as large as the target's spread.
+// From this share of variance up, the usual prior allows an effect as large as the target's spread.
+constexpr double ample_share = 0.16;
 
 // Each axis's variance over what it would be if the columns were independent.
-std::vector<double> shares_of_variance(const PrincipalAxes& found) {
-  const std::size_t size = found.variances.size();
-  std::vector<double> of_columns(size);
+std::vector<double> shares_of_variance(const PrincipalAxes& principal) {
+  const std::size_t size = principal.variances.size();
+  std::vector<double> column_variances(size);
   std::vector<double> independent(size);
   for (std::size_t at = 0; at < size * size; ++at)
-    of_columns[at % size] += found.axes[at] * found.axes[at] * found.variances[at / size];
+    column_variances[at % size] += principal.axes[at] * principal.axes[at] * principal.variances[at / size];
   for (std::size_t at = 0; at < size * size; ++at)
-    independent[at / size] += found.axes[at] * found.axes[at] * of_columns[at % size];
+    independent[at / size] += principal.axes[at] * principal.axes[at] * column_variances[at % size];
   std::vector<double> shares(size, 1);
   for (std::size_t k = 0; k < size; ++k) {
-    if (found.variances[k] >= least_variance) shares[k] = found.variances[k] / independent[k];
+    if (principal.variances[k] >= least_variance) shares[k] = principal.variances[k] / independent[k];
   }
   return shares;
 }
 
 // The F statistic of each axis, in a least-squares fit of the targets on all of them. Refuses coefficients so large
 // that their rounding to float would outweigh the noise.
-std::vector<double> f_statistics(const PrincipalAxes& found, const std::vector<double>& covariances, double variance,
-                                 Index points) {
-  constexpr double certain_f = 25;
+std::vector<double> f_statistics(const PrincipalAxes& principal, const std::vector<double>& covariances,
+                                 double variance, Index points) {
+  constexpr double significant_f = 25;
   constexpr double float_rounding = 6e-8;
-  const std::size_t size = found.variances.size();
+  const std::size_t size = principal.variances.size();
   std::vector<double> explained(size);
-  double freedom = static_cast<double>(points) - 1;
+  double degrees_of_freedom = static_cast<double>(points) - 1;
   double residual = variance;
   for (std::size_t k = 0; k < size; ++k) {
-    if (found.variances[k] < least_variance) continue;
-    const double along = std::inner_product(covariances.begin(), covariances.end(), &found.axes[k * size], 0.0);
-    explained[k] = along * along / found.variances[k];
+    if (principal.variances[k] < least_variance) continue;
+    const double covariance_on_axis =
+        std::inner_product(covariances.begin(), covariances.end(), &principal.axes[k * size], 0.0);
+    explained[k] = covariance_on_axis * covariance_on_axis / principal.variances[k];
     residual -= explained[k];
-    --freedom;
+    --degrees_of_freedom;
   }
   const double noise = std::max(residual, 1e-12 * variance + 1e-300);
   std::vector<double> statistics(size);
   for (std::size_t k = 0; k < size; ++k) {
-    statistics[k] = explained[k] * freedom / noise;
-    if (statistics[k] > certain_f &&
-        float_rounding * float_rounding * explained[k] / found.variances[k] > std::max(noise, 1e-6 * variance)) {
+    statistics[k] = explained[k] * degrees_of_freedom / noise;
+    if (statistics[k] > significant_f &&
+        float_rounding * float_rounding * explained[k] / principal.variances[k] > std::max(noise, 1e-6 * variance)) {
       throw Error(ErrorCode::invalid_data,
                   "some columns are too nearly dependent for float32 weights; if they are powers or products, subtract "
                   "each column's mean before forming them");

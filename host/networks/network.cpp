@@ -30,11 +30,17 @@ Model network_model(Context& ctx, const Network& network, const View<const float
   const auto evaluate_tile = [network, weights, inputs](Context& worker, const Tile& tile) {
     if (tile.values.size() == 0) return;
     require_device(worker, "the network", weights.device);
-    const NetworkJob job{network.widths, network.activation, weights.slice(0, tile.first_draw, tile.values.shape[0]),
-                         inputs.slice(0, tile.first_point, tile.values.shape[1]), tile.values};
+    const NetworkJob job{.widths = network.widths,
+                         .activation = network.activation,
+                         .weights = weights.slice(0, tile.first_draw, tile.values.shape[0]),
+                         .inputs = inputs.slice(0, tile.first_point, tile.values.shape[1]),
+                         .values = tile.values};
     dispatch(worker, [&](auto backend) { evaluate_network(backend, job); });
   };
-  return {weights.shape[0], inputs.shape[0], network.widths.back(), evaluate_tile};
+  return {.draws = weights.shape[0],
+          .points = inputs.shape[0],
+          .outputs = network.widths.back(),
+          .evaluate = evaluate_tile};
 }
 
 }  // namespace incerta

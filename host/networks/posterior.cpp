@@ -4,8 +4,8 @@
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
 #include "incerta/fit.hpp"
-#include "kernels/networks/interpret.hpp"
 #include "kernels/networks/network.hpp"
+#include "kernels/networks/predictive.hpp"
 
 namespace incerta {
 namespace {
@@ -17,10 +17,10 @@ void require_posterior(const NetworkPosterior& posterior) {
           "the posterior's weights are not one or more whole draws");
   require(std::ssize(posterior.inputs) == posterior.network.widths.front(),
           "the posterior needs a scale for each input");
-  const auto scales = [](const ColumnScale& column) {
+  const auto is_valid_scale = [](const ColumnScale& column) {
     return column.scale > 0 && std::isfinite(column.scale + column.centre);
   };
-  require(std::ranges::all_of(posterior.inputs, scales) && scales(posterior.target),
+  require(std::ranges::all_of(posterior.inputs, is_valid_scale) && is_valid_scale(posterior.target),
           "a scale is not a positive number");
   const bool classes = posterior.likelihood == Likelihood::classes;
   require(classes || (posterior.likelihood == Likelihood::mixture_density ? outputs % 3 == 0 : outputs == 2),
@@ -51,9 +51,15 @@ void require_predictions(const Context& ctx, const NetworkPosterior& posterior, 
 
 PosteriorOutputs outputs_at(const PosteriorOutputs& all, Range points) {
   const auto part = [&](const auto& output, int axis) { return output.slice(axis, points.first, points.count); };
-  return {part(all.total, 0),          part(all.aleatoric, 0),      part(all.epistemic, 0),
-          part(all.mean, 0),           part(all.outside, 0),        part(all.draw_means, 1),
-          part(all.draw_variances, 1), part(all.log_likelihood, 1), part(all.log_predictive, 0)};
+  return {.total = part(all.total, 0),
+          .aleatoric = part(all.aleatoric, 0),
+          .epistemic = part(all.epistemic, 0),
+          .mean = part(all.mean, 0),
+          .outside = part(all.outside, 0),
+          .draw_means = part(all.draw_means, 1),
+          .draw_variances = part(all.draw_variances, 1),
+          .log_likelihood = part(all.log_likelihood, 1),
+          .log_predictive = part(all.log_predictive, 0)};
 }
 
 // A posterior on the device.
@@ -86,19 +92,34 @@ class Predictor {
 
     const View<float, 2> scaled(frame.take<float>(inputs.size()), inputs.shape, ctx.device());
     for_each_index(backend, points,
-                   ScaleInputs{inputs, scales_.data, scaled.data, outputs.outside, check.sink(inputs.shape[1])});
+                   ScaleInputs{.inputs = inputs,
+                               .scales = scales_.data,
+                               .scaled = scaled.data,
+                               .outside = outputs.outside,
+                               .faults = check.sink(inputs.shape[1])});
     check.verify();
     const View<float, 3> values(frame.take<float>(draws_ * points * width), {draws_, points, width}, ctx.device());
-    evaluate_network(backend, {posterior_.network.widths, posterior_.network.activation, weights_, scaled, values});
+    evaluate_network(backend, {.widths = posterior_.network.widths,
+                               .activation = posterior_.network.activation,
+                               .weights = weights_,
+                               .inputs = scaled,
+                               .values = values});
 
     const View<double, 2> means = plane(!classes);
     const View<double, 2> variances = plane(!classes);
     const View<double, 2> log_likelihoods = plane(targets.given());
     if (!classes || targets.given() || outputs.draw_means.given()) {
       for_each_index(backend, draws_ * points,
-                     Interpret{values, posterior_.likelihood, posterior_.target,
-                               posterior_.label_noise.empty() ? nullptr : label_noise_.data, targets, means.data,
-                               variances.data, log_likelihoods.data, outputs, check.sink()});
+                     DecodeOutputs{.values = values,
+                                   .likelihood = posterior_.likelihood,
+                                   .target = posterior_.target,
+                                   .label_noise = posterior_.label_noise.empty() ? nullptr : label_noise_.data,
+                                   .targets = targets,
+                                   .means = means.data,
+                                   .variances = variances.data,
+                                   .log_likelihoods = log_likelihoods.data,
+                                   .outputs = outputs,
+                                   .faults = check.sink()});
     }
     if (outputs.log_predictive.given())
       for_each_index(backend, points, MeanLikelihood{log_likelihoods, outputs.log_predictive}, 8);
@@ -106,12 +127,17 @@ class Predictor {
 
     if (classes) {
       return decompose_entropy(ctx, values, Scores::logits,
-                               {outputs.total, outputs.aleatoric, outputs.epistemic, outputs.mean});
+                               {.total = outputs.total,
+                                .aleatoric = outputs.aleatoric,
+                                .epistemic = outputs.epistemic,
+                                .mean = outputs.mean});
     }
     const Output<1> mean = outputs.mean.given() ? Output<1>(outputs.mean.data, outputs.mean.type,
                                                             {{points}, {outputs.mean.strides[0]}, ctx.device()})
                                                 : Output<1>();
-    decompose_variance(ctx, {means, variances}, {outputs.total, outputs.aleatoric, outputs.epistemic, mean});
+    decompose_variance(
+        ctx, {means, variances},
+        {.total = outputs.total, .aleatoric = outputs.aleatoric, .epistemic = outputs.epistemic, .mean = mean});
   }
 
  private:
@@ -136,7 +162,8 @@ void predict(Context& ctx, const NetworkPosterior& posterior, const Input<2>& in
   const Predictor predictor(ctx, posterior);
   const Index tile_values = Index{1} << (ctx.backend() == Backend::cpu ? 17 : 25);
   const Index per_point = posterior.draws() * posterior.network.widths.back() + inputs.shape[1];
-  const Index tile_points = round_up(std::max<Index>(1, tile_values / per_point), 24);
+  constexpr Index panel_points = 24;  // The CPU kernel takes three AVX2 vectors of points at a time.
+  const Index tile_points = round_up(std::max<Index>(1, tile_values / per_point), panel_points);
   for_each_batch(ctx, ceil_div(points, tile_points), [&](Context& worker, Index tile) {
     const Range part = piece_of(points, tile_points, tile);
     try {

@@ -16,11 +16,13 @@ struct TileShape {
 
   TileShape(const Context& ctx, const Model& model) {
     constexpr Index most_draws = 4096;
+    constexpr Index panel_points = 24;  // The CPU kernel takes three AVX2 vectors of points at a time.
     const bool on_cpu = ctx.backend() == Backend::cpu;
     const Index rows = std::max<Index>(1, (Index{1} << (on_cpu ? 16 : 26)) / model.outputs);
     // A tile keeps enough draws to repay the cost of merging it.
     const Index most_points =
-        on_cpu ? std::clamp<Index>(rows / 16, 24, 96) / 24 * 24 : rows / std::min<Index>(model.draws, 256);
+        on_cpu ? std::clamp<Index>(rows / 16, panel_points, 4 * panel_points) / panel_points * panel_points
+               : rows / std::min<Index>(model.draws, 256);
     points = std::clamp<Index>(model.points, 1, std::max<Index>(1, most_points));
     draws = std::min({model.draws, most_draws, std::max<Index>(1, rows / points)});
   }
@@ -97,8 +99,12 @@ Index predict(Context& ctx, const Model& model, Head head, const Outputs& output
   require_optional_input(ctx, "weights", options.weights, {model.draws});
   const FaultCheck check(ctx);
   const TileShape shape(ctx, model);
-  const Prediction<Head, Outputs> prediction{model,           head,  outputs,
-                                             options.weights, shape, check.sink(model.points, model.outputs)};
+  const Prediction<Head, Outputs> prediction{.model = model,
+                                             .head = head,
+                                             .outputs = outputs,
+                                             .weights = options.weights,
+                                             .shape = shape,
+                                             .faults = check.sink(model.points, model.outputs)};
 
   const Index tiles = ceil_div(model.points, shape.points);
   const Index tiles_per_report = !options.progress ? tiles : ctx.backend() == Backend::cpu ? 32 * ctx.threads() : 1;

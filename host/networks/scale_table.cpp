@@ -6,7 +6,7 @@
 #include "host/networks/density.hpp"
 #include "incerta/random.hpp"
 #include "kernels/core/random_streams.hpp"
-#include "kernels/networks/interpret.hpp"
+#include "kernels/networks/predictive.hpp"
 
 namespace incerta::inline networks {
 namespace {
@@ -15,8 +15,9 @@ namespace {
 ColumnScale scale_of(const std::vector<double>& values, bool standardize, bool is_input) {
   const double least = std::ranges::min(values);
   const double greatest = std::ranges::max(values);
-  if (!standardize) return {0, 1, least, greatest};
-  if (least == greatest) return {least, least == 0 ? 1 : std::fabs(least), least, greatest};
+  if (!standardize) return {.centre = 0, .scale = 1, .least = least, .greatest = greatest};
+  if (least == greatest)
+    return {.centre = least, .scale = least == 0 ? 1 : std::fabs(least), .least = least, .greatest = greatest};
   const auto count = static_cast<double>(values.size());
   const double range = greatest - least;
   double centre = 0;
@@ -26,7 +27,10 @@ ColumnScale scale_of(const std::vector<double>& values, bool standardize, bool i
   for (const double value : values) squares += std::pow((value - centre) / range, 2);
   const bool two_valued =
       std::ranges::all_of(values, [&](double value) { return value == least || value == greatest; });
-  return {centre, range * (two_valued && is_input ? 0.5 : std::sqrt(squares / count)), least, greatest};
+  return {.centre = centre,
+          .scale = range * (two_valued && is_input ? 0.5 : std::sqrt(squares / count)),
+          .least = least,
+          .greatest = greatest};
 }
 
 }  // namespace
@@ -48,7 +52,7 @@ ScaledTable scale_table(Context& ctx, const Input<2>& inputs, const Input<1>& ta
 
   const Index pitch = TrainingRows{nullptr, points}.pitch();
   const std::vector<Index> order = random_permutation(points, {0, 0});
-  ScaledTable table{{}, {}, points, std::vector<float>((width + 1) * pitch)};
+  ScaledTable table{.inputs = {}, .target = {}, .points = points, .rows = std::vector<float>((width + 1) * pitch)};
   std::vector<double> values(points);
   const auto add_row = [&](Index row, const ColumnScale& column) {
     for (Index i = 0; i < pitch; ++i) {
@@ -66,7 +70,8 @@ ScaledTable scale_table(Context& ctx, const Input<2>& inputs, const Input<1>& ta
     table.inputs.push_back(add_row(input, scale_of(values, spec.standardize, true)));
   }
   for (Index point = 0; point < points; ++point) {
-    const double value = values[point] = load_number(host_targets.vector(), point);
+    const double value = load_number(host_targets.vector(), point);
+    values[point] = value;
     if (labels ? value >= 0 && value < classes && value == std::floor(value) : std::fabs(value) <= greatest) continue;
     throw Error(ErrorCode::invalid_data,
                 labels ? "a label is not one of the classes, which count from 0," : "a target" + size_limit,

@@ -10,38 +10,47 @@
 namespace incerta::inline networks {
 namespace {
 
-// The nets, in the groups that train together: one on a GPU, and one to a net on the CPU.
-class School {
+// Trains nets in groups: on a GPU all are one group, and on the CPU each net is its own.
+class EnsembleTrainer {
  public:
-  School(Context& ctx, const NetworkDensity::Parts& parts, const TrainingRules& rules)
+  EnsembleTrainer(Context& ctx, const NetworkDensity::Parts& parts, const TrainingConfig& config)
       : ctx_(ctx),
         data_(parts.data),
-        scores_(ctx, {rules.nets}),
+        scores_(ctx, {config.nets}),
         memory_(ctx.allocator(), Scratch::Growth::none),
         frame_(memory_) {
-    const Index count = ctx.backend() == Backend::cpu ? 1 : rules.nets;
+    const Index count = ctx.backend() == Backend::cpu ? 1 : config.nets;
     const Index size = count * parts.plan.dimensions();
-    for (Index first = 0; first < rules.nets; first += count) {
-      groups_.push_back({parts.plan, rules, first, count, frame_.take<float>(Learners::slots * size),
-                         frame_.take<float>(size), frame_.take<float>(size), frame_.take<double>(count),
-                         frame_.take<Minibatch>(count), scores_.data + first});
-      dispatch(ctx, [&](auto backend) { teach(backend, groups_.back(), {Lesson::Task::begin, 0, false}); });
+    for (Index first = 0; first < config.nets; first += count) {
+      groups_.push_back({.plan = parts.plan,
+                         .config = config,
+                         .first = first,
+                         .count = count,
+                         .vectors = frame_.take<float>(AdamStates::slots * size),
+                         .positions = frame_.take<float>(size),
+                         .gradients = frame_.take<float>(size),
+                         .log_densities = frame_.take<double>(count),
+                         .minibatches = frame_.take<Minibatch>(count),
+                         .scores = scores_.data + first});
+      dispatch(ctx, [&](auto backend) {
+        train_step(backend, groups_.back(), {.task = TrainStep::Task::initialise, .index = 0, .validate_next = false});
+      });
     }
   }
 
-  /// Takes steps (from, to], and returns the nets' mean score.
+  /// Takes steps (from, to], and returns the nets' mean validation score.
   double train(Index from, Index to) {
-    constexpr Index steps_per_review = 20;
+    constexpr Index steps_per_validation = 20;
     for_each_batch(ctx_, std::ssize(groups_), [&](Context& worker, Index index) {
-      const Learners& group = groups_[index];
+      const AdamStates& group = groups_[index];
       dispatch(worker, [&](auto backend) {
         for (Index step = from + 1; step <= to; ++step) {
-          const bool review = step == to || (group.rules.held_out > 0 && step % steps_per_review == 0);
+          const bool validate = step == to || (group.config.held_out > 0 && step % steps_per_validation == 0);
           net_density(backend, job(group, group.gradients, most_tile_points));
-          teach(backend, group, {Lesson::Task::learn, step, review});
-          if (!review) continue;
-          net_density(backend, job(group, nullptr, group.rules.scored()));
-          teach(backend, group, {Lesson::Task::review, step, false});
+          train_step(backend, group, {.task = TrainStep::Task::update, .index = step, .validate_next = validate});
+          if (!validate) continue;
+          net_density(backend, job(group, nullptr, group.config.validation_points()));
+          train_step(backend, group, {.task = TrainStep::Task::validate, .index = step, .validate_next = false});
         }
       });
     });
@@ -50,19 +59,19 @@ class School {
   }
 
   void draw(const View<float, 3>& positions) {
-    for (const Learners& group : groups_) {
+    for (const AdamStates& group : groups_) {
       dispatch(ctx_, [&](auto backend) { draw_from(backend, group, positions.slice(0, group.first, group.count)); });
     }
   }
 
  private:
-  [[nodiscard]] DensityJob job(const Learners& group, float* gradients, Index longest) const {
+  [[nodiscard]] DensityJob job(const AdamStates& group, float* gradients, Index longest) const {
     const Shape<2> shape{group.count, group.plan.dimensions()};
-    return {group.plan,
-            data_,
-            {{group.positions, shape}, {group.log_densities, {group.count}}, {gradients, shape}},
-            group.minibatches,
-            longest};
+    return {.plan = group.plan,
+            .data = data_,
+            .batch = {{group.positions, shape}, {group.log_densities, {group.count}}, {gradients, shape}},
+            .minibatches = group.minibatches,
+            .longest = longest};
   }
 
   Context& ctx_;
@@ -70,21 +79,22 @@ class School {
   Array<double> scores_;
   Scratch memory_;
   Scratch::Frame frame_;
-  std::vector<Learners> groups_;
+  std::vector<AdamStates> groups_;
 };
 
 }  // namespace
 
-TrainingResult train_nets(Context& ctx, const NetworkDensity& density, const TrainingRules& rules,
+TrainingResult train_nets(Context& ctx, const NetworkDensity& density, const TrainingConfig& config,
                           const View<float, 3>& positions, const Progress<>& progress) {
-  const Index rounds = std::min<Index>(rules.steps, 100);
-  School school(ctx, density.parts(), rules);
+  constexpr Index most_reports = 100;
+  const Index rounds = std::min<Index>(config.steps, most_reports);
+  EnsembleTrainer trainer(ctx, density.parts(), config);
   std::vector<double> scores;
   for (Index round = 0; round < rounds; ++round) {
-    scores.push_back(school.train(round * rules.steps / rounds, (round + 1) * rules.steps / rounds));
+    scores.push_back(trainer.train(round * config.steps / rounds, (round + 1) * config.steps / rounds));
     if (!progress(static_cast<double>(round + 1) / static_cast<double>(rounds))) break;
   }
-  school.draw(positions);
+  trainer.draw(positions);
   if (std::ssize(scores) < rounds) return {not_a_number, Stop::progress};
   return {rounds < 2 ? not_a_number : scores.back() - scores[rounds / 2 - 1], Stop::finished};
 }

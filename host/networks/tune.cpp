@@ -11,10 +11,10 @@
 namespace incerta {
 namespace {
 
-// Evolution, with a random candidate beside each new one of its own.
-class Contest {
+// A genetic algorithm, with random search as its baseline: each newly evolved candidate is followed by a random one.
+class HyperparameterSearch {
  public:
-  Contest(Context& ctx, CandidateTrainer& trainer, const TuneOptions& options)
+  HyperparameterSearch(Context& ctx, CandidateTrainer& trainer, const TuneOptions& options)
       : trainer_(trainer),
         options_(options),
         random_genomes_(download(ctx, Population(ctx, space_, 20 * options.candidates, ~options.seed).genomes())) {}
@@ -31,35 +31,37 @@ class Contest {
                     .mutation_rate = 0.2,
                     .survival = Survival::best,
                     .batch_size = size,
-                    .progress = [&](const EvolveProgress& /*now*/) { return goes_on(); }});
+                    .progress = [&](const EvolveProgress& /*now*/) { return has_budget(); }});
     return budget_.stopped_by().value_or(Stop::finished);
   }
 
  private:
-  bool goes_on() { return budget_.allows(evolved_, options_.progress) || evolved_ == 0; }
+  bool has_budget() { return budget_.allows(evolved_, options_.progress) || evolved_ == 0; }
 
-  void train_a_random_one(Context& ctx) {
+  void train_random_candidate(Context& ctx) {
     for (; next_random_ < random_genomes_.size(); next_random_ += space_.lower.size()) {
-      const Index place = trainer_.train(ctx, &random_genomes_[next_random_]);
-      if (!std::exchange(trainer_.candidates[place].random, true)) return;
+      const Index index = trainer_.train(ctx, &random_genomes_[next_random_]);
+      if (trainer_.candidates[index].random) continue;
+      trainer_.candidates[index].random = true;
+      return;
     }
   }
 
-  // What comes after the end keeps NaN.
+  // A new genome that comes after the budget is spent keeps NaN objectives.
   void score(Context& ctx, const Batch<double>& batch) {
     const std::vector<double> genomes = download(ctx, batch.genomes);
     std::vector<double> objectives(batch.objectives.size(), not_a_number);
     for (Index row = 0; row < batch.genomes.shape[0]; ++row) {
       const double* genome = &genomes[row * batch.genomes.shape[1]];
-      std::optional<Index> place = trainer_.find(genome);
-      if (!place || !trainer_.candidates[*place].evolved) {
-        if (!goes_on()) continue;
-        place = trainer_.train(ctx, genome);
-        trainer_.candidates[*place].evolved = true;
+      std::optional<Index> index = trainer_.find(genome);
+      if (!index || !trainer_.candidates[*index].evolved) {
+        if (!has_budget()) continue;
+        index = trainer_.train(ctx, genome);
+        trainer_.candidates[*index].evolved = true;
         ++evolved_;
-        if (options_.random_search) train_a_random_one(ctx);
+        if (options_.random_search) train_random_candidate(ctx);
       }
-      const TunedCandidate& candidate = trainer_.candidates[*place];
+      const TunedCandidate& candidate = trainer_.candidates[*index];
       objectives[row * batch.objectives.shape[1]] = candidate.validation_nll;
       if (options_.prefer_small) objectives[2 * row + 1] = std::log(static_cast<double>(candidate.parameters));
     }
@@ -75,8 +77,8 @@ class Contest {
   Index evolved_ = 0;
 };
 
-// Of the candidates that have this mark, or of all. Each is larger than the one before, and better.
-std::vector<Index> size_front(const std::vector<TunedCandidate>& candidates, bool TunedCandidate::*mark) {
+// The Pareto front of size and validation loss, smallest first, among the candidates with `mark`, or all if it is null.
+std::vector<Index> pareto_front(const std::vector<TunedCandidate>& candidates, bool TunedCandidate::*mark) {
   std::vector<Index> order(candidates.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {},
@@ -89,8 +91,9 @@ std::vector<Index> size_front(const std::vector<TunedCandidate>& candidates, boo
   return front;
 }
 
+// The best candidate; or with `prefer_small`, the smallest within one standard error of it.
 Index choose_among(const CandidateTrainer& trainer, bool TunedCandidate::*mark, bool prefer_small) {
-  const std::vector<Index> front = size_front(trainer.candidates, mark);
+  const std::vector<Index> front = pareto_front(trainer.candidates, mark);
   const Index best = front.back();
   return *std::find_if(front.begin(), front.end() - 1, [&](Index i) {
     return prefer_small && trainer.candidates[i].validation_nll - trainer.candidates[best].validation_nll <=
@@ -106,11 +109,11 @@ TuneResult tune_network(Context& ctx, const Input<2>& inputs, const Input<1>& ta
   CandidateTrainer trainer(ctx, inputs, targets, base, options);
 
   TuneResult result;
-  result.stopped_by = Contest(ctx, trainer, options).run(ctx);
+  result.stopped_by = HyperparameterSearch(ctx, trainer, options).run(ctx);
   result.best_evolved = choose_among(trainer, &TunedCandidate::evolved, options.prefer_small);
   if (options.random_search) result.best_random = choose_among(trainer, &TunedCandidate::random, options.prefer_small);
   result.best = choose_among(trainer, nullptr, options.prefer_small);
-  result.front = size_front(trainer.candidates, nullptr);
+  result.front = pareto_front(trainer.candidates, nullptr);
   result.candidates = std::move(trainer.candidates);
   const TunedCandidate& best = result.candidates[result.best];
   result.fit = fit_network(ctx, inputs, targets, best.spec, best.fit);

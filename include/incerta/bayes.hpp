@@ -54,10 +54,10 @@ INCERTA_API Model network_model(Context& ctx, const Network& network, const View
 INCERTA_API void evaluate(Context& ctx, const Model& model, const View<float, 3>& values);
 
 struct PredictOptions {
-  /// As in `DrawOptions`.
+  /// The draws' weights and the precision, as in `DrawOptions`.
   Input<1> weights{};
   Precision precision = Precision::automatic;
-  /// Its share is of the points that are finished or enqueued.
+  /// Reports the share of the points that are finished or enqueued.
   Progress<> progress{};
 };
 

@@ -19,7 +19,7 @@ namespace incerta {
 enum class Likelihood {
   /// Gaussian. The outputs are a mean and a log variance.
   varying_noise,
-  /// The same outputs, but the log variance is its bias alone.
+  /// Gaussian. The outputs are a mean and a log variance, which is a bias alone.
   constant_noise,
   /// A mixture of Gaussians. The outputs are the components' logits, then their means, then their log variances.
   mixture_density,
@@ -39,9 +39,9 @@ struct NetworkSpec {
   std::vector<Index> hidden{32};
   Activation activation = Activation::tanh;
   Likelihood likelihood = Likelihood::varying_noise;
-  /// For `mixture_density`.
+  /// The number of Gaussians, for `mixture_density`.
   Index components = 3;
-  /// For `classes`. 0 takes one more than the greatest label.
+  /// The number of classes, for `Likelihood::classes`. 0 takes one more than the greatest label.
   Index classes = 0;
   /// For `classes`: the share of labels expected to be wrong. Above 0, the chance of each label given each true class
   /// is learnt, under a Dirichlet prior that is worth `label_noise_strength` labels a class, or enough to give each
@@ -64,7 +64,7 @@ struct ColumnScale {
   double greatest = 0;
 };
 
-/// Draws of a net, in the one form that every method gives. It is plain data, on the host.
+/// Draws of a net, in the one form that every method gives. Plain data, on the host.
 struct INCERTA_API NetworkPosterior {
   Network network;
   Likelihood likelihood = Likelihood::varying_noise;
@@ -103,7 +103,7 @@ class INCERTA_API NetworkDensity {
 };
 
 enum class Method {
-  /// NUTS, unless the table is too large for it to take seconds; then an ensemble.
+  /// NUTS, or an ensemble if the table is too large for NUTS to take seconds.
   automatic,
   nuts,
   /// A mixture of `chains` mean-field Gaussians, each fitted by stochastic gradients of the evidence lower bound.
@@ -119,13 +119,13 @@ struct FitOptions {
   Method method = Method::automatic;
   /// Independent runs: NUTS's chains (4), or the nets that are trained (4, or 16 for an ensemble).
   std::optional<Index> chains{};
-  /// Of each chain. An ensemble ignores it.
+  /// The draws of each chain. An ensemble ignores it.
   std::optional<Index> draws{};
-  /// For NUTS, as in `SampleOptions`.
+  /// These three are for NUTS, as in `SampleOptions`.
   std::optional<Index> warmup{};
   std::optional<Index> max_depth{};
   double target_acceptance = 0.9;
-  /// Minibatches of each net, for the other methods.
+  /// The minibatches of each net, for the methods other than NUTS.
   std::optional<Index> steps{};
   double dropout_rate = 0.05;
   std::uint64_t seed = 0;
@@ -137,14 +137,13 @@ struct FitResult {
   NetworkPosterior posterior;
   Method method = Method::nuts;
   bool converged = false;
-  /// For NUTS, and otherwise NaN. Weights are symmetric, so these judge predictions at up to 64 training points: nine
-  /// in ten of those have an R-hat no greater, and effective sample sizes no smaller.
+  /// NUTS's diagnostics, or NaN for other methods. Weights are symmetric, so these are of the predictions at up to 64
+  /// training points: nine in ten of those have an R-hat no greater, and effective sample sizes no smaller.
   double r_hat = 0;
   double bulk_ess = 0;
   double tail_ess = 0;
   Index divergences = 0;
-  /// For the other methods, and otherwise NaN: how much better the predictions became in the second half of training,
-  /// in nats a point.
+  /// How much better the predictions became in the second half of training, in nats a point. NaN for NUTS.
   double late_gain = 0;
   Index gradients = 0;
   Stop stopped_by = Stop::finished;
@@ -155,7 +154,7 @@ struct FitResult {
 INCERTA_API FitResult fit_network(Context& ctx, const Input<2>& inputs, const Input<1>& targets,
                                   const NetworkSpec& spec = {}, const FitOptions& options = {});
 
-/// Any of these may be left out. All are in the target's own units.
+/// What `predict` writes, in the target's own units. Any member may be left out.
 struct PosteriorOutputs {
   /// [points]: variances as in `decompose_variance`, or for classes entropies as in `decompose_entropy`.
   Output<1> total{};

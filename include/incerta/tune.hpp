@@ -37,23 +37,23 @@ struct TunedCandidate {
   /// nothing. Only the second is a fair estimate for a candidate that was chosen.
   double validation_nll = 0;
   double test_nll = 0;
-  /// Which of the searches asked for it.
+  /// Which of the searches asked for this candidate.
   bool evolved = false;
   bool random = false;
 };
 
 struct TuneResult {
-  /// Each that was trained, once, in order.
+  /// Every candidate that was trained, once, in order.
   std::vector<TunedCandidate> candidates;
-  /// Places in those: each search's choice, the choice among all, and from the smallest, those that no other beats in
-  /// both size and validation loss.
+  /// Indices into `candidates`: each search's choice, the choice among all, and the Pareto front of size and validation
+  /// loss, smallest first.
   Index best_evolved = 0;
   std::optional<Index> best_random;
   Index best = 0;
   std::vector<Index> front;
-  /// The best, fitted to all rows. If the search chose to stop its training early, that counts as converged.
+  /// The best candidate, fitted to all rows. If the search chose to stop its training early, that counts as converged.
   FitResult fit;
-  /// Of the search, for which `candidates` are the evaluations.
+  /// Why the search stopped. Its evaluations are the `candidates`.
   Stop stopped_by = Stop::finished;
 };
 

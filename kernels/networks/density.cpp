@@ -1,4 +1,4 @@
-// A thread takes a position, with its lanes along the points. A sheet goes through the net and back while it is in
+// A thread takes a position, with its lanes along the points. A tile goes through the net and back while it is in
 // cache, so the multiply-adds bound it.
 
 #include "kernels/networks/density.hpp"
@@ -23,32 +23,37 @@ namespace {
 struct NetTile : PointTile<float> {
   using PointTile::PointTile;
 
-  template <Then Step>
+  template <Epilogue Op>
   void apply(const Layer& layer, const float* in, float* out) const {
-    if (layer.inputs == 1) return compute_thin_layer<Step, 1, pitch>(layer, columns(), in, out);
-    if (layer.inputs == 2) return compute_thin_layer<Step, 2, pitch>(layer, columns(), in, out);
+    if (layer.inputs == 1) return compute_thin_layer<Op, 1, pitch>(layer, columns(), in, out);
+    if (layer.inputs == 2) return compute_thin_layer<Op, 2, pitch>(layer, columns(), in, out);
     int p = 0;
-    if (Step == Then::nothing && layer.units == 2) {
-      for (; p + 5 * n <= columns(); p += 5 * n) compute_units<Then::nothing, 2, 5, pitch>(layer, 0, in + p, out + p);
+    if (Op == Epilogue::none && layer.units == 2) {
+      for (; p + 5 * n <= columns(); p += 5 * n) compute_units<Epilogue::none, 2, 5, pitch>(layer, 0, in + p, out + p);
     }
-    for (; p + 3 * n <= columns(); p += 3 * n) compute_layer<Step, 3, pitch>(layer, in + p, out + p);
-    for (; p < columns(); p += n) compute_layer<Step, 1, pitch>(layer, in + p, out + p);
+    for (; p + 3 * n <= columns(); p += 3 * n) compute_layer<Op, 3, pitch>(layer, in + p, out + p);
+    for (; p < columns(); p += n) compute_layer<Op, 1, pitch>(layer, in + p, out + p);
   }
 };
 
 }  // namespace
 
-INCERTA_FLATTEN void density_of_row(const DensityJob& job, Index row, float* workspace, Index vector_room) {
+INCERTA_FLATTEN void density_of_row(const DensityJob& job, Index row, float* workspace, Index vector_stride) {
   float* scales = workspace;
-  float* parameters = scales + vector_room;
-  float* slopes = job.batch.gradient.data != nullptr ? parameters + vector_room : nullptr;
+  float* parameters = scales + vector_stride;
+  float* gradient = job.batch.gradient.data != nullptr ? parameters + vector_stride : nullptr;
   const Minibatch part = job.minibatch(row);
   const NetPrior<SingleThread> prior(job.plan, &job.batch.positions(row, 0));
   prior.expand(scales, parameters);
-  const Backpropagation<NetTile> net{job.plan, job.data, part, parameters, slopes, workspace + 3 * vector_room};
-  const double log_likelihood = net.over(0, 1);
+  const Backpropagation<NetTile> net{.plan = job.plan,
+                                     .data = job.data,
+                                     .points = part,
+                                     .parameters = parameters,
+                                     .gradient = gradient,
+                                     .rows = workspace + 3 * vector_stride};
+  const double log_likelihood = net.run(0, 1);
   job.batch.log_density(row) = part.likelihood_weight * log_likelihood + part.prior_weight * prior.log_density();
-  if (slopes != nullptr) prior.pull_back(part, scales, parameters, slopes, &job.batch.gradient(row, 0));
+  if (gradient != nullptr) prior.pull_back(part, scales, parameters, gradient, &job.batch.gradient(row, 0));
 }
 
 }  // namespace incerta::HWY_NAMESPACE::inline networks
@@ -61,12 +66,14 @@ HWY_EXPORT(density_of_row);
 
 void net_density(Cpu cpu, const DensityJob& job) {
   const Index rows = job.batch.positions.shape[0];
-  const Index vector_room = round_up(job.plan.parameters(), 16);
-  const Index room = 3 * vector_room + job.plan.sheet_rows() * most_tile_points;
+  constexpr Index floats_per_cache_line = 16;
+  const Index vector_stride = round_up(job.plan.parameters(), floats_per_cache_line);
+  const Index workspace_size = 3 * vector_stride + job.plan.tile_rows() * most_tile_points;
   Scratch::Frame frame(cpu.scratch);
-  auto* workspaces = frame.take<float>(room * workers_for(cpu, rows));
+  auto* workspaces = frame.take<float>(workspace_size * workers_for(cpu, rows));
   parallel_for(cpu, rows, [&](Index row, int worker) {
-    if (job.batch.wanted(row)) HWY_DYNAMIC_DISPATCH(density_of_row)(job, row, workspaces + worker * room, vector_room);
+    if (job.batch.wanted(row))
+      HWY_DYNAMIC_DISPATCH(density_of_row)(job, row, workspaces + worker * workspace_size, vector_stride);
   });
 }
 

@@ -13,7 +13,7 @@ struct NetTile : BlockPointTile<float> {
   using BlockPointTile::BlockPointTile;
 
   // A warp takes four units and a lane four points, so five loads feed sixteen multiply-adds.
-  template <Then Step>
+  template <Epilogue Op>
   __device__ static void apply(const Layer& layer, const float* in, float* out) {
     using Four = Packed<float, 4>;
     const int column = block_thread() % warp_lanes * 4;
@@ -25,7 +25,7 @@ struct NetTile : BlockPointTile<float> {
         const Four values = *reinterpret_cast<const Four*>(in + input * pitch + column);
 #pragma unroll
         for (int u = 0; u < 4; ++u) {
-          const float weight = layer.weight<Step>(smaller(first + u, units - 1), input);
+          const float weight = layer.weight<Op>(smaller(first + u, units - 1), input);
 #pragma unroll
           for (int p = 0; p < 4; ++p) sums[u].at[p] += weight * values.at[p];
         }
@@ -34,37 +34,37 @@ struct NetTile : BlockPointTile<float> {
       for (int u = 0; u < 4; ++u) {
         if (first + u >= units) continue;
         Four& to = *reinterpret_cast<Four*>(out + (first + u) * pitch + column);
-        const float bias = goes_back(Step) ? 0 : layer.biases[first + u];
-        const Four before = goes_back(Step) ? to : Four{};
+        const float bias = is_backward(Op) ? 0 : layer.biases[first + u];
+        const Four before = is_backward(Op) ? to : Four{};
 #pragma unroll
-        for (int p = 0; p < 4; ++p) sums[u].at[p] = finish<Step>(sums[u].at[p] + bias, before.at[p]);
+        for (int p = 0; p < 4; ++p) sums[u].at[p] = finish<Op>(sums[u].at[p] + bias, before.at[p]);
         to = sums[u];
       }
     }
     sync();
   }
 
-  template <Then Step>
+  template <Epilogue Op>
   __device__ static float finish(float sum, float activation) {
-    if constexpr (Step == Then::relu) return sum < 0 ? 0 : sum;
-    if constexpr (Step == Then::tanh) return tanhf(sum);
-    if constexpr (Step == Then::relu_slope) return activation > 0 ? sum : 0;
-    if constexpr (Step == Then::tanh_slope) return sum * (1 - activation * activation);
+    if constexpr (Op == Epilogue::relu) return sum < 0 ? 0 : sum;
+    if constexpr (Op == Epilogue::tanh) return tanhf(sum);
+    if constexpr (Op == Epilogue::relu_backward) return activation > 0 ? sum : 0;
+    if constexpr (Op == Epilogue::tanh_backward) return sum * (1 - activation * activation);
     return sum;
   }
 };
 
 enum Stages : unsigned { expand = 1, propagate = 2, pull_back = 4 };
 
-// The points of each position are shared among `parts` blocks, each with slopes and a log likelihood of its own.
+// The points of each position are shared among `parts` blocks, each with a gradient and a log likelihood of its own.
 struct DensityWorkspace {
   Index first_row;
   int parts;
   float* scales;
   float* parameters;
-  float* slopes;
+  float* gradients;
   double* log_likelihoods;
-  PointTileMemory<float> sheets;
+  PointTileMemory<float> tiles;
 };
 
 // A block per position, or per position and part when it only propagates. With one part a single launch does all three
@@ -72,22 +72,27 @@ struct DensityWorkspace {
 __global__ void __launch_bounds__(BlockTeam::threads, 1)
     density_stages(const __grid_constant__ DensityJob job, const __grid_constant__ DensityWorkspace work,
                    unsigned stages) {
-  const int sharing = stages == propagate ? work.parts : 1;
-  const Index place = blockIdx.x / sharing;
-  const Index row = work.first_row + place;
+  const int blocks_per_row = stages == propagate ? work.parts : 1;
+  const Index local_row = blockIdx.x / blocks_per_row;
+  const Index row = work.first_row + local_row;
   if (!job.batch.wanted(row)) return;
   const int size = job.plan.parameters();
   const bool with_gradient = job.batch.gradient.data != nullptr;
-  float* scales = work.scales + place * size;
-  float* parameters = work.parameters + place * size;
+  float* scales = work.scales + local_row * size;
+  float* parameters = work.parameters + local_row * size;
   const Minibatch batch = job.minibatch(row);
   const NetPrior<BlockTeam> prior(job.plan, &job.batch.positions(row, 0));
 
   if ((stages & expand) != 0) prior.expand(scales, parameters);
   if ((stages & propagate) != 0) {
-    float* slopes = with_gradient ? work.slopes + Index{blockIdx.x} * size : nullptr;
-    const Backpropagation<NetTile> net{job.plan, job.data, batch, parameters, slopes, work.sheets.rows()};
-    const double log_likelihood = net.over(blockIdx.x % sharing, sharing);
+    float* gradient = with_gradient ? work.gradients + Index{blockIdx.x} * size : nullptr;
+    const Backpropagation<NetTile> net{.plan = job.plan,
+                                       .data = job.data,
+                                       .points = batch,
+                                       .parameters = parameters,
+                                       .gradient = gradient,
+                                       .rows = work.tiles.rows()};
+    const double log_likelihood = net.run(blockIdx.x % blocks_per_row, blocks_per_row);
     if (BlockTeam::leads()) work.log_likelihoods[blockIdx.x] = log_likelihood;
   }
   if ((stages & pull_back) == 0) return;
@@ -95,18 +100,18 @@ __global__ void __launch_bounds__(BlockTeam::threads, 1)
   const float log_prior = prior.log_density();
   if (BlockTeam::leads()) {
     double log_likelihood = 0;
-    for (int part = 0; part < work.parts; ++part) log_likelihood += work.log_likelihoods[place * work.parts + part];
+    for (int part = 0; part < work.parts; ++part) log_likelihood += work.log_likelihoods[local_row * work.parts + part];
     job.batch.log_density(row) = batch.likelihood_weight * log_likelihood + batch.prior_weight * log_prior;
   }
   if (!with_gradient) return;
-  float* slopes = work.slopes + place * work.parts * size;
+  float* gradient = work.gradients + local_row * work.parts * size;
   BlockTeam::each(size, [&](int j) {
-    float sum = slopes[j];
-    for (int part = 1; part < work.parts; ++part) sum += slopes[Index{part} * size + j];
-    slopes[j] = sum;
+    float sum = gradient[j];
+    for (int part = 1; part < work.parts; ++part) sum += gradient[Index{part} * size + j];
+    gradient[j] = sum;
   });
   BlockTeam::sync();
-  prior.pull_back(batch, scales, parameters, slopes, &job.batch.gradient(row, 0));
+  prior.pull_back(batch, scales, parameters, gradient, &job.batch.gradient(row, 0));
 }
 
 // A block per position.
@@ -121,28 +126,28 @@ __global__ void __launch_bounds__(BlockTeam::threads, 1)
 void net_density(Cuda cuda, const DensityJob& job) {
   constexpr Index scratch_floats = Index{1} << 26;
   const Index size = job.plan.parameters();
-  const Index sheet_rows = job.plan.sheet_rows();
-  const Index block_floats = 3 * size + (PointTileMemory<float>::fits(sheet_rows) ? 0 : sheet_rows * NetTile::pitch);
+  const Index tile_rows = job.plan.tile_rows();
+  const Index block_floats = 3 * size + (PointTileMemory<float>::fits(tile_rows) ? 0 : tile_rows * NetTile::pitch);
   const Index most_blocks = std::max<Index>(1, scratch_floats / block_floats);
   const Index all_rows = job.batch.positions.shape[0];
   const Index rows = std::min(all_rows, most_blocks);
-  // Two sheets take less time than two more launches.
-  const Index sheets = ceil_div(job.longest, NetTile::pitch);
+  // Two tiles take less time than two more launches.
+  const Index tiles = ceil_div(job.longest, NetTile::pitch);
   const Index parts =
-      sheets <= 2 ? 1 : std::min({sheets, ceil_div(4 * Index{cuda.multiprocessors}, rows), most_blocks / rows});
+      tiles <= 2 ? 1 : std::min({tiles, ceil_div(4 * Index{cuda.multiprocessors}, rows), most_blocks / rows});
 
   Scratch::Frame frame(cuda.scratch);
-  DensityWorkspace work{0,
-                        static_cast<int>(parts),
-                        frame.take<float>(rows * size),
-                        frame.take<float>(rows * size),
-                        frame.take<float>(rows * parts * size),
-                        frame.take<double>(rows * parts),
-                        {frame, sheet_rows, rows * parts}};
+  DensityWorkspace work{.first_row = 0,
+                        .parts = static_cast<int>(parts),
+                        .scales = frame.take<float>(rows * size),
+                        .parameters = frame.take<float>(rows * size),
+                        .gradients = frame.take<float>(rows * parts * size),
+                        .log_likelihoods = frame.take<double>(rows * parts),
+                        .tiles = {frame, tile_rows, rows * parts}};
   for (; work.first_row < all_rows; work.first_row += rows) {
     const auto run = [&](unsigned stages) {
       const Index blocks = std::min(rows, all_rows - work.first_row) * (stages == propagate ? parts : 1);
-      launch(cuda.stream, {static_cast<unsigned>(blocks), BlockTeam::threads, work.sheets.shared_bytes()},
+      launch(cuda.stream, {static_cast<unsigned>(blocks), BlockTeam::threads, work.tiles.shared_bytes()},
              density_stages, job, work, stages);
     };
     if (parts == 1) {

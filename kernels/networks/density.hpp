@@ -14,7 +14,7 @@ inline constexpr int most_layers = 9;
 struct LearntScale {
   int first;
   int count;
-  /// h is standard normal; or with a spread of 0, exp(h) is half-Cauchy.
+  /// Above 0, h is standard normal. At 0, the factor is exp(h) and is half-Cauchy, as in the horseshoe prior.
   float spread;
 };
 
@@ -28,9 +28,9 @@ struct NetPlan {
   /// Added to each squared error, so that repeated targets cannot draw the variance down to 0.
   float noise_floor;
 
-  /// [weights] on the device: the fixed part of each one's prior scale.
+  /// [weights] on the device: the fixed part of each weight's prior scale.
   const float* prior_scales;
-  /// [weights] on the device: the spread of each one's coordinate at a random start.
+  /// [weights] on the device: the standard deviation of each weight's coordinate at a random start.
   const float* start_scales;
   int block_scale_count;
   LearntScale block_scales[most_layers + 1];
@@ -44,21 +44,21 @@ struct NetPlan {
   float wrong_label_count;
 
   [[nodiscard]] INCERTA_HOST_DEVICE int outputs() const { return widths[layers]; }
-  /// The weights, then the chance of each label given each class.
+  /// Counts the weights, and the confusion matrix that follows them: P(label | true class).
   [[nodiscard]] INCERTA_HOST_DEVICE int parameters() const { return weights + noisy_classes * noisy_classes; }
   [[nodiscard]] INCERTA_HOST_DEVICE int dimensions() const {
     return parameters() + block_scale_count + input_scale_count;
   }
-  /// Each layer with a row of ones, the targets, and the likelihood's workspace.
-  [[nodiscard]] int sheet_rows() const {
+  /// The rows of a point tile: each layer with a row of ones, the targets, and the likelihood's workspace.
+  [[nodiscard]] int tile_rows() const {
     int rows = 3 + (likelihood == Likelihood::classes ? noisy_classes : larger(1, outputs() / 3));
     for (int layer = 0; layer <= layers; ++layer) rows += widths[layer] + 1;
     return rows;
   }
 };
 
-/// Scaled inputs and targets as rows, the targets last. Each runs on into a sheet's worth of its own beginning, so that
-/// a run of points can start anywhere.
+/// Scaled inputs and targets as rows, the targets last. Each row ends with a copy of its first tile of points, so that
+/// a minibatch can start anywhere.
 struct TrainingRows {
   const float* values;
   Index points;
@@ -66,15 +66,15 @@ struct TrainingRows {
   [[nodiscard]] INCERTA_HOST_DEVICE Index pitch() const { return points + most_tile_points; }
 };
 
-/// The part of the data that a position is judged on: likelihood_weight * log likelihood + prior_weight * log prior.
+/// The points on which a position is evaluated, as likelihood_weight * log likelihood + prior_weight * log prior.
 struct Minibatch {
   Index first;
   Index count;
   float likelihood_weight;
   float prior_weight;
-  /// Weighs each point's gradient by the standard deviation of its noise. Otherwise training can excuse a poor mean
-  /// with a wide noise, and then never mend it.
-  bool balanced;
+  /// Weighs each point's gradient by the standard deviation of its noise: beta-NLL with beta = 1/2 (Seitzer and others
+  /// 2022). Otherwise training can explain a poor mean by a wide noise, and then never correct it.
+  bool beta_nll;
 };
 
 struct DensityJob {
@@ -87,7 +87,10 @@ struct DensityJob {
   Index longest;
 
   [[nodiscard]] INCERTA_HOST_DEVICE Minibatch minibatch(Index row) const {
-    return minibatches != nullptr ? minibatches[row] : Minibatch{0, data.points, 1, 1, false};
+    return minibatches != nullptr
+               ? minibatches[row]
+               : Minibatch{
+                     .first = 0, .count = data.points, .likelihood_weight = 1, .prior_weight = 1, .beta_nll = false};
   }
 };
 

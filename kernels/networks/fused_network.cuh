@@ -30,9 +30,9 @@ struct NetworkViews {
 
 constexpr int shallow_threads = 128;
 
-// For one hidden layer of any width. A block per draw and run of points; each thread keeps the inputs and outputs of
-// `Points` points in registers while the hidden units stream past from shared memory, each broadcast to the warp.
-// Writes each output once, and is bound by its multiply-adds.
+// Evaluates a net with one hidden layer of any width. A block per draw and run of points; each thread keeps the inputs
+// and outputs of `Points` points in registers while the hidden units stream past from shared memory, each broadcast to
+// the warp. Writes each output once, and is bound by its multiply-adds.
 template <Activation Kind, int Inputs, int Outputs, int Points>
 __global__ void __launch_bounds__(shallow_threads)
     shallow_network(NetworkViews net, int hidden, unsigned point_blocks) {
@@ -62,13 +62,13 @@ __global__ void __launch_bounds__(shallow_threads)
 
   for (int first = 0; first < hidden; first += shallow_threads) {
     if (first > 0) __syncthreads();
-    if (const int mine = first + block_thread(); mine < hidden) {
+    if (const int own_unit = first + block_thread(); own_unit < hidden) {
       Unit unit{};
 #pragma unroll
-      for (int i = 0; i < Inputs; ++i) unit.in[i] = i < inputs ? first_layer[mine * inputs + i] : 0;
+      for (int i = 0; i < Inputs; ++i) unit.in[i] = i < inputs ? first_layer[own_unit * inputs + i] : 0;
 #pragma unroll
-      for (int o = 0; o < Outputs; ++o) unit.out[o] = o < outputs ? last_layer[o * hidden + mine] : 0;
-      unit.bias = first_layer[inputs * hidden + mine];
+      for (int o = 0; o < Outputs; ++o) unit.out[o] = o < outputs ? last_layer[o * hidden + own_unit] : 0;
+      unit.bias = first_layer[inputs * hidden + own_unit];
       units[threadIdx.x] = unit;
     }
     __syncthreads();
@@ -111,8 +111,9 @@ struct NarrowLayers {
   int padded_width;
 };
 
-// For any depth. A block per draw and 128 points, whose activations stay in shared memory. In each layer a warp takes
-// eight units, and a lane four points, so one load from shared memory feeds about ten multiply-adds, which bound it.
+// Evaluates a narrow net of any depth. A block per draw and 128 points, whose activations stay in shared memory. In
+// each layer a warp takes eight units, and a lane four points, so one load from shared memory feeds about ten
+// multiply-adds, which bound it.
 template <Activation Kind>
 __global__ void __launch_bounds__(narrow_width / units_per_warp * warp_lanes)
     narrow_network(NetworkViews net, const __grid_constant__ NarrowLayers layers, unsigned point_blocks) {

@@ -13,34 +13,35 @@
 HWY_BEFORE_NAMESPACE();
 namespace incerta::HWY_NAMESPACE::inline networks {
 
-/// A minimax rational fit, with a relative error under 5e-7. NaN may be lost.
-HWY_INLINE Vector<float> tanh_of_number(Vector<float> x) {
-  x = hn::Min(hn::Max(x, splat(-7.9F)), splat(7.9F));
+/// tanh by a minimax rational fit, with a relative error under 5e-7. NaN may be lost.
+HWY_INLINE Vector<float> fast_tanh(Vector<float> x) {
+  constexpr float saturation = 7.9F;
+  x = hn::Min(hn::Max(x, splat(-saturation)), splat(saturation));
   const auto square = x * x;
   return x * polynomial(square, 86371.3576, 11175.5703, 256.103588, 1) /
          polynomial(square, 86371.3576, 39965.9609, 2062.0106, 20.784881, 0.0216488272);
 }
 
-template <Then Step>
-HWY_INLINE void finish_sums(Vector<float> x, float* to) {
-  if constexpr (Step == Then::relu) x = hn::IfThenZeroElse(x < splat(0.0F), x);
-  if constexpr (Step == Then::tanh) x = tanh_of_number(x);
-  if constexpr (Step == Then::tanh_or_nan) x = hn::IfThenElse(hn::IsNaN(x), x, tanh_of_number(x));
-  if constexpr (Step == Then::relu_slope) x = hn::IfThenElseZero(load(to) > splat(0.0F), x);
-  if constexpr (Step == Then::tanh_slope) x *= hn::NegMulAdd(load(to), load(to), splat(1.0F));
+template <Epilogue Op>
+HWY_INLINE void apply_epilogue(Vector<float> x, float* to) {
+  if constexpr (Op == Epilogue::relu) x = hn::IfThenZeroElse(x < splat(0.0F), x);
+  if constexpr (Op == Epilogue::tanh) x = fast_tanh(x);
+  if constexpr (Op == Epilogue::tanh_or_nan) x = hn::IfThenElse(hn::IsNaN(x), x, fast_tanh(x));
+  if constexpr (Op == Epilogue::relu_backward) x = hn::IfThenElseZero(load(to) > splat(0.0F), x);
+  if constexpr (Op == Epilogue::tanh_backward) x *= hn::NegMulAdd(load(to), load(to), splat(1.0F));
   store(x, to);
 }
 
 // `Units` by `Vectors` sums stay in registers. With few of them, the inputs are dealt among `Chains` sets of sums,
 // so that there are still enough independent multiply-adds.
-template <Then Step, Index Units, Index Vectors, Index Pitch, Index Chains = 1>
+template <Epilogue Op, Index Units, Index Vectors, Index Pitch, Index Chains = 1>
 HWY_INLINE void compute_units(const Layer& layer, Index first, const float* HWY_RESTRICT in, float* HWY_RESTRICT out) {
   using V = Vector<float>;
   constexpr Index n = lanes<float>;
   V sums[Chains][Units][Vectors];
   for (Index chain = 0; chain < Chains; ++chain) {
     for (Index u = 0; u < Units; ++u) {
-      const V bias = splat(chain == 0 && !goes_back(Step) ? layer.biases[first + u] : 0.0F);
+      const V bias = splat(chain == 0 && !is_backward(Op) ? layer.biases[first + u] : 0.0F);
       for (Index v = 0; v < Vectors; ++v) sums[chain][u][v] = bias;
     }
   }
@@ -48,7 +49,7 @@ HWY_INLINE void compute_units(const Layer& layer, Index first, const float* HWY_
     V values[Vectors];
     for (Index v = 0; v < Vectors; ++v) values[v] = load(in + input * Pitch + v * n);
     for (Index u = 0; u < Units; ++u) {
-      const V weight = splat(layer.weight<Step>(first + u, input));
+      const V weight = splat(layer.weight<Op>(first + u, input));
       for (Index v = 0; v < Vectors; ++v) sums[chain][u][v] = hn::MulAdd(weight, values[v], sums[chain][u][v]);
     }
   };
@@ -62,32 +63,32 @@ HWY_INLINE void compute_units(const Layer& layer, Index first, const float* HWY_
   for (Index u = 0; u < Units; ++u) {
     for (Index v = 0; v < Vectors; ++v) {
       for (Index chain = 1; chain < Chains; ++chain) sums[0][u][v] += sums[chain][u][v];
-      finish_sums<Step>(sums[0][u][v], out + (first + u) * Pitch + v * n);
+      apply_epilogue<Op>(sums[0][u][v], out + (first + u) * Pitch + v * n);
     }
   }
 }
 
-/// The rows of `in` and `out` are `Pitch` apart.
-template <Then Step, Index Vectors, Index Pitch>
+/// Computes every unit of a layer on `Vectors` vectors of points. The rows of `in` and `out` are `Pitch` apart.
+template <Epilogue Op, Index Vectors, Index Pitch>
 HWY_NOINLINE void compute_layer(const Layer layer, const float* HWY_RESTRICT in, float* HWY_RESTRICT out) {
   Index unit = 0;
-  for (; unit + 4 <= layer.units; unit += 4) compute_units<Step, 4, Vectors, Pitch>(layer, unit, in, out);
+  for (; unit + 4 <= layer.units; unit += 4) compute_units<Op, 4, Vectors, Pitch>(layer, unit, in, out);
   if (unit + 2 <= layer.units) {
-    compute_units<Step, 2, Vectors, Pitch, 2>(layer, unit, in, out);
+    compute_units<Op, 2, Vectors, Pitch, 2>(layer, unit, in, out);
     unit += 2;
   }
-  if (unit < layer.units) compute_units<Step, 1, Vectors, Pitch, 4>(layer, unit, in, out);
+  if (unit < layer.units) compute_units<Op, 1, Vectors, Pitch, 4>(layer, unit, in, out);
 }
 
 // The weights of `Units` units stay in registers while all `columns` points pass.
-template <Then Step, Index Inputs, Index Units, Index Pitch>
+template <Epilogue Op, Index Inputs, Index Units, Index Pitch>
 HWY_INLINE void compute_thin_units(const Layer& layer, Index first, Index columns, const float* HWY_RESTRICT in,
                                    float* HWY_RESTRICT out) {
   Vector<float> biases[Units];
   Vector<float> weights[Units][Inputs];
   for (Index u = 0; u < Units; ++u) {
-    biases[u] = splat(goes_back(Step) ? 0.0F : layer.biases[first + u]);
-    for (Index input = 0; input < Inputs; ++input) weights[u][input] = splat(layer.weight<Step>(first + u, input));
+    biases[u] = splat(is_backward(Op) ? 0.0F : layer.biases[first + u]);
+    for (Index input = 0; input < Inputs; ++input) weights[u][input] = splat(layer.weight<Op>(first + u, input));
   }
   for (Index p = 0; p < columns; p += lanes<float>) {
 #pragma GCC unroll 4
@@ -95,18 +96,18 @@ HWY_INLINE void compute_thin_units(const Layer& layer, Index first, Index column
       Vector<float> sum = biases[u];
       for (Index input = 0; input < Inputs; ++input)
         sum = hn::MulAdd(weights[u][input], load(in + input * Pitch + p), sum);
-      finish_sums<Step>(sum, out + (first + u) * Pitch + p);
+      apply_epilogue<Op>(sum, out + (first + u) * Pitch + p);
     }
   }
 }
 
-/// For a layer of one or two inputs.
-template <Then Step, Index Inputs, Index Pitch>
+/// Computes a layer of one or two inputs on all `columns` points.
+template <Epilogue Op, Index Inputs, Index Pitch>
 HWY_NOINLINE void compute_thin_layer(const Layer layer, Index columns, const float* HWY_RESTRICT in,
                                      float* HWY_RESTRICT out) {
   Index unit = 0;
-  for (; unit + 4 <= layer.units; unit += 4) compute_thin_units<Step, Inputs, 4, Pitch>(layer, unit, columns, in, out);
-  for (; unit < layer.units; ++unit) compute_thin_units<Step, Inputs, 1, Pitch>(layer, unit, columns, in, out);
+  for (; unit + 4 <= layer.units; unit += 4) compute_thin_units<Op, Inputs, 4, Pitch>(layer, unit, columns, in, out);
+  for (; unit < layer.units; ++unit) compute_thin_units<Op, Inputs, 1, Pitch>(layer, unit, columns, in, out);
 }
 
 }  // namespace incerta::HWY_NAMESPACE::inline networks

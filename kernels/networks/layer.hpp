@@ -4,22 +4,25 @@
 
 namespace incerta::inline networks {
 
-/// What is done with a layer's sums. The slopes are for the way back: there the weights are read transposed, without
-/// biases, and a sum is multiplied by the slope at the activation that it replaces.
-enum class Then { nothing, relu, tanh, tanh_or_nan, relu_slope, tanh_slope };
+/// What is applied to a layer's sums before they are stored. The backward pass reads the weights transposed, without
+/// biases, and multiplies each sum by the derivative at the activation that it replaces.
+enum class Epilogue { none, relu, tanh, tanh_or_nan, relu_backward, tanh_backward };
 
-INCERTA_HOST_DEVICE constexpr bool goes_back(Then step) { return step == Then::relu_slope || step == Then::tanh_slope; }
+INCERTA_HOST_DEVICE constexpr bool is_backward(Epilogue step) {
+  return step == Epilogue::relu_backward || step == Epilogue::tanh_backward;
+}
 
-/// One layer of one draw, in the direction of travel. Activations are stored [units, points].
+/// One layer of one draw, with `inputs` and `units` swapped in the backward pass. Activations are
+/// stored [units, points].
 struct Layer {
   const float* weights;
   const float* biases;
   Index inputs;
   Index units;
 
-  template <Then Step>
+  template <Epilogue Op>
   [[nodiscard]] INCERTA_HOST_DEVICE float weight(Index unit, Index input) const {
-    return weights[goes_back(Step) ? input * units + unit : unit * inputs + input];
+    return weights[is_backward(Op) ? input * units + unit : unit * inputs + input];
   }
 };
 

@@ -44,23 +44,26 @@ class Panels {
 
   void evaluate(Index draw) const {
     for (Index first = 0; first < points_.count; first += panel_points) {
-      const float* outputs = through_layers(&job_.weights(draw, 0), inputs_ + first * job_.widths.front());
+      const float* outputs = forward(&job_.weights(draw, 0), inputs_ + first * job_.widths.front());
       write(outputs, draw, {points_.first + first, std::min(panel_points, points_.count - first)});
     }
   }
 
  private:
-  const float* through_layers(const float* parameters, const float* in) const {
+  const float* forward(const float* parameters, const float* in) const {
     for (std::size_t to = 1; to < job_.widths.size(); ++to) {
       const Index inputs = job_.widths[to - 1];
-      const Layer layer{parameters, parameters + inputs * job_.widths[to], inputs, job_.widths[to]};
+      const Layer layer{.weights = parameters,
+                        .biases = parameters + inputs * job_.widths[to],
+                        .inputs = inputs,
+                        .units = job_.widths[to]};
       float* out = hidden_[to % 2];
       if (to + 1 == job_.widths.size()) {
-        compute_layer<Then::nothing, Vectors, panel_points>(layer, in, out);
+        compute_layer<Epilogue::none, Vectors, panel_points>(layer, in, out);
       } else if (job_.activation == Activation::relu) {
-        compute_layer<Then::relu, Vectors, panel_points>(layer, in, out);
+        compute_layer<Epilogue::relu, Vectors, panel_points>(layer, in, out);
       } else {
-        compute_layer<Then::tanh_or_nan, Vectors, panel_points>(layer, in, out);
+        compute_layer<Epilogue::tanh_or_nan, Vectors, panel_points>(layer, in, out);
       }
       parameters = layer.biases + layer.units;
       in = out;
@@ -99,13 +102,14 @@ void evaluate_network(Cpu cpu, const NetworkJob& job) {
   const Index blocks = ceil_div(job.values.shape[1], task_points);
   const Index task_draws = ceil_div(draws, cpu.threads == 1 ? 1 : ceil_div(4 * Index{cpu.threads}, blocks));
   const Index widest = *std::max_element(job.widths.begin() + 1, job.widths.end());
-  const Index room = (2 * widest + job.widths.front()) * task_points;
+  const Index workspace_size = (2 * widest + job.widths.front()) * task_points;
   Scratch::Frame frame(cpu.scratch);
-  auto* workspaces = frame.take<float>(room * cpu.threads);
+  auto* workspaces = frame.take<float>(workspace_size * cpu.threads);
   parallel_for(cpu, blocks * ceil_div(draws, task_draws), [&](Index task, int worker) {
     const Range points = piece_of(job.values.shape[1], task_points, task % blocks);
-    (points.count > 2 * n ? evaluate_panels<3> : evaluate_panels<1>)(job, piece_of(draws, task_draws, task / blocks),
-                                                                     points, widest, workspaces + worker * room);
+    const auto evaluate_task = points.count > 2 * n ? evaluate_panels<3> : evaluate_panels<1>;
+    evaluate_task(job, piece_of(draws, task_draws, task / blocks), points, widest,
+                  workspaces + worker * workspace_size);
   });
 }
 
@@ -121,7 +125,7 @@ void evaluate_network(Cpu cpu, const NetworkJob& job) { HWY_DYNAMIC_DISPATCH(eva
 void require_finite(Cpu cpu, const RequireFinite& check) {
   const Index columns = check.values.shape[1];
   const auto check_row = [check, columns](Index row) {
-    // Without a branch this runs in vectors. With few points it is as much work as the net.
+    // The first loop has no branch, so that it vectorises: with few points this check is as much work as the net.
     int any_bad = 0;
     for (Index column = 0; column < columns; ++column) any_bad |= std::isfinite(check.values(row, column)) ? 0 : 1;
     for (Index column = 0; any_bad != 0 && column < columns; ++column) check.check(row, column);

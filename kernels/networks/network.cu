@@ -69,7 +69,7 @@ struct PackInputs {
   }
 };
 
-// Layer by layer through cuBLAS, for a part of the job whose activations fit in each of `buffers`.
+// Evaluates layer by layer through cuBLAS, for a part of the job whose activations fit in each of `buffers`.
 template <Activation Kind>
 void evaluate_layers(Cuda cuda, const NetworkJob& job, float* const (&buffers)[2]) {
   constexpr unsigned threads = 256;
@@ -114,11 +114,13 @@ void evaluate_wide(Cuda cuda, const NetworkJob& job) {
     for (Index draw = 0; draw < all_draws; draw += draws) {
       const Index draw_count = std::min(draws, all_draws - draw);
       const Index point_count = std::min(points, all_points - point);
-      evaluate_layers<Kind>(
-          cuda,
-          {job.widths, Kind, job.weights.slice(0, draw, draw_count), job.inputs.slice(0, point, point_count),
-           job.values.slice(0, draw, draw_count).slice(1, point, point_count)},
-          buffers);
+      evaluate_layers<Kind>(cuda,
+                            {.widths = job.widths,
+                             .activation = Kind,
+                             .weights = job.weights.slice(0, draw, draw_count),
+                             .inputs = job.inputs.slice(0, point, point_count),
+                             .values = job.values.slice(0, draw, draw_count).slice(1, point, point_count)},
+                            buffers);
     }
   }
 }
@@ -126,8 +128,8 @@ void evaluate_wide(Cuda cuda, const NetworkJob& job) {
 template <Activation Kind>
 void evaluate_activated(Cuda cuda, const NetworkJob& job) {
   if (job.widths.size() == 3 && job.widths.front() <= shallow_inputs && job.widths.back() <= shallow_outputs) {
-    return job.widths.back() <= 2 ? launch_shallow<Kind, 2>(cuda, job)
-                                  : launch_shallow<Kind, shallow_outputs>(cuda, job);
+    if (job.widths.back() <= 2) return launch_shallow<Kind, 2>(cuda, job);
+    return launch_shallow<Kind, shallow_outputs>(cuda, job);
   }
   if (job.widths.size() <= narrow_depth + 1 && std::ranges::max(job.widths) <= narrow_width) {
     return launch_narrow<Kind>(cuda, job);

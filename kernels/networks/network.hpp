@@ -22,7 +22,7 @@ struct NetworkJob {
 void evaluate_network(Cpu cpu, const NetworkJob& job);
 void evaluate_network(Cuda cuda, const NetworkJob& job);
 
-/// An infinite input would saturate a tanh and pass for a good one.
+/// Turns infinity into NaN, since an infinite input would saturate a tanh and pass for a good one.
 INCERTA_HOST_DEVICE inline float nan_unless_finite(float x) { return 0 * x + x; }
 
 /// Per element: reports it unless it is finite.

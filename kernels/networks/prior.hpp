@@ -1,7 +1,7 @@
 #pragma once
 
-// Between a position and a net's parameters. A weight is a standard normal times its scale; sampling the two apart
-// avoids the funnel that a small scale would make.
+// Maps a position to a net's parameters by the non-centred parameterisation: a weight is a standard normal times its
+// scale. Sampling the two apart avoids the funnel that a small scale would make.
 
 #include <cmath>
 
@@ -37,41 +37,45 @@ class NetPrior {
     Team::sync();
     const float* z = position_;
     Team::each(plan_.weights, [=](int j) { parameters[j] = z[j] * scales[j]; });
-    Team::each(plan_.noisy_classes, [&](int truth) { expand_labels(truth, parameters + plan_.weights); });
+    Team::each(plan_.noisy_classes,
+               [&](int true_class) { expand_confusion_row(true_class, parameters + plan_.weights); });
     Team::sync();
   }
 
-  /// Takes `slopes`, the log likelihood's gradient in the parameters, back to the position, and adds the prior's.
+  /// The chain rule from the log likelihood's gradient in the parameters to that in the position. Adds the prior's.
   INCERTA_HOST_DEVICE void pull_back(const Minibatch& weights, const float* scales, const float* parameters,
-                                     const float* slopes, float* gradient) const {
+                                     const float* parameter_gradient, float* gradient) const {
     const float* z = position_;
     const float data = weights.likelihood_weight;
     const float prior = weights.prior_weight;
-    const auto scale_slope = [&](int at, float spread, float pull) {
-      gradient[at] = spread > 0 ? data * spread * pull - prior * z[at] : data * pull - prior * std::tanh(z[at]);
+    const auto set_scale_gradient = [&](int at, float spread, float log_scale_gradient) {
+      gradient[at] = spread > 0 ? data * spread * log_scale_gradient - prior * z[at]
+                                : data * log_scale_gradient - prior * std::tanh(z[at]);
     };
-    Team::each(plan_.weights, [=](int j) { gradient[j] = data * slopes[j] * scales[j] - prior * z[j]; });
+    Team::each(plan_.weights, [=](int j) { gradient[j] = data * parameter_gradient[j] * scales[j] - prior * z[j]; });
     for (int block = 0; block < plan_.block_scale_count; ++block) {
       const LearntScale learnt = plan_.block_scales[block];
-      const float pull =
-          Team::sum(learnt.count, [=](int j) { return slopes[learnt.first + j] * parameters[learnt.first + j]; });
-      if (Team::leads()) scale_slope(plan_.weights + block, learnt.spread, pull);
+      const float log_scale_gradient = Team::sum(
+          learnt.count, [=](int j) { return parameter_gradient[learnt.first + j] * parameters[learnt.first + j]; });
+      if (Team::leads()) set_scale_gradient(plan_.weights + block, learnt.spread, log_scale_gradient);
     }
     const int inputs = plan_.input_scale_count;
     Team::each(inputs, [&](int input) {
-      float pull = 0;
-      for (int j = input; j < plan_.widths[1] * inputs; j += inputs) pull += slopes[j] * parameters[j];
-      scale_slope(first_input_scale_ + input, plan_.input_spread, pull);
+      float log_scale_gradient = 0;
+      for (int j = input; j < plan_.widths[1] * inputs; j += inputs)
+        log_scale_gradient += parameter_gradient[j] * parameters[j];
+      set_scale_gradient(first_input_scale_ + input, plan_.input_spread, log_scale_gradient);
     });
     const int classes = plan_.noisy_classes;
-    Team::each(classes, [&](int truth) {
-      const int row = plan_.weights + truth * classes;
-      float mean_slope = 0;
-      for (int label = 0; label < classes; ++label) mean_slope += slopes[row + label] * parameters[row + label];
+    Team::each(classes, [&](int true_class) {
+      const int row = plan_.weights + true_class * classes;
+      float mean_gradient = 0;
+      for (int label = 0; label < classes; ++label)
+        mean_gradient += parameter_gradient[row + label] * parameters[row + label];
       for (int label = 0; label < classes; ++label) {
-        const int at = first_label_ + truth * classes + label;
-        gradient[at] = data * parameters[row + label] * (slopes[row + label] - mean_slope) +
-                       prior * count_of(truth, label) * (1 - std::exp(z[at]));
+        const int at = first_label_ + true_class * classes + label;
+        gradient[at] = data * parameters[row + label] * (parameter_gradient[row + label] - mean_gradient) +
+                       prior * concentration(true_class, label) * (1 - std::exp(z[at]));
       }
     });
   }
@@ -83,7 +87,7 @@ class NetPrior {
     return sum + Team::sum(plan_.dimensions() - plan_.weights, [&](int extra) {
              const int at = plan_.weights + extra;
              if (const int cell = at - first_label_; cell >= 0) {
-               return count_of(cell / plan_.noisy_classes, cell % plan_.noisy_classes) * (z[at] - std::exp(z[at]));
+               return concentration(cell / plan_.noisy_classes, cell % plan_.noisy_classes) * (z[at] - std::exp(z[at]));
              }
              const float spread = at < first_input_scale_ ? plan_.block_scales[extra].spread : plan_.input_spread;
              return spread > 0 ? -z[at] * z[at] / 2 : -std::fabs(z[at]) - std::log1p(std::exp(-2 * std::fabs(z[at])));
@@ -93,17 +97,18 @@ class NetPrior {
  private:
   INCERTA_HOST_DEVICE static float factor_of(float h, float spread) { return std::exp(spread > 0 ? spread * h : h); }
 
-  [[nodiscard]] INCERTA_HOST_DEVICE float count_of(int truth, int label) const {
-    return truth == label ? plan_.right_label_count : plan_.wrong_label_count;
+  [[nodiscard]] INCERTA_HOST_DEVICE float concentration(int true_class, int label) const {
+    return true_class == label ? plan_.right_label_count : plan_.wrong_label_count;
   }
 
   // A Dirichlet row is independent gamma variables over their sum. Each is its count times exp(h).
-  INCERTA_HOST_DEVICE void expand_labels(int truth, float* chances) const {
+  INCERTA_HOST_DEVICE void expand_confusion_row(int true_class, float* confusion) const {
     const int classes = plan_.noisy_classes;
-    float* row = chances + truth * classes;
+    float* row = confusion + true_class * classes;
     float total = 0;
     for (int label = 0; label < classes; ++label) {
-      total += row[label] = count_of(truth, label) * std::exp(position_[first_label_ + truth * classes + label]);
+      row[label] = concentration(true_class, label) * std::exp(position_[first_label_ + true_class * classes + label]);
+      total += row[label];
     }
     for (int label = 0; label < classes; ++label) row[label] /= total;
   }

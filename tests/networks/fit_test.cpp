@@ -26,7 +26,7 @@ struct NetProblem {
     return values;
   }
 
-  // The log densities, and the gradients.
+  // Returns the log densities and the gradients at `positions`.
   std::pair<std::vector<double>, std::vector<float>> at(Context& ctx, const std::vector<float>& positions) const {
     const Index rows = std::ssize(positions) / density.dimensions();
     const Array<double> values(ctx, {rows});
@@ -63,7 +63,7 @@ double exact_likelihood(const NetworkPosterior& net, Index draw, const oracle::N
   return sum / weights;
 }
 
-// [draws, points]
+// Returns [draws, points].
 std::vector<double> exact_log_likelihoods(const NetworkPosterior& net, const NetProblem& problem) {
   const Index inputs = net.network.widths.front();
   std::vector<double> values;
@@ -106,8 +106,9 @@ void expect_gradient(Context& ctx, const NetProblem& problem, unsigned seed, boo
   const double length =
       std::sqrt(std::inner_product(gradients.begin(), gradients.begin() + size, gradients.begin(), 0.0));
   for (Index i = 0; i < count; ++i) {
-    const double slope = std::inner_product(gradients.begin(), gradients.begin() + size, &directions[i * size], 0.0);
-    EXPECT_NEAR((values[1 + 2 * i] - values[2 + 2 * i]) / (2 * step), slope,
+    const double derivative =
+        std::inner_product(gradients.begin(), gradients.begin() + size, &directions[i * size], 0.0);
+    EXPECT_NEAR((values[1 + 2 * i] - values[2 + 2 * i]) / (2 * step), derivative,
                 1e-3 * length + 1e-4 * std::fabs(values[0]))
         << "direction " << i;
   }
@@ -186,7 +187,12 @@ TEST_P(Fit, TheLearntPartsOfThePriorAreTheTextbooks) {
 
 TEST_P(Fit, PredictsAMixturesMomentsInTheTargetsUnits) {
   // Equal shares at x - 1 and x + 1 with variances 1 and 3; the second draw moves both up by 2.
-  NetworkPosterior net{{{1, 6}}, Likelihood::mixture_density, {{10, 2, 8, 12}}, {1e9, 0.5}, {}, {}};
+  NetworkPosterior net{.network = {{1, 6}},
+                       .likelihood = Likelihood::mixture_density,
+                       .inputs = {{.centre = 10, .scale = 2, .least = 8, .greatest = 12}},
+                       .target = {.centre = 1e9, .scale = 0.5},
+                       .weights = {},
+                       .label_noise = {}};
   for (const float up : {0.0F, 2.0F})
     net.weights.insert(net.weights.end(), {0, 0, 1, 1, 0, 0, 5, 5, up - 1, up + 1, 0, std::log(3.0F)});
   const Array<double, 2> mean(ctx, {2, 1});

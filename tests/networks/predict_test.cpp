@@ -109,15 +109,16 @@ TEST_P(Predict, SplitsTheEntropyOfANetAlikeOnAnyThreadCount) {
 
 // Each draw predicts draw + point, except that `bad_draw` gives NaN for the last point.
 Model ramp(Index draws, Index points, Index bad_draw = -1) {
-  return {draws, points, 1, [=](Context& worker, const Tile& tile) {
-            std::vector<float> values;
-            for (Index draw = tile.first_draw; draw < tile.first_draw + tile.values.shape[0]; ++draw) {
-              for (Index point = tile.first_point; point < tile.first_point + tile.values.shape[1]; ++point) {
-                values.push_back(draw == bad_draw && point == points - 1 ? NAN : static_cast<float>(draw + point));
-              }
-            }
-            copy(worker, View<const float, 3>(values.data(), tile.values.shape), tile.values);
-          }};
+  const auto evaluate_tile = [=](Context& worker, const Tile& tile) {
+    std::vector<float> values;
+    for (Index draw = tile.first_draw; draw < tile.first_draw + tile.values.shape[0]; ++draw) {
+      for (Index point = tile.first_point; point < tile.first_point + tile.values.shape[1]; ++point) {
+        values.push_back(draw == bad_draw && point == points - 1 ? NAN : static_cast<float>(draw + point));
+      }
+    }
+    copy(worker, View<const float, 3>(values.data(), tile.values.shape), tile.values);
+  };
+  return {.draws = draws, .points = points, .outputs = 1, .evaluate = evaluate_tile};
 }
 
 TEST_P(Predict, TakesTheUsersOwnModelInMemoryThatDoesNotGrow) {
@@ -134,7 +135,10 @@ TEST_P(Predict, TakesTheUsersOwnModelInMemoryThatDoesNotGrow) {
 TEST_P(Predict, ProgressCanStopIt) {
   const Array<float> mean(ctx, {7000});
   Index reported = 0;
-  const auto stop = [&](double share) { return (reported = std::lround(7000 * share)) == 0; };
+  const auto stop = [&](double share) {
+    reported = std::lround(7000 * share);
+    return reported == 0;
+  };
   const Index written = predict_variance(ctx, ramp(3, 7000), {.mean = mean}, {.progress = stop});
   EXPECT_EQ(written, reported);
   EXPECT_EQ(get(mean)[written - 1], written);

@@ -20,7 +20,8 @@ TEST_P(Tuning, BothSearchesGetTheirBudgetAndNoCandidateIsTrainedTwice) {
   Index asked[2] = {};
   for (const TunedCandidate& own : result.candidates) {
     losses.insert(own.validation_nll);
-    asked[0] += own.evolved ? 1 : 0, asked[1] += own.random ? 1 : 0;
+    asked[0] += own.evolved ? 1 : 0;
+    asked[1] += own.random ? 1 : 0;
   }
   EXPECT_THAT(asked, testing::Each(budget));
   EXPECT_EQ(losses.size(), result.candidates.size());

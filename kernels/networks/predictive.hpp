@@ -1,6 +1,6 @@
 #pragma once
 
-// From a user's inputs to a fitted net's, and from its outputs to predictions. Each is per element.
+// Element-wise steps of prediction: scaling the inputs of a fitted net, and decoding its outputs.
 
 #include <cmath>
 
@@ -11,7 +11,7 @@
 
 namespace incerta::inline networks {
 
-/// Per point.
+/// Per point: standardises its inputs, and flags it if one is outside the training range.
 struct ScaleInputs {
   Input<2> inputs;
   const ColumnScale* scales;
@@ -20,22 +20,23 @@ struct ScaleInputs {
   FaultSink faults;
 
   INCERTA_HOST_DEVICE void operator()(Index point) const {
-    constexpr double far = 1e12;  // Keeps every layer within a float's range.
-    bool beyond = false;
+    constexpr double greatest_scaled = 1e12;  // Keeps every layer within a float's range.
+    bool is_outside = false;
     for (Index input = 0; input < inputs.shape[1]; ++input) {
       const double value = load_real(inputs, point, input);
       const ColumnScale column = scales[input];
       if (!(std::fabs(value) <= greatest_table_value)) faults.report(Fault::bad_table_value, point, input);
-      beyond = beyond || value < column.least || value > column.greatest;
-      scaled[point * inputs.shape[1] + input] =
-          static_cast<float>(larger(-far, smaller(far, (value - column.centre) / column.scale)));
+      is_outside = is_outside || value < column.least || value > column.greatest;
+      scaled[point * inputs.shape[1] + input] = static_cast<float>(
+          larger(-greatest_scaled, smaller(greatest_scaled, (value - column.centre) / column.scale)));
     }
-    store_real(outside, beyond ? 1 : 0, point);
+    store_real(outside, is_outside ? 1 : 0, point);
   }
 };
 
-/// Per draw and point of a tile. A Gaussian is read as a mixture of one.
-struct Interpret {
+/// Per draw and point of a tile: turns the net's outputs into a mean and a variance, or probabilities, and a log
+/// likelihood. A Gaussian is read as a mixture of one.
+struct DecodeOutputs {
   View<const float, 3> values;
   Likelihood likelihood;
   ColumnScale target;
@@ -53,23 +54,23 @@ struct Interpret {
     const Index draw = at / values.shape[1];
     const Index point = at % values.shape[1];
     const double log_likelihood =
-        likelihood == Likelihood::classes ? of_classes(draw, point) : of_number(at, draw, point);
+        likelihood == Likelihood::classes ? decode_classes(draw, point) : decode_regression(at, draw, point);
     if (!targets.given()) return;
     log_likelihoods[at] = log_likelihood;
     store_real(outputs.log_likelihood, log_likelihood, draw, point);
   }
 
  private:
-  [[nodiscard]] INCERTA_HOST_DEVICE static double log_sum_of(const float* logits, Index count) {
+  [[nodiscard]] INCERTA_HOST_DEVICE static double log_sum_exp(const float* logits, Index count) {
     LogSum sum;
     for (Index k = 0; k < count; ++k) sum.add(logits[k]);
     return sum.value();
   }
 
-  [[nodiscard]] INCERTA_HOST_DEVICE double of_classes(Index draw, Index point) const {
+  [[nodiscard]] INCERTA_HOST_DEVICE double decode_classes(Index draw, Index point) const {
     const Index classes = values.shape[2];
     const float* logits = &values(draw, point, 0);
-    const double log_sum = log_sum_of(logits, classes);
+    const double log_sum = log_sum_exp(logits, classes);
     for (Index k = 0; k < classes && outputs.draw_means.given(); ++k) {
       store_real(outputs.draw_means, std::exp(logits[k] - log_sum), draw, point, k);
     }
@@ -80,20 +81,20 @@ struct Interpret {
     }
     const auto label = static_cast<Index>(given);
     if (label_noise == nullptr) return logits[label] - log_sum;
-    double chance = 0;
+    double probability = 0;
     for (Index k = 0; k < classes; ++k)
-      chance += std::exp(logits[k] - log_sum) * label_noise[(draw * classes + k) * classes + label];
-    return std::log(chance);
+      probability += std::exp(logits[k] - log_sum) * label_noise[(draw * classes + k) * classes + label];
+    return std::log(probability);
   }
 
-  [[nodiscard]] INCERTA_HOST_DEVICE double of_number(Index at, Index draw, Index point) const {
+  [[nodiscard]] INCERTA_HOST_DEVICE double decode_regression(Index at, Index draw, Index point) const {
     constexpr double log_two_pi = 1.8378770664093453;
-    constexpr double widest = 200;  // Far from the data, a relu net's log variance is unbounded.
+    constexpr double greatest_log_variance = 200;  // Far from the data, a relu net's log variance is unbounded.
     const bool mixed = likelihood == Likelihood::mixture_density;
     const Index components = mixed ? values.shape[2] / 3 : 1;
     const float* logits = &values(draw, point, 0);
     const float* centres = logits + (mixed ? components : 0);
-    const double log_sum = mixed ? log_sum_of(logits, components) : 0;
+    const double log_sum = mixed ? log_sum_exp(logits, components) : 0;
     const double given = targets.given() ? load_number(targets, point) : 0;
     if (!(std::fabs(given) <= greatest_table_value)) faults.report(Fault::bad_target, point);
 
@@ -101,15 +102,16 @@ struct Interpret {
     double squares = 0;
     LogSum density;
     for (Index k = 0; k < components; ++k) {
-      const double log_share = mixed ? logits[k] - log_sum : 0;
-      const double share = mixed ? std::exp(log_share) : 1;
-      const double log_variance = larger(-widest, smaller<double>(widest, centres[components + k]));
+      const double log_weight = mixed ? logits[k] - log_sum : 0;
+      const double weight = mixed ? std::exp(log_weight) : 1;
+      const double log_variance =
+          larger(-greatest_log_variance, smaller<double>(greatest_log_variance, centres[components + k]));
       const double variance = std::exp(log_variance);
-      const double apart = static_cast<double>(centres[k]) - centres[0];
-      shift += share * apart;
-      squares += share * (variance + apart * apart);
+      const double offset = static_cast<double>(centres[k]) - centres[0];
+      shift += weight * offset;
+      squares += weight * (variance + offset * offset);
       const double error = (given - target.centre) / target.scale - centres[k];
-      if (targets.given()) density.add(log_share - (log_two_pi + log_variance + error * error / variance) / 2);
+      if (targets.given()) density.add(log_weight - (log_two_pi + log_variance + error * error / variance) / 2);
     }
     means[at] = target.centre + target.scale * (centres[0] + shift);
     variances[at] = target.scale * target.scale * larger(0.0, squares - shift * shift);
