@@ -16,12 +16,14 @@ void require_counts(const std::vector<double>& counts, const std::vector<double>
   for (const double count : counts) require_between("a count", count, 0, 1e100);
 }
 
-void draw_chances(Context& ctx, const std::vector<double>& concentrations, const Output<2>& chances,
-                  std::uint64_t seed) {
+void draw_dirichlet(Context& ctx, const std::vector<double>& concentrations, const Output<2>& chances,
+                    std::uint64_t seed) {
   const Array<double> on_device = upload(ctx, view(concentrations));
   const Array<double, 2> gammas(ctx, {chances.shape[0], on_device.size()});
   dispatch(ctx, [&](auto backend) {
-    for_each_index(backend, chances.shape[0], DrawChances{on_device.data, seed, gammas, chances}, 256);
+    for_each_index(backend, chances.shape[0],
+                   DrawDirichlet{.concentrations = on_device.data, .seed = seed, .gammas = gammas, .chances = chances},
+                   256);
     wait(backend);
   });
 }
@@ -62,7 +64,7 @@ double Dirichlet::log_predictive(const std::vector<double>& counts) const {
 
 void Dirichlet::draw(Context& ctx, const Output<2>& chances, std::uint64_t seed) const {
   require_result(ctx, "chances", chances, {chances.shape[0], std::ssize(concentrations_)});
-  draw_chances(ctx, concentrations_, chances, seed);
+  draw_dirichlet(ctx, concentrations_, chances, seed);
 }
 
 Beta Beta::updated(double successes, double failures) const {
@@ -74,7 +76,7 @@ Beta Beta::updated(double successes, double failures) const {
 void Beta::draw(Context& ctx, const Output<1>& chances, std::uint64_t seed) const {
   require_result(ctx, "chances", chances, chances.shape);
   const Output<2> column(chances.data, chances.type, {{chances.shape[0], 1}, {chances.strides[0], 1}, chances.device});
-  draw_chances(ctx, both_.concentrations(), column, seed);
+  draw_dirichlet(ctx, both_.concentrations(), column, seed);
 }
 
 }  // namespace incerta

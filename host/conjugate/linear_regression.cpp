@@ -25,17 +25,17 @@ double log_determinant(const std::vector<double>& root, Index size) {
   return sum;
 }
 
-struct BeliefOnDevice {
+struct GaussianOnDevice {
   Array<double> mean;
-  Array<double, 2> spread;
+  Array<double, 2> factor;
 
-  BeliefOnDevice(Context& ctx, const std::vector<double>& host_mean, const std::vector<double>& root)
+  GaussianOnDevice(Context& ctx, const std::vector<double>& host_mean, const std::vector<double>& root)
       : mean(upload(ctx, view(host_mean))) {
     const Index size = mean.size();
     std::vector<double> inverse = transposed(root, size);
     invert_triangle(inverse.data(), size);
     inverse = transposed(inverse, size);
-    spread = upload(ctx, view(inverse, {size, size}));
+    factor = upload(ctx, view(inverse, {size, size}));
   }
 };
 
@@ -57,17 +57,18 @@ LinearRegression::LinearRegression(const LinearPrior& prior)
     matrix.assign(size * size, 0);
     for (Index j = 0; j < size; ++j) matrix[j * size + j] = prior.precision[j % given];
   }
+  constexpr double symmetry_tolerance = 1e-9;
   for (Index at = 0; at < size * size; ++at) {
     const double mirror = matrix[at % size * size + at / size];
-    require(std::fabs(matrix[at] - mirror) <=
-                1e-9 * std::sqrt(std::fabs(matrix[at / size * (size + 1)] * matrix[at % size * (size + 1)])),
+    require(std::fabs(matrix[at] - mirror) <= symmetry_tolerance * std::sqrt(std::fabs(matrix[at / size * (size + 1)] *
+                                                                                       matrix[at % size * (size + 1)])),
             "the precision must be finite and symmetric");
   }
   require(cholesky_in_place(matrix.data(), size), "the precision must be positive definite");
   root_ = transposed(matrix, size);
 }
 
-// The targets enter as errors of the present mean, so the solution is the change in it.
+// A QR update by Givens rotations. The targets enter as residuals of the present mean, so the solution is its change.
 LinearRegression LinearRegression::updated(Context& ctx, const Input<2>& inputs, const Input<1>& targets) const {
   const Index size = std::ssize(mean_);
   const Index points = inputs.shape[0];
@@ -81,7 +82,8 @@ LinearRegression LinearRegression::updated(Context& ctx, const Input<2>& inputs,
   for (Index j = 0; j < size; ++j) std::copy_n(&root_[j * size], size, &triangle[j * (size + 1)]);
   std::vector<double> row(size + 1);
   for (Index point = 0; point < points; ++point) {
-    double& error = row.back() = load_number(y.vector(), point);
+    double& error = row.back();
+    error = load_number(y.vector(), point);
     if (!(std::fabs(error) <= greatest_table_value)) throw fault_error(Fault::bad_target, {point});
     for (Index j = 0; j < size; ++j) {
       row[j] = load_real(x.matrix(), point, j);
@@ -112,7 +114,7 @@ LinearPrior LinearRegression::parameters() const {
   for (Index at = 0; at < size * size; ++at) {
     for (Index k = 0; k < size; ++k) precision[at] += root_[k * size + at / size] * root_[k * size + at % size];
   }
-  return {mean_, precision, shape_, scale_};
+  return {.mean = mean_, .precision = precision, .shape = shape_, .scale = scale_};
 }
 
 void LinearRegression::predict(Context& ctx, const Input<2>& inputs, const LinearPredictions& outputs,
@@ -125,18 +127,20 @@ void LinearRegression::predict(Context& ctx, const Input<2>& inputs, const Linea
   require_output(ctx, "log_predictive", outputs.log_predictive, {points});
   if (targets.given() || outputs.log_predictive.given()) require_numbers(ctx, "targets", targets, points);
 
-  const BeliefOnDevice belief(ctx, mean_, root_);
+  const GaussianOnDevice posterior(ctx, mean_, root_);
   const double log_normaliser = log_rising(shape_, 0.5) - std::log(std::numbers::pi) / 2;
   const FaultCheck check(ctx, Checks::immediate);
   dispatch(ctx, [&](auto backend) {
-    for_each_index(backend, points,
-                   PredictLine{{belief.mean.data, belief.spread, shape_, scale_},
-                               log_normaliser,
-                               inputs,
-                               targets,
-                               outputs,
-                               check.sink(inputs.shape[1])},
-                   256);
+    for_each_index(
+        backend, points,
+        PredictRegression{
+            .posterior = {.mean = posterior.mean.data, .factor = posterior.factor, .shape = shape_, .scale = scale_},
+            .log_normaliser = log_normaliser,
+            .inputs = inputs,
+            .targets = targets,
+            .outputs = outputs,
+            .faults = check.sink(inputs.shape[1])},
+        256);
   });
   check.verify();
 }
@@ -145,12 +149,18 @@ void LinearRegression::draw(Context& ctx, const Output<2>& weights, const Output
                             std::uint64_t seed) const {
   require_result(ctx, "weights", weights, {weights.shape[0], std::ssize(mean_)});
   require_output(ctx, "noise_variances", noise_variances, {weights.shape[0]});
-  const BeliefOnDevice belief(ctx, mean_, root_);
+  const GaussianOnDevice posterior(ctx, mean_, root_);
   const Array<double, 2> normals(ctx, weights.shape);
   dispatch(ctx, [&](auto backend) {
-    for_each_index(backend, weights.shape[0],
-                   DrawLine{{belief.mean.data, belief.spread, shape_, scale_}, seed, normals, weights, noise_variances},
-                   256);
+    for_each_index(
+        backend, weights.shape[0],
+        DrawRegression{
+            .posterior = {.mean = posterior.mean.data, .factor = posterior.factor, .shape = shape_, .scale = scale_},
+            .seed = seed,
+            .normals = normals,
+            .weights = weights,
+            .noise_variances = noise_variances},
+        256);
     wait(backend);
   });
 }

@@ -13,19 +13,19 @@
 
 namespace incerta {
 
-/// Belief about the chances of some outcomes.
+/// A Dirichlet distribution over the probabilities of some outcomes.
 class INCERTA_API Dirichlet {
  public:
   /// A positive pseudo-count for each of two or more outcomes.
   explicit Dirichlet(std::vector<double> concentrations);
 
   [[nodiscard]] const std::vector<double>& concentrations() const { return concentrations_; }
-  /// Also the chance of each outcome in the next trial.
+  /// The mean, which is also the probability of each outcome in the next trial.
   [[nodiscard]] std::vector<double> mean() const;
   [[nodiscard]] Dirichlet updated(const std::vector<double>& counts) const;
-  /// Of one sequence of trials with these counts.
+  /// The log probability of one sequence of trials with these counts.
   [[nodiscard]] double log_marginal_likelihood(const std::vector<double>& counts) const;
-  /// Of the counts in any order: the Dirichlet-multinomial distribution.
+  /// The log probability of the counts in any order: the Dirichlet-multinomial distribution.
   [[nodiscard]] double log_predictive(const std::vector<double>& counts) const;
   /// Fills `chances` [draws, outcomes].
   void draw(Context& ctx, const Output<2>& chances, std::uint64_t seed = 0) const;
@@ -34,7 +34,7 @@ class INCERTA_API Dirichlet {
   std::vector<double> concentrations_;
 };
 
-/// Belief about a chance of success: a Dirichlet over two outcomes.
+/// A beta distribution over a probability of success: a Dirichlet over two outcomes.
 class INCERTA_API Beta {
  public:
   explicit Beta(double alpha = 1, double beta = 1) : both_({alpha, beta}) {}
@@ -47,7 +47,7 @@ class INCERTA_API Beta {
   [[nodiscard]] double log_marginal_likelihood(double successes, double failures) const {
     return both_.log_marginal_likelihood({successes, failures});
   }
-  /// The beta-binomial distribution.
+  /// The log probability of the counts in any order: the beta-binomial distribution.
   [[nodiscard]] double log_predictive(double successes, double failures) const {
     return both_.log_predictive({successes, failures});
   }
@@ -58,7 +58,8 @@ class INCERTA_API Beta {
   Dirichlet both_;
 };
 
-/// noise variance ~ inverse gamma(shape, scale),  weights ~ Normal(mean, noise variance / precision).
+/// The normal-inverse-gamma prior:
+///   noise variance ~ inverse gamma(shape, scale),  weights ~ Normal(mean, noise variance / precision).
 struct LinearPrior {
   /// [inputs]
   std::vector<double> mean;
@@ -69,29 +70,31 @@ struct LinearPrior {
   double scale = 1e-100;
 };
 
-/// Any of these may be left out. Each is [points].
+/// What `LinearRegression::predict` writes. Each member is [points], and may be left out.
 struct LinearPredictions {
   Output<1> mean{};
   /// Variances: the expected noise, and that of the line. They are infinite until `shape` is above 1.
   Output<1> aleatoric{};
   Output<1> epistemic{};
-  /// Of the targets, under Student's t with 2 * shape degrees of freedom.
+  /// The log density of the targets, under Student's t with 2 * shape degrees of freedom.
   Output<1> log_predictive{};
 };
 
-/// Belief about target = inputs . weights + Gaussian noise of unknown size. Add a column of ones for an intercept.
+/// Bayesian linear regression: target = inputs . weights + Gaussian noise of unknown size.
+/// Add a column of ones for an intercept.
 class INCERTA_API LinearRegression {
  public:
   explicit LinearRegression(const LinearPrior& prior);
 
-  /// After `inputs` [points, inputs] and `targets` [points]. It factors on the host, without forming X^T X.
+  /// The posterior after `inputs` [points, inputs] and `targets` [points].
+  /// It factors on the host, without forming X^T X.
   [[nodiscard]] LinearRegression updated(Context& ctx, const Input<2>& inputs, const Input<1>& targets) const;
-  /// Of all the targets since the prior, given their inputs.
+  /// The log density of all the targets since the prior, given their inputs.
   [[nodiscard]] double log_marginal_likelihood() const { return log_marginal_likelihood_; }
 
   /// The weights' mean, which is also their most probable value.
   [[nodiscard]] const std::vector<double>& mean() const { return mean_; }
-  /// The belief in the terms of a prior, with the precision as a matrix.
+  /// The distribution in the terms of a prior, with the precision as a matrix.
   [[nodiscard]] LinearPrior parameters() const;
 
   /// `targets` is needed only for `log_predictive`.

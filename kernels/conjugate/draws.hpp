@@ -1,6 +1,6 @@
 #pragma once
 
-// Draws and predictions of the closed forms. Each is per row.
+// Draws and predictions of the closed forms. Each functor computes one row.
 
 #include <cmath>
 
@@ -32,57 +32,65 @@ INCERTA_HOST_DEVICE inline RandomStream stream_of_row(std::uint64_t seed, Index 
   return {seed, static_cast<std::uint32_t>(row), static_cast<std::uint32_t>(row >> 32), conjugate_draw_stream};
 }
 
-struct DrawChances {
+/// Per draw: independent gamma variables over their sum.
+struct DrawDirichlet {
   const double* concentrations;
   std::uint64_t seed;
-  /// [draws, outcomes], for working.
+  /// Workspace: [draws, outcomes].
   View<double, 2> gammas;
-  /// Its columns may be only the first few outcomes.
+  /// [draws, outcomes], or only the first few outcomes.
   Output<2> chances;
 
   INCERTA_HOST_DEVICE void operator()(Index row) const {
     RandomStream random = stream_of_row(seed, row);
     double top = -infinity;
     double total = 0;
-    for (Index k = 0; k < gammas.shape[1]; ++k)
-      top = larger(top, gammas(row, k) = draw_log_gamma(concentrations[k], random));
-    for (Index k = 0; k < gammas.shape[1]; ++k) total += gammas(row, k) = std::exp(gammas(row, k) - top);
+    for (Index k = 0; k < gammas.shape[1]; ++k) {
+      const double log_gamma = draw_log_gamma(concentrations[k], random);
+      gammas(row, k) = log_gamma;
+      top = larger(top, log_gamma);
+    }
+    for (Index k = 0; k < gammas.shape[1]; ++k) {
+      gammas(row, k) = std::exp(gammas(row, k) - top);
+      total += gammas(row, k);
+    }
     for (Index k = 0; k < chances.shape[1]; ++k) store_real(chances, gammas(row, k) / total, row, k);
   }
 };
 
-/// A `LinearRegression` on the device. The weights' covariance is the noise variance times spread * spread^T.
-struct LinearBelief {
+/// A `LinearRegression` on the device. The weights' covariance is the noise variance times factor * factor^T.
+struct NormalInverseGamma {
   const double* mean;
   /// Upper triangular.
-  View<const double, 2> spread;
+  View<const double, 2> factor;
   double shape;
   double scale;
 };
 
-struct DrawLine {
-  LinearBelief belief;
+struct DrawRegression {
+  NormalInverseGamma posterior;
   std::uint64_t seed;
-  /// [draws, inputs], for working.
+  /// Workspace: [draws, inputs].
   View<double, 2> normals;
   Output<2> weights;
   Output<1> noise_variances;
 
   INCERTA_HOST_DEVICE void operator()(Index row) const {
     RandomStream random = stream_of_row(seed, row);
-    const double variance = belief.scale * std::exp(-draw_log_gamma(belief.shape, random));
+    const double variance = posterior.scale * std::exp(-draw_log_gamma(posterior.shape, random));
     store_real(noise_variances, variance, row);
     for (Index j = normals.shape[1] - 1; j >= 0; --j) {
       normals(row, j) = random.normal();
       double offset = 0;
-      for (Index i = j; i < normals.shape[1]; ++i) offset += belief.spread(j, i) * normals(row, i);
-      store_real(weights, belief.mean[j] + std::sqrt(variance) * offset, row, j);
+      for (Index i = j; i < normals.shape[1]; ++i) offset += posterior.factor(j, i) * normals(row, i);
+      store_real(weights, posterior.mean[j] + std::sqrt(variance) * offset, row, j);
     }
   }
 };
 
-struct PredictLine {
-  LinearBelief belief;
+/// Per point: the posterior predictive distribution, which is Student's t.
+struct PredictRegression {
+  NormalInverseGamma posterior;
   /// log(gamma(shape + 1/2) / gamma(shape) / sqrt(pi))
   double log_normaliser;
   Input<2> inputs;
@@ -96,21 +104,22 @@ struct PredictLine {
     for (Index j = 0; j < inputs.shape[1]; ++j) {
       const double x = load_real(inputs, point, j);
       if (!(std::fabs(x) <= greatest_table_value)) faults.report(Fault::bad_table_value, point, j);
-      mean += x * belief.mean[j];
-      double along = 0;
-      for (Index i = 0; i <= j; ++i) along += load_real(inputs, point, i) * belief.spread(i, j);
-      leverage += along * along;
+      mean += x * posterior.mean[j];
+      double projection = 0;
+      for (Index i = 0; i <= j; ++i) projection += load_real(inputs, point, i) * posterior.factor(i, j);
+      leverage += projection * projection;
     }
-    const double noise = belief.shape > 1 ? belief.scale / (belief.shape - 1) : infinity;
+    const double noise = posterior.shape > 1 ? posterior.scale / (posterior.shape - 1) : infinity;
     store_real(outputs.mean, mean, point);
     store_real(outputs.aleatoric, noise, point);
     store_real(outputs.epistemic, leverage > 0 ? noise * leverage : 0, point);
     if (!targets.given()) return;
     const double error = load_number(targets, point) - mean;
     if (!(std::fabs(load_number(targets, point)) <= greatest_table_value)) faults.report(Fault::bad_target, point);
-    const double width = 2 * belief.scale * (1 + leverage);
+    const double width = 2 * posterior.scale * (1 + leverage);
     store_real(outputs.log_predictive,
-               log_normaliser - std::log(width) / 2 - (belief.shape + 0.5) * std::log1p(error * error / width), point);
+               log_normaliser - std::log(width) / 2 - (posterior.shape + 0.5) * std::log1p(error * error / width),
+               point);
   }
 };
 

@@ -5,8 +5,8 @@
 
 namespace incerta {
 
-template void for_each_index(Cuda, Index, const DrawChances&, Index);
-template void for_each_index(Cuda, Index, const DrawLine&, Index);
-template void for_each_index(Cuda, Index, const PredictLine&, Index);
+template void for_each_index(Cuda, Index, const DrawDirichlet&, Index);
+template void for_each_index(Cuda, Index, const DrawRegression&, Index);
+template void for_each_index(Cuda, Index, const PredictRegression&, Index);
 
 }  // namespace incerta

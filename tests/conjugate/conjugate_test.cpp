@@ -9,7 +9,7 @@ namespace {
 
 INCERTA_SUITE(Conjugate);
 
-// Independent draws [draws, quantities].
+// The moments of independent `draws` [draws, quantities].
 std::vector<Diagnosis> moments_of(Context& ctx, const View<double, 2>& draws) {
   return diagnose(ctx, View<double, 3>(draws.data, {1, draws.shape[0], draws.shape[1]}, ctx.device()));
 }
@@ -69,11 +69,11 @@ TEST_P(Conjugate, TheMostProbableWeightsAreThePenalisedFit) {
   const std::vector<double> weights =
       LinearRegression({{0, 0, 0}, {penalty}}).updated(ctx, put(data.x, {data.points, 3}), put(data.y)).mean();
   for (Index j = 0; j < 3; ++j) {
-    double slope = penalty * weights[j];
+    double derivative = penalty * weights[j];
     for (Index i = 0; i < data.points; ++i)
-      slope -=
+      derivative -=
           data.x[3 * i + j] * (data.y[i] - std::inner_product(weights.begin(), weights.end(), &data.x[3 * i], 0.0));
-    EXPECT_NEAR(slope, 0, 1e-12);
+    EXPECT_NEAR(derivative, 0, 1e-12);
   }
 }
 
@@ -81,7 +81,8 @@ TEST_P(Conjugate, TheEvidenceIsTheProductOfPredictionsMadeOneAtATime) {
   const NoisyPlane data;
   const auto x = put(data.x, {data.points, 3});
   const auto y = put(data.y);
-  const LinearRegression prior({{1, 0, -1}, {2, 0.5, 0, 0.5, 1, 0, 0, 0, 3}, 2.5, 0.7});
+  const LinearRegression prior(
+      {.mean = {1, 0, -1}, .precision = {2, 0.5, 0, 0.5, 1, 0, 0, 0, 3}, .shape = 2.5, .scale = 0.7});
   const LinearRegression at_once = prior.updated(ctx, x, y);
   LinearRegression stepwise = prior;
   double evidence = 0;
@@ -95,7 +96,7 @@ TEST_P(Conjugate, TheEvidenceIsTheProductOfPredictionsMadeOneAtATime) {
   expect_close(stepwise.mean(), at_once.mean(), 1e-11);
 
   // With shape 1/2 the first prediction is Cauchy, here about 3 with a squared scale of 2 * 1 * (1 + 1).
-  LinearRegression({{3}, {1}, 0.5, 1})
+  LinearRegression({.mean = {3}, .precision = {1}, .shape = 0.5, .scale = 1})
       .predict(ctx, put<double>({1}, {1, 1}), {.log_predictive = density}, put<double>({7}));
   EXPECT_NEAR(get(density)[0], -std::log(std::numbers::pi * 2 * (1 + 4)), 1e-13);
 }
@@ -123,7 +124,10 @@ TEST_P(Conjugate, DrawnLinesHaveThePredictedVariances) {
 TEST_P(Conjugate, ALargeOffsetLosesNoSlopeAndBadInputIsNamed) {
   std::vector<double> x;
   std::vector<double> y;
-  for (int i = 0; i < 20; ++i) x.insert(x.end(), {1, 1e9 + i}), y.push_back(3.0 * i);
+  for (int i = 0; i < 20; ++i) {
+    x.insert(x.end(), {1, 1e9 + i});
+    y.push_back(3.0 * i);
+  }
   const LinearRegression vague({{0, 0}, {1e-40}});
   EXPECT_NEAR(vague.updated(ctx, put(x, {20, 2}), put(y)).mean()[1], 3, 1e-6);
   x[7] = NAN;
