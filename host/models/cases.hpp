@@ -10,7 +10,7 @@ namespace incerta::inline models {
 /// the rows cannot bias them.
 std::vector<Index> stratified_sample(Index total, Index count);
 
-/// 0 for a regression.
+/// The number of classes, or 0 for a regression.
 Index classes_of(const NetworkPosterior& posterior);
 
 void require_host_table(std::string_view name, const View<const double, 2>& table);

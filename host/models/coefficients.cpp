@@ -64,10 +64,10 @@ std::vector<double> mean_label_noise(const NetworkPosterior& posterior) {
   if (posterior.label_noise.empty()) return {};
   require(std::ssize(posterior.label_noise) == posterior.draws() * classes * classes,
           "the label noise must be [draws, classes, classes]");
-  std::vector<double> chances(classes * classes);
+  std::vector<double> confusion(classes * classes);
   for (std::size_t at = 0; at < posterior.label_noise.size(); ++at)
-    chances[at % chances.size()] += posterior.label_noise[at] / static_cast<double>(posterior.draws());
-  return chances;
+    confusion[at % confusion.size()] += posterior.label_noise[at] / static_cast<double>(posterior.draws());
+  return confusion;
 }
 
 }  // namespace incerta

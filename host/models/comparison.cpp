@@ -14,10 +14,12 @@ constexpr Index shortest_chain = 10;
 
 void add_point(LooResult& sums, double log_predictive) { sums.merge({.points = 1, .elpd = log_predictive}); }
 
-// From the effective sample sizes of some evenly spaced points. A little under 1 is within their noise.
+// The mean effective sample size of some evenly spaced points, over the number of draws.
 double relative_efficiency_of(Context& ctx, const Input<2>& tile, const LooOptions& draws) {
+  constexpr Index most_points = 16;
+  constexpr double nearly_independent = 0.75;  // From here up, the difference from 1 is within the estimate's noise.
   const Index length = tile.shape[0] / draws.chains;
-  const Index count = std::min<Index>(tile.shape[1], 16);
+  const Index count = std::min<Index>(tile.shape[1], most_points);
   const Index draw = tile.strides[0];
   const Shape<3> strides{draws.interleaved ? draw : draw * length, draws.interleaved ? draw * draws.chains : draw,
                          tile.shape[1] / count * tile.strides[1]};
@@ -25,7 +27,7 @@ double relative_efficiency_of(Context& ctx, const Input<2>& tile, const LooOptio
   for (const Diagnosis& point :
        diagnose(ctx, {tile.data, tile.type, {{draws.chains, length, count}, strides, tile.device}}))
     efficiency += std::fmin(1, point.bulk_ess / static_cast<double>(tile.shape[0])) / static_cast<double>(count);
-  return efficiency < 0.75 ? efficiency : 1;
+  return efficiency < nearly_independent ? efficiency : 1;
 }
 
 }  // namespace
@@ -42,7 +44,8 @@ void CrossValidationScore::add(Context& ctx, const Input<2>& log_likelihood) {
       held_out ? LooOutputs{.log_fitted = scores} : LooOutputs{.log_predictive = scores, .pareto_k = shapes};
   outputs.r_hat = r_hats;
   const auto leave_out = [&] { return leave_one_out(ctx, log_likelihood, outputs, has_chains ? draws : LooOptions{}); };
-  LooResult result = leave_out();  // This comes first since it names a bad value by its draw and point.
+  // `leave_one_out` runs before the efficiency is estimated, since it names a bad value by its draw and point.
+  LooResult result = leave_out();
   if (length >= 5 * shortest_chain && !held_out && log_predictive.empty()) {
     draws.relative_efficiency = relative_efficiency_of(ctx, log_likelihood, draws);
     if (draws.relative_efficiency < 1) result = leave_out();

@@ -17,36 +17,48 @@
 namespace incerta {
 namespace {
 
-// The greatest rise in temperature that leaves the chains' weights four fifths of their effective number.
-double next_rise(const std::vector<double>& gaps, double most) {
-  const double top = std::ranges::max(gaps);
-  const auto alive = static_cast<double>(std::ranges::count_if(gaps, [](double gap) { return gap > -infinity; }));
-  const auto is_gentle = [&](double rise) {
+// Adaptive tempering: the greatest rise in temperature that keeps most of the chains' effective sample size.
+double next_temperature_rise(const std::vector<double>& log_ratios, double most) {
+  constexpr double least_ess_fraction = 0.8;
+  const double top = std::ranges::max(log_ratios);
+  const auto alive =
+      static_cast<double>(std::ranges::count_if(log_ratios, [](double log_ratio) { return log_ratio > -infinity; }));
+  const auto keeps_ess = [&](double rise) {
     double sum = 0;
     double squares = 0;
-    for (const double gap : gaps) {
-      const double weight = std::exp(rise * (gap - top));
+    for (const double log_ratio : log_ratios) {
+      const double weight = std::exp(rise * (log_ratio - top));
       sum += weight;
       squares += weight * weight;
     }
-    return sum * sum >= 0.8 * alive * squares;
+    return sum * sum >= least_ess_fraction * alive * squares;
   };
   constexpr double per_halving = 16;
-  const auto rise_at = [&](Index notch) { return most * std::exp2(static_cast<double>(-notch) / per_halving); };
-  return rise_at(first_failing(16'000, [&](Index notch) { return !is_gentle(rise_at(notch)); }));
+  constexpr Index grid_points = 16'000;
+  const auto rise_at = [&](Index grid_point) {
+    return most * std::exp2(static_cast<double>(-grid_point) / per_halving);
+  };
+  return rise_at(first_failing(grid_points, [&](Index grid_point) { return !keeps_ess(rise_at(grid_point)); }));
 }
 
 // Systematic resampling of one run. Returns the logarithm of its mean weight.
-double resample(const std::vector<double>& gaps, double rise, Range run, double offset, std::vector<Index>& parents) {
+double resample_systematic(const std::vector<double>& log_ratios, double rise, Range run, double offset,
+                           std::vector<Index>& parents) {
   std::vector<double> logs(run.count);
   LogSum total;
-  for (Index i = 0; i < run.count; ++i) total.add(logs[i] = rise * gaps[run.first + i]);
+  for (Index i = 0; i < run.count; ++i) {
+    logs[i] = rise * log_ratios[run.first + i];
+    total.add(logs[i]);
+  }
   require(total.value() > -infinity, "the density is not finite at any start of a run: move the centre or the scale");
-  const std::vector<double> shares = shares_of_logs(logs);
-  double passed = shares[0];
+  const std::vector<double> shares = softmax(logs);
+  double cumulative = shares[0];
   for (Index child = 0, parent = 0; child < run.count; ++child) {
-    const double mark = (static_cast<double>(child) + offset) / static_cast<double>(run.count);
-    while (passed < mark && parent + 1 < run.count) passed += shares[++parent];
+    const double threshold = (static_cast<double>(child) + offset) / static_cast<double>(run.count);
+    while (cumulative < threshold && parent + 1 < run.count) {
+      ++parent;
+      cumulative += shares[parent];
+    }
     parents[run.first + child] = run.first + parent;
   }
   return total.value() - std::log(static_cast<double>(run.count));
@@ -68,16 +80,18 @@ void add_factor(const View<const Real, 2>& positions, bool dense, std::vector<do
   }
   for (Index i = 0; i < size; ++i) {
     double& variance = matrix[dense ? i * size + i : i];
-    variance = dense ? variance * (1 + 1e-10) + 1e-200 : std::sqrt(variance);
+    constexpr double relative_jitter = 1e-10;
+    constexpr double least_variance = 1e-200;
+    variance = dense ? variance * (1 + relative_jitter) + least_variance : std::sqrt(variance);
   }
   if (dense) cholesky_in_place(matrix.data(), size);
   factors.insert(factors.end(), matrix.begin(), matrix.end());
 }
 
 template <class Real>
-class Annealer {
+class SmcSampler {
  public:
-  Annealer(Context& ctx, const LogDensity<Real>& density, Index size, const EvidenceOptions& options)
+  SmcSampler(Context& ctx, const LogDensity<Real>& density, Index size, const EvidenceOptions& options)
       : ctx_(ctx),
         density_(density),
         options_(options),
@@ -89,56 +103,59 @@ class Annealer {
     for (const double value : centre_) require_between("a centre", value, -1e30, 1e30);
     for (const double value : scale_) require_between("a scale", value, 1e-30, 1e30);
     const Index chains = options.runs * options.chains_per_run;
-    require_host_memory("annealing", 56.0 * static_cast<double>(chains * size));
+    constexpr double bytes_per_coordinate = 56;
+    require_host_memory("annealing", bytes_per_coordinate * static_cast<double>(chains * size));
     const auto particles = [&] {
       return Particles<Real>{frame_.take<Real>(chains * size), frame_.take<Real>(chains * size),
                              frame_.take<double>(chains)};
     };
     const auto doubles = [&](Index count) { return frame_.take<double>(count); };
-    on_device_[0] = upload(ctx, view(centre_));
-    on_device_[1] = upload(ctx, view(scale_));
-    step_ = {Task::start,
-             chains,
-             size,
-             options.seed,
-             on_device_[0].data,
-             on_device_[1].data,
-             nullptr,
-             size <= std::min<Index>(64, chains / 16),
-             particles(),
-             particles(),
-             doubles(chains * size),
-             doubles(chains),
-             doubles(chains),
-             doubles(chains),
-             nullptr,
-             0,
-             1 / std::pow(static_cast<double>(size), 0.25),
-             0,
-             0};
-    take(Task::start);
+    device_centre_ = upload(ctx, view(centre_));
+    device_scale_ = upload(ctx, view(scale_));
+    constexpr Index most_dense_dimensions = 64;
+    constexpr Index least_chains_per_dimension = 16;
+    step_ = {.task = Task::start,
+             .chains = chains,
+             .size = size,
+             .seed = options.seed,
+             .centre = device_centre_.data,
+             .scale = device_scale_.data,
+             .factors = nullptr,
+             .dense = size <= std::min<Index>(most_dense_dimensions, chains / least_chains_per_dimension),
+             .current = particles(),
+             .proposal = particles(),
+             .momenta = doubles(chains * size),
+             .step_sizes = doubles(chains),
+             .energies = doubles(chains),
+             .acceptances = doubles(chains),
+             .parents = nullptr,
+             .temperature = 0,
+             .step_size = 1 / std::pow(static_cast<double>(size), 0.25),
+             .trajectory = 0,
+             .step_fraction = 0};
+    run_task(Task::start);
     evaluate(step_.current);
   }
 
   [[nodiscard]] double temperature() const { return step_.temperature; }
 
   /// Raises the temperature, adds each run's log mean weight to its estimate, resamples and moves.
-  void heat(std::vector<double>& estimates) {
+  void advance(std::vector<double>& estimates) {
     const std::vector<Real> positions = fetch(step_.current.positions, step_.size);
-    const std::vector<double> gaps = gaps_at(positions);
-    const double rise = next_rise(gaps, 1 - step_.temperature);
+    const std::vector<double> log_ratios = log_ratios_at(positions);
+    const double rise = next_temperature_rise(log_ratios, 1 - step_.temperature);
     step_.temperature = rise == 1 - step_.temperature ? 1 : step_.temperature + rise;
     std::vector<Index> parents(step_.chains);
     for (Index run = 0; run < options_.runs; ++run) {
       RandomStream random(options_.seed, static_cast<std::uint32_t>(run), static_cast<std::uint32_t>(step_.trajectory),
                           resampling_stream);
-      estimates[run] +=
-          resample(gaps, rise, piece_of(step_.chains, options_.chains_per_run, run), random.uniform(), parents);
+      estimates[run] += resample_systematic(log_ratios, rise, piece_of(step_.chains, options_.chains_per_run, run),
+                                            random.uniform(), parents);
     }
     if (step_.temperature == 1) return;
     step_.parents = put(parents, parents_);
-    take(Task::inherit);
-    std::swap(step_.current, step_.trial);
+    run_task(Task::copy_parent);
+    std::swap(step_.current, step_.proposal);
 
     // Each half moves by the other's covariance, since a chain that shaped its own move would bias the estimate.
     const Index half = ceil_div(step_.chains, 2);
@@ -147,7 +164,7 @@ class Annealer {
     add_factor(all.slice(0, half, step_.chains - half), step_.dense, factors);
     add_factor(all.slice(0, 0, half), step_.dense, factors);
     step_.factors = put(factors, factors_);
-    for (Index move = 0; move < options_.trajectories; ++move) travel();
+    for (Index move = 0; move < options_.trajectories; ++move) hmc_move();
   }
 
  private:
@@ -158,17 +175,17 @@ class Annealer {
     return download(ctx_, View<const T>(values, {step_.chains * each}, ctx_.device()));
   }
 
-  // `room` is allocated at the first temperature, and serves the others.
+  // `buffer` is allocated at the first temperature, and serves the others.
   template <class T>
-  const T* put(const std::vector<T>& values, Array<T>& room) {
-    if (room.size() != std::ssize(values)) room = Array<T>(ctx_, {std::ssize(values)});
-    copy(ctx_, view(values), room);
-    return room.data;
+  const T* put(const std::vector<T>& values, Array<T>& buffer) {
+    if (buffer.size() != std::ssize(values)) buffer = Array<T>(ctx_, {std::ssize(values)});
+    copy(ctx_, view(values), buffer);
+    return buffer.data;
   }
 
-  void take(Task task, double share = 1) {
+  void run_task(Task task, double step_fraction = 1) {
     step_.task = task;
-    step_.share = share;
+    step_.step_fraction = step_fraction;
     dispatch(ctx_, [&](auto backend) {
       for_each_index(backend, step_.chains * (step_.per_chain() ? 1 : step_.size), step_,
                      step_.per_chain() ? 128 : 2048);
@@ -187,33 +204,36 @@ class Annealer {
     });
   }
 
-  // The density less the reference's.
-  std::vector<double> gaps_at(const std::vector<Real>& positions) {
+  // Each chain's log density less the reference Gaussian's.
+  std::vector<double> log_ratios_at(const std::vector<Real>& positions) {
     double constant = 0;
     for (const double scale : scale_) constant += std::log(2 * std::numbers::pi * scale * scale) / 2;
-    std::vector<double> gaps = fetch(step_.current.log_densities);
+    std::vector<double> log_ratios = fetch(step_.current.log_densities);
     for (Index chain = 0; chain < step_.chains; ++chain) {
-      double gap = gaps[chain] + constant;
+      double log_ratio = log_ratios[chain] + constant;
       for (Index j = 0; j < step_.size; ++j)
-        gap += std::pow((positions[chain * step_.size + j] - centre_[j]) / scale_[j], 2) / 2;
-      gaps[chain] = std::isfinite(gap) ? gap : -infinity;
+        log_ratio += std::pow((positions[chain * step_.size + j] - centre_[j]) / scale_[j], 2) / 2;
+      log_ratios[chain] = std::isfinite(log_ratio) ? log_ratio : -infinity;
     }
-    return gaps;
+    return log_ratios;
   }
 
-  void travel() {
+  // Takes one HMC trajectory of every chain, and adapts the step size.
+  void hmc_move() {
+    constexpr double target_acceptance = 0.75;
     ++step_.trajectory;
-    take(Task::launch);
-    take(Task::kick, 0.5);
+    run_task(Task::begin_trajectory);
+    run_task(Task::kick, 0.5);
     for (Index step = 1; step <= options_.steps; ++step) {
-      take(Task::drift);
-      evaluate(step_.trial);
-      take(Task::kick, step < options_.steps ? 1 : 0.5);
+      run_task(Task::drift);
+      evaluate(step_.proposal);
+      run_task(Task::kick, step < options_.steps ? 1 : 0.5);
     }
-    take(Task::accept);
-    const std::vector<double> chances = fetch(step_.acceptances);
-    const double mean = std::accumulate(chances.begin(), chances.end(), 0.0) / static_cast<double>(step_.chains);
-    step_.step_size *= std::exp(mean - 0.75);
+    run_task(Task::accept);
+    const std::vector<double> acceptances = fetch(step_.acceptances);
+    const double mean =
+        std::accumulate(acceptances.begin(), acceptances.end(), 0.0) / static_cast<double>(step_.chains);
+    step_.step_size *= std::exp(mean - target_acceptance);
   }
 
   Context& ctx_;
@@ -221,7 +241,8 @@ class Annealer {
   const EvidenceOptions& options_;
   std::vector<double> centre_;
   std::vector<double> scale_;
-  Array<double> on_device_[2];
+  Array<double> device_centre_;
+  Array<double> device_scale_;
   Array<Index> parents_;
   Array<double> factors_;
   Scratch memory_;
@@ -231,6 +252,7 @@ class Annealer {
 
 // Each run's estimate is unbiased before the logarithm, so they are averaged there.
 Evidence pooled(const std::vector<double>& estimates, Index temperatures) {
+  constexpr double greatest_reliable_sd = 1.5;
   const auto runs = static_cast<double>(estimates.size());
   const double mean = std::accumulate(estimates.begin(), estimates.end(), 0.0) / runs;
   LogSum total;
@@ -239,7 +261,10 @@ Evidence pooled(const std::vector<double>& estimates, Index temperatures) {
     total.add(estimate);
     variance += std::pow(estimate - mean, 2) / (runs - 1);
   }
-  return {total.value() - std::log(runs), std::sqrt(variance / runs), variance <= 1.5 * 1.5, temperatures};
+  return {.log_marginal_likelihood = total.value() - std::log(runs),
+          .standard_error = std::sqrt(variance / runs),
+          .reliable = variance <= greatest_reliable_sd * greatest_reliable_sd,
+          .temperatures = temperatures};
 }
 
 }  // namespace
@@ -254,15 +279,15 @@ Evidence estimate_evidence(Context& ctx, const std::type_identity_t<LogDensity<R
   require_between("chains_per_run", options.chains_per_run, 8, 1 << 20);
   require_between("trajectories", options.trajectories, 1, 1000);
   require_between("steps", options.steps, 1, 1000);
-  Annealer<Real> chains(ctx, density, dimensions, options);
+  SmcSampler<Real> sampler(ctx, density, dimensions, options);
   std::vector<double> estimates(options.runs);
   Evidence failure{
       .log_marginal_likelihood = not_a_number, .standard_error = not_a_number, .stopped_by = Stop::iterations};
   for (Index temperatures = 1; temperatures <= most_temperatures; ++temperatures) {
-    chains.heat(estimates);
-    if (chains.temperature() == 1) return pooled(estimates, temperatures);
+    sampler.advance(estimates);
+    if (sampler.temperature() == 1) return pooled(estimates, temperatures);
     // Temperatures rise about geometrically, from near a millionth.
-    if (!options.progress(1 + std::log10(chains.temperature()) / 6)) {
+    if (!options.progress(1 + std::log10(sampler.temperature()) / 6)) {
       failure.stopped_by = Stop::progress;
       break;
     }

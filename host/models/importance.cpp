@@ -37,7 +37,7 @@ class MoveLimit {
     }
   }
 
-  /// What a unit's move of one column becomes.
+  /// The move of every column that stands in for a unit move of `column`.
   [[nodiscard]] std::vector<double> limited(Index column) const {
     std::vector<double> move(deviations_.size());
     move[column] = 1;
@@ -54,6 +54,7 @@ class MoveLimit {
 
 // Whether the draws [draws, outputs] agree on a change, by three standard deviations.
 bool agree_on_change(const std::vector<double>& before, const std::vector<double>& after, Index draws) {
+  constexpr double least_z = 3;
   const Index outputs = std::ssize(before) / draws;
   double signal = 0;
   double power = 0;
@@ -65,11 +66,11 @@ bool agree_on_change(const std::vector<double>& before, const std::vector<double
     }
     signal += sum * sum / static_cast<double>(draws);
   }
-  return signal > 9 * (power - signal);
+  return signal > least_z * least_z * (power - signal);
 }
 
-// Summed over the columns of `values` [rows, columns].
-double variance_of(const std::vector<double>& values, Index rows) {
+// The sum of the variances of the columns of `values` [rows, columns].
+double total_variance(const std::vector<double>& values, Index rows) {
   const Index columns = std::ssize(values) / rows;
   std::vector<double> means(columns);
   for (Index at = 0; at < rows * columns; ++at) means[at % columns] += values[at] / static_cast<double>(rows);
@@ -81,17 +82,17 @@ double variance_of(const std::vector<double>& values, Index rows) {
 // At most `count` draws, spread over the chains.
 NetworkPosterior thinned_draws(const NetworkPosterior& whole, Index count) {
   const Index parameters = whole.network.parameter_count();
-  NetworkPosterior few{.network = whole.network,
-                       .likelihood = whole.likelihood,
-                       .inputs = whole.inputs,
-                       .target = whole.target,
-                       .weights = {},
-                       .label_noise = {}};
+  NetworkPosterior thinned{.network = whole.network,
+                           .likelihood = whole.likelihood,
+                           .inputs = whole.inputs,
+                           .target = whole.target,
+                           .weights = {},
+                           .label_noise = {}};
   for (const Index draw : stratified_sample(whole.draws(), count)) {
     const auto first = whole.weights.begin() + draw * parameters;
-    few.weights.insert(few.weights.end(), first, first + parameters);
+    thinned.weights.insert(thinned.weights.end(), first, first + parameters);
   }
-  return few;
+  return thinned;
 }
 
 }  // namespace
@@ -102,9 +103,14 @@ std::vector<double> permutation_importance(Context& ctx, const NetworkPosterior&
   const Index width = inputs.shape[1];
   const Index outputs = std::max<Index>(1, classes_of(posterior));
   const std::vector<InputGroup> groups = groups_or_singles(options.groups, width);
-  const NetworkPosterior few = thinned_draws(posterior, 50);
-  const Index affordable = 20'000'000'000 / std::ssize(few.weights) / std::ssize(groups);
-  const std::vector<Index> sample = stratified_sample(inputs.shape[0], std::clamp<Index>(affordable, 8, 200));
+  constexpr Index most_draws = 50;
+  constexpr Index multiply_add_budget = 20'000'000'000;
+  constexpr Index least_points = 8;
+  constexpr Index most_points = 200;
+  const NetworkPosterior thinned = thinned_draws(posterior, most_draws);
+  const Index affordable = multiply_add_budget / std::ssize(thinned.weights) / std::ssize(groups);
+  const std::vector<Index> sample =
+      stratified_sample(inputs.shape[0], std::clamp<Index>(affordable, least_points, most_points));
   const Index count = std::ssize(sample);
   std::vector<Index> rows = random_permutation(count, {options.seed, 0, 0, importance_stream});
   for (Index& row : rows) row = sample[row];
@@ -112,16 +118,16 @@ std::vector<double> permutation_importance(Context& ctx, const NetworkPosterior&
   const Array<double, 2> mean(ctx, {count, outputs});
   const auto draws_after = [&](const std::vector<double>& move) {
     constexpr Index probes = 8;
-    const Array<double, 3> draws(ctx, {few.draws(), probes, mean.shape[1]});
+    const Array<double, 3> draws(ctx, {thinned.draws(), probes, mean.shape[1]});
     std::vector<double> table(probes * width);
     for (Index at = 0; at < probes * width; ++at)
       table[at] = inputs(rows[at / width % count], at % width) + move[at % width];
-    predict(ctx, few, *OnDevice<2>(ctx, view(table, {probes, width})), {.draw_means = draws});
+    predict(ctx, thinned, *OnDevice<2>(ctx, view(table, {probes, width})), {.draw_means = draws});
     return download(ctx, draws);
   };
   const MoveLimit limit(inputs,
                         [&, unmoved = draws_after(std::vector<double>(width))](const std::vector<double>& move) {
-                          return agree_on_change(unmoved, draws_after(move), few.draws());
+                          return agree_on_change(unmoved, draws_after(move), thinned.draws());
                         });
   const auto predicted = [&](Range shuffled) {
     std::vector<double> table(count * width);
@@ -133,20 +139,20 @@ std::vector<double> permutation_importance(Context& ctx, const NetworkPosterior&
         for (Index j = 0; j < width && step != 0; ++j) table[i * width + j] += step * move[j];
       }
     }
-    predict(ctx, few, *OnDevice<2>(ctx, view(table, {count, width})), {.mean = mean});
+    predict(ctx, thinned, *OnDevice<2>(ctx, view(table, {count, width})), {.mean = mean});
     return download(ctx, mean);
   };
-  const std::vector<double> plain = predicted({});
-  const double of_whole_rows = 2 * variance_of(plain, count);  // The change if every column were shuffled.
+  const std::vector<double> baseline = predicted({});
+  const double greatest_change = 2 * total_variance(baseline, count);  // The change if every column were shuffled.
   std::vector<double> changes;
   Range own;
   for (const InputGroup& group : groups) {
     own = {own.end(), group.inputs};
     const std::vector<double> changed = predicted(own);
     double& sum = changes.emplace_back();
-    for (std::size_t i = 0; i < plain.size(); ++i)
-      sum += std::pow(changed[i] - plain[i], 2) / static_cast<double>(count);
-    sum = std::min(sum, of_whole_rows);
+    for (std::size_t i = 0; i < baseline.size(); ++i)
+      sum += std::pow(changed[i] - baseline[i], 2) / static_cast<double>(count);
+    sum = std::min(sum, greatest_change);
   }
   return changes;
 }

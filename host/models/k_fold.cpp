@@ -12,7 +12,9 @@ std::vector<Fold> k_fold(Context& ctx, const std::vector<FitPlan>& models, const
   const Index points = cases.size();
   require(!models.empty(), "there are no models");
   require(points >= 2 && std::ssize(cases.targets) == points, "k-fold needs two or more cases, each with a target");
-  const Index folds = options.folds.value_or(std::min(points, std::max<Index>(5, points / 5000)));
+  constexpr Index least_folds = 5;
+  constexpr Index points_per_fold = 5000;
+  const Index folds = options.folds.value_or(std::min(points, std::max(least_folds, points / points_per_fold)));
   require_between("folds", folds, 2, points);
   const Index enough = options.enough_points.value_or(points);
   require_between("enough_points", enough, 1, INT64_MAX);
@@ -25,7 +27,10 @@ std::vector<Fold> k_fold(Context& ctx, const std::vector<FitPlan>& models, const
   for (Index number = 0; number < fitted_folds; ++number) {
     std::vector<Index> held_out;
     std::vector<Index> kept;
-    for (Index i = 0; i < points; ++i) (i % folds == number ? held_out : kept).push_back(order[i]);
+    for (Index i = 0; i < points; ++i) {
+      std::vector<Index>& split = i % folds == number ? held_out : kept;
+      split.push_back(order[i]);
+    }
     const Cases training = cases.subset(kept);
     Fold& fold = result.emplace_back(Fold{.posteriors = {}, .cases = cases.subset(held_out)});
     for (Index model = 0; model < std::ssize(models); ++model) {

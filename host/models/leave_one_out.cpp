@@ -24,7 +24,7 @@ LooResult leave_one_out(Context& ctx, const Input<2>& log_likelihood, const LooO
   require_between("chains", options.chains, 1, draws);
 
   const TailPlan plan(draws, options.relative_efficiency);
-  const Array<LeftOut> results(ctx, {points});
+  const Array<LooPoint> results(ctx, {points});
   const FaultCheck check(ctx, Checks::immediate);
   const Index tile_points = columns_per_tile(ctx.backend(), draws + 2 * plan.doubles());
   for_each_batch(ctx, ceil_div(points, tile_points), [&](Context& worker, Index tile) {
@@ -34,24 +34,33 @@ LooResult leave_one_out(Context& ctx, const Input<2>& log_likelihood, const LooO
       Scratch::Frame frame(backend.scratch);
       auto* values = frame.take<double>(part.count * draws);
       transpose(backend, own(log_likelihood, 1), values);
-      smooth_tails(backend, {plan,
-                             part.count,
-                             values,
-                             frame.take<double>(part.count * plan.doubles()),
-                             frame.take<int>(part.count * plan.integers()),
-                             results.data + part.first,
-                             {own(outputs.log_predictive, 0), own(outputs.pareto_k, 0), own(outputs.weights, 1),
-                              own(outputs.log_fitted, 0), own(outputs.r_hat, 0)},
-                             options,
-                             check.sink(points).shifted(0, part.first)});
+      const LooOutputs own_outputs{.log_predictive = own(outputs.log_predictive, 0),
+                                   .pareto_k = own(outputs.pareto_k, 0),
+                                   .weights = own(outputs.weights, 1),
+                                   .log_fitted = own(outputs.log_fitted, 0),
+                                   .r_hat = own(outputs.r_hat, 0)};
+      smooth_tails(backend, {.plan = plan,
+                             .points = part.count,
+                             .log_likelihoods = values,
+                             .doubles = frame.take<double>(part.count * plan.doubles()),
+                             .integers = frame.take<int>(part.count * plan.integers()),
+                             .results = results.data + part.first,
+                             .outputs = own_outputs,
+                             .options = options,
+                             .faults = check.sink(points).shifted(0, part.first)});
     });
   });
   check.verify();
 
-  LooResult all{.k_limit = std::clamp(1 - 1 / std::log10(static_cast<double>(draws)), 0.0, 0.7)};
-  for (const LeftOut& point : download(ctx, results)) {
-    all.merge({1, point.log_predictive, 0, point.log_fitted - point.log_predictive, all.k_limit,
-               point.pareto_k > all.k_limit ? 1 : 0});
+  constexpr double greatest_k_limit = 0.7;
+  LooResult all{.k_limit = std::clamp(1 - 1 / std::log10(static_cast<double>(draws)), 0.0, greatest_k_limit)};
+  for (const LooPoint& point : download(ctx, results)) {
+    all.merge({.points = 1,
+               .elpd = point.log_predictive,
+               .squares = 0,
+               .effective_parameters = point.log_fitted - point.log_predictive,
+               .k_limit = all.k_limit,
+               .unreliable = point.pareto_k > all.k_limit ? 1 : 0});
   }
   return all;
 }

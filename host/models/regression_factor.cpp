@@ -21,7 +21,9 @@ RegressionFactor::RegressionFactor(Context& ctx, const Input<2>& inputs, const I
   const double g = options.g.value_or(count);
   require_between("g", g, 1e-6, 1e15);
   require_between("prior_inclusion", options.prior_inclusion, 1e-9, 1 - 1e-9);
-  odds_ = {g, (count - 1) / 2, std::log1p(g) / 2 - std::log(options.prior_inclusion / (1 - options.prior_inclusion))};
+  odds_ = {.g = g,
+           .half_dof = (count - 1) / 2,
+           .penalty = std::log1p(g) / 2 - std::log(options.prior_inclusion / (1 - options.prior_inclusion))};
 
   const OnHost x = OnHost::reals(ctx, inputs);
   const OnHost y = OnHost::numbers(ctx, targets);
@@ -56,21 +58,21 @@ RegressionFactor::RegressionFactor(Context& ctx, const Input<2>& inputs, const I
   }
 }
 
-void RegressionFactor::require_independent(double least, const char* complaint) const {
+void RegressionFactor::require_independent(double least, const char* message) const {
   // A column's values are rounded in proportion to their size before centring.
   const auto rounding = [&](Index j) {
     return 1e-13 + 1e-15 * std::fabs(means_[j]) * std::sqrt(static_cast<double>(points_)) / lengths_[j];
   };
   for (Index j = 0; j < predictors(); ++j) {
-    const std::vector<double> shares = regress_column(triangle_.data(), size_, j);
-    double blur = rounding(j);
-    for (Index i = 0; i < j; ++i) blur += std::fabs(shares[i]) * rounding(i);
-    if (at(j, j) > std::max(blur, least)) continue;
+    const std::vector<double> coefficients = regress_column(triangle_.data(), size_, j);
+    double error_bound = rounding(j);
+    for (Index i = 0; i < j; ++i) error_bound += std::fabs(coefficients[i]) * rounding(i);
+    if (at(j, j) > std::max(error_bound, least)) continue;
     std::vector<Coordinate> place{{"column", j}};
     for (Index i = 0; i < j; ++i) {
-      if (std::fabs(shares[i]) > 100 * std::max(blur, least)) place.push_back({"other column", i});
+      if (std::fabs(coefficients[i]) > 100 * std::max(error_bound, least)) place.push_back({"other column", i});
     }
-    throw Error(ErrorCode::invalid_data, place.size() > 1 ? complaint : "a predictor is constant", place);
+    throw Error(ErrorCode::invalid_data, place.size() > 1 ? message : "a predictor is constant", place);
   }
 }
 
@@ -83,13 +85,13 @@ Subset RegressionFactor::fit(std::vector<Index> chosen) const {
     givens_update(own.data(), count + 1, row.data());
   }
   const double unexplained = std::min(1.0, own.back() * own.back());
-  const SubsetOdds without_prior{odds_.g, odds_.half_freedom, std::log1p(odds_.g) / 2};
-  Subset subset{std::move(chosen),
-                0,
-                without_prior.of(unexplained, static_cast<int>(count)),
-                1 - unexplained,
-                means_.back(),
-                regress_column(own.data(), count + 1, count)};
+  const SubsetOdds without_prior{odds_.g, odds_.half_dof, std::log1p(odds_.g) / 2};
+  Subset subset{.predictors = std::move(chosen),
+                .probability = 0,
+                .log_bayes_factor = without_prior.of(unexplained, static_cast<int>(count)),
+                .r_squared = 1 - unexplained,
+                .intercept = means_.back(),
+                .slopes = regress_column(own.data(), count + 1, count)};
   for (Index j = 0; j < count; ++j) {
     subset.slopes[j] *= odds_.g / (1 + odds_.g) * lengths_.back() / lengths_[subset.predictors[j]];
     subset.intercept -= subset.slopes[j] * means_[subset.predictors[j]];
@@ -109,8 +111,10 @@ SubsetPosterior average_subsets(Context& ctx, const Input<2>& inputs, const Inpu
   const RegressionFactor factor(ctx, inputs, targets, options);
   factor.require_independent(0, "the predictors are linearly dependent");
   if (predictors <= options.most_enumerated) return enumerate_subsets(ctx, factor, options.listed);
-  // The sampler works on correlations, which square the condition.
-  factor.require_independent(1e-5, "the predictors are too nearly dependent for their subsets to be sampled");
+  // The sampler works on correlations, which square the condition number.
+  constexpr double least_sampled_residual = 1e-5;
+  factor.require_independent(least_sampled_residual,
+                             "the predictors are too nearly dependent for their subsets to be sampled");
   return sample_subsets(ctx, factor, options);
 }
 

@@ -18,8 +18,8 @@ class RegressionFactor {
   [[nodiscard]] const SubsetOdds& odds() const { return odds_; }
 
   /// Refuses a predictor of which the earlier ones leave only rounding, or less than `least` of its length.
-  void require_independent(double least, const char* complaint) const;
-  /// All but its probability.
+  void require_independent(double least, const char* message) const;
+  /// The regression on the `chosen` predictors, with every field but `probability`.
   [[nodiscard]] Subset fit(std::vector<Index> chosen) const;
 
  private:

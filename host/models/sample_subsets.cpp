@@ -25,20 +25,20 @@ std::vector<double> correlations_of(const RegressionFactor& factor) {
   return matrix;
 }
 
-std::vector<int> partners_by(const std::vector<double>& correlations, int predictors) {
+std::vector<int> most_correlated(const std::vector<double>& correlations, int predictors) {
   std::vector<int> partners(predictors);
   for (int i = 0; i < predictors; ++i) {
-    const auto likeness = [&](int j) { return j == i ? -1 : std::fabs(correlations[i * (predictors + 1) + j]); };
+    const auto correlation = [&](int j) { return j == i ? -1 : std::fabs(correlations[i * (predictors + 1) + j]); };
     for (int j = 0; j < predictors; ++j) {
-      if (likeness(j) > likeness(partners[i])) partners[i] = j;
+      if (correlation(j) > correlation(partners[i])) partners[i] = j;
     }
   }
   return partners;
 }
 
-// The odds of visited subsets are exact, so only their total needs estimating. It is the weight of those that one half
-// of the chains met, over the share of its time that the other half spent in them.
-std::vector<Subset> best_visited(Context& ctx, const IndicatorScans& job, Range kept, const RegressionFactor& factor,
+// The odds of visited subsets are exact, so only their total needs estimating. By capture-recapture, it is the weight
+// of the subsets that one half of the chains visited, over the share of its time that the other half spent in them.
+std::vector<Subset> best_visited(Context& ctx, const GibbsJob& job, Range kept, const RegressionFactor& factor,
                                  Index listed) {
   struct Visits {
     double log_odds = 0;
@@ -55,15 +55,20 @@ std::vector<Subset> best_visited(Context& ctx, const IndicatorScans& job, Range 
       ++visits.by_half[chain % 2];
     }
   }
-  LogSum met;
-  Index returns = 0;
+  LogSum captured;
+  Index recaptures = 0;
   std::vector<std::pair<double, const std::uint32_t*>> ranked;
   for (const auto& [members, visits] : visited) {
-    if (visits.by_half[0] > 0) met.add(visits.log_odds), returns += visits.by_half[1];
+    if (visits.by_half[0] > 0) {
+      captured.add(visits.log_odds);
+      recaptures += visits.by_half[1];
+    }
     ranked.emplace_back(visits.log_odds, members.data());
   }
-  const Index chances = job.chains / 2 * kept.count;
-  const double share = returns < 25 ? not_a_number : static_cast<double>(returns) / static_cast<double>(chances);
+  constexpr Index least_recaptures = 25;
+  const Index trials = job.chains / 2 * kept.count;
+  const double share =
+      recaptures < least_recaptures ? not_a_number : static_cast<double>(recaptures) / static_cast<double>(trials);
   std::stable_sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) { return a.first > b.first; });
   std::vector<Subset> best;
   for (const auto& [odds, members] : std::span(ranked).first(std::min(std::ssize(ranked), listed))) {
@@ -71,21 +76,25 @@ std::vector<Subset> best_visited(Context& ctx, const IndicatorScans& job, Range 
     for (int j = 0; j < job.predictors; ++j) {
       if ((members[j / 32] >> j % 32 & 1) != 0) chosen.push_back(j);
     }
-    best.emplace_back(factor.fit(chosen)).probability = std::exp(odds - met.value()) * share;
+    Subset& subset = best.emplace_back(factor.fit(chosen));
+    subset.probability = std::exp(odds - captured.value()) * share;
   }
   return best;
 }
 
-// A chain far below the best is in a mode of no weight, which it may never leave, so it joins the best.
+// A chain far below the best is in a mode of no weight, which it may never leave, so it restarts from the best.
 template <class Backend>
-void rescue_stragglers(Backend backend, const IndicatorScans& job) {
+void restart_stuck_chains(Backend backend, const GibbsJob& job) {
   std::vector<double> odds(job.chains);
   for (Index chain = 0; chain < job.chains; ++chain)
     copy_values(backend, &job.log_odds(chain, job.scans.end()), &odds[chain], 1);
   wait(backend);
   const Index best = std::max_element(odds.begin(), odds.end()) - odds.begin();
+  constexpr double fixed_margin = 15;
+  constexpr double margin_per_root_predictor = 3;
+  const double least_odds = odds[best] - fixed_margin - margin_per_root_predictor * std::sqrt(job.predictors);
   for (Index chain = 0; chain < job.chains; ++chain) {
-    if (odds[chain] < odds[best] - 15 - 3 * std::sqrt(job.predictors))
+    if (odds[chain] < least_odds)
       copy_values(backend, &job.states(best, job.scans.end(), 0), &job.states(chain, job.scans.end(), 0),
                   job.states.shape[2]);
   }
@@ -94,7 +103,8 @@ void rescue_stragglers(Backend backend, const IndicatorScans& job) {
 SubsetPosterior mean_of_chains(const std::vector<double>& sums, Index chains, Index scans) {
   const Index predictors = std::ssize(sums) / chains;
   const auto count = static_cast<double>(chains);
-  SubsetPosterior posterior{{}, {}, {}, true};
+  constexpr double greatest_error = 0.02;
+  SubsetPosterior posterior{.inclusion = {}, .inclusion_error = {}, .best = {}, .sampled = true};
   for (Index j = 0; j < predictors; ++j) {
     const auto own = [&](Index chain) { return sums[chain * predictors + j] / static_cast<double>(scans); };
     double mean = 0;
@@ -103,7 +113,7 @@ SubsetPosterior mean_of_chains(const std::vector<double>& sums, Index chains, In
     for (Index chain = 0; chain < chains; ++chain) squares += std::pow(own(chain) - mean, 2);
     posterior.inclusion.push_back(std::min(mean, 1.0));
     posterior.inclusion_error.push_back(std::sqrt(squares / count / (count - 1)));
-    posterior.converged = posterior.converged && posterior.inclusion_error.back() <= 0.02;
+    posterior.converged = posterior.converged && posterior.inclusion_error.back() <= greatest_error;
   }
   return posterior;
 }
@@ -115,7 +125,8 @@ SubsetPosterior sample_subsets(Context& ctx, const RegressionFactor& factor, con
   const Index size = predictors + 1;
   const Index words = ceil_div(predictors, 32);
   const Index chains = options.chains.value_or(ctx.backend() == Backend::cpu ? 16 : 256);
-  const Index scans = options.scans.value_or(std::clamp<Index>(20'000'000'000 / (size * size * size), 100, 5000));
+  constexpr Index multiply_add_budget = 20'000'000'000;
+  const Index scans = options.scans.value_or(std::clamp<Index>(multiply_add_budget / (size * size * size), 100, 5000));
   require_between("chains", chains, 2, 1 << 20);
   require_between("scans", scans, 1, 100'000'000);
   require_host_memory("sampling subsets",
@@ -123,36 +134,47 @@ SubsetPosterior sample_subsets(Context& ctx, const RegressionFactor& factor, con
 
   const Index scans_per_launch = std::clamp<Index>(scans / 10, 1, 32);
   const std::vector<double> matrix = correlations_of(factor);
-  const std::vector<int> alike = partners_by(matrix, predictors);
-  // Random starts let a failure to mix show in the chains' spread. The others start with every predictor, or they would
-  // miss a group that explains the target only together.
+  const std::vector<int> host_partners = most_correlated(matrix, predictors);
+  // Half the chains start at random, so that a failure to mix shows in their spread. The other half start with every
+  // predictor, so as not to miss a group that explains the target only together.
   std::vector<std::uint32_t> starts(chains * (scans + 1) * words);
   RandomStream random(options.seed, 0, 0, subset_start_stream);
   for (Index at = 0; at < chains * words; ++at)
     starts[at / words * (scans + 1) * words + at % words] = at / words % 4 < 2 ? ~0U : random.bits();
   const Array<double> correlations = upload(ctx, view(matrix));
-  const Array<int> partners = upload(ctx, view(alike));
+  const Array<int> partners = upload(ctx, view(host_partners));
   const Array<double> workspace(ctx, {chains * (size + 1) * size});
   const Array<std::uint32_t, 3> states = upload(ctx, view(starts, {chains, scans + 1, words}));
   const Array<double, 2> log_odds(ctx, {chains, scans + 1});
-  const Array<double, 2> chances(ctx, {chains, predictors});
-  IndicatorScans job{chains,         predictors, factor.odds(), options.seed, correlations.data, partners.data,
-                     workspace.data, states,     log_odds,      chances,      scans / 5,         {}};
+  const Array<double, 2> inclusion_sums(ctx, {chains, predictors});
+  GibbsJob job{.chains = chains,
+               .predictors = predictors,
+               .odds = factor.odds(),
+               .seed = options.seed,
+               .correlations = correlations.data,
+               .partners = partners.data,
+               .workspace = workspace.data,
+               .states = states,
+               .log_odds = log_odds,
+               .inclusion_sums = inclusion_sums,
+               .warmup = scans / 5,
+               .scans = {}};
 
   dispatch(ctx, [&](auto backend) {
-    set_zero(backend, chances.data, chances.size());
-    set_zero(backend, log_odds.data, log_odds.size());  // It is copied whole, with the start and any scans not run.
+    set_zero(backend, inclusion_sums.data, inclusion_sums.size());
+    // `log_odds` is downloaded whole, with the start and any scans that were not run.
+    set_zero(backend, log_odds.data, log_odds.size());
     for (Index launch = 0; launch < ceil_div(scans, scans_per_launch); ++launch) {
       job.scans = piece_of(scans, scans_per_launch, launch);
       scan_indicators(backend, job);
-      if (launch + 1 == job.warmup / scans_per_launch) rescue_stragglers(backend, job);
+      if (launch + 1 == job.warmup / scans_per_launch) restart_stuck_chains(backend, job);
       if (!options.progress) continue;
       wait(backend);
       if (!options.progress(static_cast<double>(job.scans.end()) / static_cast<double>(scans))) break;
     }
   });
   const Range kept{job.warmup, std::max<Index>(0, job.scans.end() - job.warmup)};
-  SubsetPosterior posterior = mean_of_chains(download(ctx, chances), chains, kept.count);
+  SubsetPosterior posterior = mean_of_chains(download(ctx, inclusion_sums), chains, kept.count);
   posterior.converged = posterior.converged && job.scans.end() == scans;
   if (job.scans.end() < scans) posterior.stopped_by = Stop::progress;
   posterior.best = best_visited(ctx, job, kept, factor, options.listed);

@@ -39,7 +39,7 @@ class PooledDraws {
     }
   }
 
-  /// Appends the mixture's [points, classes].
+  /// Appends the mixture's probabilities [points, classes].
   void append_probabilities(Context& ctx, std::vector<double>& all) const {
     const std::vector<double> each = download(ctx, means_);
     const Index plane = means_.strides[0];

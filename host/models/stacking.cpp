@@ -1,5 +1,6 @@
-// Stacking by a primal-dual interior-point method. Maximising mean(log(mixture)) - sum(weights) over weights >= 0 makes
-// them sum to 1, so only their signs constrain it. The passes over the points run on the back end.
+// Stacking (Yao, Vehtari, Simpson and Gelman 2018) by a primal-dual interior-point method. Maximising
+// mean(log(mixture)) - sum(weights) over weights >= 0 makes them sum to 1, so only their signs constrain it. The passes
+// over the points run on the back end.
 
 #include <algorithm>
 #include <cmath>
@@ -14,9 +15,9 @@ namespace incerta::inline models {
 namespace {
 
 // The mean over points of ratios * ratios^T: minus the Hessian. Its product with the weights is the gradient plus 1.
-class Curvature {
+class NegativeHessian {
  public:
-  Curvature(Context& ctx, const View<const double, 2>& relative)
+  NegativeHessian(Context& ctx, const View<const double, 2>& relative)
       : ctx_(ctx),
         relative_(relative),
         models_(relative.shape[1]),
@@ -51,11 +52,12 @@ class Curvature {
   Array<double> sums_;
 };
 
-// Adds as much of `change` as leaves each value a part of itself.
+// The fraction-to-boundary rule: adds as much of `change` as keeps every value well above 0.
 void step_inside(std::vector<double>& values, const std::vector<double>& change) {
+  constexpr double fraction_to_boundary = 0.9;
   double length = 1;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (change[i] < 0) length = std::min(length, -0.9 * values[i] / change[i]);
+    if (change[i] < 0) length = std::min(length, -fraction_to_boundary * values[i] / change[i]);
   }
   for (std::size_t i = 0; i < values.size(); ++i) values[i] += length * change[i];
 }
@@ -64,16 +66,18 @@ void step_inside(std::vector<double>& values, const std::vector<double>& change)
 
 std::vector<double> stacking_weights(Context& ctx, const View<const double, 2>& relative) {
   constexpr double tolerance = 1e-10;
+  constexpr int most_iterations = 1000;
+  constexpr double relative_jitter = 1e-11;
   const Index models = relative.shape[1];
   const auto count = static_cast<double>(models);
-  Curvature curvature(ctx, relative);
+  NegativeHessian negative_hessian(ctx, relative);
   std::vector<double> weights(models, 1 / count);
   std::vector<double> slacks(models, 1);
   std::vector<double> gradient(models);
   std::vector<double> change(models);
   std::vector<double> slack_change(models);
-  for (int iteration = 0; iteration < 1000; ++iteration) {
-    std::vector<double> matrix = curvature.at(weights);
+  for (int iteration = 0; iteration < most_iterations; ++iteration) {
+    std::vector<double> matrix = negative_hessian.at(weights);
     for (Index i = 0; i < models; ++i)
       gradient[i] = std::inner_product(weights.begin(), weights.end(), &matrix[i * models], 0.0) - 1;
     // By concavity, no weights score more than this above the present ones.
@@ -82,21 +86,23 @@ std::vector<double> stacking_weights(Context& ctx, const View<const double, 2>& 
 
     // The barrier falls tenfold a step, but never far below what is left to gain.
     const double barrier = std::inner_product(weights.begin(), weights.end(), slacks.begin(), 0.0);
-    const double aim = std::min(0.1, std::max(0.1 * barrier, 0.01 * gap)) / count;
+    const double mu = std::min(0.1, std::max(0.1 * barrier, 0.01 * gap)) / count;
     for (Index i = 0; i < models; ++i) {
       double& diagonal = matrix[i * models + i];
-      diagonal += slacks[i] / weights[i] + 1e-11 * diagonal;
-      change[i] = gradient[i] + aim / weights[i];
+      diagonal += slacks[i] / weights[i] + relative_jitter * diagonal;
+      change[i] = gradient[i] + mu / weights[i];
     }
     if (!cholesky_in_place(matrix.data(), models)) break;
     cholesky_solve(matrix.data(), models, change.data());
-    for (Index i = 0; i < models; ++i) slack_change[i] = (aim - slacks[i] * (weights[i] + change[i])) / weights[i];
+    for (Index i = 0; i < models; ++i) slack_change[i] = (mu - slacks[i] * (weights[i] + change[i])) / weights[i];
     step_inside(weights, change);
     step_inside(slacks, slack_change);
   }
-  // What is left to a model that only harms is the barrier's doing.
+  // Only the barrier keeps a harmful model's weight above 0, so that weight is cleared.
+  constexpr double negligible_weight = 1e-6;
+  constexpr double harmful_gradient = -1e-3;
   for (Index i = 0; i < models; ++i) {
-    if (weights[i] < 1e-6 && gradient[i] < -1e-3) weights[i] = 0;
+    if (weights[i] < negligible_weight && gradient[i] < harmful_gradient) weights[i] = 0;
   }
   return weights;
 }

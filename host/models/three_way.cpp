@@ -29,7 +29,9 @@ ModelParts::ModelParts(Context& ctx, Measure measure, Index models, Index points
     const auto set_to_nan = [&](const auto& values) {
       set_bytes(backend, values.data, 0xFF, static_cast<std::size_t>(values.size()) * sizeof(double));
     };
-    set_to_nan(aleatoric_), set_to_nan(epistemic_), set_to_nan(means_);
+    set_to_nan(aleatoric_);
+    set_to_nan(epistemic_);
+    set_to_nan(means_);
     wait(backend);
   });
 }
@@ -43,21 +45,27 @@ PosteriorOutputs ModelParts::posterior_outputs(Index model) const {
 EntropyOutputs ModelParts::entropy_outputs(Index model) const {
   require(measure_ == Measure::entropy, "these parts are variances");
   const PosteriorOutputs own = posterior_outputs(model);
-  return {{}, own.aleatoric, own.epistemic, own.mean};
+  return {.aleatoric = own.aleatoric, .epistemic = own.epistemic, .mean = own.mean};
 }
 
 VarianceOutputs ModelParts::variance_outputs(Index model) const {
   require(measure_ == Measure::variance, "these parts are entropies");
   const View<double, 2> means(means_.data, aleatoric_.shape, means_.device);
-  return {{}, row_of(aleatoric_, model), row_of(epistemic_, model), row_of(means, model)};
+  return {.aleatoric = row_of(aleatoric_, model), .epistemic = row_of(epistemic_, model), .mean = row_of(means, model)};
 }
 
 // The models' means are themselves draws, whose epistemic part is the disagreement.
 ThreeWaySplit ModelParts::combine(Context& ctx, ModelSet models) const {
   const auto& [count, points, width] = means_.shape.along;
   const auto part = [&ctx, shape = Shape<1>{points}] { return Array<double>(ctx, shape); };
-  ThreeWaySplit split{
-      normalised(std::move(models), count), measure_, part(), part(), part(), part(), part(), {ctx, {points, width}}};
+  ThreeWaySplit split{.models = normalised(std::move(models), count),
+                      .measure = measure_,
+                      .total = part(),
+                      .aleatoric = part(),
+                      .epistemic = part(),
+                      .disagreement = part(),
+                      .unweighted_disagreement = part(),
+                      .mean = {ctx, {points, width}}};
   const Array<double> weights = upload(ctx, view(split.models.weights));
   try {
     if (measure_ == Measure::entropy) {
@@ -76,8 +84,13 @@ ThreeWaySplit ModelParts::combine(Context& ctx, ModelSet models) const {
   }
   dispatch(ctx, [&](auto backend) {
     for_each_index(backend, split.total.size(),
-                   AddModelParts{aleatoric_, epistemic_, weights.data, split.disagreement.data, split.aleatoric.data,
-                                 split.epistemic.data, split.total.data});
+                   AddModelParts{.own_aleatoric = aleatoric_,
+                                 .own_epistemic = epistemic_,
+                                 .weights = weights.data,
+                                 .disagreement = split.disagreement.data,
+                                 .aleatoric = split.aleatoric.data,
+                                 .epistemic = split.epistemic.data,
+                                 .total = split.total.data});
   });
   ctx.check();
   return split;
@@ -85,19 +98,21 @@ ThreeWaySplit ModelParts::combine(Context& ctx, ModelSet models) const {
 
 std::vector<Advice> advise(Context& ctx, const ThreeWaySplit& split, const Input<1>& outside) {
   if (outside.given()) require_numbers(ctx, "outside", outside, split.total.size());
-  const OnHost beyond = outside.given() ? OnHost::numbers(ctx, outside) : OnHost();
+  const OnHost host_outside = outside.given() ? OnHost::numbers(ctx, outside) : OnHost();
   const std::vector<double> noise = download(ctx, split.aleatoric);
   const std::vector<double> ignorance = download(ctx, split.epistemic);
   const std::vector<double> disagreement = download(ctx, split.disagreement);
+  constexpr double nearly_certain_nats = 0.06;
   std::vector<Advice> advice;
   for (Index point = 0; point < split.total.size(); ++point) {
     const std::array parts{noise[point], ignorance[point], disagreement[point]};
     const double total = parts[0] + parts[1] + parts[2];
     require(!std::isnan(total), "advice needs every model's aleatoric and epistemic parts");
     const auto* largest = std::max_element(parts.begin(), parts.end());
-    advice.push_back({static_cast<Cause>(largest - parts.begin()), total > 0 ? *largest / total : 0,
-                      outside.given() && load_number(beyond.vector(), point) > 0,
-                      split.measure == Measure::entropy && total < 0.06});
+    advice.push_back({.cause = static_cast<Cause>(largest - parts.begin()),
+                      .share = total > 0 ? *largest / total : 0,
+                      .outside = outside.given() && load_number(host_outside.vector(), point) > 0,
+                      .nearly_certain = split.measure == Measure::entropy && total < nearly_certain_nats});
   }
   return advice;
 }

@@ -26,7 +26,10 @@ struct CheckedScores {
     best = Array<double>(ctx, {points});
     const FaultCheck check(ctx, Checks::immediate);
     dispatch(ctx, [&](auto backend) {
-      for_each_index(backend, points, RelativeScores{log_predictive, relative, best.data, check.sink(points)});
+      for_each_index(
+          backend, points,
+          RelativeScores{
+              .log_predictive = log_predictive, .relative = relative, .best = best.data, .faults = check.sink(points)});
     });
     check.verify();
   }
@@ -38,7 +41,7 @@ std::vector<double> pseudo_bma_weights(Context& ctx, const View<const double, 2>
     for (Index model = 0; model < sums.size(); ++model)
       reduce_indices(backend, relative.shape[0], ModelScore{relative, model}, sums.data + model);
   });
-  return shares_of_logs(download(ctx, sums));
+  return softmax(download(ctx, sums));
 }
 
 std::vector<double> bootstrap_weights(Context& ctx, const View<const double, 2>& relative,
@@ -49,7 +52,7 @@ std::vector<double> bootstrap_weights(Context& ctx, const View<const double, 2>&
   const Index most_chunks = std::max<Index>(1, (Index{1} << 21) / (replicates * (models + 1)));
   const Index chunk_points = std::max<Index>(256, ceil_div(points, most_chunks));
   const Array<double, 3> chunks(ctx, {ceil_div(points, chunk_points), replicates, models + 1});
-  const BootstrapSums step{relative, chunk_points, options.seed, chunks};
+  const BootstrapSums step{.relative = relative, .chunk_points = chunk_points, .seed = options.seed, .sums = chunks};
   dispatch(ctx, [&](auto backend) { for_each_index(backend, step.count(), step, 32); });
 
   const std::vector<double> sums = download(ctx, chunks);
@@ -62,7 +65,7 @@ std::vector<double> bootstrap_weights(Context& ctx, const View<const double, 2>&
     const double scale = static_cast<double>(points) / elpds.back();
     elpds.pop_back();
     for (double& elpd : elpds) elpd *= scale;
-    const std::vector<double> shares = shares_of_logs(elpds);
+    const std::vector<double> shares = softmax(elpds);
     std::transform(weights.begin(), weights.end(), shares.begin(), weights.begin(), std::plus());
   }
   return weights;
@@ -80,10 +83,13 @@ ModelSet normalised(ModelSet models, Index count) {
   return models;
 }
 
-std::vector<double> shares_of_logs(std::vector<double> logs) {
+std::vector<double> softmax(std::vector<double> logs) {
   const double top = std::ranges::max(logs);
   double total = 0;
-  for (double& value : logs) total += value = std::exp(value - top);
+  for (double& value : logs) {
+    value = std::exp(value - top);
+    total += value;
+  }
   for (double& value : logs) value /= total;
   return logs;
 }
@@ -114,7 +120,7 @@ ModelSet weigh_by_evidence(std::vector<std::string> names, const std::vector<dou
     require_between("a log marginal likelihood", log_evidence[model], -1e290, 1e290);
     models.weights[model] = std::log(models.weights[model]) + log_evidence[model];
   }
-  models.weights = shares_of_logs(models.weights);
+  models.weights = softmax(models.weights);
   return models;
 }
 

@@ -25,7 +25,7 @@ struct INCERTA_API CrossValidationScore {
   LooResult sums{};
   /// A tolerance for R-hat, which is wider for short chains since theirs is noisy.
   double r_hat_margin = 0.05;
-  /// The points whose R-hat exceeds 1 by that margin, and by four times as much.
+  /// The points whose R-hat exceeds 1 by `r_hat_margin`, and by four times as much.
   Index unmixed_points = 0;
   Index stuck_points = 0;
 
@@ -43,10 +43,10 @@ struct INCERTA_API CrossValidationScore {
 
 struct ComparedModel {
   CrossValidationScore score;
-  /// Its elpd less the best model's, and the standard error of that.
+  /// This model's elpd less the best model's, and the standard error of that difference.
   double elpd_difference = 0;
   double difference_error = 0;
-  /// Its weight under each of those weightings.
+  /// This model's weight under three kinds of `Weighting`.
   double stacking = 0;
   double pseudo_bma = 0;
   double bootstrap = 0;
@@ -54,7 +54,7 @@ struct ComparedModel {
 
 struct Comparison {
   std::vector<ComparedModel> models;
-  /// With the weighting that was asked for.
+  /// The models under the weighting that was asked for.
   ModelSet set;
   /// The `mixture_log_score` of the stacking weights.
   double stacking_log_score = 0;
@@ -68,23 +68,23 @@ INCERTA_API Comparison compare_models(Context& ctx, const std::vector<std::strin
 struct Fold {
   std::vector<NetworkPosterior> posteriors;
   Cases cases;
-  /// Otherwise the models were fitted to these cases, and each case is left out in turn.
+  /// Whether the cases took no part in the fits. If they did, each case is left out in turn.
   bool held_out = true;
 };
 
 /// A model to fit in each fold.
 struct FitPlan {
   NetworkSpec spec{};
-  /// Its `progress` is not used.
+  /// `options.progress` is not used.
   FitOptions options{};
 };
 
 struct KFoldOptions {
-  /// By default 5, or enough that each holds about 5,000 points.
+  /// The number of folds: by default 5, or enough that each holds about 5,000 points.
   std::optional<Index> folds{};
   /// No further fold is fitted once this many points have been held out. By default, all are.
   std::optional<Index> enough_points{};
-  /// Of the division into folds.
+  /// Seeds the division into folds.
   std::uint64_t seed = 0;
   /// Stopping throws, with `Reason::stopped`.
   Progress<> progress{};
@@ -108,7 +108,7 @@ struct SetCalibration {
 
 INCERTA_API ReliabilityCurve reliability_of(const SetCalibration& calibration);
 
-/// Judges the mixture of the folds' models with these `weights`, on at most 2,000 cases of each fold.
+/// Measures the calibration of the mixture of the folds' models with these `weights`, on at most 2,000 cases a fold.
 INCERTA_API SetCalibration calibrate_set(Context& ctx, const std::vector<Fold>& folds,
                                          const std::vector<double>& weights);
 

@@ -47,7 +47,7 @@ template <class Real>
 INCERTA_API Evidence estimate_evidence(Context& ctx, const std::type_identity_t<LogDensity<Real>>& density,
                                        Index dimensions, const EvidenceOptions& options = {});
 
-/// Of a net's targets in their own units, given its inputs and its scaling.
+/// The log marginal likelihood of a net's targets in their own units, given its inputs and its scaling.
 INCERTA_API Evidence estimate_evidence(Context& ctx, const NetworkDensity& density,
                                        const EvidenceOptions& options = {});
 

@@ -15,7 +15,7 @@ namespace incerta {
 /// Neighbouring inputs that stand for one column of a table. Where a list of groups is empty, each input is its own.
 struct InputGroup {
   Index inputs = 1;
-  /// Whether they are a category's levels. Otherwise the first is a number, and any others mark its gaps.
+  /// Whether the inputs are a category's levels. Otherwise the first is a number, and any others mark missing values.
   bool one_hot = false;
 };
 
@@ -32,14 +32,14 @@ INCERTA_API std::vector<double> permutation_importance(Context& ctx, const Netwo
                                                        const ImportanceOptions& options = {});
 
 struct Coefficient {
-  /// Over the draws.
+  /// The mean and standard deviation over the draws.
   double mean = 0;
   double sd = 0;
   /// Only differences between a category's levels are known, so each is given against the first, its baseline.
   bool is_baseline = false;
 };
 
-/// Whether it is a linear regression, or a logistic one of two classes.
+/// Whether the posterior is of a linear regression, or a logistic one of two classes.
 INCERTA_API bool has_coefficients(const NetworkPosterior& posterior);
 
 /// The intercept and then each input's slope, in the data's own units: of the mean, or of the second class's log odds.
@@ -55,7 +55,7 @@ INCERTA_API std::vector<double> typical_inputs(const View<const double, 2>& inpu
 
 struct ResponseCurve {
   std::vector<double> x;
-  /// It has a point for each of `x`.
+  /// The prediction at each of `x`.
   SetPrediction prediction;
 };
 

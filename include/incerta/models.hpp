@@ -14,7 +14,7 @@
 
 namespace incerta {
 
-/// Any of these may be left out.
+/// What `leave_one_out` writes. Any member may be left out.
 struct LooOutputs {
   /// [points]: the log density of each observation, given all the others.
   Output<1> log_predictive{};
@@ -37,7 +37,7 @@ struct LooOptions {
   bool interleaved = false;
 };
 
-/// It holds sums, so that parts of a data set merge.
+/// The totals of `leave_one_out`. They are sums, so that parts of a data set merge.
 struct INCERTA_API LooResult {
   Index points = 0;
   /// The sum of the log predictive densities, and that of their squared deviations from their mean.
@@ -50,7 +50,7 @@ struct INCERTA_API LooResult {
   Index unreliable = 0;
 
   void merge(const LooResult& other);
-  /// Of `elpd`.
+  /// The standard error of `elpd`.
   [[nodiscard]] double standard_error() const;
 };
 
@@ -62,9 +62,10 @@ INCERTA_API LooResult leave_one_out(Context& ctx, const Input<2>& log_likelihood
 enum class Weighting {
   /// The mixture that predicts unseen points best. It does not assume that any model is true.
   stacking,
-  /// In proportion to exp(elpd).
+  /// Weights in proportion to exp(elpd).
   pseudo_bma,
-  /// The mean of those over Bayesian-bootstrap replicates of the points, which allows for the error of elpd.
+  /// The mean of the `pseudo_bma` weights over Bayesian-bootstrap replicates of the points, which allows for the error
+  /// of elpd.
   bootstrap,
   /// Bayesian model averaging: in proportion to the prior probability times the marginal likelihood.
   bma,
@@ -80,7 +81,7 @@ struct ModelSet {
 };
 
 struct WeighOptions {
-  /// Any but `bma` and `given`.
+  /// Any weighting but `bma` and `given`.
   Weighting weighting = Weighting::stacking;
   Index replicates = 1000;
   std::uint64_t seed = 0;
@@ -104,14 +105,14 @@ enum class Measure { variance, entropy };
 struct ThreeWaySplit {
   ModelSet models;
   Measure measure = Measure::variance;
-  /// The mixture's variance, or the entropy of its probabilities. It is the sum of the next three.
+  /// The mixture's variance, or the entropy of its probabilities. It is the sum of the three parts.
   Array<double> total;
   /// The weighted means of the models' own parts.
   Array<double> aleatoric;
   Array<double> epistemic;
   /// The weighted variance of the models' means, or the mutual information between the label and the model.
   Array<double> disagreement;
-  /// What that would be with equal weights. It still shows how the models differ when one has all the weight.
+  /// `disagreement` with equal weights. It still shows how the models differ when one has all the weight.
   Array<double> unweighted_disagreement;
   /// [points, 1], or the probabilities [points, classes].
   Array<double, 2> mean;
@@ -154,7 +155,7 @@ struct INCERTA_API Advice {
   /// For classes: whether the total is under 0.06 nats, as it is when one of two classes has 99%.
   bool nearly_certain = false;
 
-  /// What to do about it, in a sentence or two.
+  /// What to do about the cause, in a sentence or two.
   [[nodiscard]] std::string text() const;
 };
 

@@ -40,7 +40,7 @@ struct INCERTA_API Cases {
 /// How well predictions match the targets that are known.
 struct PredictionScore {
   Index points = 0;
-  /// The first is for classes and the second for numbers. The other is NaN.
+  /// `accuracy` is NaN for numbers, and `rmse` is NaN for classes.
   double accuracy = 0;
   double rmse = 0;
   /// The mean negative log likelihood.
@@ -55,7 +55,7 @@ struct INCERTA_API SetPrediction {
   /// The mixture's means or probabilities [points, width], and each model's own [models, points, width].
   std::vector<double> means;
   std::vector<double> own_means;
-  /// Each is [points].
+  /// The parts of `ThreeWaySplit` and the advice, each [points].
   std::vector<double> total;
   std::vector<double> aleatoric;
   std::vector<double> epistemic;
@@ -64,7 +64,7 @@ struct INCERTA_API SetPrediction {
   std::vector<Advice> advice;
   /// The log density of each target, or NaN where that is unknown. Empty without targets.
   std::vector<double> log_predictive;
-  /// It has no points without targets.
+  /// The score against the targets. Without targets, it has no points.
   PredictionScore score;
 
   [[nodiscard]] Index points() const { return static_cast<Index>(total.size()); }

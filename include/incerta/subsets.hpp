@@ -15,9 +15,9 @@
 namespace incerta {
 
 struct SubsetOptions {
-  /// Of Zellner's prior on the slopes. By default it is the number of points.
+  /// The g of Zellner's g-prior on the slopes. By default it is the number of points.
   std::optional<double> g{};
-  /// Each predictor's chance beforehand. A half makes all subsets alike.
+  /// Each predictor's prior inclusion probability. A half makes all subsets equally likely.
   double prior_inclusion = 0.5;
   /// How many of the best subsets to list.
   Index listed = 10;
@@ -34,9 +34,9 @@ struct SubsetOptions {
 struct Subset {
   /// Column numbers, rising.
   std::vector<Index> predictors;
-  /// NaN if sampling met the likely subsets too seldom to tell.
+  /// The posterior probability, or NaN if sampling met the likely subsets too seldom to tell.
   double probability = 0;
-  /// Against the model without predictors.
+  /// The log Bayes factor against the model without predictors.
   double log_bayes_factor = 0;
   double r_squared = 0;
   /// Posterior means within this subset, in the columns' own units.
@@ -45,10 +45,10 @@ struct Subset {
 };
 
 struct SubsetPosterior {
-  /// Each predictor's probability, and its Monte Carlo error, which is 0 unless subsets were sampled.
+  /// Each predictor's inclusion probability, and its Monte Carlo error, which is 0 unless subsets were sampled.
   std::vector<double> inclusion;
   std::vector<double> inclusion_error;
-  /// The most probable first.
+  /// The most probable subsets, best first.
   std::vector<Subset> best;
   bool sampled = false;
   /// Whether every error is at most 0.02.

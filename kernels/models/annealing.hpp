@@ -1,6 +1,7 @@
 #pragma once
 
-// The steps of sequential Monte Carlo, whose chains move in lockstep under
+// The steps of a sequential Monte Carlo sampler (Del Moral, Doucet and Jasra 2006). Its chains move in lockstep, by
+// Hamiltonian Monte Carlo with leapfrog steps, under
 //   temperature * density + (1 - temperature) * log reference.
 // Momenta are standard normal, and a triangular or diagonal factor of the chains' covariance turns them into
 // velocities.
@@ -16,15 +17,14 @@ namespace incerta::inline models {
 
 template <class Real>
 struct Particles {
-  /// [chains, dimensions], twice, and [chains].
-  Real* positions;
-  Real* gradients;
-  double* log_densities;
+  Real* positions;        ///< [chains, dimensions]
+  Real* gradients;        ///< [chains, dimensions]
+  double* log_densities;  ///< [chains]
 };
 
 template <class Real>
 struct Annealing {
-  enum class Task { start, inherit, launch, kick, drift, accept };
+  enum class Task { start, copy_parent, begin_trajectory, kick, drift, accept };
 
   Task task;
   Index chains;
@@ -33,13 +33,14 @@ struct Annealing {
   /// [dimensions]: the reference Gaussian.
   const double* centre;
   const double* scale;
-  /// [2, dimensions, dimensions or 1]: one for each half of the chains.
+  /// [2, dimensions, dimensions or 1]: a covariance factor for each half of the chains.
   const double* factors;
   bool dense;
   Particles<Real> current;
-  Particles<Real> trial;
-  /// [chains, dimensions], and then [chains] each.
+  Particles<Real> proposal;
+  /// [chains, dimensions]
   double* momenta;
+  /// [chains] each.
   double* step_sizes;
   double* energies;
   double* acceptances;
@@ -48,15 +49,15 @@ struct Annealing {
   double step_size;
   /// The number of the trajectory, and the part of a step that a kick takes.
   Index trajectory;
-  double share;
+  double step_fraction;
 
-  [[nodiscard]] bool per_chain() const { return task == Task::launch || task == Task::accept; }
+  [[nodiscard]] bool per_chain() const { return task == Task::begin_trajectory || task == Task::accept; }
 
   INCERTA_HOST_DEVICE void operator()(Index at) const {
     switch (task) {
       case Task::start: return start(at / size, at % size);
-      case Task::inherit: return copy(current, parents[at / size], trial, at / size, at % size);
-      case Task::launch: return launch(at);
+      case Task::copy_parent: return copy(current, parents[at / size], proposal, at / size, at % size);
+      case Task::begin_trajectory: return begin_trajectory(at);
       case Task::kick: return kick(at / size, at % size);
       case Task::drift: return drift(at / size, at % size);
       case Task::accept: return accept(at);
@@ -86,49 +87,52 @@ struct Annealing {
     if (j == 0) to.log_densities[chain] = from.log_densities[source];
   }
 
-  [[nodiscard]] INCERTA_HOST_DEVICE double trial_energy(Index chain) const {
+  [[nodiscard]] INCERTA_HOST_DEVICE double proposal_energy(Index chain) const {
     double squares = 0;
     for (Index j = 0; j < size; ++j) {
-      const double z = (trial.positions[chain * size + j] - centre[j]) / scale[j];
+      const double z = (proposal.positions[chain * size + j] - centre[j]) / scale[j];
       squares += (1 - temperature) * z * z + momenta[chain * size + j] * momenta[chain * size + j];
     }
-    return squares / 2 - temperature * trial.log_densities[chain];
+    return squares / 2 - temperature * proposal.log_densities[chain];
   }
 
   // Step sizes vary, so that no path is periodic and a chain in a narrow place still moves.
-  INCERTA_HOST_DEVICE void launch(Index chain) const {
+  INCERTA_HOST_DEVICE void begin_trajectory(Index chain) const {
     for (Index j = 0; j < size; ++j) {
       const PhiloxBlock bits = random(chain, j, annealing_momentum_stream);
       momenta[chain * size + j] = to_normal(bits.x, bits.y);
-      copy(current, chain, trial, chain, j);
+      copy(current, chain, proposal, chain, j);
     }
-    step_sizes[chain] = step_size * (0.1 + 0.9 * to_uniform(random(chain, 0, annealing_step_stream).x));
-    energies[chain] = trial_energy(chain);
+    constexpr double least_fraction = 0.1;
+    step_sizes[chain] =
+        step_size * (least_fraction + (1 - least_fraction) * to_uniform(random(chain, 0, annealing_step_stream).x));
+    energies[chain] = proposal_energy(chain);
   }
 
   INCERTA_HOST_DEVICE void kick(Index chain, Index j) const {
     double force = 0;
     for (Index i = j; i < (dense ? size : j + 1); ++i) {
       const Index at = chain * size + i;
-      const double pull = (centre[i] - trial.positions[at]) / (scale[i] * scale[i]);
-      force += factor(chain, i, j) * (temperature * trial.gradients[at] + (1 - temperature) * pull);
+      const double reference_gradient = (centre[i] - proposal.positions[at]) / (scale[i] * scale[i]);
+      force += factor(chain, i, j) * (temperature * proposal.gradients[at] + (1 - temperature) * reference_gradient);
     }
-    // Any function of the position keeps the path reversible, and this one keeps it finite.
-    if (std::fabs(force) < 1e8) momenta[chain * size + j] += share * step_sizes[chain] * force;
+    // A huge force is dropped to keep the path finite. Any function of the position keeps it reversible.
+    constexpr double greatest_force = 1e8;
+    if (std::fabs(force) < greatest_force) momenta[chain * size + j] += step_fraction * step_sizes[chain] * force;
   }
 
   INCERTA_HOST_DEVICE void drift(Index chain, Index j) const {
     double velocity = 0;
     for (Index i = dense ? 0 : j; i <= j; ++i) velocity += factor(chain, j, i) * momenta[chain * size + i];
-    trial.positions[chain * size + j] += static_cast<Real>(step_sizes[chain] * velocity);
+    proposal.positions[chain * size + j] += static_cast<Real>(step_sizes[chain] * velocity);
   }
 
   INCERTA_HOST_DEVICE void accept(Index chain) const {
-    const double gain = energies[chain] - trial_energy(chain);
-    const double chance = std::isfinite(gain) ? std::exp(smaller(gain, 0.0)) : 0;
-    acceptances[chain] = chance;
-    if (!(to_uniform(random(chain, 0, annealing_step_stream).y) < chance)) return;
-    for (Index j = 0; j < size; ++j) copy(trial, chain, current, chain, j);
+    const double log_ratio = energies[chain] - proposal_energy(chain);
+    const double probability = std::isfinite(log_ratio) ? std::exp(smaller(log_ratio, 0.0)) : 0;
+    acceptances[chain] = probability;
+    if (!(to_uniform(random(chain, 0, annealing_step_stream).y) < probability)) return;
+    for (Index j = 0; j < size; ++j) copy(proposal, chain, current, chain, j);
   }
 };
 

@@ -14,7 +14,7 @@ template void for_each_index(Cuda, Index, const Annealing<double>&, Index);
 template void for_each_index(Cuda, Index, const SplitNode&, Index);
 template void for_each_index(Cuda, Index, const LeafOdds&, Index);
 template void for_each_index(Cuda, Index, const LeafWeight&, Index);
-template void reduce_indices(Cuda, Index, const FoldPredictor&, double*);
+template void reduce_indices(Cuda, Index, const MarginalisePredictor&, double*);
 template void for_each_index(Cuda, Index, const AddModelParts&, Index);
 template void for_each_index(Cuda, Index, const RelativeScores&, Index);
 template void reduce_indices(Cuda, Index, const ModelScore&, double*);

@@ -14,7 +14,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace incerta::HWY_NAMESPACE::inline models {
 
-INCERTA_FLATTEN void scan_chain(const IndicatorScans& job, Index row) { job(SingleThread{}, row); }
+INCERTA_FLATTEN void scan_chain(const GibbsJob& job, Index row) { job(SingleThread{}, row); }
 
 }  // namespace incerta::HWY_NAMESPACE::inline models
 HWY_AFTER_NAMESPACE();
@@ -24,7 +24,7 @@ namespace incerta::inline models {
 
 HWY_EXPORT(scan_chain);
 
-void scan_indicators(Cpu cpu, const IndicatorScans& job) {
+void scan_indicators(Cpu cpu, const GibbsJob& job) {
   parallel_for(cpu, job.chains, [&](Index row, int /*worker*/) { HWY_DYNAMIC_DISPATCH(scan_chain)(job, row); });
 }
 

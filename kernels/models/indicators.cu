@@ -5,6 +5,6 @@
 namespace incerta::inline models {
 
 // A warp takes a chain. Its lanes make each choice alike, and share the sweeps. Bound by the latency of the cache.
-void scan_indicators(Cuda cuda, const IndicatorScans& job) { for_each_warp(cuda, job.chains, job); }
+void scan_indicators(Cuda cuda, const GibbsJob& job) { for_each_warp(cuda, job.chains, job); }
 
 }  // namespace incerta::inline models

@@ -1,7 +1,8 @@
 #pragma once
 
-// Gibbs sampling of which predictors are in. A chain keeps the correlation matrix swept on those, from which the
-// residual after any one or two flips takes a few operations. Only a flip that is taken costs a pass over the matrix.
+// Gibbs sampling of a regression's inclusion indicators. A chain keeps the correlation matrix swept on the included
+// predictors (Goodnight 1979), from which the residual after any one or two flips takes a few operations. Only a flip
+// that is accepted costs a pass over the matrix.
 
 #include "incerta/random.hpp"
 #include "kernels/core/backend.hpp"
@@ -10,13 +11,14 @@
 
 namespace incerta::inline models {
 
-struct IndicatorScans {
+struct GibbsJob {
   Index chains;
   int predictors;
   SubsetOdds odds;
   std::uint64_t seed;
-  /// [predictors + 1]^2, with the target last; and for each predictor, the other that is most like it.
+  /// [predictors + 1, predictors + 1], with the target last.
   const double* correlations;
+  /// [predictors]: the other predictor that is most correlated with each.
   const int* partners;
   /// [chains, predictors + 2, predictors + 1]
   double* workspace;
@@ -24,8 +26,8 @@ struct IndicatorScans {
   View<std::uint32_t, 3> states;
   /// [chains, scans + 1]
   View<double, 2> log_odds;
-  /// [chains, predictors]: the sum over scans past `warmup` of the chance of being in, given the others.
-  View<double, 2> chances;
+  /// [chains, predictors]: the sum over scans past `warmup` of the inclusion probability, given the others.
+  View<double, 2> inclusion_sums;
   Index warmup;
   /// The scans to take now. They start from a fresh matrix, so that rounding does not build up.
   Range scans;
@@ -37,7 +39,7 @@ struct IndicatorScans {
 template <class Team>
 class IndicatorChain {
  public:
-  INCERTA_HOST_DEVICE IndicatorChain(Team team, const IndicatorScans& job, Index chain)
+  INCERTA_HOST_DEVICE IndicatorChain(Team team, const GibbsJob& job, Index chain)
       : team_(team),
         job_(job),
         chain_(chain),
@@ -51,7 +53,7 @@ class IndicatorChain {
       if ((job_.states(chain_, job_.scans.first, j / 32) >> j % 32 & 1) != 0) flip(j);
     }
     for (Index scan = job_.scans.first; scan < job_.scans.end(); ++scan) {
-      for (int j = 0; j < job_.predictors; ++j) visit(j, scan);
+      for (int j = 0; j < job_.predictors; ++j) gibbs_update(j, scan);
       record(scan + 1);
     }
   }
@@ -59,30 +61,32 @@ class IndicatorChain {
  private:
   [[nodiscard]] INCERTA_HOST_DEVICE double at(int row, int column) const { return matrix_[row * size_ + column]; }
   [[nodiscard]] INCERTA_HOST_DEVICE double with_target(int row) const { return at(row, size_ - 1); }
-  [[nodiscard]] INCERTA_HOST_DEVICE bool is_in(int j) const { return at(j, j) < 0; }
+  [[nodiscard]] INCERTA_HOST_DEVICE bool is_included(int j) const { return at(j, j) < 0; }
 
-  // The chance of a move that explains this much more with this many more predictors, against staying.
-  [[nodiscard]] INCERTA_HOST_DEVICE double chance_of(double explained, int more) const {
+  // The probability of a move that adds `explained` to R^2 with `more` more predictors, against staying.
+  [[nodiscard]] INCERTA_HOST_DEVICE double move_probability(double explained, int more) const {
     const double unexplained = with_target(size_ - 1);
     return 1 / (1 + std::exp(job_.odds.of(unexplained, 0) - job_.odds.of(unexplained - explained, more)));
   }
 
-  // A flip, and then an exchange with another predictor, without which two that are alike would seldom trade places.
-  INCERTA_HOST_DEVICE void visit(int j, Index scan) {
+  // Proposes to flip j, and to swap it with another predictor. Without swaps, correlated ones would seldom trade
+  // places.
+  INCERTA_HOST_DEVICE void gibbs_update(int j, Index scan) {
     const PhiloxBlock bits = philox(job_.seed, {static_cast<std::uint32_t>(j), static_cast<std::uint32_t>(chain_),
                                                 static_cast<std::uint32_t>(scan), indicator_stream});
-    const double chance = chance_of(with_target(j) * with_target(j) / at(j, j), is_in(j) ? -1 : 1);
-    if (scan >= job_.warmup && team_.leads()) job_.chances(chain_, j) += is_in(j) ? 1 - chance : chance;
-    if (to_uniform(bits.x) < chance) flip(j);
+    const double probability = move_probability(with_target(j) * with_target(j) / at(j, j), is_included(j) ? -1 : 1);
+    if (scan >= job_.warmup && team_.leads())
+      job_.inclusion_sums(chain_, j) += is_included(j) ? 1 - probability : probability;
+    if (to_uniform(bits.x) < probability) flip(j);
 
     const int i = bits.y % 2 == 0 ? job_.partners[j] : static_cast<int>(to_below(bits.z, job_.predictors));
-    if (is_in(i) == is_in(j)) return;
+    if (is_included(i) == is_included(j)) return;
     const double a = with_target(i);
     const double b = with_target(j);
     const double explained =
         (a * a * at(j, j) - 2 * a * b * at(i, j) + b * b * at(i, i)) / (at(i, i) * at(j, j) - at(i, j) * at(i, j));
-    if (!(to_uniform(bits.w) < chance_of(explained, 0))) return;
-    const int leaving = is_in(i) ? i : j;
+    if (!(to_uniform(bits.w) < move_probability(explained, 0))) return;
+    const int leaving = is_included(i) ? i : j;
     flip(leaving);
     flip(i + j - leaving);
   }
@@ -100,23 +104,26 @@ class IndicatorChain {
     }
     team_.sync();
     team_.each(size_, [&](int i) {
-      matrix_[j * size_ + i] = matrix_[i * size_ + j] = i == j ? -inverse : pivots[i] * std::fabs(inverse);
+      const double swept = i == j ? -inverse : pivots[i] * std::fabs(inverse);
+      matrix_[i * size_ + j] = swept;
+      matrix_[j * size_ + i] = swept;
     });
     team_.sync();
     included_ += inverse > 0 ? 1 : -1;
   }
 
-  INCERTA_HOST_DEVICE void record(Index place) const {
+  INCERTA_HOST_DEVICE void record(Index slot) const {
     team_.each(static_cast<int>(job_.states.shape[2]), [&](int word) {
       std::uint32_t bits = 0;
-      for (int j = 32 * word; j < smaller(32 * word + 32, job_.predictors); ++j) bits |= (is_in(j) ? 1U : 0U) << j % 32;
-      job_.states(chain_, place, word) = bits;
+      for (int j = 32 * word; j < smaller(32 * word + 32, job_.predictors); ++j)
+        bits |= (is_included(j) ? 1U : 0U) << j % 32;
+      job_.states(chain_, slot, word) = bits;
     });
-    if (team_.leads()) job_.log_odds(chain_, place) = job_.odds.of(with_target(size_ - 1), included_);
+    if (team_.leads()) job_.log_odds(chain_, slot) = job_.odds.of(with_target(size_ - 1), included_);
   }
 
   Team team_;
-  const IndicatorScans& job_;
+  const GibbsJob& job_;
   Index chain_;
   int size_;
   double* matrix_;
@@ -124,11 +131,11 @@ class IndicatorChain {
 };
 
 template <class Team>
-INCERTA_HOST_DEVICE void IndicatorScans::operator()(Team team, Index chain) const {
+INCERTA_HOST_DEVICE void GibbsJob::operator()(Team team, Index chain) const {
   IndicatorChain<Team>(team, *this, chain).run();
 }
 
-void scan_indicators(Cpu cpu, const IndicatorScans& job);
-void scan_indicators(Cuda cuda, const IndicatorScans& job);
+void scan_indicators(Cpu cpu, const GibbsJob& job);
+void scan_indicators(Cuda cuda, const GibbsJob& job);
 
 }  // namespace incerta::inline models

@@ -15,7 +15,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace incerta::HWY_NAMESPACE::inline models {
 
-INCERTA_FLATTEN void smooth_point(const Smoothing& job, Index row) { job(SingleThread{}, row); }
+INCERTA_FLATTEN void smooth_point(const PsisJob& job, Index row) { job(SingleThread{}, row); }
 
 }  // namespace incerta::HWY_NAMESPACE::inline models
 HWY_AFTER_NAMESPACE();
@@ -25,7 +25,7 @@ namespace incerta::inline models {
 
 HWY_EXPORT(smooth_point);
 
-void smooth_tails(Cpu cpu, const Smoothing& job) {
+void smooth_tails(Cpu cpu, const PsisJob& job) {
   parallel_for(cpu, job.points, [&](Index row, int /*worker*/) { HWY_DYNAMIC_DISPATCH(smooth_point)(job, row); });
 }
 

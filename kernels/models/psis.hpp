@@ -1,7 +1,7 @@
 #pragma once
 
-// Pareto-smoothed importance sampling of one point's draws. To leave the point out, a draw's ratio is 1 / likelihood.
-// The largest ratios give way to the quantiles of a generalised Pareto distribution that is fitted to them.
+// Pareto-smoothed importance sampling (PSIS) of one point's draws. To leave the point out, a draw's importance ratio
+// is 1 / likelihood. The largest ratios are replaced by quantiles of a generalised Pareto distribution fitted to them.
 
 #include "incerta/models.hpp"
 #include "kernels/core/backend.hpp"
@@ -12,9 +12,9 @@ namespace incerta::inline models {
 
 inline constexpr double greatest_log_likelihood = 1e200;
 
-struct LeftOut {
+struct LooPoint {
   double log_predictive;
-  /// The same with the point left in.
+  /// The log predictive density with the point left in.
   double log_fitted;
   double pareto_k;
 };
@@ -23,27 +23,28 @@ struct TailPlan {
   int draws;
   int length;
   /// The candidates for the tail that are sorted, and the points of the grid on which its shape is sought.
-  int room;
+  int candidates;
   int grid;
 
   TailPlan(Index count, double relative_efficiency)
       : draws(static_cast<int>(count)),
         length(static_cast<int>(std::ceil(smaller(draws / 5.0, 3 * std::sqrt(draws / relative_efficiency))))),
-        room(length + length / 4 + 4),
+        candidates(length + length / 4 + 4),
         grid(30 + static_cast<int>(std::sqrt(length))) {}
 
-  [[nodiscard]] INCERTA_HOST_DEVICE Index doubles() const { return 2 * room + 3 * grid; }
-  [[nodiscard]] INCERTA_HOST_DEVICE Index integers() const { return Index{2} * room; }
+  [[nodiscard]] INCERTA_HOST_DEVICE Index doubles() const { return 2 * candidates + 3 * grid; }
+  [[nodiscard]] INCERTA_HOST_DEVICE Index integers() const { return Index{2} * candidates; }
 };
 
-struct Smoothing {
+struct PsisJob {
   TailPlan plan;
   Index points;
-  /// [points, draws], overwritten; and workspace for each point.
+  /// [points, draws], overwritten.
   double* log_likelihoods;
+  /// Workspace: [points, plan.doubles()] and [points, plan.integers()].
   double* doubles;
   int* integers;
-  LeftOut* results;
+  LooPoint* results;
   LooOutputs outputs;
   LooOptions options;
   FaultSink faults;
@@ -55,45 +56,54 @@ struct Smoothing {
 template <class Team>
 class TailSmoother {
  public:
-  INCERTA_HOST_DEVICE TailSmoother(Team team, const Smoothing& job, Index point)
+  INCERTA_HOST_DEVICE TailSmoother(Team team, const PsisJob& job, Index point)
       : team_(team),
         job_(job),
         point_(point),
         draws_(job.plan.draws),
         length_(job.plan.length),
-        drops_(job.log_likelihoods + point * draws_),
+        gaps_(job.log_likelihoods + point * draws_),
         sorted_(job.doubles + point * job.plan.doubles()),
-        tail_(sorted_ + job.plan.room),
+        tail_(sorted_ + job.plan.candidates),
         sorted_draws_(job.integers + point * job.plan.integers()) {}
 
   INCERTA_HOST_DEVICE void run() const {
-    double* drops = drops_;
-    const auto is_bad = [=](int i) { return !(std::fabs(drops[i]) <= greatest_log_likelihood); };
+    double* gaps = gaps_;
+    const auto is_bad = [=](int i) { return !(std::fabs(gaps[i]) <= greatest_log_likelihood); };
     if (team_.sum(draws_, [=](int i) { return Index{is_bad(i)}; }) > 0) {
       return team_.each(draws_, [&](int i) {
         if (is_bad(i)) job_.faults.report(Fault::bad_log_likelihood, i, point_);
       });
     }
-    const double least = -team_.greatest(draws_, [=](int i) { return -drops[i]; });
-    const double range = team_.greatest(draws_, [=](int i) { return drops[i] -= least; });
-    const double fitted = team_.sum(draws_, [=](int i) { return inline_exp(drops[i] - range); }) / draws_;
+    const double least = -team_.greatest(draws_, [=](int i) { return -gaps[i]; });
+    const double range = team_.greatest(draws_, [=](int i) {
+      gaps[i] -= least;
+      return gaps[i];
+    });
+    const double fitted = team_.sum(draws_, [=](int i) { return inline_exp(gaps[i] - range); }) / draws_;
     team_.sync();
     if (job_.outputs.r_hat.given()) write_r_hat();
 
-    const double k = length_ < 5 ? infinity : smooth_tail(range);
+    constexpr int shortest_tail = 5;
+    const double k = length_ < shortest_tail ? infinity : smooth_tail(range);
     const int smoothed = std::isfinite(k) ? length_ : 0;
-    team_.each(smoothed, [&](int i) { drops[sorted_draws_[i]] = infinity; });
+    team_.each(smoothed, [&](int i) { gaps[sorted_draws_[i]] = infinity; });
     team_.sync();
-    const double total = team_.sum(draws_, [=](int i) { return inline_exp(-drops[i]); }) +
+    const double total = team_.sum(draws_, [=](int i) { return inline_exp(-gaps[i]); }) +
                          team_.sum(smoothed, [&](int i) { return tail_[i]; });
     if (job_.outputs.weights.given()) write_weights(smoothed, total);
 
     // A ratio that was not smoothed cancels its likelihood.
-    const double top = larger(0.0, team_.greatest(smoothed, [&](int i) { return sorted_[i] += std::log(tail_[i]); }));
+    const double top = larger(0.0, team_.greatest(smoothed, [&](int i) {
+      sorted_[i] += std::log(tail_[i]);
+      return sorted_[i];
+    }));
     const double weighted =
         (draws_ - smoothed) * std::exp(-top) + team_.sum(smoothed, [&](int i) { return inline_exp(sorted_[i] - top); });
     if (!team_.leads()) return;
-    const LeftOut result{least + top + std::log(weighted / total), least + range + std::log(fitted), k};
+    const LooPoint result{.log_predictive = least + top + std::log(weighted / total),
+                          .log_fitted = least + range + std::log(fitted),
+                          .pareto_k = k};
     job_.results[point_] = result;
     store_real(job_.outputs.log_predictive, result.log_predictive, point_);
     store_real(job_.outputs.log_fitted, result.log_fitted, point_);
@@ -101,7 +111,7 @@ class TailSmoother {
   }
 
  private:
-  // Each chain is cut in two, so that a drift within it shows (Gelman and others 2013).
+  // Split R-hat: each chain is cut in two, so that a drift within it shows (Gelman and others 2013).
   INCERTA_HOST_DEVICE void write_r_hat() const {
     const auto chains = static_cast<int>(job_.options.chains);
     const int length = draws_ / chains / 2;
@@ -111,7 +121,7 @@ class TailSmoother {
     double squares = 0;
     for (int half = 0; half < 2 * chains; ++half) {
       const double* own =
-          drops_ + half / 2 * (job_.options.interleaved ? 1 : draws_ / chains) + half % 2 * length * stride;
+          gaps_ + half / 2 * (job_.options.interleaved ? 1 : draws_ / chains) + half % 2 * length * stride;
       const double mean = team_.sum(length, [=](int i) { return own[i * stride]; }) / length;
       within += team_.sum(length, [=](int i) { return (own[i * stride] - mean) * (own[i * stride] - mean); });
       sum += mean;
@@ -125,21 +135,25 @@ class TailSmoother {
 
   // Returns k, and if that is finite leaves the smoothed ratios in `tail_`, greatest first.
   [[nodiscard]] INCERTA_HOST_DEVICE double smooth_tail(double range) const {
-    sort_least_drops(range);
+    sort_least_gaps(range);
     // Ties may come from a stuck chain or a floor that hides the tail, but they cannot matter if the ratios hardly
     // vary.
-    const double if_tied = range < 0.1 ? not_a_number : infinity;
+    constexpr double negligible_range = 0.1;
+    const double if_tied = range < negligible_range ? not_a_number : infinity;
     if (sorted_[length_ - 1] == 0) return if_tied;
     const double cutoff = inline_exp(-sorted_[length_]);
     team_.each(length_, [&](int i) { tail_[i] = (inline_exp(-sorted_[i]) - cutoff) / (1 - cutoff); });
     team_.sync();
     const double quartile = tail_[length_ - (length_ + 2) / 4];
-    if (!(quartile > 1e-280)) return if_tied;
+    constexpr double least_quartile = 1e-280;
+    if (!(quartile > least_quartile)) return if_tied;
 
     const double theta = fit_theta(quartile);
     const double raw_k = team_.sum(length_, [&](int i) { return std::log1p(-theta * tail_[i]); }) / length_;
     const double sigma = -raw_k / theta * (1 - cutoff);
-    const double k = (raw_k * length_ + 5) / (length_ + 10);  // A prior of 0.5, worth ten draws.
+    constexpr double prior_k = 0.5;
+    constexpr int prior_draws = 10;
+    const double k = (raw_k * length_ + prior_k * prior_draws) / (length_ + prior_draws);
     if (!(sigma > 0) || k == 0) return if_tied;
     team_.sync();
     team_.each(length_, [&](int i) {
@@ -148,33 +162,40 @@ class TailSmoother {
     return k;
   }
 
-  // Counting passes close in on a bound that leaves few candidates, which are then ranked by counting too.
-  INCERTA_HOST_DEVICE void sort_least_drops(double range) const {
-    const double* drops = drops_;
-    const int room = job_.plan.room;
+  // A partial sort: bisection finds a bound that leaves few candidates, and a rank sort orders them.
+  INCERTA_HOST_DEVICE void sort_least_gaps(double range) const {
+    const double* gaps = gaps_;
+    constexpr int value_passes = 16;
+    const int candidates = job_.plan.candidates;
     Index low = -1;
     auto high = bits_as<Index>(range);
     Index count = draws_;
-    for (int pass = 0; count > room && high - low > 1; ++pass) {
+    for (int pass = 0; count > candidates && high - low > 1; ++pass) {
       // Halving the bits, which takes over from halving the value, ends within 64 passes whatever the ties.
       const double halfway = (bits_as<double>(larger<Index>(low, 0)) + bits_as<double>(high)) / 2;
-      const Index middle = pass < 16 ? bits_as<Index>(halfway) : low + (high - low) / 2;
-      const Index within = team_.sum(draws_, [=](int i) { return Index{drops[i] <= bits_as<double>(middle)}; });
-      if (within > length_) count = within;
-      (within > length_ ? high : low) = middle;
+      const Index middle = pass < value_passes ? bits_as<Index>(halfway) : low + (high - low) / 2;
+      const Index within = team_.sum(draws_, [=](int i) { return Index{gaps[i] <= bits_as<double>(middle)}; });
+      if (within > length_) {
+        count = within;
+        high = middle;
+      } else {
+        low = middle;
+      }
     }
     const auto bound = bits_as<double>(high);
-    int* chosen = sorted_draws_ + room;
-    const auto is_below = [=](int i) { return drops[i] < bound; };
-    const auto is_tied = [=](int i) { return drops[i] == bound; };
-    int found = team_.select(draws_, is_below, chosen, room);
-    if (found <= length_) found += team_.select(draws_, is_tied, chosen + found, room - found);
+    int* chosen = sorted_draws_ + candidates;
+    const auto is_below = [=](int i) { return gaps[i] < bound; };
+    const auto is_tied = [=](int i) { return gaps[i] == bound; };
+    int found = team_.select(draws_, is_below, chosen, candidates);
+    if (found <= length_) found += team_.select(draws_, is_tied, chosen + found, candidates - found);
     team_.sync();
     double* values = tail_;
-    team_.each(found, [=](int i) { values[i] = drops[chosen[i]]; });
+    team_.each(found, [=](int i) { values[i] = gaps[chosen[i]]; });
     team_.sync();
-    for_each_rank(values, found,
-                  [&](int i, Index rank) { sorted_[rank] = values[i], sorted_draws_[rank] = chosen[i]; });
+    for_each_rank(values, found, [&](int i, Index rank) {
+      sorted_[rank] = values[i];
+      sorted_draws_[rank] = chosen[i];
+    });
     team_.sync();
   }
 
@@ -192,7 +213,7 @@ class TailSmoother {
   // The posterior mean of theta = -k / sigma over a grid (Zhang and Stephens 2009), for a tail whose greatest is 1.
   [[nodiscard]] INCERTA_HOST_DEVICE double fit_theta(double quartile) const {
     const int grid = job_.plan.grid;
-    double* thetas = tail_ + job_.plan.room;
+    double* thetas = tail_ + job_.plan.candidates;
     double* products = thetas + grid;
     double* scores = products + grid;
     team_.each(grid, [=](int j) {
@@ -200,7 +221,8 @@ class TailSmoother {
       scores[j] = 0;
     });
     // A sum of logarithms is the logarithm of a product, of as many factors as cannot overflow.
-    const auto run = static_cast<int>(700 / std::log(16 * grid / quartile));
+    constexpr double greatest_exponent = 700;
+    const auto run = static_cast<int>(greatest_exponent / std::log(16 * grid / quartile));
     for (int first = 0; first < length_; first += run) {
       team_.each(grid, [=](int j) { products[j] = 1; });
       for (int i = first; i < smaller(first + run, length_); ++i) {
@@ -212,7 +234,8 @@ class TailSmoother {
     const double mean = team_.sum(length_, [&](int i) { return tail_[i]; }) / length_;
     const double best = team_.greatest(grid, [&](int j) {
       const double k = scores[j] / length_;
-      return scores[j] = length_ * (std::log(std::fabs(thetas[j]) < 1e-7 ? 1 / mean : -thetas[j] / k) - k - 1);
+      scores[j] = length_ * (std::log(std::fabs(thetas[j]) < 1e-7 ? 1 / mean : -thetas[j] / k) - k - 1);
+      return scores[j];
     });
     team_.each(grid, [=](int j) { scores[j] = inline_exp(scores[j] - best); });
     return team_.sum(grid, [=](int j) { return thetas[j] * scores[j]; }) /
@@ -222,29 +245,30 @@ class TailSmoother {
   INCERTA_HOST_DEVICE void write_weights(int smoothed, double total) const {
     const Output<2>& weights = job_.outputs.weights;
     team_.each(draws_, [&](int i) {
-      if (drops_[i] < infinity) store_real(weights, inline_exp(-drops_[i]) / total, i, point_);
+      if (gaps_[i] < infinity) store_real(weights, inline_exp(-gaps_[i]) / total, i, point_);
     });
     team_.each(smoothed, [&](int i) { store_real(weights, tail_[i] / total, sorted_draws_[i], point_); });
   }
 
   Team team_;
-  const Smoothing& job_;
+  const PsisJob& job_;
   Index point_;
   int draws_;
   int length_;
-  // How far each draw's log ratio is below the greatest; and the least of those, in order, with their draws.
-  double* drops_;
+  // How far each draw's log ratio is below the greatest.
+  double* gaps_;
+  // The least gaps in rising order, their smoothed ratios, and the draws that they belong to.
   double* sorted_;
   double* tail_;
   int* sorted_draws_;
 };
 
 template <class Team>
-INCERTA_HOST_DEVICE void Smoothing::operator()(Team team, Index point) const {
+INCERTA_HOST_DEVICE void PsisJob::operator()(Team team, Index point) const {
   TailSmoother<Team>(team, *this, point).run();
 }
 
-void smooth_tails(Cpu cpu, const Smoothing& job);
-void smooth_tails(Cuda cuda, const Smoothing& job);
+void smooth_tails(Cpu cpu, const PsisJob& job);
+void smooth_tails(Cuda cuda, const PsisJob& job);
 
 }  // namespace incerta::inline models

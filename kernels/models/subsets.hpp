@@ -2,8 +2,8 @@
 
 // Every subset's residual, from a binary tree of QR factors. A node is the triangle of the undecided predictors and the
 // target, less what the included predictors explain. To include the first is to drop its row; to exclude it is to
-// rotate that row into the rest. Most nodes are tiny, so a subset costs about two rotations, and none squares the
-// condition.
+// merge that row into the rest by Givens rotations. Most nodes are tiny, so a subset costs about two rotations, and
+// none squares the condition number.
 
 #include <cmath>
 
@@ -13,14 +13,15 @@ namespace incerta::inline models {
 
 /// The log posterior odds of a subset against the empty one.
 struct SubsetOdds {
+  /// Zellner's g, and half the degrees of freedom: (points - 1) / 2.
   double g;
-  double half_freedom;
-  /// What each predictor costs.
+  double half_dof;
+  /// The log odds that each predictor costs.
   double penalty;
 
   /// `unexplained` is 1 - R^2.
   [[nodiscard]] INCERTA_HOST_DEVICE double of(double unexplained, int predictors) const {
-    return -half_freedom * std::log((1 + g * larger(unexplained, 0.0)) / (1 + g)) - penalty * predictors;
+    return -half_dof * std::log((1 + g * larger(unexplained, 0.0)) / (1 + g)) - penalty * predictors;
   }
 };
 
@@ -32,7 +33,8 @@ struct TreeLevel {
   int size;
 };
 
-/// Per node, which it uses up. The child with the predictor comes `parents.nodes` after the one without.
+/// Per node: writes its two children, and overwrites the node. The child that includes the predictor comes
+/// `parents.nodes` after the one that excludes it.
 struct SplitNode {
   TreeLevel parents;
   TreeLevel children;
@@ -47,16 +49,16 @@ struct SplitNode {
       const double cosine = *rest * inverse;
       const double sine = *row * inverse;
       for (int i = 0; i < children.size - j; ++i, rest += parents.pitch, without += children.pitch) {
-        double& gone = row[i * parents.pitch];
+        double& dropped = row[i * parents.pitch];
         without[parents.nodes] = *rest;
-        *without = i == 0 ? length : cosine * *rest + sine * gone;
-        gone = cosine * gone - sine * *rest;
+        *without = i == 0 ? length : cosine * *rest + sine * dropped;
+        dropped = cosine * dropped - sine * *rest;
       }
     }
   }
 };
 
-/// Per leaf: from its residual to its log odds. Its number's bits are its predictors, beyond `earlier` others.
+/// Per leaf: turns its residual into log odds. The bits of its index are its predictors, beyond `earlier` others.
 struct LeafOdds {
   double* leaves;
   SubsetOdds odds;
@@ -69,7 +71,7 @@ struct LeafOdds {
   }
 };
 
-/// Per leaf: from its log odds to its weight beside the best.
+/// Per leaf: turns its log odds into a weight relative to the best leaf's.
 struct LeafWeight {
   double* leaves;
   const double* best;
@@ -78,7 +80,7 @@ struct LeafWeight {
 };
 
 /// A term of the weight of the last predictor. It also adds that weight to the twin without it, which sums it out.
-struct FoldPredictor {
+struct MarginalisePredictor {
   double* weights;
   Index half;
 

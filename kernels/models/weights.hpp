@@ -21,7 +21,8 @@ struct RelativeScores {
   INCERTA_HOST_DEVICE void operator()(Index point) const {
     double top = -infinity;
     for (Index model = 0; model < relative.shape[1]; ++model) {
-      const double value = relative(point, model) = load_real(log_predictive, model, point);
+      const double value = load_real(log_predictive, model, point);
+      relative(point, model) = value;
       if (!(std::fabs(value) <= greatest_log_likelihood)) faults.report(Fault::bad_log_predictive, model, point);
       top = larger(top, value);
     }
@@ -58,8 +59,11 @@ struct DensityRatios {
 
   INCERTA_HOST_DEVICE void operator()(Index point) const {
     double mixture = 0;
-    for (Index model = 0; model < ratios.shape[1]; ++model)
-      mixture += weights[model] * (ratios(point, model) = inline_exp(relative(point, model)));
+    for (Index model = 0; model < ratios.shape[1]; ++model) {
+      const double density = inline_exp(relative(point, model));
+      ratios(point, model) = density;
+      mixture += weights[model] * density;
+    }
     for (Index model = 0; model < ratios.shape[1]; ++model) ratios(point, model) /= mixture;
   }
 };
@@ -82,8 +86,9 @@ struct RatioProducts {
   }
 };
 
-/// Per chunk of points, group of models and four replicates, which share a Philox block. A replicate weighs each point
-/// by an exponential variable, which is drawn again for each group so that the sums stay in registers.
+/// The Bayesian bootstrap (Rubin 1981), per chunk of points, group of models and four replicates, which share a Philox
+/// block. A replicate weighs each point by an exponential variable, which is drawn again for each group so that the
+/// sums stay in registers.
 struct BootstrapSums {
   static constexpr int group = 4;
 

@@ -9,7 +9,7 @@ namespace {
 INCERTA_SUITE(Annealing);
 
 // A brief test makes only a rough estimate.
-EvidenceOptions effort_of(bool brief) {
+EvidenceOptions evidence_options(bool brief) {
   return brief ? EvidenceOptions{.runs = 4, .chains_per_run = 32, .trajectories = 1, .steps = 4} : EvidenceOptions{};
 }
 
@@ -27,17 +27,17 @@ struct ConjugateLine {
 
   INCERTA_HOST_DEVICE double operator()(const double* at, double* gradient) const {
     double squares = 2 + 0.1 * (at[0] * at[0] + at[1] * at[1]);
-    double pulls[2] = {-0.1 * at[0], -0.1 * at[1]};
+    double residual_sums[2] = {-0.1 * at[0], -0.1 * at[1]};
     for (int i = 0; i < points; ++i) {
       const double error = y[i] - at[0] - at[1] * x[i];
       squares += error * error;
-      pulls[0] += error;
-      pulls[1] += error * x[i];
+      residual_sums[0] += error;
+      residual_sums[1] += error * x[i];
     }
     const double precision = std::exp(-at[2]);
     constexpr double power = points / 2.0 + 1 + 2;
-    gradient[0] = precision * pulls[0];
-    gradient[1] = precision * pulls[1];
+    gradient[0] = precision * residual_sums[0];
+    gradient[1] = precision * residual_sums[1];
     gradient[2] = precision * squares / 2 - power;
     return std::log(0.1) - (points / 2.0 + 1) * std::log(2 * M_PI) - power * at[2] - precision * squares / 2;
   }
@@ -52,9 +52,9 @@ TEST_P(Annealing, MatchesTheClosedFormOfALinearRegression) {
     line.y[i] = 1 - line.x[i] + 0.5 * random[30 + i];
     design.insert(design.end(), {1, line.x[i]});
   }
-  const LinearRegression exact =
-      LinearRegression({{0, 0}, {0.1}, 2, 1}).updated(ctx, put(design, {30, 2}), put(std::vector(line.y, line.y + 30)));
-  EvidenceOptions options = effort_of(brief());
+  const LinearRegression exact = LinearRegression({.mean = {0, 0}, .precision = {0.1}, .shape = 2, .scale = 1})
+                                     .updated(ctx, put(design, {30, 2}), put(std::vector(line.y, line.y + 30)));
+  EvidenceOptions options = evidence_options(brief());
   options.scale = {2, 2, 1};
   options.centre = {0, 0, -0.5};
   const Evidence got = estimate_evidence<double>(ctx, per_chain(line), 3, options);
@@ -65,7 +65,7 @@ TEST_P(Annealing, MatchesTheClosedFormOfALinearRegression) {
             got.log_marginal_likelihood);
 }
 
-// Its density is NaN outside (0, 1).
+// The likelihood of a coin's bias, which is NaN outside (0, 1).
 struct SevenHeadsInTen {
   INCERTA_HOST_DEVICE float operator()(const float* chance, float* gradient) const {
     *gradient = 7 / *chance - 3 / (1 - *chance);
@@ -74,7 +74,7 @@ struct SevenHeadsInTen {
 };
 
 TEST_P(Annealing, MatchesTheClosedFormOfABoundedChance) {
-  expect_evidence(brief(), estimate_evidence<float>(ctx, per_chain(SevenHeadsInTen{}), 1, effort_of(brief())),
+  expect_evidence(brief(), estimate_evidence<float>(ctx, per_chain(SevenHeadsInTen{}), 1, evidence_options(brief())),
                   Beta().log_marginal_likelihood(7, 3));
 }
 
@@ -83,7 +83,10 @@ struct NarrowGaussian {
 
   INCERTA_HOST_DEVICE float operator()(const float* at, float* gradient) const {
     float sum = 0;
-    for (int j = 0; j < size; ++j) sum += (gradient[j] = 16 * (1 - at[j])) * (at[j] - 1) / 2;
+    for (int j = 0; j < size; ++j) {
+      gradient[j] = 16 * (1 - at[j]);
+      sum += gradient[j] * (at[j] - 1) / 2;
+    }
     return sum;
   }
 };
@@ -129,7 +132,7 @@ TEST_P(Annealing, ALinearNetsEvidenceIsInTheTargetsOwnUnits) {
     const double squares = 4e4 / (noise + 4) + 2000 / noise;
     integral += 0.01 * std::exp(-step * step / 2e4 - squares / (2 * scale * scale)) / (noise + 4) / noise;
   }
-  expect_evidence(brief(), estimate_evidence(ctx, density, effort_of(brief())),
+  expect_evidence(brief(), estimate_evidence(ctx, density, evidence_options(brief())),
                   std::log(integral) - 2.5 * std::log(2 * M_PI) - 4 * std::log(scale));
 }
 

@@ -15,7 +15,7 @@ struct Smoothed {
   double k;
 };
 
-// The published steps one by one, in extended precision, for values without ties.
+// The published steps of PSIS one by one, in extended precision, for values without ties.
 Smoothed plain_psis(std::vector<long double> logs, double efficiency) {
   std::sort(logs.rbegin(), logs.rend());
   const Index draws = std::ssize(logs);
@@ -40,7 +40,10 @@ Smoothed plain_psis(std::vector<long double> logs, double efficiency) {
   const long double best = std::ranges::max(scored).first;
   long double total = 0;
   long double theta = 0;
-  for (const auto& [score, t] : scored) total += std::exp(score - best), theta += t * std::exp(score - best);
+  for (const auto& [score, t] : scored) {
+    total += std::exp(score - best);
+    theta += t * std::exp(score - best);
+  }
   theta /= total;
   const long double sigma = -shape(theta) / theta;
   const long double k = (n * shape(theta) + 5) / (n + 10);
@@ -71,8 +74,10 @@ TEST_P(LeaveOneOut, MatchesThePublishedStepsOnAnyShapeAndTail) {
     for (Index point = 0; point < points; ++point) {
       std::vector<long double> column;
       long double density = 0;
-      for (Index draw = 0; draw < draws; ++draw)
-        density += shares[draw * points + point] * std::exp(column.emplace_back(values[draw * points + point]));
+      for (Index draw = 0; draw < draws; ++draw) {
+        column.push_back(values[draw * points + point]);
+        density += shares[draw * points + point] * std::exp(column.back());
+      }
       const Smoothed want = plain_psis(column, efficiency);
       want_scores.push_back(want.log_predictive);
       want_shapes.push_back(want.k);

@@ -21,15 +21,15 @@ TEST_P(ModelSets, StackingMeetsTheConditionsOfAnOptimum) {
     const auto scores = put(logs, {models, points});
     const ModelSet set = weigh_models(ctx, std::vector<std::string>(models), scores);
     long double score = 0;
-    std::vector<long double> slopes(models);
+    std::vector<long double> gradient(models);
     for (Index point = 0; point < points; ++point) {
       long double density = 0;
       const auto own = [&](Index model) { return std::exp(static_cast<long double>(logs[model * points + point])); };
       for (Index model = 0; model < models; ++model) density += set.weights[model] * own(model);
-      for (Index model = 0; model < models; ++model) slopes[model] += own(model) / density / points;
+      for (Index model = 0; model < models; ++model) gradient[model] += own(model) / density / points;
       score += std::log(density);
     }
-    EXPECT_LT(std::ranges::max(slopes), 1 + 1e-6);
+    EXPECT_LT(std::ranges::max(gradient), 1 + 1e-6);
     EXPECT_NEAR(std::accumulate(set.weights.begin(), set.weights.end(), 0.0), 1, 1e-12);
     expect_close({mixture_log_score(ctx, set, scores)}, {static_cast<double>(score)}, 1e-10, 1e-10);
   });
@@ -39,7 +39,8 @@ TEST_P(ModelSets, StackingSharesAmongTwinsAndKeepsAModelThatOnePointNeeds) {
   constexpr Index points = 2500;
   std::vector<double> logs(4 * points, -900);
   std::fill_n(logs.begin(), 2 * points, 0);
-  logs[0] = logs[points] = -900;
+  logs[0] = -900;
+  logs[points] = -900;
   logs[2 * points] = 0;
   const auto scores = put(logs, {4, points});
   const ModelSet set = weigh_models(ctx, {"a", "twin", "rare", "useless"}, scores);
@@ -94,9 +95,9 @@ TEST_P(ModelSets, ThePartsAddUpToTheUncertaintyOfThePooledDraws) {
   const auto expect_parts = [&](const ThreeWaySplit& split, const oracle::Split& want) {
     expect_close(get(split.total), want.total, 1e-6);
     expect_close(get(split.aleatoric), want.aleatoric, 1e-6);
-    std::vector<double> doubt = get(split.epistemic);
-    std::ranges::transform(doubt, get(split.disagreement), doubt.begin(), std::plus());
-    expect_close(doubt, want.epistemic, 1e-6);
+    std::vector<double> epistemic = get(split.epistemic);
+    std::ranges::transform(epistemic, get(split.disagreement), epistemic.begin(), std::plus());
+    expect_close(epistemic, want.epistemic, 1e-6);
     EXPECT_EQ(split.models.weights, (std::vector{0.25, 0.75, 0.0}));
   };
   expect_parts(entropies.combine(ctx, set), oracle::entropy(logits, 9, classes, true, pooled));

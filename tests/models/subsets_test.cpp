@@ -31,7 +31,7 @@ struct SubsetTable {
     return average_subsets(ctx, upload(ctx, view(x, {points, size})), upload(ctx, view(y)), options);
   }
 
-  // By Gram-Schmidt in extended precision, with g equal to the number of points.
+  // A subset's Bayes factor by Gram-Schmidt in extended precision, with g equal to the number of points.
   [[nodiscard]] long double bayes_factor(unsigned members) const {
     using Column = std::vector<long double>;
     const auto dot = [](const Column& a, const Column& b) {
