@@ -11,8 +11,8 @@ void require_points(const Context& ctx, const Input<2>& points);
 /// Throws at the first value that is not finite.
 void check_points(Context& ctx, const Input<2>& points);
 
-/// The covariances' Cholesky factors, laid out as they are.
-std::vector<double> factors_of(const GaussianMixture& mixture);
+/// The covariances' Cholesky factors, laid out as `GaussianMixture::covariances`.
+std::vector<double> cholesky_factors(const GaussianMixture& mixture);
 
 /// `em_step` with a floor for each column, and no checks of its arguments.
 double step_mixture(Context& ctx, const Input<2>& points, GaussianMixture& mixture, std::span<const double> floors);

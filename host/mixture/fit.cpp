@@ -19,9 +19,10 @@ namespace {
 
 // A millionth of the column's variance, or less where its values crowd into clusters that are narrower than that.
 double default_floor(double mean, double variance, double gap) {
-  if (variance == 0) return 1e-6 * (std::fabs(mean) > 1e-90 ? mean * mean : 1);
+  constexpr double relative_floor = 1e-6;
+  if (variance == 0) return relative_floor * (std::fabs(mean) > 1e-90 ? mean * mean : 1);
   const double rounding = 1e-24 * variance + std::pow(1e-15 * mean, 2);
-  return std::max(std::min(1e-6 * variance, 1e-2 * gap * gap), rounding);
+  return std::max(std::min(relative_floor * variance, 1e-2 * gap * gap), rounding);
 }
 
 class MixtureSearch {
@@ -29,13 +30,13 @@ class MixtureSearch {
   MixtureSearch(Context& ctx, const Input<2>& points, const MixtureOptions& options)
       : ctx_(ctx), points_(points), options_(options), size_(points.shape[1]), distances_(ctx, {points.shape[0]}) {
     // One wide component, stepped from a point and again from the mean, finds each column's variance.
-    GaussianMixture whole{Covariance::diagonal, {1}, {}, {}};
+    GaussianMixture whole{.covariance = Covariance::diagonal, .weights = {1}, .means = {}, .covariances = {}};
     append_point(0, whole.means);
     for (int step = 0; step < 2; ++step) {
       whole.covariances.assign(size_, 1e30);
       step_mixture(ctx, points, whole, std::vector<double>(size_, 0));
     }
-    const std::vector<double> gaps = small_gaps();
+    const std::vector<double> gaps = lower_quartile_gaps();
     std::vector<double> metric;
     for (Index j = 0; j < size_; ++j) {
       const double variance = whole.covariances[j];
@@ -50,28 +51,28 @@ class MixtureSearch {
   }
 
   [[nodiscard]] bool stopped() const { return stopped_; }
-  /// Known once `best_fit` has found too few.
+  /// The number of distinct points, which is known once `best_fit` has found too few.
   [[nodiscard]] Index distinct_points() const { return distinct_points_; }
 
   std::optional<MixtureFit> best_fit(Index components) {
-    constexpr double slowed = 1e-4;
+    constexpr double restart_tolerance = 1e-4;
     const Index restarts = components == 1 ? 1 : options_.restarts;
     std::optional<MixtureFit> best;
-    double best_merit = 0;
+    double best_score = 0;
     for (Index restart = 0; restart < restarts && !stopped_; ++restart) {
-      share_ = static_cast<double>(restart) / static_cast<double>(restarts + 1);
+      share_done_ = static_cast<double>(restart) / static_cast<double>(restarts + 1);
       MixtureFit fit{};
-      fit.mixture = seeds(components, restart);
+      fit.mixture = k_means_plus_plus(components, restart);
       if (fit.mixture.components() < components) return std::nullopt;
       start_from_k_means(fit.mixture);
-      iterate(fit, std::max(slowed, options_.tolerance));
-      const double merit = fair_log_likelihood(fit).value_or(-infinity);
-      if (!best || std::pair(merit, fit.mean_log_likelihood) > std::pair(best_merit, best->mean_log_likelihood)) {
+      iterate(fit, std::max(restart_tolerance, options_.tolerance));
+      const double score = regularised_log_likelihood(fit).value_or(-infinity);
+      if (!best || std::pair(score, fit.mean_log_likelihood) > std::pair(best_score, best->mean_log_likelihood)) {
         best = std::move(fit);
-        best_merit = merit;
+        best_score = score;
       }
     }
-    share_ = static_cast<double>(restarts) / static_cast<double>(restarts + 1);
+    share_done_ = static_cast<double>(restarts) / static_cast<double>(restarts + 1);
     iterate(*best, options_.tolerance);
     finish(*best);
     return best;
@@ -82,60 +83,63 @@ class MixtureSearch {
     return static_cast<double>(mixture.parameter_count()) * std::log(count) - 2 * count * mean_log_likelihood;
   }
 
-  /// The mean log likelihood, less what it owes to the floor by accident; or none if the fit has collapsed. A component
-  /// with too few points for a covariance is widened by that of the others, so only a true outlier earns one.
-  [[nodiscard]] std::optional<double> fair_log_likelihood(const MixtureFit& fit) const {
+  /// The mean log likelihood, less what it owes to the variance floor by accident; or none if the fit has collapsed. A
+  /// component with too few points for a covariance is widened by the pooled covariance of the others, so only a true
+  /// outlier gains from a component of its own.
+  [[nodiscard]] std::optional<double> regularised_log_likelihood(const MixtureFit& fit) const {
     GaussianMixture mixture = fit.mixture;
     const Index each = std::ssize(mixture.covariances) / mixture.components();
     std::vector<double> pooled(each);
-    std::vector<Index> sparse;
+    std::vector<Index> undersized;
     for (Index k = 0; k < mixture.components(); ++k) {
-      if (is_sparse(mixture, k)) sparse.push_back(k);
-      for (Index at = 0; at < each && !is_sparse(mixture, k); ++at)
+      if (has_too_few_points(mixture, k)) undersized.push_back(k);
+      for (Index at = 0; at < each && !has_too_few_points(mixture, k); ++at)
         pooled[at] += mixture.weights[k] * mixture.covariances[k * each + at];
     }
-    if (std::ssize(sparse) == mixture.components() || rests_on_ties(mixture)) return std::nullopt;
-    if (sparse.empty()) return fit.mean_log_likelihood;
-    for (const Index k : sparse) {
+    if (std::ssize(undersized) == mixture.components() || collapses_onto_ties(mixture)) return std::nullopt;
+    if (undersized.empty()) return fit.mean_log_likelihood;
+    for (const Index k : undersized) {
       for (Index at = 0; at < each; ++at) mixture.covariances[k * each + at] += pooled[at];
     }
     return evaluate(ctx_, mixture, points_);
   }
 
  private:
-  [[nodiscard]] bool is_sparse(const GaussianMixture& mixture, Index k) const {
+  [[nodiscard]] bool has_too_few_points(const GaussianMixture& mixture, Index k) const {
     const Index needed = mixture.covariance == Covariance::full ? size_ + 2 : 3;
     return std::llround(mixture.weights[k] * static_cast<double>(points_.shape[0])) < needed;
   }
 
   // Whether a component lies in a plane of tied values. A repeated point is no accident, nor is a plane that every
   // component lies in.
-  [[nodiscard]] bool rests_on_ties(const GaussianMixture& mixture) const {
+  [[nodiscard]] bool collapses_onto_ties(const GaussianMixture& mixture) const {
     const bool full = mixture.covariance == Covariance::full;
-    const std::vector<double> factors = factors_of(mixture);
+    const std::vector<double> factors = cholesky_factors(mixture);
     // A pivot that is mostly floor grows when the floors are added again.
     GaussianMixture widened = mixture;
     const Index side = full ? size_ : 1;
     for (Index at = 0; at < mixture.components() * size_; ++at)
       widened.covariances[at * side + at % side] += floors_[at % size_];
-    const std::vector<double> wider = factors_of(widened);
+    const std::vector<double> wider = cholesky_factors(widened);
+    constexpr double growth_if_flat = 1.15;
     std::set<std::vector<bool>> shapes;
     for (Index k = 0; k < mixture.components(); ++k) {
       std::vector<bool> flat(size_);
       for (Index j = 0; j < size_; ++j) {
         const Index at = (k * size_ + j) * side + j % side;
-        flat[j] = wider[at] > 1.15 * factors[at];
+        flat[j] = wider[at] > growth_if_flat * factors[at];
       }
-      if (!is_sparse(mixture, k) && std::ranges::count(flat, true) < size_) shapes.insert(flat);
+      if (!has_too_few_points(mixture, k) && std::ranges::count(flat, true) < size_) shapes.insert(flat);
     }
     return shapes.size() > 1;
   }
 
   // For each column, the lower quartile of the gaps between the different values of some evenly spaced points.
   // Gaps are averaged in fours, since one value may have several roundings.
-  [[nodiscard]] std::vector<double> small_gaps() const {
+  [[nodiscard]] std::vector<double> lower_quartile_gaps() const {
+    constexpr Index most_points = 512;
     Input<2> sample = points_;
-    sample.shape[0] = std::min<Index>(points_.shape[0], 512);
+    sample.shape[0] = std::min<Index>(points_.shape[0], most_points);
     sample.strides[0] *= points_.shape[0] / sample.shape[0];
     const OnHost values = OnHost::reals(ctx_, sample);
     std::vector<double> quartiles;
@@ -161,9 +165,9 @@ class MixtureSearch {
   }
 
   // k-means++, in units of each column's standard deviation. It gives fewer seeds if there are no more distinct points.
-  GaussianMixture seeds(Index components, Index restart) {
+  GaussianMixture k_means_plus_plus(Index components, Index restart) {
     const auto stream = static_cast<std::uint32_t>(restart);
-    GaussianMixture mixture{Covariance::diagonal, {}, {}, {}};
+    GaussianMixture mixture{.covariance = Covariance::diagonal, .weights = {}, .means = {}, .covariances = {}};
     const double first =
         RandomStream(options_.seed, stream, 0, first_centre_stream).uniform() * static_cast<double>(points_.shape[0]);
     for (SeedCandidate next{1, static_cast<Index>(first)}; next.key > 0;) {
@@ -175,7 +179,13 @@ class MixtureSearch {
         auto* winner = frame.take<SeedCandidate>(1);
         const auto round = static_cast<std::uint32_t>(mixture.components());
         reduce_indices(backend, points_.shape[0],
-                       RaceForSeed{points_, metric_.data, distances_.data, next.point, options_.seed, stream, round},
+                       KMeansPlusPlusKey{.points = points_,
+                                         .metric = metric_.data,
+                                         .distances = distances_.data,
+                                         .newest = next.point,
+                                         .seed = options_.seed,
+                                         .restart = stream,
+                                         .round = round},
                        winner);
         return read_back(backend, winner);
       });
@@ -203,9 +213,11 @@ class MixtureSearch {
   void iterate(MixtureFit& fit, double tolerance) {
     fit.converged = false;
     while (fit.iterations < options_.max_iterations && !fit.converged && !stopped_) {
-      const double before = std::exchange(fit.mean_log_likelihood, step_mixture(ctx_, points_, fit.mixture, floors_));
-      fit.converged = fit.iterations++ > 0 && fit.mean_log_likelihood - before < tolerance;
-      stopped_ = !options_.progress(share_, fit);
+      const double before = fit.mean_log_likelihood;
+      fit.mean_log_likelihood = step_mixture(ctx_, points_, fit.mixture, floors_);
+      fit.converged = fit.iterations > 0 && fit.mean_log_likelihood - before < tolerance;
+      ++fit.iterations;
+      stopped_ = !options_.progress(share_done_, fit);
     }
   }
 
@@ -232,7 +244,7 @@ class MixtureSearch {
   std::vector<double> variances_;
   std::vector<double> floors_;
   Index distinct_points_ = 0;
-  double share_ = 0;
+  double share_done_ = 0;
   bool stopped_ = false;
 };
 
@@ -243,7 +255,7 @@ MixtureFit choose_by_bic(MixtureSearch& search, Index most_components) {
   while (std::ssize(bics) < std::min(most_components, best.mixture.components() + patience) && !search.stopped()) {
     std::optional<MixtureFit> fit = search.best_fit(std::ssize(bics) + 1);
     if (!fit) break;
-    bics.push_back(search.bic(fit->mixture, search.fair_log_likelihood(*fit).value_or(not_a_number)));
+    bics.push_back(search.bic(fit->mixture, search.regularised_log_likelihood(*fit).value_or(not_a_number)));
     if (bics.back() < bics[best.mixture.components() - 1]) best = std::move(*fit);
   }
   best.bic_by_components = bics;

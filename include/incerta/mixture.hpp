@@ -17,7 +17,7 @@ namespace incerta {
 
 enum class Covariance { full, diagonal };
 
-/// Plain data, on the host.
+/// A mixture's parameters: plain data, on the host.
 struct INCERTA_API GaussianMixture {
   Covariance covariance = Covariance::full;
   /// [components], summing to 1.
@@ -52,9 +52,9 @@ struct MixtureOptions {
   Index components = 0;
   Index most_components = 20;
   Covariance covariance = Covariance::full;
-  /// Starts from k-means++. Each is run until it slows, and the best one to the end.
+  /// The number of starts from k-means++. Each is run until it slows, and the best one to the end.
   Index restarts = 10;
-  /// Stops when a step gains less in mean log likelihood.
+  /// EM stops when a step gains less than this in mean log likelihood.
   double tolerance = 1e-7;
   Index max_iterations = 2000;
   /// Added to each variance in every step, so that constant columns and repeated points keep a finite density. By
@@ -74,13 +74,13 @@ INCERTA_API MixtureFit fit_mixture(Context& ctx, const Input<2>& points, const M
 INCERTA_API double em_step(Context& ctx, const Input<2>& points, GaussianMixture& mixture,
                            std::optional<double> variance_floor = {});
 
-/// Either may be left out.
+/// What `evaluate` writes. Either member may be left out.
 struct MixtureOutputs {
   Output<1> log_density{};       ///< [points]
   Output<2> responsibilities{};  ///< [points, components]: the probability that a point came from each.
 };
 
-/// Returns the mean log density.
+/// Evaluates the mixture at `points`, and returns their mean log density.
 INCERTA_API double evaluate(Context& ctx, const GaussianMixture& mixture, const Input<2>& points,
                             const MixtureOutputs& outputs = {});
 

@@ -1,4 +1,4 @@
-// Lanes run along the points of a sheet, which stays in cache from its scores to its moments. Each point is read once,
+// Lanes run along the points of a tile, which stays in cache from its scores to its moments. Each point is read once,
 // and the arithmetic bounds it: with diagonal covariances, six operations a point, component and dimension.
 
 #include "kernels/mixture/expectation.hpp"
@@ -37,7 +37,7 @@ class MixtureTile : public PointTile<Real> {
     });
   }
 
-  HWY_NOINLINE void diagonal_scores(const Whitened<Real>& mixture, const Real* rows, Real* scores) const {
+  HWY_NOINLINE void diagonal_scores(const WhitenedMixture<Real>& mixture, const Real* rows, Real* scores) const {
     for (int k = 0; k < mixture.components; ++k) {
       in_panels([&]<int Vectors>(int p) HWY_ATTR {
         V sums[Vectors];
@@ -55,7 +55,7 @@ class MixtureTile : public PointTile<Real> {
     }
   }
 
-  HWY_NOINLINE void full_scores(const Whitened<Real>& mixture, const Real* rows, Real* scores) const {
+  HWY_NOINLINE void full_scores(const WhitenedMixture<Real>& mixture, const Real* rows, Real* scores) const {
     const int size = mixture.dimensions;
     for (int k = 0; k < mixture.components; ++k) {
       Real* score = scores + k * pitch;
@@ -78,18 +78,18 @@ class MixtureTile : public PointTile<Real> {
     }
   }
 
-  HWY_NOINLINE void diagonal_moments(const Whitened<Real>& mixture, const Real* rows, const Real* shares,
-                                     double* sums) const {
+  HWY_NOINLINE void diagonal_moments(const WhitenedMixture<Real>& mixture, const Real* rows,
+                                     const Real* responsibilities, double* sums) const {
     const int size = mixture.dimensions;
-    const Real* present = shares + mixture.components * pitch;
-    for (int k = 0; k < mixture.components; ++k, shares += pitch, sums += mixture.sums_per_component()) {
-      const Real total = this->sum_of(shares, present);
+    const Real* present = responsibilities + mixture.components * pitch;
+    for (int k = 0; k < mixture.components; ++k, responsibilities += pitch, sums += mixture.sums_per_component()) {
+      const Real total = this->sum_of(responsibilities, present);
       sums[0] += total;
       if (total == 0) continue;
       const Real* centre = mixture.centres + k * size;
       int j = 0;
-      for (; j + 4 <= size; j += 4) add_moments<4>(rows + j * pitch, centre + j, shares, sums + 1 + j, size);
-      for (; j < size; ++j) add_moments<1>(rows + j * pitch, centre + j, shares, sums + 1 + j, size);
+      for (; j + 4 <= size; j += 4) add_moments<4>(rows + j * pitch, centre + j, responsibilities, sums + 1 + j, size);
+      for (; j < size; ++j) add_moments<1>(rows + j * pitch, centre + j, responsibilities, sums + 1 + j, size);
     }
   }
 
@@ -108,7 +108,7 @@ class MixtureTile : public PointTile<Real> {
     for (; p < this->columns(); p += n) body.template operator()<1>(p);
   }
 
-  // Returns the number of dimensions that it did.
+  // Loads float points four dimensions at a time, and returns the number of dimensions that it loaded.
   HWY_INLINE Index transpose(const Input<2>& points, Range range, const Real* origin, Real* rows) const {
     const Index size = points.shape[1] / 4 * 4;
     for (int p = 0; p < this->columns(); p += n) {
@@ -125,16 +125,21 @@ class MixtureTile : public PointTile<Real> {
   }
 
   template <int Count>
-  HWY_INLINE void add_moments(const Real* rows, const Real* centre, const Real* shares, double* sums, int size) const {
+  HWY_INLINE void add_moments(const Real* rows, const Real* centre, const Real* responsibilities, double* sums,
+                              int size) const {
     V centres[Count];
     V first[Count];
     V second[Count];
-    for (int j = 0; j < Count; ++j) centres[j] = splat(centre[j]), first[j] = second[j] = splat<Real>(0);
+    for (int j = 0; j < Count; ++j) {
+      centres[j] = splat(centre[j]);
+      first[j] = splat<Real>(0);
+      second[j] = splat<Real>(0);
+    }
     for (int p = 0; p < this->columns(); p += n) {
-      const V share = vector_at(shares + p);
+      const V responsibility = vector_at(responsibilities + p);
       for (int j = 0; j < Count; ++j) {
         const V distance = centres[j] - vector_at(rows + j * pitch + p);
-        const V weighted = share * distance;
+        const V weighted = responsibility * distance;
         first[j] -= weighted;
         second[j] = hn::MulAdd(weighted, distance, second[j]);
       }
@@ -167,14 +172,14 @@ HWY_EXPORT(expect_doubles);
 
 template <class Real>
 void expect(Cpu cpu, const ExpectationJob<Real>& job) {
-  const Index room = job.mixture.sheet_rows() * most_tile_points;
+  const Index workspace_size = job.mixture.tile_rows() * most_tile_points;
   Scratch::Frame frame(cpu.scratch);
-  auto* rows = frame.take<Real>(room * workers_for(cpu, job.parts));
+  auto* rows = frame.take<Real>(workspace_size * workers_for(cpu, job.parts));
   parallel_for(cpu, job.parts, [&](Index part, int worker) {
     if constexpr (std::is_same_v<Real, float>) {
-      HWY_DYNAMIC_DISPATCH(expect_floats)(job, part, rows + worker * room);
+      HWY_DYNAMIC_DISPATCH(expect_floats)(job, part, rows + worker * workspace_size);
     } else {
-      HWY_DYNAMIC_DISPATCH(expect_doubles)(job, part, rows + worker * room);
+      HWY_DYNAMIC_DISPATCH(expect_doubles)(job, part, rows + worker * workspace_size);
     }
   });
 }

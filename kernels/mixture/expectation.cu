@@ -23,7 +23,7 @@ struct MixtureTile : BlockPointTile<Real> {
   }
 
   // Four components at a time share each load of the point.
-  __device__ static void diagonal_scores(const Whitened<Real>& mixture, const Real* rows, Real* scores) {
+  __device__ static void diagonal_scores(const WhitenedMixture<Real>& mixture, const Real* rows, Real* scores) {
     for (int first = 0; first < mixture.components; first += 4) {
       Real sums[4] = {};
       for (int j = 0; j < mixture.dimensions; ++j) {
@@ -43,7 +43,7 @@ struct MixtureTile : BlockPointTile<Real> {
     }
   }
 
-  __device__ static void full_scores(const Whitened<Real>& mixture, const Real* rows, Real* scores) {
+  __device__ static void full_scores(const WhitenedMixture<Real>& mixture, const Real* rows, Real* scores) {
     const int size = mixture.dimensions;
     for (int k = 0; k < mixture.components; ++k) {
       Real score = mixture.constants[k];
@@ -58,12 +58,12 @@ struct MixtureTile : BlockPointTile<Real> {
   }
 
   // A thread per component and dimension. Each lane starts at a point of its own, so that they use different banks.
-  __device__ static void diagonal_moments(const Whitened<Real>& mixture, const Real* rows, const Real* shares,
-                                          double* sums) {
+  __device__ static void diagonal_moments(const WhitenedMixture<Real>& mixture, const Real* rows,
+                                          const Real* responsibilities, double* sums) {
     const int size = mixture.dimensions;
     Base::sync();
     Base::each(mixture.components * size, [&](int at) {
-      const Real* share = shares + at / size * pitch;
+      const Real* responsibility = responsibilities + at / size * pitch;
       const Real* x = rows + at % size * pitch;
       const Real centre = mixture.centres[at];
       Real moments[3] = {};
@@ -71,9 +71,9 @@ struct MixtureTile : BlockPointTile<Real> {
       for (unsigned step = 0; step < pitch; ++step) {
         const unsigned p = (threadIdx.x + step) % pitch;
         const Real distance = x[p] - centre;
-        moments[0] += share[p];
-        moments[1] += share[p] * distance;
-        moments[2] += share[p] * distance * distance;
+        moments[0] += responsibility[p];
+        moments[1] += responsibility[p] * distance;
+        moments[2] += responsibility[p] * distance * distance;
       }
       double* own = sums + at / size * mixture.sums_per_component();
       if (at % size == 0) own[0] += moments[0];
@@ -84,7 +84,7 @@ struct MixtureTile : BlockPointTile<Real> {
   }
 };
 
-// A block per part, a sheet of 128 points at a time. Reads each point once, and is bound by loads from shared memory.
+// A block per part, a tile of 128 points at a time. Reads each point once, and is bound by loads from shared memory.
 template <class Real>
 __global__ void __launch_bounds__(BlockTeam::threads, 1)
     expect_part(const __grid_constant__ ExpectationJob<Real> job, PointTileMemory<Real> memory) {
@@ -96,7 +96,7 @@ __global__ void __launch_bounds__(BlockTeam::threads, 1)
 template <class Real>
 void expect(Cuda cuda, const ExpectationJob<Real>& job) {
   Scratch::Frame frame(cuda.scratch);
-  const PointTileMemory<Real> memory(frame, job.mixture.sheet_rows(), job.parts);
+  const PointTileMemory<Real> memory(frame, job.mixture.tile_rows(), job.parts);
   launch(cuda.stream, {static_cast<unsigned>(job.parts), BlockTeam::threads, memory.shared_bytes()}, expect_part<Real>,
          job, memory);
 }
@@ -111,6 +111,6 @@ namespace incerta {
 template void for_each_index(Cuda, Index, const AddParts&, Index);
 template void for_each_index(Cuda, Index, const CheckPoint&, Index);
 template void for_each_index(Cuda, Index, const DrawFromMixture&, Index);
-template void reduce_indices(Cuda, Index, const RaceForSeed&, SeedCandidate*);
+template void reduce_indices(Cuda, Index, const KMeansPlusPlusKey&, SeedCandidate*);
 
 }  // namespace incerta

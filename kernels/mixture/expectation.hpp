@@ -1,7 +1,7 @@
 #pragma once
 
-// EM's pass over the points: each one's responsibilities, and the moments that they weigh. Beyond a sheet's own
-// operations it needs `load`, `diagonal_scores`, `full_scores` and `diagonal_moments`.
+// The E-step of EM: each point's responsibilities, and the moments that they weigh. Beyond a point tile's own
+// operations, `PointTile` needs `load`, `diagonal_scores`, `full_scores` and `diagonal_moments`.
 
 #include "incerta/mixture.hpp"
 #include "kernels/core/backend.hpp"
@@ -13,7 +13,7 @@ namespace incerta::inline mixture {
 /// A mixture as the pass reads it, on the device. Points and centres are measured from `origin`. The log of a
 /// component's weighted density is its constant - |whitening * point - whitened centre|^2.
 template <class Real>
-struct Whitened {
+struct WhitenedMixture {
   int components;
   int dimensions;
   bool full;
@@ -27,17 +27,17 @@ struct Whitened {
   [[nodiscard]] INCERTA_HOST_DEVICE Index sums_per_component() const {
     return 1 + dimensions + dimensions * Index{full ? dimensions : 1};
   }
-  /// The log likelihood, and each component's sums.
+  /// Counts the log likelihood, and each component's sums.
   [[nodiscard]] INCERTA_HOST_DEVICE Index sum_count() const { return 1 + components * sums_per_component(); }
-  [[nodiscard]] Index sheet_rows() const { return dimensions + components + 2 + (full ? 2 * dimensions + 1 : 0); }
+  [[nodiscard]] Index tile_rows() const { return dimensions + components + 2 + (full ? 2 * dimensions + 1 : 0); }
 };
 
 template <class Real>
 struct ExpectationJob {
-  Whitened<Real> mixture;
+  WhitenedMixture<Real> mixture;
   Input<2> points;
   MixtureOutputs outputs;
-  /// Otherwise only the log likelihood is summed.
+  /// Whether to sum the components' moments as well as the log likelihood.
   bool with_moments;
   /// The points are shared among this many teams, each with its row of `sums` [parts, sum_count].
   Index parts;
@@ -49,84 +49,85 @@ struct Expectation {
   static constexpr Index pitch = PointTile::pitch;
 
   const ExpectationJob<Real>& job;
-  /// [sheet_rows, pitch]
+  /// [tile_rows, pitch]
   Real* rows;
 
   INCERTA_HOST_DEVICE void run(Index part) const {
     double* sums = job.sums + part * job.mixture.sum_count();
     PointTile::each(static_cast<int>(job.mixture.sum_count()), [=](int i) { sums[i] = 0; });
     const Index points = job.points.shape[0];
-    const Index sheets = ceil_div(points, pitch);
-    for (Index sheet = part * sheets / job.parts; sheet < (part + 1) * sheets / job.parts; ++sheet) {
-      add_sheet(piece_of(points, pitch, sheet), sums);
+    const Index tiles = ceil_div(points, pitch);
+    for (Index tile = part * tiles / job.parts; tile < (part + 1) * tiles / job.parts; ++tile) {
+      add_tile(piece_of(points, pitch, tile), sums);
     }
   }
 
  private:
-  INCERTA_HOST_DEVICE void add_sheet(Range points, double* sums) const {
-    const Whitened<Real>& mixture = job.mixture;
-    const PointTile sheet(points.count);
+  INCERTA_HOST_DEVICE void add_tile(Range points, double* sums) const {
+    const WhitenedMixture<Real>& mixture = job.mixture;
+    const PointTile tile(points.count);
     const int count = static_cast<int>(points.count);
-    Real* shares = rows + mixture.dimensions * pitch;
-    Real* present = shares + mixture.components * pitch;
+    Real* responsibilities = rows + mixture.dimensions * pitch;
+    Real* present = responsibilities + mixture.components * pitch;
     Real* log_density = present + pitch;
 
-    sheet.load(job.points, points, mixture.origin, rows);
-    sheet.each_point([=](int p) { present[p] = p < count ? Real{1} : Real{0}; });
+    tile.load(job.points, points, mixture.origin, rows);
+    tile.each_point([=](int p) { present[p] = p < count ? Real{1} : Real{0}; });
     if (mixture.full) {
-      sheet.full_scores(mixture, rows, shares);
+      tile.full_scores(mixture, rows, responsibilities);
     } else {
-      sheet.diagonal_scores(mixture, rows, shares);
+      tile.diagonal_scores(mixture, rows, responsibilities);
     }
-    sheet.softmax(shares, mixture.components, present, log_density);
-    write(points, log_density, shares);
-    const Real log_likelihood = sheet.sum_of(log_density, present);
+    tile.softmax(responsibilities, mixture.components, present, log_density);
+    write(points, log_density, responsibilities);
+    const Real log_likelihood = tile.sum_of(log_density, present);
     if (PointTile::leads()) sums[0] += log_likelihood;
 
     if (!job.with_moments) return;
-    if (!mixture.full) return sheet.diagonal_moments(mixture, rows, shares, sums + 1);
+    if (!mixture.full) return tile.diagonal_moments(mixture, rows, responsibilities, sums + 1);
     for (int k = 0; k < mixture.components; ++k) {
-      full_moments(sheet, k, shares + k * pitch, log_density + pitch, sums + 1 + k * mixture.sums_per_component());
+      full_moments(tile, k, responsibilities + k * pitch, log_density + pitch,
+                   sums + 1 + k * mixture.sums_per_component());
     }
   }
 
-  INCERTA_HOST_DEVICE void write(Range points, const Real* log_density, const Real* shares) const {
+  INCERTA_HOST_DEVICE void write(Range points, const Real* log_density, const Real* responsibilities) const {
     const MixtureOutputs& to = job.outputs;
     if (!to.log_density.given() && !to.responsibilities.given()) return;
     PointTile::each(static_cast<int>(points.count), [&](int p) {
       store_real(to.log_density, log_density[p], points.first + p);
       for (int k = 0; k < job.mixture.components; ++k)
-        store_real(to.responsibilities, shares[k * pitch + p], points.first + p, k);
+        store_real(to.responsibilities, responsibilities[k * pitch + p], points.first + p, k);
     });
   }
 
   // One product gives all three kinds of sum: that of the rows r and r d with the rows d.
-  INCERTA_HOST_DEVICE void full_moments(const PointTile& sheet, int k, const Real* share, Real* spare,
+  INCERTA_HOST_DEVICE void full_moments(const PointTile& tile, int k, const Real* responsibility, Real* workspace,
                                         double* sums) const {
     const int size = job.mixture.dimensions;
-    Real* weighted = spare + size * pitch;
-    sheet.each_point([=](int p) { weighted[p] = share[p]; });
+    Real* weighted = workspace + size * pitch;
+    tile.each_point([=](int p) { weighted[p] = responsibility[p]; });
     for (int j = 0; j < size; ++j) {
       const Real centre = job.mixture.centres[k * size + j];
       const Real* x = rows + j * pitch;
-      sheet.each_point([=](int p) {
-        spare[j * pitch + p] = x[p] - centre;
-        weighted[(j + 1) * pitch + p] = share[p] * (x[p] - centre);
+      tile.each_point([=](int p) {
+        workspace[j * pitch + p] = x[p] - centre;
+        weighted[(j + 1) * pitch + p] = responsibility[p] * (x[p] - centre);
       });
     }
-    const Real total = sheet.sum_of(share, rows + (size + job.mixture.components) * pitch);
+    const Real total = tile.sum_of(responsibility, rows + (size + job.mixture.components) * pitch);
     if (PointTile::leads()) sums[0] += total;
     if (total == 0) return;
-    // Only the lower triangle is needed, so a band of rows at a time.
+    // Only the lower triangle is needed, so the product is taken a band of rows at a time.
     constexpr int band = 12;
     for (int first = 0; first < size; first += band) {
       const int from = first == 0 ? 0 : first + 1;
       const int end = smaller(size, first + band);
-      sheet.products(weighted + from * pitch, end + 1 - from, spare, end,
-                     [=](int i, int j, Real sum) { sums[1 + (from + i) * size + j] += sum; });
+      tile.products(weighted + from * pitch, end + 1 - from, workspace, end,
+                    [=](int i, int j, Real sum) { sums[1 + (from + i) * size + j] += sum; });
       if (first > 0)
-        sheet.products(weighted, 1, spare + first * pitch, end - first,
-                       [=](int, int j, Real sum) { sums[1 + first + j] += sum; });
+        tile.products(weighted, 1, workspace + first * pitch, end - first,
+                      [=](int, int j, Real sum) { sums[1 + first + j] += sum; });
     }
   }
 };

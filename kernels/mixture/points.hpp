@@ -24,7 +24,7 @@ struct CheckPoint {
   }
 };
 
-/// The sum of two is the one with the greater key. A key of 0 is no point.
+/// An argmax as a reduction: the sum of two candidates is the one with the greater key. A key of 0 is no point.
 struct SeedCandidate {
   double key;
   Index point;
@@ -34,9 +34,10 @@ struct SeedCandidate {
   }
 };
 
-/// k-means++: brings a point's squared distance from the seeds up to date with the newest, and enters it in a race in
-/// which its chance is in proportion to that distance.
-struct RaceForSeed {
+/// The D^2 sampling of k-means++ (Arthur and Vassilvitskii 2007). Updates a point's squared distance from the seeds
+/// with the newest one. Its key is that distance over an exponential variable, so the probability that it has the
+/// greatest key is in proportion to the distance.
+struct KMeansPlusPlusKey {
   Input<2> points;
   /// [dimensions]: 1 over each column's variance.
   const double* metric;
@@ -49,10 +50,11 @@ struct RaceForSeed {
   INCERTA_HOST_DEVICE SeedCandidate operator()(Index point) const {
     double distance = 0;
     for (Index j = 0; j < points.shape[1]; ++j) {
-      const double apart = load_real(points, point, j) - load_real(points, newest, j);
-      distance += apart * apart * metric[j];
+      const double difference = load_real(points, point, j) - load_real(points, newest, j);
+      distance += difference * difference * metric[j];
     }
-    distance = distances[point] = round == 1 ? distance : smaller(distance, distances[point]);
+    distance = round == 1 ? distance : smaller(distance, distances[point]);
+    distances[point] = distance;
     const PhiloxBlock bits = philox(seed, {static_cast<std::uint32_t>(point), restart, round, k_means_stream});
     return {distance / -std::log(to_uniform(bits.x)), point};
   }
@@ -62,7 +64,7 @@ struct DrawFromMixture {
   /// [components]: the weights' running sum.
   const double* cumulative;
   const double* means;
-  /// The covariances' Cholesky factors, laid out as they are.
+  /// The covariances' Cholesky factors, laid out as `GaussianMixture::covariances`.
   const double* factors;
   Index components;
   bool full;

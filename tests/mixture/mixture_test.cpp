@@ -45,7 +45,8 @@ struct ExactStep {
           for (Index j = 0; j < size; ++j)
             covariance[i * size + j] = full || i == j ? mixture.covariances[cell(k, i, j)] : 0;
         }
-        total += responsibilities.emplace_back(mixture.weights[k] * exact_density(covariance, offset));
+        responsibilities.push_back(mixture.weights[k] * exact_density(covariance, offset));
+        total += responsibilities.back();
       }
       for (Index k = 0; k < components; ++k) responsibilities[p * components + k] /= total;
       log_densities.push_back(std::log(total));
@@ -56,14 +57,16 @@ struct ExactStep {
         for (Index p = 0; p < count; ++p) sum += responsibilities[p * components + k] * term(&x[p * size]);
         return sum / static_cast<double>(count);
       };
-      const double weight = next.weights[k] = mean_of([](const double*) { return 1.0; });
+      const double weight = mean_of([](const double*) { return 1.0; });
+      next.weights[k] = weight;
       double* mean = &next.means[k * size];
       for (Index i = 0; i < size; ++i) {
         mean[i] = mean_of([&](const double* point) { return point[i]; }) / weight;
         for (Index j = full ? 0 : i; j <= i; ++j) {
-          next.covariances[cell(k, j, i)] = next.covariances[cell(k, i, j)] =
+          next.covariances[cell(k, i, j)] =
               mean_of([&](const double* point) { return (point[i] - mean[i]) * (point[j] - mean[j]); }) / weight +
               (i == j ? 1e-6 : 0);
+          next.covariances[cell(k, j, i)] = next.covariances[cell(k, i, j)];
         }
       }
     }
@@ -75,10 +78,10 @@ void expect_exact_step(Context& ctx, Covariance covariance, Index count, Index s
                        unsigned seed = 1) {
   const double tolerance = sizeof(Real) == 4 ? 5e-5 : 1e-9;
   const Index side = covariance == Covariance::full ? size : 1;
-  GaussianMixture mixture{covariance,
-                          std::vector(components, 1.0 / static_cast<double>(components)),
-                          normals<double>(components * size, seed, 0.5),
-                          {}};
+  GaussianMixture mixture{.covariance = covariance,
+                          .weights = std::vector(components, 1.0 / static_cast<double>(components)),
+                          .means = normals<double>(components * size, seed, 0.5),
+                          .covariances = {}};
   for (Index at = 0; at < components * size * side; ++at) {
     const Index k = at / (size * side);
     mixture.covariances.push_back(at / side % side == at % side ? 1 + 0.1 * static_cast<double>(k) : 0.3);
@@ -111,14 +114,16 @@ TEST_P(Mixtures, AStepIsTheTextbooksEvenFarFromTheOrigin) {
 TEST_P(Mixtures, AStepIsTheTextbooksOnGeneratedCases) {
   for_generated_cases([&] {
     const Covariance covariance = any_between(0, 1) == 0 ? Covariance::full : Covariance::diagonal;
-    (any_between(0, 1) == 0 ? expect_exact_step<float>
-                            : expect_exact_step<double>)(ctx, covariance, any_between(20, 300), any_between(1, 9),
-                                                         any_between(1, 5), 0, any_seed());
+    const auto expect_step = any_between(0, 1) == 0 ? expect_exact_step<float> : expect_exact_step<double>;
+    expect_step(ctx, covariance, any_between(20, 300), any_between(1, 9), any_between(1, 5), 0, any_seed());
   });
 }
 
 GaussianMixture three_clusters() {
-  return {Covariance::full, {0.5, 0.3, 0.2}, {0, 0, 8, 0, 0, 80}, {1, 8, 8, 100, 1, 0, 0, 25, 2, -5, -5, 50}};
+  return {.covariance = Covariance::full,
+          .weights = {0.5, 0.3, 0.2},
+          .means = {0, 0, 8, 0, 0, 80},
+          .covariances = {1, 8, 8, 100, 1, 0, 0, 25, 2, -5, -5, 50}};
 }
 
 TEST_P(Mixtures, RecoversTheMixtureThatItDrewFromAndItsSizeByBic) {
