@@ -14,7 +14,7 @@ inline void require_values(const Context& ctx, const DecisionValues& values, Ind
   require_output(ctx, "value_of_data", values.value_of_data, {points});
 }
 
-/// Makes a pass over them, and blocks.
+/// Throws unless each row is a distribution. Makes a pass over the rows, and blocks.
 inline void require_probabilities(Context& ctx, const Input<2>& probabilities) {
   decompose_entropy(ctx, as_one_draw(probabilities), Scores::probabilities, {});
   ctx.check();

@@ -36,8 +36,12 @@ void add_tile(Backend backend, const Input<2>& probabilities, const Input<1>& la
   const View<Calibration::Bin, 2> chunk_bins(frame.take<Calibration::Bin>(chunks * bins), {chunks, bins});
   set_zero(backend, sums, chunks);
   set_zero(backend, chunk_bins.data, chunk_bins.size());
-  for_each_index(backend, points, ScorePoint{probabilities, labels, scores, faults}, 256);
-  for_each_index(backend, chunks, BinScores{scores, points, chunk_points, chunk_bins, sums}, 16);
+  for_each_index(backend, points,
+                 ScorePoint{.probabilities = probabilities, .labels = labels, .scores = scores, .faults = faults}, 256);
+  for_each_index(
+      backend, chunks,
+      BinScores{.scores = scores, .points = points, .chunk_points = chunk_points, .bins = chunk_bins, .sums = sums},
+      16);
 
   std::vector<Calibration::Bin> host_bins(static_cast<std::size_t>(chunk_bins.size()));
   std::vector<ScoreSums> host_sums(static_cast<std::size_t>(chunks));

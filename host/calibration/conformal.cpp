@@ -11,19 +11,20 @@
 namespace incerta {
 namespace {
 
-// A new point is as likely to take any rank among these, so it passes the kth greatest with probability k / (n + 1).
-double conformal_bound(Context& ctx, const Array<double>& strangeness, double coverage) {
+// A new score is as likely to take any rank among n others, so it passes the kth greatest with probability k / (n + 1).
+double conformal_quantile(Context& ctx, const Array<double>& nonconformity, double coverage) {
   require_between("coverage", coverage, 0, 1);
-  const double misses = static_cast<double>(strangeness.size() + 1) * (1 - coverage);
-  const Index k = std::min(static_cast<Index>(misses * (1 + 1e-12)), strangeness.size());
+  const double misses = static_cast<double>(nonconformity.size() + 1) * (1 - coverage);
+  constexpr double rounding = 1e-12;
+  const Index k = std::min(static_cast<Index>(misses * (1 + rounding)), nonconformity.size());
   if (k == 0) return infinity;
   const Array<std::int32_t> positions(ctx, {k});
   const Array<double> greatest(ctx, {k});
-  top_k(ctx, strangeness, positions, greatest);
+  top_k(ctx, nonconformity, positions, greatest);
   return download(ctx, greatest.slice(0, k - 1, 1))[0];
 }
 
-void measure_distances(Context& ctx, StandardDistances step) {
+void run_residuals(Context& ctx, StandardisedResiduals step) {
   require_input(ctx, "mean", step.means, step.means.shape);
   require_input(ctx, "variance", step.variances, step.means.shape);
   const FaultCheck check(ctx, Checks::immediate);
@@ -35,11 +36,11 @@ void measure_distances(Context& ctx, StandardDistances step) {
 }  // namespace
 
 double conformal_threshold(Context& ctx, const Input<2>& probabilities, const Input<1>& labels, double coverage) {
-  const Array<double> strangeness(ctx, {measure_calibration(ctx, probabilities, labels).points()});
+  const Array<double> nonconformity(ctx, {measure_calibration(ctx, probabilities, labels).points()});
   dispatch(ctx, [&](auto backend) {
-    for_each_index(backend, strangeness.size(), LabelStrangeness{probabilities, labels, strangeness.data});
+    for_each_index(backend, nonconformity.size(), LabelNonconformity{probabilities, labels, nonconformity.data});
   });
-  return std::max(0.0, -conformal_bound(ctx, strangeness, coverage));
+  return std::max(0.0, -conformal_quantile(ctx, nonconformity, coverage));
 }
 
 void conformal_sets(Context& ctx, const Input<2>& probabilities, double threshold,
@@ -56,16 +57,28 @@ void conformal_sets(Context& ctx, const Input<2>& probabilities, double threshol
 double conformal_reach(Context& ctx, const Input<1>& mean, const Input<1>& variance, const Input<1>& targets,
                        double coverage) {
   require_numbers(ctx, "targets", targets, mean.size());
-  const Array<double> strangeness(ctx, mean.shape);
-  measure_distances(ctx, {mean, variance, targets, strangeness.data, 0, {}, {}});
-  return conformal_bound(ctx, strangeness, coverage);
+  const Array<double> nonconformity(ctx, mean.shape);
+  run_residuals(ctx, {.means = mean,
+                      .variances = variance,
+                      .targets = targets,
+                      .nonconformity = nonconformity.data,
+                      .reach = 0,
+                      .intervals = {},
+                      .faults = {}});
+  return conformal_quantile(ctx, nonconformity, coverage);
 }
 
 void conformal_intervals(Context& ctx, const Input<1>& mean, const Input<1>& variance, double reach,
                          const Output<2>& intervals) {
   require_between("reach", reach, 0, infinity);
   require_result(ctx, "intervals", intervals, {mean.size(), 2});
-  measure_distances(ctx, {mean, variance, {}, nullptr, reach, intervals, {}});
+  run_residuals(ctx, {.means = mean,
+                      .variances = variance,
+                      .targets = {},
+                      .nonconformity = nullptr,
+                      .reach = reach,
+                      .intervals = intervals,
+                      .faults = {}});
 }
 
 }  // namespace incerta

@@ -14,19 +14,20 @@
 namespace incerta {
 namespace {
 
-Level level_at(double probability) {
+// Finds the normal quantile by bisection.
+QuantileLevel level_at(double probability) {
   require_between("a quantile's level", probability, 1e-15, 1 - 1e-15);
   const double tail = std::min(probability, 1 - probability);
   constexpr double unit = 0x1p-50;
-  const auto is_short = [&](Index units) {
+  const auto is_below_quantile = [&](Index units) {
     return std::erfc(static_cast<double>(units) * unit / std::numbers::sqrt2) / 2 > tail;
   };
-  return {probability,
-          std::copysign(static_cast<double>(first_failing(Index{1} << 54, is_short)) * unit, probability - 0.5)};
+  return {probability, std::copysign(static_cast<double>(first_failing(Index{1} << 54, is_below_quantile)) * unit,
+                                     probability - 0.5)};
 }
 
-void ask_forecast(Context& ctx, const Forecast& forecast, const std::vector<double>& probabilities,
-                  ForecastQuestions asked) {
+void run_forecast_request(Context& ctx, const Forecast& forecast, const std::vector<double>& probabilities,
+                          ForecastRequest request) {
   const Predictions& given = forecast.draws;
   const Index draws = given.mean.shape[0];
   const Index points = given.mean.shape[1];
@@ -37,14 +38,17 @@ void ask_forecast(Context& ctx, const Forecast& forecast, const std::vector<doub
   const Input<2>& noise = given.log_variance.given() ? given.log_variance : given.variance;
   require_input(ctx, "the variance", noise, given.mean.shape);
   Input<2> weights = forecast.weights;
-  if (weights.shape[1] == 1) weights.shape[1] = points, weights.strides[1] = 0;
+  if (weights.shape[1] == 1) {
+    weights.shape[1] = points;
+    weights.strides[1] = 0;
+  }
   require_optional_input(ctx, "weights", weights, given.mean.shape);
   require_between("variance_scale", forecast.variance_scale, 1e-100, 1e100);
 
-  std::vector<Level> levels(probabilities.size());
+  std::vector<QuantileLevel> levels(probabilities.size());
   std::ranges::transform(probabilities, levels.begin(), level_at);
-  const Array<Level> on_device = upload(ctx, view(levels));
-  asked.levels = on_device;
+  const Array<QuantileLevel> on_device = upload(ctx, view(levels));
+  request.levels = on_device;
   const FaultCheck check(ctx, Checks::immediate);
   const Index tile_points = columns_per_tile(ctx.backend(), ForecastTile::rows * draws);
   for_each_batch(ctx, ceil_div(points, tile_points), [&](Context& worker, Index tile) {
@@ -57,8 +61,15 @@ void ask_forecast(Context& ctx, const Forecast& forecast, const std::vector<doub
         if (plane.given()) transpose(backend, plane.slice(1, part.first, part.count), next);
         next += part.count * draws;
       }
-      read_forecasts(backend, {part.first, part.count, static_cast<int>(draws), values, given.log_variance.given(),
-                               weights.given(), std::sqrt(forecast.variance_scale), asked, check.sink(points)});
+      evaluate_forecasts(backend, {.first_point = part.first,
+                                   .points = part.count,
+                                   .draws = static_cast<int>(draws),
+                                   .values = values,
+                                   .log_variances = given.log_variance.given(),
+                                   .weighted = weights.given(),
+                                   .sd_scale = std::sqrt(forecast.variance_scale),
+                                   .request = request,
+                                   .faults = check.sink(points)});
     });
   });
   check.verify();
@@ -69,7 +80,7 @@ void ask_forecast(Context& ctx, const Forecast& forecast, const std::vector<doub
 void forecast_quantiles(Context& ctx, const Forecast& forecast, const std::vector<double>& levels,
                         const Output<2>& quantiles) {
   require_result(ctx, "quantiles", quantiles, {forecast.draws.mean.shape[1], std::ssize(levels)});
-  ask_forecast(ctx, forecast, levels, {.quantiles = quantiles});
+  run_forecast_request(ctx, forecast, levels, {.quantiles = quantiles});
 }
 
 void decide(Context& ctx, const Forecast& forecast, const Loss& loss, const Output<1>& actions,
@@ -78,10 +89,10 @@ void decide(Context& ctx, const Forecast& forecast, const Loss& loss, const Outp
   require_output(ctx, "actions", actions, {points});
   require_values(ctx, values, points);
   if (loss.kind == Loss::Kind::squared)
-    return ask_forecast(ctx, forecast, {}, {.values = values, .scores{.mean = actions}});
+    return run_forecast_request(ctx, forecast, {}, {.values = values, .scores{.mean = actions}});
   const Output<2> column(actions.data, actions.type, {{points, 1}, {actions.strides[0], 1}, actions.device});
-  ask_forecast(ctx, forecast, {loss.kind == Loss::Kind::pinball ? loss.quantile : 0.5},
-               {.quantiles = column, .loss = loss.kind, .values = values});
+  run_forecast_request(ctx, forecast, {loss.kind == Loss::Kind::pinball ? loss.quantile : 0.5},
+                       {.quantiles = column, .loss = loss.kind, .values = values});
 }
 
 ForecastCalibration measure_calibration(Context& ctx, const Forecast& forecast, const Input<1>& targets,
@@ -93,7 +104,10 @@ ForecastCalibration measure_calibration(Context& ctx, const Forecast& forecast, 
   for (const Output<1>& output : wanted) require_output(ctx, "a score", output, {points});
   const Array<double> all(ctx, {std::ssize(wanted) * points});
   const auto row = [&](Index i) { return all.slice(0, i * points, points); };
-  ask_forecast(ctx, forecast, {}, {.targets = targets, .scores{row(0), row(1), row(2), row(3), row(4)}});
+  run_forecast_request(
+      ctx, forecast, {},
+      {.targets = targets,
+       .scores{.mean = row(0), .variance = row(1), .pit = row(2), .crps = row(3), .log_predictive = row(4)}});
 
   std::vector<double> rows[std::size(wanted)];
   for (Index i = 0; i < std::ssize(wanted); ++i) {
@@ -102,7 +116,7 @@ ForecastCalibration measure_calibration(Context& ctx, const Forecast& forecast, 
   }
   const auto& [mean, variance, pit, crps, log_predictive] = rows;
   const OnHost truth = OnHost::numbers(ctx, targets);
-  ForecastCalibration calibration{points, levels, std::vector<Index>(levels.size())};
+  ForecastCalibration calibration{.points = points, .levels = levels, .covered = std::vector<Index>(levels.size())};
   for (Index point = 0; point < points; ++point) {
     const double squared_error = std::pow(load_number(truth.vector(), point) - mean[point], 2);
     calibration.crps_sum += crps[point];
@@ -117,7 +131,10 @@ ForecastCalibration measure_calibration(Context& ctx, const Forecast& forecast, 
 
 void ForecastCalibration::merge(const ForecastCalibration& other) {
   if (other.points == 0) return;
-  if (points == 0) levels = other.levels, covered.assign(levels.size(), 0);
+  if (points == 0) {
+    levels = other.levels;
+    covered.assign(levels.size(), 0);
+  }
   require(levels == other.levels, "calibrations with different levels cannot merge");
   points += other.points;
   std::transform(covered.begin(), covered.end(), other.covered.begin(), covered.begin(), std::plus());

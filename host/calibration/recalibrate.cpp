@@ -51,18 +51,19 @@ ClassRecalibration recalibrate(Context& ctx, const Input<2>& probabilities, cons
   const OnHost given = OnHost::reals(ctx, probabilities);
   const OnHost truth = OnHost::integers(ctx, labels);
   std::vector<double> row(classes);
-  std::vector<double> chances_of_error;
+  std::vector<double> error_probabilities;
   std::vector<double> errors;
   for (Index point = 0; point < points; ++point) {
     for (Index c = 0; c < classes; ++c) row[c] = load_real(given.matrix(), point, c);
     const auto likeliest = std::ranges::max_element(row);
     // Summing the other classes keeps the digits that 1 - p would lose.
-    chances_of_error.push_back(std::accumulate(row.begin(), likeliest, std::accumulate(likeliest + 1, row.end(), 0.0)));
+    error_probabilities.push_back(
+        std::accumulate(row.begin(), likeliest, std::accumulate(likeliest + 1, row.end(), 0.0)));
     errors.push_back(likeliest - row.begin() == load_integer(truth.vector(), point) ? 0 : 1);
     const Index members = std::ranges::count_if(row, [&](double p) { return p >= result.threshold; });
     result.mean_set_size += static_cast<double>(std::max<Index>(1, members)) / static_cast<double>(points);
   }
-  result.risk = risk_coverage(ctx, *on_device(ctx, chances_of_error), *on_device(ctx, errors));
+  result.risk = risk_coverage(ctx, *on_device(ctx, error_probabilities), *on_device(ctx, errors));
   return result;
 }
 

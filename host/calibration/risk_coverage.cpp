@@ -13,11 +13,11 @@ RiskCoverage risk_coverage(Context& ctx, const Input<1>& uncertainty, const Inpu
   require_numbers(ctx, "losses", losses, points);
   require_between("steps", steps, 1, INT32_MAX);
   const Array<std::int32_t> ranked(ctx, {points});
-  const Array<double> ranked_doubts(ctx, {points});
-  top_k(ctx, uncertainty, ranked, ranked_doubts);
+  const Array<double> ranked_uncertainties(ctx, {points});
+  top_k(ctx, uncertainty, ranked, ranked_uncertainties);
   const std::vector<std::int32_t> order = download(ctx, ranked);
-  const std::vector<double> doubts = download(ctx, ranked_doubts);
-  const OnHost costs = OnHost::numbers(ctx, losses);
+  const std::vector<double> uncertainties = download(ctx, ranked_uncertainties);
+  const OnHost host_losses = OnHost::numbers(ctx, losses);
 
   RiskCoverage result;
   const auto count = static_cast<double>(points);
@@ -25,16 +25,18 @@ RiskCoverage risk_coverage(Context& ctx, const Input<1>& uncertainty, const Inpu
   for (Index taken = 0, tied = 0; taken < points; taken += tied) {
     const Index last = points - 1 - taken;
     double tied_sum = 0;
-    for (tied = 0; tied == 0 || (tied <= last && doubts[last - tied] == doubts[last]); ++tied) {
-      tied_sum += load_number(costs.vector(), order[last - tied]);
-      if (!std::isfinite(tied_sum) || !std::isfinite(doubts[last]))
+    for (tied = 0; tied == 0 || (tied <= last && uncertainties[last - tied] == uncertainties[last]); ++tied) {
+      tied_sum += load_number(host_losses.vector(), order[last - tied]);
+      if (!std::isfinite(tied_sum) || !std::isfinite(uncertainties[last]))
         throw Error(ErrorCode::invalid_data, "an uncertainty or a loss is not finite", {{"point", order[last - tied]}});
     }
-    for (Index i = 1; i <= tied; ++i)
-      result.area += (sum += tied_sum / static_cast<double>(tied)) / static_cast<double>(taken + i) / count;
+    for (Index i = 1; i <= tied; ++i) {
+      sum += tied_sum / static_cast<double>(tied);
+      result.area += sum / static_cast<double>(taken + i) / count;
+    }
     const auto covered = static_cast<double>(taken + tied);
     if ((taken + tied) * steps / points > taken * steps / points)
-      result.curve.push_back({covered / count, sum / covered, doubts[last]});
+      result.curve.push_back({covered / count, sum / covered, uncertainties[last]});
   }
   return result;
 }

@@ -1,7 +1,8 @@
 #pragma once
 
-// Whether predictions are as sure as they should be, and how to mend them. Judge and fit on held-out or left-out
-// points. Every call here blocks. The same input gives the same bits on one back end, whatever the thread count.
+// Whether predictions are as sure as they should be, and how to recalibrate them. Measure and fit on held-out or
+// left-out points. Every call here blocks. The same input gives the same bits on one back end, whatever the thread
+// count.
 
 #include <cstdint>
 #include <string>
@@ -22,7 +23,7 @@ INCERTA_API void apply_temperature(Context& ctx, const Input<2>& probabilities, 
 
 /// Each point's predictive distribution, as a mixture of its draws' Gaussians.
 struct Forecast {
-  /// It needs a variance or a log variance.
+  /// The draws' means, with either their variances or their log variances.
   Predictions draws{};
   /// [draws, points], such as `LooOutputs::weights`, or [draws, 1] for all points. On any scale, and may be left out.
   Input<2> weights{};
@@ -34,7 +35,7 @@ struct Forecast {
 INCERTA_API void forecast_quantiles(Context& ctx, const Forecast& forecast, const std::vector<double>& levels,
                                     const Output<2>& quantiles);
 
-/// Each is [points], and may be left out.
+/// Each point's moments and scores. Each member is [points], and may be left out.
 struct ForecastScores {
   Output<1> mean{};
   Output<1> variance{};
@@ -82,8 +83,8 @@ INCERTA_API double conformal_threshold(Context& ctx, const Input<2>& probabiliti
 INCERTA_API void conformal_sets(Context& ctx, const Input<2>& probabilities, double threshold,
                                 const View<std::uint8_t, 2>& members);
 
-/// The same for numbers, all [points]: how many standard deviations an interval must reach to each side. With too few
-/// points, it is infinity.
+/// Split-conformal prediction for numbers, with every input [points]: how many standard deviations an interval must
+/// reach to each side. With too few points, it is infinity.
 INCERTA_API double conformal_reach(Context& ctx, const Input<1>& mean, const Input<1>& variance,
                                    const Input<1>& targets, double coverage);
 
@@ -99,13 +100,13 @@ struct RiskCoverage {
     double risk = 0;
     double threshold = 0;
   };
-  /// Near even steps of coverage, and never parting a tie.
+  /// Steps at nearly even coverages, which never part a tie.
   std::vector<Step> curve;
   /// The mean risk over every coverage, with tied points in random order.
   double area = 0;
 };
 
-/// From finite `uncertainty` and `losses`, both [points]. The running sum is on the host.
+/// The risk-coverage curve of finite `uncertainty` and `losses`, both [points]. The running sum is on the host.
 INCERTA_API RiskCoverage risk_coverage(Context& ctx, const Input<1>& uncertainty, const Input<1>& losses,
                                        Index steps = 20);
 
@@ -126,14 +127,14 @@ INCERTA_API ReliabilityCurve reliability_of(const ForecastCalibration& calibrati
 INCERTA_API std::vector<double> reliability_levels();
 
 struct RecalibrationOptions {
-  /// For classes, as in `CalibrationOptions`.
+  /// The confidence bins for classes, as in `CalibrationOptions`.
   Index bins = 15;
-  /// Of conformal sets or intervals.
+  /// The coverage of conformal sets or intervals.
   double coverage = 0.9;
 };
 
 struct ClassRecalibration {
-  /// Before and after `temperature`.
+  /// The calibration before and after `temperature` is applied.
   Calibration given;
   Calibration scaled;
   double temperature = 1;
@@ -144,7 +145,7 @@ struct ClassRecalibration {
   RiskCoverage risk;
 };
 
-/// Scores `probabilities` [points, classes] against integer `labels`, and finds each of the ways to mend them.
+/// Scores `probabilities` [points, classes] against integer `labels`, and finds each of the ways to correct them.
 INCERTA_API ClassRecalibration recalibrate(Context& ctx, const Input<2>& probabilities, const Input<1>& labels,
                                            const RecalibrationOptions& options = {});
 

@@ -14,7 +14,7 @@ struct PointScore {
   bool correct;
 };
 
-/// Per point: how its probabilities fare against its label.
+/// Per point: the confidence, log loss and Brier score of its probabilities against its label.
 struct ScorePoint {
   Input<2> probabilities;
   Input<1> labels;
@@ -29,8 +29,8 @@ struct ScorePoint {
     for (Index c = 0; c < classes; ++c) {
       const double p = load_real(probabilities, point, c);
       sum += p < 0 ? not_a_number : p;
-      const double miss = c == label ? 1 - p : p;
-      score.brier += miss * miss;
+      const double error = c == label ? 1 - p : p;
+      score.brier += error * error;
       if (c == label) score.nll = -std::log(p);
       if (p > score.confidence) {
         score.confidence = p;
@@ -62,7 +62,8 @@ struct BinScores {
     for (Index point = range.first; point < range.end(); ++point) {
       const PointScore score = scores[point];
       // A confidence on an edge, such as 3 votes of 5, belongs below it whichever way double rounded it.
-      const double upper_edge = std::ceil(smaller(score.confidence, 1.0) * count - 1e-10);
+      constexpr double edge_tolerance = 1e-10;
+      const double upper_edge = std::ceil(smaller(score.confidence, 1.0) * count - edge_tolerance);
       Calibration::Bin& bin = bins(chunk, static_cast<Index>(larger(upper_edge, 1.0)) - 1);
       ++bin.points;
       bin.correct += score.correct ? 1 : 0;

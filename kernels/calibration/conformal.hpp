@@ -1,6 +1,7 @@
 #pragma once
 
-// Each is per point. A strangeness is higher for an outcome that the model expected less.
+// The per-point steps of split-conformal prediction. A nonconformity score is higher for an outcome that the model
+// expected less.
 
 #include <cmath>
 
@@ -9,13 +10,13 @@
 
 namespace incerta::inline calibration {
 
-struct LabelStrangeness {
+struct LabelNonconformity {
   Input<2> probabilities;
   Input<1> labels;
-  double* strangeness;
+  double* nonconformity;
 
   INCERTA_HOST_DEVICE void operator()(Index point) const {
-    strangeness[point] = -load_real(probabilities, point, load_integer(labels, point));
+    nonconformity[point] = -load_real(probabilities, point, load_integer(labels, point));
   }
 };
 
@@ -35,12 +36,12 @@ struct MarkMembers {
   }
 };
 
-/// Writes the strangeness of the targets if they are given, and otherwise the intervals.
-struct StandardDistances {
+/// Writes the targets' nonconformity, |target - mean| / sd, if they are given, and otherwise the intervals.
+struct StandardisedResiduals {
   Input<1> means;
   Input<1> variances;
   Input<1> targets;
-  double* strangeness;
+  double* nonconformity;
   double reach;
   Output<2> intervals;
   FaultSink faults;
@@ -52,7 +53,7 @@ struct StandardDistances {
     if (targets.given()) {
       const double target = load_number(targets, point);
       if (!(std::fabs(target) <= greatest_table_value)) faults.report(Fault::bad_target, point);
-      strangeness[point] = target == mean ? 0 : std::fabs(target - mean) / sd;
+      nonconformity[point] = target == mean ? 0 : std::fabs(target - mean) / sd;
       return;
     }
     const double half = reach == infinity ? reach : reach * sd;

@@ -14,7 +14,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace incerta::HWY_NAMESPACE::inline calibration {
 
-INCERTA_FLATTEN void read_point(const ForecastTile& job, Index row) { job(SingleThread{}, row); }
+INCERTA_FLATTEN void evaluate_point(const ForecastTile& job, Index row) { job(SingleThread{}, row); }
 
 }  // namespace incerta::HWY_NAMESPACE::inline calibration
 HWY_AFTER_NAMESPACE();
@@ -22,10 +22,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace incerta::inline calibration {
 
-HWY_EXPORT(read_point);
+HWY_EXPORT(evaluate_point);
 
-void read_forecasts(Cpu cpu, const ForecastTile& job) {
-  parallel_for(cpu, job.points, [&](Index row, int /*worker*/) { HWY_DYNAMIC_DISPATCH(read_point)(job, row); });
+void evaluate_forecasts(Cpu cpu, const ForecastTile& job) {
+  parallel_for(cpu, job.points, [&](Index row, int /*worker*/) { HWY_DYNAMIC_DISPATCH(evaluate_point)(job, row); });
 }
 
 }  // namespace incerta::inline calibration

@@ -5,6 +5,6 @@
 namespace incerta::inline calibration {
 
 // A warp takes a point, and its lanes stride over the draws. Bound by double-precision arithmetic.
-void read_forecasts(Cuda cuda, const ForecastTile& job) { for_each_warp(cuda, job.points, job); }
+void evaluate_forecasts(Cuda cuda, const ForecastTile& job) { for_each_warp(cuda, job.points, job); }
 
 }  // namespace incerta::inline calibration

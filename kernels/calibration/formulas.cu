@@ -8,9 +8,9 @@
 namespace incerta {
 
 template void for_each_index(Cuda, Index, const Normalise&, Index);
-template void reduce_indices(Cuda, Index, const SlopesOfPoint&, NllSlopes*);
-template void for_each_index(Cuda, Index, const LabelStrangeness&, Index);
+template void reduce_indices(Cuda, Index, const PointNllDerivatives&, NllDerivatives*);
+template void for_each_index(Cuda, Index, const LabelNonconformity&, Index);
 template void for_each_index(Cuda, Index, const MarkMembers&, Index);
-template void for_each_index(Cuda, Index, const StandardDistances&, Index);
+template void for_each_index(Cuda, Index, const StandardisedResiduals&, Index);
 
 }  // namespace incerta

@@ -40,22 +40,23 @@ struct Normalise {
   }
 };
 
-/// The first two derivatives of the NLL in the power.
-struct NllSlopes {
+/// The first two derivatives of the NLL with respect to the power, which is 1 / temperature.
+struct NllDerivatives {
   double first;
   double second;
 
-  INCERTA_HOST_DEVICE NllSlopes operator+(NllSlopes other) const {
+  INCERTA_HOST_DEVICE NllDerivatives operator+(NllDerivatives other) const {
     return {first + other.first, second + other.second};
   }
 };
 
-struct SlopesOfPoint {
+/// One point's term of `NllDerivatives`.
+struct PointNllDerivatives {
   Input<2> probabilities;
   Input<1> labels;
   double power;
 
-  INCERTA_HOST_DEVICE NllSlopes operator()(Index point) const {
+  INCERTA_HOST_DEVICE NllDerivatives operator()(Index point) const {
     const double own = load_real(probabilities, point, load_integer(labels, point));
     if (own == 0) return {};
     double top = 0;

@@ -20,10 +20,10 @@ struct PlainMixture {
     for (std::size_t i = 0; i < means.size(); ++i) sum += weights[i] * function(means[i], variances[i]);
     return sum / std::accumulate(weights.begin(), weights.end(), 0.0);
   }
-  [[nodiscard]] double below(double x) const {
+  [[nodiscard]] double cdf(double x) const {
     return mean_of([=](double mean, double variance) { return std::erfc((mean - x) / std::sqrt(2 * variance)) / 2; });
   }
-  /// From a Gaussian about x.
+  /// The mean absolute difference from a Gaussian with mean `x` and variance `spread`.
   [[nodiscard]] double distance(double x, double spread = 0) const {
     return mean_of([=](double mean, double variance) {
       const double z = (mean - x) / std::sqrt(2 * (variance + spread));
@@ -57,16 +57,17 @@ TEST_P(Forecasts, ScoresQuantilesAndLossesMatchTheClosedForms) {
     const Array<double> out(ctx, {4});
     const auto slot = [&](Index i) { return out.slice(0, i, 1); };
     const ForecastCalibration got =
-        measure_calibration(ctx, forecast, put<double>({y}), {slot(0), slot(1), slot(2), {}, slot(3)});
-    expect_close(get(out), {mean, variance, plain.below(y), std::log(density)}, 1e-9, 1e-11);
+        measure_calibration(ctx, forecast, put<double>({y}),
+                            {.mean = slot(0), .variance = slot(1), .pit = slot(2), .log_predictive = slot(3)});
+    expect_close(get(out), {mean, variance, plain.cdf(y), std::log(density)}, 1e-9, 1e-11);
     expect_close({got.crps(), got.variance_scale()}, {plain.crps(y), std::pow(y - mean, 2) / variance}, 2e-5);
 
     const double level = std::pow(0.5, any_between(1, 20));
     forecast_quantiles(ctx, forecast, {level, 1 - level}, View<double, 2>(out.data, {1, 2}, ctx.device()));
-    expect_close({plain.below(get(out)[0]), 1 - plain.below(get(out)[1])}, {level, level}, 1e-8);
+    expect_close({plain.cdf(get(out)[0]), 1 - plain.cdf(get(out)[1])}, {level, level}, 1e-8);
     decide(ctx, forecast, {Loss::Kind::pinball, 0.8}, slot(0), {slot(1)});
     const double action = get(out)[0];
-    expect_close({plain.below(action), get(out)[1]}, {0.8, plain.distance(action) / 2 + 0.3 * (mean - action)}, 1e-8);
+    expect_close({plain.cdf(action), get(out)[1]}, {0.8, plain.distance(action) / 2 + 0.3 * (mean - action)}, 1e-8);
   });
 }
 
@@ -79,7 +80,8 @@ TEST_P(Forecasts, AStandardNormalHasItsPublishedValues) {
                {(0.233695 + 1.452792) / 2, 1.918939, std::sqrt(2), 2}, 1e-6);
   EXPECT_EQ(got.coverage(), (std::vector{0.5, 1.0}));
   const Array<double> out(ctx, {6});
-  decide(ctx, forecast, {Loss::Kind::absolute}, out.slice(0, 0, 2), {out.slice(0, 2, 2), {}, out.slice(0, 4, 2)});
+  decide(ctx, forecast, {Loss::Kind::absolute}, out.slice(0, 0, 2),
+         {.expected_loss = out.slice(0, 2, 2), .value_of_data = out.slice(0, 4, 2)});
   expect_close(get(out), {5, 5, 0.7978846, 0.7978846, 0, 0}, 1e-7, 1e-12);
 }
 
@@ -88,9 +90,11 @@ TEST_P(Forecasts, DrawsWithoutNoiseAreASampleAndDataWouldRemoveAllTheLoss) {
   const auto variances = put<double>({0, 0, 0}, {3, 1});
   const Forecast forecast{{means, variances}};
   const Array<double> out(ctx, {3});
-  decide(ctx, forecast, {Loss::Kind::absolute}, out.slice(0, 0, 1), {out.slice(0, 1, 1), {}, out.slice(0, 2, 1)});
+  decide(ctx, forecast, {Loss::Kind::absolute}, out.slice(0, 0, 1),
+         {.expected_loss = out.slice(0, 1, 1), .value_of_data = out.slice(0, 2, 1)});
   expect_close(get(out), {2, 3, 3}, 1e-12);
-  decide(ctx, forecast, {}, out.slice(0, 0, 1), {{}, out.slice(0, 1, 1), out.slice(0, 2, 1)});
+  decide(ctx, forecast, {}, out.slice(0, 0, 1),
+         {.value_of_information = out.slice(0, 1, 1), .value_of_data = out.slice(0, 2, 1)});
   expect_close(get(out), {13.0 / 3, 146.0 / 9, 146.0 / 9}, 1e-12);
   EXPECT_NEAR(measure_calibration(ctx, forecast, put<double>({3})).crps(), 10.0 / 3 - 2, 1e-12);
 }
