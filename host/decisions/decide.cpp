@@ -33,18 +33,29 @@ struct LossTable {
 };
 
 template <class Backend>
-void value_data(Backend backend, const Input<3>& draws, Scores scores, const Input<1>& weights, const LossTable& table,
-                const View<const std::int32_t>& actions, const Output<1>& values) {
+void write_value_of_data(Backend backend, const Input<3>& draws, Scores scores, const Input<1>& weights,
+                         const LossTable& table, const View<const std::int32_t>& actions, const Output<1>& values) {
   const auto& [count, points, classes] = draws.shape.along;
   Scratch::Frame frame(backend.scratch);
   const View<double, 3> probabilities(frame.take<double>(draws.size()), draws.shape);
   const View<std::int32_t, 2> own(frame.take<std::int32_t>(count * points), {count, points});
-  for_each_index(backend, own.size(), Normalise{draws, scores, 1, probabilities}, 1024);
-  for_each_index(
-      backend, own.size(),
-      ChooseAction{{probabilities.data, {own.size(), classes}}, table.losses, nullptr, {own.data, {own.size()}}, {}},
-      1024);
-  for_each_index(backend, points, MeanRegret{probabilities, own, table.losses, actions, weights, values}, 64);
+  for_each_index(backend, own.size(),
+                 Normalise{.draws = draws, .scores = scores, .power = 1, .probabilities = probabilities}, 1024);
+  for_each_index(backend, own.size(),
+                 ChooseAction{.probabilities = {probabilities.data, {own.size(), classes}},
+                              .losses = table.losses,
+                              .least_losses = nullptr,
+                              .actions = {own.data, {own.size()}},
+                              .values = {}},
+                 1024);
+  for_each_index(backend, points,
+                 MeanRegret{.probabilities = probabilities,
+                            .own_actions = own,
+                            .losses = table.losses,
+                            .actions = actions,
+                            .weights = weights,
+                            .regrets = values},
+                 64);
 }
 
 }  // namespace
@@ -61,19 +72,26 @@ void decide(Context& ctx, const Input<3>& draws, Scores scores, const Input<2>& 
   decompose_entropy(ctx, draws, scores, {.mean = mean}, {options.weights, Precision::full});
   ctx.check();
   dispatch(ctx, [&](auto backend) {
-    for_each_index(backend, points, ChooseAction{mean, table.losses, table.least.data, actions, values}, 1024);
+    for_each_index(backend, points,
+                   ChooseAction{.probabilities = mean,
+                                .losses = table.losses,
+                                .least_losses = table.least.data,
+                                .actions = actions,
+                                .values = values},
+                   1024);
   });
 
   const Index tile_values = Index{1} << (ctx.backend() == Backend::cpu ? 16 : 25);
   const Index tile_points = std::max<Index>(1, tile_values / (draws.shape[0] * classes));
-  for_each_batch(
-      ctx, values.value_of_data.given() ? ceil_div(points, tile_points) : 0, [&](Context& worker, Index tile) {
-        const Range part = piece_of(points, tile_points, tile);
-        dispatch(worker, [&](auto backend) {
-          value_data(backend, draws.slice(1, part.first, part.count), scores, options.weights, table,
-                     actions.slice(0, part.first, part.count), values.value_of_data.slice(0, part.first, part.count));
-        });
-      });
+  for_each_batch(ctx, values.value_of_data.given() ? ceil_div(points, tile_points) : 0,
+                 [&](Context& worker, Index tile) {
+                   const Range part = piece_of(points, tile_points, tile);
+                   dispatch(worker, [&](auto backend) {
+                     write_value_of_data(backend, draws.slice(1, part.first, part.count), scores, options.weights,
+                                         table, actions.slice(0, part.first, part.count),
+                                         values.value_of_data.slice(0, part.first, part.count));
+                   });
+                 });
   ctx.check();
 }
 

@@ -34,13 +34,19 @@ std::vector<Pick> pick_points(Context& ctx, const Array<double>& scores, Index d
   const Array<Pick> picks(ctx, {options.count});
   dispatch(ctx, [&](auto backend) {
     Scratch::Frame frame(backend.scratch);
-    auto* best = frame.take<Contender>(1);
-    Novelty novelty{points,      static_cast<int>(draws),    static_cast<int>(width),    deviations.data,
-                    scores.data, frame.take<double>(points), frame.take<double>(points), nullptr};
+    auto* best = frame.take<GainArgMax>(1);
+    Novelty novelty{.points = points,
+                    .draws = static_cast<int>(draws),
+                    .width = static_cast<int>(width),
+                    .deviations = deviations.data,
+                    .scores = scores.data,
+                    .squares = frame.take<double>(points),
+                    .gains = frame.take<double>(points),
+                    .last = nullptr};
     fill(backend, deviations);
     for (Index i = 0; i < options.count; ++i) {
       update_novelty(backend, novelty);
-      reduce_indices(backend, points, ContenderAt{novelty.gains}, best);
+      reduce_indices(backend, points, GainAt{novelty.gains}, best);
       for_each_index(backend, 1, RecordPick{best, scores.data, picks.data + i});
       novelty.last = picks.data + i;
     }
@@ -53,11 +59,12 @@ std::vector<Pick> pick_points(Context& ctx, const Array<double>& scores, Index d
 std::vector<Pick> select_points(Context& ctx, const Input<3>& draws, Scores scores, const SelectOptions& options) {
   const Array<double> information(ctx, {draws.shape[1]});
   decompose_entropy(ctx, draws, scores, {.epistemic = information});
-  return pick_points(ctx, information, draws.shape[0], draws.shape[2], options,
-                     [&](auto backend, const View<double, 3>& to) {
-                       const View<double, 3> turned(to.data, draws.shape, {1, to.strides[0], to.strides[1]}, to.device);
-                       for_each_index(backend, draws.shape[0] * draws.shape[1], Normalise{draws, scores, 1, turned});
-                     });
+  return pick_points(
+      ctx, information, draws.shape[0], draws.shape[2], options, [&](auto backend, const View<double, 3>& to) {
+        const View<double, 3> transposed(to.data, draws.shape, {1, to.strides[0], to.strides[1]}, to.device);
+        for_each_index(backend, draws.shape[0] * draws.shape[1],
+                       Normalise{.draws = draws, .scores = scores, .power = 1, .probabilities = transposed});
+      });
 }
 
 std::vector<Pick> select_points(Context& ctx, const Input<2>& means, const SelectOptions& options) {

@@ -12,13 +12,13 @@
 
 namespace incerta {
 
-/// Each is [points], and may be left out.
+/// What a decision costs, and what information would save. Each member is [points], and may be left out.
 struct DecisionValues {
-  /// Of the best action.
+  /// The expected loss of the best action.
   Output<1> expected_loss{};
   /// The value of perfect information: the loss that would be saved by knowing the outcome before acting.
   Output<1> value_of_information{};
-  /// The part of that saved by knowing which draw is right. No amount of training data is worth more.
+  /// The part of `value_of_information` saved by knowing which draw is right. No amount of training data is worth more.
   Output<1> value_of_data{};
 };
 
@@ -52,18 +52,19 @@ struct SelectOptions {
 
 struct Pick {
   Index point = 0;
-  /// Its epistemic part, and that times the share of it which no earlier pick repeats.
+  /// The point's epistemic uncertainty.
   double score = 0;
+  /// `score` times the share of it which no earlier pick repeats.
   double gain = 0;
 };
 
 /// The points most worth labelling, best first, by the mutual information (BALD) of `draws` [draws, points, classes].
-/// With d a point's deviations from its mean over the draws, the share left by a pick is min(1, |d - d_pick|^2 /
-/// |d|^2).
+/// With d a point's deviations from its mean over the draws, the share left by a pick is
+///   min(1, |d - d_pick|^2 / |d|^2).
 INCERTA_API std::vector<Pick> select_points(Context& ctx, const Input<3>& draws, Scores scores,
                                             const SelectOptions& options = {});
 
-/// The same by the variance of `means` [draws, points].
+/// The points most worth labelling in a regression, best first, by the variance of `means` [draws, points].
 INCERTA_API std::vector<Pick> select_points(Context& ctx, const Input<2>& means, const SelectOptions& options = {});
 
 }  // namespace incerta

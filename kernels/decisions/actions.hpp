@@ -10,7 +10,7 @@ namespace incerta::inline decisions {
 /// Per row of probabilities: the action of least expected loss.
 struct ChooseAction {
   View<const double, 2> probabilities;
-  /// [actions, classes], and each class's least.
+  /// [actions, classes], and each class's least loss.
   View<const double, 2> losses;
   const double* least_losses;
   View<std::int32_t> actions;
@@ -27,7 +27,11 @@ struct ChooseAction {
         size += probabilities(row, c) * std::fabs(losses(action, c));
       }
       // Rounding must not break a tie.
-      if (action == 0 || loss < least - 1e-13 * larger(size, std::fabs(least))) best = action, least = loss;
+      constexpr double tie_tolerance = 1e-13;
+      if (action == 0 || loss < least - tie_tolerance * larger(size, std::fabs(least))) {
+        best = action;
+        least = loss;
+      }
     }
     if (actions.data != nullptr) actions(row) = static_cast<std::int32_t>(best);
     store_real(values.expected_loss, least, row);
@@ -38,7 +42,7 @@ struct ChooseAction {
   }
 };
 
-/// Per point: how much its action loses beside each draw's own, on average.
+/// Per point: how much more its action loses than each draw's own best action, on average.
 struct MeanRegret {
   /// [draws, points, classes] and [draws, points]
   View<const double, 3> probabilities;

@@ -30,13 +30,18 @@ struct Novelty {
       }
       team.sync();
       const double square = team.sum(width * draws, [=](int i) { return own[i] * own[i]; });
-      if (team.leads()) squares[point] = square, gains[point] = scores[point];
+      if (team.leads()) {
+        squares[point] = square;
+        gains[point] = scores[point];
+      }
       return;
     }
     const double* other = deviations + last->point * width * draws;
-    const double apart = team.sum(width * draws, [=](int i) { return (own[i] - other[i]) * (own[i] - other[i]); });
+    const double squared_distance =
+        team.sum(width * draws, [=](int i) { return (own[i] - other[i]) * (own[i] - other[i]); });
     if (!team.leads()) return;
-    if (apart < squares[point]) gains[point] = smaller(gains[point], scores[point] * (apart / squares[point]));
+    if (squared_distance < squares[point])
+      gains[point] = smaller(gains[point], scores[point] * (squared_distance / squares[point]));
     if (point == last->point) gains[point] = -1;
   }
 };
@@ -44,31 +49,31 @@ struct Novelty {
 void update_novelty(Cpu cpu, const Novelty& job);
 void update_novelty(Cuda cuda, const Novelty& job);
 
-/// A sum of these keeps the greatest gain, and the first point in a tie.
-struct Contender {
+/// An argmax as a reduction: a sum keeps the greatest gain, and the first point in a tie.
+struct GainArgMax {
   /// One more than the point, so that 0 is none.
   Index number;
   double gain;
 
-  INCERTA_HOST_DEVICE Contender operator+(Contender other) const {
+  INCERTA_HOST_DEVICE GainArgMax operator+(GainArgMax other) const {
     if (number == 0 || other.number == 0) return number == 0 ? other : *this;
     return other.gain > gain || (other.gain == gain && other.number < number) ? other : *this;
   }
 };
 
-struct ContenderAt {
+struct GainAt {
   const double* gains;
 
-  INCERTA_HOST_DEVICE Contender operator()(Index point) const { return {point + 1, gains[point]}; }
+  INCERTA_HOST_DEVICE GainArgMax operator()(Index point) const { return {point + 1, gains[point]}; }
 };
 
 struct RecordPick {
-  const Contender* best;
+  const GainArgMax* best;
   const double* scores;
   Pick* pick;
 
   INCERTA_HOST_DEVICE void operator()(Index /*one*/) const {
-    *pick = {best->number - 1, scores[best->number - 1], best->gain};
+    *pick = {.point = best->number - 1, .score = scores[best->number - 1], .gain = best->gain};
   }
 };
 

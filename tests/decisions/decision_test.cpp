@@ -82,7 +82,7 @@ TEST_P(Decisions, RiskRisesWithCoverageAndTiesStayTogether) {
   EXPECT_THAT(error_of([&] { risk_coverage(ctx, put<float>({1, NAN}), put<int>({0, 0})); }), HasSubstr("point 1"));
 }
 
-// Points 0 to 2 are near-duplicates of high doubt, 3 and 4 are unrelated ones of less, and 5 is certain.
+// Points 0 to 2 are near-duplicates of high uncertainty, 3 and 4 are unrelated ones of less, and 5 is certain.
 TEST_P(Decisions, ABatchPassesOverNearDuplicates) {
   constexpr Index draws = 50;
   const std::vector<double> random = normals<double>(draws * 3, 1);
@@ -108,7 +108,7 @@ TEST_P(Decisions, ABatchPassesOverNearDuplicates) {
   EXPECT_THAT(points_of(select_points(ctx, classes, Scores::logits, {6})), testing::ElementsAre(1, 4, 3, 0, 2, 5));
 }
 
-// A GPU sums these in several blocks.
+// A GPU sums this many points in several blocks.
 TEST_P(Decisions, ThousandsOfPointsGiveTheirTemperatureAndTheirMostDoubtful) {
   constexpr Index points = 4400;
   std::vector<double> probabilities;
