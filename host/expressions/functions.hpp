@@ -21,7 +21,7 @@ struct NamedFunction {
   Value (*apply)(Arguments arguments);
 };
 
-/// Null if there is none of this name, in any letter case.
+/// The function of this name, in any letter case, or null if there is none.
 const NamedFunction* find_function(std::string_view name);
 std::vector<std::string> function_names();
 

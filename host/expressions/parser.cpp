@@ -13,7 +13,7 @@ namespace {
 
 struct Parsed {
   Value value;
-  /// If it is a condition: how far it is from holding. Steps that no result needs are never run.
+  /// For a condition, how far it is from holding. It costs nothing if unused: steps that no result needs never run.
   std::optional<Value> violation{};
 };
 
@@ -30,7 +30,7 @@ class Parser {
   Parser(std::string_view text, const Environment& environment, std::optional<double> tolerance)
       : environment_(environment), tolerance_(tolerance), rest_(text) {}
 
-  Parsed whole() {
+  Parsed parse() {
     const Parsed result = conditional(0);
     if (accept(",")) refuse("it has a comma outside any function; write decimals with a point");
     if (accept(")")) refuse("it closes a parenthesis that is not open");
@@ -80,11 +80,11 @@ class Parser {
 
   Parsed conjunction(int depth) {
     Parsed left = comparison(depth);
-    while (accept("&&")) left = both(left, comparison(depth));
+    while (accept("&&")) left = conjoin(left, comparison(depth));
     return left;
   }
 
-  static Parsed both(const Parsed& left, const Parsed& right) {
+  static Parsed conjoin(const Parsed& left, const Parsed& right) {
     Parsed result{choose(left.value, 1 - is_zero(right.value), 0)};
     if (left.violation && right.violation) result.violation = *left.violation + *right.violation;
     return result;
@@ -118,7 +118,7 @@ class Parser {
     for (std::string_view mark = relation(); !mark.empty(); mark = relation()) {
       if (!is_first && !tolerance_) refuse("here, write a chain of comparisons as 0 < x && x < 3");
       const Value right = sum(depth).value;
-      result = is_first ? compare(left, mark, right) : both(result, compare(left, mark, right));
+      result = is_first ? compare(left, mark, right) : conjoin(result, compare(left, mark, right));
       left = right;
       is_first = false;
     }
@@ -204,11 +204,11 @@ class Parser {
 }  // namespace
 
 Value parse_formula(std::string_view text, const Environment& environment) {
-  return Parser(text, environment, std::nullopt).whole().value;
+  return Parser(text, environment, std::nullopt).parse().value;
 }
 
 Value parse_violation(std::string_view text, const Environment& environment, double tolerance) {
-  return *Parser(text, environment, tolerance).whole().violation;
+  return *Parser(text, environment, tolerance).parse().violation;
 }
 
 }  // namespace incerta::inline expressions

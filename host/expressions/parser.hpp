@@ -17,9 +17,9 @@ inline constexpr int deepest_nesting = 200;
 struct Environment {
   /// A variable's value. Variables come before the constants `pi` and `e`.
   std::function<std::optional<Value>(std::string_view name)> find;
-  /// Says what is wrong with a name that is neither.
+  /// Says what is wrong with a name that is neither a variable nor a constant.
   std::function<std::string(std::string_view name)> describe_unknown;
-  /// A refusal starts with these.
+  /// An error message starts with the subject and the line.
   std::string subject;
   Index line = 0;
   /// Whether `%` is C's fmod, as in fuzzylite's files. Elsewhere its sign would be a guess.

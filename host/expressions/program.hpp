@@ -6,7 +6,7 @@
 
 namespace incerta::inline expressions {
 
-/// A tape as the machine runs it: on a device, without the steps that no result needs, and in few registers.
+/// A tape compiled for the register machine: on a device, with dead steps removed and registers allocated.
 class RegisterProgram {
  public:
   RegisterProgram(Context& ctx, const Tape& tape, Index columns, Index results, Fault fault);
@@ -16,9 +16,9 @@ class RegisterProgram {
 
  private:
   Array<Instruction> code_;
-  Array<Outline> outlines_;
-  Array<Stretch> stretches_;
-  Array<Arc> arcs_;
+  Array<AggregateSpec> specs_;
+  Array<KnotSpan> spans_;
+  Array<TermSegment> segments_;
   int registers_ = 1;
   Index columns_;
   Index results_;

@@ -13,12 +13,13 @@ int Tape::step_of(const Value& value) {
 Value Tape::record(Instruction instruction, std::initializer_list<Value> operands) {
   std::ranges::fill(instruction.from, -1);
   std::ranges::transform(operands, instruction.from, [&](const Value& operand) { return step_of(operand); });
-  std::array<std::int64_t, 11> key{static_cast<int>(instruction.op), instruction.detail};
+  StepKey key{static_cast<int>(instruction.op), instruction.detail};
   std::ranges::transform(instruction.k, std::ranges::copy(instruction.from, key.begin() + 2).out,
                          bits_as<std::int64_t, double>);
   const auto [entry, is_new] = known_.try_emplace(key, static_cast<int>(steps.size()));
   if (is_new) steps.push_back(instruction);
-  require(steps.size() <= 2'000'000, "the formulas or rules take more than two million operations a row");
+  constexpr std::size_t most_steps = 2'000'000;
+  require(steps.size() <= most_steps, "the formulas or rules take more than two million operations a row");
   return {this, entry->second};
 }
 
@@ -28,12 +29,13 @@ Value Tape::load(Index column, double least, double greatest) {
 
 void Tape::store(Index column, const Value& value) { record({Op::store, static_cast<int>(column)}, {value}); }
 
-Value Tape::record_outline(const Outlines& own, const std::vector<Value>& degrees) {
-  tables.outlines.emplace_back(own.outlines[0]).first_stretch = static_cast<int>(tables.stretches.size());
-  for (const Stretch& stretch : own.stretches)
-    tables.stretches.emplace_back(stretch).first_arc += static_cast<int>(tables.arcs.size());
-  for (const Arc& arc : own.arcs) tables.arcs.emplace_back(arc).degree = step_of(degrees[arc.degree]);
-  return record({Op::defuzzify, static_cast<int>(tables.outlines.size()) - 1}, {});
+Value Tape::record_defuzzify(const AggregateTables& own, const std::vector<Value>& degrees) {
+  tables.specs.emplace_back(own.specs[0]).first_span = static_cast<int>(tables.spans.size());
+  for (const KnotSpan& span : own.spans)
+    tables.spans.emplace_back(span).first_segment += static_cast<int>(tables.segments.size());
+  for (const TermSegment& segment : own.segments)
+    tables.segments.emplace_back(segment).degree = step_of(degrees[segment.degree]);
+  return record({Op::defuzzify, static_cast<int>(tables.specs.size()) - 1}, {});
 }
 
 Value evaluate_op(const Instruction& instruction, std::initializer_list<Value> operands) {
@@ -48,11 +50,11 @@ Value evaluate_op(const Instruction& instruction, std::initializer_list<Value> o
   return result;
 }
 
-Value defuzzified(const Outlines& own, const std::vector<Value>& degrees) {
+Value defuzzified(const AggregateTables& own, const std::vector<Value>& degrees) {
   for (const Value& degree : degrees) {
-    if (degree.tape != nullptr) return degree.tape->record_outline(own, degrees);
+    if (degree.tape != nullptr) return degree.tape->record_defuzzify(own, degrees);
   }
-  return Aggregate(own.outlines[0], own.stretches.data(), own.arcs.data(), [&](int at) { return degrees[at].number; })
+  return Aggregate(own.specs[0], own.spans.data(), own.segments.data(), [&](int at) { return degrees[at].number; })
       .defuzzify();
 }
 

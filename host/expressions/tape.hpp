@@ -25,14 +25,14 @@ struct Value {
   int step = -1;
 };
 
-/// An outline with its own stretches and arcs.
-struct Outlines {
-  std::vector<Outline> outlines;
-  std::vector<Stretch> stretches;
-  std::vector<Arc> arcs;
+/// What `Op::defuzzify` reads: each aggregate's spec, which indexes the knot spans, which index the segments.
+struct AggregateTables {
+  std::vector<AggregateSpec> specs;
+  std::vector<KnotSpan> spans;
+  std::vector<TermSegment> segments;
 };
 
-/// Instructions, whose operands are earlier steps and not yet registers. A step that repeats another is that one.
+/// Instructions, whose operands are earlier steps and not yet registers. Common subexpressions are recorded once.
 class Tape {
  public:
   Value load(Index column, double least, double greatest);
@@ -40,21 +40,24 @@ class Tape {
   Value load_unchecked(Index column) { return load(column, infinity, -infinity); }
   void store(Index column, const Value& value);
   Value record(Instruction instruction, std::initializer_list<Value> operands);
-  /// The arcs name places in `degrees`.
-  Value record_outline(const Outlines& own, const std::vector<Value>& degrees);
+  /// Records the defuzzification of the one aggregate in `own`. Each segment's `degree` is an index into `degrees`.
+  Value record_defuzzify(const AggregateTables& own, const std::vector<Value>& degrees);
 
   /// An operand that is not used is -1.
   std::vector<Instruction> steps;
-  Outlines tables;
+  AggregateTables tables;
 
  private:
+  /// An instruction's op, detail, three operands and the bits of its six constants.
+  using StepKey = std::array<std::int64_t, 11>;
+
   int step_of(const Value& value);
 
-  std::map<std::array<std::int64_t, 11>, int> known_;
+  std::map<StepKey, int> known_;
 };
 
 Value evaluate_op(const Instruction& instruction, std::initializer_list<Value> operands);
-Value defuzzified(const Outlines& own, const std::vector<Value>& degrees);
+Value defuzzified(const AggregateTables& own, const std::vector<Value>& degrees);
 
 Value affine(const Value& a, double factor, double offset);
 /// a + b * factor
@@ -69,7 +72,7 @@ inline Value operator-(const Value& a) { return affine(a, -1, -0.0); }
 inline Value norm_of(Norm norm, const Value& a, const Value& b) {
   return evaluate_op({Op::norm, static_cast<int>(norm)}, {a, b});
 }
-/// The same for an "or" of memberships, of which the first may be nothing yet.
+/// `norm_of` for an s-norm ("or"). It records nothing while `so_far` is the identity, 0.
 inline Value joined_by(Norm norm, const Value& so_far, const Value& b) {
   return so_far.is(0) ? b : norm_of(norm, so_far, b);
 }

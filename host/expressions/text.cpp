@@ -2,19 +2,21 @@
 
 #include <algorithm>
 #include <numeric>
-#include <utility>
 
 namespace incerta::inline expressions {
 namespace {
 
-// Levenshtein's distance.
-std::size_t edits_between(std::string_view a, std::string_view b) {
+std::size_t levenshtein_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j <= b.size(); ++j)
-      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)}));
+    std::size_t diagonal = row[0];
+    ++row[0];
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t above = row[j];
+      row[j] = std::min({above + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)});
+      diagonal = above;
+    }
   }
   return row.back();
 }
@@ -40,14 +42,14 @@ std::string lowered(std::string_view text) {
 }
 
 std::string_view stripped(std::string_view text) {
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(blanks)));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(whitespace)));
+  return text.substr(0, text.find_last_not_of(whitespace) + 1);
 }
 
 std::string suggestion_for(std::string_view name, const std::vector<std::string>& names) {
   constexpr std::size_t compared = 64;
   const auto distance = [sought = lowered(name.substr(0, compared))](std::string_view other) {
-    return edits_between(sought, lowered(other.substr(0, compared)));
+    return levenshtein_distance(sought, lowered(other.substr(0, compared)));
   };
   if (names.empty()) return "";
   const std::string nearest = std::ranges::min(names, {}, distance);

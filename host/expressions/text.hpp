@@ -1,6 +1,6 @@
 #pragma once
 
-// Words and refusals, for the parsers of formulas and rules.
+// String helpers and error messages, for the parsers of formulas and rules.
 
 #include <string>
 #include <string_view>
@@ -10,7 +10,7 @@
 
 namespace incerta::inline expressions {
 
-inline constexpr std::string_view blanks = " \t\r\n";
+inline constexpr std::string_view whitespace = " \t\r\n";
 
 /// Throws an error at that line of a text, or for line 0 without a place.
 [[noreturn]] void refuse_text(Index line, const std::string& cause);

@@ -1,7 +1,6 @@
 incerta_sources(incerta
   certainty/certainty.cpp
   certainty/certainty_base.cpp
-  fuzzy/conclusion.cpp
   fuzzy/curves.cpp
   fuzzy/fcl.cpp
   fuzzy/fis.cpp
@@ -9,7 +8,8 @@ incerta_sources(incerta
   fuzzy/formats.cpp
   fuzzy/fuzzy_rule.cpp
   fuzzy/inference.cpp
-  fuzzy/outline.cpp
+  fuzzy/output_aggregator.cpp
+  fuzzy/piecewise_quadratic.cpp
   fuzzy/sets.cpp
   fuzzy/term_formula.cpp
   syntax.cpp)

@@ -6,11 +6,14 @@
 namespace incerta::inline rules {
 
 std::vector<std::string_view> lines_of(std::string_view text) {
-  if (text.size() > std::size_t{64} << 20) refuse_text(0, "the rules are longer than 64 MiB");
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  constexpr std::size_t most_bytes = std::size_t{64} << 20;
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (text.size() > most_bytes) refuse_text(0, "the rules are longer than 64 MiB");
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   std::vector<std::string_view> lines;
   while (!text.empty()) {
-    text.remove_prefix(lines.emplace_back(text.substr(0, text.find_first_of("\r\n"))).size());
+    lines.push_back(text.substr(0, text.find_first_of("\r\n")));
+    text.remove_prefix(lines.back().size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : text.empty() ? 0 : 1);
   }
   return lines;
@@ -23,28 +26,28 @@ std::optional<double> number_in(std::string_view word) {
   return failure == std::errc() && end == word.data() + word.size() ? std::optional(number) : std::nullopt;
 }
 
-std::optional<Index> place_of(std::string_view name, const std::vector<std::string>& names) {
+std::optional<Index> index_of_name(std::string_view name, const std::vector<std::string>& names) {
   if (const auto found = std::ranges::find(names, name); found != names.end()) return found - names.begin();
   const auto alike = [sought = lowered(name)](const std::string& other) { return lowered(other) == sought; };
   return std::ranges::count_if(names, alike) == 1 ? std::optional(std::ranges::find_if(names, alike) - names.begin())
                                                   : std::nullopt;
 }
 
-Index known_place(std::string_view name, const std::vector<std::string>& names, Index line, const std::string& what) {
-  if (const auto place = place_of(name, names)) return *place;
+Index require_name(std::string_view name, const std::vector<std::string>& names, Index line, const std::string& what) {
+  if (const auto place = index_of_name(name, names)) return *place;
   refuse_text(line, in_quotes(name) + " is not " + what + suggestion_for(name, names));
 }
 
 Tokens::Tokens(std::string_view text, Index line, std::string_view marks, bool ignores_case)
     : marks_(marks), ignores_case_(ignores_case) {
-  const std::string ends = std::string(blanks).append(marks);
+  const std::string ends = std::string(whitespace).append(marks);
   for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
     end = at + 1;
     if (text[at] == '"') {
       end = text.find('"', end) + 1;
       if (end == 0) refuse_text(line, "a quote is left open");
       tokens_.push_back({std::string(text.substr(at + 1, end - at - 2)), line, true});
-    } else if (blanks.find(text[at]) == std::string_view::npos) {
+    } else if (whitespace.find(text[at]) == std::string_view::npos) {
       if (marks.find(text[at]) == std::string_view::npos) end = std::min(text.size(), text.find_first_of(ends, at));
       tokens_.push_back({std::string(text.substr(at, end - at)), line});
     } else if (text[at] == '\n' && line > 0) {
@@ -59,7 +62,11 @@ bool Tokens::at(std::initializer_list<std::string_view> keywords, std::size_t ah
   return !token.is_quoted && std::ranges::count(keywords, ignores_case_ ? lowered(token.text) : token.text) > 0;
 }
 
-bool Tokens::accept(std::string_view keyword) { return at({keyword}) && (++at_, true); }
+bool Tokens::accept(std::string_view keyword) {
+  if (!at({keyword})) return false;
+  ++at_;
+  return true;
+}
 
 void Tokens::expect(std::string_view keyword) {
   if (!accept(keyword)) refuse_here(in_quotes(keyword));
@@ -85,22 +92,24 @@ void Tokens::refuse_here(const std::string& wanted) const {
 }
 
 Condition::Condition(Tokens& tokens, const std::function<void()>& read_clause) {
-  read(Step::either, 0, tokens, read_clause);
+  read(Step::disjunction, 0, tokens, read_clause);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): its depth is limited.
 void Condition::read(Step level, int depth, Tokens& tokens, const std::function<void()>& read_clause) {
   if (depth > deepest_nesting) refuse_text(tokens.peek().line, "the condition is nested more than 200 deep");
   if (level != Step::clause) {
-    const Step below = level == Step::either ? Step::both : Step::clause;
+    const Step below = level == Step::disjunction ? Step::conjunction : Step::clause;
     read(below, depth, tokens, read_clause);
-    for (; tokens.accept(level == Step::either ? "or" : "and"); postfix_.push_back(level))
+    while (tokens.accept(level == Step::disjunction ? "or" : "and")) {
       read(below, depth, tokens, read_clause);
+      postfix_.push_back(level);
+    }
   } else if (tokens.accept("not")) {
     read(Step::clause, depth + 1, tokens, read_clause);
-    postfix_.push_back(Step::opposite);
+    postfix_.push_back(Step::negation);
   } else if (tokens.accept("(")) {
-    read(Step::either, depth + 1, tokens, read_clause);
+    read(Step::disjunction, depth + 1, tokens, read_clause);
     tokens.expect(")");
   } else {
     read_clause();
@@ -108,16 +117,16 @@ void Condition::read(Step level, int depth, Tokens& tokens, const std::function<
   }
 }
 
-Value Condition::value(const std::vector<Value>& clauses, Norm both, Norm either, double whole) const {
+Value Condition::value(const std::vector<Value>& clauses, Norm conjunction, Norm disjunction, double whole) const {
   std::vector<Value> stack;
   auto next = clauses.begin();
   for (const Step step : postfix_) {
     if (step == Step::clause) {
       stack.push_back(*next++);
-    } else if (step == Step::opposite) {
+    } else if (step == Step::negation) {
       stack.back() = whole - stack.back();
     } else {
-      stack.end()[-2] = norm_of(step == Step::both ? both : either, stack.end()[-2], stack.back());
+      stack.end()[-2] = norm_of(step == Step::conjunction ? conjunction : disjunction, stack.end()[-2], stack.back());
       stack.pop_back();
     }
   }

@@ -28,9 +28,9 @@ struct ResultTrace {
   struct Part {
     /// The term that was concluded, or "for", "against" or "prior".
     std::string label;
-    /// Places in the explanation's rules.
+    /// Indices into `Explanation::rules`.
     std::vector<Index> rules;
-    /// What they amount to together.
+    /// The combined strength of the part's rules.
     double strength = 0;
     /// Under a weighted method, the value that is weighed. Otherwise NaN.
     double point = 0;
@@ -40,12 +40,12 @@ struct ResultTrace {
   double value = 0;
   /// How the parts became the value, in words.
   std::string method;
-  /// Only those that had an effect.
+  /// Only the parts that had an effect.
   std::vector<Part> parts;
 };
 
 struct Explanation {
-  /// All of them, in the order of their text.
+  /// Every rule, fired or not, in the order of their text.
   std::vector<RuleTrace> rules;
   std::vector<ResultTrace> results;
 };

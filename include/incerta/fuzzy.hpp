@@ -22,23 +22,24 @@ struct FuzzyVariable {
   };
 
   std::string name;
-  /// By default, the span of its terms.
+  /// By default, the range is the span of the terms.
   std::optional<Interval> range{};
   std::vector<Term> terms{};
-  /// Whether its value is brought into the range.
+  /// Whether the variable's value is clamped to the range.
   bool clamped = false;
-  /// In its file, for messages.
+  /// The variable's line in its file, for messages.
   Index line = 0;
 };
 
 enum class Defuzzifier {
-  // Of the aggregate of the implied terms, over the output's range.
+  // The first five apply to the aggregate of the implied terms, over the output's range.
   centroid,
   bisector,
   mean_of_maximum,
   smallest_of_maximum,
   largest_of_maximum,
-  // Of a point for each rule: its constant, linear or formula term, or where its monotone term equals its degree.
+  // The rest weigh a point for each rule: its constant, linear or formula term (Sugeno), or where its monotone term
+  // equals its degree (Tsukamoto).
   weighted_average,
   weighted_sum,
   /// A weighted average in which rules that share a term are first aggregated.
@@ -61,7 +62,7 @@ struct FuzzyRule {
 };
 
 struct RuleBlock {
-  /// They run in order, so a condition on an output sees what earlier rules concluded.
+  /// Rules run in order, so a condition on an output sees what earlier rules concluded.
   std::vector<FuzzyRule> rules;
   Norm conjunction = Norm::minimum;
   Norm disjunction = Norm::maximum;
@@ -86,7 +87,7 @@ class INCERTA_API FuzzySystem {
  public:
   FuzzySystem(Context& ctx, FuzzyModel model);
 
-  /// With every range filled in.
+  /// The model, with every range filled in.
   [[nodiscard]] const FuzzyModel& model() const;
 
   /// From finite `rows` [rows, inputs] to `results` [rows, outputs], in double. Outputs that hold their last value go
@@ -95,7 +96,7 @@ class INCERTA_API FuzzySystem {
   void evaluate(Context& ctx, const Input<2>& rows, const Output<2>& results,
                 std::vector<double>* held = nullptr) const;
 
-  /// For one row [inputs], on the host. `held` is as `evaluate` left it.
+  /// Traces the rules for one row [inputs], on the host. `held` is as `evaluate` left it.
   [[nodiscard]] Explanation explain(const std::vector<double>& row, std::vector<double> held = {}) const;
 
  private:

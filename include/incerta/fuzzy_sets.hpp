@@ -21,14 +21,14 @@ enum class Curve {
   binary,              ///< where it starts, and any point on the side where it is 1
   points,              ///< x, membership, x, membership...
   gaussian,            ///< mean, standard deviation
-  gaussian_product,    ///< those of the left side, and of the right
+  gaussian_product,    ///< mean and standard deviation of the left side, and of the right
   bell,                ///< centre, half width, slope
   cosine,              ///< centre, width
   spike,               ///< centre, width
   concave,             ///< where it is a half, where it is 1
   sigmoid,             ///< inflection, slope
   sigmoid_difference,  ///< left inflection, its slope, the right's slope, right inflection
-  sigmoid_product,     ///< the same
+  sigmoid_product,     ///< as sigmoid_difference
   s_shape,             ///< left, right
   z_shape,             ///< left, right
   pi_shape,            ///< as a trapezoid
@@ -45,17 +45,17 @@ struct Term {
   double height = 1;
   /// Arithmetic on `x`, a system's inputs and its earlier outputs.
   std::string formula{};
-  /// In its file, for messages.
+  /// The term's line in its file, for messages.
   Index line = 0;
 };
 
 enum class Norm {
-  // For "and".
+  // T-norms, for "and".
   minimum,
   product,
   einstein_product,    ///< ab / (2 - (a + b - ab))
   bounded_difference,  ///< max(0, a + b - 1)
-  // For "or".
+  // S-norms (t-conorms), for "or".
   maximum,
   algebraic_sum,  ///< a + b - ab
   einstein_sum,   ///< (a + b) / (1 + ab)
@@ -73,7 +73,7 @@ enum class Hedge {
 /// The membership of each of `values` [members] in a term.
 INCERTA_API void fuzzify(Context& ctx, const Term& term, const Input<1>& values, const Output<1>& memberships);
 
-/// Each is [members], and `result` may be `set` itself.
+/// Every set is [members], and `result` may be `set` itself.
 INCERTA_API void apply_hedge(Context& ctx, Hedge hedge, const Input<1>& set, const Output<1>& result);
 INCERTA_API void combine_sets(Context& ctx, Norm norm, const Input<1>& set, const Input<1>& other,
                               const Output<1>& result);

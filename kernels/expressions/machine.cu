@@ -1,5 +1,5 @@
 // A thread takes a row at a time. A warp reads one instruction together and never diverges before it defuzzifies, and
-// its registers lie side by side, in a file that is sized to stay in the second-level cache.
+// its registers lie side by side, in a register file that is sized to stay in the second-level cache.
 
 #include "incerta/launch.cuh"
 #include "kernels/core/cuda/warp.cuh"
@@ -28,7 +28,7 @@ __global__ void __launch_bounds__(machine_threads, 2) run_machine_kernel(Machine
 void run_machine(Cuda cuda, const MachineJob& job) {
   constexpr Index cached_numbers = Index{4} << 20;
   const Index cached = larger<Index>(cached_numbers / job.registers / machine_threads, 1);
-  // Idle multiprocessors cost more than cache misses, so a large file may take eight times that.
+  // Idle multiprocessors cost more than cache misses, so a large register file may take eight times the cache.
   const Index fitting = larger(cached, smaller<Index>(8 * cached, cuda.multiprocessors));
   const Index blocks =
       smaller(ceil_div(job.results.shape[0], machine_threads), smaller<Index>(fitting, 8 * cuda.multiprocessors));

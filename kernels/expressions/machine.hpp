@@ -1,6 +1,7 @@
 #pragma once
 
-// Runs compiled formulas or rules. Every row takes the same instructions, so rows are the lanes of a vector or a warp.
+// A register machine that interprets compiled formulas or rules. Every row takes the same instructions, so rows are the
+// lanes of a vector or a warp.
 
 #include "kernels/core/backend.hpp"
 #include "kernels/core/fault.hpp"
@@ -12,13 +13,13 @@ struct MachineJob {
   const Instruction* code;
   int instructions;
   int registers;
-  const Outline* outlines;
-  const Stretch* stretches;
-  const Arc* arcs;
+  const AggregateSpec* specs;
+  const KnotSpan* spans;
+  const TermSegment* segments;
   /// [rows, columns]. The columns of the second, which may be left out, follow those of the first.
   Input<2> inputs[2];
   Output<2> results;
-  /// What a value outside the bounds of its `load` is.
+  /// The fault to report for a value outside the bounds of its `load`.
   Fault fault;
   FaultSink faults;
 
@@ -38,8 +39,7 @@ struct MachineJob {
       } else if (in->op == Op::defuzzify) {
         for (int i = 0; i < lanes.width(); ++i) {
           const auto degree = [=](int r) { return file[r * stride + i]; };
-          to[i] =
-              i < count ? Aggregate<decltype(degree)>(outlines[in->detail], stretches, arcs, degree).defuzzify() : 0;
+          to[i] = i < count ? Aggregate<decltype(degree)>(specs[in->detail], spans, segments, degree).defuzzify() : 0;
         }
       } else {
         operate(*in, [&](auto function) { lanes.each([=](int i) { to[i] = function(a[i], b[i], c[i]); }); });
@@ -54,7 +54,8 @@ struct MachineJob {
     const Input<2> source = second ? inputs[1] : inputs[0];
     const Index column = second ? in.detail - inputs[0].shape[1] : in.detail;
     for (int i = 0; i < count; ++i) {
-      const double value = to[i] = load_real(source, first + i, column);
+      const double value = load_real(source, first + i, column);
+      to[i] = value;
       if (!is_checked || (value >= in.k[0] && value <= in.k[1])) continue;
       faults.report(fault, first + i, in.detail);
       to[i] = 0;

@@ -30,7 +30,7 @@ INCERTA_HOST_DEVICE inline double apply_norm(Norm norm, double a, double b) {
 }
 
 enum class Op {
-  // These reach beyond their operands, and so the machine does them itself.
+  // The first three read or write more than their operands, so `MachineJob::run` handles them.
   load,
   store,
   defuzzify,
@@ -55,7 +55,7 @@ enum class Op {
   library,
 };
 
-/// Those that are too rare to be worth a loop each.
+/// Functions of <cmath> that are too rare to be worth a vectorised loop each.
 enum class LibraryFunction {
   pow,
   exp,
@@ -82,7 +82,7 @@ enum class LibraryFunction {
 
 struct Instruction {
   Op op;
-  /// A norm, a library function, a column or an outline.
+  /// A norm, a library function, a column or an aggregate's index.
   int detail = 0;
   /// Registers.
   int to = 0;
@@ -116,41 +116,43 @@ INCERTA_HOST_DEVICE inline double call_library(LibraryFunction function, double 
   }
 }
 
-/// Gives `each` the instruction's function of its three operands.
-template <class Each>
-INCERTA_HOST_DEVICE void operate(const Instruction& in, const Each& each) {
+/// Calls `body` with the instruction as a function of its three operands.
+template <class Body>
+INCERTA_HOST_DEVICE void operate(const Instruction& in, const Body& body) {
+  constexpr double greatest_exponent = 709;  // About the logarithm of the greatest double.
   const double k0 = in.k[0];
   const double k1 = in.k[1];
   switch (in.op) {
-    case Op::constant: return each([=](double, double, double) { return k0; });
-    case Op::affine: return each([=](double a, double, double) { return a * k0 + k1; });
-    case Op::add_scaled: return each([=](double a, double b, double) { return a + b * k0; });
-    case Op::join_scaled: return each([=](double a, double b, double) { return a + b * k0 * (1 - a); });
+    case Op::constant: return body([=](double, double, double) { return k0; });
+    case Op::affine: return body([=](double a, double, double) { return a * k0 + k1; });
+    case Op::add_scaled: return body([=](double a, double b, double) { return a + b * k0; });
+    case Op::join_scaled: return body([=](double a, double b, double) { return a + b * k0 * (1 - a); });
     case Op::norm:
       return with_norm(static_cast<Norm>(in.detail),
-                       [&](auto norm) { each([=](double a, double b, double) { return norm(a, b); }); });
-    case Op::divide: return each([](double a, double b, double) { return a / b; });
-    case Op::where: return each([=](double a, double b, double c) { return a > k0 ? b : c; });
-    case Op::trapezoid:  // The vertices, and then the two slopes.
-      return each([=, k2 = in.k[2], k3 = in.k[3], rise = in.k[4], fall = in.k[5]](double x, double, double) {
+                       [&](auto norm) { body([=](double a, double b, double) { return norm(a, b); }); });
+    case Op::divide: return body([](double a, double b, double) { return a / b; });
+    case Op::where: return body([=](double a, double b, double c) { return a > k0 ? b : c; });
+    case Op::trapezoid:  // k holds the four vertices, and then the two slopes.
+      return body([=, k2 = in.k[2], k3 = in.k[3], rise = in.k[4], fall = in.k[5]](double x, double, double) {
         const double left = x >= k1 ? 1 : (x - k0) * rise;
         const double right = x <= k2 ? 1 : (k3 - x) * fall;
         return larger(0.0, smaller(left, right));
       });
     case Op::segment:  // From k0 on, a line replaces what there was.
-      return each(
+      return body(
           [=, slope = in.k[2]](double x, double before, double) { return x >= k0 ? k1 + (x - k0) * slope : before; });
-    case Op::exp: return each([](double a, double, double) { return a > 709 ? infinity : inline_exp(a); });
-    case Op::sqrt: return each([](double a, double, double) { return std::sqrt(a); });
-    case Op::abs: return each([](double a, double, double) { return std::fabs(a); });
-    case Op::less: return each([](double a, double b, double) { return a < b ? 1.0 : 0.0; });
-    case Op::less_equal: return each([](double a, double b, double) { return a <= b ? 1.0 : 0.0; });
-    case Op::equal: return each([](double a, double b, double) { return a == b ? 1.0 : 0.0; });
-    // These two keep a NaN, so that a point cannot win where its formula means nothing.
-    case Op::least: return each([](double a, double b, double) { return b < a || std::isnan(b) ? b : a; });
-    case Op::greatest: return each([](double a, double b, double) { return b > a || std::isnan(b) ? b : a; });
+    case Op::exp:
+      return body([](double a, double, double) { return a > greatest_exponent ? infinity : inline_exp(a); });
+    case Op::sqrt: return body([](double a, double, double) { return std::sqrt(a); });
+    case Op::abs: return body([](double a, double, double) { return std::fabs(a); });
+    case Op::less: return body([](double a, double b, double) { return a < b ? 1.0 : 0.0; });
+    case Op::less_equal: return body([](double a, double b, double) { return a <= b ? 1.0 : 0.0; });
+    case Op::equal: return body([](double a, double b, double) { return a == b ? 1.0 : 0.0; });
+    // `least` and `greatest` keep a NaN, so that a point cannot win where its formula means nothing.
+    case Op::least: return body([](double a, double b, double) { return b < a || std::isnan(b) ? b : a; });
+    case Op::greatest: return body([](double a, double b, double) { return b > a || std::isnan(b) ? b : a; });
     default:
-      return each([function = static_cast<LibraryFunction>(in.detail)](double a, double b, double) {
+      return body([function = static_cast<LibraryFunction>(in.detail)](double a, double b, double) {
         return call_library(function, a, b);
       });
   }

@@ -26,9 +26,11 @@ INCERTA_FLATTEN void compose_tile(const Composition& job, Range sets, Range memb
       const double membership = job.sets[(sets.first + set) * job.n + j];
       double* own = best[set];
       if (membership == 0) continue;
-      job.multiplies
-          ? SingleThread::each(count, [=](int i) { own[i] = larger(own[i], links[i] * membership); })
-          : SingleThread::each(count, [=](int i) { own[i] = larger(own[i], smaller(links[i], membership)); });
+      if (job.multiplies) {
+        SingleThread::each(count, [=](int i) { own[i] = larger(own[i], links[i] * membership); });
+      } else {
+        SingleThread::each(count, [=](int i) { own[i] = larger(own[i], smaller(links[i], membership)); });
+      }
     }
   }
   for (Index set = 0; set < sets.count; ++set) {

@@ -33,7 +33,7 @@ struct ComposeMember {
 
 }  // namespace
 
-template void for_each_index(Cuda, Index, const AdoptMemberships&, Index);
+template void for_each_index(Cuda, Index, const CopyMemberships&, Index);
 
 }  // namespace incerta
 

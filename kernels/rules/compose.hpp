@@ -9,7 +9,7 @@
 namespace incerta::inline rules {
 
 /// Per element: checks a matrix of memberships, and writes it as contiguous doubles, perhaps transposed.
-struct AdoptMemberships {
+struct CopyMemberships {
   Input<2> from;
   double* to;
   bool transposes;

@@ -39,7 +39,8 @@ TEST_P(Certainty, MatchesThePairwiseFormulaInAnyOrderOnGeneratedCases) {
       const auto& [text, value] = conditions[random.below(4)];
       const double factor = (static_cast<int>(random.below(13)) - 6) / 8.0;
       const std::string rule = std::string("if ") + text + " then h cf " + std::to_string(factor) + "\n";
-      forward += rule, backward.insert(0, rule);
+      forward += rule;
+      backward.insert(0, rule);
       want = pairwise(want, value > 0.2 ? value * factor : 0);
     }
     const std::vector<double> got = concluded(ctx, forward, {"a", "b", "h"}, e);

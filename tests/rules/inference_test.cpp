@@ -58,7 +58,8 @@ std::pair<double, double> on_a_grid(const FuzzyModel& model, const std::vector<d
       height =
           plain_norm(model.outputs[0].aggregation, height, plain_norm(model.blocks[0].implication, degrees[rule], m));
     }
-    areas.push_back(areas.back() + height), moment += height * x;
+    areas.push_back(areas.back() + height);
+    moment += height * x;
   }
   const Index after = std::ranges::lower_bound(areas, areas.back() / 2) - areas.begin();
   return {moment / areas.back(),

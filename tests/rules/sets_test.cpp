@@ -40,7 +40,10 @@ TEST_P(FuzzySets, EachShapeHasItsTextbookValues) {
 TEST_P(FuzzySets, HedgesNormsAndFusion) {
   const auto a = put<float>({0.875, 0.25, 0});
   const Array<double> out(ctx, {3});
-  const auto hedged = [&](Hedge hedge) { return apply_hedge(ctx, hedge, a, out), get(out); };
+  const auto hedged = [&](Hedge hedge) {
+    apply_hedge(ctx, hedge, a, out);
+    return get(out);
+  };
   EXPECT_EQ(hedged(Hedge::very), (std::vector{0.765625, 0.0625, 0.0}));
   EXPECT_EQ(hedged(Hedge::more_or_less), (std::vector{std::sqrt(0.875), 0.5, 0.0}));
   EXPECT_EQ(hedged(Hedge::extremely), (std::vector{0.96875, 0.125, 0.0}));

@@ -14,7 +14,7 @@ CertaintyBase::CertaintyBase(std::string_view text) {
     if (const std::string_view rule = stripped(own.substr(0, end)); !rule.empty()) read_rule(rule, line);
   }
   if (rules.empty()) refuse_text(0, "there are no rules");
-  put_in_order();
+  sort_topologically();
 }
 
 Index CertaintyBase::read_name(Tokens& tokens) {
@@ -23,13 +23,19 @@ Index CertaintyBase::read_name(Tokens& tokens) {
       !(tokens.peek().is_quoted || std::ranges::all_of(tokens.peek().text, is_letter)))
     tokens.refuse_here("a name");
   const auto [entry, is_new] = places_.try_emplace(tokens.name("a name").text, std::ssize(names));
-  if (is_new) names.push_back(entry->first), rules_for.emplace_back();
+  if (is_new) {
+    names.push_back(entry->first);
+    rules_for.emplace_back();
+  }
   return entry->second;
 }
 
 void CertaintyBase::read_rule(std::string_view text, Index line) {
   Tokens tokens(text, line, "():", false);
-  if (tokens.at({":"}, 1)) tokens.name("a rule's name"), tokens.take();
+  if (tokens.at({":"}, 1)) {
+    tokens.name("a rule's name");
+    tokens.take();
+  }
   tokens.expect("if");
   std::vector<Index> facts;
   Condition condition(tokens, [&] { facts.push_back(read_name(tokens)); });
@@ -40,16 +46,23 @@ void CertaintyBase::read_rule(std::string_view text, Index line) {
   if (!tokens.ended()) tokens.refuse_here(R"("cf" or the end of the rule)");
   if (rules_for[conclusion].empty()) conclusions.push_back(conclusion);
   rules_for[conclusion].push_back(std::ssize(rules));
-  rules.push_back({std::string(text), line, std::move(facts), std::move(condition), conclusion, factor});
+  rules.push_back({.text = std::string(text),
+                   .line = line,
+                   .facts = std::move(facts),
+                   .condition = std::move(condition),
+                   .conclusion = conclusion,
+                   .factor = factor});
 }
 
-// Kahn's method. What it leaves waits on a cycle, which following any waiting fact then reaches.
-void CertaintyBase::put_in_order() {
+// Kahn's algorithm. A name that it leaves unsorted waits on a cycle, which following any waiting fact reaches.
+void CertaintyBase::sort_topologically() {
   std::vector<Index> waiting(names.size());
   std::vector<std::vector<Index>> dependents(names.size());
   for (const CertaintyRule& rule : rules) {
     for (const Index fact : rule.facts) {
-      if (!rules_for[fact].empty()) ++waiting[rule.conclusion], dependents[fact].push_back(rule.conclusion);
+      if (rules_for[fact].empty()) continue;
+      ++waiting[rule.conclusion];
+      dependents[fact].push_back(rule.conclusion);
     }
   }
   std::ranges::copy_if(conclusions, std::back_inserter(schedule), [&](Index name) { return waiting[name] == 0; });
@@ -69,8 +82,11 @@ void CertaintyBase::put_in_order() {
   Index start = std::ranges::max_element(waiting) - waiting.begin();
   for (std::size_t step = 0; step < names.size(); ++step) start = waits_on[start].first;
   std::string cycle = in_quotes(names[start]);
-  for (Index name = start, shown = 0; shown == 0 || (name != start && shown < 10); ++shown)
-    cycle += (shown == 0 ? " rests on " : ", which rests on ") + in_quotes(names[name = waits_on[name].first]);
+  constexpr Index most_shown = 10;
+  for (Index name = start, shown = 0; shown == 0 || (name != start && shown < most_shown); ++shown) {
+    name = waits_on[name].first;
+    cycle += (shown == 0 ? " rests on " : ", which rests on ") + in_quotes(names[name]);
+  }
   refuse_text(waits_on[start].second, "the rules form a cycle: " + cycle);
 }
 

@@ -9,14 +9,14 @@ namespace incerta::inline rules {
 struct CertaintyRule {
   std::string text;
   Index line;
-  /// The name in each clause, and the conclusion: places in the base's names.
+  /// The name in each clause. These and `conclusion` are indices into `CertaintyBase::names`.
   std::vector<Index> facts;
   Condition condition;
   Index conclusion;
   double factor;
 };
 
-/// A text of certainty rules, read and put in order.
+/// A text of certainty rules, parsed and sorted topologically.
 struct CertaintyBase {
   explicit CertaintyBase(std::string_view text);
 
@@ -24,14 +24,15 @@ struct CertaintyBase {
   std::vector<CertaintyRule> rules;
   /// For each name, the rules that conclude it.
   std::vector<std::vector<Index>> rules_for;
-  /// As they first appear, and so that each follows those that it rests on.
+  /// The concluded names, as they first appear.
   std::vector<Index> conclusions;
+  /// The concluded names, each after those that it rests on.
   std::vector<Index> schedule;
 
  private:
   Index read_name(Tokens& tokens);
   void read_rule(std::string_view text, Index line);
-  void put_in_order();
+  void sort_topologically();
 
   std::map<std::string, Index> places_;
 };

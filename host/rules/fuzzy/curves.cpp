@@ -8,13 +8,19 @@
 namespace incerta::inline rules {
 namespace {
 
-// A vertical edge has the steepest slope that is finite, and an endless one is 1 all along.
+constexpr double steepest_slope = 1e300;
+constexpr double greatest_parameter = 1e100;
+constexpr double least_width = 1e-100;
+
+// A vertical edge has the steepest slope that is finite, and an edge at infinity is 1 all along.
 Value trapezoid(const Value& x, double a, double b, double c, double d) {
-  const auto slope = [](double length) { return std::min(1 / length, 1e300); };
+  const auto slope = [](double length) { return std::min(1 / length, steepest_slope); };
   if (a == -infinity) b = a;
   if (d == infinity) c = d;
   return evaluate_op(
-      {.op = Op::trapezoid, .k = {a, b, c, d, a == b ? 1e300 : slope(b - a), c == d ? 1e300 : slope(d - c)}}, {x});
+      {.op = Op::trapezoid,
+       .k = {a, b, c, d, a == b ? steepest_slope : slope(b - a), c == d ? steepest_slope : slope(d - c)}},
+      {x});
 }
 
 Value ramp(const Value& x, double zero, double one) {
@@ -33,6 +39,7 @@ Value through_points(const Value& x, const std::vector<double>& p) {
   return result;
 }
 
+// Zadeh's contrast intensification.
 Value intensified(const Value& m) { return where_above(m, 0.5, affine((1 - m) * (1 - m), -2, 1), 2 * (m * m)); }
 
 Value gaussian(const Value& x, double mean, double deviation) {
@@ -83,15 +90,16 @@ Value sugeno_value(const Term& term, const Scope& scope, const std::optional<Val
   return sum;
 }
 
-// Null if it has none.
+// What is wrong with a term's parameters, as the end of a message, or null if nothing is.
 const char* fault_in(const Term& term, Index inputs) {
   const std::vector<double>& p = term.parameters;
   const auto is = [&](auto... curves) { return ((term.curve == curves) || ...); };
   if (is(Curve::linear) && std::ssize(p) != inputs + 1)
     return "must have a coefficient for each input, and then a constant";
   if (is(Curve::points) && (p.empty() || p.size() % 2 != 0)) return "must have pairs of a value and its membership";
-  const bool may_be_endless = is(Curve::triangle, Curve::trapezoid, Curve::rectangle, Curve::binary);
-  if (std::ranges::any_of(p, [&](double x) { return !(std::fabs(x) <= 1e100 || (may_be_endless && std::isinf(x))); }))
+  const bool may_be_infinite = is(Curve::triangle, Curve::trapezoid, Curve::rectangle, Curve::binary);
+  if (std::ranges::any_of(
+          p, [&](double x) { return !(std::fabs(x) <= greatest_parameter || (may_be_infinite && std::isinf(x))); }))
     return "has a parameter that is NaN or beyond 1e100 in size";
   if (!(term.height >= 0 && term.height <= 1)) return "must have a height from 0 to 1";
   if (is(Curve::triangle, Curve::trapezoid, Curve::rectangle, Curve::s_shape, Curve::z_shape) &&
@@ -105,7 +113,7 @@ const char* fault_in(const Term& term, Index inputs) {
   if (is(Curve::ramp, Curve::binary, Curve::concave) && p[0] == p[1])
     return "has no direction, since its two points are one";
   const bool has_width = is(Curve::gaussian, Curve::gaussian_product, Curve::bell, Curve::cosine, Curve::spike);
-  if ((has_width && std::fabs(p[1]) < 1e-100) || (is(Curve::gaussian_product) && std::fabs(p[3]) < 1e-100))
+  if ((has_width && std::fabs(p[1]) < least_width) || (is(Curve::gaussian_product) && std::fabs(p[3]) < least_width))
     return "has no width";
   return nullptr;
 }
@@ -137,13 +145,13 @@ Value point_of(const Term& term, const Value& degree, const Scope& scope) {
   const std::vector<double>& p = term.parameters;
   // A sigmoid reaches 1 only at infinity.
   const Value m = norm_of(Norm::minimum, degree / term.height, term.curve == Curve::sigmoid ? 1 - 0x1p-52 : 1);
-  const auto mellowed = [&] {
+  const auto unintensified = [&] {
     return where_above(m, 0.5, 1 - function_of(Op::sqrt, (1 - m) / 2), function_of(Op::sqrt, m / 2));
   };
   switch (term.curve) {
     case Curve::ramp: return affine(m, p[1] - p[0], p[0]);
-    case Curve::s_shape: return affine(mellowed(), p[1] - p[0], p[0]);
-    case Curve::z_shape: return affine(mellowed(), p[0] - p[1], p[1]);
+    case Curve::s_shape: return affine(unintensified(), p[1] - p[0], p[0]);
+    case Curve::z_shape: return affine(unintensified(), p[0] - p[1], p[1]);
     case Curve::concave: return 2 * p[1] - p[0] - (p[1] - p[0]) / m;
     case Curve::sigmoid: return p[0] + function_of(LibraryFunction::log, m / (1 - m)) / p[1];
     default:
@@ -153,17 +161,17 @@ Value point_of(const Term& term, const Value& degree, const Scope& scope) {
   }
 }
 
-std::vector<double> landmarks_of(const Term& term) {
+std::vector<double> knots_of(const Term& term) {
   const std::vector<double>& p = term.parameters;
-  std::vector<double> marks;
+  std::vector<double> knots;
   const auto around = [&](double centre, double step, int steps) {
-    for (int i = -steps; i <= steps; ++i) marks.push_back(centre + i * step);
+    for (int i = -steps; i <= steps; ++i) knots.push_back(centre + i * step);
   };
   switch (term.curve) {
     case Curve::points:
-      for (std::size_t i = 0; i < p.size(); i += 2) marks.push_back(p[i]);
+      for (std::size_t i = 0; i < p.size(); i += 2) knots.push_back(p[i]);
       break;
-    case Curve::binary: marks = {p[0]}; break;
+    case Curve::binary: knots = {p[0]}; break;
     case Curve::gaussian_product: around(p[2], p[3], 4); [[fallthrough]];
     case Curve::gaussian:
     case Curve::bell: around(p[0], p[1], 4); break;
@@ -172,15 +180,15 @@ std::vector<double> landmarks_of(const Term& term) {
     case Curve::sigmoid_difference:
     case Curve::sigmoid_product: around(p[3], 3 / p[2], 3); [[fallthrough]];
     case Curve::sigmoid: around(p[0], 3 / p[1], 3); break;
-    case Curve::pi_shape: marks = {p[2], (p[2] + p[3]) / 2, p[3]}; [[fallthrough]];
+    case Curve::pi_shape: knots = {p[2], (p[2] + p[3]) / 2, p[3]}; [[fallthrough]];
     case Curve::s_shape:
-    case Curve::z_shape: marks.insert(marks.end(), {p[0], (p[0] + p[1]) / 2, p[1]}); break;
+    case Curve::z_shape: knots.insert(knots.end(), {p[0], (p[0] + p[1]) / 2, p[1]}); break;
     case Curve::linear: break;
-    default: marks = p;
+    default: knots = p;
   }
-  std::erase_if(marks, [](double x) { return !std::isfinite(x); });
-  std::ranges::sort(marks);
-  return marks;
+  std::erase_if(knots, [](double x) { return !std::isfinite(x); });
+  std::ranges::sort(knots);
+  return knots;
 }
 
 Value Modifier::operator()(const Value& membership) const {

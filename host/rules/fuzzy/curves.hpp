@@ -1,6 +1,6 @@
 #pragma once
 
-// What each shape of term means.
+// The membership function of each shape of term.
 
 #include "host/rules/fuzzy/term_formula.hpp"
 
@@ -16,8 +16,8 @@ Value point_of(const Term& term, const Value& degree, const Scope& scope);
 
 inline bool is_straight(Curve curve) { return curve <= Curve::points; }
 inline bool is_shape(Curve curve) { return curve < Curve::constant; }
-/// Its corners and peaks, and points at the scale of each of its bends, in order. Only finite ones.
-std::vector<double> landmarks_of(const Term& term);
+/// A term's finite corners and peaks, and points at the scale of each of its bends, in rising order.
+std::vector<double> knots_of(const Term& term);
 
 /// A hedge, or with no hedge a power.
 struct Modifier {

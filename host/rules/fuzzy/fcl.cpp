@@ -8,7 +8,7 @@
 namespace incerta::inline rules {
 namespace {
 
-// Comments and the ".." of ranges become blanks, so every word stays on its line.
+// Comments and the ".." of ranges become spaces, so every word stays on its line.
 std::string without_comments(const TextLines& lines) {
   std::string text;
   for (const std::string_view line : lines) text.append(line).push_back('\n');
@@ -39,35 +39,49 @@ class FclReader {
                                           "DEFUZZIFY", "RULEBLOCK",  "END_FUNCTION_BLOCK"};
     const Index first_line = tokens_.peek().line;
     tokens_.expect("function_block");
-    if (tokens_.peek().line == first_line && !place_of(tokens_.peek().text, blocks)) tokens_.take();
-    for (std::string block; (block = keyword(blocks)) != blocks.back();) {
+    if (tokens_.peek().line == first_line && !index_of_name(tokens_.peek().text, blocks)) tokens_.take();
+    for (std::string block = keyword(blocks); block != blocks.back(); block = keyword(blocks)) {
       if (block.starts_with("VAR")) read_declarations(block == "VAR_INPUT");
       if (block == "FUZZIFY") read_fuzzify();
       if (block == "DEFUZZIFY") read_defuzzify();
       if (block == "RULEBLOCK") read_rule_block();
     }
     if (!tokens_.ended()) refuse_text(tokens_.peek().line, "more than one function block is not supported");
-    settle_accumulations();
+    assign_accumulations();
     return std::move(model_);
   }
 
  private:
   std::string keyword(const std::vector<std::string>& choices) {
     const Token& word = tokens_.name(choices.back());
-    return choices[known_place(word.text, choices, word.line, "a keyword that is supported here")];
+    return choices[require_name(word.text, choices, word.line, "a keyword that is supported here")];
   }
-  // The next key of a block that ends with the last choice, or nothing there. Only terms and rules may repeat.
+  // The next key of a block, or "" at the last choice, which ends the block. Only terms and rules may repeat.
   std::string next_key(const std::vector<std::string>& choices) {
     const Index line = tokens_.peek().line;
     std::string key = keyword(choices);
-    if (key == choices.back()) return keys_seen_.clear(), "";
+    if (key == choices.back()) {
+      keys_seen_.clear();
+      return "";
+    }
     if (key != "TERM" && key != "RULE" && !keys_seen_.insert(key).second) refuse_text(line, key + " is repeated");
     return key;
   }
-  void expect_assignment() { tokens_.expect(":"), tokens_.expect("="); }
-  std::optional<Norm> norm_setting(Joins joins) {
+  // Calls `read_value(key)` for each statement of a block.
+  template <class ReadValue>
+  void for_each_key(const std::vector<std::string>& choices, const ReadValue& read_value) {
+    for (std::string key = next_key(choices); !key.empty(); key = next_key(choices)) {
+      read_value(key);
+      tokens_.accept(";");
+    }
+  }
+  void expect_assignment() {
+    tokens_.expect(":");
+    tokens_.expect("=");
+  }
+  std::optional<Norm> norm_setting(NormKind kind) {
     const Token& word = setting();
-    return lowered(word.text) == "none" ? std::nullopt : std::optional(norm_named(word, joins));
+    return lowered(word.text) == "none" ? std::nullopt : std::optional(norm_named(word, kind));
   }
   void require_enabled() {
     if (const Token& word = setting(); lowered(word.text) != "true")
@@ -81,12 +95,21 @@ class FclReader {
   void read_declarations(bool are_inputs) {
     for (; !tokens_.accept("end_var"); tokens_.accept(";")) {
       const Token& name = tokens_.name("END_VAR");
-      (are_inputs ? inputs_ : outputs_).push_back(name.text);
       FuzzyVariable variable{.name = name.text, .line = name.line};
-      are_inputs ? model_.inputs.push_back(std::move(variable)) : model_.outputs.push_back({std::move(variable)});
+      if (are_inputs) {
+        inputs_.push_back(name.text);
+        model_.inputs.push_back(std::move(variable));
+      } else {
+        outputs_.push_back(name.text);
+        model_.outputs.push_back({std::move(variable)});
+      }
       if (tokens_.accept(",")) continue;
       tokens_.expect(":");
-      are_inputs ? keyword({"INT", "DINT", "LREAL", "REAL"}) : keyword({"LREAL", "REAL"});
+      if (are_inputs) {
+        keyword({"INT", "DINT", "LREAL", "REAL"});
+      } else {
+        keyword({"LREAL", "REAL"});
+      }
     }
     accumulations_.resize(outputs_.size());
   }
@@ -97,8 +120,11 @@ class FclReader {
     std::vector<double> numbers;
     Token curve{"Discrete", name.line};
     while (tokens_.accept("(")) {
-      numbers.push_back(tokens_.number("a number")), tokens_.expect(",");
-      numbers.push_back(tokens_.number("a membership")), tokens_.expect(")"), tokens_.accept(",");
+      numbers.push_back(tokens_.number("a number"));
+      tokens_.expect(",");
+      numbers.push_back(tokens_.number("a membership"));
+      tokens_.expect(")");
+      tokens_.accept(",");
     }
     if (numbers.empty() && number_in(tokens_.peek().text)) {
       numbers.assign(is_output ? 1 : 2, tokens_.number("a number"));
@@ -121,66 +147,76 @@ class FclReader {
 
   void read_fuzzify() {
     const Token& name = tokens_.name("an input");
-    FuzzyVariable& input = model_.inputs[known_place(name.text, inputs_, name.line, "in VAR_INPUT")];
-    for (std::string key; !(key = next_key({"TERM", "RANGE", "ENABLED", "END_FUZZIFY"})).empty(); tokens_.accept(";")) {
+    FuzzyVariable& input = model_.inputs[require_name(name.text, inputs_, name.line, "in VAR_INPUT")];
+    for_each_key({"TERM", "RANGE", "ENABLED", "END_FUZZIFY"}, [&](const std::string& key) {
       if (key == "TERM") read_term(input, false);
       if (key == "RANGE") read_range(input);
       if (key == "ENABLED") require_enabled();
-    }
+    });
   }
 
   void read_defuzzify() {
     const Token& name = tokens_.name("an output");
-    const Index place = known_place(name.text, outputs_, name.line, "in VAR_OUTPUT");
+    const Index place = require_name(name.text, outputs_, name.line, "in VAR_OUTPUT");
     FuzzyOutput& output = model_.outputs[place];
     bool has_method = false;
-    for (std::string key;
-         !(key = next_key({"TERM", "RANGE", "METHOD", "ACCU", "DEFAULT", "LOCK", "ENABLED", "END_DEFUZZIFY"})).empty();
-         tokens_.accept(";")) {
+    const std::vector<std::string> keys{"TERM",    "RANGE", "METHOD",  "ACCU",
+                                        "DEFAULT", "LOCK",  "ENABLED", "END_DEFUZZIFY"};
+    for_each_key(keys, [&](const std::string& key) {
       if (key == "TERM") read_term(output.variable, true);
       if (key == "RANGE") read_range(output.variable);
-      if (key == "METHOD") output.defuzzifier = defuzzifier_named(setting()), has_method = true;
-      if (key == "ACCU") accumulations_[place] = norm_setting(Joins::either);
+      if (key == "METHOD") {
+        output.defuzzifier = defuzzifier_named(setting());
+        has_method = true;
+      }
+      if (key == "ACCU") accumulations_[place] = norm_setting(NormKind::s_norm);
       if (key == "ENABLED") require_enabled();
-      while (key == "LOCK" && (tokens_.accept(":") || tokens_.accept("|")))
-        (keyword({"PREVIOUS", "VALID", "RANGE"}) == "RANGE" ? output.variable.clamped : output.holds_last) = true;
-      if (key != "DEFAULT") continue;
+      while (key == "LOCK" && (tokens_.accept(":") || tokens_.accept("|"))) {
+        if (keyword({"PREVIOUS", "VALID", "RANGE"}) == "RANGE") {
+          output.variable.clamped = true;
+        } else {
+          output.holds_last = true;
+        }
+      }
+      if (key != "DEFAULT") return;
       expect_assignment();
       if (!tokens_.at({"nc"})) output.fallback = tokens_.number("a number or NC");
       tokens_.accept("|");
       if (tokens_.accept("nc")) output.holds_last = true;
-    }
+    });
     if (!has_method) refuse_text(name.line, in_quotes(name.text) + " needs a METHOD");
   }
 
   void read_rule_block() {
     const std::vector<std::string> keys{"AND", "OR", "ACT", "ACCU", "ENABLED", "RULE", "END_RULEBLOCK"};
-    if (!place_of(tokens_.peek().text, keys)) tokens_.take();
+    if (!index_of_name(tokens_.peek().text, keys)) tokens_.take();
     RuleBlock& block = model_.blocks.emplace_back(RuleBlock{.rules = {}, .hedges_degree = true});
     std::optional<Norm>& accumulation = block_accumulations_.emplace_back();
-    std::optional<Norm> both;
-    std::optional<Norm> either;
-    for (std::string key; !(key = next_key(keys)).empty(); tokens_.accept(";")) {
-      if (key == "AND") both = norm_setting(Joins::both);
-      if (key == "OR") either = norm_setting(Joins::either);
-      if (key == "ACT") block.implication = norm_setting(Joins::both).value_or(Norm::minimum);
-      if (key == "ACCU") accumulation = norm_setting(Joins::either);
+    std::optional<Norm> t_norm;
+    std::optional<Norm> s_norm;
+    for_each_key(keys, [&](const std::string& key) {
+      if (key == "AND") t_norm = norm_setting(NormKind::t_norm);
+      if (key == "OR") s_norm = norm_setting(NormKind::s_norm);
+      if (key == "ACT") block.implication = norm_setting(NormKind::t_norm).value_or(Norm::minimum);
+      if (key == "ACCU") accumulation = norm_setting(NormKind::s_norm);
       if (key == "ENABLED") require_enabled();
-      if (key != "RULE") continue;
-      tokens_.name("the rule's number"), tokens_.expect(":");
+      if (key != "RULE") return;
+      tokens_.name("the rule's number");
+      tokens_.expect(":");
       FuzzyRule& rule = block.rules.emplace_back(FuzzyRule{"", tokens_.peek().line});
       while (!tokens_.ended() && !tokens_.at({";", "end_ruleblock"}) &&
              !(tokens_.at({"rule"}) && tokens_.at({":"}, 2))) {
         if (!rule.text.empty() && !rule.text.ends_with('(') && !tokens_.at({")", ","})) rule.text += ' ';
         rule.text += tokens_.take().text;
       }
-    }
-    // The one that is left out is the other's dual.
+    });
+    // Where only one of AND and OR is given, the other is its De Morgan dual.
     for (const auto& [conjunction, disjunction] : duals) {
-      if (!either && both == conjunction) either = disjunction;
-      if (!both && either == disjunction) both = conjunction;
+      if (!s_norm && t_norm == conjunction) s_norm = disjunction;
+      if (!t_norm && s_norm == disjunction) t_norm = conjunction;
     }
-    block.conjunction = both.value_or(Norm::minimum), block.disjunction = either.value_or(Norm::maximum);
+    block.conjunction = t_norm.value_or(Norm::minimum);
+    block.disjunction = s_norm.value_or(Norm::maximum);
   }
 
   [[nodiscard]] bool is_weighted(std::size_t output) const {
@@ -188,7 +224,7 @@ class FclReader {
   }
 
   // A block's accumulation belongs to the outputs that its rules conclude.
-  void settle_accumulations() {
+  void assign_accumulations() {
     const Vocabulary vocabulary(model_);
     for (std::size_t block = 0; block < model_.blocks.size(); ++block) {
       const std::optional<Norm> given = block_accumulations_[block];

@@ -10,7 +10,7 @@
 namespace incerta::inline rules {
 namespace {
 
-// Hands out its keys once each, so that any that are left can be refused.
+// A section's keys are removed as they are read, so that any that are left can be refused.
 struct FisSection {
   std::string name;
   Index line = 0;
@@ -27,7 +27,8 @@ struct FisSection {
   Index count(const std::string& key) {
     const Token token = take(key);
     const double number = number_in(token.text).value_or(-1);
-    if (!(number >= 0 && number <= 1e7) || number != std::floor(number))
+    constexpr double greatest_count = 1e7;
+    if (!(number >= 0 && number <= greatest_count) || number != std::floor(number))
       refuse_text(token.line, key + " must be a whole number");
     return static_cast<Index>(number);
   }
@@ -43,7 +44,7 @@ struct FisSection {
   }
 };
 
-// As in MATLAB, whitespace parts two entries unless it is inside parentheses or beside a binary operator.
+// As in MATLAB, whitespace separates two entries unless it is inside parentheses or beside a binary operator.
 std::vector<double> bracketed(std::string_view text, Index line) {
   text = stripped(text);
   if (text.starts_with('[') != text.ends_with(']')) refuse_text(line, "a bracket is left open");
@@ -69,7 +70,7 @@ std::vector<double> bracketed(std::string_view text, Index line) {
   return numbers;
 }
 
-// 'name':'curve',[numbers]. fuzzylite leaves the quote after binarymf open.
+// Parses 'name':'curve',[numbers]. fuzzylite leaves the quote after binarymf open.
 Term fis_term(const Token& entry) {
   const std::string& text = entry.text;
   const std::size_t colon = text.rfind(':');
@@ -88,7 +89,9 @@ Term fis_term(const Token& entry) {
   return term;
 }
 
-Norm norm_or(const Token& word, Joins joins, Norm unset) { return word.text.empty() ? unset : norm_named(word, joins); }
+Norm norm_or(const Token& word, NormKind kind, Norm unset) {
+  return word.text.empty() ? unset : norm_named(word, kind);
+}
 
 class FisReader {
  public:
@@ -96,7 +99,7 @@ class FisReader {
     FisSection* section = nullptr;
     for (Index line = 1; line <= std::ssize(lines); ++line) {
       const std::string text(stripped(lines[line - 1]));
-      if (sections_.empty() && text.find("generated with fuzzylite") != std::string::npos) is_fuzzylites_ = true;
+      if (sections_.empty() && text.find("generated with fuzzylite") != std::string::npos) from_fuzzylite_ = true;
       if (text.empty() || text.starts_with('#') || text.starts_with('%')) continue;
       if (text.starts_with('[') && text.ends_with(']')) {
         const std::string name(stripped(std::string_view(text).substr(1, text.size() - 2)));
@@ -126,14 +129,14 @@ class FisReader {
     const Token type = system.take("Type");
     enum Kind { mamdani, sugeno, tsukamoto, inverse_tsukamoto, hybrid };
     const Index kind =
-        known_place(type.text, {"mamdani", "sugeno", "tsukamoto", "inverse tsukamoto", "hybrid", "unknown"}, type.line,
-                    "a supported type");
-    RuleBlock block{{},
-                    norm_or(system.take("AndMethod"), Joins::both, Norm::minimum),
-                    norm_or(system.take("OrMethod"), Joins::either, Norm::maximum),
-                    norm_or(system.take("ImpMethod"), Joins::both, Norm::minimum),
-                    is_fuzzylites_ || kind == sugeno};
-    const Norm aggregation = norm_or(system.take("AggMethod"), Joins::either, Norm::maximum);
+        require_name(type.text, {"mamdani", "sugeno", "tsukamoto", "inverse tsukamoto", "hybrid", "unknown"}, type.line,
+                     "a supported type");
+    RuleBlock block{.rules = {},
+                    .conjunction = norm_or(system.take("AndMethod"), NormKind::t_norm, Norm::minimum),
+                    .disjunction = norm_or(system.take("OrMethod"), NormKind::s_norm, Norm::maximum),
+                    .implication = norm_or(system.take("ImpMethod"), NormKind::t_norm, Norm::minimum),
+                    .hedges_degree = from_fuzzylite_ || kind == sugeno};
+    const Norm aggregation = norm_or(system.take("AggMethod"), NormKind::s_norm, Norm::maximum);
     const Token method = system.take("DefuzzMethod");
     const Defuzzifier defuzzifier = defuzzifier_named(method);
     if (kind < hybrid && (kind != mamdani) != (defuzzifier >= Defuzzifier::weighted_average))
@@ -146,8 +149,11 @@ class FisReader {
       FisSection section = take_section("Output" + std::to_string(i));
       const double fallback = section.optional_number("Default").value_or(not_a_number);
       const bool holds_last = section.optional_number("LockPrevious") == 1 || section.optional_number("LockValid") == 1;
-      FuzzyOutput& output = model_.outputs.emplace_back(
-          FuzzyOutput{read_variable(section), defuzzifier, aggregation, fallback, holds_last});
+      FuzzyOutput& output = model_.outputs.emplace_back(FuzzyOutput{.variable = read_variable(section),
+                                                                    .defuzzifier = defuzzifier,
+                                                                    .aggregation = aggregation,
+                                                                    .fallback = fallback,
+                                                                    .holds_last = holds_last});
       // A hybrid names only its first output's defuzzifier.
       const bool has_points = !output.variable.terms.empty() && !is_shape(output.variable.terms[0].curve);
       if (kind >= hybrid && i > 1 && has_points != (defuzzifier >= Defuzzifier::weighted_average))
@@ -181,8 +187,10 @@ class FisReader {
     const Token range = section.take("Range");
     const std::vector<double> ends = bracketed(range.text, range.line);
     if (ends.size() != 2) refuse_text(range.line, "a range has two numbers");
-    FuzzyVariable variable{
-        section.take("Name").text, {{ends[0], ends[1]}}, {}, section.optional_number("LockRange") == 1, section.line};
+    FuzzyVariable variable{.name = section.take("Name").text,
+                           .range = FuzzyVariable::Interval{ends[0], ends[1]},
+                           .clamped = section.optional_number("LockRange") == 1,
+                           .line = section.line};
     if (variable.name.empty()) variable.name = lowered(section.name);
     if (variable.name.find('"') != std::string::npos)
       refuse_text(section.line, "a double quote in a variable's name is not supported");
@@ -201,9 +209,9 @@ class FisReader {
   [[nodiscard]] std::string hedge_for(double fraction, bool is_weighted) const {
     const double power = std::round(fraction * 1e7) / 1e6;
     if (power == 0) return "";
-    if (is_fuzzylites_ && (power == 3 || power == 0.1)) return power == 3 ? "extremely " : "seldom ";
+    if (from_fuzzylite_ && (power == 3 || power == 0.1)) return power == 3 ? "extremely " : "seldom ";
     char digits[32];
-    const double exponent = is_weighted && !is_fuzzylites_ ? 1 / power : power;
+    const double exponent = is_weighted && !from_fuzzylite_ ? 1 / power : power;
     return '^' + std::string(digits, std::to_chars(digits, std::end(digits), exponent).ptr) + ' ';
   }
 
@@ -213,7 +221,8 @@ class FisReader {
     const Token word = tokens.peek();
     const double index = tokens.number("an index for " + in_quotes(variable.name));
     if (index == 0) return;
-    if (index == 0.99) return clauses.push_back(spelled_in_rule(variable.name) + " is any");
+    constexpr double index_of_any = 0.99;
+    if (index == index_of_any) return clauses.push_back(spelled_in_rule(variable.name) + " is any");
     const double term = std::floor(std::fabs(index));
     if (!(term >= 1 && term <= static_cast<double>(variable.terms.size())))
       refuse_text(word.line, in_quotes(variable.name) + " has " + std::to_string(variable.terms.size()) +
@@ -234,7 +243,8 @@ class FisReader {
     tokens.expect("(");
     const std::string weight = tokens.peek().text;
     const bool weighted = tokens.number("a weight") != 1;
-    tokens.expect(")"), tokens.expect(":");
+    tokens.expect(")");
+    tokens.expect(":");
     const double connective = tokens.number("1 for and, or 2 for or");
     if (!tokens.ended() || (connective != 1 && connective != 2))
       refuse_text(row.line, "a rule must end in 1 for and, or 2 for or");
@@ -249,7 +259,7 @@ class FisReader {
   std::map<std::string, FisSection> sections_;
   std::vector<Token> rows_;
   FuzzyModel model_;
-  bool is_fuzzylites_ = false;
+  bool from_fuzzylite_ = false;
 };
 
 }  // namespace

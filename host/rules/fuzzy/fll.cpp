@@ -38,7 +38,7 @@ class FllReader {
       keys.insert(keys.end(), {"enabled", "range", "lock-range", "term"});
     if (section_ == Section::output)
       keys.insert(keys.end(), {"aggregation", "accumulation", "defuzzifier", "default", "lock-previous", "lock-valid"});
-    const Index place = known_place(word, keys, line_, "a key of this section");
+    const Index place = require_name(word, keys, line_, "a key of this section");
     if (place <= static_cast<Index>(Section::rules))
       return start_section(static_cast<Section>(place), std::string(value));
     const std::string& key = keys[place];
@@ -47,7 +47,11 @@ class FllReader {
       refuse_text(line_, in_quotes(key) + " is repeated");
     if (key == "rule") return model_.blocks.back().rules.push_back({std::string(value), line_});
     Tokens tokens(value, line_, "");
-    section_ == Section::rules ? read_block_setting(key, tokens) : read_variable_setting(key, tokens);
+    if (section_ == Section::rules) {
+      read_block_setting(key, tokens);
+    } else {
+      read_variable_setting(key, tokens);
+    }
     if (!tokens.ended()) tokens.refuse_here("the end of the line");
   }
 
@@ -57,7 +61,8 @@ class FllReader {
     section_ = section;
     keys_seen_.clear();
     enabled_ = true;
-    has_defuzzifier_ = has_aggregation_ = false;
+    has_defuzzifier_ = false;
+    has_aggregation_ = false;
     if (section == Section::input)
       model_.inputs.push_back({.name = std::move(name), .line = line_});
     else if (section == Section::output)
@@ -84,15 +89,15 @@ class FllReader {
     RuleBlock& block = model_.blocks.back();
     if (key == "enabled") enabled_ = truth(tokens);
     if (key == "enabled" || is_unset(tokens)) return;
-    if (key == "conjunction") block.conjunction = norm_named(tokens.take(), Joins::both);
-    if (key == "disjunction") block.disjunction = norm_named(tokens.take(), Joins::either);
+    if (key == "conjunction") block.conjunction = norm_named(tokens.take(), NormKind::t_norm);
+    if (key == "disjunction") block.disjunction = norm_named(tokens.take(), NormKind::s_norm);
     if (key != "activation" && key != "implication") return;
     // Before version 6, the implication was called the activation.
     if (key == "activation" && !tokens.at({"minimum", "algebraicproduct"})) {
       if (!tokens.accept("general"))
         refuse_text(line_, "the activation " + in_quotes(tokens.peek().text) + " is not supported; General is");
     } else {
-      block.implication = norm_named(tokens.take(), Joins::both);
+      block.implication = norm_named(tokens.take(), NormKind::t_norm);
     }
   }
 
@@ -123,7 +128,7 @@ class FllReader {
       output.holds_last = truth(tokens);
     } else if (key != "defuzzifier") {
       has_aggregation_ = !is_unset(tokens);
-      if (has_aggregation_) output.aggregation = norm_named(tokens.take(), Joins::either);
+      if (has_aggregation_) output.aggregation = norm_named(tokens.take(), NormKind::s_norm);
     } else if (!is_unset(tokens)) {
       has_defuzzifier_ = true;
       output.defuzzifier = defuzzifier_named(tokens.take());

@@ -7,15 +7,17 @@
 namespace incerta::inline rules {
 namespace {
 
-// Each entry lists the words for one value, between blanks. Gives the entry's place.
+// The index of the entry that has `word`. Each entry lists the synonyms for one value, separated by spaces.
 Index entry_named(const Token& word, std::initializer_list<std::string_view> entries, const std::string& what) {
   std::vector<std::string> words;
   std::vector<Index> places;
   for (const std::string_view& entry : entries) {
-    for (Tokens own(entry, 0, ""); !own.ended(); places.push_back(&entry - entries.begin()))
+    for (Tokens own(entry, 0, ""); !own.ended();) {
       words.push_back(own.take().text);
+      places.push_back(&entry - entries.begin());
+    }
   }
-  return places[known_place(word.text, words, word.line, "a supported " + what)];
+  return places[require_name(word.text, words, word.line, "a supported " + what)];
 }
 
 // A curve that another format calls by another name, with its parameters in another order.
@@ -38,8 +40,8 @@ constexpr Alias aliases[] = {{"gaussmf", Curve::gaussian, "10"},
 
 }  // namespace
 
-Norm norm_named(const Token& word, Joins joins) {
-  if (joins == Joins::both) {
+Norm norm_named(const Token& word, NormKind kind) {
+  if (kind == NormKind::t_norm) {
     return static_cast<Norm>(
         entry_named(word,
                     {"Minimum min", "AlgebraicProduct prod algebraic_product", "EinsteinProduct einstein_product eprod",
@@ -97,7 +99,10 @@ Term term_named(std::string name, const Token& curve, std::vector<double> number
       term.curve == Curve::points
           ? numbers.size() % 2 == 1
           : is_shape(term.curve) && std::ssize(numbers) == parameters_of(term.curve) + 1 && !is_matlab;
-  if (has_height) term.height = numbers.back(), numbers.pop_back();
+  if (has_height) {
+    term.height = numbers.back();
+    numbers.pop_back();
+  }
   term.parameters = numbers;
   for (std::size_t i = 0; is_alias && alias->order.size() == numbers.size() && i < numbers.size(); ++i)
     term.parameters[i] = numbers[alias->order[i] - '0'];

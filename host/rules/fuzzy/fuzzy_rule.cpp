@@ -11,10 +11,11 @@ namespace {
 const std::vector<std::string> hedge_words{"not", "very", "somewhat", "extremely", "more-or-less", "more_or_less"};
 
 Modifier modifier_for(const Token& word) {
+  constexpr double power_limit = 1e3;
   if (const double power = word.text.starts_with('^') ? number_in(word.text.substr(1)).value_or(0) : 0;
-      power > 0 && power < 1e3)
+      power > 0 && power < power_limit)
     return {std::nullopt, power};
-  const Index place = known_place(word.text, hedge_words, word.line, "a supported hedge");
+  const Index place = require_name(word.text, hedge_words, word.line, "a supported hedge");
   return {place <= static_cast<Index>(Hedge::extremely) ? static_cast<Hedge>(place) : Hedge::more_or_less};
 }
 
@@ -22,7 +23,7 @@ Modifier modifier_for(const Token& word) {
 Proposition read_proposition(Tokens& tokens, const Vocabulary& vocabulary, bool concludes) {
   Proposition result;
   const Token& variable = tokens.name("a variable");
-  result.variable = known_place(variable.text, vocabulary.variables, variable.line, "a variable");
+  result.variable = require_name(variable.text, vocabulary.variables, variable.line, "a variable");
   const std::vector<std::string>& names = vocabulary.variables;
   if (const auto output = std::find(names.begin() + vocabulary.inputs, names.end(), variable.text);
       concludes && output != names.end())
@@ -31,7 +32,7 @@ Proposition read_proposition(Tokens& tokens, const Vocabulary& vocabulary, bool 
   result.text = variable.text + " is";
   const Token* word = &tokens.name("a term");
   for (; !tokens.ended() && !tokens.at({"and", "or", "then", "with", ")", ",", ";"}); word = &tokens.name("a term")) {
-    if (place_of(word->text, vocabulary.terms[result.variable]) && !place_of(word->text, hedge_words))
+    if (index_of_name(word->text, vocabulary.terms[result.variable]) && !index_of_name(word->text, hedge_words))
       tokens.refuse_here(R"("and", "or", "then" or "with")");
     result.modifiers.push_back(modifier_for(*word));
     result.text += ' ' + word->text;
@@ -39,24 +40,29 @@ Proposition read_proposition(Tokens& tokens, const Vocabulary& vocabulary, bool 
   std::ranges::reverse(result.modifiers);
   result.text += ' ' + word->text;
   const std::vector<std::string>& terms = vocabulary.terms[result.variable];
-  if (lowered(word->text) != "any" || place_of(word->text, terms))
-    result.term = known_place(word->text, terms, word->line, "a term of " + in_quotes(variable.text));
+  if (lowered(word->text) != "any" || index_of_name(word->text, terms))
+    result.term = require_name(word->text, terms, word->line, "a term of " + in_quotes(variable.text));
   return result;
 }
 
-Tokens& after_if(Tokens& tokens) { return tokens.expect("if"), tokens; }
+Tokens& after_if(Tokens& tokens) {
+  tokens.expect("if");
+  return tokens;
+}
 
 }  // namespace
 
 Vocabulary::Vocabulary(const FuzzyModel& model) : inputs(std::ssize(model.inputs)) {
   std::set<std::string> taken;
   const auto add = [&](const FuzzyVariable& variable) {
-    if (!taken.insert(variables.emplace_back(variable.name)).second)
+    variables.push_back(variable.name);
+    if (!taken.insert(variable.name).second)
       refuse_text(variable.line, "two variables are named " + in_quotes(variable.name));
     std::set<std::string> own;
     terms.emplace_back();
     for (const Term& term : variable.terms) {
-      if (!own.insert(terms.back().emplace_back(term.name)).second)
+      terms.back().push_back(term.name);
+      if (!own.insert(term.name).second)
         refuse_text(term.line, "two terms of " + in_quotes(variable.name) + " are named " + in_quotes(term.name));
     }
   };

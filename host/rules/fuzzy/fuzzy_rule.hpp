@@ -8,14 +8,14 @@ namespace incerta::inline rules {
 
 /// "x is not very tall"
 struct Proposition {
-  /// Among the inputs, and then the outputs.
+  /// The variable's index, counting the inputs and then the outputs.
   Index variable = 0;
   /// -1 for "any".
   Index term = -1;
-  /// From the term outwards.
+  /// The hedges, from the term outwards.
   std::vector<Modifier> modifiers;
   std::string text;
-  /// Of a conclusion, where a rule weighs each apart.
+  /// A conclusion's own weight, where a rule gives each conclusion one.
   double weight = 1;
 
   [[nodiscard]] Value modified(Value membership) const {

@@ -4,7 +4,7 @@
 #include "host/core/arguments.hpp"
 #include "host/core/host_copies.hpp"
 #include "host/expressions/program.hpp"
-#include "host/rules/fuzzy/conclusion.hpp"
+#include "host/rules/fuzzy/output_aggregator.hpp"
 
 namespace incerta {
 namespace {
@@ -13,10 +13,10 @@ void complete_variable(FuzzyVariable& variable, Index inputs, bool needs_range) 
   FuzzyVariable::Interval span{infinity, -infinity};
   for (const Term& term : variable.terms) {
     require_term(term, inputs);
-    for (const double x : landmarks_of(term)) span = {std::min(span.least, x), std::max(span.greatest, x)};
+    for (const double x : knots_of(term)) span = {std::min(span.least, x), std::max(span.greatest, x)};
   }
-  const auto [least, greatest] =
-      *(variable.range = variable.range.value_or(span.least <= span.greatest ? span : FuzzyVariable::Interval{}));
+  variable.range = variable.range.value_or(span.least <= span.greatest ? span : FuzzyVariable::Interval{});
+  const auto [least, greatest] = *variable.range;
   if (!(least <= greatest)) refuse_text(variable.line, "the range of " + in_quotes(variable.name) + " must run upward");
   if (needs_range && !(least < greatest && greatest - least < greatest_table_value))
     refuse_text(variable.line,
@@ -70,10 +70,10 @@ std::vector<Value> infer(const FuzzyModel& model, const std::vector<ParsedRule>&
     scope.values.push_back(input.clamped && input.range ? clamp_value(x, input.range->least, input.range->greatest)
                                                         : x);
   }
-  std::vector<Conclusion> conclusions(model.outputs.begin(), model.outputs.end());
+  std::vector<OutputAggregator> aggregators(model.outputs.begin(), model.outputs.end());
   const auto truth_of = [&](const Proposition& clause) -> Value {
     if (clause.term < 0) return 1;
-    if (clause.variable >= scope.inputs) return conclusions[clause.variable - scope.inputs].degree_of(clause.term);
+    if (clause.variable >= scope.inputs) return aggregators[clause.variable - scope.inputs].degree_of(clause.term);
     return membership(model.inputs[clause.variable].terms[clause.term], scope.values[clause.variable], scope);
   };
 
@@ -82,24 +82,27 @@ std::vector<Value> infer(const FuzzyModel& model, const std::vector<ParsedRule>&
       const Index place = std::ssize(why.rules);
       RuleTrace& trace = why.rules.emplace_back(RuleTrace{source.text, source.line, {}});
       std::vector<Value> clauses;
-      for (const Proposition& clause : rules[place].clauses)
-        trace.clauses.push_back({clause.text, clauses.emplace_back(clause.modified(truth_of(clause))).number});
+      for (const Proposition& clause : rules[place].clauses) {
+        clauses.push_back(clause.modified(truth_of(clause)));
+        trace.clauses.push_back({clause.text, clauses.back().number});
+      }
       const Value condition = rules[place].condition.value(clauses, block.conjunction, block.disjunction, 1);
       const Value degree = condition * rules[place].weight;
-      trace.condition = condition.number, trace.strength = degree.number;
+      trace.condition = condition.number;
+      trace.strength = degree.number;
       for (const Proposition& then : rules[place].conclusions) {
         if (!then.modifiers.empty() && !block.hedges_degree &&
             model.outputs[then.variable - scope.inputs].defuzzifier >= Defuzzifier::weighted_average)
           refuse_text(source.line,
                       "a hedge on the conclusion of a weighted output is not supported: " + in_quotes(then.text));
-        conclusions[then.variable - scope.inputs].add(then, block, degree * then.weight, place);
+        aggregators[then.variable - scope.inputs].add(then, block, degree * then.weight, place);
       }
     }
   }
 
   std::vector<Value> results;
-  for (std::size_t output = 0; output < conclusions.size(); ++output) {
-    const Value& result = results.emplace_back(conclusions[output].crisp(scope, why.results.emplace_back()));
+  for (std::size_t output = 0; output < aggregators.size(); ++output) {
+    const Value& result = results.emplace_back(aggregators[output].defuzzify(scope, why.results.emplace_back()));
     scope.values.push_back(model.outputs[output].holds_last ? where_above(result, -infinity, result, held[output])
                                                             : result);
     scope.names.push_back(why.results.back().name);
@@ -133,7 +136,8 @@ void hold_last(Context& ctx, const Output<2>& results, Index column, double& las
   std::vector<double> values(own.shape[0]);
   for (Index row = 0; row < own.shape[0]; ++row) {
     const double value = load_real(on_host.matrix(), row, 0);
-    values[row] = last = std::isnan(value) ? last : value;
+    if (!std::isnan(value)) last = value;
+    values[row] = last;
   }
   write_output(ctx, values, {own.data, own.type, {{own.shape[0]}, {own.strides[0]}, own.device}});
 }
@@ -149,7 +153,7 @@ struct FuzzySystem::Parts {
   RegisterProgram program;
   std::vector<Index> held_outputs = held_and_read(model);
 
-  // The program's further columns. Each of those outputs takes a pass, since it may read the one before.
+  // The program's columns after the inputs. Each of `held_outputs` takes a pass, since it may read the one before.
   Array<double, 2> held_columns(Context& ctx, const Input<2>& rows, const std::vector<double>& start) const {
     if (held_outputs.empty()) return {};
     const Shape<2> shape{rows.shape[0], 2 * std::ssize(held_outputs)};

@@ -34,7 +34,8 @@ void fuse(Context& ctx, const Input<2>& sources, const Output<1>& result, Norm n
   for (Index source = 1; source < sources.shape[0]; ++source) fused = norm_of(norm, fused, tape.load(source, 0, 1));
   tape.store(0, fused);
   Input<2> by_member = sources;
-  std::swap(by_member.shape[0], by_member.shape[1]), std::swap(by_member.strides[0], by_member.strides[1]);
+  std::swap(by_member.shape[0], by_member.shape[1]);
+  std::swap(by_member.strides[0], by_member.strides[1]);
   try {
     RegisterProgram(ctx, tape, sources.shape[0], 1, Fault::bad_membership).run(ctx, by_member, as_column(result));
   } catch (const Error& error) {
@@ -52,13 +53,18 @@ void compose(Context& ctx, const Input<2>& relation, const Input<2>& sets, const
   const FaultCheck check(ctx, Checks::immediate);
   dispatch(ctx, [&](auto backend) {
     Scratch::Frame frame(backend.scratch);
-    const auto adopted = [&](const Input<2>& matrix, bool transposes) {
+    const auto copied = [&](const Input<2>& matrix, bool transposes) {
       auto* copy = frame.take<double>(matrix.size());
-      for_each_index(backend, matrix.size(), AdoptMemberships{matrix, copy, transposes, check.sink(matrix.shape[1])});
+      for_each_index(
+          backend, matrix.size(),
+          CopyMemberships{.from = matrix, .to = copy, .transposes = transposes, .faults = check.sink(matrix.shape[1])});
       return copy;
     };
-    compose_sets(backend,
-                 {adopted(relation, true), adopted(sets, false), relation.shape[1], norm == Norm::product, result});
+    compose_sets(backend, {.relation = copied(relation, true),
+                           .sets = copied(sets, false),
+                           .n = relation.shape[1],
+                           .multiplies = norm == Norm::product,
+                           .result = result});
   });
   check.verify();
 }

@@ -12,7 +12,7 @@ Value value_of_formula(const Term& term, const Scope& scope, const std::optional
       if (name == "x" && x) return x;
       if (name == "pi") return std::nullopt;
     }
-    const std::optional<Index> place = place_of(name, scope.names);
+    const std::optional<Index> place = index_of_name(name, scope.names);
     return place ? std::optional(scope.values[*place]) : std::nullopt;
   };
   const auto describe_unknown = [&](std::string_view name) {

@@ -11,11 +11,11 @@ namespace incerta::inline rules {
 struct Scope {
   std::vector<std::string> names;
   std::vector<Value> values;
-  /// The first so many are a system's inputs.
+  /// How many of the names, from the first, are the system's inputs.
   Index inputs = 0;
 };
 
-/// `x` is that name's value, unless the scope has one.
+/// Evaluates a term's formula. `x` is the value of the name "x", unless the scope has a variable of that name.
 Value value_of_formula(const Term& term, const Scope& scope, const std::optional<Value>& x);
 
 }  // namespace incerta::inline rules
