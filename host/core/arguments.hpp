@@ -47,7 +47,7 @@ void require_optional_input(const Context& ctx, std::string_view name, const Inp
   if (values.given() || values.size() != 0) require_input(ctx, name, values, shape);
 }
 
-/// Integers or reals.
+/// Accepts an input of either integers or reals.
 inline void require_numbers(const Context& ctx, std::string_view name, const Input<1>& values, Index count) {
   require_input(ctx, name, values, {count}, is_integer(values.type) ? Holds::integers : Holds::reals);
 }
@@ -57,7 +57,7 @@ void require_result(const Context& ctx, std::string_view name, const Output<Rank
   require_input(ctx, name, Input<Rank>(output.data, output.type, output), shape, Holds::results);
 }
 
-/// Passes an output that was left out.
+/// As `require_result`, but accepts an output that was left out.
 template <int Rank>
 void require_output(const Context& ctx, std::string_view name, const Output<Rank>& output, const Shape<Rank>& shape) {
   if (output.given() || output.size() != 0) require_result(ctx, name, output, shape);

@@ -8,7 +8,7 @@
 namespace incerta {
 namespace {
 
-// Each is about where an H100, with CUDA's start-up, overtakes 16 cores. docs/performance.md has the times.
+// Each size is about where an H100, with CUDA's start-up, overtakes 16 cores. docs/performance.md has the times.
 constexpr std::array thresholds{
     // Copying the draws to a GPU is slower than the CPU's one pass over them.
     BackendThreshold{JobKind::reduction, "reduction", std::numeric_limits<double>::infinity(), true},

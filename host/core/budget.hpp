@@ -13,7 +13,7 @@ namespace incerta {
 /// What a search may spend from now: some time, some evaluations, or whichever runs out first.
 class Budget {
  public:
-  /// With neither limit, it is `default_evaluations`.
+  /// With neither limit, the budget is `default_evaluations`.
   Budget(std::optional<double> seconds, std::optional<Index> evaluations, Index default_evaluations = INT64_MAX)
       : seconds_(seconds), evaluations_(evaluations.value_or(seconds ? INT64_MAX : default_evaluations)) {
     if (!(seconds.value_or(0) >= 0)) refuse_negative("seconds");

@@ -52,16 +52,19 @@ decltype(auto) dispatch(Context& ctx, Step&& step) {
   if (state.device != host) {
     const CurrentDevice current(state.device);
     current.require();
-    return step(Cuda{state.scratch, state.stream, state.gpu.multiprocessors, state.blas});
+    return step(Cuda{.scratch = state.scratch,
+                     .stream = state.stream,
+                     .multiprocessors = state.gpu.multiprocessors,
+                     .blas = state.blas});
   }
 #endif
   return step(state.cpu());
 }
 
-/// The same back end, working in other scratch.
+/// A copy of a back end that works in other scratch.
 inline Cpu with_scratch(Cpu cpu, Scratch& scratch) { return {scratch, cpu.threads, cpu.governors}; }
 inline Cuda with_scratch(Cuda cuda, Scratch& scratch) {
-  return {scratch, cuda.stream, cuda.multiprocessors, cuda.blas};
+  return {.scratch = scratch, .stream = cuda.stream, .multiprocessors = cuda.multiprocessors, .blas = cuda.blas};
 }
 
 /// Calls `body(context, batch)` for each batch. The CPU runs several at once, each with a single-threaded context, so

@@ -31,7 +31,7 @@ std::string FilePlace::text() const {
 
 std::string mark_settings(std::string_view literal) {
   std::string text(literal);
-  for (std::size_t start = 0; (start = text.find("[[", start)) != std::string::npos;) {
+  for (std::size_t start = text.find("[["); start != std::string::npos; start = text.find("[[", start)) {
     const std::size_t end = text.find("]]", start);
     if (end == std::string::npos) break;
     text.replace(end, 2, 1, setting_end).replace(start, 2, 1, setting_start);

@@ -8,13 +8,13 @@
 namespace incerta {
 namespace {
 
-struct Wording {
+struct FaultDescription {
   const char* argument;
   const char* cause;
   std::array<const char*, 3> axes;
 };
 
-Wording wording_of(Fault fault) {
+FaultDescription describe_fault(Fault fault) {
   switch (fault) {
     case Fault::nan_score: return {"draws", "NaN", {"draw", "point", "class"}};
     case Fault::infinite_logit: return {"draws", "a logit is +infinity", {"draw", "point", "class"}};
@@ -68,7 +68,7 @@ Wording wording_of(Fault fault) {
 }  // namespace
 
 Error fault_error(Fault fault, Shape<3> indices) {
-  const auto [argument, cause, axes] = wording_of(fault);
+  const auto [argument, cause, axes] = describe_fault(fault);
   std::vector<Coordinate> place;
   for (const char* axis : axes) {
     if (axis != nullptr) place.push_back({axis, indices[static_cast<int>(place.size())]});

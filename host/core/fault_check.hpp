@@ -6,7 +6,7 @@
 
 namespace incerta {
 
-/// For host code that finds what a kernel would report.
+/// The error for a fault, for host code that finds what a kernel would report.
 Error fault_error(Fault fault, Shape<3> indices);
 
 void clear_fault(Context& ctx, FaultKey* slot);

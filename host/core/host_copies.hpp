@@ -13,7 +13,7 @@ class OnHost {
  public:
   static OnHost integers(Context& ctx, const Input<1>& values);
   static OnHost reals(Context& ctx, const Input<2>& values);
-  /// Either.
+  /// `integers` or `reals`, as the type of `values` says.
   static OnHost numbers(Context& ctx, const Input<1>& values);
 
   [[nodiscard]] const Input<2>& matrix() const { return values_; }

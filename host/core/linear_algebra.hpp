@@ -18,7 +18,7 @@ void cholesky_solve(const double* factor, Index size, double* values);
 /// Folds a row, which it uses up, into the upper triangle of a QR factorisation by Givens rotations.
 void givens_update(double* triangle, Index size, double* row);
 
-/// The least-squares coefficients of one column on those before it, from that upper triangle.
+/// The least-squares coefficients of one column on those before it, from a QR factorisation's upper triangle.
 std::vector<double> regress_column(const double* triangle, Index size, Index column);
 
 /// Replaces a lower triangle with its inverse.

@@ -23,7 +23,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// No limit is written "max" in version 2 and -1 in version 1.
+// A cgroup's CPU quota, in cores. An unlimited one is written "max" in version 2 and -1 in version 1.
 std::optional<int> quota_in(const fs::path& group) {
   double quota = 0;
   double period = 0;
@@ -41,7 +41,7 @@ bool lists(const std::string& list, const std::string& word) {
 
 // mountinfo writes a space as \040.
 fs::path unescaped(std::string path) {
-  for (std::size_t at = 0; (at = path.find('\\', at)) != std::string::npos; ++at)
+  for (std::size_t at = path.find('\\'); at != std::string::npos; at = path.find('\\', at + 1))
     path.replace(at, 4, 1, static_cast<char>(std::strtol(path.substr(at + 1, 3).c_str(), nullptr, 8)));
   return path;
 }
@@ -177,7 +177,8 @@ std::string needs_memory(std::string_view what, double bytes) {
 }
 
 void require_host_memory(std::string_view what, double bytes) {
-  if (bytes < 64e6) return;  // Asking takes as long as a small call.
+  constexpr double least_checked_bytes = 64e6;  // Reading the limits takes as long as a small call.
+  if (bytes < least_checked_bytes) return;
   if (const double left = available_host_memory(); bytes > left) {
     throw Error(ErrorCode::out_of_memory, needs_memory(what, bytes) + ", but " + spelled_bytes(left) + " is free");
   }

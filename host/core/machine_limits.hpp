@@ -16,7 +16,7 @@ struct CoreQuota {
   int cores = 0;
 };
 
-/// Those of this process's cgroups that have one.
+/// The CPU quota of each of this process's cgroups that has one.
 std::vector<CoreQuota> core_quotas(const std::filesystem::path& root = "/");
 /// The cores that a process with its `own` quotas gets, if each is shared evenly by `all` who list it.
 int share_of_quotas(const std::vector<CoreQuota>& own, const std::vector<CoreQuota>& all);

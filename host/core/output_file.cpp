@@ -38,12 +38,12 @@ void write_all(std::FILE* file, std::string_view bytes, std::string_view name) {
   if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file) != bytes.size()) refuse_output(name);
 }
 
-// Of any process.
+// Whether the path is /proc's link to a file descriptor, of any process.
 bool is_descriptor(const fs::path& path) {
   return path.string().starts_with("/proc/") && path.parent_path().filename() == "fd";
 }
 
-// Of this process.
+// The file descriptor of this process that the path names, if it names one.
 std::optional<int> descriptor_at(const fs::path& path) {
   if (!is_descriptor(path) || !path.string().starts_with((fs::weakly_canonical("/proc/self") / "").string())) return {};
   const std::string name = path.filename();
@@ -74,7 +74,7 @@ bool is_standard_output(const std::string& path) {
 OutputFile::OutputFile(std::string path) : path_(std::move(path)), file_(nullptr, &std::fclose) {
   const fs::path target = path_ == "-" ? std::string() : follow_links(path_);
   descriptor_ = path_ == "-" ? STDOUT_FILENO : descriptor_at(target);
-  // One that is closed on exec is this process's own, so the caller never gave it.
+  // A descriptor that is closed on exec is this process's own, so the caller never gave it.
   if (descriptor_ && (fcntl(*descriptor_, F_GETFD) != 0 || (fcntl(*descriptor_, F_GETFL) & O_ACCMODE) == O_RDONLY))
     refuse_output(path_ == "-" ? "standard output" : path_, "is not open for writing");
   const fs::file_status existing = fs::status(target);

@@ -12,7 +12,7 @@ namespace incerta {
 /// About how many values a tile of draws holds.
 inline constexpr Index values_per_tile = Index{1} << 22;
 
-/// For a call that has no partial result to give.
+/// Throws when a progress callback stops a call that has no partial result to give.
 [[noreturn]] inline void refuse_to_go_on() {
   throw Error(ErrorCode::invalid_argument, "the progress callback stopped the call", {}, {Reason::stopped, "progress"});
 }
@@ -50,9 +50,11 @@ inline View<double> column_view(const View<double, 2>& table, Index column) {
   return {table.data + column, {table.shape[0]}, {table.strides[0]}, table.device};
 }
 
-/// A box without its last axis, whose length must be 1.
-inline Input<2> as_matrix(const Input<3>& box) {
-  return {box.data, box.type, {{box.shape[0], box.shape[1]}, {box.strides[0], box.strides[1]}, box.device}};
+/// A three-dimensional view without its last axis, whose length must be 1.
+inline Input<2> as_matrix(const Input<3>& values) {
+  return {values.data,
+          values.type,
+          {{values.shape[0], values.shape[1]}, {values.strides[0], values.strides[1]}, values.device}};
 }
 
 }  // namespace incerta

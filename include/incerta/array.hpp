@@ -131,7 +131,7 @@ class OnDevice {
   Array<std::byte> copy_;
 };
 
-/// The same for a vector, which counts as left out if it is empty.
+/// An `OnDevice` for a std::vector, which counts as left out if it is empty.
 template <class T>
 OnDevice<1> on_device(Context& ctx, const std::vector<T>& values) {
   return {ctx, values.empty() ? Input<1>() : Input<1>(view(values))};

@@ -12,7 +12,7 @@ struct CUstream_st;
 
 namespace incerta {
 
-/// The same type as `cudaStream_t`.
+/// `Stream` is the same type as `cudaStream_t`.
 using Stream = CUstream_st*;
 
 enum class Backend { cpu, cuda };
@@ -51,7 +51,7 @@ struct CudaOptions {
   /// Calls leave the thread's current device as they found it, and CUDA takes memory on that one too. A program with no
   /// device of its own avoids that by making this one current.
   bool make_current = false;
-  /// For the steps that run on the host, such as diagnostics. 0 is as in `CpuOptions`.
+  /// The threads for the steps that run on the host, such as diagnostics. 0 is as in `CpuOptions`.
   int host_threads = 0;
 };
 
@@ -65,7 +65,7 @@ struct ScratchSize {
 /// separate contexts share nothing.
 class INCERTA_API Context {
  public:
-  /// That CUDA device, by default the first, if this build can use it, and otherwise the CPU.
+  /// A context on the CUDA device in `on_gpu`, by default the first, if this build can use it, and else on the CPU.
   /// Small jobs are faster on the CPU: see `suited_backend`.
   static Context automatic(const CudaOptions& on_gpu = {}, const CpuOptions& on_cpu = {});
   static Context cpu(const CpuOptions& options = {});
@@ -81,7 +81,7 @@ class INCERTA_API Context {
   [[nodiscard]] Device device() const;
   [[nodiscard]] Stream stream() const;
   [[nodiscard]] int threads() const;
-  /// Those for steps on the host, under either back end.
+  /// The threads for steps on the host, under either back end.
   [[nodiscard]] int host_threads() const;
   [[nodiscard]] const std::shared_ptr<Allocator>& allocator() const;
   /// For people: "cpu (AVX2, 8 threads)" or "cuda (NVIDIA H100 80GB HBM3)".

@@ -24,7 +24,7 @@ inline constexpr std::uint32_t key_step_high = 0xBB67AE85;
 inline constexpr int rounds = 10;
 }  // namespace philox_constants
 
-/// Philox4x32-10. Device code calls cuRAND's, and the host gives the same integers.
+/// Philox4x32-10 (Salmon et al., 2011). Device code calls cuRAND's, and the host gives the same integers.
 INCERTA_HOST_DEVICE inline PhiloxBlock philox(std::uint64_t seed, PhiloxBlock counter) {
   auto key_low = static_cast<std::uint32_t>(seed);
   auto key_high = static_cast<std::uint32_t>(seed >> 32);
@@ -44,14 +44,14 @@ INCERTA_HOST_DEVICE inline PhiloxBlock philox(std::uint64_t seed, PhiloxBlock co
 #endif
 }
 
-/// Each value's probability is within 2^-32 of 1 / bound.
+/// Maps random bits to an integer in [0, bound). Each value's probability is within 2^-32 of 1 / bound.
 INCERTA_HOST_DEVICE inline std::uint32_t to_below(std::uint32_t bits, std::uint32_t bound) {
   return static_cast<std::uint32_t>(std::uint64_t{bits} * bound >> 32);
 }
 
 INCERTA_HOST_DEVICE inline double to_uniform(std::uint32_t bits) { return (bits + 0.5) * 0x1p-32; }
 
-/// Standard normal, by Box and Muller's method.
+/// Standard normal, by the Box-Muller transform.
 INCERTA_HOST_DEVICE inline float to_normal(std::uint32_t for_radius, std::uint32_t for_angle) {
   const float radius = std::sqrt(-2 * std::log(static_cast<float>(to_uniform(for_radius))));
   const auto half_turns = static_cast<float>(2 * to_uniform(for_angle));
@@ -82,9 +82,9 @@ class RandomStream {
     return next;
   }
 
-  /// In [0, bound).
+  /// A uniform integer in [0, bound).
   INCERTA_HOST_DEVICE std::uint32_t below(std::uint32_t bound) { return to_below(bits(), bound); }
-  /// In (0, 1).
+  /// A uniform number in (0, 1).
   INCERTA_HOST_DEVICE double uniform() { return to_uniform(bits()); }
   INCERTA_HOST_DEVICE float normal() {
     const std::uint32_t first = bits();

@@ -1,6 +1,6 @@
 #pragma once
 
-// Between the caller's views, of any type and strides, and contiguous arrays. Each is per element.
+// Per-element conversions between the caller's views, of any type and strides, and contiguous arrays.
 
 #include "kernels/core/element.hpp"
 

@@ -27,10 +27,14 @@ INCERTA_HOST_DEVICE inline double inline_exp(double x) {
 #else
   // Adding this rounds to an integer n, and leaves the biased exponent of 2^n in the low bits.
   constexpr double rounder = 0x1.8p52 + 1023;
+  constexpr double log2_e = 1.4426950408889634;
+  // ln 2 comes in two parts, so that n times the first is exact (Cody and Waite).
+  constexpr double ln2_high = 0x1.62e42feep-1;
+  constexpr double ln2_low = 1.90821492927058770002e-10;
   const double within = larger(x, -700.0);
-  const double shifted = within * 1.4426950408889634 + rounder;
+  const double shifted = within * log2_e + rounder;
   const double n = shifted - rounder;
-  const double rest = (within - n * 0x1.62e42feep-1) - n * 1.90821492927058770002e-10;
+  const double rest = (within - n * ln2_high) - n * ln2_low;
   const double near_one = horner(rest, 1., 1., 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320,
                                  1. / 362880, 1. / 3628800, 1. / 39916800);
   return near_one * bits_as<double>(bits_as<std::uint64_t>(shifted) << 52) * (x < -700 ? 0.0 : 1.0);
@@ -56,14 +60,15 @@ struct LogSum {
 /// The standard normal distribution at z.
 struct NormalAt {
   double density;
-  /// The probability beyond |z|, to 1e-11 of itself. Both stop falling at 30.
+  /// The probability beyond |z|, to 1e-11 of itself. The density and the tail stop falling at |z| = 30.
   double tail;
 
   INCERTA_HOST_DEVICE explicit NormalAt(double z) {
     const double size = smaller(std::fabs(z), 30.0);
     const double t = 4 / (4 + size);
-    density = 0.3989422804014327 * inline_exp(-size * size / 2);
-    // The Chebyshev interpolant of Mills's ratio over t.
+    constexpr double inverse_sqrt_two_pi = 0.3989422804014327;
+    density = inverse_sqrt_two_pi * inline_exp(-size * size / 2);
+    // The polynomial is the Chebyshev interpolant of Mills's ratio over t.
     tail = density * t *
            horner(2 * t - 1, 0.47330476582712033, 0.38094272768994997, 0.2426023887216664, 0.11688524147414059,
                   0.03784794035115497, 0.004725102492765327, -0.0021805706068513003, -0.0010218988031944697,

@@ -90,7 +90,9 @@ void add_row(const Factor& a, const Factor& b, const View<double, 2>& c) {
 
 void multiply_tiles(Cpu cpu, const Factor& a, const Factor& b, const View<double, 2>& c, Blas::Result result) {
   constexpr Index tile_rows = 128;
-  const Index tile_columns = c.shape[0] == 1 ? 1008 : 240;
+  constexpr Index columns_of_lone_row = 1008;
+  constexpr Index columns_of_many_rows = 240;
+  const Index tile_columns = c.shape[0] == 1 ? columns_of_lone_row : columns_of_many_rows;
   const Index across = ceil_div(c.shape[1], tile_columns);
   parallel_for(cpu, ceil_div(c.shape[0], tile_rows) * across, [&](Index task, int /*worker*/) {
     const Range rows = piece_of(c.shape[0], tile_rows, task / across);
@@ -98,8 +100,8 @@ void multiply_tiles(Cpu cpu, const Factor& a, const Factor& b, const View<double
     const View<double, 2> tile = c.slice(0, rows.first, rows.count).slice(1, columns.first, columns.count);
     for (Index i = 0; result == Blas::Result::replaces && i < rows.count; ++i)
       std::fill_n(&tile(i, 0), columns.count, 0.0);
-    (rows.count == 1 ? add_row : add_tile)(a.slice(0, rows.first, rows.count), b.slice(1, columns.first, columns.count),
-                                           tile);
+    const auto add = rows.count == 1 ? add_row : add_tile;
+    add(a.slice(0, rows.first, rows.count), b.slice(1, columns.first, columns.count), tile);
   });
 }
 

@@ -24,7 +24,7 @@ enum StreamTag : std::uint32_t {
   mutation_stream,
   mutation_step_stream,
   pointer_stream,
-  /// That of `RepairBatch::random`.
+  /// The tag of `RepairBatch::random`.
   repair_stream = 0xFF,
 
   chain_start_stream = 0x100,
@@ -59,7 +59,7 @@ enum StreamTag : std::uint32_t {
   conjugate_draw_stream = 0x500,
 };
 
-/// The numbers below `count`, shuffled by Fisher and Yates's method.
+/// The numbers below `count`, in the order of a Fisher-Yates shuffle.
 inline std::vector<Index> random_permutation(Index count, RandomStream random) {
   std::vector<Index> order(static_cast<std::size_t>(count));
   std::iota(order.begin(), order.end(), 0);

@@ -13,7 +13,7 @@
 
 namespace incerta {
 
-/// The most points in a sheet (point_tile-inl.hpp) on either back end.
+/// The most points in a point tile (point_tile-inl.hpp) on either back end.
 inline constexpr Index most_tile_points = 240;
 
 /// One thread, whose loops the compiler vectorises.
@@ -45,7 +45,7 @@ struct SingleThread {
     return (partial[0] + partial[2]) + (partial[1] + partial[3]) + rest;
   }
 
-  /// The same for the greatest term, or -infinity if there is none.
+  /// As `sum`, but gives the greatest term, or -infinity if there is none.
   template <class Term>
   static double greatest(int count, const Term& term) {
     constexpr int ways = 8;

@@ -37,7 +37,9 @@ TEST_F(Governor, WhereEveryLoopStallsLittleTimeGoesOnTrying) {
   run_loop(1000, 64'000);
   int stalls = 0;
   for (const auto end = now + milliseconds(10'000); now < end; now += milliseconds(1)) {
-    if (!governor.is_serial(now, now)) run_loop(4, 0), ++stalls;
+    if (governor.is_serial(now, now)) continue;
+    run_loop(4, 0);
+    ++stalls;
   }
   EXPECT_GT(stalls, 20);
   EXPECT_LT(stalls * 4, 1000);

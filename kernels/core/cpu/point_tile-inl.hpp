@@ -1,11 +1,11 @@
-// A sheet is a team (team.hpp) that works on rows of numbers with a column per point, few enough to stay in cache.
-// This is the CPU's, included once per target; sheet.cuh has the GPU's.
+// A point tile is a team (team.hpp) that works on rows of numbers with a column per point, few enough to stay in cache.
+// This is the CPU's, included once per target; point_tile.cuh has the GPU's.
 
-#if defined(INCERTA_SHEET_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef INCERTA_SHEET_INL
-#undef INCERTA_SHEET_INL
+#if defined(INCERTA_POINT_TILE_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef INCERTA_POINT_TILE_INL
+#undef INCERTA_POINT_TILE_INL
 #else
-#define INCERTA_SHEET_INL
+#define INCERTA_POINT_TILE_INL
 #endif
 
 #include <hwy/contrib/math/math-inl.h>
@@ -36,7 +36,7 @@ class PointTile : public SingleThread {
     return sum_of_lanes(total);
   }
 
-  /// In place. The argument is held to what `exp_limit` allows.
+  /// Exponentiates a row in place. The argument is clamped to what `exp_limit` allows.
   void exp(Real* row) const {
     const V limit = splat(exp_limit<Real>);
     for (int p = 0; p < columns_; p += n) {
@@ -70,13 +70,16 @@ class PointTile : public SingleThread {
   [[nodiscard]] int columns() const { return columns_ / n * n; }
 
  private:
-  // Shares under e^-50 become 0, since their products would be subnormal, and slow.
+  // Exponentials under e^-50 become 0, since their products would be subnormal, and slow.
   template <int Vectors>
   static HWY_INLINE void softmax_of(Real* HWY_RESTRICT rows, int count, const Real* weights, Real* log_sums) {
     const V negligible = splat<Real>(-50);
     V top[Vectors];
     V total[Vectors];
-    for (int v = 0; v < Vectors; ++v) top[v] = load(rows + v * n), total[v] = splat<Real>(0);
+    for (int v = 0; v < Vectors; ++v) {
+      top[v] = load(rows + v * n);
+      total[v] = splat<Real>(0);
+    }
     for (Real* row = rows + pitch; row < rows + count * pitch; row += pitch) {
       for (int v = 0; v < Vectors; ++v) top[v] = hn::Max(top[v], load(row + v * n));
     }
@@ -92,8 +95,8 @@ class PointTile : public SingleThread {
       }
     }
     for (int v = 0; v < Vectors; ++v) {
-      store(hn::MulAdd(total[v], splat<Real>(0), top[v] + hn::Log(Tag<Real>(), total[v])),
-            log_sums + v * n);  // Keeps NaN.
+      // Adding 0 times the total keeps a NaN, which Highway's logarithm would drop.
+      store(hn::MulAdd(total[v], splat<Real>(0), top[v] + hn::Log(Tag<Real>(), total[v])), log_sums + v * n);
       total[v] = load(weights + v * n) / total[v];
     }
     for (Real* row = rows; row < rows + count * pitch; row += pitch) {

@@ -34,7 +34,7 @@ class ThreadGovernor {
   static constexpr Clock::duration most_credit = std::chrono::milliseconds(16);
   /// Waking the threads after a serial time costs less than this.
   static constexpr Clock::duration least_loss = std::chrono::milliseconds(1);
-  /// This keeps the cost of trying the threads again to a small share of the time.
+  /// Staying serial this many times as long as the loss keeps retrying the threads to a small share of the time.
   static constexpr int serial_time_per_loss = 16;
   static constexpr Clock::duration longest_serial = std::chrono::milliseconds(500);
   /// Sharing less work than this costs more, in moving its data between cores, than it gains.

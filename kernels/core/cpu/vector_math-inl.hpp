@@ -62,7 +62,7 @@ HWY_INLINE hn::TFromV<V> sum_of_lanes(V values) {
   return hn::GetLane(hn::SumOfLanes(hn::DFromV<V>(), values));
 }
 
-/// Writes the sum of each one's lanes. For floats, transposing as it adds takes a third of the operations.
+/// Writes the sum of each vector's lanes. For floats, transposing as it adds takes a third of the operations.
 template <class V>
 HWY_INLINE void sum_four(V a, V b, V c, V d, hn::TFromV<V>* sums) {
   const hn::DFromV<V> tag;
@@ -85,7 +85,7 @@ HWY_INLINE V polynomial(V x, double first, Rest... rest) {
   }
 }
 
-/// The same of several vectors, a step at a time across them all, since a core hides only so much latency by itself.
+/// `polynomial` of several vectors, a step at a time across them all, since a core hides only so much latency itself.
 template <class V, int Count, class... Rest>
 HWY_INLINE void polynomial_of_each(const V (&x)[Count], V (&result)[Count], double first, Rest... rest) {
   const V constant = splat(static_cast<hn::TFromV<V>>(first));
@@ -173,7 +173,7 @@ void convert_run(const Input<Rank>& values, Index first, Index stride, Index cou
   });
 }
 
-/// The same elements as contiguous `Real`s: in place if they already are, and otherwise in `buffer`.
+/// A run of `count` elements as contiguous `Real`s: in place if they already are, and otherwise converted in `buffer`.
 template <class Real, int Rank>
 HWY_INLINE const Real* contiguous_run(const Input<Rank>& values, Index first, Index stride, Index count, Real* buffer) {
   if (values.type == type_of<Real>() && stride == 1) return elements<Real>(values) + first;

@@ -18,7 +18,7 @@ void check_cublas(cublasStatus_t status) {
 }
 
 void* open_cublas() {
-  // It is never closed, because it registers handlers that run at exit.
+  // The library is never closed, because it registers handlers that run at exit.
   constexpr int flags = RTLD_NOW | RTLD_LOCAL;
   if (void* library = dlopen(INCERTA_CUBLAS_NAME, flags)) return library;
   for (const std::string& file : find_cuda_library(INCERTA_CUBLAS_NAME, cuda_library_prefixes())) {

@@ -56,8 +56,10 @@ DeviceInfo describe_device(Device device) {
   }
   cudaDeviceProp properties{};
   check_cuda(cudaGetDeviceProperties(&properties, ordinal));
-  return {properties.name, 10 * properties.major + properties.minor, properties.multiProcessorCount,
-          properties.totalGlobalMem};
+  return {.name = properties.name,
+          .compute_capability = 10 * properties.major + properties.minor,
+          .multiprocessors = properties.multiProcessorCount,
+          .memory_bytes = properties.totalGlobalMem};
 }
 
 }  // namespace incerta

@@ -19,7 +19,7 @@ class CurrentDevice {
 
   /// Throws `unavailable` if the switch failed, as when another process has the device to itself.
   void require() const;
-  /// Restores nothing.
+  /// Leaves the device current, instead of restoring the caller's.
   void keep() { previous_ = wanted_; }
 
  private:

@@ -21,7 +21,8 @@ template <class Function>
 void for_each_index(Cuda cuda, Index count, const Function& function, Index /*grain*/) {
   if (count == 0) return;
   // Few elements may each be a whole genome's work, so they are spread over all multiprocessors, down to a warp each.
-  const auto warps = std::clamp<Index>(count / (Index{warp_lanes} * cuda.multiprocessors), 1, 8);
+  constexpr Index most_warps = 8;
+  const auto warps = std::clamp<Index>(count / (Index{warp_lanes} * cuda.multiprocessors), 1, most_warps);
   const auto threads = static_cast<unsigned>(warps * warp_lanes);
   launch(cuda.stream, {blocks_for(count, threads), threads}, for_each_index_kernel<Function>, count, function);
 }

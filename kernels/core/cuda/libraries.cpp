@@ -9,7 +9,7 @@
 namespace incerta {
 namespace {
 
-// Empty in a set-user-ID program, which must not load code from where its caller says.
+// A variable reads as empty in a set-user-ID program, which must not load code from where its caller says.
 std::string environment_variable(const char* name) {
   const char* value = secure_getenv(name);
   return value != nullptr ? value : "";
@@ -20,7 +20,7 @@ std::string environment_variable(const char* name) {
 std::vector<std::string> find_cuda_library(const std::string& name, const std::vector<std::string>& prefixes) {
   std::vector<std::string> files;
   for (const std::filesystem::path prefix : prefixes) {
-    if (!prefix.is_absolute()) continue;  // Or the working directory could supply the code.
+    if (!prefix.is_absolute()) continue;  // The working directory must not supply the code.
     for (const char* folder : {"lib64", "lib", "lib/python3*/*-packages/nvidia/*/lib"}) {
       glob_t found{};
       if (glob((prefix / folder / name).c_str(), 0, nullptr, &found) == 0) {

@@ -12,7 +12,7 @@
 namespace incerta {
 namespace {
 
-// Null where memory has run out.
+// An allocation's result: null where memory has run out. Any other failure throws.
 void* memory_or_null(cudaError_t status, void* memory) {
   if (status == cudaErrorMemoryAllocation) {
     cudaGetLastError();
@@ -52,7 +52,8 @@ class PoolAllocator final : public Allocator {
     check_cuda(cudaDeviceGetMemPool(&pool, static_cast<int>(device)));
     check_cuda(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes));
     if (kept_bytes != 0) return;
-    kept_bytes = describe_device(device).memory_bytes / 16;
+    constexpr std::size_t kept_divisor = 16;
+    kept_bytes = describe_device(device).memory_bytes / kept_divisor;
     check_cuda(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes));
   }
 
@@ -118,7 +119,7 @@ class DeviceAllocator final : public Allocator {
   /// An array may end on any thread.
   std::mutex mutex_;
   std::size_t live_ = 0;
-  /// It has room for every live allocation, since `deallocate` cannot throw.
+  /// Frees that wait for a capture to end. There is room for every live allocation, since `deallocate` cannot throw.
   std::vector<std::pair<void*, std::size_t>> postponed_;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The GPU's sheet: a block with a thread per point. point_tile-inl.hpp describes its operations.
+// The GPU's point tile: a block with a thread per point. point_tile-inl.hpp describes its operations.
 
 #include <cmath>
 
@@ -12,13 +12,16 @@ namespace incerta {
 /// Where each block keeps its rows: in shared memory if they fit, and otherwise in scratch.
 template <class Real>
 struct PointTileMemory {
+  /// CUDA's default limit of 48 KiB a block, less room for static shared memory.
+  static constexpr int most_shared_bytes = 47 << 10;
+
   Real* scratch = nullptr;
   Index size;
 
   PointTileMemory(Scratch::Frame& frame, Index rows, Index blocks) : size(rows * BlockTeam::threads) {
     if (!fits(rows)) scratch = frame.take<Real>(blocks * size);
   }
-  static bool fits(Index rows) { return rows * BlockTeam::threads * sizeof(Real) <= 47 << 10; }
+  static bool fits(Index rows) { return rows * BlockTeam::threads * sizeof(Real) <= most_shared_bytes; }
 
   [[nodiscard]] std::size_t shared_bytes() const { return scratch == nullptr ? size * sizeof(Real) : 0; }
   [[nodiscard]] __device__ Real* rows() const {
@@ -30,6 +33,7 @@ template <class Real>
 struct BlockPointTile : BlockTeam {
   static constexpr Index pitch = threads;
   static constexpr int warps = threads / warp_lanes;
+  static constexpr int greatest_exponent = 80;
 
   __device__ explicit BlockPointTile(Index /*points*/) {}
 
@@ -41,7 +45,9 @@ struct BlockPointTile : BlockTeam {
     return reduce_block(row[block_thread()] * weights[block_thread()]);
   }
 
-  __device__ static void exp(Real* row) { row[block_thread()] = std::exp(smaller<Real>(row[block_thread()], 80)); }
+  __device__ static void exp(Real* row) {
+    row[block_thread()] = std::exp(smaller<Real>(row[block_thread()], greatest_exponent));
+  }
   __device__ static void log(Real* row) { row[block_thread()] = std::log(row[block_thread()]); }
 
   __device__ static void softmax(Real* rows, int count, const Real* weights, Real* log_sums) {
@@ -49,7 +55,10 @@ struct BlockPointTile : BlockTeam {
     Real top = column[0];
     Real total = 0;
     for (int k = 1; k < count; ++k) top = larger(top, column[k * pitch]);
-    for (int k = 0; k < count; ++k) total += column[k * pitch] = std::exp(column[k * pitch] - top);
+    for (int k = 0; k < count; ++k) {
+      column[k * pitch] = std::exp(column[k * pitch] - top);
+      total += column[k * pitch];
+    }
     const Real factor = weights[block_thread()] / total;
     for (int k = 0; k < count; ++k) column[k * pitch] *= factor;
     log_sums[block_thread()] = top + std::log(total);
