@@ -10,13 +10,13 @@
 namespace incerta {
 namespace {
 
-struct FailureNote {
+struct FailureMessage {
   ErrorCode code;
   Reason reason;
   char message[2000];
 };
 
-struct Standing {
+struct RankStatus {
   /// The depth of the `together` that the rank is leaving, and above any depth if it is leaving none.
   int leaving;
   int failed;
@@ -28,40 +28,41 @@ void Communicator::gather_bytes(const void* own, std::size_t bytes, void* all) {
 
 // Every collective call starts here, and a rank that leaves `together` answers each of them until all are leaving too.
 // The ranks therefore stay in step, whatever each catches or throws on its way out.
-void Communicator::check_in(const Error* failure, bool leaving) {
-  const Standing own{leaving ? depth_-- : std::numeric_limits<int>::max(), failure != nullptr ? 1 : 0};
+void Communicator::exchange_status(const Error* failure, bool leaving) {
+  const RankStatus own{leaving ? depth_ : std::numeric_limits<int>::max(), failure != nullptr ? 1 : 0};
+  if (leaving) --depth_;
   if (size() == 1) return;
-  std::vector<Standing> all(size());
+  std::vector<RankStatus> all(size());
   std::optional<Error> theirs;
   do {
     gather_bytes(&own, sizeof own, all.data());
-    const Index first = std::ranges::find(all, 1, &Standing::failed) - all.begin();
+    const Index first = std::ranges::find(all, 1, &RankStatus::failed) - all.begin();
     if (first == size()) {
-      if (std::ranges::count(all, own.leaving, &Standing::leaving) == size()) break;
+      if (std::ranges::count(all, own.leaving, &RankStatus::leaving) == size()) break;
       if (!theirs) theirs.emplace(ErrorCode::invalid_argument, "some ranks made a collective call that others did not");
       continue;
     }
-    FailureNote note{};
+    FailureMessage report{};
     Sends sends(size());
     Receives receives(size());
     if (first == rank() && failure != nullptr) {
-      note.code = failure->code();
-      note.reason = failure->reason();
-      failure->message().encoded().copy(note.message, sizeof note.message - 1);
-      std::ranges::fill(sends, std::as_bytes(std::span(&note, 1)));
+      report.code = failure->code();
+      report.reason = failure->reason();
+      failure->message().encoded().copy(report.message, sizeof report.message - 1);
+      std::ranges::fill(sends, std::as_bytes(std::span(&report, 1)));
       sends[first] = {};
     } else {
-      receives[first] = std::as_writable_bytes(std::span(&note, 1));
+      receives[first] = std::as_writable_bytes(std::span(&report, 1));
     }
     transfer(sends, receives, host);
     if (failure == nullptr && !theirs)
-      theirs = Error(note.code, "rank " + std::to_string(first) + ": " + note.message, {}, {note.reason});
-  } while (std::ranges::max(all, {}, &Standing::leaving).leaving > own.leaving);
+      theirs = Error(report.code, "rank " + std::to_string(first) + ": " + report.message, {}, {report.reason});
+  } while (std::ranges::max(all, {}, &RankStatus::leaving).leaving > own.leaving);
   if (theirs) throw Error(*theirs);
 }
 
 void Communicator::together(const std::function<void()>& work) {
-  const auto leave_with = [&](const Error& failure) { check_in(&failure, true); };
+  const auto leave_with = [&](const Error& failure) { exchange_status(&failure, true); };
   ++depth_;
   try {
     work();
@@ -78,7 +79,7 @@ void Communicator::together(const std::function<void()>& work) {
     leave_with({ErrorCode::invalid_data, "an exception was thrown"});
     throw;
   }
-  check_in(nullptr, true);
+  exchange_status(nullptr, true);
 }
 
 void Communicator::exchange(const Sends& sends, const Receives& receives, Device device) {
@@ -89,22 +90,24 @@ void Communicator::exchange(const Sends& sends, const Receives& receives, Device
   std::ranges::copy(own, receives[rank()].begin());
   Sends outward = sends;
   Receives inward = receives;
-  outward[rank()] = {}, inward[rank()] = {};
-  check_in();
+  outward[rank()] = {};
+  inward[rank()] = {};
+  exchange_status();
   transfer(outward, inward, device);
 }
 
-std::vector<std::size_t> Communicator::lengths_coming(const Sends& sends) {
-  std::vector<std::size_t> going(sends.size());
-  std::vector<std::size_t> coming(sends.size());
+std::vector<std::size_t> Communicator::exchange_lengths(const Sends& sends) {
+  std::vector<std::size_t> send_lengths(sends.size());
+  std::vector<std::size_t> receive_lengths(sends.size());
   Sends lengths;
-  Receives room;
+  Receives length_buffers;
   for (std::size_t peer = 0; peer < sends.size(); ++peer) {
-    lengths.push_back(std::as_bytes(std::span(&(going[peer] = sends[peer].size()), 1)));
-    room.push_back(std::as_writable_bytes(std::span(&coming[peer], 1)));
+    send_lengths[peer] = sends[peer].size();
+    lengths.push_back(std::as_bytes(std::span(&send_lengths[peer], 1)));
+    length_buffers.push_back(std::as_writable_bytes(std::span(&receive_lengths[peer], 1)));
   }
-  exchange(lengths, room);
-  return coming;
+  exchange(lengths, length_buffers);
+  return receive_lengths;
 }
 
 }  // namespace incerta

@@ -45,8 +45,12 @@ class DeviceExchange {
     Communicator::Receives inward;
     for (std::size_t peer = 0; peer < sends.size(); ++peer) {
       outward.push_back(repeats(peer) ? outward.back() : std::span<const std::byte>(next, sends[peer].size()));
-      if (!repeats(peer)) copy_bytes(cuda, sends[peer].data(), next, sends[peer].size()), next += sends[peer].size();
-      next += inward.emplace_back(next, receives[peer].size()).size();
+      if (!repeats(peer)) {
+        copy_bytes(cuda, sends[peer].data(), next, sends[peer].size());
+        next += sends[peer].size();
+      }
+      inward.emplace_back(next, receives[peer].size());
+      next += receives[peer].size();
     }
     wait(cuda);
     communicator_.exchange(outward, inward, on_device ? device : host);

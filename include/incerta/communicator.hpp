@@ -13,11 +13,11 @@
 
 namespace incerta {
 
-/// As it stands, one process. All but the first three functions are collective: every rank calls them, in the same
-/// order, from one thread at a time. They block.
+/// This base class is a job of one process. All but the first three functions are collective: every rank calls them,
+/// in the same order, from one thread at a time. They block.
 class INCERTA_API Communicator {
  public:
-  /// One for each rank. What one rank sends must be as long as the other's room for it.
+  /// A buffer for each rank. What one rank sends must be as long as the receiver's buffer for it.
   using Sends = std::vector<std::span<const std::byte>>;
   using Receives = std::vector<std::span<std::byte>>;
 
@@ -28,7 +28,7 @@ class INCERTA_API Communicator {
 
   [[nodiscard]] virtual int rank() const { return 0; }
   [[nodiscard]] virtual int size() const { return 1; }
-  /// If not, a GPU's data goes through pinned memory.
+  /// Whether `exchange` accepts GPU memory. If not, a GPU's data goes through pinned memory.
   [[nodiscard]] virtual bool takes_device_memory() const { return false; }
 
   /// Runs `work`. If it throws on any rank, it throws on all, and none is left waiting in a call that `work` makes on
@@ -37,17 +37,17 @@ class INCERTA_API Communicator {
 
   void exchange(const Sends& sends, const Receives& receives, Device device = host);
 
-  /// Each rank's value.
+  /// All-gather: returns each rank's value.
   template <class T>
   std::vector<T> gather(const T& own) {
     static_assert(std::is_trivially_copyable_v<T>);
     std::vector<T> all(static_cast<std::size_t>(size()));
-    check_in();
+    exchange_status();
     gather_bytes(&own, sizeof own, all.data());
     return all;
   }
 
-  /// In the order of the ranks, so all get the same bits.
+  /// All-reduce: adds in the order of the ranks, so all get the same bits.
   template <class T>
   T sum(const T& own) {
     const std::vector<T> all = gather(own);
@@ -57,7 +57,7 @@ class INCERTA_API Communicator {
   }
   bool any(bool own) { return sum(own ? 1 : 0) > 0; }
 
-  /// Sends each rank its list, and returns the list from each.
+  /// All-to-all: sends each rank its list, and returns the list from each.
   template <class T>
   std::vector<std::vector<T>> deal(const std::vector<std::span<const T>>& lists) {
     Sends sends;
@@ -65,13 +65,13 @@ class INCERTA_API Communicator {
     std::vector<std::vector<T>> received;
     Receives receives;
     received.reserve(lists.size());
-    for (const std::size_t bytes : lengths_coming(sends))
+    for (const std::size_t bytes : exchange_lengths(sends))
       receives.push_back(std::as_writable_bytes(std::span(received.emplace_back(bytes / sizeof(T)))));
     exchange(sends, receives);
     return received;
   }
 
-  /// Every rank's list, one after another.
+  /// All-gather of lists: returns every rank's list, one after another.
   template <class T>
   std::vector<T> join(const std::vector<T>& own) {
     const std::vector<std::size_t> counts = gather(own.size());
@@ -80,23 +80,25 @@ class INCERTA_API Communicator {
     std::vector<T> all(total);
     Receives receives;
     T* next = all.data();
-    for (const std::size_t count : counts)
-      receives.push_back(std::as_writable_bytes(std::span(next, count))), next += count;
+    for (const std::size_t count : counts) {
+      receives.push_back(std::as_writable_bytes(std::span(next, count)));
+      next += count;
+    }
     exchange(Sends(counts.size(), std::as_bytes(std::span(own))), receives);
     return all;
   }
 
  protected:
-  /// These two are all that a transport supplies. A rank's own entry is empty.
+  /// `transfer` and `gather_bytes` are all that a transport supplies. A rank's own entry is empty.
   virtual void transfer(const Sends& /*sends*/, const Receives& /*receives*/, Device /*device*/) {}
   virtual void gather_bytes(const void* own, std::size_t bytes, void* all);
 
  private:
   /// Tells the others that this rank has failed, if it has, and throws if one of them has.
-  void check_in(const Error* failure = nullptr, bool leaving = false);
-  std::vector<std::size_t> lengths_coming(const Sends& sends);
+  void exchange_status(const Error* failure = nullptr, bool leaving = false);
+  std::vector<std::size_t> exchange_lengths(const Sends& sends);
 
-  /// The calls of `together` that this rank is within.
+  /// How many nested calls of `together` this rank is within.
   int depth_ = 0;
 };
 

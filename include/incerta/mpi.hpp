@@ -15,8 +15,8 @@ namespace incerta {
 /// thrown.
 class INCERTA_API MpiCommunicator : public Communicator {
  public:
-  /// It works on a duplicate, so its messages never meet the caller's. Longer ones than `longest_message` bytes are
-  /// split.
+  /// Duplicates `ranks`, so that the library's messages never meet the caller's. A message of more than
+  /// `longest_message` bytes is split.
   explicit MpiCommunicator(MPI_Comm ranks, int longest_message = 1 << 30);
   ~MpiCommunicator() override;
 
@@ -25,11 +25,11 @@ class INCERTA_API MpiCommunicator : public Communicator {
   /// Whether MPI reports support for CUDA.
   [[nodiscard]] bool takes_device_memory() const override;
 
-  /// The GPU of this rank's place on its machine, going round if there are fewer; or 0 if there is none.
+  /// This rank's GPU: its local rank on its machine, modulo the number of GPUs; or 0 if there is none.
   [[nodiscard]] int device() const;
-  /// Those that this process may use, but no more than its share of the machine's, or of a cgroup's quota.
+  /// The threads that this process may use, but no more than its share of the machine's cores or of a cgroup's quota.
   [[nodiscard]] int threads() const;
-  /// On that GPU if there is one, which becomes the thread's current device, and otherwise on those threads.
+  /// A context on `device()`, which becomes the thread's current device; or without a GPU, on `threads()` threads.
   [[nodiscard]] Context context() const;
 
  protected:

@@ -170,7 +170,10 @@ TEST_P(Ranks, TheyStayInStepWhateverEachCatchesOrThrowsAgain) {
   for (int rethrower = 0; rethrower < world.size(); ++rethrower) {
     const auto work = [&] {
       try {
-        world.together([&] { world.rank() == 0 ? throw std::runtime_error("first") : world.sum(1); });
+        world.together([&] {
+          if (world.rank() == 0) throw std::runtime_error("first");
+          world.sum(1);
+        });
       } catch (const std::exception&) {
         if (world.rank() == rethrower) throw std::runtime_error("second");
         if (world.rank() % 2 == 0) throw;
@@ -184,7 +187,10 @@ TEST_P(Ranks, TheyStayInStepWhateverEachCatchesOrThrowsAgain) {
 
 TEST_P(Ranks, ACallThatOnlyOneRankMakesIsAnErrorOnAll) {
   if (world.size() == 1) GTEST_SKIP();
-  EXPECT_THROW(world.together([&] { world.rank() == 0 ? world.sum(1) : 0; }), Error);
+  const auto only_first_sums = [&] {
+    if (world.rank() == 0) world.sum(1);
+  };
+  EXPECT_THROW(world.together(only_first_sums), Error);
   EXPECT_EQ(world.sum(1), world.size());
 }
 
