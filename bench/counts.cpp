@@ -16,7 +16,7 @@ namespace {
 
 constexpr double warp_lanes = 32;
 
-// The same work in counts, if every lane of every warp that the device can hold shared it evenly.
+// A workload's least work in counts, if every lane of every warp that the device can hold shared it evenly.
 struct LeastCounts {
   double warp_instructions;
   double longest_path;

@@ -34,7 +34,10 @@ Workload rank_individuals(Context& ctx, Index count) {
 Workload sort_a_million(Context& /*ctx*/) {
   RandomStream random(9, 0);
   std::vector<std::pair<double, double>> individuals(1'000'000);
-  for (auto& [first, second] : individuals) first = random.uniform(), second = random.uniform();
+  for (auto& [first, second] : individuals) {
+    first = random.uniform();
+    second = random.uniform();
+  }
   return {[individuals] {
             auto copy = individuals;
             std::sort(copy.begin(), copy.end(), [](const auto& a, const auto& b) { return a.first < b.first; });

@@ -48,7 +48,8 @@ void Rmat::generate(Index first, std::span<Edge> edges) const {
   for (auto& [source, target] : edges) {
     RandomStream random(1, static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(first >> 32));
     ++first;
-    source = target = 0;
+    source = 0;
+    target = 0;
     for (int level = 0; level < scale_; level += 6) {
       const std::uint32_t bits = random.bits();
       for (const std::uint32_t both : {levels_[bits >> 16], levels_[bits & 0xFFFF]}) {

@@ -12,8 +12,10 @@ Workload leave_each_out(Context& ctx, Index points) {
   RandomStream random(5, 0);
   std::vector<double> errors(points);
   double exact = 0;
-  for (double& error : errors)
-    exact += (std::log(1 - spread) - std::pow(error = random.normal(), 2) / (1 - spread)) / 2;
+  for (double& error : errors) {
+    error = random.normal();
+    exact += (std::log(1 - spread) - std::pow(error, 2) / (1 - spread)) / 2;
+  }
   std::vector<double> values(draws * points);
   for (Index at = 0; at < draws * points; ++at)
     values[at] = -std::pow(errors[at % points] - std::sqrt(spread) * random.normal(), 2) / 2;

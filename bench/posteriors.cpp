@@ -13,7 +13,8 @@ NetworkDensity net66(Context& ctx) {
   RandomStream random(7, 0);
   std::vector<float> table(2 * points);
   for (Index i = 0; i < points; ++i) {
-    const float x = table[i] = static_cast<float>(4 * random.uniform() - 2);
+    const auto x = static_cast<float>(4 * random.uniform() - 2);
+    table[i] = x;
     table[points + i] = std::sin(2 * x) + (0.3F + 0.1F * x) * random.normal();
   }
   if (const char* folder = std::getenv("INCERTA_BENCH_DATA")) {

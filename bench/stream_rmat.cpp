@@ -25,9 +25,10 @@ int main(int argc, char** argv) {
     char text[24 * batch];
     char* end = text;
     for (const auto& [source, target] : pairs) {
-      *(end = std::to_chars(end, end + 10, source).ptr) = '\t';
-      *(end = std::to_chars(end + 1, end + 11, target).ptr) = '\n';
-      ++end;
+      end = std::to_chars(end, end + 10, source).ptr;
+      *end++ = '\t';
+      end = std::to_chars(end, end + 10, target).ptr;
+      *end++ = '\n';
     }
     std::fwrite(text, 1, end - text, stdout);
   }

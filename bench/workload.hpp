@@ -16,7 +16,7 @@ struct Least {
   double bytes = 0;
   /// A multiply-add, a comparison or an exponential counts as one.
   double operations = 0;
-  /// Those of them that need doubles.
+  /// The operations that need doubles.
   double fp64_operations = 0;
   double launches = 1;
 };

@@ -9,8 +9,10 @@ void rank_a_ring(incerta::MpiCommunicator& world) {
   constexpr incerta::Index nodes = 1000;
   std::vector<incerta::Index> sources;
   std::vector<incerta::Index> targets;
-  for (incerta::Index node = world.rank(); node < nodes; node += world.size())
-    sources.insert(sources.end(), {node, node}), targets.insert(targets.end(), {(node + 1) % nodes, node / 2});
+  for (incerta::Index node = world.rank(); node < nodes; node += world.size()) {
+    sources.insert(sources.end(), {node, node});
+    targets.insert(targets.end(), {(node + 1) % nodes, node / 2});
+  }
 
   incerta::Context ctx = world.context();
   const auto graph = incerta::Graph::from_shares(ctx, world, incerta::view(sources), incerta::view(targets));

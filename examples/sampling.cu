@@ -11,7 +11,9 @@ struct Measurements {
 
   INCERTA_HOST_DEVICE double operator()(const double* position, double* gradient) const {
     const double precision = std::exp(-2 * position[1]);
-    double log_density = gradient[0] = gradient[1] = 0;
+    double log_density = 0;
+    gradient[0] = 0;
+    gradient[1] = 0;
     for (const double value : values) {
       const double error = value - position[0];
       log_density -= position[1] + error * error * precision / 2;

@@ -13,7 +13,7 @@ namespace ptx {
 struct KernelCounts {
   std::int64_t launches = 0;
   std::int64_t warp_instructions = 0;
-  /// The same, once for each lane that was active.
+  /// Instructions, counted once for each lane that was active.
   std::int64_t lane_instructions = 0;
   /// Arithmetic, comparisons and conversions on doubles, once for each active lane.
   std::int64_t fp64_operations = 0;

@@ -109,18 +109,32 @@ cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_
                                          const float* a_data, int lda, long long stride_a, const float* b_data, int ldb,
                                          long long stride_b, const float* beta, float* c_data, int ldc,
                                          long long stride_c, int batches) {
-  const ptx::Matrices<float> a{a_data, operation_a != CUBLAS_OP_N, m, k, lda, stride_a};
-  const ptx::Matrices<float> b{b_data, operation_b != CUBLAS_OP_N, k, n, ldb, stride_b};
-  const ptx::Matrices<float> c{c_data, false, m, n, ldc, stride_c};
+  const ptx::Matrices<float> a{.data = a_data,
+                               .transposed = operation_a != CUBLAS_OP_N,
+                               .rows = m,
+                               .columns = k,
+                               .leading = lda,
+                               .stride = stride_a};
+  const ptx::Matrices<float> b{.data = b_data,
+                               .transposed = operation_b != CUBLAS_OP_N,
+                               .rows = k,
+                               .columns = n,
+                               .leading = ldb,
+                               .stride = stride_b};
+  const ptx::Matrices<float> c{
+      .data = c_data, .transposed = false, .rows = m, .columns = n, .leading = ldc, .stride = stride_c};
   return ptx::multiply(handle->stream, *alpha, a, b, *beta, c, batches);
 }
 
 cublasStatus_t cublasDgemm_v2(cublasHandle_t handle, cublasOperation_t operation_a, cublasOperation_t operation_b,
                               int m, int n, int k, const double* alpha, const double* a_data, int lda,
                               const double* b_data, int ldb, const double* beta, double* c_data, int ldc) {
-  const ptx::Matrices<double> a{a_data, operation_a != CUBLAS_OP_N, m, k, lda, 0};
-  const ptx::Matrices<double> b{b_data, operation_b != CUBLAS_OP_N, k, n, ldb, 0};
-  const ptx::Matrices<double> c{c_data, false, m, n, ldc, 0};
+  const ptx::Matrices<double> a{
+      .data = a_data, .transposed = operation_a != CUBLAS_OP_N, .rows = m, .columns = k, .leading = lda, .stride = 0};
+  const ptx::Matrices<double> b{
+      .data = b_data, .transposed = operation_b != CUBLAS_OP_N, .rows = k, .columns = n, .leading = ldb, .stride = 0};
+  const ptx::Matrices<double> c{
+      .data = c_data, .transposed = false, .rows = m, .columns = n, .leading = ldc, .stride = 0};
   return ptx::multiply(handle->stream, *alpha, a, b, *beta, c, 1);
 }
 

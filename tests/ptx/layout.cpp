@@ -28,7 +28,7 @@ class WeakTopologicalOrder {
     std::ranges::reverse(order_);
   }
 
-  /// Those that can be reached.
+  /// The blocks that can be reached.
   [[nodiscard]] const std::vector<int>& blocks() const { return order_; }
 
  private:

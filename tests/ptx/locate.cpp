@@ -34,8 +34,12 @@ Extent extent_at(const Warp& warp, Address address) {
   }
   if (space == Space::global) {
     const Region& region = warp.grid->memory.region_at(address);
-    return {space,           address - offset_in_range(address), region.size(), region.data(), region.written(),
-            region.history()};
+    return {.space = space,
+            .start = address - offset_in_range(address),
+            .size = region.size(),
+            .data = region.data(),
+            .written = region.written(),
+            .history = region.history()};
   }
   const std::size_t variable = (offset_in_range(address) >> shared_offset_bits) - 1;
   if (variable >= warp.block->shared.size()) fail("out of bounds: outside every shared variable");

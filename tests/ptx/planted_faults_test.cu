@@ -200,7 +200,11 @@ __global__ void last_block_reads(bool planted, const float* ones, float* out) {
     return;
   }
   out[blockIdx.x] = ones[0];
-  planted ? __threadfence_block() : __threadfence();
+  if (planted) {
+    __threadfence_block();
+  } else {
+    __threadfence();
+  }
   if (atomicInc(&finished_blocks, gridDim.x - 1) == gridDim.x - 1) out[0] = out[0] * out[1];
 }
 

@@ -166,7 +166,7 @@ TEST(SteadyState, GreedySelection) {
       [](Context& ctx, Index length) { select_points(ctx, RandomTable(ctx, 20, 40).inputs, {.count = 4 * length}); });
 }
 
-// These stop only by converging, so a worse start makes the run longer.
+// The fits below stop only by converging, so a worse start makes the run longer.
 TEST(SteadyState, TemperatureScaling) {
   expect_steady([](Context& ctx, Index length) {
     const double wrong = length == 1 ? 0.25 : 1e-9;

@@ -16,7 +16,7 @@ namespace incerta::test {
 /// A Highway target's bit, or 0 for CUDA.
 using Target = std::int64_t;
 
-/// Then the longest cases are left to the other builds.
+/// A sanitized build leaves the longest cases to the other builds.
 inline constexpr bool sanitized = INCERTA_SANITIZED;
 
 std::vector<Target> every_target();
