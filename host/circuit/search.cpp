@@ -98,7 +98,8 @@ CircuitResult evolve_circuit(Context& ctx, const TruthTable& table, const Circui
   const Index default_evaluations =
       std::clamp(default_signal_words / layout.signals() / layout.words(), 20'000, 1'000'000);
   const Budget budget(options.seconds, options.evaluations, unmet_factor * default_evaluations);
-  const Index enough = options.seconds || options.evaluations ? budget.evaluations() : default_evaluations;
+  const bool has_limit = options.seconds || options.evaluations;
+  const Index enough = has_limit ? budget.evaluations() : default_evaluations;
   const Index islands = islands_for(ctx, layout, enough);
   Population<Word> population = first_configurations(ctx, layout, islands, options);
   CircuitResult result;
@@ -108,8 +109,7 @@ CircuitResult evolve_circuit(Context& ctx, const TruthTable& table, const Circui
     const bool is_met = wrong_bits_at(now.fitness) == 0;
     is_budget_spent = is_met && now.evaluations >= enough;
     return !is_budget_spent &&
-           options.progress(budget.share_used(is_met && enough == default_evaluations ? unmet_factor * now.evaluations
-                                                                                      : now.evaluations));
+           options.progress(budget.share_used(is_met && !has_limit ? unmet_factor * now.evaluations : now.evaluations));
   };
   // A PLA's terms grow by mutation alone, and few of their slots' bits are in use.
   const double mutation_rate = layout.fabric == Fabric::gates ? 0.5 / (32.0 * layout.slots())

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "host/core/arguments.hpp"
 #include "host/core/tiles.hpp"
@@ -21,7 +22,7 @@ std::vector<Fold> k_fold(Context& ctx, const std::vector<FitPlan>& models, const
   const Index fitted_folds = ceil_div(std::min(enough, points) * folds, points);
 
   // A fold's own points might lack the last class.
-  const auto classes = static_cast<Index>(std::clamp(std::ranges::max(cases.targets), 0.0, 1e9)) + 1;
+  const auto classes = static_cast<Index>(std::fmin(std::fmax(std::ranges::max(cases.targets), 0), 1e9)) + 1;
   const std::vector<Index> order = random_permutation(points, {options.seed, 0, 0, fold_stream});
   std::vector<Fold> result;
   for (Index number = 0; number < fitted_folds; ++number) {
