@@ -32,7 +32,7 @@ NetlistText::NetlistText(const PlaFile& file, Circuit circuit) : circuit_(std::m
   std::set<std::string> taken;
   for (const std::string& name : file.inputs) signals_.push_back(identifier_for(name, taken));
   for (const std::string& name : file.outputs) outputs_.push_back(identifier_for(name, taken));
-  for (std::size_t gate = 0; gate < circuit.gates.size(); ++gate)
+  for (std::size_t gate = 0; gate < circuit_.gates.size(); ++gate)
     signals_.push_back(identifier_for(fmt::format("g{}", gate), taken));
 }
 
