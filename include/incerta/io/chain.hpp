@@ -23,9 +23,9 @@ struct LabelledChain : Chain {
 struct ChainFileOptions {
   /// Whether the file has a line of "from to probability" for each entry. A header may also say so.
   bool lines = false;
-  /// Reads the states in such lines as text, even if the first ones are numbers.
+  /// Reads the states in a file of such entries as text, even if the first ones are numbers.
   bool text_ids = false;
-  /// Its `states` is not used.
+  /// `chain.states` is ignored, since the file gives it.
   ChainOptions chain{};
 };
 
@@ -42,7 +42,8 @@ class ChainFile {
 
   [[nodiscard]] const NodeIds& ids() const;
   [[nodiscard]] Job job() const;
-  /// Frees the matrix, except after building on a GPU, which may prove too small. It throws without it.
+  /// Builds the chain and frees the matrix, after which another call throws. Building on a GPU keeps the matrix, in
+  /// case the GPU's memory proves too small.
   LabelledChain build(Context& ctx);
 
  private:
@@ -59,14 +60,14 @@ struct SequenceOptions {
   /// Otherwise each line is a sequence, unless no line has more than one state: then they are one sequence.
   std::string column{};
   std::string by{};
-  /// Of such a table. By default its dates say, and without dates the oldest is first.
+  /// The order of rows in a table of observations. By default its dates say, and without dates the oldest is first.
   std::optional<RowOrder> order{};
   LetterCase letter_case = LetterCase::unstated;
   bool absorb_dead_ends = false;
 };
 
 struct EstimatedChain : LabelledChain {
-  /// How many were seen.
+  /// How many sequences and steps the file held.
   Index sequences = 0;
   Index steps = 0;
 };
@@ -75,18 +76,19 @@ struct EstimatedChain : LabelledChain {
 EstimatedChain estimate_chain(Context& ctx, const std::string& path, const SequenceOptions& options = {},
                               const ReadOptions& reading = {});
 
-/// The distributions [starts, states] after `steps`, from each set of weights scaled to sum to 1. Stopping throws.
+/// The distributions [starts, states] after `steps`, from each set of weights scaled to sum to 1.
+/// Throws if `progress` asks to stop.
 std::vector<double> advance_from(Context& ctx, const Chain& chain, const std::vector<NodeWeights>& starts, Index steps,
                                  const Progress<>& progress = {});
 
 struct PathOptions {
   Index steps = 10;
-  /// From each start.
+  /// How many paths to draw from each start.
   Index paths = 1;
-  /// How many paths to pass over, so that a call can go on from an earlier one.
+  /// How many paths to skip, so that a call can go on from an earlier one.
   Index first_path = 0;
   std::uint64_t seed = 0;
-  /// Stopping throws.
+  /// The call throws if this asks to stop.
   Progress<> progress{};
 };
 

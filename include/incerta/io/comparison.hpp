@@ -12,18 +12,18 @@
 
 namespace incerta::io {
 
-/// A lighter model's troubles do not put a result in doubt.
+/// A model with less weight than this does not make a result unreliable, whatever its diagnostics.
 inline constexpr double least_weight_that_counts = 0.05;
 
 struct CompareOptions {
   /// Whether the observations took no part in the fits, so that none need be left out.
   bool held_out = false;
-  /// By default stacking, or `bma` if `log_evidence` is given. Without that, `bma` estimates each model's evidence.
+  /// By default stacking, or `bma` if `log_evidence` is given. Without it, `bma` estimates each model's evidence.
   std::optional<Weighting> weighting{};
   /// Each model's log marginal likelihood.
   std::vector<double> log_evidence{};
   std::uint64_t seed = 0;
-  /// Stopping throws.
+  /// The call throws if this asks to stop.
   Progress<> progress{};
 
   [[nodiscard]] bool estimates_evidence() const { return weighting == Weighting::bma && log_evidence.empty(); }
@@ -33,7 +33,7 @@ struct ModelComparison {
   std::vector<ComparedModel> models;
   WeighedModels set;
   double stacking_log_score = 0;
-  /// Each is empty or has a number for each model. Evidence that was given has no errors.
+  /// Both lists are empty or have a number for each model. Evidence that was given has no errors.
   std::vector<double> log_evidence{};
   std::vector<double> log_evidence_errors{};
   /// False if the weights rest on draws that have not mixed, or on scores or evidence that cannot be trusted.
@@ -47,8 +47,8 @@ struct ModelComparison {
 ModelComparison compare_likelihood_files(Context& ctx, const std::vector<std::string>& paths,
                                          const CompareOptions& options = {}, const ReadOptions& reading = {});
 
-/// `cases` need `Targets::required`. Refuses rows that are not what `held_out` says, and draws that cannot leave one
-/// out.
+/// Scores and weighs fitted models. `cases` must be read with `Targets::required`. Refuses rows that are not what
+/// `held_out` says, and draws that do not allow leave-one-out.
 ModelComparison compare_fits(Context& ctx, const std::vector<std::string>& names, const Models& models,
                              const TableCases& cases, const CompareOptions& options = {});
 /// The size of estimating the largest model's evidence, for `suited_backend`.

@@ -19,14 +19,14 @@ namespace incerta::io {
 
 /// What files of draws hold. A list of files is empty, or has one for each model.
 struct DrawFormat {
-  /// With this a file is [draws, points, classes]. Without it, it is means [draws, points].
+  /// If set, a file is class scores [draws, points, classes]. Otherwise it is means [draws, points].
   std::optional<Scores> scores{};
-  /// The noise of those means, as at most one of these.
+  /// Files of the noise around the means. Give at most one of the two lists.
   std::vector<std::string> variances{};
   std::vector<std::string> log_variances{};
   /// A weight for each draw: .npy, or text with one on each line.
   std::vector<std::string> draw_weights{};
-  /// By default, those in the file.
+  /// The classes' names, by default those in the file.
   std::vector<std::string> class_names{};
 };
 
@@ -42,11 +42,11 @@ struct DrawTile {
 
 using TileSink = std::function<void(const DrawTile&)>;
 
-/// One model's files. Its reading options also report the progress of the jobs below.
+/// One model's files. The jobs below report their progress through its `ReadOptions`.
 class DrawFiles {
  public:
   explicit DrawFiles(const std::string& path, const DrawFormat& format = {}, const ReadOptions& reading = {});
-  /// One for each path. Refuses models that are not of the same points and classes.
+  /// Opens one model for each path. Refuses models that are not of the same points and classes.
   static std::vector<DrawFiles> open_set(const std::vector<std::string>& paths, const DrawFormat& format = {},
                                          const ReadOptions& reading = {});
 
@@ -54,11 +54,11 @@ class DrawFiles {
   [[nodiscard]] const ReadOptions& reading() const { return reading_; }
   [[nodiscard]] Index draws() const { return file_.shape()[0]; }
   [[nodiscard]] Index points() const { return file_.shape()[1]; }
-  /// 1 for numbers.
+  /// The number of classes, or 1 for a regression.
   [[nodiscard]] Index classes() const { return scores_ ? file_.shape()[2] : 1; }
-  /// Empty if they have none.
+  /// Empty if the classes have no names.
   [[nodiscard]] const std::vector<std::string>& class_names() const { return class_names_; }
-  /// Nothing for numbers.
+  /// Whether the draws are logits or probabilities, or nothing for a regression.
   [[nodiscard]] std::optional<Scores> scores() const { return scores_; }
   [[nodiscard]] bool has_noise() const { return noise_.has_value(); }
   void require_same_classes(const DrawFiles& other) const;
@@ -67,7 +67,7 @@ class DrawFiles {
   [[nodiscard]] Index points_to_reduce() const;
   [[nodiscard]] Index points_to_hold() const;
 
-  /// An error about a value that `use` throws gets its place in the file.
+  /// Passes one tile to `use`. If `use` throws an error about a value, the error gets that value's place in the file.
   void read(Context& ctx, Range draws, Range points, const TileSink& use);
   void reduce(Context& ctx, Range points, const EntropyOutputs& outputs, Precision precision = Precision::automatic);
   /// Without noise, the total and the aleatoric part are not written.
@@ -85,7 +85,7 @@ class DrawFiles {
   std::vector<double> weights_;
   std::vector<std::string> class_names_;
   ReadOptions reading_;
-  /// The models of a set share these.
+  /// Read buffers for the values and the noise, shared by the models of a set.
   std::shared_ptr<std::array<std::vector<std::byte>, 2>> buffers_;
 };
 
@@ -98,7 +98,7 @@ struct ColumnSummary {
 };
 
 struct SplitOptions {
-  /// By default the models weigh alike.
+  /// The models' weights, by default equal.
   std::optional<ModelSet> set{};
   /// Each point's true class, to score the mean probabilities against.
   std::vector<Index> labels{};
@@ -106,7 +106,7 @@ struct SplitOptions {
 };
 
 struct SplitSummary {
-  /// Total, aleatoric and epistemic, of which unknown noise leaves the last; and for several models the disagreement,
+  /// Total, aleatoric and epistemic, or only epistemic if the noise is unknown. Several models add the disagreement,
   /// weighted and not. The sink's rows have these columns.
   std::vector<ColumnSummary> parts;
   std::optional<Calibration> calibration;
@@ -126,7 +126,7 @@ ClassRecalibration recalibrate(Context& ctx, DrawFiles& files, const std::vector
 void apply_recalibration(Context& ctx, DrawFiles& files, const ClassRecalibration& recalibration, const RowSink& sink);
 
 struct ForecastRecalibration {
-  /// Before and after `variance_scale`, at the `reliability_levels`.
+  /// The calibration before and after `variance_scale`, at the `reliability_levels`.
   ForecastCalibration given;
   ForecastCalibration scaled;
   double variance_scale = 1;
@@ -136,19 +136,19 @@ struct ForecastRecalibration {
   RiskCoverage risk;
 };
 
-/// For means with their noise.
+/// Recalibrates a regression, whose files must hold means and their noise.
 ForecastRecalibration recalibrate(Context& ctx, DrawFiles& files, const std::vector<double>& targets,
                                   const RecalibrationOptions& options = {});
 /// Gives the mean, the scaled variance, and the conformal interval's low and high ends.
 void apply_recalibration(Context& ctx, DrawFiles& files, const ForecastRecalibration& recalibration,
                          const RowSink& sink);
 
-/// Draws to decide on. It refers to what it was made from.
+/// Draws to decide on. The files, or the model and the cases, that it was made from must outlast it.
 struct DrawSource {
   std::string name;
   Index draws = 0;
   Index points = 0;
-  /// 0 for numbers.
+  /// The number of classes, or 0 for a regression.
   Index classes = 0;
   std::vector<std::string> class_names;
   Scores scores = Scores::probabilities;
@@ -174,15 +174,15 @@ LossTable read_loss_table(const std::string& path, const std::vector<std::string
                           const ReadOptions& reading = {});
 
 struct DecisionSummary {
-  /// Those of `DecisionValues`. The sink's rows have the action, and then these columns.
+  /// A summary of each column of `DecisionValues`. The sink's rows have the action, and then these columns.
   std::vector<ColumnSummary> values;
   /// For classes: how many points take each action.
   std::vector<Index> action_counts{};
 };
 
-/// For classes, where an action is its place in the table.
+/// Chooses each point's action of least expected loss, for classes. An action is its index in the table.
 DecisionSummary decide(Context& ctx, const DrawSource& source, const LossTable& losses, const RowSink& sink = {});
-/// For numbers.
+/// Chooses each point's value of least expected loss, for a regression.
 DecisionSummary decide(Context& ctx, const DrawSource& source, const Loss& loss, const RowSink& sink = {});
 
 }  // namespace incerta::io

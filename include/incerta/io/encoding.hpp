@@ -15,23 +15,23 @@ namespace incerta::io {
 /// A column as a model knows it.
 struct Variable {
   std::string name;
-  /// Empty for a number. A predictor gives a one-hot input for each, and a target a class.
+  /// The categories, or none for a number. Each is a one-hot input of a predictor, or a class of a target.
   std::vector<std::string> levels{};
   /// Whether rarer levels were left out of `levels`.
   bool has_others = false;
-  /// The sorted digests of the rarer levels, and of a blank if there was a gap. A stored model may lack them.
+  /// The sorted digests of the rarer levels, and of a blank if a value was missing. A stored model may lack them.
   std::optional<std::vector<std::uint64_t>> others{};
   /// What a missing number is imputed with: the median.
   double fill = 0;
   /// Whether one more input says that the number was missing.
   bool marks_gaps = false;
-  /// Whether its table had decimal commas.
+  /// Whether the column had decimal commas in the training table.
   bool decimal_comma = false;
 
   [[nodiscard]] Index inputs() const { return levels.empty() ? (marks_gaps ? 2 : 1) : std::ssize(levels); }
 };
 
-/// "age", "age missing", "colour=red".
+/// A name for each of the model's inputs, such as "age", "age missing" and "colour=red".
 std::vector<std::string> input_names(const std::vector<Variable>& predictors);
 std::vector<InputGroup> input_groups(const std::vector<Variable>& predictors);
 
@@ -50,7 +50,7 @@ struct EncodeOptions {
   Missing missing = Missing::refuse;
   LetterCase letter_case = LetterCase::unstated;
   Task task = Task::automatic;
-  /// Under `Task::automatic`, takes any numbers as classes, and stray words among them as gaps.
+  /// Under `Task::automatic`, takes any numbers as classes, and stray words among them as missing values.
   bool expects_classes = false;
 };
 
@@ -67,9 +67,9 @@ struct EncodedTable {
   /// Row-major [rows, the predictors' inputs], and [rows].
   std::vector<double> inputs;
   std::vector<double> targets;
-  /// Each one's row in the table, from 0.
+  /// Each encoded row's index in the table, from 0.
   std::vector<Index> rows;
-  /// Columns that do not suit, such as ids and dates.
+  /// Columns that were skipped as unsuitable, such as ids and dates.
   std::vector<std::string> set_aside;
   GapCounts gaps;
 
@@ -77,13 +77,14 @@ struct EncodedTable {
   [[nodiscard]] View<const double, 2> inputs_view() const;
 };
 
-/// For fitting a net to the `target` column, of numbers or classes.
+/// Encodes a table for fitting a net to the `target` column, of numbers or classes.
 EncodedTable read_training_set(const std::string& path, const std::string& target, const EncodeOptions& options = {},
                                const ReadOptions& reading = {});
-/// For a linear regression with an intercept: the target is a number, and each category loses its first level.
+/// Encodes a table for a linear regression with an intercept.
+/// The target is a number, and each category loses its first level.
 EncodedTable read_design_matrix(const std::string& path, const std::string& target, const EncodeOptions& options = {},
                                 const ReadOptions& reading = {});
-/// For a mixture: the columns of numbers alone, with no target and no marks of gaps.
+/// Encodes a table for a mixture: the columns of numbers alone, with no target and no missing-value indicators.
 EncodedTable read_points(const std::string& path, const EncodeOptions& options = {}, const ReadOptions& reading = {});
 
 }  // namespace incerta::io

@@ -25,7 +25,7 @@ namespace incerta::io {
 struct LabelledGraph : Graph {
   NodeIds ids;
   bool undirected = false;
-  /// The ranks that share it, or null.
+  /// The ranks that share the graph, or null.
   Communicator* communicator = nullptr;
 };
 
@@ -33,13 +33,13 @@ struct LabelledGraph : Graph {
 struct EdgeOptions {
   /// Whether a further column is a weight. Where a file leaves that in doubt, it is asked for.
   std::optional<bool> weighted{};
-  /// Each is a column's heading, its number from 1, or empty.
+  /// The columns to read. Each is a heading, a number from 1, or empty.
   std::string source{};
   std::string target{};
   std::string weight{};
   /// Reads ids as text, even if the first ones are numbers.
   bool text_ids = false;
-  /// By default, what the file says of itself.
+  /// Whether each edge also stands for its reverse. By default, what the file says of itself.
   std::optional<bool> undirected{};
 };
 
@@ -62,8 +62,8 @@ class GraphFiles {
 
   [[nodiscard]] const NodeIds& ids() const;
   [[nodiscard]] Job job() const;
-  /// Frees the edges, except after building for one process on a GPU, which may prove too small. It throws without
-  /// them.
+  /// Builds the graph and frees the edges, after which another call throws. Building for one process on a GPU keeps the
+  /// edges, in case the GPU's memory proves too small.
   LabelledGraph build(Context& ctx);
 
  private:
@@ -75,7 +75,7 @@ class GraphFiles {
 /// host too, and its `nodes` is not used.
 LabelledGraph graph_from_ids(Context& ctx, std::span<const std::uint64_t> sources,
                              std::span<const std::uint64_t> targets, const GraphOptions& options = {});
-/// If one is negative, they become text ids.
+/// If any id is negative, all become text ids.
 LabelledGraph graph_from_ids(Context& ctx, std::span<const std::int64_t> sources, std::span<const std::int64_t> targets,
                              const GraphOptions& options = {});
 LabelledGraph graph_from_ids(Context& ctx, std::span<const std::string> sources, std::span<const std::string> targets,
@@ -90,7 +90,7 @@ struct RankOptions {
   std::optional<Index> top{};
   /// [nodes], on the host: a guess at the ranks, such as `read_scores` gives.
   std::span<const double> start{};
-  /// Its `personalization` and `start` must be left out.
+  /// `pagerank.personalization` and `pagerank.start` must be left out.
   PageRankOptions pagerank{};
 };
 
@@ -101,11 +101,11 @@ struct Ranking {
   PageRankResult result;
 };
 
-/// PageRank, with jumps that land anywhere alike.
+/// PageRank, with a uniform teleport vector.
 Ranking rank_nodes(Context& ctx, const LabelledGraph& graph, const RankOptions& options = {});
 
-/// PageRank for each set of `seeds`, where its jumps land. `sink` gets each set's ranking in turn, with the result of
-/// the pass that made it. Returns the worst of those.
+/// Personalised PageRank, with each set of `seeds` as the teleport vector. `sink` gets each set's ranking in turn, with
+/// the result of the pass that made it. Returns the worst of those results.
 PageRankResult rank_nodes_each(Context& ctx, const LabelledGraph& graph, std::span<const NodeWeights> seeds,
                                const std::function<void(const NodeWeights&, const Ranking&)>& sink,
                                const RankOptions& options = {});

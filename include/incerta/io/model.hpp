@@ -35,18 +35,18 @@ struct StoredModel : FitResult {
   std::vector<Variable> predictors;
   Variable target;
   NetworkSpec spec{};
-  /// One number for the rows that it was fitted to, whatever their order.
+  /// A hash of the rows that the model was fitted to, whatever their order.
   std::uint64_t rows_digest = 0;
 };
 
-/// The likelihood follows the target: for classes it is theirs. `warmup` or `max_depth` asks for NUTS.
+/// Fits a net to a table. A target of classes sets `Likelihood::classes`. Giving `warmup` or `max_depth` implies NUTS.
 StoredModel fit_model(Context& ctx, const EncodedTable& data, const NetworkSpec& spec = {},
                       const FitOptions& options = {});
-/// The size of that call, for `suited_backend`.
+/// The size of `fit_model`, for `suited_backend`.
 Job fitting_job(const EncodedTable& data, const NetworkSpec& spec = {}, const FitOptions& options = {});
 
 struct TunedModel {
-  /// Its `fit` has moved to `model`.
+  /// `search.fit` has been moved to `model`.
   TuneResult search;
   StoredModel model;
 };
@@ -56,7 +56,7 @@ TunedModel tune_model(Context& ctx, const EncodedTable& data, const TuneOptions&
 /// `average_subsets` of a design matrix. A refusal names the columns at fault.
 SubsetPosterior average_subsets(Context& ctx, const EncodedTable& design, const SubsetOptions& options = {});
 
-/// docs/formats.md has the layout.
+/// Writes a model's file, whose layout is in docs/formats.md.
 void save_model(const StoredModel& model, OutputFile& file);
 void save_model(const StoredModel& model, const std::string& path);
 /// Refuses a file that is damaged, or of a later version. `encoding` is that of any of its words that are not UTF-8.
@@ -73,16 +73,16 @@ struct WeighedModels : ModelSet {
   /// For each model, why its weight or its draws may not be trusted, or nothing.
   std::vector<std::string> cautions;
 
-  /// Keeps the cautions.
+  /// Replaces the weights, and keeps the cautions.
   void reweigh(ModelSet set) { ModelSet::operator=(std::move(set)); }
   void add_caution(std::size_t model, const std::string& caution);
   /// Cautions each model whose fit had not converged.
   void caution_unconverged(const Models& models);
 };
 
-/// From a weight for each name, on any scale. Without weights, the models weigh alike.
+/// Weighs models by a weight for each name, on any scale, or equally if there are none.
 WeighedModels weigh_as_given(const std::vector<std::string>& names, const std::vector<double>& weights = {});
-/// From a table with a column "weight", and perhaps "model", "weighting" and "caution".
+/// Reads the models' weights from a table with a column "weight", and perhaps "model", "weighting" and "caution".
 WeighedModels read_model_weights(const std::string& path, const std::vector<std::string>& names,
                                  const ReadOptions& reading = {});
 
@@ -95,7 +95,8 @@ struct CaseOptions {
   std::vector<std::string> keep{};
 };
 
-/// A table's rows, encoded for each of some models. Those with a category, or a gap, that training never saw are novel.
+/// A table's rows, encoded for each of some models.
+/// Rows with a category, or a missing value, that training never saw are novel.
 struct TableCases : Cases {
   struct KeptColumn {
     std::string name;
@@ -107,7 +108,7 @@ struct TableCases : Cases {
   GapCounts gaps;
 };
 
-/// The table needs the models' columns, in any order.
+/// Encodes a table for the models. It needs their columns, in any order.
 TableCases read_cases(const std::string& path, const Models& models, const CaseOptions& options = {},
                       const ReadOptions& reading = {});
 
@@ -120,7 +121,7 @@ struct DrawExports {
   /// Each draw's means [draws, rows] or probabilities [draws, rows, classes], and its noise variances [draws, rows].
   OutputFile* draws = nullptr;
   OutputFile* variances = nullptr;
-  /// These two need every row's target: [draws, rows] and [rows].
+  /// The log likelihoods [draws, rows] and the targets [rows]. Both need every row's target.
   OutputFile* log_likelihood = nullptr;
   OutputFile* targets = nullptr;
   /// The nets themselves, [draws, parameters].
@@ -129,7 +130,7 @@ struct DrawExports {
 
 SetPrediction predict(Context& ctx, const Models& models, const ModelSet& set, const Cases& cases,
                       const DrawExports& exports = {});
-/// The size of that call, for `suited_backend`.
+/// The size of `predict`, for `suited_backend`.
 Job prediction_job(const Models& models, const Cases& cases);
 
 struct ColumnImportance {
@@ -139,7 +140,7 @@ struct ColumnImportance {
 
 /// Each predictor's share of the `permutation_importance` on these rows, the greatest first.
 std::vector<ColumnImportance> column_importance(Context& ctx, const StoredModel& model, const EncodedTable& data);
-/// The shares of a set, with each model counting by its weight.
+/// Each predictor's share of the permutation importance in a set, with each model counting by its weight.
 std::vector<ColumnImportance> column_importance(Context& ctx, const Models& models, const ModelSet& set,
                                                 const Cases& cases);
 

@@ -21,7 +21,7 @@ struct NodeIds {
   std::span<const std::uint64_t> numbers;
   std::string_view text;
   std::shared_ptr<const void> owner;
-  /// Only the states of a dense chain, which are few, keep another order.
+  /// Whether the ids are sorted. Only the states of a dense chain, which are few, keep another order.
   bool sorted = true;
 
   static NodeIds owning(std::vector<std::uint64_t> numbers, std::string text = {});
@@ -53,9 +53,9 @@ struct NodeWeightOptions {
 /// Reads lines of "id weight", or of "set id weight". Without any weights, each is 1.
 std::vector<NodeWeights> read_node_weights(const std::string& path, const NodeIds& ids,
                                            const NodeWeightOptions& options = {}, const ReadOptions& reading = {});
-/// Reads lines of "id score", such as earlier ranks. Ids that have gone are passed over, and new nodes get the mean.
+/// Reads lines of "id score", such as earlier ranks. Unknown ids are skipped, and new nodes get the mean.
 std::vector<double> read_scores(const std::string& path, const NodeIds& ids, const ReadOptions& reading = {});
-/// Reads lines of "id name", as a name per node. Other ids are passed over, and other nodes have an empty name.
+/// Reads lines of "id name", as a name per node. Unknown ids are skipped, and other nodes have an empty name.
 std::vector<std::string> read_names(const std::string& path, const NodeIds& ids, const ReadOptions& reading = {});
 
 }  // namespace incerta::io

@@ -58,7 +58,7 @@ class NpyFile {
 };
 
 /// Writes contiguous host `values` as a row-major array of this shape. Any `class_names` follow in a second array,
-/// which `numpy.load` passes over.
+/// which `numpy.load` ignores.
 void write_npy(OutputFile& file, const Input<1>& values, const std::vector<Index>& shape,
                const std::vector<std::string>& class_names = {});
 void write_npy(const std::string& path, const Input<1>& values, const std::vector<Index>& shape,
@@ -69,8 +69,8 @@ bool has_npy_extension(const std::string& path);
 
 /// Reads `points` finite numbers from .npy, or from text with one on each line.
 std::vector<double> read_targets(const std::string& path, Index points, const ReadOptions& reading = {});
-/// Reads each point's class likewise, as a place from 0 among so many `classes`. Where those have `names`, labels match
-/// them; only labels that are not all names are taken as places.
+/// Reads each point's class from .npy or text, as an index from 0 among `classes`. Labels are matched with the classes'
+/// `names`, and are taken as indices only if they are not all names.
 std::vector<Index> read_labels(const std::string& path, Index points, Index classes,
                                const std::vector<std::string>& names = {}, const ReadOptions& reading = {});
 

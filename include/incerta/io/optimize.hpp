@@ -26,7 +26,7 @@ struct Problem {
   /// The objectives are these formulas, the maximised ones first.
   std::vector<std::string> maximize{};
   std::vector<std::string> minimize{};
-  /// As in `FormulaOptions`.
+  /// The constraints and their tolerance, as in `FormulaOptions`.
   std::vector<std::string> subject_to{};
   double tolerance = 1e-6;
 
@@ -44,7 +44,7 @@ struct Problem {
   std::optional<double> timeout{};
 };
 
-/// One of a problem's variables. Its gene is its value, or for a choice the place of that from 0.
+/// One of a problem's variables. Its gene is its value, or for a choice the index of that from 0.
 struct DecisionVariable {
   std::string name;
   GeneKind kind = GeneKind::real;
@@ -52,11 +52,11 @@ struct DecisionVariable {
   double upper = 0;
   std::vector<std::string> choices{};
 
-  /// With digits that round-trip, or as many as are asked.
+  /// A gene's value as text, with digits that round-trip, or as many as are asked.
   [[nodiscard]] std::string text(double gene, int digits = 0) const;
 };
 
-/// "x = 3, act = relu"
+/// The variables' values as text, such as "x = 3, act = relu".
 std::string describe_genes(const std::vector<DecisionVariable>& variables, std::span<const double> genes,
                            int digits = 0);
 
@@ -65,14 +65,14 @@ struct Individual {
   std::vector<double> genes;
   std::vector<double> objectives;
   double violation = 0;
-  /// Its genome in 0s and 1s, if `Mutation::flip` coded it as bits.
+  /// The genome in 0s and 1s, if `Mutation::flip` coded it as bits.
   std::string bits{};
 };
 
 struct OptimizeOptions {
-  /// By default 100 to 500 an island, or 12 for a program.
+  /// The number of individuals, by default 100 to 500 an island, or 12 for a program.
   std::optional<Index> population{};
-  /// Its goals and batch size come from the problem, and its default limits from the `FitnessCost`. Limits on
+  /// The goals and batch size come from the problem, and the default limits from the `FitnessCost`. Limits on
   /// generations and evaluations count from the search's start, however often it is resumed.
   EvolveOptions evolve{};
   /// A file to save the search in, and to go on from if it exists. A program's search is saved every generation.

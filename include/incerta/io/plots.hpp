@@ -13,13 +13,13 @@ namespace incerta::io {
 
 std::string reliability_svg(const ReliabilityCurve& curve);
 
-/// One portfolio or a front, among the single assets.
+/// Plots one portfolio or a front, among the single assets.
 std::string portfolio_svg(const Market& market, const std::vector<Portfolio>& portfolios);
 
-/// The places of the one or two inputs that `names` gives, or by default of the first two.
+/// The indices of the one or two inputs that `names` gives, or by default of the first two.
 std::vector<Index> surface_axes(const FuzzySystem& system, const std::vector<std::string>& names = {});
-/// Each variable's terms, and each output over those `axes`. The other inputs are at `row`, or else at the middle of
-/// their ranges. Blocks.
+/// Plots each variable's terms, and each output over the inputs in `axes`. The other inputs are at `row`, or else at
+/// the middle of their ranges. Blocks.
 std::string fuzzy_svg(Context& ctx, const FuzzySystem& system, const std::vector<Index>& axes,
                       std::vector<double> row = {});
 

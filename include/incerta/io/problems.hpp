@@ -15,10 +15,10 @@ namespace incerta::io {
 
 /// What a knapsack's file leaves unsaid.
 struct KnapsackFileOptions {
-  /// "15", or for a table's own columns "volume=2.5".
+  /// Each capacity, as "15", or for a table's own columns "volume=2.5".
   std::vector<std::string> capacities{};
   std::string value_column{};
-  /// From 1, in a file of several problems.
+  /// Which problem to read, from 1, in a file of several problems.
   std::optional<Index> instance{};
   /// Whether there is any number of each item.
   bool unbounded = false;
@@ -26,11 +26,11 @@ struct KnapsackFileOptions {
 
 struct KnapsackFile {
   std::string path;
-  /// In whole units of each column's last decimal place.
+  /// The problem, in whole units of each column's last decimal place.
   Knapsack knapsack;
   std::vector<std::string> items;
   std::vector<std::string> capacity_names;
-  /// How many of those units make one.
+  /// The powers of ten by which the file's values and weights were multiplied to make them whole.
   double value_scale = 1;
   std::vector<double> weight_scales;
 };
@@ -39,13 +39,13 @@ struct KnapsackFile {
 KnapsackFile read_knapsack(const std::string& path, const KnapsackFileOptions& options = {},
                            const ReadOptions& reading = {});
 
-/// As the core's functions, in the file's whole units. A refusal names the item at fault.
+/// Solves a file's knapsack as the core's functions do, in its whole units. A refusal names the item at fault.
 KnapsackResult solve_knapsack(Context& ctx, const KnapsackFile& file, const KnapsackOptions& options = {});
 FractionalKnapsack solve_fractional(const KnapsackFile& file);
 
 /// What a market's table leaves unsaid.
 struct MarketFileOptions {
-  /// It holds prices, or returns with 0.01 for one per cent, or returns with 1 for one per cent.
+  /// Whether the table holds prices, or returns with 0.01 for one per cent, or returns with 1 for one per cent.
   bool prices = false;
   bool returns = false;
   bool percent = false;
@@ -53,14 +53,14 @@ struct MarketFileOptions {
   bool drop_gaps = false;
   /// Columns that are not assets.
   std::vector<std::string> ignore{};
-  /// By default, its dates say.
+  /// The order of the rows. By default, the table's dates say.
   std::optional<RowOrder> order{};
 };
 
 struct MarketFile {
   Market market;
   std::vector<std::string> assets;
-  /// The returns that the estimates rest on, or 0 if the file gives the estimates.
+  /// How many returns the estimates rest on, or 0 if the file gives the estimates.
   Index periods = 0;
 };
 
@@ -76,12 +76,12 @@ struct PlaFile {
 /// Reads a truth table in Berkeley's PLA format, of any type.
 PlaFile read_pla(const std::string& path, const ReadOptions& reading = {});
 
-/// In the order of `Fabric`.
+/// The words for the values of `Fabric`, in their order.
 inline const std::vector<std::string> fabric_words{"gates", "pla"};
 
 /// Sets the options' `start` and `stuck` from a saved configuration, which must be for a table of this shape.
 void read_configuration(const std::string& path, const TruthTable& table, CircuitOptions& options);
-/// The text to save. docs/formats.md has the layout.
+/// The text that `read_configuration` reads. docs/formats.md has the layout.
 std::string configuration_text(const TruthTable& table, const Configuration& configuration,
                                const std::vector<StuckCell>& stuck = {});
 

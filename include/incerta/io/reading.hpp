@@ -21,7 +21,7 @@ struct TextFormat {
   std::optional<Index> skip_rows{};
   std::optional<bool> has_header{};
   std::optional<char> decimal{};
-  /// As iconv names it. Empty for UTF-8.
+  /// The encoding, as iconv names it. Empty for UTF-8.
   std::string encoding{};
   /// Whether every line that starts with # or % is a comment, or none is.
   std::optional<bool> has_comments{};
@@ -43,9 +43,10 @@ enum class Phase { read, prepare, compute, write };
 
 struct ReadOptions {
   TextFormat format{};
-  /// 0 takes the context's host threads, or without a context the default of `CpuOptions`.
+  /// The threads to parse with. 0 takes the context's host threads, or without a context the default of `CpuOptions`.
   int threads = 0;
-  /// Its share is of the file. It may be called on a reader's thread, one at a time. Stopping throws.
+  /// Gets the share of the file that has been read. It may be called on a reader's thread, one at a time. The reader
+  /// throws if it asks to stop.
   Progress<> progress{};
   /// Gets what the user should know of a reading that is already right, such as that a row of totals was left out.
   std::function<void(const Message&)> on_notice{};

@@ -2,8 +2,8 @@
 
 // The page that says which uncertainty it is, and what to do about it. docs/models.md describes it.
 //
-//   const auto report = incerta::io::make_report(ctx, incerta::io::read_report_input("houses.csv", {.target =
-//   "price"})); const std::string page = incerta::io::report_html(report);
+//   const auto input = incerta::io::read_report_input("houses.csv", {.target = "price"});
+//   const std::string page = incerta::io::report_html(incerta::io::make_report(ctx, input));
 
 #include <optional>
 #include <string>
@@ -14,15 +14,15 @@
 namespace incerta::io {
 
 struct ReportSource {
-  /// The column to predict, by three usual models. Given `models` know theirs.
+  /// The column that the three usual models predict. Stored `models` know their own.
   std::string target{};
-  /// Given `models` take only its `missing`.
+  /// How to encode the table. Stored `models` take only `encoding.missing`.
   EncodeOptions encoding{};
   /// A table of the points to advise on. By default they are up to 200 of the data's rows.
   std::string at{};
   /// Files from `save_model`, instead of the usual models.
   std::vector<std::string> models{};
-  /// Whether those never saw the data's rows.
+  /// Whether the stored models never saw the data's rows.
   bool held_out = false;
 };
 
@@ -30,7 +30,7 @@ struct ReportSource {
 struct ReportInput {
   std::vector<std::string> names;
   Models models;
-  /// Set if the models have yet to be fitted to it.
+  /// The training set, if the models have yet to be fitted.
   std::optional<EncodedTable> training;
   TableCases cases;
   bool held_out = false;
@@ -41,14 +41,14 @@ ReportInput read_report_input(const std::string& path, const ReportSource& sourc
 
 struct ReportOptions {
   Weighting weighting = Weighting::stacking;
-  /// The models' weights instead.
+  /// Weights to use instead of those of `weighting`.
   std::optional<WeighedModels> weights{};
-  /// For each fit of the usual models, as in `FitOptions`.
+  /// Sampler settings for each fit of the usual models, as in `FitOptions`.
   std::optional<Index> draws{};
   std::optional<Index> warmup{};
   std::optional<Index> max_depth{};
   std::uint64_t seed = 0;
-  /// Its share starts again for k-fold and for the evidence. Stopping throws.
+  /// The share done starts again for k-fold and for the evidence. The call throws if this asks to stop.
   Progress<> progress{};
 };
 
@@ -58,7 +58,7 @@ struct ColumnResponse : ResponseCurve {
   /// A model that has the column, and its place among that model's inputs.
   std::size_t model = 0;
   Index input = 0;
-  /// Whether it is the only predictor, and if so some of the table's rows.
+  /// Whether the column is the only predictor, and if so some of the table's rows.
   bool is_only_predictor = false;
   std::vector<double> data_x{};
   std::vector<double> data_y{};
@@ -93,7 +93,7 @@ struct Report {
 
 /// Fits the models if they need it, weighs them, and splits their uncertainty. Blocks.
 Report make_report(Context& ctx, const ReportInput& input, const ReportOptions& options = {});
-/// The size of that call's largest step, for `suited_backend`.
+/// The size of the largest step of `make_report`, for `suited_backend`.
 Job report_job(const ReportInput& input, const ReportOptions& options = {});
 
 /// One HTML page, with no script and nothing to fetch.
@@ -103,7 +103,7 @@ std::string report_svg(const Report& report);
 
 /// A point's prediction: "12.5", or "spam (97%)".
 std::string describe_prediction(const SetPrediction& prediction, Index point, const Variable& target);
-/// The main scores in a phrase. A forecast's need the level 0.9.
+/// The main scores in a phrase. A forecast's calibration must include the level 0.9.
 std::string describe_scores(const Calibration& calibration);
 std::string describe_scores(const ForecastCalibration& calibration);
 std::string describe_scores(const SetCalibration& calibration);

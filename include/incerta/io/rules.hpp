@@ -19,7 +19,7 @@ FuzzySystem load_fuzzy_system(Context& ctx, const std::string& path, const ReadO
 struct RuleTableSummary {
   struct Output {
     std::string name;
-    /// Over the rows in which it is a number.
+    /// Statistics over the rows in which the output is not NaN.
     double least = 0;
     double mean = 0;
     double greatest = 0;
@@ -38,7 +38,7 @@ struct FuzzyTableOptions {
   std::optional<Index> explain{};
 };
 
-/// The table needs a column for each of the system's inputs.
+/// Evaluates the system on each row of a table, which needs a column for each of its inputs.
 RuleTableSummary evaluate_fuzzy_table(Context& ctx, const FuzzySystem& system, const std::string& table,
                                       const FuzzyTableOptions& options = {}, const RowSink& sink = {},
                                       const ReadOptions& reading = {});

@@ -24,7 +24,7 @@ struct SearchHit {
   /// BM25, with a word of the title counting double.
   double relevance = 0;
   double pagerank = 0;
-  /// Each of those as a share of the best among the hits, times its share of the score.
+  /// The relevance and the PageRank, each divided by the best among the hits and multiplied by its share of the score.
   double relevance_part = 0;
   double pagerank_part = 0;
 

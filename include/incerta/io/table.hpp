@@ -23,7 +23,7 @@ struct TextLayout;
 enum class Decimal;
 
 struct TableOptions {
-  /// Names of columns that it should have, which help to find the header.
+  /// Names of columns that the table should have, which help to find the header.
   std::vector<std::string> wanted{};
   /// Whether the first full row is the header, unless another has the wanted names.
   bool needs_header = false;
@@ -73,7 +73,7 @@ class DataTable {
 
   /// For the library's own use.
   [[nodiscard]] const TextLayout& layout() const;
-  /// The mark that was stated, or that the column's own cells show, or else those of the other columns.
+  /// A column's decimal mark: the one that was stated, or that its own cells show, or else that the other columns show.
   [[nodiscard]] Decimal decimal(Index column) const;
 
  private:
@@ -143,9 +143,9 @@ class Cells {
 };
 
 struct WriteOptions {
-  /// 0 takes the default of `CpuOptions`.
+  /// The threads to format with. 0 takes the default of `CpuOptions`.
   int threads = 0;
-  /// Otherwise text that a spreadsheet would run as a formula is written to CSV after an apostrophe.
+  /// Whether to write text as it is. If not, text that a spreadsheet would run as a formula gets an apostrophe in CSV.
   bool verbatim = false;
 };
 
@@ -176,7 +176,7 @@ class TableWriter {
   std::vector<Column> columns_;
   Index guarded_ = 0;
   Index rows_written_ = 0;
-  /// What `start` was told.
+  /// The number of rows that `start` was given.
   std::optional<Index> rows_promised_;
 };
 
