@@ -8,7 +8,7 @@
 namespace incerta::io {
 namespace {
 
-// Empty if the table has none.
+// The targets of `rows`, or an empty list if the table has none.
 std::vector<double> targets_of(const DataTable& table, const Variable& target, const std::vector<Index>& rows,
                                Missing missing) {
   const std::optional<Index> column = table.find(target.name);

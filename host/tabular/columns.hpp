@@ -16,7 +16,7 @@ struct Predictors {
 
 enum class TextColumns { become_categories, are_set_aside };
 
-/// The columns that the options name, or else all that suit but the `target`. It tells of those that it sets aside.
+/// The columns that the options name, or else all suitable but the `target`. Gives a notice for each one skipped.
 Predictors choose_predictors(const DataTable& table, const EncodeOptions& options, std::optional<Index> target,
                              TextColumns text);
 
@@ -25,11 +25,11 @@ struct UsableRows {
   GapCounts gaps;
 };
 
-/// A row without its target, if one is given, is never imputed.
+/// Refuses, drops or keeps rows with missing values, as `missing` says. A missing `target` is never imputed.
 UsableRows usable_rows(const DataTable& table, const Predictors& predictors, const CodedColumn* target,
                        Missing missing);
 
-/// Each word is a name, or else names between commas. `option` is the one that gave them.
+/// The columns that `words` name. Each is a name, or else names between commas. `option` is the one that gave them.
 std::set<Index> columns_named(const DataTable& table, const std::vector<std::string>& words, std::string_view option);
 
 }  // namespace incerta::io

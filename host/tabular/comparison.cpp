@@ -12,7 +12,7 @@ namespace incerta::io {
 namespace {
 
 struct LikelihoodFile : NpyFile {
-  /// How the draws divide into chains. Those of a plain list, or of one chain, are its quarters.
+  /// How the draws divide into chains. A plain list, or a single chain, is split into quarters.
   LooOptions draws{.chains = 4};
 
   explicit LikelihoodFile(const std::string& path) : NpyFile(path) {

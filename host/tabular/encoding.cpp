@@ -21,7 +21,7 @@ struct LevelCount {
   Index count = 0;
 };
 
-// In the order of their first rows.
+// Counts each spelling in a column, in the order of their first rows.
 std::vector<LevelCount> count_spellings(const DataTable& table, Index column, bool among_numbers) {
   std::unordered_map<std::string, std::size_t> places;
   std::vector<LevelCount> counts;
@@ -44,7 +44,7 @@ std::vector<LevelCount> merge_spellings(const std::vector<LevelCount>& counts, c
   };
   if (rule == LetterCase::unstated && std::ranges::any_of(spellings, is_long)) rule = LetterCase::fold;
   std::vector<LevelCount> merged(counts.size());
-  const std::vector<Index> firsts = first_alike(spellings, rule, place);
+  const std::vector<Index> firsts = first_equivalent(spellings, rule, place);
   for (std::size_t at = 0; at < counts.size(); ++at)
     merged[firsts[at]] = {spellings[firsts[at]], merged[firsts[at]].count + counts[at].count};
   std::erase_if(merged, [](const LevelCount& level) { return level.count == 0; });
@@ -147,13 +147,13 @@ std::vector<double> encode(const std::vector<Variable>& predictors, const std::v
                            const std::vector<Index>& rows) {
   Index width = 0;
   for (const Variable& predictor : predictors) width += predictor.inputs();
-  if (16.0 * static_cast<double>(width * std::ssize(rows)) > available_host_memory()) {
+  if (2.0 * sizeof(double) * static_cast<double>(width * std::ssize(rows)) > available_host_memory()) {
     throw Error(ErrorCode::out_of_memory, fmt::format("{} rows of {} inputs do not fit in memory", rows.size(), width));
   }
   std::vector<double> inputs(width * rows.size());
   double* to = inputs.data();
   for (const Index row : rows) {
-    for (std::size_t i = 0; i < predictors.size(); to += predictors[i++].inputs()) {
+    for (std::size_t i = 0; i < predictors.size(); ++i) {
       const double code = columns[i].codes[row];
       if (predictors[i].levels.empty()) {
         to[0] = std::isnan(code) ? predictors[i].fill : code;
@@ -161,6 +161,7 @@ std::vector<double> encode(const std::vector<Variable>& predictors, const std::v
       } else if (code >= 0) {
         to[static_cast<Index>(code)] = 1;
       }
+      to += predictors[i].inputs();
     }
   }
   return inputs;

@@ -11,7 +11,7 @@
 
 namespace incerta::io {
 
-/// One column as numbers, or as places among its levels. NaN is a gap, and -1 a level that is not listed.
+/// One column as numbers, or as indices of its levels. NaN is a missing value, and -1 a level that is not listed.
 struct CodedColumn {
   Index column;
   std::vector<double> codes;
@@ -23,15 +23,15 @@ Variable describe_numbers(const DataTable& table, Index column, Missing missing)
 Variable describe_levels(const DataTable& table, Index column, Index most_levels, LetterCase rule);
 
 CodedColumn code_column(const DataTable& table, Index column, const Variable& variable);
-/// Whether a cell with this code is a category, or a gap, that training never saw.
+/// Whether a cell with this code is a category, or a missing value, that training never saw.
 bool is_novel(const Variable& variable, std::string_view cell, double code);
 
-/// Names the first gap among the columns, if there is one.
+/// Refuses the first missing value among the columns, if there is one.
 void refuse_gaps(const DataTable& table, const std::vector<const CodedColumn*>& columns);
-/// The rows without a gap in any of the columns.
+/// The rows without a missing value in any of the columns.
 std::vector<Index> complete_rows(const DataTable& table, const std::vector<const CodedColumn*>& columns);
 
-/// Row-major [rows, the predictors' inputs], with gaps imputed.
+/// Row-major [rows, the predictors' inputs], with missing values imputed.
 std::vector<double> encode(const std::vector<Variable>& predictors, const std::vector<CodedColumn>& columns,
                            const std::vector<Index>& rows);
 }  // namespace incerta::io

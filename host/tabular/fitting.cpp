@@ -4,7 +4,7 @@
 namespace incerta::io {
 namespace {
 
-NetworkSpec suited_to(const Variable& target, NetworkSpec spec) {
+NetworkSpec spec_for_target(const Variable& target, NetworkSpec spec) {
   spec.classes = std::ssize(target.levels);
   if (spec.classes > 0) {
     spec.likelihood = Likelihood::classes;
@@ -19,17 +19,23 @@ FitOptions with_implied_method(FitOptions options) {
   return options;
 }
 
-StoredModel stored(FitResult fit, const EncodedTable& data, const NetworkSpec& spec) {
-  return {std::move(fit), data.predictors, data.target, spec, digest_of_rows(data.inputs, data.targets)};
+StoredModel to_stored_model(FitResult fit, const EncodedTable& data, const NetworkSpec& spec) {
+  StoredModel model;
+  static_cast<FitResult&>(model) = std::move(fit);
+  model.predictors = data.predictors;
+  model.target = data.target;
+  model.spec = spec;
+  model.rows_digest = digest_of_rows(data.inputs, data.targets);
+  return model;
 }
 
 }  // namespace
 
 StoredModel fit_model(Context& ctx, const EncodedTable& data, const NetworkSpec& spec, const FitOptions& options) {
-  const NetworkSpec suited = suited_to(data.target, spec);
-  return stored(fit_network(ctx, *OnDevice<2>(ctx, data.inputs_view()), *on_device(ctx, data.targets), suited,
-                            with_implied_method(options)),
-                data, suited);
+  const NetworkSpec suited = spec_for_target(data.target, spec);
+  return to_stored_model(fit_network(ctx, *OnDevice<2>(ctx, data.inputs_view()), *on_device(ctx, data.targets), suited,
+                                     with_implied_method(options)),
+                         data, suited);
 }
 
 Job fitting_job(const EncodedTable& data, const NetworkSpec& spec, const FitOptions& options) {
@@ -39,8 +45,8 @@ Job fitting_job(const EncodedTable& data, const NetworkSpec& spec, const FitOpti
 TunedModel tune_model(Context& ctx, const EncodedTable& data, const TuneOptions& options) {
   TunedModel tuned;
   tuned.search = tune_network(ctx, *OnDevice<2>(ctx, data.inputs_view()), *on_device(ctx, data.targets),
-                              suited_to(data.target, {}), options);
-  tuned.model = stored(std::move(tuned.search.fit), data, tuned.search.candidates[tuned.search.best].spec);
+                              spec_for_target(data.target, {}), options);
+  tuned.model = to_stored_model(std::move(tuned.search.fit), data, tuned.search.candidates[tuned.search.best].spec);
   return tuned;
 }
 

@@ -57,7 +57,10 @@ Json json_of(const ColumnScale& scale) {
   return {{"centre", scale.centre}, {"scale", scale.scale}, {"least", scale.least}, {"greatest", scale.greatest}};
 }
 ColumnScale scale_from(const Json& json) {
-  return {json.at("centre"), json.at("scale"), json.at("least"), json.at("greatest")};
+  return {.centre = json.at("centre"),
+          .scale = json.at("scale"),
+          .least = json.at("least"),
+          .greatest = json.at("greatest")};
 }
 
 Json json_of(const std::vector<float>& values) {
@@ -78,7 +81,7 @@ Enumeration word_from(const Json& json, const Words& words) {
   return static_cast<Enumeration>(found - words.begin());
 }
 
-// The net itself gives the rest of its spec.
+// Stores only the part of a spec that the net itself does not give.
 Json json_of(const NetworkSpec& spec) {
   return {{"horseshoe", spec.prior == Prior::horseshoe},
           {"sd", spec.prior_sd.value_or(0)},
@@ -89,39 +92,45 @@ Json json_of(const NetworkSpec& spec) {
 NetworkSpec spec_from(const Json& json, const NetworkPosterior& posterior) {
   const std::vector<Index>& widths = posterior.network.widths;
   const double sd = json.at("sd");
-  return {{widths.begin() + 1, widths.end() - 1},
-          posterior.network.activation,
-          posterior.likelihood,
-          posterior.likelihood == Likelihood::mixture_density ? widths.back() / 3 : 1,
-          posterior.likelihood == Likelihood::classes ? widths.back() : 0,
-          json.at("label_noise"),
-          json.at("label_noise_strength"),
-          json.at("horseshoe").get<bool>() ? Prior::horseshoe : Prior::gaussian,
-          sd > 0 ? std::optional(sd) : std::nullopt,
-          json.at("standardize")};
+  constexpr Index outputs_per_component = 3;
+  return {.hidden = {widths.begin() + 1, widths.end() - 1},
+          .activation = posterior.network.activation,
+          .likelihood = posterior.likelihood,
+          .components = posterior.likelihood == Likelihood::mixture_density ? widths.back() / outputs_per_component : 1,
+          .classes = posterior.likelihood == Likelihood::classes ? widths.back() : 0,
+          .label_noise = json.at("label_noise"),
+          .label_noise_strength = json.at("label_noise_strength"),
+          .prior = json.at("horseshoe").get<bool>() ? Prior::horseshoe : Prior::gaussian,
+          .prior_sd = sd > 0 ? std::optional(sd) : std::nullopt,
+          .standardize = json.at("standardize")};
+}
+
+// The caller adds the inputs' scales.
+NetworkPosterior posterior_from(const Json& json) {
+  return {.network = {.widths = json.at("widths"),
+                      .activation = word_from<Activation>(json.at("activation"), activation_words)},
+          .likelihood = word_from<Likelihood>(json.at("likelihood"), likelihood_words),
+          .inputs = {},
+          .target = scale_from(json.at("target_scale")),
+          .weights = floats_from(json.at("weights")),
+          .label_noise = floats_from(json.at("label_noise")),
+          .chains = json.at("chains")};
 }
 
 StoredModel model_from(const Json& json) {
   const Json& fit = json.at("fit");
-  StoredModel model{{{{json.at("widths"), word_from<Activation>(json.at("activation"), activation_words)},
-                      word_from<Likelihood>(json.at("likelihood"), likelihood_words),
-                      {},
-                      scale_from(json.at("target_scale")),
-                      floats_from(json.at("weights")),
-                      floats_from(json.at("label_noise")),
-                      json.at("chains")},
-                     word_from<Method>(json.at("method"), method_words),
-                     json.at("converged"),
-                     fit.at("r_hat"),
-                     fit.at("bulk_ess"),
-                     fit.at("tail_ess"),
-                     fit.at("divergences"),
-                     fit.at("late_gain"),
-                     fit.at("gradients")},
-                    {},
-                    variable_from(json.at("target")),
-                    {},
-                    fit.at("rows_digest")};
+  StoredModel model;
+  static_cast<FitResult&>(model) = {.posterior = posterior_from(json),
+                                    .method = word_from<Method>(json.at("method"), method_words),
+                                    .converged = json.at("converged"),
+                                    .r_hat = fit.at("r_hat"),
+                                    .bulk_ess = fit.at("bulk_ess"),
+                                    .tail_ess = fit.at("tail_ess"),
+                                    .divergences = fit.at("divergences"),
+                                    .late_gain = fit.at("late_gain"),
+                                    .gradients = fit.at("gradients")};
+  model.target = variable_from(json.at("target"));
+  model.rows_digest = fit.at("rows_digest");
   for (const Json& predictor : json.at("predictors")) model.predictors.push_back(variable_from(predictor));
   for (const Json& scale : json.at("input_scales")) model.posterior.inputs.push_back(scale_from(scale));
   const NetworkPosterior& posterior = model.posterior;
@@ -138,15 +147,19 @@ StoredModel model_from(const Json& json) {
 void require_shallow_cbor(std::string_view body) {
   constexpr std::size_t deepest = 16;
   enum Major { bytes = 2, text, array, map };
+  // An item's first byte has its major type and a count. Counts from 24 to 27 say that 1, 2, 4 or 8 bytes hold it.
+  constexpr int count_bits = 5;
+  constexpr std::uint64_t one_byte_follows = 24;
+  constexpr std::uint64_t eight_bytes_follow = 27;
   std::vector<std::uint64_t> items_left;
   for (std::size_t at = 0; at < body.size();) {
     const auto head = static_cast<std::uint8_t>(body[at++]);
-    const int major = head >> 5;
-    std::uint64_t count = head & 31;
-    if (count > 27) throw std::runtime_error("it holds an item of no stated length");
+    const int major = head >> count_bits;
+    std::uint64_t count = head & ((1 << count_bits) - 1);
+    if (count > eight_bytes_follow) throw std::runtime_error("it holds an item of no stated length");
     if (items_left.size() > deepest) throw std::runtime_error("it is nested too deeply");
-    if (count >= 24) {
-      const std::string_view digits = body.substr(at, std::size_t{1} << (count - 24));
+    if (count >= one_byte_follows) {
+      const std::string_view digits = body.substr(at, std::size_t{1} << (count - one_byte_follows));
       at += digits.size();
       count = 0;
       for (const char digit : digits) count = count << 8 | static_cast<std::uint8_t>(digit);

@@ -74,7 +74,7 @@ WeighedModels weigh_as_given(const std::vector<std::string>& names, const std::v
   if (!weights.empty() && weights.size() != names.size())
     refuse_option("weights", "has {} numbers, but there are {} models", weights.size(), names.size());
   for (const double weight : weights) {
-    if (!(weight >= 0 && weight <= 1e290)) refuse_option("weights", "\"{}\" is not a weight", weight);
+    if (!(weight >= 0 && weight <= largest_amount)) refuse_option("weights", "\"{}\" is not a weight", weight);
   }
   WeighedModels models{{names, weights, weights.empty() ? Weighting::equal : Weighting::given},
                        std::vector<std::string>(names.size())};

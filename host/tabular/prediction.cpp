@@ -24,7 +24,7 @@ void require_exportable(const Models& models, const Cases& cases, const DrawExpo
 }
 
 std::vector<ColumnImportance> as_shares(std::vector<ColumnImportance> columns) {
-  double total = 1e-300;
+  double total = 1e-300;  // Keeps the shares at 0 if no column matters.
   for (const ColumnImportance& column : columns) total += column.share;
   for (ColumnImportance& column : columns) column.share /= total;
   std::ranges::stable_sort(columns, std::greater(), &ColumnImportance::share);

@@ -34,6 +34,7 @@ bool is_classification(const DataTable& table, Index column, const EncodeOptions
   if (kind != ColumnKind::numbers || options.expects_classes) return true;
 
   constexpr std::size_t few = 20;
+  constexpr double most_implied_classes = 10;
   std::set<double> values;
   for (const double value : table.numbers(column)) {
     if (std::isnan(value)) continue;
@@ -41,8 +42,8 @@ bool is_classification(const DataTable& table, Index column, const EncodeOptions
     values.insert(value);
   }
   const auto count = static_cast<double>(values.size());
-  const bool are_consecutive = count >= 2 && count <= 10 && *values.begin() <= 1 && *values.begin() >= 0 &&
-                               *values.rbegin() - *values.begin() + 1 == count;
+  const bool are_consecutive = count >= 2 && count <= most_implied_classes && *values.begin() <= 1 &&
+                               *values.begin() >= 0 && *values.rbegin() - *values.begin() + 1 == count;
   const bool are_classes = count == 2 || (are_consecutive && 3 * std::ssize(values) <= table.rows());
   table.reading().notice(format_message(
       "the target holds {} whole numbers, which are taken as {}; [[task={}]] says otherwise", values.size(),
@@ -53,8 +54,9 @@ bool is_classification(const DataTable& table, Index column, const EncodeOptions
 Variable describe_target(const DataTable& table, Index column, const EncodeOptions& options) {
   if (!is_classification(table, column, options)) return describe_numbers(table, column, Missing::drop);
   Variable target = describe_levels(table, column, most_classes, options.letter_case);
+  // Stray words among numbers are missing values, not classes.
   if (options.task == Task::automatic && kind_of_cells(table, column) == ColumnKind::numbers)
-    std::erase_if(target.levels, [](const std::string& level) { return !is_number(level); });  // Stray words are gaps.
+    std::erase_if(target.levels, [](const std::string& level) { return !is_number(level); });
   if (target.has_others) refuse(table.place(0, column), "there are more than {} classes", most_classes);
   if (target.levels.size() >= 2) return target;
   for (Index row = 0; row < table.rows(); ++row) {
@@ -103,7 +105,7 @@ EncodedTable read_training_set(const std::string& path, const std::string& targe
   return data;
 }
 
-// All of a category's levels together would repeat the intercept.
+// Each category loses its first level, since all of its levels together would repeat the intercept.
 EncodedTable read_design_matrix(const std::string& path, const std::string& target, const EncodeOptions& options,
                                 const ReadOptions& reading) {
   const DataTable table = open_for_encoding(path, target, options, reading);

@@ -9,7 +9,7 @@ namespace {
 struct LayoutCase {
   const char* text;
   char separator;
-  /// Between bars; or "?" for a doubt.
+  /// The headings between bars, or "?" if the header is in doubt.
   const char* header;
   Index lines_before_data;
 };

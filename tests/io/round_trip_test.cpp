@@ -1,4 +1,4 @@
-// A random table, saved in any dialect, reads back the same or is refused with the flag that then reads it.
+// A random table, saved in any dialect, reads back the same or is refused with the option that then reads it.
 
 #include <gtest/gtest.h>
 #include <sys/mman.h>
@@ -18,16 +18,16 @@ class SavedTable {
   explicit SavedTable(unsigned seed) : random_(seed) {
     separator = pick<char>({',', ';', '\t', '|', ' '});
     mark = pick<char>({'.', '.', ','});
-    has_header = below(4) > 0;
+    has_header = random_below(4) > 0;
     encoding = pick<const char*>({"", "", "", "windows-1252", "utf-16"});
-    quotes_all_ = below(5) == 0;
-    const int width = 2 + below(4);
+    quotes_all_ = random_below(5) == 0;
+    const int width = 2 + random_below(4);
     const int height = pick({3, 5, 12, 40});
-    const int first_name = below(3);
+    const int first_name = random_below(3);
     for (int column = 0; column < width; ++column) {
       constexpr const char* headings[] = {"x", "sale price", "Gr\u00F6\u00DFe", "a, b", "weight (kg)", "y2", "kind"};
       names.emplace_back(headings[first_name + column]);
-      add_column(column == width - 1 ? below(4) : below(7), height);
+      add_column(column == width - 1 ? random_below(4) : random_below(7), height);
     }
     save(height);
   }
@@ -46,10 +46,10 @@ class SavedTable {
   Index title_lines = 0;
 
  private:
-  int below(int count) { return static_cast<int>(random_() % static_cast<unsigned>(count)); }
+  int random_below(int count) { return static_cast<int>(random_() % static_cast<unsigned>(count)); }
   template <class T>
   T pick(std::initializer_list<T> choices) {
-    return choices.begin()[below(static_cast<int>(choices.size()))];
+    return choices.begin()[random_below(static_cast<int>(choices.size()))];
   }
 
   Cell decimal(int units, int places, bool is_grouped) {
@@ -65,12 +65,14 @@ class SavedTable {
     std::vector<Cell>& cells = columns.emplace_back();
     for (int row = 0; row < height; ++row) {
       switch (kind) {
-        case 0: cells.push_back(decimal(below(900) + 5, 0, false)); break;
-        case 1: cells.push_back(decimal(below(20000) - 5000, 2, false)); break;
-        case 2: cells.push_back(decimal(below(9000) + 1000, 3, false)); break;
-        case 3: cells.push_back(decimal(below(900000) + 50000, 2, true)); break;
-        case 4: cells.push_back({fmt::format("2024-{:02}-{:02}", 1 + below(12), 1 + below(28)), {}}); break;
-        case 5: cells.push_back({fmt::format("{} mg", 5 * (1 + below(4))), {}}); break;
+        case 0: cells.push_back(decimal(random_below(900) + 5, 0, false)); break;
+        case 1: cells.push_back(decimal(random_below(20000) - 5000, 2, false)); break;
+        case 2: cells.push_back(decimal(random_below(9000) + 1000, 3, false)); break;
+        case 3: cells.push_back(decimal(random_below(900000) + 50000, 2, true)); break;
+        case 4:
+          cells.push_back({fmt::format("2024-{:02}-{:02}", 1 + random_below(12), 1 + random_below(28)), {}});
+          break;
+        case 5: cells.push_back({fmt::format("{} mg", 5 * (1 + random_below(4))), {}}); break;
         default:
           cells.push_back(
               {pick<const char*>({"red", "New York", "Smith, J", "a;b", "caf\u00E9", "6\" nail", "#3", "p|q"}), {}});
@@ -87,8 +89,8 @@ class SavedTable {
 
   void save(int height) {
     const std::string end = pick<const char*>({"\n", "\r\n", "\r"});
-    const std::string gap = separator + std::string(separator != '\t' && below(5) == 0 ? " " : "");
-    const std::string last = separator != ' ' && below(6) == 0 ? separator + end : end;
+    const std::string gap = separator + std::string(separator != '\t' && random_below(5) == 0 ? " " : "");
+    const std::string last = separator != ' ' && random_below(6) == 0 ? separator + end : end;
     const auto add_row = [&](const auto& text_of) {
       for (std::size_t column = 0; column < columns.size(); ++column)
         bytes += quoted(text_of(column)) + (column + 1 < columns.size() ? gap : last);
@@ -100,10 +102,13 @@ class SavedTable {
       add_row([&](std::size_t column) { return names[column]; });
     }
     for (int row = 0; row < height; ++row) {
-      if (below(30) == 0) bytes += end;
+      if (random_below(30) == 0) bytes += end;
       add_row([&](std::size_t column) { return columns[column][row].text; });
     }
-    if (encoding.empty()) return void(bytes.insert(0, below(4) == 0 ? "\uFEFF" : ""));
+    if (encoding.empty()) {
+      if (random_below(4) == 0) bytes.insert(0, "\uFEFF");
+      return;
+    }
     std::string encoded(4 * bytes.size(), '\0');
     char* from = bytes.data();
     char* to = encoded.data();
@@ -138,8 +143,10 @@ void expect_same_cells(const SavedTable& saved, const DataTable& table) {
 // States what the refusal asks for. False if it asks for nothing new.
 bool follow_advice(const Error& error, const SavedTable& saved, TextFormat& format) {
   const auto state = [&](std::string_view option, auto& field, const auto& value) {
-    return std::ranges::count(error.message().settings(), option, &Setting::option) > 0 &&
-           std::exchange(field, value) != value;
+    if (std::ranges::count(error.message().settings(), option, &Setting::option) == 0) return false;
+    const bool is_new = field != value;
+    field = value;
+    return is_new;
   };
   return state("encoding", format.encoding, saved.encoding) || state("separator", format.separator, saved.separator) ||
          state("decimal", format.decimal, saved.mark) || state("has_header", format.has_header, saved.has_header) ||

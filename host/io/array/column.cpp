@@ -78,14 +78,15 @@ std::vector<Index> read_labels(const std::string& path, Index points, Index clas
     if (std::ssize(words) == points + 1 && !is_number(words[0]) && !index.find(words[0])) words.erase(words.begin());
     require_count(path, std::ssize(words), points, "label", "point");
   }
-  const auto stray = std::ranges::find_if(words, [&](const std::string& word) { return !index.find(word); });
+  const auto first_unnamed = std::ranges::find_if(words, [&](const std::string& word) { return !index.find(word); });
   std::vector<Index> labels;
   for (const std::string& word : words) {
-    const double place =
-        stray == words.end() ? static_cast<double>(index.find(word).value_or(0)) : parse_real(word).value_or(-1);
+    const double place = first_unnamed == words.end() ? static_cast<double>(index.find(word).value_or(0))
+                                                      : parse_real(word).value_or(-1);
     if (!(place >= 0 && place == std::floor(place) && place < static_cast<double>(classes))) {
       if (!names.empty())
-        refuse(path, "the label of point {} is {}. {}", stray - words.begin(), shown(*stray), class_order(names));
+        refuse(path, "the label of point {} is {}. {}", first_unnamed - words.begin(), shown(*first_unnamed),
+               class_order(names));
       refuse(path, "the label of point {} is {}, but the classes are 0 to {}{}", labels.size(), printable(word),
              classes - 1, is_number(word) ? "" : mark_settings("; [[class_names]] names them"));
     }

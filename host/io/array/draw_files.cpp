@@ -19,20 +19,23 @@ std::vector<double> read_draw_weights(const std::string& path, Index draws, cons
   return weights;
 }
 
-// Judges the first draw's first few points.
+// Whether the first draw's scores at the first few points are not negative and sum to 1.
 bool look_like_probabilities(const Input<3>& scores) {
-  for (Index point = 0; point < std::min<Index>(scores.shape[1], 8); ++point) {
+  constexpr Index points_examined = 8;
+  constexpr double tolerance = 0.01;
+  for (Index point = 0; point < std::min<Index>(scores.shape[1], points_examined); ++point) {
     double sum = 0;
     for (Index c = 0; c < scores.shape[2]; ++c) {
       const double score = load_real(scores, 0, point, c);
       if (score < 0) return false;
       sum += score;
     }
-    if (!(std::fabs(sum - 1) < 0.01)) return false;
+    if (!(std::fabs(sum - 1) < tolerance)) return false;
   }
   return true;
 }
 
+// Checks the format and returns `path`, so that a constructor can refuse bad options before it opens the file.
 const std::string& checked_against(const DrawFormat& format, std::size_t models, const std::string& path) {
   for (const auto& [option, files] : {std::pair{"variances", &format.variances},
                                       {"log_variances", &format.log_variances},
@@ -135,7 +138,11 @@ void DrawFiles::read(Context& ctx, Range draws, Range points, const TileSink& us
   const OnDevice noise(ctx, noise_ ? noise_->read(draws, points, (*buffers_)[1], threads) : Input<3>());
   const OnDevice<1> weights(ctx, weights_.empty() ? Input<1>() : rows_of(view(weights_), draws));
   DrawTile tile{.points = points, .classes = *values, .numbers = {as_matrix(*values)}, .weights = *weights};
-  (has_log_variances_ ? tile.numbers.log_variance : tile.numbers.variance) = as_matrix(*noise);
+  if (has_log_variances_) {
+    tile.numbers.log_variance = as_matrix(*noise);
+  } else {
+    tile.numbers.variance = as_matrix(*noise);
+  }
 
   reading_.enter(Phase::compute);
   try {

@@ -28,6 +28,10 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view npy_magic = "\x93NUMPY";
 constexpr Index longest_header = 4096;
+// The magic is followed by two bytes of version, and then by the header's length.
+constexpr Index npy_version_offset = 6;
+constexpr Index npy_length_offset = 8;
+constexpr Index npy_v1_preamble = npy_length_offset + 2;
 
 }  // namespace
 
@@ -36,39 +40,40 @@ NpyFile::NpyFile(std::string path) : path_(std::move(path)), file_(File(std::fop
   if (!file_ || fstat(fileno(file_.get()), &status) != 0) refuse_with_errno(path_);
   if (!S_ISREG(status.st_mode)) refuse(path_, "is not a regular file");
 
-  std::string start(12, '\0');
+  std::string start(npy_length_offset + 4, '\0');
   read_bytes(0, std::min<Index>(status.st_size, std::ssize(start)), start.data());
   if (start.starts_with("PK")) refuse(path_, "is a zip archive, such as .npz or .pt: save the array with numpy.save");
   if (!start.starts_with(npy_magic)) refuse(path_, "is not a .npy file: save the array with numpy.save");
-  const int version = static_cast<unsigned char>(start[6]);
+  const int version = static_cast<unsigned char>(start[npy_version_offset]);
   if (version < 1 || version > 3) refuse(path_, "has the unknown .npy version {}", version);
   const Index length_bytes = version == 1 ? 2 : 4;
   Index length = 0;
-  std::memcpy(&length, &start[8], static_cast<std::size_t>(length_bytes));
+  std::memcpy(&length, &start[npy_length_offset], static_cast<std::size_t>(length_bytes));
   if (length > longest_header) refuse(path_, "has a header of {} bytes; the limit is {}", length, longest_header);
 
   std::string header(static_cast<std::size_t>(length), '\0');
-  read_bytes(8 + length_bytes, length, header.data());
+  read_bytes(npy_length_offset + length_bytes, length, header.data());
   parse_header(header);
-  data_start_ = 8 + length_bytes + length;
+  data_start_ = npy_length_offset + length_bytes + length;
 
-  Index promised = element_bytes_;
+  Index declared = element_bytes_;
   for (const Index extent : shape_) {
-    if (__builtin_mul_overflow(promised, extent, &promised)) refuse(path_, "its header promises 2^63 bytes or more");
+    if (__builtin_mul_overflow(declared, extent, &declared)) refuse(path_, "its header promises 2^63 bytes or more");
   }
-  size_ = promised / element_bytes_;
+  size_ = declared / element_bytes_;
   const Index held = status.st_size - data_start_;
-  if (held < promised)
-    refuse(path_, "is truncated: its header promises {} bytes of data, but it holds {}", promised, held);
-  if (held > promised && !read_class_names(data_start_ + promised, held - promised))
-    refuse(path_, "has {} bytes after its array (were several saved to one file?)", held - promised);
+  if (held < declared)
+    refuse(path_, "is truncated: its header promises {} bytes of data, but it holds {}", declared, held);
+  if (held > declared && !read_class_names(data_start_ + declared, held - declared))
+    refuse(path_, "has {} bytes after its array (were several saved to one file?)", held - declared);
 }
 
 bool NpyFile::read_class_names(Index offset, Index count) {
   constexpr Index longest = 1 << 24;
   std::string bytes(std::min(count, longest), '\0');
   read_bytes(offset, std::ssize(bytes), bytes.data());
-  const std::string header = bytes.substr(0, std::min<std::size_t>(bytes.find('\n', 10) + 1, longest_header));
+  const std::string header =
+      bytes.substr(0, std::min<std::size_t>(bytes.find('\n', npy_v1_preamble) + 1, longest_header));
   std::smatch match;
   if (!header.starts_with(npy_magic) ||
       !std::regex_search(header, match, std::regex(R"('\|S(\d{1,7})'.*\((\d{1,7}),\))")))
@@ -155,11 +160,15 @@ Input<3> NpyFile::read(Range first, Range second, std::vector<std::byte>& buffer
   if (run == whole[2]) run *= box[1].count * (box[1].count == whole[1] ? box[0].count : 1);
   const auto in_file = Layout<3>::row_major(whole, host);
   // Copying from the system's cache can take as long as the work on it, so threads share it.
-  const Index share = round_up(std::max<Index>(Index{1} << 16, run), run);
+  constexpr Index least_share = Index{1} << 16;
+  const Index share = round_up(std::max(least_share, run), run);
   Index handed_out = 0;
   run_in_order<Range>(
       layout.size() > share ? threads : 1,
-      [&](Range& part) { return (part = piece_of(layout.size(), share, handed_out++)).count > 0; },
+      [&](Range& part) {
+        part = piece_of(layout.size(), share, handed_out++);
+        return part.count > 0;
+      },
       [&](const Range& part) {
         for (Index at = part.first; at < part.end(); at += run) {
           const Index row = at / box[2].count;
@@ -214,7 +223,8 @@ bool has_npy_extension(const std::string& path) {
 
 void write_npy(OutputFile& file, const Input<1>& values, const std::vector<Index>& shape,
                const std::vector<std::string>& class_names) {
-  constexpr const char* dtypes[] = {"'<f2'", nullptr, "'<f4'", "'<f8'", "'<i4'", "'<u4'", "'<i8'"};  // As `Type`.
+  // NumPy's dtype for each `Type`, in its order.
+  constexpr const char* dtypes[] = {"'<f2'", nullptr, "'<f4'", "'<f8'", "'<i4'", "'<u4'", "'<i8'"};
   const char* dtype = dtypes[static_cast<int>(values.type)];
   if (dtype == nullptr) refuse_option("values", "NumPy has no bfloat16");
   if (values.device != host || !is_contiguous(values)) refuse_option("values", "must be contiguous, and on the host");
@@ -239,10 +249,9 @@ void write_npy(const std::string& path, const Input<1>& values, const std::vecto
 
 std::string npy_header(std::string_view description, const std::vector<Index>& shape) {
   constexpr std::size_t alignment = 64;
-  constexpr std::size_t preamble = 10;
   std::string text =
       fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': ({},), }}", description, fmt::join(shape, ", "));
-  text.append(alignment - 1 - (preamble + text.size()) % alignment, ' ').push_back('\n');
+  text.append(alignment - 1 - (npy_v1_preamble + text.size()) % alignment, ' ').push_back('\n');
   if (text.size() > UINT16_MAX) refuse("the .npy output", "its column names are too long; write CSV instead");
   return std::string(npy_magic) + '\1' + '\0' + static_cast<char>(text.size() % 256) +
          static_cast<char>(text.size() / 256) + text;

@@ -32,7 +32,8 @@ ClassRecalibration recalibrate(Context& ctx, DrawFiles& files, const std::vector
   ClassRecalibration result = incerta::recalibrate(ctx, mean, *on_device(ctx, labels), options);
   if (result.given.accuracy() == 1)
     files.reading().notice("every label is predicted rightly, so these points cannot set a temperature");
-  if (result.temperature > 99.9) {
+  constexpr double near_highest_temperature = 99.9;
+  if (result.temperature > near_highest_temperature) {
     files.reading().notice(
         "the best temperature is above 100, the most that is tried; are these the right scores and labels?");
   }

@@ -42,7 +42,7 @@ class ResultStream {
  private:
   std::vector<std::string> names_;
   const RowSink& sink_;
-  /// Each `mean` is still a sum.
+  /// Each `mean` holds a sum, which `summaries` divides.
   std::vector<ColumnSummary> summaries_;
   std::vector<double> values_;
   Index points_ = 0;

@@ -33,10 +33,16 @@ class ByteStream::Decoder {
 
 namespace {
 
+constexpr std::size_t stream_buffer_bytes = std::size_t{1} << 16;
+constexpr int pipe_bytes = 1 << 20;
+constexpr std::string_view gzip_magic = "\x1F\x8B";
+constexpr std::string_view zstd_magic = "\x28\xB5\x2F\xFD";
+
 class Gzip final : public ByteStream::Decoder {
  public:
   Gzip() : Decoder("gzip") {
-    if (inflateInit2(&stream_, 16 + MAX_WBITS) != Z_OK) throw std::bad_alloc();
+    constexpr int expect_gzip_header = 16;
+    if (inflateInit2(&stream_, expect_gzip_header + MAX_WBITS) != Z_OK) throw std::bad_alloc();
   }
   ~Gzip() override { inflateEnd(&stream_); }
 
@@ -44,7 +50,8 @@ class Gzip final : public ByteStream::Decoder {
     // Tapes and some archivers pad the last member with zeros.
     if (between_frames && (is_padded_ || (!from.empty() && from[0] == 0))) {
       is_padded_ = true;
-      return std::ranges::all_of(std::exchange(from, {}), [](char byte) { return byte == 0; });
+      const std::span<char> padding = std::exchange(from, {});
+      return std::ranges::all_of(padding, [](char byte) { return byte == 0; });
     }
     stream_.next_in = reinterpret_cast<Bytef*>(from.data());
     stream_.avail_in = static_cast<uInt>(from.size());
@@ -102,19 +109,19 @@ ByteStream::ByteStream(const std::string& path)
     : name_(path == "-" ? "standard input" : path),
       // NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): fdopen reports a failed dup as its own failure.
       file_(path == "-" ? fdopen(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "rb") : std::fopen(path.c_str(), "rbe")),
-      buffer_(std::size_t{1} << 16) {
+      buffer_(stream_buffer_bytes) {
   struct stat status {};
   if (!file_ || fstat(fileno(file_.get()), &status) != 0) refuse_with_errno(name_);
   // A pipe that holds less than a block would stop its writer while each block is parsed.
-  if (S_ISFIFO(status.st_mode)) fcntl(fileno(file_.get()), F_SETPIPE_SZ, 1 << 20);
+  if (S_ISFIFO(status.st_mode)) fcntl(fileno(file_.get()), F_SETPIPE_SZ, pipe_bytes);
   if (S_ISREG(status.st_mode)) file_bytes_ = static_cast<double>(status.st_size);
 
   undecoded_ = std::span(buffer_).first(read_file(buffer_));
   const std::string_view start(undecoded_.data(), undecoded_.size());
-  if (start.starts_with("\x1F\x8B")) decoder_ = std::make_unique<Gzip>();
+  if (start.starts_with(gzip_magic)) decoder_ = std::make_unique<Gzip>();
   const bool is_skippable_frame =
       start.size() >= 4 && (start[0] & 0xF0) == 0x50 && start.substr(1, 3) == "\x2A\x4D\x18";
-  if (start.starts_with("\x28\xB5\x2F\xFD") || is_skippable_frame) decoder_ = std::make_unique<Zstd>();
+  if (start.starts_with(zstd_magic) || is_skippable_frame) decoder_ = std::make_unique<Zstd>();
 }
 
 ByteStream::~ByteStream() = default;
@@ -127,7 +134,8 @@ void ByteStream::narrow_to(std::int64_t first, std::int64_t end) {
   if (fseeko(file_.get(), first, SEEK_SET) != 0) refuse_with_errno(name_);
   undecoded_ = {};
   bytes_left_ = end - first;
-  bytes_read_ = 0, file_bytes_ = static_cast<double>(end - first);
+  bytes_read_ = 0;
+  file_bytes_ = static_cast<double>(end - first);
 }
 
 std::size_t ByteStream::read_file(std::span<char> to) {

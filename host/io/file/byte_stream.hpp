@@ -22,13 +22,13 @@ class ByteStream {
   /// Fills `to` unless the stream ends first, and says how many bytes it wrote.
   std::size_t read(std::span<char> to);
 
-  /// For a file whose size is known: it now reads only these bytes.
+  /// Limits further reads to the bytes [first, end). The file's size must be known.
   void narrow_to(std::int64_t first, std::int64_t end);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   /// The share of the file read so far; 0 if its size is unknown.
   [[nodiscard]] double progress() const { return file_bytes_ > 0 ? bytes_read_ / file_bytes_ : 0; }
-  /// Known only for a regular file that is not compressed.
+  /// The file's size in bytes, known only for a regular file that is not compressed.
   [[nodiscard]] std::optional<double> size() const;
 
   class Decoder;

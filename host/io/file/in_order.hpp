@@ -23,24 +23,24 @@ void run_in_order(int threads, const Fetch& fetch, const Process& process, const
 #pragma omp parallel num_threads(threads)
   for (Work work;;) {
     Index turn = 0;
-    std::exception_ptr mine;
+    std::exception_ptr own_failure;
     try {
       {
         const std::lock_guard lock(fetching);
         if (exhausted) break;
         turn = fetched++;
-        exhausted = true;  // In case it throws.
+        exhausted = true;  // Stays set if `fetch` throws.
         if (!fetch(work)) break;
         exhausted = false;
       }
       process(work);
     } catch (...) {
-      mine = std::current_exception();
+      own_failure = std::current_exception();
     }
     std::unique_lock lock(committing);
     turn_passed.wait(lock, [&] { return committed == turn; });
     try {
-      if (mine) std::rethrow_exception(mine);
+      if (own_failure) std::rethrow_exception(own_failure);
       if (!failure) commit(work);
     } catch (...) {
       if (!failure) failure = std::current_exception();

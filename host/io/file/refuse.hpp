@@ -55,7 +55,7 @@ template <class... Arguments>
 
 [[noreturn]] void refuse_with_errno(const Place& place);
 
-/// How to settle a doubt about a file's layout: by those `settings`, unless the format describes another file.
+/// How to settle a doubt about a file's layout: by passing `settings`, unless the format describes another file.
 std::string advice_for(const TextFormat& format, std::string_view settings);
 
 }  // namespace incerta::io

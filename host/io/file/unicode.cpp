@@ -17,7 +17,7 @@ const utf8proc_uint8_t* unsigned_bytes(std::string_view text) {
 
 }  // namespace
 
-// It has no early exit, so that it is vectorised.
+// The loop has no early exit, so that it is vectorised.
 bool is_ascii(std::string_view text) {
   std::uint8_t seen = 0;
   for (const std::uint8_t byte : text) seen |= byte | (byte - 1);
@@ -50,7 +50,8 @@ Transcoder::Transcoder(const std::string& encoding) : state_(iconv_open("UTF-8",
 
 std::string Transcoder::operator()(std::string_view piece, bool is_last) {
   held_.append(piece);
-  std::string text(4 * held_.size() + 8, '\0');
+  constexpr std::size_t longest_utf8_character = 4;
+  std::string text(longest_utf8_character * (held_.size() + 2), '\0');
   char* from = held_.data();
   char* to = text.data();
   std::size_t unread = held_.size();

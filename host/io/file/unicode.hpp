@@ -9,15 +9,16 @@
 
 namespace incerta::io {
 
-/// A NUL does not count as ASCII here.
+/// Whether every byte is ASCII other than NUL.
 bool is_ascii(std::string_view text);
 /// Where the first NUL is, or the first byte that is not UTF-8; or npos.
 std::size_t find_non_text(std::string_view text);
 
-/// Mapped by utf8proc's `options`. Bytes that are not UTF-8 come back unchanged.
+/// The text as mapped by utf8proc's `options`. Bytes that are not UTF-8 come back unchanged.
 std::string normalized(std::string_view text, int options);
 
-/// From a named encoding to UTF-8, a piece at a time. What does not fit the encoding becomes a NUL, which is not text.
+/// Converts a named encoding to UTF-8, a piece at a time. What does not fit the encoding becomes a NUL, which
+/// `find_non_text` then finds.
 class Transcoder {
  public:
   explicit Transcoder(const std::string& encoding);

@@ -39,8 +39,11 @@ bool is_among(std::string_view word, std::string_view list) {
 
 std::vector<std::string_view> words_of(std::string_view text) {
   std::vector<std::string_view> words;
-  for (; !(text = trimmed(text)).empty(); text.remove_prefix(words.back().size()))
+  text = trimmed(text);
+  while (!text.empty()) {
     words.push_back(text.substr(0, text.find_first_of(" \t")));
+    text = trimmed(text.substr(words.back().size()));
+  }
   return words;
 }
 
@@ -55,14 +58,16 @@ void require_shallow(const Place& place, std::string_view text) {
       at += c == '\\' ? 1 : 0;
     } else if (c == ')' || c == ']' || c == '}') {
       depth = std::max(depth - 1, 0);
-    } else if ((c == '(' || c == '[' || c == '{') && ++depth > deepest) {
-      refuse(place, "its brackets are more than {} deep", deepest);
+    } else if (c == '(' || c == '[' || c == '{') {
+      ++depth;
+      if (depth > deepest) refuse(place, "its brackets are more than {} deep", deepest);
     }
   }
 }
 
 std::string with_plain_spaces(std::string text) {
-  for (std::size_t at = 0; (at = text.find(no_break_space, at)) != std::string::npos;) text.erase(at, 1)[at] = ' ';
+  for (std::size_t at = text.find(no_break_space); at != std::string::npos; at = text.find(no_break_space, at))
+    text.replace(at, no_break_space.size(), 1, ' ');
   return text;
 }
 
@@ -81,7 +86,7 @@ std::string folded(std::string_view name) {
 }
 
 // A sign or an @ before a plain word, as in "-7" or "@alice", can call nothing.
-bool is_formula(std::string_view text) {
+bool is_spreadsheet_formula(std::string_view text) {
   text.remove_prefix(std::min(text.size(), text.find_first_not_of("' \t\r\n")));
   if (text.starts_with('=')) return true;
   const auto is_plain = [](unsigned char c) {
@@ -90,7 +95,10 @@ bool is_formula(std::string_view text) {
   return text.find_first_of("+-@") == 0 && !std::all_of(text.begin() + 1, text.end(), is_plain);
 }
 
-std::string shown(std::string_view text) { return fmt::format("{:?}", text.substr(0, 40)); }
+std::string shown(std::string_view text) {
+  constexpr std::size_t longest_shown = 40;
+  return fmt::format("{:?}", text.substr(0, longest_shown));
+}
 
 std::string printable(std::string_view text) {
   const bool controls = std::ranges::any_of(text, [](unsigned char c) { return std::iscntrl(c) != 0; });

@@ -23,21 +23,23 @@ class MemoryBudget {
   MemoryBudget(const ExpectedSize& expected, const EdgeFile& file)
       : expected_(expected),
         undirected_(file.undirected),
-        available_(available_host_memory() + as_read(static_cast<double>(file.sources.size()))) {}
+        available_(available_host_memory() + edge_list_bytes(static_cast<double>(file.sources.size()))) {}
 
   // Refuses if `certain` edges do not fit, and then names the need of `likely` ones.
   void require(std::string_view name, double certain, double likely) const {
-    if (needed(certain) <= available_) return;
+    if (bytes_needed(certain) <= available_) return;
     refuse(name, "a graph of {}{:.3g} edges needs {:.3g} GB of memory or more, but {:.3g} GB is free",
-           expected_.nodes > 0 ? fmt::format("{} nodes and ", expected_.nodes) : "about ", likely, needed(likely) / 1e9,
-           available_ / 1e9);
+           expected_.nodes > 0 ? fmt::format("{} nodes and ", expected_.nodes) : "about ", likely,
+           bytes_needed(likely) / 1e9, available_ / 1e9);
   }
 
  private:
-  [[nodiscard]] double as_read(double edges) const { return edges * (expected_.weighted ? 16 : 8); }
-  [[nodiscard]] double needed(double edges) const {
+  [[nodiscard]] double edge_list_bytes(double edges) const {
+    return edges * static_cast<double>(2 * sizeof(Handle) + (expected_.weighted ? sizeof(double) : 0));
+  }
+  [[nodiscard]] double bytes_needed(double edges) const {
     const auto directed = static_cast<Index>(std::min(edges, 1e18) * (undirected_ ? 2 : 1));
-    return as_read(edges) + 8 * static_cast<double>(expected_.nodes) +
+    return edge_list_bytes(edges) + sizeof(std::uint64_t) * static_cast<double>(expected_.nodes) +
            Graph::bytes_to_build(Backend::cpu, expected_.nodes / expected_.own.count, directed, expected_.weighted);
   }
 
@@ -54,10 +56,10 @@ void read_blocks(TextFile& text, Dialect dialect, TextPosition start, const Expe
   Index lines_before = start.lines;
   const int shares = expected.own.count;
   const MemoryBudget budget(expected, file);
-  // A promise that the file is too short to keep is refused later, as a truncation.
-  const double promised = 2 * expected.edges > text.size().value_or(2 * expected.edges) ? 0 : expected.edges / shares;
+  // A declared count that the file is too short to hold is refused later, as a truncation.
+  const double declared = 2 * expected.edges > text.size().value_or(2 * expected.edges) ? 0 : expected.edges / shares;
   text.take_share(expected.own.index, shares, dialect);
-  budget.require(text.name(), promised, promised);
+  budget.require(text.name(), declared, declared);
 
   const auto parse_from = [&](Work& work, Index line) {
     work.edges.sources.clear();
@@ -70,7 +72,7 @@ void read_blocks(TextFile& text, Dialect dialect, TextPosition start, const Expe
   const auto fetch = [&](Work& work) {
     const bool more = text.next_block(work.text, dialect);
     work.position = text.position() - std::ssize(work.text);
-    work.progress = expected.share_before + expected.share * text.progress();
+    work.progress = expected.fraction_before + expected.fraction * text.progress();
     return more;
   };
   const auto process = [&](Work& work) {
@@ -81,12 +83,12 @@ void read_blocks(TextFile& text, Dialect dialect, TextPosition start, const Expe
     }
   };
   const auto commit = [&](Work& work) {
-    if (work.refused)
-      parse_from(work,
-                 shares > 1 ? text.lines_before(work.position) : lines_before);  // Only now is the line's number known.
+    // A block that was refused is parsed again to throw its error, since only now are its lines' numbers known.
+    if (work.refused) parse_from(work, shares > 1 ? text.lines_before(work.position) : lines_before);
     lines_before += work.lines;
     const auto edges = static_cast<double>(file.sources.size() + std::ssize(work.edges.sources));
-    const double projected = work.progress > 0 && edges > 1e6 ? edges / work.progress : edges;
+    constexpr double fewest_to_project = 1e6;
+    const double projected = work.progress > 0 && edges > fewest_to_project ? edges / work.progress : edges;
     // Lines often lengthen through a sorted file, but seldom to twice their length.
     budget.require(text.name(), std::max(edges, projected / 2), projected);
     file.sources.append(work.edges.sources);
@@ -97,8 +99,8 @@ void read_blocks(TextFile& text, Dialect dialect, TextPosition start, const Expe
   run_in_order<Work>(reading.thread_count(), fetch, process, commit);
 }
 
-void note_open_end(std::string_view name, bool is_open, const SharedReading& reading) {
-  if (reading.communicator->any(is_open))
+void notice_unterminated_line(std::string_view name, bool is_unterminated, const SharedReading& reading) {
+  if (reading.communicator->any(is_unterminated))
     reading.notice(fmt::format("{}: the last line has no line break, so check that the file is whole", name));
 }
 
@@ -119,9 +121,9 @@ Listing listing_of(Communicator& ranks, const EdgeFile& file) {
   return ranks.sum(difference) == 0 ? Listing::each_edge_both_ways : Listing::other;
 }
 
-void require_whole(std::string_view name, std::string_view promiser, std::uint64_t promised, Index held) {
-  if (static_cast<std::uint64_t>(held) >= promised) return;
-  refuse(name, "is truncated: {} promises {} entries, but it holds {}", promiser, promised, held);
+void require_declared_edges(std::string_view name, std::string_view declared_by, std::uint64_t declared, Index held) {
+  if (static_cast<std::uint64_t>(held) >= declared) return;
+  refuse(name, "is truncated: {} promises {} entries, but it holds {}", declared_by, declared, held);
 }
 
 }  // namespace incerta::io

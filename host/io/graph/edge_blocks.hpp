@@ -32,10 +32,10 @@ struct ExpectedSize {
   Index nodes = 0;
   double edges = 0;
   bool weighted = false;
-  /// Of all the graph's files, the share before this one and the share in it.
-  double share_before = 0;
-  double share = 1;
-  /// The part of it that this rank reads.
+  /// For reporting progress: the fractions of all the graph's bytes that are before this file, and in it.
+  double fraction_before = 0;
+  double fraction = 1;
+  /// The part of the file that this rank reads.
   Share own{};
 };
 
@@ -43,21 +43,21 @@ struct ExpectedSize {
 void read_blocks(TextFile& text, Dialect dialect, TextPosition start, const ExpectedSize& expected,
                  const SharedReading& reading, const std::function<void(Rows&, EdgeBlock&)>& parse, EdgeFile& file);
 
-/// Says so if any rank found that the file ended within a line.
-void note_open_end(std::string_view name, bool is_open, const SharedReading& reading);
+/// Gives a notice if any rank found that the file ended within a line.
+void notice_unterminated_line(std::string_view name, bool is_unterminated, const SharedReading& reading);
 
 enum class Listing { one_triangle, each_edge_both_ways, other };
 /// How a file lists the edges of a graph that it calls undirected.
 Listing listing_of(Communicator& ranks, const EdgeFile& file);
 
-/// Refuses a file that holds fewer edges than its `promiser` says.
-void require_whole(std::string_view name, std::string_view promiser, std::uint64_t promised, Index held);
+/// Refuses a file that holds fewer edges than it declares. `declared_by` names the declaration in the message.
+void require_declared_edges(std::string_view name, std::string_view declared_by, std::uint64_t declared, Index held);
 
 namespace plain {
 
 static_assert(std::endian::native == std::endian::little);
 
-/// Takes an id of up to 19 digits, eight at a time. Twenty bytes must be readable.
+/// Takes an id of up to 19 digits, of which the first eight are parsed at once (SWAR). Twenty bytes must be readable.
 inline bool take_id(const char*& at, std::uint64_t& id) {
   constexpr std::uint64_t each_byte = 0x0101010101010101;
   std::uint64_t bytes = 0;
@@ -76,17 +76,17 @@ inline bool take_id(const char*& at, std::uint64_t& id) {
 
 }  // namespace plain
 
-/// Takes lines of the commonest form off the front of `rows`: two ids, perhaps a weight, and `spare` further fields,
-/// one separator apart.
-/// `add(source, target, weight)` may return false to leave a line, as any other form is left, to the general parser.
+/// Takes lines of the commonest form off the front of `rows`: two ids, perhaps a weight, and `extra_fields` further
+/// fields, one separator apart. `add(source, target, weight)` may return false to leave a line, as any other form is
+/// left, to the general parser.
 template <class Add>
-void take_plain_lines(Rows& rows, bool weighted, std::size_t spare, const Add& add) {
+void take_plain_lines(Rows& rows, bool weighted, std::size_t extra_fields, const Add& add) {
   constexpr std::size_t read_ahead = 64;
   const std::string_view text = rows.unread();
   if (text.size() <= read_ahead) return;
   const char separator = rows.dialect().separator;
-  const auto parts = [separator](char c) { return separates(c, separator); };
-  const auto ends_field = [=](char c) { return parts(c) || is_line_break(c) || c == '"' || c == '#'; };
+  const auto is_separator = [separator](char c) { return separates(c, separator); };
+  const auto ends_field = [=](char c) { return is_separator(c) || is_line_break(c) || c == '"' || c == '#'; };
   const bool has_points = rows.dialect().decimal == Decimal::point || rows.dialect().decimal == Decimal::presumed_point;
   const char* const end = text.data() + text.size();
   const char* line = text.data();
@@ -96,17 +96,21 @@ void take_plain_lines(Rows& rows, bool weighted, std::size_t spare, const Add& a
     std::uint64_t source = 0;
     std::uint64_t target = 0;
     double weight = 1;
-    if (!plain::take_id(at, source) || !parts(*at++) || !plain::take_id(at, target)) break;
+    if (!plain::take_id(at, source) || !is_separator(*at)) break;
+    ++at;
+    if (!plain::take_id(at, target)) break;
     if (weighted) {
-      if (!parts(*at++)) break;
+      if (!is_separator(*at)) break;
+      ++at;
       const auto [after, failure] = std::from_chars(at, end, weight);
-      if (failure != std::errc() || !(weight >= 0 && weight <= 1e290)) break;
+      if (failure != std::errc() || !(weight >= 0 && weight <= largest_amount)) break;
       if (!has_points && std::find(at, after, '.') != after) break;
       at = after;
     }
     std::size_t skipped = 0;
-    for (; skipped < spare && parts(*at) && !ends_field(at[1]); ++skipped) at = std::find_if(at + 1, end, ends_field);
-    if (skipped < spare || end - at < 2 || !is_line_break(*at) || !add(source, target, weight)) break;
+    for (; skipped < extra_fields && is_separator(*at) && !ends_field(at[1]); ++skipped)
+      at = std::find_if(at + 1, end, ends_field);
+    if (skipped < extra_fields || end - at < 2 || !is_line_break(*at) || !add(source, target, weight)) break;
     line = at + (at[0] == '\r' && at[1] == '\n' ? 2 : 1);
   }
   rows.skip(static_cast<std::size_t>(line - text.data()), lines);

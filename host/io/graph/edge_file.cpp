@@ -57,7 +57,7 @@ void require_usual_width(const Rows& rows, const EdgeColumns& columns) {
         "and METIS files are not read",
         rows.width(), columns.width);
   }
-  if (rows.fields().size() > columns.unquestioned_width)
+  if (rows.fields().size() > columns.unweighted_width)
     rows.refuse_line("is the extra column, as in {}, a weight? Pass [[weighted=true]] or [[weighted=false]]",
                      shown(rows.line()));
 }
@@ -71,7 +71,7 @@ bool is_edge(const Rows& rows, const EdgeColumns& columns) {
   }
   const std::string_view first = rows.field(0);
   const bool is_url_encoded = first.starts_with('%') && first.find_first_not_of("0123456789ABCDEF", 1) >= 3;
-  if (columns.marks_are_ids || !is_comment(rows.line()) || is_url_encoded) return true;
+  if (columns.ids_may_look_like_comments || !is_comment(rows.line()) || is_url_encoded) return true;
   if (rows.width() != columns.width) return false;
   rows.refuse_line("is {} a comment or an edge? Pass [[has_comments=true]] or [[has_comments=false]]",
                    shown(rows.line()));
@@ -90,14 +90,18 @@ void parse_edges(const EdgeColumns& columns, const TextFormat& format, IdTable& 
   const auto add_row = [&](std::size_t source, std::size_t target) {
     for (const int end : {0, 1}) {
       const std::string_view id = id_in(rows, end == 0 ? source : target, format);
-      columns.text_ids ? block.words[end].push_back(id) : block.numbers[end].push_back(whole_number_in(rows, id));
+      if (columns.text_ids) {
+        block.words[end].push_back(id);
+      } else {
+        block.numbers[end].push_back(whole_number_in(rows, id));
+      }
     }
     if (columns.weight) block.weights.push_back(weight_in(rows, columns, *columns.weight));
   };
   const std::size_t used = weighted ? 3 : 2;
   const bool plain = !columns.text_ids && columns.source == 0 && columns.target == 1 &&
                      columns.weight.value_or(2) == 2 && !columns.type && !columns.dialect.has_braces &&
-                     used <= columns.width && columns.width <= columns.unquestioned_width;
+                     used <= columns.width && columns.width <= columns.unweighted_width;
   while (true) {
     if (plain) take_plain_lines(rows, weighted, columns.width - used, add);
     if (!rows.next()) break;
@@ -105,14 +109,18 @@ void parse_edges(const EdgeColumns& columns, const TextFormat& format, IdTable& 
     add_row(columns.source, columns.target);
     require_usual_width(rows, columns);
     const bool is_loop = rows.field(columns.source) == rows.field(columns.target);
-    // Undirected; or under the heading "directed", false, no or 0.
+    // An edge runs both ways if its type is "undirected", or under the heading "directed" is false, no or 0.
     if (columns.type && !is_loop && rows.field(*columns.type).find_first_of("uUfFnN0") == 0)
       add_row(columns.target, columns.source);
   }
   for (const int end : {0, 1}) {
     std::vector<Handle>& handles = end == 0 ? block.sources : block.targets;
     handles.resize(block.numbers[end].size() + block.words[end].size());
-    columns.text_ids ? ids.add(block.words[end], handles) : ids.add(block.numbers[end], handles);
+    if (columns.text_ids) {
+      ids.add(block.words[end], handles);
+    } else {
+      ids.add(block.numbers[end], handles);
+    }
   }
 }
 
@@ -136,8 +144,8 @@ class EdgeListReader {
     file_.undirected = options.undirected.value_or(false);
   }
 
-  /// With a `sole_reader`, the other ranks only look at its head.
-  void read(TextFile& text, double share_before, double share, std::optional<int> sole_reader = {}) {
+  /// Reads one part. With a `sole_reader`, the other ranks only look at the part's head.
+  void read(TextFile& text, double fraction_before, double fraction, std::optional<int> sole_reader = {}) {
     const EdgeLayout layout =
         edge_layout_of(text.head(), text.name(), options_, reading_.format, first_ ? &first_->columns : nullptr);
     const EdgeColumns& columns = layout.columns;
@@ -145,35 +153,35 @@ class EdgeListReader {
       refuse(text.name(), "only some of the parts have a column of weights");
     }
     if (layout.says_undirected && !options_.undirected) file_.undirected = true;
-    const ExpectedSize expected{0,
-                                static_cast<double>(layout.promised_edges),
-                                columns.weight.has_value(),
-                                share_before,
-                                share,
-                                sole_reader ? Share{} : Share{ranks_.rank(), ranks_.size()}};
+    const ExpectedSize expected{.edges = static_cast<double>(layout.declared_edges),
+                                .weighted = columns.weight.has_value(),
+                                .fraction_before = fraction_before,
+                                .fraction = fraction,
+                                .own = sole_reader ? Share{} : Share{ranks_.rank(), ranks_.size()}};
     const auto parse = [&](Rows& rows, EdgeBlock& block) { parse_edges(columns, reading_.format, ids_, rows, block); };
     if (sole_reader.value_or(ranks_.rank()) == ranks_.rank())
       read_blocks(text, columns.dialect, layout.start, expected, reading_, parse, file_);
-    open_ends_.emplace_back(text.name(), text.ended_within_line());
-    promises_.push_back(layout.promised_edges);
+    unterminated_.emplace_back(text.name(), text.ended_within_line());
+    declared_counts_.push_back(layout.declared_edges);
     has_edges_ = has_edges_ || (ranks_.size() > 1 ? columns.has_rows : file_.sources.size() > 0);
     if (has_edges_ ? !first_ || !first_->columns.has_rows : !first_ && !columns.header.empty()) first_ = layout;
   }
 
   EdgeFile finish(const std::string& name) {
-    for (const auto& [part, is_open] : open_ends_) note_open_end(part, is_open, reading_);
+    for (const auto& [part, is_unterminated] : unterminated_) notice_unterminated_line(part, is_unterminated, reading_);
     const Index edges = ranks_.sum(file_.sources.size());
     if (edges == 0) refuse(name, "has no edges, so the graph has no nodes");
     // Parts that all state one count may each be stating the whole graph's.
-    const bool alike = std::ranges::count(promises_, promises_[0]) == std::ssize(promises_);
-    require_whole(name, "the count in its comments",
-                  alike ? promises_[0] : std::reduce(promises_.begin(), promises_.end()), edges);
+    const bool alike = std::ranges::count(declared_counts_, declared_counts_[0]) == std::ssize(declared_counts_);
+    require_declared_edges(name, "the count in its comments",
+                           alike ? declared_counts_[0] : std::reduce(declared_counts_.begin(), declared_counts_.end()),
+                           edges);
     file_.ids = ids_.finish({file_.sources.values(), file_.targets.values()}, reading_.thread_count());
     share_ids(ranks_, file_);
     if (!options_.text_ids) refuse_lookalikes(file_.ids, name);
-    if (first_ && !first_->doubtful.empty() && !bears_out_first_row(edges)) {
+    if (first_ && !first_->ambiguous_ids.empty() && !confirms_header_guess(edges)) {
       refuse(name, "is the first row, {} and {}, a header or an edge? Pass [[has_header=true]] or [[has_header=false]]",
-             shown(first_->doubtful[0]), shown(first_->doubtful[1]));
+             shown(first_->ambiguous_ids[0]), shown(first_->ambiguous_ids[1]));
     }
     if (first_ && counts_the_graph(first_->first_row, edges)) {
       refuse(name,
@@ -187,18 +195,18 @@ class EdgeListReader {
 
  private:
   // A header's words are not ids, and an edge's ids nearly always appear again.
-  [[nodiscard]] bool bears_out_first_row(Index edges) const {
+  [[nodiscard]] bool confirms_header_guess(Index edges) const {
     const auto node_of = [&](const std::string& id) { return file_.ids.find(id).value_or(-1); };
-    const auto is_doubtful = [one = node_of(first_->doubtful[0]), other = node_of(first_->doubtful[1])](Index node) {
-      return node == one || node == other;
-    };
-    const Index mentions = ranks_.sum(std::ranges::count_if(file_.sources.values(), is_doubtful) +
-                                      std::ranges::count_if(file_.targets.values(), is_doubtful));
+    const Index one = node_of(first_->ambiguous_ids[0]);
+    const Index other = node_of(first_->ambiguous_ids[1]);
+    const auto is_ambiguous = [one, other](Index node) { return node == one || node == other; };
+    const Index mentions = ranks_.sum(std::ranges::count_if(file_.sources.values(), is_ambiguous) +
+                                      std::ranges::count_if(file_.targets.values(), is_ambiguous));
     const bool taken_as_header = !first_->columns.header.empty();
     return taken_as_header ? mentions == 0 : mentions > 2 || edges == 1;
   }
 
-  // As in "5 6" above six edges among the ids up to 5.
+  // Whether a first row may count the nodes and the edges, as "5 6" does above six edges among the ids up to 5.
   [[nodiscard]] bool counts_the_graph(const Row& row, Index edges) const {
     constexpr Index fewest_edges = 4;
     if (row.size() < 2 || edges < fewest_edges || parse_id(row.back()) != static_cast<std::uint64_t>(edges - 1))
@@ -216,9 +224,10 @@ class EdgeListReader {
   EdgeFile file_;
   IdTable ids_;
   std::optional<EdgeLayout> first_;
-  std::vector<std::uint64_t> promises_;
-  /// Told at the end, so that no rank waits while another reads its part.
-  std::vector<std::pair<std::string, bool>> open_ends_;
+  std::vector<std::uint64_t> declared_counts_;
+  /// Whether each part's last line lacks a line break. The notices come at the end,
+  /// so that no rank waits while another reads its part.
+  std::vector<std::pair<std::string, bool>> unterminated_;
 };
 
 // Spark and Hadoop leave files such as _SUCCESS and .part-0.crc beside the parts.
@@ -264,15 +273,17 @@ EdgeFile read_edges(const std::vector<std::string>& paths, const EdgeRequest& op
   }
   const double total = std::transform_reduce(files.begin(), files.end(), 1.0, std::plus(), bytes_of);
   EdgeListReader reader(options, reading);
-  double share_before = 0;
+  double fraction_before = 0;
   int turn = 0;
   for (const std::string& path : files) {
     TextFile text(path, reading.format);
     if (is_matrix_market(text.head())) refuse(path, "is a Matrix Market file, which cannot be one of several parts");
     // A compressed part cannot be cut, so where there are enough, each has one reader.
-    const bool is_dealt = ranks > 1 && !text.size() && std::ssize(files) >= ranks;
-    reader.read(text, share_before, bytes_of(path) / total, is_dealt ? std::optional(turn++ % ranks) : std::nullopt);
-    share_before += bytes_of(path) / total;
+    const bool has_sole_reader = ranks > 1 && !text.size() && std::ssize(files) >= ranks;
+    reader.read(text, fraction_before, bytes_of(path) / total,
+                has_sole_reader ? std::optional(turn % ranks) : std::nullopt);
+    if (has_sole_reader) ++turn;
+    fraction_before += bytes_of(path) / total;
   }
   return reader.finish(fmt::format("{} with the other parts", files[0]));
 }

@@ -23,7 +23,7 @@ struct EdgeFile {
 EdgeFile read_edges(const std::vector<std::string>& paths, const EdgeRequest& options, const SharedReading& reading);
 
 class TextFile;
-/// The same for one file that is already open.
+/// Reads a Matrix Market file or an edge list that is already open.
 EdgeFile read_edges(TextFile& text, const EdgeRequest& options, const SharedReading& reading);
 
 }  // namespace incerta::io

@@ -21,8 +21,9 @@ bool share_a_word(const Sample& rows, std::size_t one, std::size_t other) {
       rows, [&](auto& row) { return seen.contains(row[other]) && kind_of(row[other]) == CellKind::word; });
 }
 
-// With more than two columns and no telling names, the first two are the ends unless something speaks against it.
-void require_plain_ends(const TextLayout& text, const std::string& name, const EdgeColumns& columns) {
+// With more than two columns and no usual headings, the first two are taken as source and target. Refuses if the sample
+// suggests otherwise.
+void require_unambiguous_endpoints(const TextLayout& text, const std::string& name, const EdgeColumns& columns) {
   const Row& header = text.header;
   bool is_doubtful = is_among(folded(header[columns.source]), "id index key") ||
                      is_among(last_word_of(header[columns.source]), "date time datetime timestamp year") ||
@@ -31,9 +32,11 @@ void require_plain_ends(const TextLayout& text, const std::string& name, const E
     return parse_id(row[columns.source]) ==
            parse_id(text.sample[0][columns.source]).value_or(0) + (&row - text.sample.data());
   };
-  is_doubtful = is_doubtful || ((heads_ids(header[columns.source]) || header[columns.source] == "X") &&
-                                !heads_ids(header[columns.target]) && std::ranges::all_of(text.sample, counts_rows));
-  for (std::size_t column = columns.target; column + 1 < std::min<std::size_t>(header.size(), 24); ++column) {
+  is_doubtful =
+      is_doubtful || ((is_id_heading(header[columns.source]) || header[columns.source] == "X") &&
+                      !is_id_heading(header[columns.target]) && std::ranges::all_of(text.sample, counts_rows));
+  constexpr std::size_t columns_compared = 24;
+  for (std::size_t column = columns.target; column + 1 < std::min(header.size(), columns_compared); ++column) {
     is_doubtful = is_doubtful || (share_a_word(text.sample, column, column + 1) &&
                                   !share_a_word(text.sample, columns.source, columns.target));
   }
@@ -84,7 +87,7 @@ void assign_columns(const TextLayout& text, const std::string& name, const EdgeR
   columns.target = *target;
   columns.weight = weight;
   columns.header = header;
-  if (is_guessed) require_plain_ends(text, name, columns);
+  if (is_guessed) require_unambiguous_endpoints(text, name, columns);
   if (header.empty() && options.source.empty() && !text.dialect.has_braces && share_a_word(text.sample, 0, 2) &&
       !share_a_word(text.sample, 0, 1))
     refuse(name, "is its third column the target, as in SIF? Pass [[source]] and [[target]]");
@@ -97,7 +100,7 @@ void assign_columns(const TextLayout& text, const std::string& name, const EdgeR
   for (std::size_t column = is_indexed ? 1 : 0; column < header.size(); ++column)
     has_only_text = has_only_text && (column == source || column == target || text.holds(column, CellKind::word));
   if (!weight && !options.weighted && (is_guessed || !has_only_text))
-    columns.unquestioned_width = 2 + is_indexed + columns.type.has_value();
+    columns.unweighted_width = 2 + is_indexed + columns.type.has_value();
 }
 
 // A few words among a graph's numbers are bad lines, not a reason to read every id as text.
@@ -108,15 +111,15 @@ bool holds_text_ids(const Sample& rows, const EdgeColumns& columns, bool of_a_ch
   const auto is_word = [&](std::string_view id) {
     return !parse_id(id) && !is_missing_word(id) && (of_a_chain || !is_written_as_float(id));
   };
-  std::size_t wordy = 0;
+  std::size_t rows_with_words = 0;
   std::size_t count = 0;
   for (const SampledRow& row : rows) {
     if (is_padded(row[columns.source]) || is_padded(row[columns.target])) return true;
-    if (row.is_marked && !std::ranges::all_of(rows, &SampledRow::is_marked)) continue;
-    wordy += is_word(row[columns.source]) || is_word(row[columns.target]) ? 1 : 0;
+    if (row.has_comment_mark && !std::ranges::all_of(rows, &SampledRow::has_comment_mark)) continue;
+    rows_with_words += is_word(row[columns.source]) || is_word(row[columns.target]) ? 1 : 0;
     ++count;
   }
-  return of_a_chain ? wordy > 0 : 2 * wordy > count;
+  return of_a_chain ? rows_with_words > 0 : 2 * rows_with_words > count;
 }
 
 // Whether each of the first two cells has a trait that no id below it has, or lacks one that all have.
@@ -126,23 +129,24 @@ bool is_unlike_ids(const Sample& rows) {
       return std::ranges::any_of(id, [&](unsigned char c) { return trait(c); });
     };
     return std::tuple(has(isdigit), has(isalpha), has(isupper), id.find_first_of("./@:") < id.size(),
-                      may_head_nodes(id));
+                      may_be_node_heading(id));
   };
   const auto is_like_first = [&](const SampledRow& row) {
     return traits(row[0]) == traits(rows[0][0]) || traits(row[1]) == traits(rows[0][1]);
   };
-  constexpr std::size_t telling = 20;
-  const bool is_telling = rows.size() > telling || may_head_nodes(rows[0][0]) || rows[0][0] == "0";
-  return is_telling && rows.size() > 1 && std::none_of(rows.begin() + 1, rows.end(), is_like_first);
+  constexpr std::size_t enough_rows = 20;
+  const bool is_conclusive = rows.size() > enough_rows || may_be_node_heading(rows[0][0]) || rows[0][0] == "0";
+  return is_conclusive && rows.size() > 1 && std::none_of(rows.begin() + 1, rows.end(), is_like_first);
 }
 
 void read_comments(std::string_view head, const std::string& name, const EdgeRequest& options, EdgeLayout& layout) {
+  constexpr std::size_t longest_comment = 200;
   bool after_konect_kind = false;
   for (Index line_number = 1; !head.empty(); ++line_number) {
     const std::string_view line = trimmed(take_line(head));
     if (line.empty()) continue;
     if (!is_comment(line)) return;
-    std::string text = lower_case(line.substr(0, 200));
+    std::string text = lower_case(line.substr(0, longest_comment));
     std::ranges::replace_if(
         text,
         [](char c) {
@@ -152,8 +156,8 @@ void read_comments(std::string_view head, const std::string& name, const EdgeReq
     Fields words = words_of(text);
     const std::size_t count = words.size();
     words.resize(count + 4);
-    if (after_konect_kind && count == 3) layout.promised_edges = parse_id(words[0]).value_or(0);
-    if (words[0] == "nodes" && words[2] == "edges") layout.promised_edges = parse_id(words[3]).value_or(0);
+    if (after_konect_kind && count == 3) layout.declared_edges = parse_id(words[0]).value_or(0);
+    if (words[0] == "nodes" && words[2] == "edges") layout.declared_edges = parse_id(words[3]).value_or(0);
     const bool konect = line.starts_with('%');
     if (konect && words[0] == "bip") {
       refuse(place_of_line(name, line_number),
@@ -170,9 +174,9 @@ void read_comments(std::string_view head, const std::string& name, const EdgeReq
   }
 }
 
-// networkx writes an edge's attributes as a Python dictionary, whose own commas and spaces part nothing.
+// networkx writes an edge's attributes as a Python dictionary, whose own commas and spaces are not separators.
 std::optional<char> separator_before_attributes(std::string_view head) {
-  Rows lines(head, {.separator = '\0', .is_on_trial = true}, "");
+  Rows lines(head, {.separator = '\0', .is_tentative = true}, "");
   if (!lines.next() || !trimmed(lines.line()).ends_with('}')) return {};
   const std::size_t brace = std::min(lines.line().find("{'"), lines.line().find("{}"));
   return brace > 2 && brace < lines.line().size() ? std::optional(lines.line()[brace - 1]) : std::nullopt;
@@ -181,25 +185,25 @@ std::optional<char> separator_before_attributes(std::string_view head) {
 // The text's layout, with any doubt about its header settled for now, and noted for when all ids are known.
 TextLayout settle_header(std::string_view head, const std::string& name, const EdgeRequest& options, TextFormat format,
                          const EdgeColumns* earlier, EdgeLayout& layout) {
-  Expected expected = edge_headings(options);
+  LayoutHints hints = edge_headings(options);
   if (const std::optional<char> separator = separator_before_attributes(head)) {
     format.separator = separator;
-    expected.has_braces = true;
+    hints.has_braces = true;
   }
   if (earlier != nullptr && !earlier->has_rows && format.has_header == true) format.has_header.reset();
-  TextLayout text = layout_of(head, name, format, expected);
-  if (text.header_is_comment && expected.count_names(text.header) == 0) {
+  TextLayout text = layout_of(head, name, format, hints);
+  if (text.header_is_comment && hints.count_names(text.header) == 0) {
     format.has_header = false;
-    return layout_of(head, name, format, expected);
+    return layout_of(head, name, format, hints);
   }
-  if (!text.header_in_doubt || text.sample[0].is_marked) return text;
+  if (!text.header_in_doubt || text.sample[0].has_comment_mark) return text;
   const SampledRow& first = text.sample[0];
   const bool counts_columns = first[0] == "0" && first[1] == "1" && text.dialect.separator != ' ';
   const bool is_header = earlier != nullptr ? earlier->is_header(first.fields()) : is_unlike_ids(text.sample);
   if (earlier == nullptr && (is_header || counts_columns || (!is_number(first[0]) && !is_number(first[1]))))
-    layout.doubtful = {std::string(first[0]), std::string(first[1])};
+    layout.ambiguous_ids = {std::string(first[0]), std::string(first[1])};
   format.has_header = true;
-  return is_header ? layout_of(head, name, format, expected) : text;
+  return is_header ? layout_of(head, name, format, hints) : text;
 }
 
 }  // namespace
@@ -211,7 +215,7 @@ bool EdgeColumns::is_header(const Fields& row) const {
   return !header.empty() && std::ranges::equal(row, header, alike);
 }
 
-Expected edge_headings(const EdgeRequest& options) {
+LayoutHints edge_headings(const EdgeRequest& options) {
   const auto count_names = [options](const Row& row) -> Index {
     const auto has = [&](const std::string& choice) { return !is_name(choice) || column_named(row, choice); };
     if (is_name(options.source) || is_name(options.target) || is_name(options.weight))
@@ -245,10 +249,10 @@ EdgeLayout edge_layout_of(std::string_view head, const std::string& name, const 
   columns.dialect = text.dialect;
   if (!columns.text_ids && !format.has_comments) columns.dialect.comments = Comments::all;
   const auto has_marked_target = [&](const SampledRow& row) { return row[columns.target].find_first_of("#%") == 0; };
-  columns.marks_are_ids = format.has_comments == false || options.text_ids ||
-                          (!text.header.empty() && text.dialect.separator != ' ') ||
-                          std::ranges::any_of(text.sample, has_marked_target);
-  if (!columns.text_ids || !columns.marks_are_ids) {
+  columns.ids_may_look_like_comments = format.has_comments == false || options.text_ids ||
+                                       (!text.header.empty() && text.dialect.separator != ' ') ||
+                                       std::ranges::any_of(text.sample, has_marked_target);
+  if (!columns.text_ids || !columns.ids_may_look_like_comments) {
     text.sample =
         sample_rows(head, text.start, {.separator = text.dialect.separator, .has_braces = text.dialect.has_braces},
                     text.sample.size());

@@ -33,15 +33,15 @@ struct EdgeColumns {
   std::optional<std::size_t> type;
   bool text_ids = false;
   /// Whether a row that starts with # or % is known to be an edge.
-  bool marks_are_ids = false;
+  bool ids_may_look_like_comments = false;
   bool has_rows = false;
-  /// Empty if there is none.
+  /// Empty if the file has no header.
   Row header;
   /// The fields of the header, or else of the first row.
   std::size_t width = 2;
   bool allows_any_width = false;
   /// A row with more fields than this raises the question of weights.
-  std::size_t unquestioned_width = SIZE_MAX;
+  std::size_t unweighted_width = SIZE_MAX;
 
   [[nodiscard]] bool is_header(const Fields& row) const;
 };
@@ -49,17 +49,17 @@ struct EdgeColumns {
 struct EdgeLayout {
   EdgeColumns columns;
   TextPosition start;
-  /// From a SNAP or KONECT comment.
-  std::uint64_t promised_edges = 0;
+  /// The number of edges that a SNAP or KONECT comment declares, or 0.
+  std::uint64_t declared_edges = 0;
   bool says_undirected = false;
   /// The ids of a first row that may be a header or an edge, which only the rest of the file can tell.
-  Row doubtful;
+  Row ambiguous_ids;
   /// A first edge that may instead count the nodes and the edges.
   Row first_row;
 };
 
 /// What `layout_of` should look for in an edge list.
-Expected edge_headings(const EdgeRequest& options);
+LayoutHints edge_headings(const EdgeRequest& options);
 
 /// `earlier` is the layout of an earlier part of the same graph, or null.
 EdgeLayout edge_layout_of(std::string_view head, const std::string& name, const EdgeRequest& options,

@@ -104,11 +104,16 @@ StoredGraph open_graph_file(const std::string& path, int threads) {
   const Sections sections = sections_of(path, header, {static_cast<const char*>(pages), size});
   if (checksum_of(header, sections, threads) != header.checksum) refuse(path, "is damaged: its checksum is wrong");
   const auto numbers = view_of<std::uint64_t>(sections[id_numbers]);
-  StoredGraph graph{{view_of<Index>(sections[offsets]), view_of<std::int32_t>(sections[sources]),
-                     view_of<double>(sections[probabilities]), view_of<double>(sections[shares]),
-                     view_of<std::int32_t>(sections[node_of_row]), view_of<std::int32_t>(sections[segment_ends])},
-                    {{numbers.data, static_cast<std::size_t>(numbers.size())}, sections[id_text], mapping},
-                    (header.flags & undirected_flag) != 0};
+  StoredGraph graph{.arrays = {.offsets = view_of<Index>(sections[offsets]),
+                               .sources = view_of<std::int32_t>(sections[sources]),
+                               .probabilities = view_of<double>(sections[probabilities]),
+                               .shares = view_of<double>(sections[shares]),
+                               .node_of_row = view_of<std::int32_t>(sections[node_of_row]),
+                               .segment_ends = view_of<std::int32_t>(sections[segment_ends])},
+                    .ids = {.numbers = {numbers.data, static_cast<std::size_t>(numbers.size())},
+                            .text = sections[id_text],
+                            .owner = mapping},
+                    .undirected = (header.flags & undirected_flag) != 0};
   const NodeIds& ids = graph.ids;
   if (ids.size() == 0 || ids.size() != graph.arrays.shares.size() || !std::ranges::is_sorted(ids.numbers) ||
       (ids.are_text() && ids.numbers.back() != ids.text.size())) {
@@ -128,7 +133,11 @@ void write_graph_file(const StoredGraph& graph, int threads, OutputFile& file) {
                           whole(arrays.segment_ends),
                           bytes_of(graph.ids.numbers.data(), graph.ids.size()),
                           graph.ids.text};
-  FileHeader header{{}, graph_version, graph.undirected ? undirected_flag : 0, {}, 0};
+  FileHeader header{.magic = {},
+                    .version = graph_version,
+                    .flags = graph.undirected ? undirected_flag : 0,
+                    .bytes = {},
+                    .checksum = 0};
   magic.copy(header.magic, magic.size());
   for (int section = 0; section < section_count; ++section) header.bytes[section] = std::ssize(sections[section]);
   header.checksum = checksum_of(header, sections, threads);

@@ -13,7 +13,7 @@
 namespace incerta::io {
 
 struct StoredGraph {
-  /// On the host, and kept alive by the owner of `ids`.
+  /// The arrays are on the host, and kept alive by the owner of `ids`.
   GraphArrays arrays;
   NodeIds ids;
   bool undirected = false;

@@ -31,7 +31,7 @@ bool is_matrix(const TextLayout& layout) {
   return rows.size() + 1 == width && width > 3 && std::ranges::all_of(rows, starts_with_word);
 }
 
-// A row for each node, whose further cells name different nodes just as the second does.
+// An adjacency list has a row for each node, whose further cells name different nodes just as the second does.
 bool is_adjacency_list(const std::vector<SampledRow>& rows) {
   std::set<std::string_view> sources;
   std::set<std::string_view> others;
@@ -67,10 +67,11 @@ void refuse_graph_languages(std::string_view head, const std::string& name) {
       {"DOT", R"(^(strict )?(di)?graph\b.*\s*\{)"},
       {"DIMACS", R"(^(c\b.*\s+)*p (sp|edge|col|max|min) \d+ \d+|^c .* .* .*\s+c\b.*\s+c\b)"},
       {"JSON", R"(^(\{\s*"|\[\s*[\[{]))"}};
+  constexpr std::size_t bytes_examined = 400;
   std::string start;
-  while (!head.empty() && start.size() < 400) {
+  while (!head.empty() && start.size() < bytes_examined) {
     const std::string_view line = trimmed(take_line(head));
-    if (!line.empty() && !is_comment(line)) start.append(line.substr(0, 400)).append("\n");
+    if (!line.empty() && !is_comment(line)) start.append(line.substr(0, bytes_examined)).append("\n");
   }
   if (start.empty() || is_digit(start[0])) return;
   for (const auto& [language, pattern] : languages) {

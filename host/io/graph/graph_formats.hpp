@@ -6,10 +6,10 @@
 
 namespace incerta::io {
 
-/// GML, GraphML, GEXF, Pajek, DOT, DIMACS and JSON.
+/// Refuses GML, GraphML, GEXF, Pajek, DOT, DIMACS and JSON.
 void refuse_graph_languages(std::string_view head, const std::string& name);
 
-/// Adjacency matrices, and adjacency lists whose rows have one width.
+/// Refuses adjacency matrices, and adjacency lists whose rows have one width.
 void refuse_adjacency(const TextLayout& layout, const std::string& name, bool is_weighted);
 
 }  // namespace incerta::io

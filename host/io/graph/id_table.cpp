@@ -1,4 +1,5 @@
-// A small number is its own handle, and needs only a bit. Other ids are hashed, and their handles count on from there.
+// A small number is its own handle, and needs only a bit. Other ids are hashed, and their
+// handles start at `small_id_limit`.
 
 #include "host/io/graph/id_table.hpp"
 
@@ -15,18 +16,19 @@
 
 namespace incerta::io {
 
-constexpr std::uint64_t small_ids = 1 << 27;
+constexpr std::uint64_t small_id_limit = 1 << 27;
 
 struct IdHash {
   // Ids often differ only in their high bits, which the table would otherwise ignore.
   std::size_t operator()(std::uint64_t id) const {
-    const auto product = static_cast<__uint128_t>(id) * 0x9E3779B97F4A7C15U;
+    constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+    const auto product = static_cast<__uint128_t>(id) * golden_ratio;
     return static_cast<std::size_t>(product >> 64) ^ static_cast<std::size_t>(product);
   }
   std::size_t operator()(std::string_view id) const { return std::hash<std::string_view>()(id); }
 };
 
-// In shards, so that threads seldom wait and no rehash doubles the memory.
+// A hash table from ids to handles, in shards so that threads seldom wait and no rehash doubles the memory.
 template <class Id>
 class HashedIds {
  public:
@@ -51,7 +53,7 @@ class HashedIds {
     }
   }
 
-  // Sorted by id. Text lasts as long as this object.
+  // Removes the entries, and returns them sorted by id. Text ids last as long as this object.
   std::vector<Entry> take_entries() {
     std::vector<Entry> entries;
     entries.reserve(count_);
@@ -83,7 +85,7 @@ class HashedIds {
       auto* copy = static_cast<char*>(shard.text.allocate(id.size(), 1));
       id = {copy, id.copy(copy, id.size())};
     }
-    return shard.handles.emplace(id, small_ids + number).first->second;
+    return shard.handles.emplace(id, small_id_limit + number).first->second;
   }
 
   std::array<Shard, shard_count> shards_;
@@ -99,7 +101,7 @@ class SmallIds {
     for (const std::span<Handle> handles : arrays) {
 #pragma omp parallel for num_threads(threads)
       for (std::size_t i = 0; i < handles.size(); ++i) {
-        if (handles[i] >= small_ids) continue;
+        if (handles[i] >= small_id_limit) continue;
         const std::atomic_ref word(bits_[handles[i] / 64]);
         if ((word.load(std::memory_order_relaxed) & bit_of(handles[i])) == 0) word |= bit_of(handles[i]);
       }
@@ -142,7 +144,7 @@ void IdTable::add(std::span<const std::uint64_t> ids, std::span<Handle> handles)
   std::vector<std::uint32_t> large;
   std::uint64_t limit = 0;
   for (std::uint32_t at = 0; at < ids.size(); ++at) {
-    if (ids[at] >= small_ids) {
+    if (ids[at] >= small_id_limit) {
       large.push_back(at);
     } else {
       handles[at] = static_cast<Handle>(ids[at]);
@@ -172,14 +174,15 @@ NodeIds IdTable::finish(std::initializer_list<std::span<Handle>> arrays, int thr
     numbers.reserve(small.count() + node_of_hashed.size());
     small.append_to(numbers);
     for (const auto& [id, handle] : large) {
-      node_of_hashed[handle - small_ids] = static_cast<Handle>(numbers.size());
+      node_of_hashed[handle - small_id_limit] = static_cast<Handle>(numbers.size());
       numbers.push_back(id);
     }
     text.reserve(std::transform_reduce(words.begin(), words.end(), std::size_t{0}, std::plus(),
                                        [](const auto& entry) { return entry.first.size(); }));
     for (const auto& [id, handle] : words) {
-      node_of_hashed[handle - small_ids] = static_cast<Handle>(numbers.size());
-      numbers.push_back(text.append(id).size());
+      node_of_hashed[handle - small_id_limit] = static_cast<Handle>(numbers.size());
+      text.append(id);
+      numbers.push_back(text.size());
     }
   }
   if (numbers.size() > INT32_MAX) throw Error(ErrorCode::invalid_data, "a graph may have at most 2^31 - 1 nodes");
@@ -189,7 +192,8 @@ NodeIds IdTable::finish(std::initializer_list<std::span<Handle>> arrays, int thr
   for (const std::span<Handle> handles : arrays) {
 #pragma omp parallel for num_threads(threads)
     for (std::size_t i = 0; i < handles.size(); ++i) {
-      handles[i] = handles[i] < small_ids ? small.node_of(handles[i]) : node_of_hashed[handles[i] - small_ids];
+      handles[i] =
+          handles[i] < small_id_limit ? small.node_of(handles[i]) : node_of_hashed[handles[i] - small_id_limit];
     }
   }
   return NodeIds::owning(std::move(numbers), std::move(text));

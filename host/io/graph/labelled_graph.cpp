@@ -54,7 +54,7 @@ LabelledGraph number_and_build(Context& ctx, std::span<const Id> sources, std::s
 struct GraphFiles::Parts {
   /// Null for one process.
   Communicator* communicator;
-  /// It has arrays only if the file was a saved graph.
+  /// `stored.arrays` is filled only if the file was a saved graph.
   StoredGraph stored{};
   std::optional<EdgeFile> edges{};
   Index edge_count = 0;

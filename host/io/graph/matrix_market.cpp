@@ -51,7 +51,8 @@ Banner banner_of(const TextFile& text) {
     }
     return *count;
   };
-  const std::uint64_t n = banner.size = count_in(0);
+  const std::uint64_t n = count_in(0);
+  banner.size = n;
   if (count_in(1) != n) rows.refuse_line("the matrix is {} by {}, not square", n, count_in(1));
   if (n == 0 || n > INT32_MAX) rows.refuse_line("the matrix has {} rows, but must have from 1 to 2^31 - 1", n);
   banner.entries = !banner.array ? count_in(2) : banner.symmetric ? n * (n + 1) / 2 : n * n;
@@ -74,7 +75,9 @@ void parse_coordinates(const Banner& banner, bool weighted, Rows& rows, EdgeBloc
     }
     return *index;
   };
-  while (take_plain_lines(rows, !banner.pattern, 0, add), rows.next()) {
+  while (true) {
+    take_plain_lines(rows, !banner.pattern, 0, add);
+    if (!rows.next()) break;
     if (rows.fields().size() != (banner.pattern ? 2 : 3)) {
       rows.refuse_line("an entry must be a row, a column and {} value", banner.pattern ? "no" : "one");
     }
@@ -123,18 +126,23 @@ EdgeFile read_matrix_market(TextFile& text, const EdgeRequest& options, const Sh
   EdgeFile file;
   file.undirected = options.undirected.value_or(banner.symmetric);
   const auto parse = [&](Rows& rows, EdgeBlock& block) {
-    banner.array ? parse_values(rows, block) : parse_coordinates(banner, weighted, rows, block);
+    if (banner.array) {
+      parse_values(rows, block);
+    } else {
+      parse_coordinates(banner, weighted, rows, block);
+    }
   };
   // An array's values have no meaning apart from their order, so one rank reads them all.
   Communicator& ranks = *reading.communicator;
   const bool reads = !banner.array || ranks.rank() == 0;
   const Share own = banner.array ? Share{} : Share{ranks.rank(), ranks.size()};
-  if (reads)
-    read_blocks(text, {.decimal = reading.format.decimal == ',' ? Decimal::comma : Decimal::presumed_point}, banner.end,
-                {nodes, static_cast<double>(banner.entries), weighted, 0, 1, own}, reading, parse, file);
-  note_open_end(text.name(), text.ended_within_line(), reading);
+  const Dialect dialect{.decimal = reading.format.decimal == ',' ? Decimal::comma : Decimal::presumed_point};
+  const ExpectedSize expected{
+      .nodes = nodes, .edges = static_cast<double>(banner.entries), .weighted = weighted, .own = own};
+  if (reads) read_blocks(text, dialect, banner.end, expected, reading, parse, file);
+  notice_unterminated_line(text.name(), text.ended_within_line(), reading);
   const Index held = ranks.sum(banner.array ? file.weights.size() : file.sources.size());
-  require_whole(text.name(), "its size line", banner.entries, held);
+  require_declared_edges(text.name(), "its size line", banner.entries, held);
   if (static_cast<std::uint64_t>(held) > banner.entries) {
     refuse(text.name(), "holds {} entries, but its size line says {}", held, banner.entries);
   }

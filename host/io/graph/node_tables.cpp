@@ -11,24 +11,25 @@ namespace {
 
 // A first row that may be a header is one only if its id is no node, and its words are those of a header.
 TextLayout layout_by_ids(const TextFile& file, const NodeIds& ids, std::size_t id_column, TextFormat format,
-                         Expected expected) {
-  expected.count_names = [](const Row& row) {
+                         LayoutHints hints) {
+  hints.count_names = [](const Row& row) {
     return std::ranges::count_if(
         row, [](auto& cell) { return is_among(folded(cell), "id node state weight score name title label"); });
   };
-  TextLayout layout = layout_of(file.head(), file.name(), format, expected);
+  TextLayout layout = layout_of(file.head(), file.name(), format, hints);
   const Row& first = layout.header_in_doubt ? layout.sample[0].cells : layout.header;
   if (first.size() <= id_column) return layout;
   const bool has_number = std::ranges::any_of(first, is_number);
   const bool is_node =
       ids.find(first[id_column]) && (first.size() == id_column + 1 || has_number || layout.columns_of_values() == 0);
-  format.has_header = !is_node && (!layout.header_in_doubt || (!has_number && may_head_nodes(first[id_column])));
-  return layout_of(file.head(), file.name(), format, expected);
+  format.has_header = !is_node && (!layout.header_in_doubt || (!has_number && may_be_node_heading(first[id_column])));
+  return layout_of(file.head(), file.name(), format, hints);
 }
 
 // Names with spaces or commas may each fill a line.
 bool lists_whole_ids(const TextFile& file, const NodeIds& ids) {
-  const std::vector<SampledRow> lines = sample_rows(file.head(), {}, {'\0'}, 200);
+  constexpr std::size_t lines_sampled = 200;
+  const std::vector<SampledRow> lines = sample_rows(file.head(), {}, {'\0'}, lines_sampled);
   return std::ranges::all_of(body_of(lines), [&](const SampledRow& line) { return ids.find(line[0]).has_value(); });
 }
 
@@ -46,12 +47,12 @@ void for_each_valued_row(TextFile& file, bool has_sets, const NodeIds& ids, cons
   ValueColumns columns{.id = has_sets ? 1U : 0U};
   const bool is_list = !has_sets && lists_whole_ids(file, ids);
   TextLayout layout = layout_by_ids(file, ids, columns.id, reading.format,
-                                    is_list ? Expected{.most_columns = 1} : Expected{.least_columns = 2});
+                                    is_list ? LayoutHints{.most_columns = 1} : LayoutHints{.least_columns = 2});
   if (layout.sample.empty()) refuse(file.name(), "has no lines of an id and a number");
   const auto id = column_among(layout.header, "id node state");
   const auto value = column_among(layout.header, "weight score probability");
   if (id && value) {
-    columns = {0, *id, *value, layout.header.size()};
+    columns = {.set = 0, .id = *id, .value = *value, .width = layout.header.size()};
     while (columns.set == id || columns.set == value) ++columns.set;
     columns.set = column_among(layout.header, "set").value_or(columns.set);
   } else if (value == columns.id || id == columns.value) {
@@ -99,7 +100,8 @@ std::vector<double> read_scores(const std::string& path, const NodeIds& ids, con
   for_each_valued_row(file, false, ids, reading, [&](const Rows& rows, const ValueColumns& columns) {
     const double score = rows.amount(rows.field(columns.value), "score");
     if (const auto node = ids.find(rows.field(columns.id))) {
-      sum += scores[*node] = score;
+      scores[*node] = score;
+      sum += score;
       ++known;
     }
   });
@@ -113,7 +115,7 @@ std::vector<std::string> read_names(const std::string& path, const NodeIds& ids,
   TextFile file(path, reading.format);
   const TextLayout layout = layout_by_ids(file, ids, 0, reading.format, {.least_columns = 2, .is_ragged = true});
   const Row& header = layout.header;
-  const std::size_t first = !header.empty() && header[0].empty() ? 1 : 0;  // After a row index.
+  const std::size_t first = !header.empty() && header[0].empty() ? 1 : 0;  // A blank heading marks a row index.
   const auto named = column_among(header, "name title label");
   const bool headed = (named || first > 0) && header.size() > 2;
   const std::size_t id_column = column_among(header, "id node").value_or(named == first ? first + 1 : first);

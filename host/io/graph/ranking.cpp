@@ -18,8 +18,8 @@ OnDevice<1> own_start(Context& ctx, const LabelledGraph& graph, const RankOption
   return {ctx, view(options.start).slice(0, graph.first_node(), graph.nodes())};
 }
 
-// Empty on the other ranks.
-Array<double> joined_on_first_rank(Context& ctx, Communicator& communicator, const View<double>& own) {
+// Gathers all ranks' scores on the first. The result is empty on the others.
+Array<double> gather_on_first_rank(Context& ctx, Communicator& communicator, const View<double>& own) {
   const std::vector<double> part = download(ctx, own);
   std::vector<std::span<const double>> lists(communicator.size());
   lists[0] = part;
@@ -32,7 +32,7 @@ Array<double> joined_on_first_rank(Context& ctx, Communicator& communicator, con
 Ranking best_of(Context& ctx, const LabelledGraph& graph, const View<double>& own, const RankOptions& options,
                 const PageRankResult& result) {
   const bool is_shared = graph.communicator != nullptr;
-  const Array<double> joined = is_shared ? joined_on_first_rank(ctx, *graph.communicator, own) : Array<double>();
+  const Array<double> joined = is_shared ? gather_on_first_rank(ctx, *graph.communicator, own) : Array<double>();
   if (is_shared && graph.communicator->rank() != 0) return {{}, {}, result};
   const View<double> scores = is_shared ? joined : own;
   const Index count = std::min(scores.size(), options.top.value_or(INT64_MAX));

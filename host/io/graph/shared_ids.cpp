@@ -5,9 +5,9 @@
 namespace incerta::io {
 namespace {
 
-// What the rank `step` places before this one has.
+// Sends `own` to the rank `step` places after this one, and returns what the rank `step` places before it sent.
 template <class T>
-std::vector<T> passed_along(Communicator& communicator, int step, std::span<const T> own) {
+std::vector<T> ring_shift(Communicator& communicator, int step, std::span<const T> own) {
   const int size = communicator.size();
   std::vector<std::span<const T>> lists(size);
   lists[(communicator.rank() + step) % size] = own;
@@ -18,7 +18,7 @@ std::strong_ordering order_of(const NodeIds& a, Index i, const NodeIds& b, Index
   return a.are_text() ? a.text_of(i) <=> b.text_of(j) : a.numbers[i] <=> b.numbers[j];
 }
 
-NodeIds united(const NodeIds& a, const NodeIds& b) {
+NodeIds sorted_union(const NodeIds& a, const NodeIds& b) {
   std::vector<std::uint64_t> numbers;
   std::string text;
   for (Index i = 0, j = 0; i < a.size() || j < b.size();) {
@@ -27,23 +27,29 @@ NodeIds united(const NodeIds& a, const NodeIds& b) {
                                        : order_of(a, i, b, j);
     const bool from_a = std::is_lteq(order);
     const NodeIds& from = from_a ? a : b;
-    numbers.push_back(from.are_text() ? text.append(from.text_of(from_a ? i : j)).size()
-                                      : from.numbers[from_a ? i : j]);
-    i += from_a ? 1 : 0, j += std::is_gteq(order) ? 1 : 0;
+    const Index node = from_a ? i : j;
+    if (from.are_text()) {
+      text.append(from.text_of(node));
+      numbers.push_back(text.size());
+    } else {
+      numbers.push_back(from.numbers[node]);
+    }
+    if (from_a) ++i;
+    if (std::is_gteq(order)) ++j;
   }
   return NodeIds::owning(std::move(numbers), std::move(text));
 }
 
 }  // namespace
 
-// What each rank knows doubles in every round.
+// An all-gather by recursive doubling: in every round, each rank learns the ids of twice as many ranks.
 void share_ids(Communicator& communicator, EdgeFile& file) {
   if (communicator.size() == 1) return;
   NodeIds all = file.ids;
   for (int step = 1; step < communicator.size(); step *= 2) {
-    const std::vector<char> text = passed_along(communicator, step, std::span(all.text));
-    const std::vector<std::uint64_t> numbers = passed_along(communicator, step, all.numbers);
-    all = united(all, {numbers, {text.data(), text.size()}, nullptr});
+    const std::vector<char> text = ring_shift(communicator, step, std::span(all.text));
+    const std::vector<std::uint64_t> numbers = ring_shift(communicator, step, all.numbers);
+    all = sorted_union(all, {numbers, {text.data(), text.size()}, nullptr});
   }
   if (all.size() > INT32_MAX) throw Error(ErrorCode::invalid_data, "a graph's file may have at most 2^31 - 1 nodes");
   std::vector<Handle> places(file.ids.size());

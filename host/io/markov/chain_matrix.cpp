@@ -20,13 +20,13 @@ bool is_word(std::string_view field) { return !is_number(field); }
 class SquareTable {
  public:
   SquareTable(TextFile& file, const TextLayout& layout, const TextFormat& format)
-      : name_(file.name()), format_(format), dialect_(layout.dialect), top_(layout.header) {
+      : name_(file.name()), format_(format), dialect_(layout.dialect), column_names_(layout.header) {
     TextRows rows(file, layout);
     const auto is_name = [](const std::string& cell) {
       return kind_of(cell) == CellKind::word && !contains(cell, ".");
     };
     if (layout.header_in_doubt && std::ranges::any_of(std::span(layout.sample[0].cells).subspan(1), is_name)) {
-      top_ = layout.sample[0].cells;
+      column_names_ = layout.sample[0].cells;
       rows.next();
     }
     while (rows.next()) add_row(rows);
@@ -35,63 +35,65 @@ class SquareTable {
 
   ChainMatrix finish() {
     // In "state,1,2" over "1,0.1,0.9", only the corner and the shape show that the first row is a header.
-    if (rows_ == width_ && rows_ > 1 && is_word(side_[0]) && top_.empty() && format_.has_header != false &&
-        !names_a_summary(side_.back())) {
-      top_ = first_row_;
-      side_.erase(side_.begin());
+    if (rows_ == width_ && rows_ > 1 && is_word(row_names_[0]) && column_names_.empty() &&
+        format_.has_header != false && !names_a_summary(row_names_.back())) {
+      column_names_ = first_row_;
+      row_names_.erase(row_names_.begin());
       values_.erase(values_.begin(), values_.begin() + width_ - 1);
       --rows_;
     }
-    const bool sided = width_ == rows_ + 1 && (!top_.empty() || std::ranges::all_of(side_, is_word));
-    if (!sided) restore_first_column();
-    if (!top_.empty() && (std::ssize(top_) < rows_ || std::ssize(top_) > width_)) {
-      refuse(name_, "its header has {} names, but there are {} states", top_.size(), rows_);
+    const bool has_row_names =
+        width_ == rows_ + 1 && (!column_names_.empty() || std::ranges::all_of(row_names_, is_word));
+    if (!has_row_names) restore_first_column();
+    if (!column_names_.empty() && (std::ssize(column_names_) < rows_ || std::ssize(column_names_) > width_)) {
+      refuse(name_, "its header has {} names, but there are {} states", column_names_.size(), rows_);
     }
-    if (!top_.empty()) top_.erase(top_.begin(), top_.end() - rows_);
-    if (sided && !top_.empty() && ends_with_totals(true)) refuse_last_column();
-    if (sided && !top_.empty()) order_rows_as_columns();
+    if (!column_names_.empty()) column_names_.erase(column_names_.begin(), column_names_.end() - rows_);
+    if (has_row_names && !column_names_.empty() && ends_with_totals(true)) refuse_last_column();
+    if (has_row_names && !column_names_.empty()) order_rows_as_columns();
     if (ends_with_totals(false))
       refuse(name_,
              "its last row and column are totals: leave them out, or if they are a state pass [[keeps_totals=true]]");
-    const Row& names = top_.empty() && sided ? side_ : top_;
+    const Row& names = column_names_.empty() && has_row_names ? row_names_ : column_names_;
     return {name_, names.empty() ? NodeIds::counting_from_one(rows_) : named(names), std::move(values_)};
   }
 
  private:
   void add_row(const Rows& rows) {
     const Fields& fields = rows.fields();
-    if (rows_++ == 0) {
+    ++rows_;
+    if (rows_ == 1) {
       width_ = std::ssize(fields);
       first_row_.assign(fields.begin(), fields.end());
     }
     if (std::ssize(fields) != width_) rows.refuse_line("there are {} fields here, but {} above", fields.size(), width_);
     if (rows_ > width_ + 1)
       rows.refuse_line("the matrix has more rows than its {} columns, so it is not square", width_);
-    side_.emplace_back(fields[0]);
+    row_names_.emplace_back(fields[0]);
     lines_.push_back(rows.line_number());
     for (std::size_t column = 1; column < fields.size(); ++column) {
       const double value = number_in(fields[column], dialect_.decimal).value_or(-1);
-      const bool valid = value >= 0 && value <= 1e290;
+      const bool valid = value >= 0 && value <= largest_amount;
       values_.push_back(valid ? value : rows.amount(fields[column], fmt::format("entry in column {}", column + 1)));
     }
   }
 
-  void refuse_one_margin() const {
-    if (names_a_summary(side_.back()))
-      refuse(name_, "its last row, {}, holds totals: leave it out", shown(side_.back()));
-    if (rows_ < width_ && !top_.empty() && names_a_summary(top_.back())) refuse_last_column();
+  void refuse_totals_row_or_column() const {
+    if (names_a_summary(row_names_.back()))
+      refuse(name_, "its last row, {}, holds totals: leave it out", shown(row_names_.back()));
+    if (rows_ < width_ && !column_names_.empty() && names_a_summary(column_names_.back())) refuse_last_column();
   }
 
   [[noreturn]] void refuse_last_column() const {
-    refuse(name_, "its last column, {}, holds totals: leave it out", shown(top_.back()));
+    refuse(name_, "its last column, {}, holds totals: leave it out", shown(column_names_.back()));
   }
 
   void restore_first_column() {
-    refuse_one_margin();
+    refuse_totals_row_or_column();
     if (rows_ != width_) {
-      const bool named_rows = std::ranges::all_of(side_, is_word);
+      const bool named_rows = std::ranges::all_of(row_names_, is_word);
       refuse(
-          name_, "the matrix{} is {} by {}, not square{}", top_.empty() ? "" : " below the header", rows_,
+          name_, "the matrix{} is {} by {}, not square{}", column_names_.empty() ? "" : " below the header", rows_,
           width_ - (named_rows ? 1 : 0),
           rows_ == width_ + 1 ? mark_settings(" (if the first row names the states, pass [[has_header=true]])") : "");
     }
@@ -101,25 +103,27 @@ class SquareTable {
       std::copy_backward(rest, rest + rows_ - 1, values_.begin() + (row + 1) * rows_);
     }
     for (Index row = 0; row < rows_; ++row) {
-      Rows cell(side_[row].empty() ? "NA" : std::string_view(side_[row]), {'\0', Comments::none, dialect_.decimal},
-                name_, lines_[row] - 1);
+      Rows cell(row_names_[row].empty() ? "NA" : std::string_view(row_names_[row]),
+                {'\0', Comments::none, dialect_.decimal}, name_, lines_[row] - 1);
       cell.next();
-      values_[row * rows_] = cell.amount(side_[row], "entry in column 1");
+      values_[row * rows_] = cell.amount(row_names_[row], "entry in column 1");
     }
   }
 
-  // `of_side_too` asks whether what seemed to number the rows is in fact their first entry.
-  [[nodiscard]] bool ends_with_totals(bool of_side_too) const {
-    const bool is_named = !top_.empty() && names_a_summary(top_.back());
+  // Whether the last column sums the others.
+  // `including_row_names` asks whether what seemed to number the rows is in fact their first entry.
+  [[nodiscard]] bool ends_with_totals(bool including_row_names) const {
+    const bool is_named = !column_names_.empty() && names_a_summary(column_names_.back());
     const double rounding = is_named ? 0.05 : 1e-9;  // Whole per cents need not add up.
     const bool is_stochastic =
         std::fabs(std::reduce(values_.begin(), values_.end()) / static_cast<double>(rows_) - 1) < 1e-6;
-    if (format_.keeps_totals == true || (!is_named && (rows_ < 3 || of_side_too)) || (is_stochastic && !of_side_too))
+    if (format_.keeps_totals == true || (!is_named && (rows_ < 3 || including_row_names)) ||
+        (is_stochastic && !including_row_names))
       return false;
     for (Index row = 0; row < rows_; ++row) {
       const std::span<const double> entries(&values_[row * rows_], rows_);
-      const double sum =
-          std::reduce(entries.begin(), entries.end() - 1, of_side_too ? parse_real(side_[row]).value_or(NAN) : 0);
+      const double sum = std::reduce(entries.begin(), entries.end() - 1,
+                                     including_row_names ? parse_real(row_names_[row]).value_or(NAN) : 0);
       if (!(std::fabs(sum - entries.back()) <= rounding * sum)) return false;
     }
     return true;
@@ -130,15 +134,15 @@ class SquareTable {
     std::map<std::string, Index> row_of;
     bool counts = true;
     for (Index row = 0; row < rows_; ++row) {
-      row_of.emplace(side_[row], row);
-      counts = counts && folded(side_[row]) == std::to_string(row + (side_[0] == "0" ? 0 : 1));
+      row_of.emplace(row_names_[row], row);
+      counts = counts && folded(row_names_[row]) == std::to_string(row + (row_names_[0] == "0" ? 0 : 1));
     }
-    for (Index row = 0; row < rows_; ++row) row_of.emplace(folded(side_[row]), row);
+    for (Index row = 0; row < rows_; ++row) row_of.emplace(folded(row_names_[row]), row);
     const auto has_row = [&](const std::string& name) { return row_of.contains(name); };
-    if (side_ == top_ || (counts && !std::ranges::all_of(top_, has_row))) return;
+    if (row_names_ == column_names_ || (counts && !std::ranges::all_of(column_names_, has_row))) return;
     std::vector<double> ordered;
     std::vector<bool> taken(rows_);
-    for (const std::string& heading : top_) {
+    for (const std::string& heading : column_names_) {
       const std::string name = has_row(heading) ? heading : folded(heading);
       if (!has_row(name) || taken[row_of[name]]) refuse(name_, "the state {} has a column, but no row", shown(heading));
       taken[row_of[name]] = true;
@@ -157,7 +161,10 @@ class SquareTable {
     }
     std::vector<std::uint64_t> ends;
     std::string text;
-    for (const std::string& name : names) ends.push_back(text.append(name).size());
+    for (const std::string& name : names) {
+      text.append(name);
+      ends.push_back(text.size());
+    }
     NodeIds ids = NodeIds::owning(std::move(ends), std::move(text));
     ids.sorted = false;
     return ids;
@@ -166,9 +173,9 @@ class SquareTable {
   std::string name_;
   TextFormat format_;
   Dialect dialect_;
-  Row top_;
+  Row column_names_;
   Row first_row_;
-  Row side_;
+  Row row_names_;
   std::vector<Index> lines_;
   std::vector<double> values_;  // All but the first column.
   Index rows_ = 0;
@@ -192,12 +199,11 @@ ChainMatrix read_chain_matrix(const std::string& path, bool as_lines, bool text_
   TextFile text(path, reading.format);
   const bool matrix_market = is_matrix_market(text.head());
   if (!matrix_market && !as_lines) {
-    const Expected expected = edge_headings({});
-    const TextLayout layout = layout_of(text.head(), text.name(), reading.format, expected);
+    const LayoutHints hints = edge_headings({});
+    const TextLayout layout = layout_of(text.head(), text.name(), reading.format, hints);
     // In a square table, "from" and "to" would be states that also name the rows.
     const bool names_a_row = !layout.sample.empty() && column_named(layout.header, layout.sample[0][0]);
-    if (expected.count_names(layout.header) == 0 || names_a_row)
-      return SquareTable(text, layout, reading.format).finish();
+    if (hints.count_names(layout.header) == 0 || names_a_row) return SquareTable(text, layout, reading.format).finish();
   }
   Communicator alone;
   const EdgeOptions edges{.weighted = matrix_market ? std::nullopt : std::optional(true), .text_ids = text_states};

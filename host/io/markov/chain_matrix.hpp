@@ -12,13 +12,13 @@ struct ChainMatrix {
   std::string name;
   /// Unnamed states count from 1.
   NodeIds states;
-  /// [states, states], or else empty.
+  /// The matrix [states, states], or empty if the file lists `entries`.
   std::vector<double> dense{};
   EdgeFile entries{};
 };
 
-/// Reads .npy, Matrix Market, a square table with or without names, or lines of "from to probability". It takes the
-/// last for lines if `as_lines`, or if a header calls them so.
+/// Reads .npy, Matrix Market, a square table with or without names, or lines of "from to probability". Text is read as
+/// such lines if `as_lines` is set, or if its header names a source and a target.
 ChainMatrix read_chain_matrix(const std::string& path, bool as_lines, bool text_states, const ReadOptions& reading);
 
 }  // namespace incerta::io

@@ -49,7 +49,7 @@ class WordList {
     std::ranges::stable_sort(order, std::greater(), [&](Handle word) { return counts[word]; });
     std::vector<std::string> spellings(order.size());
     std::ranges::transform(order, spellings.begin(), [&](Handle word) { return words.spelled(word); });
-    const std::vector<Index> firsts = first_alike(spellings, rule, place);
+    const std::vector<Index> firsts = first_equivalent(spellings, rule, place);
     std::vector<std::string_view> merged(order.size());
     for (std::size_t at = 0; at < order.size(); ++at) merged[order[at]] = spellings[firsts[at]];
     IdTable table;
@@ -70,19 +70,19 @@ class WordList {
   std::vector<std::string> pending_;
 };
 
-// A column with gaps is saved as floats, so "1.0" is the state 1.
+// A column with missing values is saved as floats, so "1.0" is the state 1.
 std::string_view state_in(std::string_view word) {
   const std::string_view whole = word.substr(0, word.size() - (word.ends_with(".0") ? 2 : 0));
   return parse_id(whole) ? whole : word;
 }
 
-std::string lacking(std::string_view word) {
+std::string missing_state_cause(std::string_view word) {
   return word.empty() ? "has no value"
                       : format_message("has no value, but {}; if that is a state, pass [[keeps_na=true]]", shown(word));
 }
 
 // Where many lines have one word, and the others never consist of such words alone, separators are parts of names.
-bool has_a_state_a_line(const std::vector<SampledRow>& rows) {
+bool has_one_state_per_line(const std::vector<SampledRow>& rows) {
   std::set<std::string_view> lone;
   for (const SampledRow& row : rows) {
     if (row.cells.size() == 1) lone.insert(row[0]);
@@ -96,11 +96,11 @@ bool has_a_state_a_line(const std::vector<SampledRow>& rows) {
 }
 
 TextLayout layout_of_lines(const TextFile& file, TextFormat format) {
-  const Expected expected{.least_columns = 2, .is_ragged = true};
-  TextLayout layout = layout_of(file.head(), file.name(), format, expected);
-  if (!format.separator && layout.dialect.separator == ' ' && has_a_state_a_line(layout.sample)) {
+  const LayoutHints hints{.least_columns = 2, .is_ragged = true};
+  TextLayout layout = layout_of(file.head(), file.name(), format, hints);
+  if (!format.separator && layout.dialect.separator == ' ' && has_one_state_per_line(layout.sample)) {
     format.separator = '\0';
-    layout = layout_of(file.head(), file.name(), format, expected);
+    layout = layout_of(file.head(), file.name(), format, hints);
   }
   if (std::ranges::count(layout.kinds, CellKind::date) > 0)
     refuse(file.name(), "has dates, so it is a table with a row per observation; name its states with [[column]]");
@@ -112,11 +112,11 @@ TextLayout layout_of_lines(const TextFile& file, TextFormat format) {
 
 // Whether the lines start with their own ids, which are no states.
 bool starts_with_ids(const TextLayout& layout, const std::string& name, const std::string& choice) {
-  constexpr std::size_t telling = 4;
+  constexpr std::size_t enough_lines = 4;
   if (choice == "none") return false;
   if (!choice.empty() && column_of(layout.header, choice) != 0U)
     refuse_option("by", "without [[column]], it must be the first column, or none");
-  if (!choice.empty() || (!layout.header.empty() && (layout.header[0].empty() || heads_ids(layout.header[0]))))
+  if (!choice.empty() || (!layout.header.empty() && (layout.header[0].empty() || is_id_heading(layout.header[0]))))
     return true;
   std::set<std::string_view> firsts;
   for (const SampledRow& row : layout.sample) firsts.insert(row[0]);
@@ -124,7 +124,7 @@ bool starts_with_ids(const TextLayout& layout, const std::string& name, const st
     return !firsts.contains(row[1]) || !firsts.contains(row.cells.back());
   };
   const auto is_long = [](const SampledRow& row) { return row.cells.size() > 1; };
-  if (firsts.size() >= telling && firsts.size() == layout.sample.size() &&
+  if (firsts.size() >= enough_lines && firsts.size() == layout.sample.size() &&
       std::ranges::all_of(layout.sample, is_long) && std::ranges::all_of(layout.sample, is_new))
     refuse(name, "each line starts with a word of its own; if those are ids pass [[by=1]], and if states [[by=none]]");
   return false;
@@ -141,7 +141,7 @@ Sequences read_lines(const std::string& path, const SequenceOptions& options, co
     while (states.size() > 1 && is_gap(states.back(), format.keeps_na)) states.pop_back();
     for (std::size_t at = 0; at < states.size(); ++at) {
       if (is_gap(states[at], format.keeps_na))
-        rows.refuse_line("column {} {}", first_column + at + 1, lacking(states[at]));
+        rows.refuse_line("column {} {}", first_column + at + 1, missing_state_cause(states[at]));
       if (at % 2 == 0 || (states[at] != ">" && states[at] != "->")) words.add(state_in(states[at]));
     }
     if (words.size() > offsets.back()) offsets.push_back(words.size());
@@ -168,7 +168,8 @@ std::pair<std::vector<Handle>, NodeIds> states_in(const DataTable& table, Index 
   WordList words;
   for (Index row = 0; row < table.rows(); ++row) {
     const std::string_view cell = table.cell(row, column);
-    if (is_gap(cell, table.reading().format.keeps_na)) refuse(table.place(row, column), "it {}", lacking(cell));
+    if (is_gap(cell, table.reading().format.keeps_na))
+      refuse(table.place(row, column), "it {}", missing_state_cause(cell));
     words.add(state_in(cell));
   }
   NodeIds ids = words.finish(rule, table.path());
@@ -198,7 +199,7 @@ RowOrder order_of_rows(const DataTable& table, Index states, std::optional<Index
 void refuse_unnamed_sequences(const DataTable& table, Index states) {
   for (Index column = 0; column < table.columns(); ++column) {
     const std::string& name = table.names()[column];
-    if (column == states || !(heads_ids(name) || is_among(folded(name), "subject patient user customer path")))
+    if (column == states || !(is_id_heading(name) || is_among(folded(name), "subject patient user customer path")))
       continue;
     std::set<std::string_view> ids;
     for (Index row = 0; row < table.rows(); ++row) ids.insert(table.cell(row, column));

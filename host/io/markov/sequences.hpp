@@ -13,7 +13,7 @@ namespace incerta::io {
 struct Sequences {
   NodeIds states;
   std::vector<Handle> observed;
-  /// [sequences + 1]
+  /// [sequences + 1]: where each sequence starts in `observed`.
   std::vector<Index> offsets;
 };
 

@@ -1,4 +1,4 @@
-// Moving along a chain from starts that are on the host.
+// Advances and simulates a chain from starts that are on the host.
 
 #include <algorithm>
 

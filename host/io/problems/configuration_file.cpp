@@ -47,8 +47,10 @@ std::string configuration_text(const TruthTable& table, const Configuration& con
                               {"cells", configuration.cells},
                               {"stuck", nlohmann::ordered_json::array()}};
   for (const auto [cell, value] : stuck) json["stuck"].push_back({{"cell", cell}, {"value", value ? 1 : 0}});
-  for (const Word word : configuration.bits)
-    json["slots"].push_back(word & UINT32_MAX), json["slots"].push_back(word >> 32);
+  for (const Word word : configuration.bits) {
+    json["slots"].push_back(word & UINT32_MAX);
+    json["slots"].push_back(word >> 32);
+  }
   return json.dump() + '\n';
 }
 

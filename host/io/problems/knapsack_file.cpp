@@ -16,6 +16,7 @@ constexpr double exact_in_double = 0x1p53;
 double append_whole(std::span<const double> numbers, const Place& place, std::vector<Index>& whole) {
   constexpr double most_in_a_sum = 0x1p61;
   constexpr double least_when_cut = 1e6;
+  constexpr double one_rounding = 4e-16;
   double greatest = 0;
   double sum = 0;
   for (const double x : numbers) {
@@ -25,7 +26,7 @@ double append_whole(std::span<const double> numbers, const Place& place, std::ve
   // A per cent sign, or a spreadsheet's sums, may leave a number one rounding away from its decimal.
   double scale = 1;
   const auto is_whole = [&](double x) {
-    return std::fabs(std::round(x * scale) / scale - x) <= (x == std::round(x) ? 0 : 4e-16 * std::fabs(x));
+    return std::fabs(std::round(x * scale) / scale - x) <= (x == std::round(x) ? 0 : one_rounding * std::fabs(x));
   };
   while (!std::ranges::all_of(numbers, is_whole) && 10 * scale * greatest < exact_in_double &&
          10 * scale * sum < most_in_a_sum)
@@ -85,8 +86,10 @@ KnapsackFile read_items(std::unique_ptr<TextFile> text, const KnapsackFileOption
   std::vector<Index> used;
   const auto first_of = [&](std::initializer_list<const char*> names) -> std::optional<Index> {
     for (const char* name : names) {
-      if (const auto column = table.find(name); column && std::ranges::count(used, *column) == 0)
-        return used.emplace_back(*column);
+      if (const auto column = table.find(name); column && std::ranges::count(used, *column) == 0) {
+        used.push_back(*column);
+        return column;
+      }
     }
     return std::nullopt;
   };
@@ -94,16 +97,16 @@ KnapsackFile read_items(std::unique_ptr<TextFile> text, const KnapsackFileOption
     return fmt::format("{}, column {}", table.path(), shown(table.names()[column]));
   };
   for (std::size_t k = 0; k < limited.size(); ++k) {
-    const Index column =
-        used.emplace_back(table.column(limited[k], mark_settings("[[capacities]] (write it as COLUMN=AMOUNT)")));
+    const Index column = table.column(limited[k], mark_settings("[[capacities]] (write it as COLUMN=AMOUNT)"));
+    used.push_back(column);
     add_capacity(table.names()[column], column_numbers(table, column, false), capacity_in(options.capacities[k]),
                  column_place(column), file);
   }
   const auto usual = options.value_column.empty() ? first_of({"value", "profit", "price"}) : std::nullopt;
-  const Index value =
-      usual ? *usual
-            : used.emplace_back(table.column(options.value_column.empty() ? "value" : options.value_column,
-                                             mark_settings("[[value_column]]")));
+  const Index value = usual ? *usual
+                            : table.column(options.value_column.empty() ? "value" : options.value_column,
+                                           mark_settings("[[value_column]]"));
+  if (!usual) used.push_back(value);
   file.value_scale = append_whole(column_numbers(table, value, true), column_place(value), file.knapsack.values);
   if (const auto column = first_of({"count", "quantity", "qty"})) {
     if (append_whole(column_numbers(table, *column, false), column_place(*column), file.knapsack.counts) != 1)
@@ -121,13 +124,14 @@ KnapsackFile read_items(std::unique_ptr<TextFile> text, const KnapsackFileOption
 
 // Where each of the OR-Library's problems starts, or nothing if the numbers are not in that layout.
 std::vector<Index> problem_starts(const std::vector<double>& numbers) {
+  constexpr double most_numbers = 1e12;
   std::vector<Index> starts;
   Index at = 1;
   while (at + 3 <= std::ssize(numbers) && std::ssize(starts) < numbers[0]) {
     const double items = numbers[at];
     const double capacities = numbers[at + 1];
     if (items != std::floor(items) || capacities != std::floor(capacities) || capacities < 1 ||
-        (items + 1) * capacities > 1e12)
+        (items + 1) * capacities > most_numbers)
       return {};
     starts.push_back(at);
     at += 3 + static_cast<Index>(items + (items + 1) * capacities);
@@ -148,8 +152,10 @@ KnapsackFile from_numbers(const std::vector<double>& numbers, bool starts_with_p
   if (pairs && (starts_with_pair || starts.empty())) {
     if (options.instance.value_or(1) != 1) refuse_option("instance", "{} holds one problem", name);
     limits.emplace_back(std::vector<double>(), numbers[1]);
-    for (Index item = 1; item <= static_cast<Index>(numbers[0]); ++item)
-      values.push_back(numbers[2 * item]), limits[0].first.push_back(numbers[2 * item + 1]);
+    for (Index item = 1; item <= static_cast<Index>(numbers[0]); ++item) {
+      values.push_back(numbers[2 * item]);
+      limits[0].first.push_back(numbers[2 * item + 1]);
+    }
   } else if (!starts.empty()) {
     const Index instance = options.instance.value_or(starts.size() == 1 ? 1 : 0);
     if (instance < 1 || instance > std::ssize(starts))
@@ -189,7 +195,8 @@ KnapsackFile read_either_layout(const std::string& path, const KnapsackFileOptio
   };
   TextFormat format = reading.format;
   format.has_header = format.has_header.value_or(false);
-  const TextLayout layout = layout_of(text->head(), text->name(), format, {count_names, 2, INT64_MAX, true});
+  const TextLayout layout = layout_of(text->head(), text->name(), format,
+                                      {.count_names = count_names, .least_columns = 2, .is_ragged = true});
   if (!layout.header.empty() || layout.sample.empty() || !std::ranges::all_of(layout.sample[0].cells, is_number))
     return read_items(std::move(text), options, reading);
   std::vector<double> numbers;

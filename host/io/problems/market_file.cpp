@@ -17,7 +17,7 @@ bool starts_with_count(const TextFile& text, const TextFormat& format) {
   return lines.sample.size() > 1 && parse_id(lines.sample[0][0]) && !is_number(lines.sample[1][0]);
 }
 
-// The rows after the number of assets.
+// Reads the OR-Library's layout, from the row after the number of assets.
 MarketFile read_estimates(TextRows& rows, Index assets) {
   if (assets < 1 || assets > most_assets) rows.refuse_line("there must be from 1 to {} assets", most_assets);
   const auto next = [&](std::size_t count, const char* what) {
@@ -32,7 +32,9 @@ MarketFile read_estimates(TextRows& rows, Index assets) {
   for (Index i = 0; i < assets; ++i) {
     const std::vector<double> own = next(2, "a mean and a standard deviation");
     if (own[1] < 0) rows.refuse_line("a standard deviation cannot be negative");
-    file.market.means.push_back(own[0]), deviations.push_back(own[1]), file.assets.push_back(std::to_string(i + 1));
+    file.market.means.push_back(own[0]);
+    deviations.push_back(own[1]);
+    file.assets.push_back(std::to_string(i + 1));
   }
   std::vector<double>& covariance = file.market.covariance;
   covariance.assign(assets * assets, NAN);
@@ -44,22 +46,23 @@ MarketFile read_estimates(TextRows& rows, Index assets) {
     if (std::fabs(own[2]) > 1 || (i == j && own[2] != 1))
       rows.refuse_line("a correlation is from -1 to 1, and an asset's own is 1");
     if (!std::isnan(covariance[i * assets + j])) rows.refuse_line("this pair is given twice");
-    covariance[i * assets + j] = covariance[j * assets + i] = own[2] * deviations[i] * deviations[j];
+    covariance[i * assets + j] = own[2] * deviations[i] * deviations[j];
+    covariance[j * assets + i] = covariance[i * assets + j];
   }
   if (rows.next()) rows.refuse_line("there is more after the last correlation");
   return file;
 }
 
-struct History {
+struct AssetHistory {
   std::vector<Index> columns;
-  /// The table's, from the oldest.
+  /// The table's rows that are used, from the oldest.
   std::vector<Index> rows;
   /// [assets][the table's rows]
   std::vector<std::vector<double>> values;
   bool has_dates = false;
 };
 
-void require_a_row_a_date(const DataTable& table, Index column) {
+void require_one_row_per_date(const DataTable& table, Index column) {
   std::set<std::string_view> seen;
   for (Index row = 0; row < table.rows(); ++row) {
     const std::string_view cell = table.cell(row, column);
@@ -71,7 +74,7 @@ void require_a_row_a_date(const DataTable& table, Index column) {
 }
 
 // Chooses the columns of assets, and returns that of the dates, or else of labels that may stand for dates.
-std::optional<Index> choose_assets(const DataTable& table, const MarketFileOptions& options, History& history) {
+std::optional<Index> choose_assets(const DataTable& table, const MarketFileOptions& options, AssetHistory& history) {
   const auto has_field = [&](std::string_view field) {
     const auto names_it = [&](const std::string& name) {
       return std::ranges::count(words_of(lower_case(name)), field) > 0;
@@ -87,7 +90,8 @@ std::optional<Index> choose_assets(const DataTable& table, const MarketFileOptio
   std::optional<Index> labels;
   std::vector<ColumnKind> kinds;
   for (Index column = 0; column < table.columns(); ++column) {
-    const ColumnKind kind = kinds.emplace_back(kind_of_cells(table, column));
+    const ColumnKind kind = kind_of_cells(table, column);
+    kinds.push_back(kind);
     const bool has_numbers = kind == ColumnKind::numbers || kind == ColumnKind::numbers_with_units;
     const int step = counting_step(table, column);
     if (holds_times(table, column, kind)) {
@@ -106,12 +110,12 @@ std::optional<Index> choose_assets(const DataTable& table, const MarketFileOptio
   if (dates) {
     const ColumnKind kind = kinds[*dates];
     history.has_dates = kind == ColumnKind::dates || kind == ColumnKind::numbers;
-    if (kind == ColumnKind::dates) require_a_row_a_date(table, *dates);
+    if (kind == ColumnKind::dates) require_one_row_per_date(table, *dates);
   }
   return dates ? dates : labels;
 }
 
-void choose_rows(const DataTable& table, const MarketFileOptions& options, History& history) {
+void choose_rows(const DataTable& table, const MarketFileOptions& options, AssetHistory& history) {
   for (Index row = 0; row < table.rows(); ++row) {
     const auto gap = std::ranges::find_if(history.values, [&](const auto& own) { return std::isnan(own[row]); });
     if (gap == history.values.end()) {
@@ -148,7 +152,7 @@ bool is_in_per_cents(const DataTable& table, Index row, Index column) {
          name.ends_with(" %");
 }
 
-bool holds_prices(const DataTable& table, const History& history, const MarketFileOptions& options) {
+bool holds_prices(const DataTable& table, const AssetHistory& history, const MarketFileOptions& options) {
   if (options.prices || options.returns || options.percent) return options.prices;
   const auto is_marked = [&](Index column) { return is_in_per_cents(table, history.rows[0], column); };
   if (const auto marked = std::ranges::find_if(history.columns, is_marked); marked != history.columns.end()) {
@@ -157,20 +161,25 @@ bool holds_prices(const DataTable& table, const History& history, const MarketFi
            "only some columns, such as {}, are per cents; each must be an asset, and [[ignore]] leaves some out",
            shown(table.names()[*marked]));
   }
-  Index losses = 0;
-  Index leaps = 0;
+  Index negatives = 0;
+  Index jumps = 0;
   double greatest = 0;
   for (const std::vector<double>& own : history.values) {
     double last = own[history.rows[0]];
     for (const Index row : history.rows) {
-      losses += own[row] < 0 ? 1 : 0;
-      leaps += own[row] > 2 * last || last > 2 * own[row] ? 1 : 0;
-      greatest = std::max(greatest, std::fabs(last = own[row]));
+      negatives += own[row] < 0 ? 1 : 0;
+      jumps += own[row] > 2 * last || last > 2 * own[row] ? 1 : 0;
+      greatest = std::max(greatest, std::fabs(own[row]));
+      last = own[row];
     }
   }
   const Index values = std::ssize(history.rows) * std::ssize(history.values);
-  if (losses > 0 && (greatest <= 2 || 20 * losses >= values)) return false;
-  if (greatest <= 2 || 5 * leaps > values)
+  constexpr double largest_usual_return = 2;
+  const bool are_small = greatest <= largest_usual_return;
+  const bool are_often_negative = 20 * negatives >= values;
+  const bool often_jump = 5 * jumps > values;
+  if (negatives > 0 && (are_small || are_often_negative)) return false;
+  if (are_small || often_jump)
     refuse(table.path(),
            "may hold prices or returns; pass [[prices=true]] or [[returns=true]], or for per cents [[percent=true]]");
   return true;
@@ -180,14 +189,17 @@ bool holds_prices(const DataTable& table, const History& history, const MarketFi
 void require_fractions(const DataTable& table, Index column, const std::vector<double>& returns, double days_apart) {
   const double size = std::sqrt(std::transform_reduce(returns.begin(), returns.end(), returns.begin(), 0.0) /
                                 static_cast<double>(returns.size()));
-  if (size <= (days_apart > 0 && days_apart < 3 ? 0.08 : 0.2)) return;
+  constexpr double largest_daily_move = 0.08;
+  constexpr double largest_longer_move = 0.2;
+  const bool is_daily = days_apart > 0 && days_apart < 3;
+  if (size <= (is_daily ? largest_daily_move : largest_longer_move)) return;
   refuse(table.path(),
          "as fractions, the returns of {} are about {:.0f}% a period; pass [[percent=true]], or [[returns=true]] if so",
          shown(table.names()[column]), 100 * size);
 }
 
 MarketFile read_history(const DataTable& table, const MarketFileOptions& options) {
-  History history;
+  AssetHistory history;
   const std::optional<Index> dates = choose_assets(table, options, history);
   choose_rows(table, options, history);
   const bool prices = holds_prices(table, history, options);

@@ -10,7 +10,7 @@
 namespace incerta::io {
 namespace {
 
-// By a gate's table.
+// Verilog for each two-input gate, indexed by its truth table.
 constexpr const char* gate_formulas[] = {
     "1'b0",      "~({0} | {1})", "~{0} & {1}", "~{0}",       "{0} & ~{1}", "~{1}",       "{0} ^ {1}", "~({0} & {1})",
     "{0} & {1}", "~({0} ^ {1})", "{1}",        "~{0} | {1}", "{0}",        "{0} | ~{1}", "{0} | {1}", "1'b1"};
@@ -39,8 +39,10 @@ NetlistText::NetlistText(const PlaFile& file, Circuit circuit) : circuit_(std::m
 std::vector<std::string> NetlistText::equations() const {
   std::vector<std::string> lines = escaped_equations();
   for (std::string& line : lines) {
-    for (std::size_t at = 0; (at = line.find('\\')) != std::string::npos;)
-      line.erase(line.find(' ', at), 1).erase(at, 1);
+    for (std::size_t at = line.find('\\'); at != std::string::npos; at = line.find('\\')) {
+      line.erase(line.find(' ', at), 1);
+      line.erase(at, 1);
+    }
   }
   return lines;
 }
@@ -49,7 +51,8 @@ std::vector<std::string> NetlistText::escaped_equations() const {
   std::vector<std::string> lines;
   auto name = signals_.end() - std::ssize(circuit_.gates);
   for (const Gate& gate : circuit_.gates) {
-    lines.push_back(*name++ + " = ");
+    lines.push_back(*name + " = ");
+    ++name;
     lines.back() +=
         fmt::format(fmt::runtime(gate_formulas[gate.table]), signals_[gate.inputs[0]], signals_[gate.inputs[1]]);
   }
@@ -64,8 +67,10 @@ std::string NetlistText::verilog(const std::string& module_name) const {
   std::string text = fmt::format("module {}(\n  input {},\n  output {}\n);\n", identifier_for(module_name, taken),
                                  fmt::join(signals_.begin(), first_gate, ", "), fmt::join(outputs_, ", "));
   Index line = 0;
-  for (const std::string& equation : escaped_equations())
-    text += fmt::format("  {} {};\n", line++ < std::ssize(circuit_.gates) ? "wire" : "assign", equation);
+  for (const std::string& equation : escaped_equations()) {
+    text += fmt::format("  {} {};\n", line < std::ssize(circuit_.gates) ? "wire" : "assign", equation);
+    ++line;
+  }
   return text + "endmodule\n";
 }
 

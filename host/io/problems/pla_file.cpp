@@ -31,16 +31,18 @@ class PlaReader {
         read_cube(line);
       }
     }
-    if (!marks_.empty()) refuse_marks();
+    if (!symbols_.empty()) refuse_row_length();
     if (inputs_ == 0 || outputs_ == 0) refuse(file_.name, "is not a PLA file, which gives .i and .o");
-    if (cubes_ < promised_)
-      refuse(file_.name, ".p promises {} rows, but there are {}; is it cut short?", promised_, cubes_);
+    if (cubes_ < declared_cubes_)
+      refuse(file_.name, ".p promises {} rows, but there are {}; is it cut short?", declared_cubes_, cubes_);
     if (cubes_ == 0 && !ended_) refuse(file_.name, "has no rows");
     return {table(), names(input_names_, inputs_, ".ilb", 'x'), names(output_names_, outputs_, ".ob", 'y')};
   }
 
  private:
-  enum Set { off, on, free };
+  enum Set { off, on, dont_care };
+  static constexpr Index most_inputs = 16;
+  static constexpr Index most_outputs = 256;
 
   [[nodiscard]] Place place() const { return file_.place(line_); }
   [[nodiscard]] Index words() const { return ((Index{1} << inputs_) + 63) / 64; }
@@ -51,13 +53,13 @@ class PlaReader {
     awaited_names_ = std::ssize(names) < (&names == &input_names_ ? inputs_ : outputs_) ? &names : nullptr;
   }
 
-  [[noreturn]] void refuse_marks() const {
-    refuse(file_.place(marks_line_), "the row from here has {} marks, for {} inputs and {} outputs", marks_.size(),
+  [[noreturn]] void refuse_row_length() const {
+    refuse(file_.place(symbols_line_), "the row from here has {} marks, for {} inputs and {} outputs", symbols_.size(),
            inputs_, outputs_);
   }
 
   void read_keyword(const std::vector<std::string_view>& words) {
-    if (!marks_.empty()) refuse_marks();
+    if (!symbols_.empty()) refuse_row_length();
     const std::string keyword = lower_case(words[0]);
     const auto count = [&](Index least, Index most) {
       const Index number = words.size() == 2 ? parse_number<Index>(words[1]).value_or(-1) : -1;
@@ -67,11 +69,11 @@ class PlaReader {
     if (cubes_ > 0 && (keyword == ".i" || keyword == ".o" || keyword == ".type"))
       refuse(place(), "{} must come before the rows", keyword);
     if (keyword == ".i") {
-      inputs_ = static_cast<int>(count(1, 16));
+      inputs_ = static_cast<int>(count(1, most_inputs));
     } else if (keyword == ".o") {
-      outputs_ = static_cast<int>(count(1, 256));
+      outputs_ = static_cast<int>(count(1, most_outputs));
     } else if (keyword == ".p") {
-      promised_ = count(0, INT32_MAX);
+      declared_cubes_ = count(0, INT32_MAX);
     } else if (keyword == ".ilb" || keyword == ".ob") {
       add_names(keyword == ".ilb" ? input_names_ : output_names_, std::span(words).subspan(1));
     } else if (keyword == ".type") {
@@ -80,7 +82,7 @@ class PlaReader {
         refuse(place(), "the type {} is not supported; f, fd, fr, fdr, r and dr are", shown(words.back()));
     } else if (keyword == ".e" || keyword == ".end") {
       ended_ = true;
-    } else if (keyword != ".phase" && keyword != ".pair") {  // Those only steer Espresso's search.
+    } else if (keyword != ".phase" && keyword != ".pair") {  // These two only steer Espresso's search.
       refuse(place(), "{} is not supported", shown(words[0]));
     }
   }
@@ -88,34 +90,35 @@ class PlaReader {
   void read_cube(std::string_view line) {
     if (inputs_ == 0 || outputs_ == 0)
       refuse(place(), "{} comes before .i and .o; a remark starts with #", shown(line));
-    if (marks_.empty()) marks_line_ = line_;
-    std::ranges::copy_if(line, std::back_inserter(marks_), [](char c) { return !is_blank(c) && c != '|'; });
-    if (std::ssize(marks_) < inputs_ + outputs_) return;
-    if (std::ssize(marks_) > inputs_ + outputs_) refuse_marks();
-    const std::string marks = std::exchange(marks_, {});
+    if (symbols_.empty()) symbols_line_ = line_;
+    std::ranges::copy_if(line, std::back_inserter(symbols_), [](char c) { return !is_blank(c) && c != '|'; });
+    if (std::ssize(symbols_) < inputs_ + outputs_) return;
+    if (std::ssize(symbols_) > inputs_ + outputs_) refuse_row_length();
+    const std::string symbols = std::exchange(symbols_, {});
     std::vector<Word> rows(words(), ~Word{0});
     for (int input = 0; input < inputs_; ++input) {
-      const char mark = marks[input];
-      if (mark == '-' || mark == '2') continue;
-      if (mark != '0' && mark != '1') refuse(place(), "input {} must be 0, 1 or -", input + 1);
+      const char symbol = symbols[input];
+      if (symbol == '-' || symbol == '2') continue;
+      if (symbol != '0' && symbol != '1') refuse(place(), "input {} must be 0, 1 or -", input + 1);
       const int bit = inputs_ - 1 - input;
       for (Index w = 0; w < words(); ++w) {
+        // A bit is set for each of this word's 64 rows in which the input is 0.
         const Word zeros =
             bit < 6 ? ~Word{0} / ((Word{1} << (1 << bit)) + 1) : static_cast<Word>(w >> (bit - 6) & 1) - 1;
-        rows[w] &= mark == '0' ? zeros : ~zeros;
+        rows[w] &= symbol == '0' ? zeros : ~zeros;
       }
     }
     ++cubes_;
     for (std::vector<Word>& set : sets_) set.resize(outputs_ * words());
-    for (int output = 0; output < outputs_; ++output) mark_rows(marks[inputs_ + output], output, rows);
+    for (int output = 0; output < outputs_; ++output) add_to_set(symbols[inputs_ + output], output, rows);
   }
 
-  // A mark that the type does not list says nothing.
-  void mark_rows(char mark, int output, const std::vector<Word>& rows) {
-    if (std::string_view("01-~234").find(mark) == std::string_view::npos)
+  // A symbol that the type does not list says nothing.
+  void add_to_set(char symbol, int output, const std::vector<Word>& rows) {
+    if (std::string_view("01-~234").find(symbol) == std::string_view::npos)
       refuse(place(), "output {} must be 0, 1, - or ~", output + 1);
-    const Set set = mark == '0' ? off : mark == '1' || mark == '4' ? on : free;
-    if (mark == '~' || mark == '3' || type_.find("rfd"[set]) == std::string::npos) return;
+    const Set set = symbol == '0' ? off : symbol == '1' || symbol == '4' ? on : dont_care;
+    if (symbol == '~' || symbol == '3' || type_.find("rfd"[set]) == std::string::npos) return;
     for (Index w = 0, at = output * words(); w < words(); ++w, ++at) {
       sets_[set][at] |= rows[w];
       if ((sets_[on][at] & sets_[off][at]) != 0)
@@ -131,7 +134,7 @@ class PlaReader {
           return cubes_ > 0 && (sets_[set][output * words() + row / 64] >> row % 64 & 1) != 0;
         };
         const bool lists_ones = type_.starts_with('f');
-        if (!is(free) && (is(on) || is(off) || !lists_ones || !type_.ends_with('r')))
+        if (!is(dont_care) && (is(on) || is(off) || !lists_ones || !type_.ends_with('r')))
           table.require(row, output, lists_ones ? is(on) : !is(off));
       }
     }
@@ -150,16 +153,16 @@ class PlaReader {
   Index line_ = 0;
   int inputs_ = 0;
   int outputs_ = 0;
-  Index promised_ = 0;
+  Index declared_cubes_ = 0;
   Index cubes_ = 0;
   bool ended_ = false;
   std::string type_ = "fd";
   std::vector<std::string> input_names_, output_names_;
   std::vector<std::string>* awaited_names_ = nullptr;
-  /// Of a row that is not yet whole.
-  std::string marks_;
-  Index marks_line_ = 0;
-  /// Each is [outputs, words].
+  /// The symbols read so far of a row that is not yet whole.
+  std::string symbols_;
+  Index symbols_line_ = 0;
+  /// The OFF-set, the ON-set and the don't-care set, each as bits [outputs, words].
   std::vector<Word> sets_[3];
 };
 

@@ -9,7 +9,7 @@
 namespace incerta::io {
 namespace {
 
-constexpr Index cells_a_batch = Index{1} << 18;
+constexpr Index rule_cells_per_batch = Index{1} << 18;
 
 // How a rule base of either kind takes a table.
 struct RuleTableJob {
@@ -19,14 +19,14 @@ struct RuleTableJob {
   /// Whether inputs are from -1 to 1, with 0 for a blank.
   bool are_certainties = false;
   /// The columns of inputs that go beyond 1, where 70% could be 70 or 0.7.
-  std::vector<Index> not_shares{};
+  std::vector<Index> unscaled_columns{};
   std::function<void(const Input<2>& rows, const Output<2>& results)> evaluate{};
   std::function<Explanation(const std::vector<double>& row, const std::vector<double>& results)> explain{};
-  /// From 1.
+  /// The row to explain, from 1.
   std::optional<Index> explained_row{};
 };
 
-// [rows, inputs]
+// The inputs in the table's present batch, as [rows, inputs].
 std::vector<double> numbers_of_batch(const DataTable& table, const RuleTableJob& job) {
   const Index width = std::ssize(job.columns);
   std::vector<double> values(table.rows() * width);
@@ -34,10 +34,10 @@ std::vector<double> numbers_of_batch(const DataTable& table, const RuleTableJob&
     if (!job.columns[input]) continue;
     const Index column = *job.columns[input];
     const std::vector<double> numbers = table.numbers(column);
-    const bool takes_shares = std::ranges::count(job.not_shares, column) == 0;
+    const bool accepts_per_cents = std::ranges::count(job.unscaled_columns, column) == 0;
     for (Index row = 0; row < table.rows(); ++row) {
       const std::string_view cell = table.cell(row, column);
-      if (!takes_shares && cell.ends_with('%')) {
+      if (!accepts_per_cents && cell.ends_with('%')) {
         refuse(table.place(row, column), "{} may mean {:g} or {:g}; save the column without the sign", shown(cell),
                100 * numbers[row], numbers[row]);
       }
@@ -132,7 +132,8 @@ RuleTableSummary evaluate_fuzzy_table(Context& ctx, const FuzzySystem& system, c
                                       const FuzzyTableOptions& options, const RowSink& sink,
                                       const ReadOptions& reading) {
   const FuzzyModel& model = system.model();
-  TableOptions layout{.needs_header = true, .cells_per_batch = cells_a_batch, .results = std::ssize(model.outputs)};
+  TableOptions layout{
+      .needs_header = true, .cells_per_batch = rule_cells_per_batch, .results = std::ssize(model.outputs)};
   for (const FuzzyVariable& input : model.inputs) layout.wanted.push_back(input.name);
   DataTable rows(table, layout, reading);
 
@@ -140,7 +141,7 @@ RuleTableSummary evaluate_fuzzy_table(Context& ctx, const FuzzySystem& system, c
   for (const FuzzyVariable& input : model.inputs) {
     const Index column = rows.column(input.name, "the input of that name");
     job.columns.emplace_back(column);
-    if (!input.range || input.range->greatest > 1) job.not_shares.push_back(column);
+    if (!input.range || input.range->greatest > 1) job.unscaled_columns.push_back(column);
   }
   for (const FuzzyOutput& output : model.outputs) job.outputs.push_back(output.variable.name);
   std::vector<double> held;
@@ -162,7 +163,7 @@ RuleTableSummary evaluate_certainty_table(Context& ctx, const std::string& rules
   DataTable rows(table,
                  {.wanted = names,
                   .needs_header = true,
-                  .cells_per_batch = cells_a_batch,
+                  .cells_per_batch = rule_cells_per_batch,
                   .results = std::ssize(names),
                   .keeps_blank_rows = true},
                  reading);

@@ -17,7 +17,7 @@ ColumnKind kind_of_numbers(const DataTable& table, Index column) {
   const std::string whole = folded(table.names()[column]);
   const std::string last = last_word_of(table.names()[column]);
   const bool is_named_date = is_among(last, "date timestamp datetime");
-  const bool is_named_id = heads_ids(table.names()[column]);
+  const bool is_named_id = is_id_heading(table.names()[column]);
   const bool is_bare = last.empty() || table.names()[column] == "...1" ||
                        is_among(whole, "no nr index idx row key serial unnamed0 rownames rownum");
   if (!is_named_date && !is_named_id && !is_bare && !is_among(last, "no nr number index idx row key serial"))
@@ -33,7 +33,7 @@ ColumnKind kind_of_numbers(const DataTable& table, Index column) {
                                                                                        : ColumnKind::ids_or_numbers;
 }
 
-// Whether nearly all are a number and then one of a few units, or a currency and then a decimal.
+// Whether nearly all the words are a number and then one of a few units, or a currency and then a decimal.
 bool have_units(const std::unordered_set<std::string_view>& words) {
   std::unordered_set<std::string_view> units;
   std::size_t measures = 0;
@@ -84,14 +84,17 @@ ColumnKind kind_of_cells(const DataTable& table, Index column) {
   }
   if (numbers + words == 0) return ColumnKind::empty;
   if (2 * dates > numbers + words) return ColumnKind::dates;
-  // Many words among numbers are levels such as "4+", or codes; but one word beside many numbers marks a gap.
-  const bool strays = numbers > 0 && (words <= std::min<Index>(numbers, 4) || 10 * words <= numbers);
-  const bool gaps = distinct_numbers.size() > few_values && distinct_words.size() <= few_words;
-  if (strays || gaps) return ColumnKind::numbers;
+  // Many words among numbers are levels such as "4+", or codes. One word beside many numbers is a missing value.
+  const bool has_few_stray_words = numbers > 0 && (words <= std::min<Index>(numbers, 4) || 10 * words <= numbers);
+  const bool has_missing_markers = distinct_numbers.size() > few_values && distinct_words.size() <= few_words;
+  if (has_few_stray_words || has_missing_markers) return ColumnKind::numbers;
   const auto distinct = static_cast<Index>(distinct_words.size());
-  const bool is_free = distinct > 10 && 2 * distinct > words;
-  if ((is_free || distinct > 20) && have_units(distinct_words)) return ColumnKind::numbers_with_units;
-  return is_free ? ColumnKind::free_text : ColumnKind::categories;
+  constexpr Index most_unrepeated_levels = 10;
+  constexpr Index most_levels_with_units = 20;
+  const bool is_free_text = distinct > most_unrepeated_levels && 2 * distinct > words;
+  if ((is_free_text || distinct > most_levels_with_units) && have_units(distinct_words))
+    return ColumnKind::numbers_with_units;
+  return is_free_text ? ColumnKind::free_text : ColumnKind::categories;
 }
 
 ColumnKind kind_of_column(const DataTable& table, Index column) {
@@ -99,7 +102,7 @@ ColumnKind kind_of_column(const DataTable& table, Index column) {
   if (kind == ColumnKind::numbers) return kind_of_numbers(table, column);
   const bool words = kind != ColumnKind::dates && kind != ColumnKind::empty;
   const std::string& name = table.names()[column];
-  return words && (heads_ids(name) || last_word_of(name).empty()) ? ColumnKind::ids : kind;
+  return words && (is_id_heading(name) || last_word_of(name).empty()) ? ColumnKind::ids : kind;
 }
 
 int counting_step(const DataTable& table, Index column) {

@@ -5,9 +5,9 @@
 namespace incerta::io {
 
 enum class ColumnKind {
-  /// Perhaps with blanks, or a few stray words.
+  /// Numbers, perhaps with blanks, or a few stray words.
   numbers,
-  /// Many different ones, such as "12.5 kg".
+  /// Many different amounts with units, such as "12.5 kg".
   numbers_with_units,
   categories,
   ids,
@@ -19,9 +19,9 @@ enum class ColumnKind {
   empty,
 };
 
-/// From its cells alone: never ids.
+/// A column's kind, judged by its cells alone. It is never `ids`.
 ColumnKind kind_of_cells(const DataTable& table, Index column);
-/// From its name too.
+/// A column's kind, judged by its cells and its heading.
 ColumnKind kind_of_column(const DataTable& table, Index column);
 
 /// 1 or -1 if the column counts the rows up or down, from or to 0 or 1; otherwise 0.

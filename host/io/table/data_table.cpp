@@ -10,7 +10,7 @@
 namespace incerta::io {
 namespace {
 
-// Trimmed, and with spaces for no-break spaces.
+// Appends a field trimmed, and with spaces for no-break spaces.
 void append_plain(std::string& text, std::string_view field) {
   if (field.find(no_break_space[0]) == std::string_view::npos) {
     text.append(trimmed(field));
@@ -51,7 +51,7 @@ DataTable::DataTable(std::unique_ptr<TextFile> file, TableOptions options, ReadO
   for (Index column = 0; column < columns(); ++column) by_key_.emplace(folded(names_[column]), column);
   source_->decimals.resize(columns() + 1);
 
-  // In a table of one column, pandas writes a gap as "".
+  // In a table of one column, pandas writes a missing value as "".
   source_->layout.dialect.keeps_blank_rows = options.keeps_blank_rows || source_->layout.dialect.separator == '\0';
   source_->unread = std::make_unique<TextRows>(*source_->file, source_->layout);
   refuse_comments_like_rows(*source_->unread, source_->layout, reading_.format);
@@ -72,18 +72,19 @@ void DataTable::find_layout() {
   const auto is_wanted = [&](const std::string& cell) {
     return !cell.empty() && !is_number(cell) && wanted_.contains(folded(cell));
   };
-  const Expected expected{[&](const Row& row) { return std::ranges::count_if(row, is_wanted); }};
+  const LayoutHints hints{[&](const Row& row) { return std::ranges::count_if(row, is_wanted); }};
   TextFormat format = reading_.format;
-  source_->layout = layout_of(source_->file->head(), path(), format, expected);
+  source_->layout = layout_of(source_->file->head(), path(), format, hints);
   if (!source_->layout.header_in_doubt && (!needs_header || !source_->layout.header.empty() || format.has_header))
     return;
   if (!needs_header && source_->layout.columns_of_values() > 0) ask_about_header(source_->layout, path(), format);
   format.has_header = true;
-  source_->layout = layout_of(source_->file->head(), path(), format, expected);
+  source_->layout = layout_of(source_->file->head(), path(), format, hints);
 }
 
 bool DataTable::next_batch() {
   if (!has_more_) return false;
+  constexpr Index rows_between_reports = 4096;
   const Index most_rows = std::max<Index>(1, options_.cells_per_batch / (columns() + options_.results));
   rows_before_ += rows();
   rows_.clear();
@@ -93,7 +94,7 @@ bool DataTable::next_batch() {
     // Joined files repeat their header.
     if (!std::ranges::equal(source_->unread->fields(), names_) || is_number(names_.back())) add_row(*source_->unread);
     last_line_ = source_->unread->lines_read();
-    if (rows() % 4096 == 0) report_progress(reading_.progress, source_->file->progress());
+    if (rows() % rows_between_reports == 0) report_progress(reading_.progress, source_->file->progress());
   }
   if (options_.may_have_totals && reading_.format.keeps_totals != true && !rows_.empty()) {
     for (const Index row : source_->totals.find(*this, !has_more_)) rows_[row].line = 0;
@@ -102,7 +103,7 @@ bool DataTable::next_batch() {
   return !rows_.empty() || next_batch();
 }
 
-// No flag for gaps may let a second table, or a shifted row, pass as data.
+// Refuses a second table or a shifted row here, so that no option for missing values can let it pass as data.
 void DataTable::require_data(const Rows& rows) const {
   const Fields& fields = rows.fields();
   if (std::ssize(fields) > columns()) {
@@ -164,8 +165,10 @@ Decimal DataTable::decimal(Index column) const {
   if (reading_.format.decimal && !reading_.format.is_secondary) return source_->layout.dialect.decimal;
   std::optional<Decimal>& own = source_->decimals[column];
   if (own) return *own;
-  if (const DecimalVotes votes = votes_of(column); votes.point != votes.comma)
-    return own.emplace(votes.point > votes.comma ? Decimal::point : Decimal::comma);
+  if (const DecimalVotes votes = votes_of(column); votes.point != votes.comma) {
+    own = votes.point > votes.comma ? Decimal::point : Decimal::comma;
+    return *own;
+  }
   std::optional<Decimal>& whole = source_->decimals.back();
   if (!whole) {
     DecimalVotes votes;
@@ -176,10 +179,12 @@ Decimal DataTable::decimal(Index column) const {
     whole = votes.point + votes.comma > 0 ? votes.verdict(source_->layout.dialect.separator)
                                           : source_->layout.dialect.decimal;
   }
-  return own.emplace(*whole);
+  own = whole;
+  return *own;
 }
 
 std::vector<double> DataTable::numbers(Index column, bool follows_decimal_comma) const {
+  constexpr double largest_value = 1e100;
   require_cell(0, column);
   Decimal mark = decimal(column);
   if (mark == Decimal::presumed_point && follows_decimal_comma) mark = Decimal::unknown;
@@ -188,7 +193,7 @@ std::vector<double> DataTable::numbers(Index column, bool follows_decimal_comma)
     const std::string_view text = cell(row, column);
     numbers[row] = number_in(text, mark).value_or(NAN);
     if (std::isnan(numbers[row]) && is_number(text)) refuse(place(row, column), "{}", doubt_about_mark(text, mark));
-    if (std::fabs(numbers[row]) > 1e100) refuse(place(row, column), "{} is beyond 1e100 in size", numbers[row]);
+    if (std::fabs(numbers[row]) > largest_value) refuse(place(row, column), "{} is beyond 1e100 in size", numbers[row]);
   }
   return numbers;
 }
@@ -208,13 +213,14 @@ std::optional<Index> DataTable::find(std::string_view name) const {
 
 Index DataTable::column(std::string_view name, const Message& wanted_by) const {
   if (const auto found = find(name)) return *found;
+  constexpr Index most_listed = 20;
   std::vector<std::string> listed = names_;
   std::stable_partition(listed.begin(), listed.end(),
                         [&](const std::string& own) { return contains(folded(own), folded(name)); });
-  listed.resize(std::min<Index>(columns(), 20));
+  listed.resize(std::min<Index>(columns(), most_listed));
   for (std::string& own : listed) own = shown(own);
   refuse(path(), "has no column {} for {}; its columns are {}{}", shown(name), wanted_by.encoded(),
-         fmt::join(listed, ", "), columns() > 20 ? " and more" : "");
+         fmt::join(listed, ", "), columns() > most_listed ? " and more" : "");
 }
 
 FilePlace DataTable::place(Index row, Index column) const {

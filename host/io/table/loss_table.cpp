@@ -10,7 +10,7 @@
 namespace incerta::io {
 namespace {
 
-// Those that hold numbers, put in the order of the classes' `names`.
+// The columns that hold numbers, put in the order of the classes' `names`.
 std::vector<Index> columns_of_classes(const DataTable& table, Index actions, const std::vector<std::string>& names) {
   std::vector<Index> columns;
   bool counts_from_zero = true;
@@ -29,9 +29,10 @@ std::vector<Index> columns_of_classes(const DataTable& table, Index actions, con
   std::vector<Index> ordered(columns.size(), -1);
   for (const Index column : columns) {
     const std::optional<Index> place = index.find(table.names()[column]);
-    if (!place || std::exchange(ordered[*place], column) >= 0)
+    if (!place || ordered[*place] >= 0)
       refuse(table.path(), "its column {} is no class, or repeats one. {}", shown(table.names()[column]),
              class_order(names));
+    ordered[*place] = column;
   }
   return ordered;
 }

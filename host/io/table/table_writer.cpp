@@ -20,7 +20,7 @@ namespace {
 
 [[noreturn]] void refuse_cells(const char* cause) { throw Error(ErrorCode::invalid_argument, cause); }
 
-// A mark at the start would be read back as a comment, and blanks at the ends would be lost.
+// A # or % at the start would be read back as a comment, and blanks at the ends would be lost.
 bool needs_quotes(std::string_view text) {
   return text.find_first_of(",;|\t\"\r\n") != std::string_view::npos || text.find_first_of("#% ") == 0 ||
          text.ends_with(' ');
@@ -31,14 +31,20 @@ std::string dtype_of(const Column& column) {
   return column.holds == Column::Holds::reals ? "'<f8'" : "'<u8'";
 }
 
-// It is JSON's string, but for characters past U+FFFF, which JSON writes as two halves.
+// A Python string literal is JSON's, except for characters past U+FFFF, which JSON writes as surrogate pairs.
 std::string python_literal(const std::string& name) {
   std::string text = nlohmann::json(name).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
   const auto unit_at = [&](std::size_t at) { return std::stoi(text.substr(at + 2, 4), nullptr, 16); };
-  for (std::size_t at = 0; (at = text.find('\\', at)) != std::string::npos; at += 2) {
-    if (text[at + 1] == 'u' && unit_at(at) >> 10 == 0xD800 >> 10)
-      text.replace(at, 12,
-                   fmt::format("\\U{:08x}", 0x10000 + ((unit_at(at) & 0x3FF) << 10 | (unit_at(at + 6) & 0x3FF))));
+  constexpr int surrogate_bits = 10;
+  constexpr int surrogate_mask = (1 << surrogate_bits) - 1;
+  constexpr int high_surrogate = 0xD800;
+  constexpr int first_supplementary = 0x10000;
+  constexpr std::size_t escape_length = 6;
+  for (std::size_t at = text.find('\\'); at != std::string::npos; at = text.find('\\', at + 2)) {
+    if (text[at + 1] != 'u' || (unit_at(at) & ~surrogate_mask) != high_surrogate) continue;
+    const int high = unit_at(at) & surrogate_mask;
+    const int low = unit_at(at + escape_length) & surrogate_mask;
+    text.replace(at, 2 * escape_length, fmt::format("\\U{:08x}", first_supplementary + (high << surrogate_bits | low)));
   }
   return text;
 }
@@ -80,7 +86,7 @@ Cells& Cells::operator<<(std::string_view text) {
   } else {
     const bool in_quotes = needs_quotes(text);
     if (in_quotes) bytes_.push_back('"');
-    if (!table_->options_.verbatim && is_formula(text)) {
+    if (!table_->options_.verbatim && is_spreadsheet_formula(text)) {
       bytes_.push_back('\'');
       ++guarded_;
     }
@@ -95,7 +101,8 @@ Cells& Cells::operator<<(std::string_view text) {
 }
 
 void Cells::end_cell() {
-  if (++column_ == table_->columns_.size()) column_ = 0;
+  ++column_;
+  if (column_ == table_->columns_.size()) column_ = 0;
   if (!table_->binary_) bytes_.push_back(column_ == 0 ? '\n' : ',');
 }
 
@@ -134,7 +141,7 @@ void TableWriter::start(std::vector<Column> columns, std::optional<Index> rows) 
   file_.write(npy_header("[" + fields + "]", {rows.value_or(0)}));
 }
 
-// A header of reals is padded to 128 bytes, whatever its shape.
+// The .npy header of a table of reals is padded to 128 bytes whatever its shape, so it can be rewritten in place.
 void TableWriter::commit() {
   if (rows_promised_.value_or(rows_written_) != rows_written_)
     refuse_cells("a table lacks the rows that it was promised");
@@ -179,7 +186,8 @@ void TableWriter::add(Index rows, const std::function<void(Index row, Cells&)>& 
       },
       [&](Work& work) {
         file_.write({work.cells.bytes_.data(), work.cells.bytes_.size()});
-        guarded_ += std::exchange(work.cells.guarded_, 0);
+        guarded_ += work.cells.guarded_;
+        work.cells.guarded_ = 0;
       });
 }
 

@@ -18,7 +18,9 @@ TimeTrend trend_in_style(const DataTable& table, Index column, std::span<const s
     const bool is_pair = contains(table.cell(row, column), "/");
     const std::optional<double> time = date || is_pair ? date : parse_real(table.cell(row, column));
     if (!time) return {.fault = row};
-    const double step = *time - std::exchange(last[groups.empty() ? 0 : groups[row]], *time);
+    double& previous = last[groups.empty() ? 0 : groups[row]];
+    const double step = *time - previous;
+    previous = *time;
     if (step == 0 && !trend.repeat) trend.repeat = row;
     if (step == 0 || std::isnan(step)) continue;
     const RowOrder order = step > 0 ? RowOrder::oldest_first : RowOrder::newest_first;
@@ -29,11 +31,13 @@ TimeTrend trend_in_style(const DataTable& table, Index column, std::span<const s
   return trend;
 }
 
-// As dates do in a language or a form that `date_in` does not know.
-bool name_years(const DataTable& table, Index column) {
+// Whether the cells all name a year, as dates do in a language or a form that `date_in` does not know.
+bool cells_hold_years(const DataTable& table, Index column) {
   static const std::regex year(R"((^|[ /.,-])(19|20)\d\d($|[ /.,:-]))");
-  for (Index row = 0; row < table.rows(); row += 1 + table.rows() / 100) {
-    const std::string_view cell = table.cell(row, column).substr(0, 50);
+  constexpr Index cells_sampled = 100;
+  constexpr std::size_t longest_date = 50;
+  for (Index row = 0; row < table.rows(); row += 1 + table.rows() / cells_sampled) {
+    const std::string_view cell = table.cell(row, column).substr(0, longest_date);
     if (!std::regex_search(cell.begin(), cell.end(), year)) return false;
   }
   return true;
@@ -47,15 +51,15 @@ bool holds_times(const DataTable& table, Index column, ColumnKind kind) {
   if (is_among(last_word_of(name), "date datetime timestamp") ||
       is_among(folded(name), "dates day week month quarter year period time step datum fecha season visit wave"))
     return true;
-  if (kind != ColumnKind::numbers) return name_years(table, column);
-  // Whole years or encoded dates, which unlike prices or counts only run one way, and do so in small steps.
+  if (kind != ColumnKind::numbers) return cells_hold_years(table, column);
+  // Whole years or encoded dates are times if they run one way in small steps, as prices and counts do not.
   const std::vector<double> numbers = table.numbers(column);
   const auto is_year = [](double x) { return x >= 1700 && x <= 2100 && x == std::floor(x); };
   const auto is_encoded = [](double x) { return may_encode_date(x) && x == std::floor(x); };
-  const double span = std::fabs(numbers.back() - numbers[0]) / static_cast<double>(table.rows());
+  const double mean_step = std::fabs(numbers.back() - numbers[0]) / static_cast<double>(table.rows());
   const bool fits = std::ranges::all_of(numbers, is_year)
-                        ? span <= 1
-                        : std::ranges::all_of(numbers, is_encoded) && (numbers[0] > 1e5 || span <= 31);
+                        ? mean_step <= 1
+                        : std::ranges::all_of(numbers, is_encoded) && (numbers[0] > 1e5 || mean_step <= 31);
   return fits && trend_of(table, column).order;
 }
 

@@ -8,7 +8,7 @@
 
 namespace incerta::io {
 
-/// Whether its cells are dates, or its heading or its values show that they are times. `kind` is its cells'.
+/// Whether a column holds dates, or its heading or its values show that it holds times. `kind` is its `kind_of_cells`.
 bool holds_times(const DataTable& table, Index column, ColumnKind kind);
 
 struct TimeTrend {
@@ -18,7 +18,7 @@ struct TimeTrend {
   std::optional<Index> fault{};
   /// The first row with the date of the one before it.
   std::optional<Index> repeat{};
-  /// From one row to the next, on average; or 0 for times that are not dates.
+  /// The days from one row to the next, on average; or 0 for times that are not dates.
   double days_apart = 0;
 };
 

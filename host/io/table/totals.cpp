@@ -14,6 +14,9 @@ namespace {
 
 // So many terms do not add up by chance.
 constexpr Index convincing_terms = 8;
+// A total within this share of the sum is a near match.
+constexpr double near_tolerance = 0.02;
+constexpr std::size_t longest_summary_label = 40;
 
 bool has_word(std::string_view text, std::initializer_list<std::string_view> words) {
   const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
@@ -48,7 +51,7 @@ ColumnSum operator-(ColumnSum a, ColumnSum b) { return {a.sum - b.sum, a.count -
 struct SummaryRow {
   Index row;
   std::string_view label;
-  /// Its numbers, and those that add up: exactly, or within what rounding of the terms could explain.
+  /// How many numbers the row has, and how many add up: exactly, or within what rounding of the terms could explain.
   Index numbers = 0;
   Index exact = 0;
   Index near = 0;
@@ -73,7 +76,7 @@ struct SummaryRow {
       if (is_mean || is_sum) best = std::max(best, own.nonzero);
       is_a_mean = is_a_mean || (is_mean && !is_sum);
       const double rounding = label.empty() ? 0 : std::sqrt(count) * half_unit;
-      is_near = is_near || (own.nonzero > 1 && gap <= std::max(0.02 * std::fabs(value), rounding));
+      is_near = is_near || (own.nonzero > 1 && gap <= std::max(near_tolerance * std::fabs(value), rounding));
     }
     numbers += value != 0 || best > 0 ? 1 : 0;
     exact += best > 0 ? 1 : 0;
@@ -97,7 +100,8 @@ std::vector<SummaryRow> possible_summaries(const DataTable& table, Index label_c
   return found;
 }
 
-// Compares each with the rows since the last label, those up to the next, and all the others. Returns the column's sum.
+// Compares each summary with the rows since the last label, those up to the next, and all the others. Returns the
+// column's sum.
 ColumnSum compare_column(const DataTable& table, Index column, ColumnSum earlier, std::vector<SummaryRow>& summaries) {
   const Decimal mark = table.decimal(column);
   const auto term = [&](Index row) {
@@ -111,7 +115,10 @@ ColumnSum compare_column(const DataTable& table, Index column, ColumnSum earlier
   for (Index row = 0; row < table.rows(); ++row) {
     const ColumnSum own = term(row);
     all = all + own;
-    if (next != summaries.end() && next->row == row && !(next++)->label.empty()) {
+    const bool is_summary = next != summaries.end() && next->row == row;
+    const bool is_labelled = is_summary && !next->label.empty();
+    if (is_summary) ++next;
+    if (is_labelled) {
       groups.emplace_back();
     } else {
       groups.back() = groups.back() + own;
@@ -133,7 +140,7 @@ ColumnSum compare_column(const DataTable& table, Index column, ColumnSum earlier
 }  // namespace
 
 bool names_a_summary(std::string_view label) {
-  return label.size() <= 40 &&
+  return label.size() <= longest_summary_label &&
          (names_a_sum(label) || names_a_mean(label) ||
           has_word(label, {"median", "min", "max", "minimum", "maximum", "std", "stdev", "count"}));
 }
@@ -160,30 +167,33 @@ std::vector<Index> TotalsFinder::find(const DataTable& table, bool is_last_batch
     return (own.adds_up() || own.terms >= convincing_terms) && !(own.is_a_mean && contains(own.label, " "));
   };
   const auto is_subtotal = [](const SummaryRow& own) { return own.adds_up() && own.terms > own.numbers; };
-  const auto is_plain = [](const SummaryRow& own) { return names_a_sum(own.label) || names_a_mean(own.label); };
-  // Without a label, it takes several columns or many rows.
+  const auto is_sum_or_mean = [](const SummaryRow& own) { return names_a_sum(own.label) || names_a_mean(own.label); };
+  // A row without a label is a total only if it adds up in several columns, or over many rows.
+  constexpr Index many_rows = 20;
+  constexpr Index enough_terms = 6;
   const auto adds_up_unlabelled = [&](const SummaryRow& own) {
     if (own.adds_up() && own.terms >= convincing_terms) return true;
     if (own.row + 1 < table.rows()) return false;
-    if (!own.adds_up()) return own.label.empty() && own.numbers > 1 && own.near == own.numbers && table.rows() > 20;
+    if (!own.adds_up())
+      return own.label.empty() && own.numbers > 1 && own.near == own.numbers && table.rows() > many_rows;
     const bool is_nameless = table.cell(own.row, label_column).empty();
     return kinds[label_column] == CellKind::word &&
-           (is_nameless ? is_subtotal(own) : own.terms >= 6 && own.numbers > 1);
+           (is_nameless ? is_subtotal(own) : own.terms >= enough_terms && own.numbers > 1);
   };
   std::unordered_map<std::string_view, Index> uses;
   for (const SummaryRow& own : summaries) ++uses[own.label];
   const bool labels_are_levels = std::any_of(summaries.begin(), foot, [&](const SummaryRow& own) {
-    return is_plain(own) && !is_subtotal(own) && uses[own.label] > 1;
+    return is_sum_or_mean(own) && !is_subtotal(own) && uses[own.label] > 1;
   });
   const bool foot_is_proved = std::any_of(foot, summaries.end(), is_proved);
   std::vector<Index> totals;
   for (auto own = summaries.begin(); own != summaries.end(); ++own) {
     if (labels_are_levels && own->is_a_mean) continue;
     const bool is_at_foot = own >= foot && !labels_are_levels;
-    const bool is_certain = is_at_foot && (is_plain(*own) ? is_proved(*own) : foot_is_proved);
-    const bool is_likely = is_at_foot                             ? is_plain(*own) && own->near > 0
-                           : is_plain(*own) && !labels_are_levels ? is_subtotal(*own)
-                                                                  : adds_up_unlabelled(*own);
+    const bool is_certain = is_at_foot && (is_sum_or_mean(*own) ? is_proved(*own) : foot_is_proved);
+    const bool is_likely = is_at_foot                                   ? is_sum_or_mean(*own) && own->near > 0
+                           : is_sum_or_mean(*own) && !labels_are_levels ? is_subtotal(*own)
+                                                                        : adds_up_unlabelled(*own);
     if (!is_certain && !is_likely) continue;
     const Place place = place_of_line(table.path(), table.line(own->row));
     if (!is_certain && !table.reading().format.keeps_totals)

@@ -11,7 +11,7 @@ namespace incerta::io {
 
 class DataTable;
 
-/// Whether it has a word such as Total or Average.
+/// Whether the label has a word such as Total or Average.
 bool names_a_summary(std::string_view label);
 
 struct ColumnSum {
@@ -26,7 +26,7 @@ class TotalsFinder {
   std::vector<Index> find(const DataTable& table, bool is_last_batch);
 
  private:
-  /// For each column, of the earlier batches.
+  /// Each column's sum over the earlier batches.
   std::vector<ColumnSum> earlier_;
 };
 

@@ -13,7 +13,7 @@ inline constexpr DateStyle date_styles[] = {DateStyle::day_first, DateStyle::mon
 
 /// A count of days that orders dates, in which each month has 31. Nothing if the text is no date in that style.
 std::optional<double> date_in(std::string_view text, DateStyle style);
-/// In any style.
+/// Whether the text is a date in any style.
 bool is_date(std::string_view text);
 
 /// Whether a number may be a date packed as 20240131 or 202401, a spreadsheet's serial day, or a Unix time.

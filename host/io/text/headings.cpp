@@ -7,8 +7,9 @@ namespace incerta::io {
 
 std::optional<std::size_t> column_among(const Row& header, std::string_view names) {
   constexpr std::string_view endings = "id node nodeid state url user userid page pageid name address account";
+  constexpr std::size_t longest_key = 40;
   Row keys;
-  for (const std::string& heading : header) keys.push_back(folded(heading.substr(0, 40)));
+  for (const std::string& heading : header) keys.push_back(folded(heading.substr(0, longest_key)));
   for (const std::string_view name : words_of(names)) {
     for (std::size_t column = 0; column < keys.size(); ++column) {
       if (!keys[column].starts_with(name)) continue;
@@ -39,11 +40,11 @@ std::string last_word_of(std::string_view name) {
   return folded(name.substr(start));
 }
 
-bool heads_ids(std::string_view heading) { return is_among(last_word_of(heading), "id userid rowid uuid guid"); }
+bool is_id_heading(std::string_view heading) { return is_among(last_word_of(heading), "id userid rowid uuid guid"); }
 
-bool may_head_nodes(std::string_view heading) {
+bool may_be_node_heading(std::string_view heading) {
   const auto is_in_heading = [key = folded(heading)](std::string_view word) { return contains(key, word); };
-  return heads_ids(heading) ||
+  return is_id_heading(heading) ||
          std::ranges::any_of(words_of("node vertex state seed name user page follow parent child sender receiver "
                                       "citing cited column"),
                              is_in_heading);

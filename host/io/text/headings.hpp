@@ -18,11 +18,11 @@ std::optional<std::size_t> column_among(const Row& header, std::string_view name
 /// The column with this very heading, or else with one that is the same when `folded`.
 std::optional<std::size_t> column_named(const Row& header, std::string_view name);
 
-/// In lower case: "customerID" and "Customer id" both end in "id".
+/// A name's last word, in lower case: "customerID" and "Customer id" both end in "id".
 std::string last_word_of(std::string_view name);
-bool heads_ids(std::string_view heading);
-/// Whether it has a word that headings of nodes often have, such as "node" or "follower".
-bool may_head_nodes(std::string_view heading);
+bool is_id_heading(std::string_view heading);
+/// Whether the heading has a word that headings of nodes often have, such as "node" or "follower".
+bool may_be_node_heading(std::string_view heading);
 
 /// The column that the user chose, by its heading or its number from 1, or else one with a usual name.
 std::optional<std::size_t> column_of(const Row& header, const std::string& choice, std::string_view usual = "");

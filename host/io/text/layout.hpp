@@ -13,14 +13,14 @@
 namespace incerta::io {
 
 /// What a reader knows of its kind of file.
-struct Expected {
-  /// How many of the headings that it looks for are in a row.
+struct LayoutHints {
+  /// Counts the headings in a row that the reader looks for.
   std::function<Index(const Row&)> count_names = [](const Row& /*row*/) { return 0; };
   Index least_columns = 1;
   Index most_columns = INT64_MAX;
   /// Whether rows differ in length, so that a short one is no title.
   bool is_ragged = false;
-  /// As in `Dialect`.
+  /// Sets `Dialect::has_braces`.
   bool has_braces = false;
 };
 
@@ -28,9 +28,9 @@ struct TextLayout {
   Dialect dialect{};
   /// Where the data begin.
   TextPosition start{};
-  /// Empty if there is none.
+  /// Empty if the file has no header.
   Row header{};
-  /// As NumPy and SNAP write theirs.
+  /// Whether the header is written as a comment, as NumPy and SNAP do.
   bool header_is_comment = false;
   /// The first row is left among the data, but may be a header. The reader must settle that, or ask.
   bool header_in_doubt = false;
@@ -53,7 +53,7 @@ struct TextLayout {
 
 /// Refuses a file that two separators fit equally well. `name` is for messages.
 TextLayout layout_of(std::string_view head, const std::string& name, const TextFormat& format,
-                     const Expected& expected);
+                     const LayoutHints& hints);
 
 [[noreturn]] void ask_about_header(const TextLayout& layout, const std::string& name, const TextFormat& format);
 

@@ -28,7 +28,7 @@ std::string key_of_level(std::string_view cell) {
   return key;
 }
 
-std::vector<Index> first_alike(const std::vector<std::string>& spellings, LetterCase rule, const Place& place) {
+std::vector<Index> first_equivalent(const std::vector<std::string>& spellings, LetterCase rule, const Place& place) {
   std::unordered_map<std::string, Index> by_form;
   std::unordered_map<std::string, Index> by_key;
   std::vector<Index> firsts;
@@ -47,8 +47,8 @@ LevelIndex::LevelIndex(const std::vector<std::string>& levels) {
   for (Index place = 0; place < std::ssize(levels); ++place) places_.try_emplace(levels[place], place);
   for (Index place = 0; place < std::ssize(levels); ++place) {
     const std::string_view level = levels[place];
-    const bool is_guarded = level.starts_with('\'') && is_formula(level);
-    places_.try_emplace(key_of_level(level.substr(is_guarded ? 1 : 0)), place);
+    const bool is_escaped = level.starts_with('\'') && is_spreadsheet_formula(level);
+    places_.try_emplace(key_of_level(level.substr(is_escaped ? 1 : 0)), place);
   }
 }
 

@@ -16,7 +16,7 @@ CellKind kind_of(std::string_view cell) {
 std::vector<SampledRow> sample_rows(std::string_view head, TextPosition start, Dialect dialect, std::size_t count) {
   constexpr std::size_t cells_per_row = 20;
   constexpr std::size_t fewest_rows = 24;
-  dialect.is_on_trial = true;
+  dialect.is_tentative = true;
   Rows rows(head.substr(start.bytes), dialect, "", start.lines);
   std::vector<SampledRow> sample;
   for (std::size_t cells = 0;
@@ -26,7 +26,7 @@ std::vector<SampledRow> sample_rows(std::string_view head, TextPosition start, D
                       .width = rows.width(),
                       .line = rows.line_number(),
                       .end = {head.size() - rows.unread().size(), rows.lines_read()},
-                      .is_marked = is_comment(rows.line())});
+                      .has_comment_mark = is_comment(rows.line())});
     for (const std::string_view field : fields) {
       const bool is_in_place = std::less_equal()(head.data(), field.data()) && std::less()(field.data(), head.end());
       sample.back().are_quoted.push_back(!is_in_place || (field.data() > head.data() && field.data()[-1] == '"'));
@@ -45,7 +45,8 @@ std::size_t usual_width(std::span<const SampledRow> rows) {
   std::map<std::size_t, Index> counts;
   std::size_t usual = 0;
   for (const SampledRow& row : body_of(rows)) {
-    const Index count = ++counts[row.width];
+    ++counts[row.width];
+    const Index count = counts[row.width];
     if (count >= counts[usual]) usual = row.width;
   }
   return usual;

@@ -24,13 +24,13 @@ CellKind kind_of(std::string_view cell);
 inline bool is_value(CellKind kind) { return kind == CellKind::number || kind == CellKind::date; }
 
 struct SampledRow {
-  /// Without empty ones at the end, which `width` counts.
+  /// The cells, without empty ones at the end, which `width` counts.
   Row cells;
   std::size_t width = 0;
   Index line = 0;
   TextPosition end;
-  /// Whether it starts with the mark of a comment.
-  bool is_marked = false;
+  /// Whether the row starts with # or %, as a comment does.
+  bool has_comment_mark = false;
   /// For each cell, whether it was in quotes.
   std::vector<bool> are_quoted{};
 
@@ -45,7 +45,7 @@ std::vector<SampledRow> sample_rows(std::string_view head, TextPosition start, D
 
 /// The rows that are below any titles and headers.
 std::span<const SampledRow> body_of(std::span<const SampledRow> rows);
-/// The commonest in the body; of those, the last.
+/// The commonest width of the body's rows. A tie goes to the last.
 std::size_t usual_width(std::span<const SampledRow> rows);
 
 }  // namespace incerta::io

@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
 
-// Up to the first separator or line break. Tabs and line breaks are all below 14, so eight bytes are tested at once.
+// The length up to the first separator or line break. No tab or line break is above CR, so one comparison finds
+// them all, in eight bytes at once.
 std::size_t length_until(std::string_view text, char separator = '\n') {
   constexpr std::uint64_t ones = 0x0101010101010101;
   const auto bytes_below = [](std::uint64_t word, unsigned limit) {
@@ -20,20 +21,21 @@ std::size_t length_until(std::string_view text, char separator = '\n') {
   std::size_t at = 0;
   for (std::uint64_t word = 0, found = 0; found == 0 && at + sizeof word <= text.size();) {
     std::memcpy(&word, &text[at], sizeof word);
-    found = bytes_below(word, 14) | bytes_below(word ^ ones * static_cast<unsigned char>(separator), 1);
+    found = bytes_below(word, '\r' + 1) | bytes_below(word ^ ones * static_cast<unsigned char>(separator), 1);
     at += static_cast<std::size_t>(std::countr_zero(found)) / 8;
   }
   while (at < text.size() && !separates(text[at], separator) && !is_line_break(text[at])) ++at;
   return at;
 }
 
-// Just past the quote that closes the field at the start of `text`, or npos. Two quotes together stand for one.
+// The position past the quote that closes the field at the start of `text`, or npos. Two quotes together stand for one.
 std::size_t end_of_quotes(std::string_view text) {
   std::size_t at = 0;
   do {
     at = text.find('"', at + 1);
     if (at == npos) return at;
-  } while (text.substr(++at).starts_with('"'));
+    ++at;
+  } while (text.substr(at).starts_with('"'));
   return at;
 }
 
@@ -75,7 +77,8 @@ void require_text(std::string_view text, std::string_view name, Index lines_befo
 std::size_t whole_rows(std::string_view lines, const Dialect& dialect) {
   if (!dialect.quotes_span_lines()) return lines.size();
   std::size_t row = 0;
-  for (std::size_t done = 0, quote = 0; (quote = lines.find('"', done)) != npos;) {
+  std::size_t done = 0;
+  for (std::size_t quote = lines.find('"'); quote != npos; quote = lines.find('"', done)) {
     const std::size_t line_break = lines.substr(done, quote - done).find_last_of("\r\n");
     if (line_break != npos) row = done + line_break + 1;
     const std::string_view before = trimmed(lines.substr(row, quote - row));
@@ -96,7 +99,7 @@ std::optional<std::string_view> Rows::take_quoted(std::string_view& text) {
   std::string_view rest = text.substr(std::min(end, text.size()));
   while (!rest.empty() && is_blank(rest[0]) && !separates(rest[0], dialect_.separator)) rest.remove_prefix(1);
   if (end == npos || !(rest.empty() || is_line_break(rest[0]) || separates(rest[0], dialect_.separator))) {
-    if (!spans || dialect_.is_on_trial) return std::nullopt;
+    if (!spans || dialect_.is_tentative) return std::nullopt;
     if (end == npos) refuse_line("a quoted field does not end");
     refuse_line("a quoted field is followed by {} (is a quote left open?)", shown(take_line(rest)));
   }
@@ -121,15 +124,17 @@ std::string_view Rows::take_field(std::string_view& text) {
 // Takes a row off `text`, up to its line break.
 void Rows::split(std::string_view& text) {
   const char separator = dialect_.separator;
+  constexpr std::size_t lookahead = 40;
   const auto starts_comment = [&] {
-    return text[0] == '#' && is_comment(text.substr(0, length_until(text.substr(0, 40))), {'\0', dialect_.comments});
+    return text[0] == '#' &&
+           is_comment(text.substr(0, length_until(text.substr(0, lookahead))), {'\0', dialect_.comments});
   };
   fields_.clear();
   while (true) {
     while (!text.empty() && is_blank(text[0]) && (separator != '\t' || text[0] == ' ')) text.remove_prefix(1);
     if (separator == ' ' && (text.empty() || is_line_break(text[0]) || starts_comment())) break;
     const std::string_view field = take_field(text);
-    fields_.push_back(field.starts_with('\'') && is_formula(field) ? field.substr(1) : field);
+    fields_.push_back(field.starts_with('\'') && is_spreadsheet_formula(field) ? field.substr(1) : field);
     if (text.empty() || is_line_break(text[0])) break;
     text.remove_prefix(1);
   }
@@ -139,7 +144,8 @@ void Rows::split(std::string_view& text) {
 
 bool Rows::next() {
   while (!unread_.empty()) {
-    line_number_ = ++lines_read_;
+    ++lines_read_;
+    line_number_ = lines_read_;
     line_ = unread_.substr(0, length_until(unread_));
     const bool comment = is_comment(line_, dialect_);
     if (comment && on_comment) on_comment();
@@ -159,13 +165,13 @@ double Rows::number(std::string_view text, std::string_view what) const {
 
 double Rows::amount(std::string_view text, std::string_view what) const {
   const double value = number(text, what);
-  if (value < 0 || value > 1e290)
+  if (value < 0 || value > largest_amount)
     refuse_line("the {}, {}, is {}", what, shown(text), value < 0 ? "negative" : "above 1e290");
   return value;
 }
 
 void Rows::continue_with(std::string_view text) {
-  if (!dialect_.is_on_trial) require_text(text, name_, lines_read_, dialect_.comments);
+  if (!dialect_.is_tentative) require_text(text, name_, lines_read_, dialect_.comments);
   unread_ = text;
   unescaped_.clear();
 }

@@ -33,7 +33,7 @@ struct Dialect {
   /// Whether a field that starts with a brace is the rest of its line, as networkx writes an edge's attributes.
   bool has_braces = false;
   /// Whether a quote that is left open is text, so that a dialect can be tried.
-  bool is_on_trial = false;
+  bool is_tentative = false;
 
   /// Tab-separated files often hold stray quotes, so only CSV's quoted fields may hold line breaks.
   [[nodiscard]] bool quotes_span_lines() const { return separator == ',' || separator == ';'; }
@@ -65,9 +65,9 @@ class Rows {
 
   /// Moves to the next row. False at the end.
   bool next();
-  /// Without their quotes, and without empty ones at the end. They last until `continue_with`.
+  /// The row's fields, without their quotes, and without empty ones at the end. They last until `continue_with`.
   [[nodiscard]] const Fields& fields() const { return fields_; }
-  /// Empty past the last one.
+  /// One field, or an empty one past the last.
   [[nodiscard]] std::string_view field(std::size_t index) const { return index < fields_.size() ? fields_[index] : ""; }
   /// The number of fields, empty ones included.
   [[nodiscard]] std::size_t width() const { return width_; }
@@ -75,10 +75,10 @@ class Rows {
   [[nodiscard]] std::string_view line() const { return line_; }
   /// A field as a number. `what` names it in a refusal.
   [[nodiscard]] double number(std::string_view text, std::string_view what) const;
-  /// The same, from 0 to 1e290.
+  /// A field as a number from 0 to `largest_amount`. `what` names it in a refusal.
   [[nodiscard]] double amount(std::string_view text, std::string_view what) const;
 
-  /// For a faster parser that takes some lines itself.
+  /// `unread` and `skip` let a faster parser take some lines itself.
   [[nodiscard]] std::string_view unread() const { return unread_; }
   void skip(std::size_t bytes, Index lines) {
     unread_.remove_prefix(bytes);

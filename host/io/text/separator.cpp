@@ -11,8 +11,8 @@ struct Candidate {
   char separator;
   std::vector<SampledRow> rows;
   std::size_t width = usual_width(rows);
-  /// The least is the best: minus the headings found, and then the cost of the rows that fit badly.
-  std::pair<Index, Index> misfit{};
+  /// The sort key, least first: minus the number of headings found, and then the cost of the rows that fit badly.
+  std::pair<Index, Index> penalty{};
 };
 
 std::string_view name_of_separator(char separator) {
@@ -20,7 +20,7 @@ std::string_view name_of_separator(char separator) {
   return names[std::min<std::size_t>(std::string_view("\t;|, ").find(separator), 5)];
 }
 
-// Whether a cell that is no number holds `other` where that seems to part two fields.
+// Whether a cell that is no number holds `other` where that seems to separate two fields.
 bool holds_separator(std::string_view cell, char own, char other) {
   if (own != '\t' && contains(cell, std::string{other, '"'})) return true;
   if (other == ' ') {
@@ -29,13 +29,13 @@ bool holds_separator(std::string_view cell, char own, char other) {
     return std::ranges::adjacent_find(words, are_fields) != words.end();
   }
   if (own == '\t') return cell.ends_with(other);  // Tabs allow any text, but may only pad another separator.
-  for (std::size_t at = 0; (at = cell.find(other, at)) != std::string_view::npos;) {
-    if (other != ',' || !cell.substr(++at).starts_with(' ')) return true;
+  for (std::size_t at = cell.find(other); at != std::string_view::npos; at = cell.find(other, at + 1)) {
+    if (other != ',' || !cell.substr(at + 1).starts_with(' ')) return true;
   }
   return false;
 }
 
-std::pair<Index, Index> misfit_of(const Candidate& own, const std::vector<Candidate>& all, const Expected& expected) {
+std::pair<Index, Index> penalty_of(const Candidate& own, const std::vector<Candidate>& all, const LayoutHints& hints) {
   constexpr Index title_cost = 1;
   constexpr Index row_cost = 10;
   constexpr Index unsplit_cost = 50;
@@ -66,29 +66,29 @@ std::pair<Index, Index> misfit_of(const Candidate& own, const std::vector<Candid
   for (const SampledRow& row : std::span(own.rows.begin(), first))
     cost += is_headed_by_tabs ? 0 : is_data_elsewhere(row) ? unsplit_cost : title_cost;
   for (const SampledRow& row : std::span(first, own.rows.end())) {
-    if (row.width != own.width) cost += row.width > 1 || expected.is_ragged ? row_cost : unsplit_cost;
+    if (row.width != own.width) cost += row.width > 1 || hints.is_ragged ? row_cost : unsplit_cost;
     if (hides_a_separator(row)) cost += row_cost;
   }
-  return {hides_a_separator(*first) ? 0 : -expected.count_names(first->cells), cost};
+  return {hides_a_separator(*first) ? 0 : -hints.count_names(first->cells), cost};
 }
 
 // A separator within numbers or dates, as in 1,5 or 1 Jan 2024, may leave the file with one column.
 bool has_one_column(const std::vector<SampledRow>& lines, const Candidate& best, const std::string& name,
-                    const TextFormat& format, const Expected& expected) {
+                    const TextFormat& format, const LayoutHints& hints) {
   const auto is_whole_value = [](const SampledRow& line) { return kind_of(line[0]) != CellKind::word; };
   const auto is_split = [](const SampledRow& row) { return row.width > 1; };
   const auto first_split = std::ranges::find_if(best.rows, is_split);
   const auto first_value = std::ranges::find_if(lines, is_whole_value);
   if (first_value == lines.end() || !std::all_of(first_value, lines.end(), is_whole_value)) {
-    return std::ranges::any_of(lines, [&](const SampledRow& line) { return expected.count_names(line.cells) > 0; }) &&
-           best.misfit.first == 0 && best.separator == ' ';
+    return std::ranges::any_of(lines, [&](const SampledRow& line) { return hints.count_names(line.cells) > 0; }) &&
+           best.penalty.first == 0 && best.separator == ' ';
   }
   if (!std::all_of(first_split, best.rows.end(), is_split) ||
       (format.decimal == best.separator && !format.is_secondary))
     return true;
   if (first_value == lines.begin()) return false;
   const SampledRow& heading = first_value[-1];
-  if (expected.count_names(heading.cells) > 0) return true;
+  if (hints.count_names(heading.cells) > 0) return true;
   if (first_split->line <= heading.line || heading.line + 1 < first_value->line) return false;
   refuse(place_of_line(name, first_value->line), "{} may be one value or several; {}", shown((*first_value)[0]),
          advice_for(format, fmt::format("[[separator=none]] or [[separator={}]]", name_of_separator(best.separator))));
@@ -97,8 +97,8 @@ bool has_one_column(const std::vector<SampledRow>& lines, const Candidate& best,
 }  // namespace
 
 char separator_of(std::string_view head, TextPosition start, const std::string& name, const TextFormat& format,
-                  const Expected& expected) {
-  if (expected.most_columns == 1) return '\0';
+                  const LayoutHints& hints) {
+  if (hints.most_columns == 1) return '\0';
   Comments comments = format.has_comments == false ? Comments::none : Comments::all;
   if (sample_rows(head, start, {'\0', comments}, 1).empty()) comments = Comments::unless_like_rows;
   std::vector<Candidate> candidates;
@@ -119,26 +119,24 @@ char separator_of(std::string_view head, TextPosition start, const std::string& 
   const bool any_splits = std::ranges::any_of(candidates, splits_most) || std::ranges::any_of(candidates, splits_all);
   std::erase_if(candidates, [&](const Candidate& own) {
     if (any_splits) return !splits_most(own) && !splits_all(own);
-    const auto names_columns = [&](const SampledRow& row) {
-      return is_split(row) && expected.count_names(row.cells) > 0;
-    };
-    const bool is_needed = expected.least_columns > 1 && std::ranges::any_of(own.rows, is_split);
+    const auto names_columns = [&](const SampledRow& row) { return is_split(row) && hints.count_names(row.cells) > 0; };
+    const bool is_needed = hints.least_columns > 1 && std::ranges::any_of(own.rows, is_split);
     return !is_needed && (own.separator == ' ' || std::ranges::none_of(own.rows, names_columns));
   });
-  if (candidates.empty()) return expected.least_columns > 1 ? ' ' : '\0';
+  if (candidates.empty()) return hints.least_columns > 1 ? ' ' : '\0';
 
-  for (Candidate& own : candidates) own.misfit = misfit_of(own, candidates, expected);
-  std::ranges::stable_sort(candidates, {}, &Candidate::misfit);
+  for (Candidate& own : candidates) own.penalty = penalty_of(own, candidates, hints);
+  std::ranges::stable_sort(candidates, {}, &Candidate::penalty);
   const Candidate& best = candidates[0];
   if (best.separator == '\t') return '\t';
-  if (candidates.size() > 1 && candidates[1].misfit == best.misfit) {
+  if (candidates.size() > 1 && candidates[1].penalty == best.penalty) {
     refuse(name, "its fields may be parted in two ways; {}",
            advice_for(format, fmt::format("[[separator={}]] or [[separator={}]]", name_of_separator(best.separator),
                                           name_of_separator(candidates[1].separator))));
   }
   const bool is_single =
-      expected.least_columns == 1 &&
-      has_one_column(sample_rows(head, start, {'\0', comments}, rows_tried), best, name, format, expected);
+      hints.least_columns == 1 &&
+      has_one_column(sample_rows(head, start, {'\0', comments}, rows_tried), best, name, format, hints);
   return is_single ? '\0' : best.separator;
 }
 

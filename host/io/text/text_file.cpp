@@ -51,9 +51,10 @@ std::size_t TextFile::whole_lines() const {
   return std::string_view(unread_).substr(0, unread_.size() - undecided).find_last_of("\r\n") + 1;
 }
 
-// After the first LF from the byte before it. A file whose lines end in CR alone is thus not cut.
+// The first start of a line at or after `position`. Only LF counts. A file whose lines end in CR alone is not cut.
 Index TextFile::line_start_from(Index position, Index size) {
-  bytes_.narrow_to(--position, size);
+  --position;
+  bytes_.narrow_to(position, size);
   for (char piece[4096]; const std::size_t got = bytes_.read(piece); position += static_cast<Index>(got)) {
     if (const char* found = std::find(piece, piece + got, '\n'); found < piece + got)
       return position + (found - piece) + 1;
@@ -65,7 +66,8 @@ void TextFile::take_share(int share, int shares, const Dialect& dialect) {
   if (shares == 1) return;
   const auto size = static_cast<Index>(this->size().value_or(0));
   if (size == 0 || (dialect.quotes_span_lines() && head().find('"') != std::string_view::npos)) {
-    blocks_to_skip_ = share, blocks_between_ = shares - 1;
+    blocks_to_skip_ = share;
+    blocks_between_ = shares - 1;
     return;
   }
   const auto start_of = [&, first = std::min(position_, size)](int part) {
@@ -73,9 +75,11 @@ void TextFile::take_share(int share, int shares, const Dialect& dialect) {
     return even == first || even == size ? even : line_start_from(even, size);
   };
   const Index end = start_of(share + 1);
-  bytes_.narrow_to(position_ = start_of(share), end);
+  position_ = start_of(share);
+  bytes_.narrow_to(position_, end);
   unread_.clear();
-  at_end_ = ended_within_line_ = false;
+  at_end_ = false;
+  ended_within_line_ = false;
   is_cut_ = end < size;
 }
 
@@ -96,7 +100,11 @@ bool TextFile::next_block(std::string& block, const Dialect& dialect) {
 bool TextFile::next_of_all_blocks(std::string& block, const Dialect& dialect) {
   if (!at_end_ && unread_.size() < block_bytes / 2) read_more();
   std::size_t length = 0;
-  while (!at_end_ && (length = whole_rows(head(), dialect)) == 0) read_more();
+  while (!at_end_) {
+    length = whole_rows(head(), dialect);
+    if (length > 0) break;
+    read_more();
+  }
   if (at_end_) length = unread_.size();
   if (at_end_ && is_cut_ && whole_rows(unread_, dialect) < length)
     refuse(name(),

@@ -14,16 +14,20 @@ class TextFile {
  public:
   TextFile(const std::string& path, const TextFormat& format);
 
-  /// The first lines, without reading past them. It lasts until `next_block`.
+  /// The first lines, without reading past them. The view lasts until `next_block`.
   [[nodiscard]] std::string_view head() const { return std::string_view(unread_).substr(0, whole_lines()); }
   /// Leaves out the first bytes of the head.
-  void drop(std::size_t bytes) { unread_.erase(0, bytes), position_ += static_cast<Index>(bytes); }
+  void drop(std::size_t bytes) {
+    unread_.erase(0, bytes);
+    position_ += static_cast<Index>(bytes);
+  }
 
   /// From here on, gives only one of several shares of the rows. A plain file is cut into runs of lines. Any other has
   /// to be read through, and its blocks are taken in turn.
   void take_share(int share, int shares, const Dialect& dialect);
-  /// The bytes of text before the next row, and by reading them again, the lines before such a place.
+  /// The bytes of text before the next row.
   [[nodiscard]] Index position() const { return position_; }
+  /// Counts the lines before a `position`, by reading the file again.
   [[nodiscard]] Index lines_before(Index position) const;
 
   /// Replaces `block` with the next rows, the last of which ends in a line break. False at the end.
@@ -32,7 +36,7 @@ class TextFile {
   /// Once all is read: whether the file's last line had no line break, as when a download is cut off.
   [[nodiscard]] bool ended_within_line() const { return ended_within_line_; }
   [[nodiscard]] double progress() const { return bytes_.progress(); }
-  /// Known only for a regular file that is read as it is stored.
+  /// The text's size in bytes, known only for a regular file that is read as it is stored.
   [[nodiscard]] std::optional<double> size() const { return transcoder_ ? std::nullopt : bytes_.size(); }
   [[nodiscard]] const std::string& name() const { return bytes_.name(); }
 
@@ -47,7 +51,7 @@ class TextFile {
   std::optional<Transcoder> transcoder_;
   std::string unread_;
   Index position_ = 0;
-  /// The blocks to pass over now, and after each that is taken.
+  /// The blocks to skip now, and after each that is taken.
   int blocks_to_skip_ = 0;
   int blocks_between_ = 0;
   bool is_cut_ = false;

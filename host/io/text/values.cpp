@@ -18,17 +18,19 @@ bool remove_either_end(std::string_view& text, std::string_view mark) {
   return true;
 }
 
-// "1/3" or "1 1/2". A pair such as a blood pressure of 120/80 is above 1 and not in lowest terms.
+// Parses "1/3" or "1 1/2". A pair such as a blood pressure of 120/80 is above 1 and not in lowest terms.
 std::optional<double> fraction_in(std::string_view text, std::size_t slash) {
   const std::size_t start = text.rfind(' ', slash) + 1;
   const auto whole = start == 0 ? 0 : parse_id(text.substr(0, start - 1));
-  const auto above = parse_id(text.substr(start, slash - start));
-  const auto below = parse_id(text.substr(slash + 1));
-  if (!whole || !above || !below || *below == 0 || (*above > *below && std::gcd(*above, *below) > 1)) return {};
-  return static_cast<double>(*whole) + static_cast<double>(*above) / static_cast<double>(*below);
+  const auto numerator = parse_id(text.substr(start, slash - start));
+  const auto denominator = parse_id(text.substr(slash + 1));
+  if (!whole || !numerator || !denominator || *denominator == 0 ||
+      (*numerator > *denominator && std::gcd(*numerator, *denominator) > 1))
+    return {};
+  return static_cast<double>(*whole) + static_cast<double>(*numerator) / static_cast<double>(*denominator);
 }
 
-// Its digits may be in groups of three.
+// Parses a decimal whose digits may be in groups of three.
 std::optional<double> decimal_in(std::string_view text, char mark) {
   const std::string_view group_marks[] = {mark == '.' ? "," : ".", " ", "'", "\u2019", "\u00A0", "\u202F"};
   const auto digits_at_front = [&] { return std::min(text.size(), text.find_first_not_of("0123456789")); };
@@ -53,12 +55,15 @@ std::optional<double> decimal_in(std::string_view text, char mark) {
 std::optional<double> number_with(std::string_view text, char mark) {
   if (const auto plain = parse_number<double>(text); plain && (mark == '.' || !contains(text, ".")))
     return std::isfinite(*plain) ? plain : std::nullopt;
-  if (text.size() > 60 || std::ranges::none_of(text, is_digit)) return {};
-  bool negative = text.starts_with('(') && text.ends_with(')');  // As accounts write it.
+  constexpr std::size_t longest_number = 60;
+  if (text.size() > longest_number || std::ranges::none_of(text, is_digit)) return {};
+  bool negative = text.starts_with('(') && text.ends_with(')');  // Accounts write a negative amount in brackets.
   if (negative) text = text.substr(1, text.size() - 2);
   const auto remove_sign = [&] {
     for (const std::string_view sign : {"-", "\u2212", "+"}) {
-      if (!negative && text.starts_with(sign)) negative = remove_either_end(text, sign) && sign != "+";
+      if (negative || !text.starts_with(sign)) continue;
+      remove_either_end(text, sign);
+      negative = sign != "+";
     }
   };
   remove_sign();
@@ -67,9 +72,12 @@ std::optional<double> number_with(std::string_view text, char mark) {
   // Ledgers write 2.11-. But "5.-" is a round price, and "65-" may be a range.
   if (!negative && text.size() > 3 && text.ends_with('-') && is_digit(text.end()[-2]) &&
       text.find_first_of(".,") != std::string_view::npos) {
-    negative = remove_either_end(text, "-");
+    remove_either_end(text, "-");
+    negative = true;
   }
-  const double unit = text.ends_with('%') && remove_either_end(text, "%") ? 100 : 1;
+  const bool is_per_cent = text.ends_with('%');
+  if (is_per_cent) remove_either_end(text, "%");
+  const double unit = is_per_cent ? 100 : 1;
   const std::size_t slash = text.find('/');
   const auto number = slash == std::string_view::npos ? decimal_in(text, mark) : fraction_in(text, slash);
   if (!number || !std::isfinite(*number)) return {};
@@ -104,7 +112,9 @@ std::string doubt_about_mark(std::string_view text, Decimal mark) {
 void DecimalVotes::add(std::string_view text) {
   if (text.find_first_of(".,") == std::string_view::npos) return;
   const bool with_point = number_with(text, '.').has_value();
-  if (with_point != number_with(text, ',').has_value()) ++(with_point ? point : comma);
+  const bool with_comma = number_with(text, ',').has_value();
+  if (with_point && !with_comma) ++point;
+  if (with_comma && !with_point) ++comma;
 }
 
 // Semicolons are the separator where the comma is the decimal mark. Between commas, a quoted 1,2 may as well be a list.

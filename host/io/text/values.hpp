@@ -15,7 +15,7 @@ namespace incerta::io {
 enum class Decimal {
   point,
   comma,
-  /// Nothing shows it, so 1.500 is a decimal and no number has a comma.
+  /// Nothing shows the mark, so 1.500 is a decimal and no number has a comma.
   presumed_point,
   /// Only what reads one way is a number.
   unknown,
@@ -23,7 +23,7 @@ enum class Decimal {
 
 /// A finite decimal or a fraction, perhaps with grouped digits, a currency or a per cent sign.
 std::optional<double> number_in(std::string_view text, Decimal mark);
-/// With either mark.
+/// Whether the text is a number under either decimal mark.
 bool is_number(std::string_view text);
 /// Why text that `is_number` is none with this mark, and what settles it.
 std::string doubt_about_mark(std::string_view text, Decimal mark);
@@ -34,15 +34,15 @@ struct DecimalVotes {
   Index comma = 0;
 
   void add(std::string_view text);
-  /// Of a file with this separator.
+  /// The decimal mark that the counts imply in a file with this separator.
   [[nodiscard]] Decimal verdict(char separator) const;
 };
 
-/// Among words: a blank, a spreadsheet's error, or an exact spelling such as NA.
+/// Whether a cell among words is missing: a blank, a spreadsheet's error, or an exact spelling such as NA.
 bool is_missing_word(std::string_view text);
-/// Among numbers: also those spellings in any letter case, a dash or a dot.
+/// Whether a cell among numbers is missing: as `is_missing_word` but in any letter case, or a dash or a dot.
 bool is_missing(std::string_view text);
-/// By whichever of those rules suits its column; or with `keeps_na`, only a blank.
+/// `is_missing` among numbers, and `is_missing_word` among words. With `keeps_na`, only a blank is missing.
 bool is_gap(std::string_view text, bool keeps_na, bool among_numbers = false);
 bool starts_with_spreadsheet_error(std::string_view text);
 
