@@ -17,7 +17,8 @@ std::vector<Goal> goals_of(const Problem& problem) {
   if (goals.empty()) refuse_usage("say what to optimise, with [[maximize]] or [[minimize]]");
   if ((problem.jobs || problem.timeout) && problem.program.empty())
     refuse_usage("[[jobs]] and [[timeout]] are for a program");
-  if (problem.jobs.value_or(1) < 1 || problem.jobs > 1000) refuse_option("jobs", "must be from 1 to 1000");
+  constexpr Index most_jobs = 1000;
+  if (problem.jobs.value_or(1) < 1 || problem.jobs > most_jobs) refuse_option("jobs", "must be from 1 to 1000");
   if (!(problem.timeout.value_or(1) > 0)) refuse_option("timeout", "must be positive");
   return goals;
 }
@@ -33,7 +34,7 @@ std::vector<std::string> names_in_formulas(const Problem& problem, const Variabl
   return names;
 }
 
-// Its last result is the violation, which without constraints is the formula 0.
+// The last formula gives the violation, which without constraints is the formula 0.
 Formulas compile_formulas(const Problem& problem, const std::vector<std::string>& names) {
   std::vector<std::string> texts = problem.maximize;
   texts.insert(texts.end(), problem.minimize.begin(), problem.minimize.end());
@@ -52,10 +53,10 @@ Objective::Objective(Context& ctx, Communicator& communicator, const Problem& pr
       formulas_(compile_formulas(problem, names_)) {
   const std::vector<bool>& is_used = formulas_.variables_used();
   for (Index i = 0; i < variables.size(); ++i) {
-    const std::string mark = fmt::format("{{{}}}", names_[i]);
-    const auto has_mark = [&](const std::string& word) { return contains(word, mark); };
-    if (is_used[i] || std::ranges::any_of(problem.program, has_mark)) continue;
-    if (!problem.program.empty()) refuse(names_[i], "is not used: write {} among the program's arguments", mark);
+    const std::string placeholder = fmt::format("{{{}}}", names_[i]);
+    const auto has_placeholder = [&](const std::string& word) { return contains(word, placeholder); };
+    if (is_used[i] || std::ranges::any_of(problem.program, has_placeholder)) continue;
+    if (!problem.program.empty()) refuse(names_[i], "is not used: write {} among the program's arguments", placeholder);
     if (communicator.rank() == 0) notice(fmt::format("{} is in no formula, so its value means nothing", names_[i]));
   }
   if (problem.program.empty()) return;
@@ -72,7 +73,7 @@ Objective::Objective(Context& ctx, Communicator& communicator, const Problem& pr
 std::vector<double> Objective::evaluate(Context& cpu, const std::vector<double>& genes) {
   const Index count = variables_.size();
   const Index rows = std::ssize(genes) / count;
-  const std::vector<const Outcome*> outcomes = program_ ? program_->run(genes) : std::vector<const Outcome*>();
+  const std::vector<const RunOutcome*> outcomes = program_ ? program_->run(genes) : std::vector<const RunOutcome*>();
   std::vector<double> values(rows * names_.size());
   for (Index row = 0; row < rows; ++row) {
     double* own = &values[row * names_.size()];

@@ -8,7 +8,7 @@ namespace incerta::io {
 /// A problem's formulas of its variables, and of the numbers that its program prints. It runs on the host.
 class Objective {
  public:
-  /// `stop` is asked while programs run. Each reference must outlast this.
+  /// `stop` is polled while programs run. Each reference must outlast the objective.
   Objective(Context& ctx, Communicator& communicator, const Problem& problem, const Variables& variables,
             std::function<bool()> stop, const NoticeSink& notice);
 
@@ -16,7 +16,7 @@ class Objective {
   /// Null without a program.
   [[nodiscard]] ProgramRuns* program() { return program_ ? &*program_ : nullptr; }
 
-  /// From `genes` [rows, variables] to [rows, goals + 1], of which the last is the violation. A failed run gives NaN.
+  /// Maps `genes` [rows, variables] to [rows, goals + 1], whose last column is the violation. A failed run gives NaN.
   /// Without a program, threads may call it at once, each with a CPU context of its own.
   std::vector<double> evaluate(Context& cpu, const std::vector<double>& genes);
 

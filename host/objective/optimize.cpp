@@ -14,7 +14,7 @@
 namespace incerta::io {
 namespace {
 
-// All that a population's future depends on. Checkpoints hold it, so its form cannot change.
+// The label lists all that a population's future depends on. Checkpoints hold it, so its form cannot change.
 std::string checkpoint_label(const Problem& problem, const EvolveOptions& options, Index size) {
   const auto word = [](auto value, const std::vector<std::string>& words) {
     const auto place = static_cast<std::size_t>(value);
@@ -41,8 +41,15 @@ std::string checkpoint_label(const Problem& problem, const EvolveOptions& option
 }
 
 Index population_size(const Problem& problem, const OptimizeOptions& options, Index variables) {
-  const Index per_island = problem.program.empty() ? std::clamp<Index>(10 * variables, 100, 500) : 12;
-  return options.population.value_or(std::clamp<Index>(options.evolve.islands, 1, 1 << 20) * per_island);
+  constexpr Index per_variable = 10;
+  constexpr Index fewest_for_formulas = 100;
+  constexpr Index most_for_formulas = 500;
+  constexpr Index for_a_program = 12;
+  constexpr Index most_islands = 1 << 20;
+  const Index per_island = problem.program.empty()
+                               ? std::clamp(per_variable * variables, fewest_for_formulas, most_for_formulas)
+                               : for_a_program;
+  return options.population.value_or(std::clamp<Index>(options.evolve.islands, 1, most_islands) * per_island);
 }
 
 void require_reference(const std::vector<double>& reference, std::size_t goals) {
@@ -73,7 +80,7 @@ class Search {
     require_reference(options.reference, objective_.goals().size());
     if (!is_resumed_ && size_ > options.evolve.evaluations.value_or(size_))
       refuse_option("evaluations", "is less than the first generation, of {}; lower [[population]]", size_);
-    if (!options.history.empty() && leads()) history_.emplace(options.history);
+    if (!options.history.empty() && is_root()) history_.emplace(options.history);
     if (!is_resumed_) save();  // A bad path should not wait for the first generation.
   }
 
@@ -85,7 +92,7 @@ class Search {
       EvolveOptions look_only = search;
       look_only.generations = 0;
       const EvolveProgress done = evolve(ctx_, communicator_, fitness, population_, look_only);
-      if (leads()) notice(fmt::format("going on from generation {} in {}", done.generations, options_.checkpoint));
+      if (is_root()) notice(fmt::format("going on from generation {} in {}", done.generations, options_.checkpoint));
       if (search.generations > 0) search.generations = std::max<Index>(0, *search.generations - done.generations);
       if (search.evaluations > 0) search.evaluations = std::max<Index>(0, *search.evaluations - done.evaluations);
       next_generation = done.generations + 1;
@@ -101,7 +108,7 @@ class Search {
   }
 
  private:
-  [[nodiscard]] bool leads() const { return communicator_.rank() == 0; }
+  [[nodiscard]] bool is_root() const { return communicator_.rank() == 0; }
   [[nodiscard]] bool has_program() const { return !problem_.program.empty(); }
   [[nodiscard]] bool is_abandoned() const { return options_.abandon && options_.abandon(); }
 
@@ -127,11 +134,12 @@ class Search {
 
   // A generation that was cut short has individuals that were never tried, so it is not kept.
   void save() {
-    if (!options_.checkpoint.empty() && !is_cut_short_ && leads()) population_.save(ctx_, options_.checkpoint, label_);
+    if (!options_.checkpoint.empty() && !is_cut_short_ && is_root())
+      population_.save(ctx_, options_.checkpoint, label_);
     saved_at_ = budget_.seconds_spent();
   }
 
-  // From [rows, genes or words] to [rows, variables].
+  // Decodes genomes [rows, genes or words] into [rows, variables].
   [[nodiscard]] std::vector<double> decoded(const std::vector<Gene>& genomes) const {
     const Index width = population_.genomes().shape[1];
     std::vector<double> genes(std::ssize(genomes) / width * variables_.size());
@@ -192,10 +200,10 @@ class Search {
                   {Reason::stopped});
     if (ProgramRuns* program = objective_.program()) {
       if (std::isnan(now.fitness)) refuse(shown(problem_.program[0]), "no run of the first generation gave a result");
-      if (now.generations == 0 && program->is_output_constant() && leads())
+      if (now.generations == 0 && program->is_output_constant() && is_root())
         notice("every run so far gave the same `output`; make the program print its result last");
     }
-    if (options_.on_generation && leads()) show_generation(now);
+    if (options_.on_generation && is_root()) show_generation(now);
     if (history_) history_->write(history_line(now));
     if (has_program() || budget_.seconds_spent() - saved_at_ >= options_.checkpoint_seconds) save();
     return options_.evolve.progress(share, now) && !is_cut_short_;

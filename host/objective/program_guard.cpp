@@ -14,7 +14,7 @@
 namespace incerta::io {
 namespace {
 
-// It runs after a fork of a process with threads, so it may not allocate.
+// The guard runs after a fork of a process with threads, so it may not allocate.
 [[noreturn]] void guard_until_closed(int socket) {
   setsid();
   prctl(PR_SET_NAME, "program-guard");  // So that killing incerta by name spares it.
@@ -23,7 +23,9 @@ namespace {
   pthread_sigmask(SIG_SETMASK, &all, nullptr);
   dup2(socket, STDIN_FILENO);
   closefrom(STDIN_FILENO + 1);
-  std::array<pid_t, 65'536> groups{};
+  constexpr std::size_t most_groups = 65'536;
+  std::array<pid_t, most_groups> groups{};
+  // A positive message adds a group in a free slot, and a negative one frees that group's slot.
   for (pid_t message = 0; recv(STDIN_FILENO, &message, sizeof message, MSG_WAITALL) == sizeof message;) {
     auto* slot = std::ranges::find(groups, std::max(0, -message));
     if (slot != groups.end()) *slot = std::max(0, message);

@@ -4,7 +4,7 @@
 
 namespace incerta::io {
 
-/// A process that kills the groups it was told of once this one has ended, even by SIGKILL.
+/// A watchdog process, which kills the watched process groups once its parent has ended, even by SIGKILL.
 class ProgramGuard {
  public:
   ProgramGuard();

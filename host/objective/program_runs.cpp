@@ -16,7 +16,7 @@ ProgramRuns::ProgramRuns(Communicator& communicator, const Problem& problem, con
       outputs_needed_(outputs_needed),
       notice_(std::move(notice)) {}
 
-// One pass, so that a value which itself holds braces stays as it is.
+// Substitutes in one pass, so that a value which itself holds braces stays as it is.
 std::vector<std::string> ProgramRuns::command_for(const double* genes) const {
   const std::vector<DecisionVariable>& variables = variables_.list();
   std::vector<std::string> words = problem_.program;
@@ -36,18 +36,19 @@ std::vector<std::string> ProgramRuns::command_for(const double* genes) const {
   return words;
 }
 
-void ProgramRuns::record(Outcome& outcome, const double* genes) {
+void ProgramRuns::record(RunOutcome& outcome, const double* genes) {
   std::string& failure = outcome.failure;
   if (failure.empty() && outcome.numbers.size() < outputs_needed_)
     failure = fmt::format("printed under {} numbers on its last line", outputs_needed_);
   if (failure.empty() && std::isnan(outcome.numbers.back())) failure = "printed NaN";
   runs_ += outcome.started ? 1 : 0;
   if (failure.empty() && !has_shown_output_ && communicator_.rank() == 0) {
+    constexpr std::size_t longest_shown = 200;
     has_shown_output_ = true;
     notice_(fmt::format("`output` is {} in the first result: {}", outcome.numbers.back(),
-                        printable(outcome.line.substr(0, 200))));
+                        printable(outcome.line.substr(0, longest_shown))));
   }
-  if (failure.empty() || failure == Outcome::stopped) return;
+  if (failure.empty() || failure == RunOutcome::stopped) return;
 
   ++failures_;
   const Index most_notices = communicator_.size() > 1 ? 1 : 3;
@@ -56,21 +57,21 @@ void ProgramRuns::record(Outcome& outcome, const double* genes) {
                       failure, failures_ == most_notices ? "; further failures are only counted" : ""));
 }
 
-std::vector<const Outcome*> ProgramRuns::run(const std::vector<double>& genes) {
-  std::vector<const Outcome*> of_rows;
+std::vector<const RunOutcome*> ProgramRuns::run(const std::vector<double>& genes) {
+  std::vector<const RunOutcome*> of_rows;
   std::vector<std::vector<std::string>> new_commands;
-  std::vector<const double*> their_genes;
+  std::vector<const double*> new_genes;
   for (std::size_t at = 0; at < genes.size(); at += variables_.size()) {
     const auto [entry, is_new] = outcomes_.try_emplace(command_for(&genes[at]));
     of_rows.push_back(&entry->second);
     if (!is_new) continue;
     new_commands.push_back(entry->first);
-    their_genes.push_back(&genes[at]);
+    new_genes.push_back(&genes[at]);
   }
-  std::vector<Outcome> fresh = run_programs(new_commands, limits_);
-  for (std::size_t i = 0; i < fresh.size(); ++i) {
-    record(fresh[i], their_genes[i]);
-    outcomes_[new_commands[i]] = std::move(fresh[i]);
+  std::vector<RunOutcome> new_outcomes = run_programs(new_commands, limits_);
+  for (std::size_t i = 0; i < new_outcomes.size(); ++i) {
+    record(new_outcomes[i], new_genes[i]);
+    outcomes_[new_commands[i]] = std::move(new_outcomes[i]);
   }
   return of_rows;
 }

@@ -23,9 +23,10 @@
 namespace incerta::io {
 namespace {
 
-// Without a terminal's colour codes.
+// The last line that is not blank, without a terminal's colour codes.
 std::string last_line_of(std::string text) {
-  for (std::size_t at = 0; (at = text.rfind("\x1b[")) != std::string::npos;) {
+  constexpr std::string_view escape = "\x1b[";
+  for (std::size_t at = text.rfind(escape); at != std::string::npos; at = text.rfind(escape)) {
     const std::size_t end = text.find_first_not_of("0123456789;?", at + 2);
     text.erase(at, end == std::string::npos ? end : end + 1 - at);
     if (text.find_first_not_of(" \t\r\n", text.find_first_of("\r\n", at)) != std::string::npos) break;
@@ -63,9 +64,9 @@ std::vector<double> numbers_in_line(const std::string& line) {
 
 // Under OMP_PROC_BIND, OpenMP binds this thread to one place, which a program would inherit. While one of these
 // exists, the thread may use all of OpenMP's places.
-class WholeAffinity {
+class ScopedFullAffinity {
  public:
-  WholeAffinity() {
+  ScopedFullAffinity() {
     cpu_set_t all{};
     for (int place = 0; place < omp_get_num_places(); ++place) {
       std::vector<int> cores(omp_get_place_num_procs(place));
@@ -75,9 +76,9 @@ class WholeAffinity {
     is_widened_ = CPU_COUNT(&all) > 0 && sched_getaffinity(0, sizeof own_, &own_) == 0 &&
                   sched_setaffinity(0, sizeof all, &all) == 0;
   }
-  WholeAffinity(const WholeAffinity&) = delete;
-  WholeAffinity& operator=(const WholeAffinity&) = delete;
-  ~WholeAffinity() {
+  ScopedFullAffinity(const ScopedFullAffinity&) = delete;
+  ScopedFullAffinity& operator=(const ScopedFullAffinity&) = delete;
+  ~ScopedFullAffinity() {
     if (is_widened_) sched_setaffinity(0, sizeof own_, &own_);
   }
 
@@ -99,10 +100,10 @@ std::vector<char*> environment_outside_mpi() {
   return kept;
 }
 
-// It leads a process group, so that whatever it starts ends with it.
-class Child {
+// A running program. It leads a process group, so that whatever it starts ends with it.
+class ChildProcess {
  public:
-  Child(std::vector<std::string> words, char* const* environment, const ProgramGuard& guard, Outcome& outcome)
+  ChildProcess(std::vector<std::string> words, char* const* environment, const ProgramGuard& guard, RunOutcome& outcome)
       : guard_(guard), outcome_(outcome) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) refuse_with_errno("a pipe for " + shown(words[0]));
@@ -124,22 +125,23 @@ class Child {
       refuse(shown(words[0]), "{}", std::generic_category().message(failure));
     }
     guard.watch(id_);
-    fcntl(pipe_ = ends[0], F_SETFL, O_NONBLOCK);
+    pipe_ = ends[0];
+    fcntl(pipe_, F_SETFL, O_NONBLOCK);
   }
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
 
-  ~Child() {
+  ~ChildProcess() {
     kill(-id_, SIGKILL);
     guard_.forget(id_);
     waitpid(id_, nullptr, 0);
     close(pipe_);
   }
 
-  /// Negative once it has closed its end.
-  [[nodiscard]] int pipe() const { return silent_ ? -1 : pipe_; }
+  /// The pipe from the program's standard output, or -1 once the program has closed it.
+  [[nodiscard]] int pipe() const { return is_output_closed_ ? -1 : pipe_; }
 
-  /// Takes what it has printed, and sets its outcome if it has ended or run out of time.
+  /// Takes what the program has printed, and sets its outcome if it has ended or run out of time.
   bool has_finished(double seconds) {
     siginfo_t end{};
     waitid(P_PID, static_cast<id_t>(id_), &end, WEXITED | WNOHANG | WNOWAIT);
@@ -151,7 +153,8 @@ class Child {
       outcome_.failure =
           fmt::format("{} {}", end.si_code == CLD_EXITED ? "exited with status" : "was ended by signal", end.si_status);
     } else {
-      outcome_.numbers = numbers_in_line(outcome_.line = last_line_of(tail_));
+      outcome_.line = last_line_of(tail_);
+      outcome_.numbers = numbers_in_line(outcome_.line);
       outcome_.failure = outcome_.numbers.empty() ? "printed no number on its last line, " + shown(outcome_.line) : "";
     }
     return true;
@@ -161,10 +164,11 @@ class Child {
   // A program that prints without pause must not keep the others waiting.
   void read_output() {
     constexpr std::size_t room = 1 << 16;
+    constexpr int most_reads = 16;
     char block[room];
-    for (int reads = 0; reads < 16; ++reads) {
+    for (int reads = 0; reads < most_reads; ++reads) {
       const ssize_t got = read(pipe_, block, room);
-      silent_ = got == 0;
+      is_output_closed_ = got == 0;
       if (got <= 0) return;
       tail_.append(block, static_cast<std::size_t>(got));
       tail_.erase(0, tail_.size() - std::min(tail_.size(), room));
@@ -172,23 +176,24 @@ class Child {
   }
 
   const ProgramGuard& guard_;
-  Outcome& outcome_;
+  RunOutcome& outcome_;
   pid_t id_ = 0;
   int pipe_ = -1;
-  bool silent_ = false;
+  bool is_output_closed_ = false;
   std::string tail_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace
 
-std::vector<Outcome> run_programs(const std::vector<std::vector<std::string>>& commands, const ProgramLimits& limits) {
-  std::vector<Outcome> outcomes(commands.size());
+std::vector<RunOutcome> run_programs(const std::vector<std::vector<std::string>>& commands,
+                                     const ProgramLimits& limits) {
+  std::vector<RunOutcome> outcomes(commands.size());
   std::signal(SIGCHLD, SIG_DFL);  // If it were inherited as ignored, the children would vanish unseen.
   const std::vector<char*> environment = environment_outside_mpi();
-  const WholeAffinity affinity;
+  const ScopedFullAffinity affinity;
   const ProgramGuard guard;
-  std::list<Child> running;
+  std::list<ChildProcess> running;
   for (std::size_t next = 0; (next < commands.size() || !running.empty()) && !limits.stop();) {
     for (; next < commands.size() && std::ssize(running) < limits.at_once; ++next) {
       outcomes[next].started = true;
@@ -201,9 +206,15 @@ std::vector<Outcome> run_programs(const std::vector<std::vector<std::string>>& c
     if (running.empty()) continue;
     std::vector<pollfd> pipes;
     bool ending = false;
-    for (const Child& child : running) ending = pipes.emplace_back(pollfd{child.pipe(), POLLIN, 0}).fd < 0 || ending;
-    poll(pipes.data(), pipes.size(), ending ? 1 : 20);
-    running.remove_if([&](Child& child) { return child.has_finished(limits.seconds); });
+    for (const ChildProcess& child : running) {
+      pipes.push_back({.fd = child.pipe(), .events = POLLIN, .revents = 0});
+      ending = ending || child.pipe() < 0;
+    }
+    // A program that has closed its output is about to exit, which no pipe will signal.
+    constexpr int short_wait_ms = 1;
+    constexpr int usual_wait_ms = 20;
+    poll(pipes.data(), pipes.size(), ending ? short_wait_ms : usual_wait_ms);
+    running.remove_if([&](ChildProcess& child) { return child.has_finished(limits.seconds); });
   }
   return outcomes;
 }

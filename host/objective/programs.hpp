@@ -10,12 +10,12 @@
 
 namespace incerta::io {
 
-struct Outcome {
+struct RunOutcome {
   bool started = false;
-  /// The last line of its standard output that is not blank, and the numbers on it.
+  /// The last line of the program's standard output that is not blank, and the numbers on it.
   std::string line;
   std::vector<double> numbers;
-  /// Empty if it exited with status 0, and printed a number.
+  /// Why the run failed. Empty if the program exited with status 0, and printed a number.
   std::string failure{stopped};
 
   static constexpr std::string_view stopped = "was stopped";
@@ -24,11 +24,12 @@ struct Outcome {
 struct ProgramLimits {
   Index at_once = 1;
   double seconds = 0;
-  /// Asked often. Once it is true, running programs are killed, and no more start.
+  /// Polled often. Once it is true, running programs are killed, and no more start.
   std::function<bool()> stop;
 };
 
 /// Each command is a program and its arguments.
-std::vector<Outcome> run_programs(const std::vector<std::vector<std::string>>& commands, const ProgramLimits& limits);
+std::vector<RunOutcome> run_programs(const std::vector<std::vector<std::string>>& commands,
+                                     const ProgramLimits& limits);
 
 }  // namespace incerta::io

@@ -14,14 +14,14 @@ class Variables {
   [[nodiscard]] Index size() const { return std::ssize(list_); }
 
   [[nodiscard]] Mixed mixed_space() const;
-  /// Refuses reals.
+  /// The space of bit genomes. Refuses a problem with real variables.
   [[nodiscard]] Bits bit_space() const;
 
   /// Writes a gene for each variable. A binary number beyond a bound stands for that bound.
   void decode(const double* genome, double* genes) const;
   void decode(const Word* genome, double* genes) const;
 
-  /// What a gene is in a formula. A choice is its value if all are numbers, and otherwise its place.
+  /// What a gene is in a formula. A choice is its value if all are numbers, and otherwise its index.
   [[nodiscard]] double value_in_formula(Index variable, double gene) const {
     const std::vector<double>& values = codings_[variable].choice_values;
     return values.empty() ? gene : values[static_cast<Index>(gene)];
@@ -29,9 +29,9 @@ class Variables {
 
  private:
   struct Coding {
-    /// Empty unless it is a choice among numbers.
+    /// Empty unless the variable is a choice among numbers.
     std::vector<double> choice_values{};
-    /// In a bit genome, its gene is `base` plus a binary number of this many bits.
+    /// In a bit genome, the gene is `base` plus a binary number of this many bits.
     int bits = 0;
     double base = 0;
   };

@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 using Visit = std::function<void(const Document&)>;
 
-// Nothing if it is not text in any encoding.
+// A file's content as UTF-8, or nothing if it is not text in any encoding.
 std::optional<std::string> read_text(const fs::path& path, const std::string& encoding) {
   constexpr std::size_t longest_document = std::size_t{256} << 20;
   ByteStream bytes(path);
@@ -42,19 +42,19 @@ Index visit_folder(const fs::path& folder, const std::string& encoding, const Vi
     }
   }
   std::sort(files.begin(), files.end());
-  Index passed_over = 0;
+  Index skipped = 0;
   for (const fs::path& file : files) {
     if (std::optional<std::string> text = read_text(file, encoding)) {
       visit({file.lexically_relative(folder), {}, std::move(*text)});
     } else {
-      ++passed_over;
+      ++skipped;
     }
   }
-  return passed_over;
+  return skipped;
 }
 
-// An object's own members that are text or numbers. A number keeps its digits, which a double would not.
-class Members final : public nlohmann::json::json_sax_t {
+// Collects an object's top-level text and numbers. A number keeps its digits, which a double would not.
+class JsonMembers final : public nlohmann::json::json_sax_t {
  public:
   [[nodiscard]] std::optional<std::string> first_of(std::initializer_list<const char*> names) const {
     for (const char* name : names) {
@@ -73,10 +73,10 @@ class Members final : public nlohmann::json::json_sax_t {
     if (depth_ == 1) key_ = folded(name);
     return true;
   }
-  bool start_object(std::size_t /*size*/) override { return ++depth_ > 0; }
-  bool start_array(std::size_t /*size*/) override { return ++depth_ > 0; }
-  bool end_object() override { return --depth_ >= 0; }
-  bool end_array() override { return --depth_ >= 0; }
+  bool start_object(std::size_t /*size*/) override { return change_depth(1); }
+  bool start_array(std::size_t /*size*/) override { return change_depth(1); }
+  bool end_object() override { return change_depth(-1); }
+  bool end_array() override { return change_depth(-1); }
   bool null() override { return true; }
   bool boolean(bool /*value*/) override { return true; }
   bool binary(binary_t& /*bytes*/) override { return true; }
@@ -86,6 +86,11 @@ class Members final : public nlohmann::json::json_sax_t {
   }
 
  private:
+  bool change_depth(int step) {
+    depth_ += step;
+    return true;
+  }
+
   bool keep(const std::string& value) {
     if (depth_ == 1) values_.try_emplace(key_, value);
     return true;
@@ -103,18 +108,22 @@ void visit_lines(TextFile& file, const Visit& visit) {
     require_text(block, file.name(), number, Comments::none);
     for (std::string_view lines = block; !lines.empty();) {
       const std::string_view line = trimmed(take_line(lines));
-      const Place place = place_of_line(file.name(), ++number);
+      ++number;
+      const Place place = place_of_line(file.name(), number);
       if (line.empty()) continue;
       require_shallow(place, line);
-      Members object;
+      JsonMembers object;
       if (!line.starts_with('{') || !nlohmann::json::sax_parse(line, &object))
         refuse(place, "is not one JSON object (documents are a folder, or JSON Lines)");
       const auto title = object.first_of({"title"});
       const auto text = object.first_of({"text", "body", "content", "contents"});
       if (!title && !text) refuse(place, "has no \"text\" or \"title\"");
       const auto id = object.first_of({"id", "docid", "documentid", "pageid", "url", "title"});
-      const Document document{id.value_or(std::to_string(number)), title.value_or(""), text.value_or(""),
-                              object.first_of({"url"}).value_or(""), !id};
+      const Document document{.id = id.value_or(std::to_string(number)),
+                              .title = title.value_or(""),
+                              .text = text.value_or(""),
+                              .url = object.first_of({"url"}).value_or(""),
+                              .id_is_line_number = !id};
       if (!ids.insert(document.id).second) refuse(place, "an earlier document has the id {}", shown(document.id));
       visit(document);
     }

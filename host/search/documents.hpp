@@ -17,7 +17,7 @@ struct Document {
 };
 
 /// Calls `visit` with each text file under a folder, whose id is its path from there, or with each object of a JSON
-/// Lines file. Returns the number of files that were passed over for not being text.
+/// Lines file. Returns the number of files that were skipped for not being text.
 Index for_each_document(const std::string& path, const TextFormat& format,
                         const std::function<void(const Document&)>& visit);
 

@@ -14,7 +14,9 @@ namespace {
 std::string expression_for(std::string_view query, bool any) {
   const std::string terms = search_terms(query);
   std::string expression;
-  for (std::size_t at = 0, end = 0; (at = terms.find_first_not_of('\n', end)) != std::string::npos;) {
+  std::size_t end = 0;
+  for (std::size_t at = terms.find_first_not_of('\n'); at != std::string::npos;
+       at = terms.find_first_not_of('\n', end)) {
     end = terms.find('\n', at);
     expression += fmt::format("{}\"{}\" ", any && !expression.empty() ? "OR " : "", terms.substr(at, end - at));
   }

@@ -15,7 +15,7 @@ namespace incerta::io {
 class KeywordIndex {
  public:
   struct Hit {
-    /// Counted from 0, in the order of adding.
+    /// The document's index from 0, in the order of adding.
     Index document;
     /// BM25, with a word of the title counting double.
     double relevance;
@@ -23,14 +23,14 @@ class KeywordIndex {
 
   KeywordIndex();
   void add(std::string_view title, std::string_view text);
-  /// The documents with all the words of `query`, or with `any` of them. Every character of it is text.
+  /// The documents with all the words of `query`, or with `any` of them. No character of the query is an operator.
   std::vector<Hit> find(std::string_view query, bool any);
 
  private:
   using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
   Statement prepare(const char* sql);
   void bind(const Statement& statement, int position, std::string_view text);
-  /// Says whether there is a row.
+  /// Runs a statement to its next row, and says whether there is one.
   bool step(const Statement& statement);
   void check(int status);
 

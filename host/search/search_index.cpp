@@ -27,12 +27,12 @@ struct SearchIndex::Parts {
 
 SearchIndex::SearchIndex(const std::string& path, const ReadOptions& reading) : parts_(std::make_unique<Parts>()) {
   parts_->path = path;
-  const Index passed_over = for_each_document(path, reading.format, [&](const Document& document) {
+  const Index skipped = for_each_document(path, reading.format, [&](const Document& document) {
     if (document.id_is_line_number && !parts_->unnamed_line) parts_->unnamed_line = parse_number<Index>(document.id);
     parts_->keywords.add(document.title, document.text);
     parts_->documents.push_back({document.id, document.title, document.url});
   });
-  if (passed_over > 0) reading.notice(fmt::format("passed over {} file(s) that are not text", passed_over));
+  if (skipped > 0) reading.notice(fmt::format("passed over {} file(s) that are not text", skipped));
   if (documents() == 0) refuse(path, "has no documents");
 }
 

@@ -32,8 +32,11 @@ bool lacks_spaces(CodePoint c) {
 
 // Latin and Greek accents, and the vowel points of Hebrew and Arabic, are often left out. Other marks change the word.
 bool is_optional_mark(CodePoint c, CodePoint base) {
-  if (c == 0x0640) return true;  // Arabic's tatweel only stretches a word.
-  const bool is_accent = is_within(c, {{0x0300, 0x036F}}) && (base < 0x0400 || c == 0x0301);
+  constexpr CodePoint tatweel = 0x0640;  // It only stretches an Arabic word.
+  constexpr CodePoint first_cyrillic = 0x0400;
+  constexpr CodePoint combining_acute = 0x0301;
+  if (c == tatweel) return true;
+  const bool is_accent = is_within(c, {{0x0300, 0x036F}}) && (base < first_cyrillic || c == combining_acute);
   return is_accent ||
          (utf8proc_category(c) == UTF8PROC_CATEGORY_MN && is_within(c, {{0x0591, 0x06ED}, {0xFE00, 0xFE0F}}));
 }
@@ -77,7 +80,8 @@ std::string search_terms(std::string_view text) {
     // A character that is newer than utf8proc's tables is most likely a letter.
     const bool is_part = category <= UTF8PROC_CATEGORY_NO || category == UTF8PROC_CATEGORY_CO;
     if (!is_mark) {
-      const bool was_in_run = std::exchange(in_run, is_part && lacks_spaces(c));
+      const bool was_in_run = in_run;
+      in_run = is_part && lacks_spaces(c);
       if (!is_part || in_run || was_in_run) terms += in_run && was_in_run ? ' ' : '\n';
     }
     if (is_part) terms += bytes;
