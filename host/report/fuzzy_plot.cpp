@@ -11,6 +11,10 @@
 namespace incerta::io {
 namespace {
 
+constexpr Index curve_points = 341;
+constexpr Index surface_columns = 68;
+constexpr Index surface_rows = 40;
+
 Axis axis_for(const FuzzyVariable& variable) {
   const auto [least, greatest] = variable.range.value_or(FuzzyVariable::Interval{});
   if (!std::isfinite(greatest - least)) refuse("the plot", "{} needs a finite range", shown(variable.name));
@@ -28,16 +32,17 @@ void plot_terms(Context& ctx, const FuzzyVariable& variable, std::vector<Plot>& 
   Plot& plot = plots.emplace_back(axis, Axis{"membership", 0, 1.05}, 130);
   for (std::size_t i = 0; i < variable.terms.size(); ++i) {
     const Term& term = variable.terms[i];
-    const Mark mark{series_colour(i), term.name};
-    if (term.curve == Curve::constant) plot.line({term.parameters[0], term.parameters[0]}, {0, 1}, mark);
+    const SeriesStyle style{series_colour(i), term.name};
+    if (term.curve == Curve::constant) plot.line({term.parameters[0], term.parameters[0]}, {0, 1}, style);
     if (term.curve >= Curve::constant) continue;
-    std::vector<double> x = even_steps(axis, 341);
+    std::vector<double> x = even_steps(axis, curve_points);
     std::ranges::copy_if(term.parameters, std::back_inserter(x),
                          [&](double p) { return p > axis.least && p < axis.greatest; });
     std::ranges::sort(x);
     const Array<double> y(ctx, {std::ssize(x)});
     fuzzify(ctx, term, upload(ctx, view(x)), y);
-    plot.line(x, download(ctx, y), mark, i % 12 >= 6);
+    const bool is_dashed = i / series_colour_count % 2 == 1;  // Dashes tell apart terms whose colours repeat.
+    plot.line(x, download(ctx, y), style, is_dashed);
   }
 }
 
@@ -77,11 +82,11 @@ std::string fuzzy_svg(Context& ctx, const FuzzySystem& system, const std::vector
   }
   for (const FuzzyOutput& output : model.outputs) plot_terms(ctx, output.variable, plots);
 
-  const Axis across = axis_for(model.inputs[axes.front()]);
-  const Axis up = axis_for(model.inputs[axes.back()]);
-  const std::vector<double> xs = even_steps(across, axes.size() == 1 ? 341 : 68);
+  const Axis x_axis = axis_for(model.inputs[axes.front()]);
+  const Axis y_axis = axis_for(model.inputs[axes.back()]);
+  const std::vector<double> xs = even_steps(x_axis, axes.size() == 1 ? curve_points : surface_columns);
   std::vector<double> grid;
-  for (const double y : axes.size() == 1 ? std::vector{0.0} : even_steps(up, 40)) {
+  for (const double y : axes.size() == 1 ? std::vector{0.0} : even_steps(y_axis, surface_rows)) {
     for (const double x : xs) {
       row[axes.back()] = y;
       row[axes.front()] = x;
@@ -101,13 +106,16 @@ std::string fuzzy_svg(Context& ctx, const FuzzySystem& system, const std::vector
       value.least = std::fmin(value.least, z);
       value.greatest = std::fmax(value.greatest, z);
     }
-    if (std::isnan(value.least)) value.least = value.greatest = 0;
+    if (std::isnan(value.least)) {
+      value.least = 0;
+      value.greatest = 0;
+    }
     const double margin = (value.greatest - value.least) / 30;
     if (axes.size() == 1) {
-      plots.emplace_back(across, Axis{value.label, value.least - margin, value.greatest + margin})
+      plots.emplace_back(x_axis, Axis{value.label, value.least - margin, value.greatest + margin})
           .line(xs, own, {series_colour(0)});
     } else {
-      plots.emplace_back(across, up, 400).surface(own, xs.size(), value);
+      plots.emplace_back(x_axis, y_axis, 400).surface(own, xs.size(), value);
     }
   }
   return Plot::stacked(plots);

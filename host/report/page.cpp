@@ -40,8 +40,8 @@ class Page {
   struct Cell {
     std::string markup;
 
-    Cell(const std::string& text) : markup(markup_text(text)) {}
-    Cell(const char* text) : markup(markup_text(text)) {}
+    Cell(const std::string& text) : markup(escape_markup(text)) {}
+    Cell(const char* text) : markup(escape_markup(text)) {}
     Cell(Html html) : markup(std::move(html.markup)) {}
   };
   using Row = std::vector<Cell>;
@@ -62,11 +62,11 @@ class Page {
     body_ += "</table></div>\n";
   }
 
-  [[nodiscard]] std::string whole(const std::string& title) const {
+  [[nodiscard]] std::string document(const std::string& title) const {
     return fmt::format(R"(<!doctype html><html lang="en"><head><meta charset="utf-8">)"
                        R"(<meta name="viewport" content="width=device-width, initial-scale=1">)"
                        "<title>{0}</title><style>{1}</style></head>\n<body><h1>{0}</h1>\n{2}</body></html>\n",
-                       markup_text(title), page_style, body_);
+                       escape_markup(title), page_style, body_);
   }
 
  private:
@@ -81,10 +81,10 @@ Page::Html bar_of(const std::vector<std::pair<double, std::string_view>>& shares
   return {markup + "</span>"};
 }
 
-std::string figure(double value, int digits = 3) {
+std::string format_number(double value, int digits = 3) {
   if (std::isnan(value)) return "";
-  const bool whole = std::fabs(value) >= std::pow(10, digits - 1) && std::fabs(value) < 1e9;
-  return whole ? fmt::format("{:.0f}", value) : fmt::format("{:.{}g}", value, digits);
+  const bool is_whole = std::fabs(value) >= std::pow(10, digits - 1) && std::fabs(value) < 1e9;
+  return is_whole ? fmt::format("{:.0f}", value) : fmt::format("{:.{}g}", value, digits);
 }
 
 void add_cautions(Page& page, const Report& report) {
@@ -122,7 +122,7 @@ void add_summary(Page& page, const Report& report) {
   add_cautions(page, report);
 }
 
-// Where along an input each part is the largest.
+// Adds a table of where along an input each part is the largest.
 void add_dominant_parts(Page& page, const ColumnResponse& response) {
   const std::vector<Advice>& advice = response.prediction.advice;
   const double size = std::max(std::fabs(response.x.front()), std::fabs(response.x.back()));
@@ -134,7 +134,8 @@ void add_dominant_parts(Page& page, const ColumnResponse& response) {
   };
   for (std::size_t first = 0, end = 0; first < advice.size(); first = end) {
     while (end < advice.size() && text_at(end) == text_at(first)) ++end;
-    rows.push_back({figure(response.x[first], digits + 1), figure(response.x[end - 1], digits + 1), text_at(first)});
+    rows.push_back(
+        {format_number(response.x[first], digits + 1), format_number(response.x[end - 1], digits + 1), text_at(first)});
   }
   page.table(rows);
 }
@@ -144,9 +145,11 @@ void add_importance(Page& page, const Report& report) {
   page.add("h2", "What moves the prediction");
   page.add("p",
            "Each column's share of the change in the predictions when it is shuffled. Those under 1% are left out.");
+  constexpr double least_share = 0.01;
   std::vector<Page::Row> rows{{"Column", "Share", ""}};
   for (const auto& [name, share] : report.importance) {
-    if (share >= 0.01) rows.push_back({name, fmt::format("{:.0f}%", 100 * share), bar_of({{share, series_colour(0)}})});
+    if (share >= least_share)
+      rows.push_back({name, fmt::format("{:.0f}%", 100 * share), bar_of({{share, series_colour(0)}})});
   }
   page.table(rows);
 }
@@ -181,12 +184,13 @@ void add_models(Page& page, const Report& report) {
   for (std::size_t i = 0; i < set.names.size(); ++i) {
     const ComparedModel& model = comparison.models[i];
     const LooResult& sums = model.score.sums;
-    const auto within = [](double value, double error) {
+    const auto with_error = [](double value, double error) {
       return fmt::format("{:.1f}\u00a0±\u00a0{:.1f}", value, error);
     };
-    rows.push_back({set.names[i], fmt::format("{:.3f}", set.weights[i]), bar_of({{set.weights[i], series_colour(i)}}),
-                    within(sums.elpd, sums.standard_error()), within(model.elpd_difference, model.difference_error),
-                    evidence.empty() ? "" : within(evidence[i], comparison.log_evidence_errors[i]), set.cautions[i]});
+    rows.push_back(
+        {set.names[i], fmt::format("{:.3f}", set.weights[i]), bar_of({{set.weights[i], series_colour(i)}}),
+         with_error(sums.elpd, sums.standard_error()), with_error(model.elpd_difference, model.difference_error),
+         evidence.empty() ? "" : with_error(evidence[i], comparison.log_evidence_errors[i]), set.cautions[i]});
   }
   page.table(rows);
   if (!report.leader) return;
@@ -237,15 +241,17 @@ void add_points(Page& page, const Report& report) {
     const double total = prediction.total[point];
     const double parts[] = {prediction.aleatoric[point], prediction.epistemic[point], prediction.disagreement[point]};
     Page::Row& row = rows.emplace_back(Page::Row{std::to_string(report.points.rows[point] + 1)});
-    for (const auto& [model, input] : inputs) row.emplace_back(figure(report.points.inputs_of(model)(point, input), 7));
+    for (const auto& [model, input] : inputs)
+      row.emplace_back(format_number(report.points.inputs_of(model)(point, input), 7));
     row.emplace_back(describe_prediction(prediction, point, target));
-    row.emplace_back(figure(classes ? total : std::sqrt(total)));
+    row.emplace_back(format_number(classes ? total : std::sqrt(total)));
     row.emplace_back(bar_of({{parts[0] / total, cause_colours[0]},
                              {parts[1] / total, cause_colours[1]},
                              {parts[2] / total, cause_colours[2]}}));
-    for (const double part : parts) row.emplace_back(figure(part));
-    if (report.leader) row.emplace_back(figure(prediction.unweighted_disagreement[point]));
-    row.emplace_back(Page::Html{R"(<span class="advice">)" + markup_text(prediction.advice[point].text()) + "</span>"});
+    for (const double part : parts) row.emplace_back(format_number(part));
+    if (report.leader) row.emplace_back(format_number(prediction.unweighted_disagreement[point]));
+    row.emplace_back(
+        Page::Html{R"(<span class="advice">)" + escape_markup(prediction.advice[point].text()) + "</span>"});
   }
   page.table(rows);
 }
@@ -274,8 +280,8 @@ void add_diagnostics(Page& page, const Report& report) {
     rows.push_back(
         {report.comparison.set.names[i],
          model.spec.hidden.empty() ? "none" : fmt::format("{}", fmt::join(model.spec.hidden, ", ")),
-         word_for(model.method, method_words), std::to_string(model.posterior.draws()), figure(model.r_hat, 4),
-         figure(std::round(model.bulk_ess), 9), figure(std::round(model.tail_ess), 9),
+         word_for(model.method, method_words), std::to_string(model.posterior.draws()), format_number(model.r_hat, 4),
+         format_number(std::round(model.bulk_ess), 9), format_number(std::round(model.tail_ess), 9),
          model.method == Method::nuts ? std::to_string(model.divergences) : "", model.converged ? "yes" : "no"});
   }
   page.table(rows);
@@ -288,7 +294,7 @@ std::string report_html(const Report& report) {
   for (const auto add :
        {add_summary, add_importance, add_responses, add_models, add_points, add_calibration, add_diagnostics})
     add(page, report);
-  return page.whole("What is uncertain about " + report.models[0].target.name);
+  return page.document("What is uncertain about " + report.models[0].target.name);
 }
 
 }  // namespace incerta::io

@@ -13,11 +13,14 @@ namespace {
 
 constexpr Index default_points = 200;
 
-// The usual models, with their encoding and their specs but no fit.
+// Adds the usual models, with their encoding and their specs but no fit.
 void add_usual_models(const EncodedTable& data, ReportInput& input) {
   const auto add = [&](const char* name, const NetworkSpec& spec) {
     input.names.emplace_back(name);
-    input.models.push_back({{}, data.predictors, data.target, spec});
+    StoredModel& model = input.models.emplace_back();
+    model.predictors = data.predictors;
+    model.target = data.target;
+    model.spec = spec;
   };
   if (data.target.levels.empty()) {
     add("linear", {.hidden = {}, .likelihood = Likelihood::constant_noise});

@@ -24,11 +24,12 @@ struct Series {
     return values;
   }
 
-  /// The sum of the parts before this one.
+  /// The sum of the uncertainty's parts before `part`.
   [[nodiscard]] double below(int part, Index point) const {
     const double parts[] = {prediction.aleatoric[point], prediction.epistemic[point], prediction.disagreement[point]};
     return std::accumulate(parts, parts + part, 0.0);
   }
+  /// The lower (-1) or upper (1) edge of the band of two standard deviations, from the parts up to `part`.
   [[nodiscard]] Values edge(int part, double side) const {
     return of([&](Index point) { return prediction.means[point] + 2 * side * std::sqrt(below(part + 1, point)); });
   }
@@ -55,9 +56,9 @@ void draw_bands(Plot& plot, const Series& series) {
 }
 
 // Variances span decades, so they are shown as shares.
-Plot stacked_parts(const Axis& across, const Series& series, bool classes, double height) {
+Plot stacked_parts(const Axis& x_axis, const Series& series, bool classes, double height) {
   const Values totals = series.of([&](Index point) { return series.prediction.total[point]; });
-  Plot plot(across,
+  Plot plot(x_axis,
             {classes ? "entropy, in nats" : "share of variance", 0, classes ? 1.05 * std::ranges::max(totals) : 1},
             height);
   const auto level = [&](int part) {
@@ -74,29 +75,31 @@ void mark_training_range(Plot& plot, const ColumnResponse& response) {
   for (std::size_t i = 1; i < response.x.size(); ++i) {
     if (response.prediction.advice[i].outside == response.prediction.advice[i - 1].outside) continue;
     const double edge = (response.x[i - 1] + response.x[i]) / 2;
-    plot.line({edge, edge}, {-1e300, 1e300}, {"#888", std::exchange(labelled, true) ? "" : "training range"}, true);
+    constexpr double off_the_plot = 1e300;
+    plot.line({edge, edge}, {-off_the_plot, off_the_plot}, {"#888", labelled ? "" : "training range"}, true);
+    labelled = true;
   }
 }
 
-Plot class_probabilities(const Axis& across, const Series& series, const Variable& target) {
+Plot class_probabilities(const Axis& x_axis, const Series& series, const Variable& target) {
   constexpr std::size_t most_lines = 6;
-  const auto chances = [&](Index c) {
+  const auto probabilities = [&](Index c) {
     return series.of([&](Index point) { return series.prediction.means[point * series.prediction.width + c]; });
   };
   std::vector<std::pair<double, Index>> peaks;
   peaks.reserve(series.prediction.width);
-  for (Index c = 0; c < series.prediction.width; ++c) peaks.emplace_back(-std::ranges::max(chances(c)), c);
+  for (Index c = 0; c < series.prediction.width; ++c) peaks.emplace_back(-std::ranges::max(probabilities(c)), c);
   std::sort(peaks.begin(), peaks.end());
   peaks.resize(std::min(peaks.size(), most_lines));
   std::sort(peaks.begin(), peaks.end(), [](auto a, auto b) { return a.second < b.second; });
-  Plot plot(across, {"probability", -0.02, 1.02}, 180);
+  Plot plot(x_axis, {"probability", -0.02, 1.02}, 180);
   for (std::size_t i = 0; i < peaks.size(); ++i)
-    plot.line(series.x, chances(peaks[i].second), {series_colour(i), target.levels[peaks[i].second]});
+    plot.line(series.x, probabilities(peaks[i].second), {series_colour(i), target.levels[peaks[i].second]});
   return plot;
 }
 
-Plot banded_prediction(const Axis& across, const Series& series, const Report& report, const ColumnResponse& response) {
-  Plot plot(across, target_axis(report.models[0].target.name, series, response.data_y), 300);
+Plot banded_prediction(const Axis& x_axis, const Series& series, const Report& report, const ColumnResponse& response) {
+  Plot plot(x_axis, target_axis(report.models[0].target.name, series, response.data_y), 300);
   draw_bands(plot, series);
   if (response.is_only_predictor) plot.dots(response.data_x, response.data_y, {"#222", "data"}, 1.7);
   const std::vector<std::string>& names = report.comparison.set.names;
@@ -115,10 +118,10 @@ std::array<std::string, 2> response_plots(const Report& report, const ColumnResp
   const bool classes = !target.levels.empty();
   Series series{response.prediction, std::vector<Index>(response.x.size()), response.x};
   std::iota(series.points.begin(), series.points.end(), 0);
-  const Axis across{response.column, response.x.front(), response.x.back()};
+  const Axis x_axis{response.column, response.x.front(), response.x.back()};
   Plot above =
-      classes ? class_probabilities(across, series, target) : banded_prediction(across, series, report, response);
-  Plot parts = stacked_parts(across, series, classes, 110);
+      classes ? class_probabilities(x_axis, series, target) : banded_prediction(x_axis, series, report, response);
+  Plot parts = stacked_parts(x_axis, series, classes, 110);
   mark_training_range(above, response);
   mark_training_range(parts, response);
   return {above.svg(), parts.svg()};
@@ -137,9 +140,9 @@ std::string points_plot(const Report& report, Index count) {
     series.points.push_back(order[rank / 2]);
     series.x.push_back(std::ceil(static_cast<double>(rank) / 2) + 0.5);
   }
-  const Axis across{classes ? "points, from the surest" : "points, from the lowest prediction", 0.5, series.x.back()};
-  if (classes) return stacked_parts(across, series, true, 180).svg();
-  Plot plot(across, target_axis(report.models[0].target.name, series, {}));
+  const Axis x_axis{classes ? "points, from the surest" : "points, from the lowest prediction", 0.5, series.x.back()};
+  if (classes) return stacked_parts(x_axis, series, true, 180).svg();
+  Plot plot(x_axis, target_axis(report.models[0].target.name, series, {}));
   draw_bands(plot, series);
   return plot.svg();
 }

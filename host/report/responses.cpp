@@ -34,18 +34,18 @@ std::optional<Index> numeric_input(const StoredModel& model, const std::string& 
 
 // The columns that vary, and that no model takes as categories.
 std::vector<NumericColumn> numeric_columns(const Models& models) {
-  std::map<std::string, bool> is_passed_over;
+  std::map<std::string, bool> is_skipped;
   for (const StoredModel& model : models) {
-    for (const Variable& predictor : model.predictors) is_passed_over[predictor.name] |= !predictor.levels.empty();
+    for (const Variable& predictor : model.predictors) is_skipped[predictor.name] |= !predictor.levels.empty();
   }
   std::vector<NumericColumn> found;
   for (std::size_t i = 0; i < models.size(); ++i) {
     Index input = 0;
     for (const Variable& predictor : models[i].predictors) {
       const ColumnScale& range = models[i].posterior.inputs[input];
-      if (range.least < range.greatest && !is_passed_over[predictor.name]) {
+      if (range.least < range.greatest && !is_skipped[predictor.name]) {
         found.push_back({.name = predictor.name, .model = i, .input = input, .range = range});
-        is_passed_over[predictor.name] = true;
+        is_skipped[predictor.name] = true;
       }
       input += predictor.inputs();
     }
@@ -81,7 +81,8 @@ std::vector<double> grid_for(const NumericColumn& column, const Cases& points) {
 
 std::vector<ColumnResponse> main_responses(Context& ctx, const Report& report, const Cases& table) {
   const Models& models = report.models;
-  const Cases sample = table.thinned(1000);
+  constexpr Index most_rows = 1000;
+  const Cases sample = table.thinned(most_rows);
   Cases typical{.rows = {0}, .inputs = {}};
   for (std::size_t i = 0; i < models.size(); ++i)
     typical.inputs.push_back(typical_inputs(sample.inputs_of(i), input_groups(models[i].predictors)));
@@ -90,10 +91,12 @@ std::vector<ColumnResponse> main_responses(Context& ctx, const Report& report, c
   for (const NumericColumn& column : most_important(report)) {
     std::vector<std::optional<Index>> places;
     for (const StoredModel& model : models) places.push_back(numeric_input(model, column.name));
-    ColumnResponse& response =
-        responses.emplace_back(ColumnResponse{response_curve(ctx, posteriors_of(models), report.comparison.set, typical,
-                                                             places, grid_for(column, report.points)),
-                                              column.name, column.model, column.input});
+    ColumnResponse& response = responses.emplace_back();
+    static_cast<ResponseCurve&>(response) = response_curve(ctx, posteriors_of(models), report.comparison.set, typical,
+                                                           places, grid_for(column, report.points));
+    response.column = column.name;
+    response.model = column.model;
+    response.input = column.input;
     response.is_only_predictor = std::ranges::all_of(models, [&](const StoredModel& model) {
       return model.predictors.size() == 1 && model.predictors[0].name == column.name;
     });

@@ -9,7 +9,7 @@
 namespace incerta::io {
 
 /// `text` as it must stand in HTML or SVG, between tags or in a quoted attribute.
-std::string markup_text(std::string_view text);
+std::string escape_markup(std::string_view text);
 
 struct Axis {
   std::string label;
@@ -17,16 +17,18 @@ struct Axis {
   double greatest = 1;
 };
 
-struct Mark {
+struct SeriesStyle {
   std::string_view colour;
-  /// For the legend, which leaves it out if this is empty.
+  /// The legend's entry. A series with an empty label has none.
   std::string label{};
 };
 
 /// `count` values from `least` to `greatest`, both included.
 std::vector<double> evenly_spaced(double least, double greatest, std::ptrdiff_t count);
 
-/// The colours of one series after another.
+inline constexpr std::size_t series_colour_count = 6;
+
+/// The colour of a series. Colours repeat after `series_colour_count`.
 std::string_view series_colour(std::size_t index);
 
 /// What falls beyond the axes is cut off, and NaN is left out.
@@ -36,23 +38,23 @@ class Plot {
 
   Plot(Axis x, Axis y, double height = 240);
 
-  void line(const Values& x, const Values& y, const Mark& mark, bool thin = false);
-  void band(const Values& x, const Values& low, const Values& high, const Mark& mark);
-  void dots(const Values& x, const Values& y, const Mark& mark, double radius = 2);
+  void line(const Values& x, const Values& y, const SeriesStyle& style, bool dashed = false);
+  void band(const Values& x, const Values& low, const Values& high, const SeriesStyle& style);
+  void dots(const Values& x, const Values& y, const SeriesStyle& style, double radius = 2);
 
   /// Colours a grid that covers the plot, whose rows rise from the bottom, by the axis `z`.
   void surface(const Values& heights, std::size_t row_length, const Axis& z);
 
   [[nodiscard]] std::string svg() const;
-  /// One SVG, with each below the last.
+  /// One SVG, with each plot below the last.
   static std::string stacked(const std::vector<Plot>& plots);
 
  private:
   [[nodiscard]] double top_margin() const;
-  [[nodiscard]] double across(double x) const;
-  [[nodiscard]] double down(double y) const;
+  [[nodiscard]] double pixel_x(double x) const;
+  [[nodiscard]] double pixel_y(double y) const;
   [[nodiscard]] std::string points(const Values& x, const Values& y, bool backwards = false) const;
-  void add_to_legend(const Mark& mark, double thickness);
+  void add_to_legend(const SeriesStyle& style, double thickness);
 
   Axis x_;
   Axis y_;
