@@ -11,8 +11,9 @@ int main(int argc, char** argv) try {
   int status = 0;
   {
     incerta::MpiCommunicator ranks(MPI_COMM_WORLD);
-    status = run_command_line("incerta-mpi", {pagerank_command(), evolve_command(), info_command()},
-                              {&ranks, ranks.threads(), [&] { return ranks.device(); }}, argc, argv);
+    status = run_command_line(
+        "incerta-mpi", {pagerank_command(), evolve_command(), info_command()},
+        {.communicator = &ranks, .threads = ranks.threads(), .device = [&] { return ranks.device(); }}, argc, argv);
   }
   MPI_Finalize();
   return status;

@@ -19,12 +19,12 @@ enum class Exit { success = 0, refused = 1, usage = 2, not_converged = 3 };
 /// This process among those that run the command.
 struct Process {
   Communicator* communicator = nullptr;
-  /// Its default threads, or 0 for all, and its GPU.
+  /// The process's default number of threads, or 0 for all, and its GPU.
   int threads = 0;
   std::function<int()> device = [] { return 0; };
 
   /// The first rank alone prints and writes.
-  [[nodiscard]] bool leads() const { return communicator->rank() == 0; }
+  [[nodiscard]] bool is_root() const { return communicator->rank() == 0; }
 };
 
 /// The flags that every command takes.
@@ -35,13 +35,13 @@ struct CommonFlags {
   bool json = false;
   std::string output{};
   bool verbatim = false;
-  /// Whether an output goes there, so that the summary goes to standard error.
+  /// Whether an output goes to standard output, so that the summary goes to standard error.
   bool takes_stdout = false;
   io::TextFormat format{};
   /// Spells the settings in the library's messages as the command's flags.
   Message::Spelling spelling{};
 
-  /// 0 if neither the user nor MPI says.
+  /// The number of threads, or 0 if neither the user nor MPI says.
   [[nodiscard]] int stated_threads() const { return threads != 0 ? threads : process.threads; }
 };
 
@@ -110,7 +110,7 @@ struct Command {
   std::string help;
   Writes writes;
   std::vector<Flag> flags;
-  /// It owns the values that the flags point to.
+  /// This function owns the values that the flags point to.
   std::function<Exit(const CommonFlags&)> run;
   Reads reads = Reads::rows;
 };

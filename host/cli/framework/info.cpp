@@ -34,8 +34,12 @@ Exit run_info(const CommonFlags& common) {
 }  // namespace
 
 Command info_command() {
-  return {"info",        "Show the devices, and the vector instructions in use", Writes::nothing, {}, run_info,
-          Reads::no_text};
+  return {.name = "info",
+          .help = "Show the devices, and the vector instructions in use",
+          .writes = Writes::nothing,
+          .flags = {},
+          .run = run_info,
+          .reads = Reads::no_text};
 }
 
 }  // namespace incerta::cli

@@ -23,7 +23,8 @@ namespace {
 template <class Number>
 std::optional<Number> number_in(const std::string& word) {
   const auto plain = io::parse_number<Number>(word);
-  const double real = io::parse_number<double>(word).value_or(0.5);
+  constexpr double not_whole = 0.5;
+  const double real = io::parse_number<double>(word).value_or(not_whole);
   const double largest = sizeof(Number) < 8 ? 2e9 : 1e15;
   if (plain || word.find_first_of("eE") == std::string::npos || real != std::floor(real) || std::fabs(real) > largest)
     return plain;
@@ -226,18 +227,18 @@ Exit parse_and_run(const char* name, const std::vector<Command>& commands, Commo
   try {
     program.require_subcommand(0, 1)->parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    if ((process.leads() ? program.exit(error) : error.get_exit_code()) == 0) return Exit::success;
+    if ((process.is_root() ? program.exit(error) : error.get_exit_code()) == 0) return Exit::success;
     const bool bad_value = error.get_name() == "ConversionError" || error.get_name() == "ValidationError";
     return bad_value ? Exit::refused : Exit::usage;
   }
   for (const Command& command : commands) {
     if (program.got_subcommand(command.name)) return run(command, common);
   }
-  if (process.leads()) fmt::print(stderr, "{}", program.help());
+  if (process.is_root()) fmt::print(stderr, "{}", program.help());
   return Exit::usage;
 }
 
-void leave_no_unfinished_output(int signal) {
+void discard_output_and_reraise(int signal) {
   discard_unfinished_output();
   std::signal(signal, SIG_DFL);
   std::raise(signal);
@@ -245,7 +246,7 @@ void leave_no_unfinished_output(int signal) {
 
 // Reading a mapped file past its new end raises SIGBUS. Only a converted graph is mapped.
 void report_shrunken_file(int signal, siginfo_t* fault, void* /*context*/) {
-  if (fault->si_code != BUS_ADRERR) return leave_no_unfinished_output(signal);
+  if (fault->si_code != BUS_ADRERR) return discard_output_and_reraise(signal);
   constexpr std::string_view message = "incerta: a file was cut short or became unreadable while it was in use\n";
   discard_unfinished_output();
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
@@ -264,15 +265,15 @@ void reserve_standard_streams() {
 int run_command_line(const char* name, const std::vector<Command>& commands, const Process& process, int argc,
                      char** argv) {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGQUIT}) {
-    if (std::signal(signal, leave_no_unfinished_output) == SIG_IGN) std::signal(signal, SIG_IGN);
+    if (std::signal(signal, discard_output_and_reraise) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
   struct sigaction on_bus_error {};
   on_bus_error.sa_sigaction = report_shrunken_file;
   on_bus_error.sa_flags = SA_SIGINFO;
   sigaction(SIGBUS, &on_bus_error, nullptr);
   std::signal(SIGXFSZ, SIG_IGN);  // A write past the file size limit then fails like any other.
-  const auto complain = [&](const char* message, Exit status) {
-    if (process.leads()) std::fprintf(stderr, "incerta: %s\n", message);
+  const auto report_error = [&](const char* message, Exit status) {
+    if (process.is_root()) std::fprintf(stderr, "incerta: %s\n", message);
     return static_cast<int>(status);
   };
   CommonFlags common{.process = process};
@@ -281,12 +282,12 @@ int run_command_line(const char* name, const std::vector<Command>& commands, con
     process.communicator->together([&] { status = parse_and_run(name, commands, common, argc, argv); });
     return static_cast<int>(status);
   } catch (const Error& error) {
-    return complain(error.message().text(common.spelling).c_str(),
-                    error.reason() == Reason::usage ? Exit::usage : Exit::refused);
+    return report_error(error.message().text(common.spelling).c_str(),
+                        error.reason() == Reason::usage ? Exit::usage : Exit::refused);
   } catch (const std::bad_alloc&) {
-    return complain("out of memory", Exit::refused);
+    return report_error("out of memory", Exit::refused);
   } catch (const std::exception& error) {
-    return complain(error.what(), Exit::refused);
+    return report_error(error.what(), Exit::refused);
   }
 }
 

@@ -9,7 +9,7 @@ namespace incerta::cli {
 
 Run::Run(const CommonFlags& flags) : flags_(flags), context_(cpu_context()) {
   if (flags.backend == "cuda") context_ = Context::cuda(cuda_options());
-  if (!flags.output.empty() && leads())
+  if (!flags.output.empty() && is_root())
     table_.emplace(flags.output, io::WriteOptions{context_.host_threads(), flags.verbatim});
   enter(Phase::read);
 }
@@ -33,7 +33,7 @@ void Run::move_to_backend_for(Job job) {
   if (context_.backend() == Backend::cuda) context_ = cpu_context();
 }
 
-void Run::where_it_fits(std::string_view what, Job job, const std::function<void()>& work) {
+void Run::with_cpu_fallback(std::string_view what, Job job, const std::function<void()>& work) {
   std::string reason;
   enter(Phase::prepare);
   try {
@@ -69,7 +69,7 @@ void Run::enter(Phase phase) {
 std::function<bool(double)> Run::progress(std::string activity) {
   return [this, activity = std::move(activity)](double share) {
     show_progress(activity, share);
-    return !Interruption::has_come();
+    return !Interruption::is_requested();
   };
 }
 
@@ -80,7 +80,7 @@ io::RowSink Run::table_sink() {
 
 void Run::show_progress(std::string_view activity, double share) {
   constexpr double bar_width = 30;
-  if (Clock::now() < next_progress_ || !leads() || isatty(STDERR_FILENO) == 0) return;
+  if (Clock::now() < next_progress_ || !is_root() || isatty(STDERR_FILENO) == 0) return;
   next_progress_ = Clock::now() + std::chrono::milliseconds(100);
   fmt::print(stderr, "\r{:<8} [{:<30}] {:3.0f}%", activity,
              std::string(static_cast<std::size_t>(bar_width * share), '#'), 100 * share);
@@ -88,11 +88,12 @@ void Run::show_progress(std::string_view activity, double share) {
 }
 
 void Run::clear_progress() {
-  if (std::exchange(progress_shown_, false)) std::fputs("\r\x1b[K", stderr);
+  if (progress_shown_) std::fputs("\r\x1b[K", stderr);
+  progress_shown_ = false;
 }
 
 void Run::notice(const Message& message) {
-  if (leads()) own_notice(message);
+  if (is_root()) own_notice(message);
 }
 
 void Run::own_notice(const Message& message) {
@@ -104,7 +105,7 @@ void Run::finish() {
   clear_progress();
   enter(Phase::write);
   communicator().together([] {});  // Nothing appears if any rank has failed.
-  if (!leads()) return;
+  if (!is_root()) return;
   if (table_) table_->commit();
   if (table_ && table_->guarded() > 0) {
     notice(

@@ -33,11 +33,11 @@ class Run {
   void prefer_gpu();
   /// Runs `work`, under `--backend auto` on the back end that suits `job`; and again on the CPU if a GPU lacked
   /// memory for `what`, or cuBLAS.
-  void where_it_fits(std::string_view what, Job job, const std::function<void()>& work);
+  void with_cpu_fallback(std::string_view what, Job job, const std::function<void()>& work);
   Context& context() { return context_; }
   [[nodiscard]] Communicator& communicator() const { return *flags_.process.communicator; }
-  [[nodiscard]] bool leads() const { return flags_.process.leads(); }
-  /// For a reader to use the threads, the clock, the progress bar and notices.
+  [[nodiscard]] bool is_root() const { return flags_.process.is_root(); }
+  /// Options that give a reader this run's threads, the clock, the progress bar and notices.
   io::ReadOptions reading();
 
   /// Time counts toward `phase` until the next call.
@@ -49,9 +49,9 @@ class Run {
   void notice(const Message& message);
   void own_notice(const Message& message);
 
-  /// Null without `-o`.
+  /// The output table, or null without `-o`.
   io::TableWriter* table() { return table_ ? &*table_ : nullptr; }
-  /// Writes rows of reals to that table. Empty without `-o`.
+  /// Writes rows of reals to the output table. Empty without `-o`.
   io::RowSink table_sink();
 
   /// The summary for `--json`, and the one for people.
@@ -90,7 +90,7 @@ class OptionalOutput {
     if (!path.empty()) file_.emplace(path);
   }
 
-  /// Null if it was not asked for.
+  /// The file, or null if it was not asked for.
   OutputFile* file() { return file_ ? &*file_ : nullptr; }
   void commit() {
     if (file_) file_->commit();

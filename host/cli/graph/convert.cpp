@@ -22,8 +22,11 @@ Exit run_convert(const GraphFlags& flags, CommonFlags common) {
 
 Command convert_command() {
   const auto flags = std::make_shared<GraphFlags>();
-  return {"convert", "Save a built graph in a form that opens at once", Writes::file, flags->table("GRAPH"),
-          [flags](const CommonFlags& common) { return run_convert(*flags, common); }};
+  return {.name = "convert",
+          .help = "Save a built graph in a form that opens at once",
+          .writes = Writes::file,
+          .flags = flags->table("GRAPH"),
+          .run = [flags](const CommonFlags& common) { return run_convert(*flags, common); }};
 }
 
 }  // namespace incerta::cli

@@ -21,12 +21,18 @@ struct GraphFlags {
              "An edge list or its parts, a Matrix Market file, or a converted graph; gzip and zstd too; - is "
              "standard input"},
             {"--undirected", &undirected, "Add the reverse of every edge"},
-            {"--directed", &directed, "Add none, even if the file says that it is undirected", "--undirected"},
+            {.name = "--directed",
+             .value = &directed,
+             .help = "Add none, even if the file says that it is undirected",
+             .excludes = "--undirected"},
             {"--weighted", &weighted, "The third column is a weight"},
-            {"--unweighted", &unweighted, "Every edge weighs 1, whatever other columns hold", "--weighted"},
+            {.name = "--unweighted",
+             .value = &unweighted,
+             .help = "Every edge weighs 1, whatever other columns hold",
+             .excludes = "--weighted"},
             {"--source", &options.source, "The column of sources, by its heading or its number from 1"},
             {"--target", &options.target, "The column of targets"},
-            {"--weight", &options.weight, "The column of weights", "--unweighted"},
+            {.name = "--weight", .value = &options.weight, .help = "The column of weights", .excludes = "--unweighted"},
             {"--text-ids", &options.text_ids, "Read ids as text, even if the first ones are numbers"}};
   }
 

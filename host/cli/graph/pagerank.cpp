@@ -17,7 +17,7 @@ struct PageRankFlags {
 };
 
 // The library would refuse these only after a large file has been read.
-void require_sensible(const PageRankFlags& flags) {
+void require_valid_flags(const PageRankFlags& flags) {
   const PageRankOptions& options = flags.options;
   if (!(options.damping >= 0 && options.damping < 1))
     refuse_value("--damping", fmt::format("{} is outside [0, 1)", options.damping));
@@ -36,7 +36,7 @@ class RankPrinter {
         by_set_(!flags.personalization_sets.empty()),
         shown_(std::min(ids.size(), flags.top.value_or(nodes_shown))),
         kept_(run.table() != nullptr && !flags.top ? ids.size() : shown_) {
-    if (!flags.names.empty() && run.leads()) names_ = io::read_names(flags.names, ids, run.reading().secondary());
+    if (!flags.names.empty() && run.is_root()) names_ = io::read_names(flags.names, ids, run.reading().secondary());
     if (run.table() == nullptr) return;
     std::vector<io::Column> columns;
     if (by_set_)
@@ -52,7 +52,7 @@ class RankPrinter {
   [[nodiscard]] Index kept() const { return kept_; }
 
   void add(std::string_view set, const io::Ranking& ranking) {
-    if (!run_.leads()) return;
+    if (!run_.is_root()) return;
     run_.enter(Phase::write);
     if (run_.table() != nullptr) {
       run_.table()->add(kept_, [&](Index place, io::Cells& cells) {
@@ -108,7 +108,7 @@ class RankPrinter {
 };
 
 Exit run_pagerank(const PageRankFlags& flags, const CommonFlags& common) {
-  require_sensible(flags);
+  require_valid_flags(flags);
   Run run(common);
   io::GraphFiles files = flags.graph.read(run);
   const io::ReadOptions secondary = run.reading().secondary();
@@ -128,7 +128,7 @@ Exit run_pagerank(const PageRankFlags& flags, const CommonFlags& common) {
     printer.add(set.name, ranking);
     ++done;
   };
-  run.where_it_fits("graph", files.job(), [&] {
+  run.with_cpu_fallback("graph", files.job(), [&] {
     const io::LabelledGraph graph = files.build(run.context());
     run.enter(Phase::compute);
     if (seeds.empty()) {
@@ -152,17 +152,30 @@ Command pagerank_command() {
   const std::vector<Flag> own{
       {"--damping", &flags->options.damping, "The probability of following a link (default 0.85)"},
       {"--personalize", InputPath{&flags->personalization}, "Lines of \"id weight\": where jumps land"},
-      {"--personalize-sets", InputPath{&flags->personalization_sets},
-       "Lines of \"set id weight\": a ranking for each set", "--personalize"},
+      {.name = "--personalize-sets",
+       .value = InputPath{&flags->personalization_sets},
+       .help = "Lines of \"set id weight\": a ranking for each set",
+       .excludes = "--personalize"},
       {"--tolerance", &flags->options.tolerance, "The bound on the L1 distance to the exact ranks (default 1e-6)"},
-      {"--start", InputPath{&flags->start}, "Lines of \"id score\", such as earlier ranks, to start from",
-       "--personalize-sets"},
-      {"--iterations", &flags->options.iterations, "Take exactly this many steps from the uniform vector", "--start"},
-      {"--max-iterations", &flags->options.max_iterations, "Give up after this many steps", "--iterations"},
+      {.name = "--start",
+       .value = InputPath{&flags->start},
+       .help = "Lines of \"id score\", such as earlier ranks, to start from",
+       .excludes = "--personalize-sets"},
+      {.name = "--iterations",
+       .value = &flags->options.iterations,
+       .help = "Take exactly this many steps from the uniform vector",
+       .excludes = "--start"},
+      {.name = "--max-iterations",
+       .value = &flags->options.max_iterations,
+       .help = "Give up after this many steps",
+       .excludes = "--iterations"},
       {"--names", InputPath{&flags->names}, "Lines of \"id name\", to show beside the ids"},
       {"--top", &flags->top, "Print, and write, only this many nodes (default: print 10, write all)"}};
-  return {"pagerank", "Rank the nodes of a graph", Writes::table, joined({flags->graph.table("GRAPH"), own}),
-          [flags](const CommonFlags& common) { return run_pagerank(*flags, common); }};
+  return {.name = "pagerank",
+          .help = "Rank the nodes of a graph",
+          .writes = Writes::table,
+          .flags = joined({flags->graph.table("GRAPH"), own}),
+          .run = [flags](const CommonFlags& common) { return run_pagerank(*flags, common); }};
 }
 
 }  // namespace incerta::cli

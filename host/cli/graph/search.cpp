@@ -54,7 +54,7 @@ Exit run_search(const SearchFlags& flags, const CommonFlags& common) {
   io::SearchIndex index(flags.documents, run.reading().secondary());
   if (!flags.links.paths.empty()) {
     io::GraphFiles files = flags.links.read(run);
-    run.where_it_fits("graph", files.job(), [&] {
+    run.with_cpu_fallback("graph", files.job(), [&] {
       const io::LabelledGraph links = files.build(run.context());
       run.enter(Phase::compute);
       if (const Index unlinked = index.rank_by_links(run.context(), links); unlinked > 0)
@@ -86,9 +86,11 @@ Command search_command() {
       {"--any", &flags->options.any, "Find documents with any of the words, not only those with all"},
       {"--link-share", &flags->options.link_share, "PageRank's share of the score (default 0.3)"},
       {"--top", &flags->top, "Print, and write, only this many hits (default: print 10, write all)"}};
-  return {"search", "Find documents by keyword, and order them by relevance and PageRank", Writes::table,
-          joined({own, flags->links.table("--links")}),
-          [flags](const CommonFlags& common) { return run_search(*flags, common); }};
+  return {.name = "search",
+          .help = "Find documents by keyword, and order them by relevance and PageRank",
+          .writes = Writes::table,
+          .flags = joined({own, flags->links.table("--links")}),
+          .run = [flags](const CommonFlags& common) { return run_search(*flags, common); }};
 }
 
 }  // namespace incerta::cli

@@ -60,7 +60,7 @@ Exit run_advance(const AdvanceFlags& flags, const CommonFlags& common) {
   const io::NodeIds& states = file.ids();
   const std::vector<io::NodeWeights> starts = starts_of(run, flags, states);
   std::vector<double> values;
-  run.where_it_fits("chain", file.job(), [&] {
+  run.with_cpu_fallback("chain", file.job(), [&] {
     const Chain chain = file.build(run.context());
     run.enter(Phase::compute);
     values = io::advance_from(run.context(), chain, starts, flags.steps, run.progress("stepping"));
@@ -84,9 +84,11 @@ Command advance_command() {
       {"--initial", InputPath{&flags->initial}, "Lines of \"state weight\": one distribution to start from"},
       {"--initial-sets", InputPath{&flags->initial_sets},
        "Lines of \"set state weight\": a distribution for each set"}};
-  return {"advance", "Find a Markov chain's distribution after some steps", Writes::table,
-          joined({flags->chain.table(), own}),
-          [flags](const CommonFlags& common) { return run_advance(*flags, common); }};
+  return {.name = "advance",
+          .help = "Find a Markov chain's distribution after some steps",
+          .writes = Writes::table,
+          .flags = joined({flags->chain.table(), own}),
+          .run = [flags](const CommonFlags& common) { return run_advance(*flags, common); }};
 }
 
 }  // namespace incerta::cli

@@ -53,8 +53,11 @@ Command estimate_command() {
       flags->order.flag(),
       flags->letter_case.flag(),
       absorb_flag(flags->options.absorb_dead_ends)};
-  return {"estimate", "Estimate a Markov chain from observed sequences", Writes::table, own,
-          [flags](const CommonFlags& common) { return run_estimate(*flags, common); }};
+  return {.name = "estimate",
+          .help = "Estimate a Markov chain from observed sequences",
+          .writes = Writes::table,
+          .flags = own,
+          .run = [flags](const CommonFlags& common) { return run_estimate(*flags, common); }};
 }
 
 }  // namespace incerta::cli

@@ -143,7 +143,7 @@ Exit run_markov(const MarkovFlags& flags, const CommonFlags& common) {
   if (absorption_table) options.absorption = true;
   options.solve.progress = run.progress("solving");
   ChainAnalysis analysis;
-  run.where_it_fits("chain", file.job(), [&] {
+  run.with_cpu_fallback("chain", file.job(), [&] {
     const Chain chain = file.build(run.context());
     run.enter(Phase::compute);
     analysis = analyze_chain(run.context(), chain, options);
@@ -189,9 +189,11 @@ Command markov_command() {
       {"--tolerance", &flags->options.tolerance, "The bound on the error that iteration must prove (default 1e-6)"},
       {"--max-iterations", &flags->options.max_iterations,
        "Give up on a system after this many products (default 10000)"}};
-  return {"markov", "Find where a Markov chain ends up, and how long that takes", Writes::table,
-          joined({flags->chain.table(), own}),
-          [flags](const CommonFlags& common) { return run_markov(*flags, common); }};
+  return {.name = "markov",
+          .help = "Find where a Markov chain ends up, and how long that takes",
+          .writes = Writes::table,
+          .flags = joined({flags->chain.table(), own}),
+          .run = [flags](const CommonFlags& common) { return run_markov(*flags, common); }};
 }
 
 }  // namespace incerta::cli

@@ -72,7 +72,7 @@ Exit run_simulate(const SimulateFlags& flags, const CommonFlags& common) {
   io::PathOptions options = flags.options;
   options.progress = run.progress("walking");
   PathPrinter printer(run, file.ids(), std::ssize(starts), options);
-  run.where_it_fits("chain", file.job(), [&] {
+  run.with_cpu_fallback("chain", file.job(), [&] {
     const Chain chain = file.build(run.context());
     run.enter(Phase::compute);
     options.first_path = printer.done();
@@ -93,8 +93,11 @@ Command simulate_command() {
                               {"--steps", &flags->options.steps, "The steps in each path (default 10)"},
                               {"--paths", &flags->options.paths, "The paths from each start (default 1)"},
                               {"--seed", &flags->options.seed, "The same seed gives the same paths (default 0)"}};
-  return {"simulate", "Draw paths of a Markov chain", Writes::table, joined({flags->chain.table(), own}),
-          [flags](const CommonFlags& common) { return run_simulate(*flags, common); }};
+  return {.name = "simulate",
+          .help = "Draw paths of a Markov chain",
+          .writes = Writes::table,
+          .flags = joined({flags->chain.table(), own}),
+          .run = [flags](const CommonFlags& common) { return run_simulate(*flags, common); }};
 }
 
 }  // namespace incerta::cli

@@ -12,6 +12,7 @@ struct AverageFlags {
 
 void show_subsets(Run& run, const std::vector<std::string>& names, const SubsetPosterior& posterior) {
   constexpr std::size_t most_shown = 40;
+  constexpr double least_inclusion_shown = 0.5;
   run.summary.update({{"predictors", names},
                       {"inclusion", posterior.inclusion},
                       {"inclusion_error", posterior.inclusion_error},
@@ -21,7 +22,7 @@ void show_subsets(Run& run, const std::vector<std::string>& names, const SubsetP
           run.context().description());
   run.say("inclusion  predictor");
   for (std::size_t j = 0; j < names.size(); ++j) {
-    if (names.size() > most_shown && posterior.inclusion[j] < 0.5) continue;
+    if (names.size() > most_shown && posterior.inclusion[j] < least_inclusion_shown) continue;
     run.say("{:>9.4f}  {}{}", posterior.inclusion[j], io::printable(names[j]),
             posterior.sampled ? fmt::format("  (error {:.4f})", posterior.inclusion_error[j]) : "");
   }
@@ -53,7 +54,7 @@ Exit run_average(const AverageFlags& flags, const CommonFlags& common) {
   SubsetOptions options = flags.options;
   options.progress = run.progress("sampling");
   SubsetPosterior posterior;
-  run.where_it_fits("search", {JobKind::subsets, static_cast<double>(options.chains.value_or(0))}, [&] {
+  run.with_cpu_fallback("search", {JobKind::subsets, static_cast<double>(options.chains.value_or(0))}, [&] {
     run.enter(Phase::compute);
     posterior = io::average_subsets(run.context(), design, options);
   });
@@ -87,9 +88,11 @@ Command average_command() {
       {"--chains", &options.chains, "Beyond 25 predictors: the sampler's chains"},
       {"--scans", &options.scans, "Each chain's scans over the predictors"},
       {"--seed", &options.seed, "The same seed gives the same result (default 0)"}};
-  return {"average", "Weigh every subset of a linear regression's predictors", Writes::table,
-          joined({flags->table.table(), own}),
-          [flags](const CommonFlags& common) { return run_average(*flags, common); }};
+  return {.name = "average",
+          .help = "Weigh every subset of a linear regression's predictors",
+          .writes = Writes::table,
+          .flags = joined({flags->table.table(), own}),
+          .run = [flags](const CommonFlags& common) { return run_average(*flags, common); }};
 }
 
 }  // namespace incerta::cli

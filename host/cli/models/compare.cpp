@@ -31,28 +31,28 @@ io::ModelComparison compare_stored_models(Run& run, const CompareFlags& flags, c
       io::read_cases(flags.data, models, {flags.missing.value(), io::Targets::required}, run.reading());
   summarize_rows(run, cases.size(), cases.gaps);
   io::ModelComparison result;
-  run.where_it_fits("evidence",
-                    options.estimates_evidence() ? io::evidence_job(models, cases) : Job{JobKind::reduction, 0}, [&] {
-                      run.enter(Phase::compute);
-                      result = io::compare_fits(run.context(), flags.paths, models, cases, options);
-                    });
+  run.with_cpu_fallback(
+      "evidence", options.estimates_evidence() ? io::evidence_job(models, cases) : Job{JobKind::reduction, 0}, [&] {
+        run.enter(Phase::compute);
+        result = io::compare_fits(run.context(), flags.paths, models, cases, options);
+      });
   return result;
 }
 
 void show_comparison(Run& run, const io::ModelComparison& result) {
   const io::WeighedModels& set = result.set;
-  const std::vector<Figure> figures = figures_of(result);
+  const std::vector<Metric> metrics = metrics_of(result);
   run.say("{} models, judged on {} {} observations, on {}", set.names.size(), result.observations(),
           result.held_out() ? "held-out" : "left-out", run.context().description());
-  const auto width = [](const Figure& figure) {
-    return std::max<std::size_t>(figure.heading == "se" ? 6 : 9, figure.heading.size()) + 1;
+  const auto width = [](const Metric& metric) {
+    return std::max<std::size_t>(metric.heading == "se" ? 6 : 9, metric.heading.size()) + 1;
   };
   std::string line;
-  for (const Figure& figure : figures) line += fmt::format(" {:>{}}", figure.heading, width(figure));
+  for (const Metric& metric : metrics) line += fmt::format(" {:>{}}", metric.heading, width(metric));
   run.say("{}  model", line);
   for (std::size_t model = 0; model < set.names.size(); ++model) {
     line.clear();
-    for (const Figure& figure : figures) line += fmt::format(" {:>{}.2f}", figure.values[model], width(figure));
+    for (const Metric& metric : metrics) line += fmt::format(" {:>{}.2f}", metric.values[model], width(metric));
     run.say("{}  {}{}", line, io::printable(set.names[model]), set.cautions[model].empty() ? "" : " (see caution)");
   }
   summarize_comparison(run, result);
@@ -61,12 +61,12 @@ void show_comparison(Run& run, const io::ModelComparison& result) {
   if (table == nullptr) return;
   std::vector<io::Column> columns{
       io::text_column("model", set.names), {"weight"}, io::text_column("weighting", io::weighting_words)};
-  for (const Figure& figure : figures) columns.push_back({figure.key});
+  for (const Metric& metric : metrics) columns.push_back({metric.key});
   columns.push_back(io::text_column("caution", set.cautions));
   table->start(columns, std::ssize(set.names));
   table->add(std::ssize(set.names), [&](Index model, io::Cells& cells) {
     cells << set.names[model] << set.weights[model] << io::word_for(set.weighting, io::weighting_words);
-    for (const Figure& figure : figures) cells << figure.values[model];
+    for (const Metric& metric : metrics) cells << metric.values[model];
     cells << set.cautions[model];
   });
 }
@@ -99,9 +99,11 @@ Command compare_command() {
       {"--held-out", &flags->held_out, "The observations took no part in the fits, so none need be left out"},
       {"--log-evidence", &flags->log_evidence, "Log marginal likelihoods between commas, to weigh the models by bma"},
       flags->missing.flag()};
-  return {"compare", "Score models by cross-validation, and weigh them", Writes::table,
-          joined({own, flags->weighting.table()}),
-          [flags](const CommonFlags& common) { return run_compare(*flags, common); }};
+  return {.name = "compare",
+          .help = "Score models by cross-validation, and weigh them",
+          .writes = Writes::table,
+          .flags = joined({own, flags->weighting.table()}),
+          .run = [flags](const CommonFlags& common) { return run_compare(*flags, common); }};
 }
 
 }  // namespace incerta::cli

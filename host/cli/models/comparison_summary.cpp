@@ -14,11 +14,11 @@ std::optional<Weighting> WeightingFlags::value() const {
   return word.empty() ? std::nullopt : std::optional(chosen<Weighting>(word, io::weighting_words));
 }
 
-std::vector<Figure> figures_of(const io::ModelComparison& comparison) {
-  std::vector<Figure> figures;
+std::vector<Metric> metrics_of(const io::ModelComparison& comparison) {
+  std::vector<Metric> metrics;
   const auto add = [&](const std::string& key, const std::string& heading, const auto& value_of) {
-    Figure& figure = figures.emplace_back(Figure{key, heading, {}});
-    for (const ComparedModel& model : comparison.models) figure.values.push_back(std::invoke(value_of, model));
+    Metric& metric = metrics.emplace_back(Metric{key, heading, {}});
+    for (const ComparedModel& model : comparison.models) metric.values.push_back(std::invoke(value_of, model));
   };
   const std::string elpd = comparison.held_out() ? "elpd" : "elpd_loo";
   add(elpd, elpd, [](const ComparedModel& model) { return model.score.sums.elpd; });
@@ -30,17 +30,17 @@ std::vector<Figure> figures_of(const io::ModelComparison& comparison) {
   add("stacking", "stacking", &ComparedModel::stacking);
   add("pseudo_bma", "pseudo_bma", &ComparedModel::pseudo_bma);
   add("bootstrap", "bootstrap", &ComparedModel::bootstrap);
-  if (!comparison.log_evidence.empty()) figures.push_back({"log_evidence", "log_evidence", comparison.log_evidence});
+  if (!comparison.log_evidence.empty()) metrics.push_back({"log_evidence", "log_evidence", comparison.log_evidence});
   if (!comparison.log_evidence_errors.empty())
-    figures.push_back({"se_log_evidence", "se", comparison.log_evidence_errors});
-  return figures;
+    metrics.push_back({"se_log_evidence", "se", comparison.log_evidence_errors});
+  return metrics;
 }
 
 void summarize_comparison(Run& run, const io::ModelComparison& comparison) {
   run.summary.update({{"stacking_log_score", comparison.stacking_log_score},
                       {"judged_by", comparison.held_out() ? "held-out" : "leave-one-out"},
                       {"observations", comparison.observations()}});
-  for (const Figure& figure : figures_of(comparison)) run.summary[figure.key] = figure.values;
+  for (const Metric& metric : metrics_of(comparison)) run.summary[metric.key] = metric.values;
   for (const ComparedModel& model : comparison.models) {
     if (model.score.held_out) continue;
     run.summary["unreliable"].push_back(model.score.sums.unreliable);

@@ -16,14 +16,14 @@ struct WeightingFlags {
 };
 
 /// A number for each model, with its key in JSON and CSV and its heading for people.
-struct Figure {
+struct Metric {
   std::string key;
   std::string heading;
   std::vector<double> values;
 };
 
-/// In the order in which they are shown.
-std::vector<Figure> figures_of(const io::ModelComparison& comparison);
+/// A comparison's metrics, in the order in which they are shown.
+std::vector<Metric> metrics_of(const io::ModelComparison& comparison);
 void summarize_comparison(Run& run, const io::ModelComparison& comparison);
 
 }  // namespace incerta::cli

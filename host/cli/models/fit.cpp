@@ -59,7 +59,7 @@ Exit run_fit(const FitFlags& flags, CommonFlags common) {
   options.method = chosen<Method>(flags.method, io::method_words);
   options.progress = run.progress("fitting");
   io::StoredModel model;
-  run.where_it_fits("fit", io::fitting_job(data, spec, options), [&] {
+  run.with_cpu_fallback("fit", io::fitting_job(data, spec, options), [&] {
     run.enter(Phase::compute);
     model = io::fit_model(run.context(), data, spec, options);
   });
@@ -101,8 +101,11 @@ Command fit_command() {
       {"--steps", &options.steps, "Minibatches for each net that is trained"},
       {"--dropout-rate", &options.dropout_rate, "For --method dropout (default 0.05)"},
       {"--seed", &options.seed, "The same seed gives the same model (default 0)"}};
-  return {"fit", "Fit a Bayesian neural net to a table", Writes::file, joined({flags->table.table_with_target(), own}),
-          [flags](const CommonFlags& common) { return run_fit(*flags, common); }};
+  return {.name = "fit",
+          .help = "Fit a Bayesian neural net to a table",
+          .writes = Writes::file,
+          .flags = joined({flags->table.table_with_target(), own}),
+          .run = [flags](const CommonFlags& common) { return run_fit(*flags, common); }};
 }
 
 }  // namespace incerta::cli

@@ -5,7 +5,7 @@
 
 namespace incerta::cli {
 
-/// Says what was fitted, whether it converged, and which inputs it leans on.
+/// Says what was fitted, whether it converged, and which inputs matter most.
 void summarize_fit(Run& run, const io::StoredModel& model, const io::EncodedTable& data);
 
 }  // namespace incerta::cli

@@ -41,14 +41,17 @@ void summarize_mixture(Run& run, const MixtureFit& fit, const std::vector<std::s
   run.say("Mean log likelihood {:.6g}, BIC {:.1f}", fit.mean_log_likelihood, fit.bic);
   if (!fit.bic_by_components.empty())
     run.say("BIC with 1, 2 and more components: {:.1f}", fmt::join(fit.bic_by_components, ", "));
-  for (Index k = 0; k < std::min<Index>(mixture.components(), 20); ++k) {
+  constexpr Index components_shown = 20;
+  constexpr Index columns_shown = 6;
+  for (Index k = 0; k < std::min(mixture.components(), components_shown); ++k) {
     std::vector<std::string> parts;
-    for (Index j = 0; j < std::min<Index>(size, 6); ++j) {
+    for (Index j = 0; j < std::min(size, columns_shown); ++j) {
       const double variance = mixture.covariances[full ? (k * size + j) * size + j : k * size + j];
       parts.push_back(fmt::format("{} {:.7g} (sd {:.3g})", io::printable(names[j]), mixture.means[k * size + j],
                                   std::sqrt(variance)));
     }
-    run.say("{:>3}: {:5.1f}%  {}{}", k, 100 * mixture.weights[k], fmt::join(parts, ", "), size > 6 ? ", ..." : "");
+    run.say("{:>3}: {:5.1f}%  {}{}", k, 100 * mixture.weights[k], fmt::join(parts, ", "),
+            size > columns_shown ? ", ..." : "");
   }
   if (!fit.converged) run.notice("EM has not converged; raise --iterations");
 }
@@ -104,7 +107,7 @@ Exit run_mixture(const MixtureFlags& flags, const CommonFlags& common) {
     return run.progress(fmt::format("K = {}", now.mixture.components()))(share);
   };
   MixtureFit fit;
-  run.where_it_fits("table", {JobKind::mixture, static_cast<double>(data.inputs.size())}, [&] {
+  run.with_cpu_fallback("table", {JobKind::mixture, static_cast<double>(data.inputs.size())}, [&] {
     const OnDevice<2> points(run.context(), data.inputs_view());
     run.enter(Phase::compute);
     fit = fit_mixture(run.context(), *points, options);
@@ -123,15 +126,20 @@ Command mixture_command() {
   const auto flags = std::make_shared<MixtureFlags>();
   const std::vector<Flag> own{
       {"--components", &flags->components, "The number of Gaussians (default: chosen by BIC)"},
-      {"--most-components", &flags->options.most_components, "The most that BIC may choose (default 20)",
-       "--components"},
+      {.name = "--most-components",
+       .value = &flags->options.most_components,
+       .help = "The most that BIC may choose (default 20)",
+       .excludes = "--components"},
       {"--covariance", Choice{&flags->covariance, {"full", "diagonal"}}, "Of each component (default full)"},
       {"--restarts", &flags->options.restarts, "Starts from k-means++, of which the best is kept (default 10)"},
       {"--iterations", &flags->options.max_iterations, "The most steps of EM (default 2000)"},
       {"--sample", &flags->samples, "Write this many new points from the mixture, instead of each row's memberships"},
       {"--seed", &flags->options.seed, "The same seed gives the same fit (default 0)"}};
-  return {"mixture", "Fit a Gaussian mixture to a table's numbers", Writes::table, joined({flags->table.table(), own}),
-          [flags](const CommonFlags& common) { return run_mixture(*flags, common); }};
+  return {.name = "mixture",
+          .help = "Fit a Gaussian mixture to a table's numbers",
+          .writes = Writes::table,
+          .flags = joined({flags->table.table(), own}),
+          .run = [flags](const CommonFlags& common) { return run_mixture(*flags, common); }};
 }
 
 }  // namespace incerta::cli

@@ -84,9 +84,9 @@ void show_prediction(Run& run, const io::Models& models, const io::TableCases& c
 void show_score(Run& run, const SetPrediction& prediction) {
   const PredictionScore& score = prediction.score;
   const bool has_classes = prediction.measure == Measure::entropy;
-  const double figure = has_classes ? score.accuracy : score.rmse;
-  run.summary.update({{"scored", score.points}, {has_classes ? "accuracy" : "rmse", figure}, {"nll", score.nll}});
-  run.say("Against {} known targets: {} {:.4g}, NLL {:.4g}", score.points, has_classes ? "accuracy" : "RMSE", figure,
+  const double metric = has_classes ? score.accuracy : score.rmse;
+  run.summary.update({{"scored", score.points}, {has_classes ? "accuracy" : "rmse", metric}, {"nll", score.nll}});
+  run.say("Against {} known targets: {} {:.4g}, NLL {:.4g}", score.points, has_classes ? "accuracy" : "RMSE", metric,
           score.nll);
 }
 
@@ -111,7 +111,7 @@ Exit run_predict(const PredictFlags& flags, const CommonFlags& common) {
       io::read_cases(flags.rest.back(), models, {.missing = flags.missing.value(), .keep = flags.kept}, run.reading());
 
   SetPrediction prediction;
-  run.where_it_fits("prediction", io::prediction_job(models, cases), [&] {
+  run.with_cpu_fallback("prediction", io::prediction_job(models, cases), [&] {
     run.enter(Phase::compute);
     prediction = io::predict(run.context(), models, set, cases, exports);
   });
@@ -156,8 +156,11 @@ Command predict_command() {
        ".npy of the targets' log likelihoods [draws, rows]"},
       {"--targets-out", OutputPath{&flags->targets_out}, ".npy of the targets, or their classes from 0 [rows]"},
       {"--weights-out", OutputPath{&flags->weights_out}, ".npy of the nets themselves [draws, parameters]"}};
-  return {"predict", "Predict from fitted models, and split the uncertainty", Writes::table, own,
-          [flags](const CommonFlags& common) { return run_predict(*flags, common); }};
+  return {.name = "predict",
+          .help = "Predict from fitted models, and split the uncertainty",
+          .writes = Writes::table,
+          .flags = own,
+          .run = [flags](const CommonFlags& common) { return run_predict(*flags, common); }};
 }
 
 }  // namespace incerta::cli

@@ -90,7 +90,7 @@ Exit run_report(const ReportFlags& flags, CommonFlags common) {
   if (!flags.weights.word.empty()) options.weights = flags.weights.value(input.names, run.reading());
 
   io::Report report;
-  run.where_it_fits("fit", io::report_job(input, options), [&] {
+  run.with_cpu_fallback("fit", io::report_job(input, options), [&] {
     run.enter(Phase::compute);
     report = io::make_report(run.context(), input, options);
   });
@@ -124,15 +124,29 @@ Command report_command() {
       {"--at", InputPath{&flags->source.at}, "A table of the points to advise on (default: up to 200 rows of DATA)"},
       {"--model", InputPaths{&flags->source.models},
        "A file from `fit`, instead of the usual set; repeat it for each model"},
-      {"--held-out", &flags->source.held_out, "Those models never saw DATA's rows", "", "--model"},
+      {.name = "--held-out",
+       .value = &flags->source.held_out,
+       .help = "Those models never saw DATA's rows",
+       .needs = "--model"},
       weights,
       {"--plot", OutputPath{&flags->plot}, "Also write the page's first plot as SVG"},
-      {"--draws", &flags->options.draws, "Draws kept from each chain of each fit", "--model"},
-      {"--warmup", &flags->options.warmup, "Draws of each chain that tune NUTS", "--model"},
-      {"--max-depth", &flags->options.max_depth, "NUTS takes fewer than 2^N steps a draw", "--model"}};
-  return {"report", "Write a page that says which uncertainty it is, and what to do", Writes::file,
-          joined({flags->table.table_with_target(), flags->weighting.table(), own}),
-          [flags](const CommonFlags& common) { return run_report(*flags, common); }};
+      {.name = "--draws",
+       .value = &flags->options.draws,
+       .help = "Draws kept from each chain of each fit",
+       .excludes = "--model"},
+      {.name = "--warmup",
+       .value = &flags->options.warmup,
+       .help = "Draws of each chain that tune NUTS",
+       .excludes = "--model"},
+      {.name = "--max-depth",
+       .value = &flags->options.max_depth,
+       .help = "NUTS takes fewer than 2^N steps a draw",
+       .excludes = "--model"}};
+  return {.name = "report",
+          .help = "Write a page that says which uncertainty it is, and what to do",
+          .writes = Writes::file,
+          .flags = joined({flags->table.table_with_target(), flags->weighting.table(), own}),
+          .run = [flags](const CommonFlags& common) { return run_report(*flags, common); }};
 }
 
 }  // namespace incerta::cli

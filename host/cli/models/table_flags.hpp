@@ -25,7 +25,7 @@ struct TableFlags {
   Flag categories_flag() {
     return {"--categories", &columns.categories, "Columns whose numbers are codes for categories"};
   }
-  /// Those of the commands that fit nets.
+  /// The flags of the commands that fit nets.
   std::vector<Flag> table_with_target() {
     return joined({table(),
                    {{"--target", &target, "The column to predict"},

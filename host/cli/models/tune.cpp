@@ -10,7 +10,7 @@ struct TuneFlags {
   TuneOptions options;
 };
 
-// Those of `incerta fit`, which give the same model.
+// The flags with which `incerta fit` gives the same model as the candidate.
 std::string fit_flags_of(const TunedCandidate& candidate) {
   const NetworkSpec& spec = candidate.spec;
   const FitOptions& fit = candidate.fit;
@@ -95,9 +95,11 @@ Command tune_command() {
       {"--no-random-search", &flags->no_random, "Leave out the comparison, which takes half the time"},
       {"--seconds", &options.seconds, "Stop searching after this long"},
       {"--seed", &options.seed, "Without --seconds, the same seed gives the same model (default 0)"}};
-  return {"tune", "Evolve a net's shape and training for a table, and fit the best", Writes::file,
-          joined({flags->table.table_with_target(), own}),
-          [flags](const CommonFlags& common) { return run_tune(*flags, common); }};
+  return {.name = "tune",
+          .help = "Evolve a net's shape and training for a table, and fit the best",
+          .writes = Writes::file,
+          .flags = joined({flags->table.table_with_target(), own}),
+          .run = [flags](const CommonFlags& common) { return run_tune(*flags, common); }};
 }
 
 }  // namespace incerta::cli

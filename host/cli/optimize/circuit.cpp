@@ -20,7 +20,8 @@ struct CircuitFlags {
 
 CircuitOptions circuit_options(const CircuitFlags& flags, const TruthTable& table) {
   CircuitOptions options = flags.options;
-  if (flags.cells && (*flags.cells < 1 || *flags.cells > 1024)) refuse_value("--cells", "must be from 1 to 1024");
+  constexpr Index most_cells = 1024;
+  if (flags.cells && (*flags.cells < 1 || *flags.cells > most_cells)) refuse_value("--cells", "must be from 1 to 1024");
   options.start = {chosen<Fabric>(flags.fabric, io::fabric_words), static_cast<int>(flags.cells.value_or(0))};
   if (!flags.from.empty()) io::read_configuration(flags.from, table, options);
   for (const std::string& word : flags.stuck) {
@@ -56,7 +57,8 @@ void show_circuit(Run& run, const CircuitResult& result, const io::NetlistText& 
   }
   run.say("The table is {}met, with {} gate{}", result.wrong_bits > 0 ? "NOT " : "", gates.size(),
           gates.size() == 1 ? "" : "s");
-  if (gates.size() <= 40) run.say("  {}", fmt::join(text.equations(), "\n  "));
+  constexpr std::size_t most_gates_shown = 40;
+  if (gates.size() <= most_gates_shown) run.say("  {}", fmt::join(text.equations(), "\n  "));
   if (!result.cells_used.empty())
     run.say("Of its {} cells, it uses number {}", result.configuration.cells, fmt::join(result.cells_used, ", "));
 
@@ -96,22 +98,28 @@ Exit run_circuit(const CircuitFlags& flags, CommonFlags common) {
 
 Command circuit_command() {
   const auto flags = std::make_shared<CircuitFlags>();
-  return {"circuit",
-          "Evolve or repair a circuit for a truth table; -o FILE.v writes Verilog",
-          Writes::table,
-          {{"TABLE", InputPath{&flags->path}, "A truth table in Berkeley's PLA format"},
-           {"--from", InputPath{&flags->from}, "Go on from a saved configuration"},
-           {"--stuck", RepeatedWord{&flags->stuck}, "A cell and the value that it is stuck at, such as 3=0"},
-           {"--save", OutputPath{&flags->save}, "Write the configuration, with its stuck cells"},
-           {"--fabric", Choice{&flags->fabric, io::fabric_words}, "Two-input gates (default), or AND and OR planes",
-            "--from"},
-           {"--cells", &flags->cells, "The gates or product terms that the fabric has", "--from"},
-           {"--no-shrink", &flags->first_found, "Stop at the first circuit that meets the table"},
-           {"--seconds", &flags->options.seconds, "Stop after this long"},
-           {"--evaluations", &flags->options.evaluations, "Stop after this many"},
-           {"--seed", &flags->options.seed, "Without --seconds, the same seed gives the same circuit (default 0)"}},
-          [flags](const CommonFlags& common) { return run_circuit(*flags, common); },
-          Reads::whole_text};
+  return {.name = "circuit",
+          .help = "Evolve or repair a circuit for a truth table; -o FILE.v writes Verilog",
+          .writes = Writes::table,
+          .flags = {{"TABLE", InputPath{&flags->path}, "A truth table in Berkeley's PLA format"},
+                    {"--from", InputPath{&flags->from}, "Go on from a saved configuration"},
+                    {"--stuck", RepeatedWord{&flags->stuck}, "A cell and the value that it is stuck at, such as 3=0"},
+                    {"--save", OutputPath{&flags->save}, "Write the configuration, with its stuck cells"},
+                    {.name = "--fabric",
+                     .value = Choice{&flags->fabric, io::fabric_words},
+                     .help = "Two-input gates (default), or AND and OR planes",
+                     .excludes = "--from"},
+                    {.name = "--cells",
+                     .value = &flags->cells,
+                     .help = "The gates or product terms that the fabric has",
+                     .excludes = "--from"},
+                    {"--no-shrink", &flags->first_found, "Stop at the first circuit that meets the table"},
+                    {"--seconds", &flags->options.seconds, "Stop after this long"},
+                    {"--evaluations", &flags->options.evaluations, "Stop after this many"},
+                    {"--seed", &flags->options.seed,
+                     "Without --seconds, the same seed gives the same circuit (default 0)"}},
+          .run = [flags](const CommonFlags& common) { return run_circuit(*flags, common); },
+          .reads = Reads::whole_text};
 }
 
 }  // namespace incerta::cli

@@ -43,7 +43,7 @@ Exit run_evolve(const EvolveFlags& flags, const CommonFlags& common) {
     options.reference.push_back(io::parse_real(word).value_or(NAN));
   options.on_notice = [&run](const Message& message) { run.own_notice(message); };
   // A generation of formulas usually ends soon enough to be kept.
-  options.abandon = flags.problem.program.empty() ? Interruption::is_overdue : Interruption::has_come;
+  options.abandon = flags.problem.program.empty() ? Interruption::is_overdue : Interruption::is_requested;
   if (flags.trace) {
     options.on_generation = [&common](const auto& variables, const EvolveProgress& now, const auto& individuals) {
       fmt::print(common.json || common.takes_stdout ? stderr : stdout, "{}",
@@ -81,18 +81,20 @@ Command evolve_command() {
       {"--stagnation", &limits.stagnation, "Stop after this many generations without a gain"},
       {"--good-enough", &limits.good_enough, "Stop at this fitness"},
       {"--checkpoint", OutputPath{&options.checkpoint}, "Save the search here, and go on from it if it exists"},
-      {"--checkpoint-seconds", &options.checkpoint_seconds,
-       "Between saves (default 10; a program's search is saved every generation)", "", "--checkpoint"},
+      {.name = "--checkpoint-seconds",
+       .value = &options.checkpoint_seconds,
+       .help = "Between saves (default 10; a program's search is saved every generation)",
+       .needs = "--checkpoint"},
       {"--history", OutputPath{&options.history}, "Write a row of CSV for each generation"},
       {"--trace", &flags->trace, "Print every individual of every generation"},
       {"--reference", &flags->reference,
        "A poor value of each objective, the maximised first, between commas, for the front's hypervolume"}};
-  return {"evolve",
-          "Optimise formulas, or what a program prints, by evolution",
-          Writes::table,
-          joined({problem_flags(flags->problem), own, flags->operators.table(options.evolve)}),
-          [flags](const CommonFlags& common) { return run_evolve(*flags, common); },
-          Reads::no_text};
+  return {.name = "evolve",
+          .help = "Optimise formulas, or what a program prints, by evolution",
+          .writes = Writes::table,
+          .flags = joined({problem_flags(flags->problem), own, flags->operators.table(options.evolve)}),
+          .run = [flags](const CommonFlags& common) { return run_evolve(*flags, common); },
+          .reads = Reads::no_text};
 }
 
 }  // namespace incerta::cli

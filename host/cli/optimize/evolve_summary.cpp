@@ -72,7 +72,7 @@ std::string generation_in_words(const std::vector<io::DecisionVariable>& variabl
 }
 
 void summarize_search(Run& run, const io::Problem& problem, const io::OptimizeResult& result) {
-  // In the order of `Stop`.
+  // A word for each `Stop`, in its order.
   const std::vector<std::string> reasons{"generations", "evaluations", "seconds",
                                          "good-enough", "stagnation",  "interruption"};
   const std::string& reason = reasons.at(static_cast<std::size_t>(result.stopped_by));

@@ -13,7 +13,7 @@ struct KnapsackFlags {
   KnapsackOptions options;
 };
 
-// The first three are in the order of `KnapsackMethod`.
+// The first three methods are in the order of `KnapsackMethod`.
 const std::vector<std::string> knapsack_methods{"auto", "exact", "genetic", "fractional"};
 
 // Whole numbers stay exact, even beyond a double's digits.
@@ -110,24 +110,26 @@ Exit run_knapsack(const KnapsackFlags& flags, const CommonFlags& common) {
 
 Command knapsack_command() {
   const auto flags = std::make_shared<KnapsackFlags>();
-  return {"knapsack",
-          "Choose the most valuable items that fit",
-          Writes::table,
-          {{"ITEMS", InputPath{&flags->path},
-            "A table with name, value, weight and perhaps count; or a benchmark's layout"},
-           {"--capacity", RepeatedWord{&flags->file.capacities},
-            "Of the column weight, or of another as volume=2.5; repeat it for several"},
-           {"--value", &flags->file.value_column, "The column to maximise (default value, profit or price)"},
-           {"--unbounded", &flags->file.unbounded, "There is any number of each item"},
-           {"--instance", &flags->file.instance, "Which of an OR-Library file's problems, from 1"},
-           {"--method", Choice{&flags->method, knapsack_methods},
-            "auto is exact where that is feasible, and otherwise genetic"},
-           {"--overweight", Choice{&flags->overweight, {"repair", "zero"}},
-            "An overweight genome is repaired (default), or scores zero"},
-           {"--seconds", &flags->options.seconds, "Stop after this long"},
-           {"--evaluations", &flags->options.evaluations, "Stop a genetic search after this many (default a million)"},
-           {"--seed", &flags->options.seed, "Without --seconds, the same seed gives the same answer (default 0)"}},
-          [flags](const CommonFlags& common) { return run_knapsack(*flags, common); }};
+  return {
+      .name = "knapsack",
+      .help = "Choose the most valuable items that fit",
+      .writes = Writes::table,
+      .flags = {{"ITEMS", InputPath{&flags->path},
+                 "A table with name, value, weight and perhaps count; or a benchmark's layout"},
+                {"--capacity", RepeatedWord{&flags->file.capacities},
+                 "Of the column weight, or of another as volume=2.5; repeat it for several"},
+                {"--value", &flags->file.value_column, "The column to maximise (default value, profit or price)"},
+                {"--unbounded", &flags->file.unbounded, "There is any number of each item"},
+                {"--instance", &flags->file.instance, "Which of an OR-Library file's problems, from 1"},
+                {"--method", Choice{&flags->method, knapsack_methods},
+                 "auto is exact where that is feasible, and otherwise genetic"},
+                {"--overweight", Choice{&flags->overweight, {"repair", "zero"}},
+                 "An overweight genome is repaired (default), or scores zero"},
+                {"--seconds", &flags->options.seconds, "Stop after this long"},
+                {"--evaluations", &flags->options.evaluations,
+                 "Stop a genetic search after this many (default a million)"},
+                {"--seed", &flags->options.seed, "Without --seconds, the same seed gives the same answer (default 0)"}},
+      .run = [flags](const CommonFlags& common) { return run_knapsack(*flags, common); }};
 }
 
 }  // namespace incerta::cli

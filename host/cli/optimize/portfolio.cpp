@@ -64,7 +64,8 @@ void show_portfolio(Run& run, const io::MarketFile& file, const Portfolio& portf
 }
 
 void show_front(Run& run, const io::MarketFile& file, const std::vector<Portfolio>& front) {
-  const Index shown = std::min<Index>(std::ssize(front), 11);
+  constexpr Index most_shown = 11;
+  const Index shown = std::min<Index>(std::ssize(front), most_shown);
   run.say("{} of {} portfolios on the front\n{:>12} {:>12} {:>9}", shown, front.size(), "risk", "mean", "holdings");
   for (Index i = 0; i < shown; ++i) {
     const Portfolio& own = front[i * (std::ssize(front) - 1) / std::max<Index>(1, shown - 1)];
@@ -128,33 +129,45 @@ Exit run_portfolio(const PortfolioFlags& flags, const CommonFlags& common) {
 Command portfolio_command() {
   const auto flags = std::make_shared<PortfolioFlags>();
   PortfolioOptions& options = flags->options;
-  return {
-      "portfolio",
-      "Choose a portfolio, or trace the front of return and risk",
-      Writes::table,
-      {{"MARKET", InputPath{&flags->path},
-        "A table of dated prices or returns, a column an asset; or the OR-Library's layout"},
-       {"--risk-aversion", &options.risk_aversion, "Maximise the mean less this multiple of the variance (default 1)"},
-       {"--max-risk", &options.max_risk, "Maximise the mean, with at most this standard deviation a period",
-        "--risk-aversion"},
-       {"--front", &flags->front, "Find the whole front of mean and risk", "--risk-aversion"},
-       {"--points", &flags->points, "Of the front (default 100)", "", "--front"},
-       {"--plot", OutputPath{&flags->plot}, "Draw the result among the single assets, as SVG"},
-       {"--max-assets", &options.max_assets, "Hold at most this many"},
-       {"--min-weight", &options.min_weight, "Of each asset that is held, from 0 to 1"},
-       {"--max-weight", &options.max_weight, "Of each asset, from 0 to 1"},
-       {"--budget", &options.budget, "Buy whole shares for this much, at the latest prices"},
-       {"--lot", &options.lot, "Buy shares in multiples of this", "", "--budget"},
-       {"--prices", &flags->file.prices, "The table holds prices"},
-       {"--returns", &flags->file.returns, "It holds returns, with 0.01 for one per cent", "--prices"},
-       {"--percent", &flags->file.percent, "It holds returns, with 1 for one per cent", "--prices"},
-       {"--ignore", &flags->file.ignore, "Columns that are not assets"},
-       {"--missing", Choice{&flags->missing, {"drop"}}, "Drop the dates on which an asset has no value"},
-       flags->order.flag(),
-       {"--seconds", &options.seconds, "Stop after this long"},
-       {"--evaluations", &options.evaluations, "Stop after this many (default up to 50,000)"},
-       {"--seed", &options.seed, "Without --seconds, the same seed gives the same answer (default 0)"}},
-      [flags](const CommonFlags& common) { return run_portfolio(*flags, common); }};
+  return {.name = "portfolio",
+          .help = "Choose a portfolio, or trace the front of return and risk",
+          .writes = Writes::table,
+          .flags =
+              {{"MARKET", InputPath{&flags->path},
+                "A table of dated prices or returns, a column an asset; or the OR-Library's layout"},
+               {"--risk-aversion", &options.risk_aversion,
+                "Maximise the mean less this multiple of the variance (default 1)"},
+               {.name = "--max-risk",
+                .value = &options.max_risk,
+                .help = "Maximise the mean, with at most this standard deviation a period",
+                .excludes = "--risk-aversion"},
+               {.name = "--front",
+                .value = &flags->front,
+                .help = "Find the whole front of mean and risk",
+                .excludes = "--risk-aversion"},
+               {.name = "--points", .value = &flags->points, .help = "Of the front (default 100)", .needs = "--front"},
+               {"--plot", OutputPath{&flags->plot}, "Draw the result among the single assets, as SVG"},
+               {"--max-assets", &options.max_assets, "Hold at most this many"},
+               {"--min-weight", &options.min_weight, "Of each asset that is held, from 0 to 1"},
+               {"--max-weight", &options.max_weight, "Of each asset, from 0 to 1"},
+               {"--budget", &options.budget, "Buy whole shares for this much, at the latest prices"},
+               {.name = "--lot", .value = &options.lot, .help = "Buy shares in multiples of this", .needs = "--budget"},
+               {"--prices", &flags->file.prices, "The table holds prices"},
+               {.name = "--returns",
+                .value = &flags->file.returns,
+                .help = "It holds returns, with 0.01 for one per cent",
+                .excludes = "--prices"},
+               {.name = "--percent",
+                .value = &flags->file.percent,
+                .help = "It holds returns, with 1 for one per cent",
+                .excludes = "--prices"},
+               {"--ignore", &flags->file.ignore, "Columns that are not assets"},
+               {"--missing", Choice{&flags->missing, {"drop"}}, "Drop the dates on which an asset has no value"},
+               flags->order.flag(),
+               {"--seconds", &options.seconds, "Stop after this long"},
+               {"--evaluations", &options.evaluations, "Stop after this many (default up to 50,000)"},
+               {"--seed", &options.seed, "Without --seconds, the same seed gives the same answer (default 0)"}},
+          .run = [flags](const CommonFlags& common) { return run_portfolio(*flags, common); }};
 }
 
 }  // namespace incerta::cli

@@ -35,15 +35,18 @@ Exit run_fuzzy(const FuzzyFlags& flags, const CommonFlags& common) {
 
 Command fuzzy_command() {
   const auto flags = std::make_shared<FuzzyFlags>();
-  return {"fuzzy",
-          "Evaluate a fuzzy system on each row of a table",
-          Writes::table,
-          {{"SYSTEM", InputPath{&flags->system}, "An FLL, FIS or FCL file"},
-           {"ROWS?", InputPath{&flags->rows}, "A table with a column for each input"},
-           {"--explain", &flags->explain, "Show the reasons for this row, from 1"},
-           {"--plot", OutputPath{&flags->plot}, "Draw the terms and the control surface, as SVG"},
-           {"--axes", &flags->axes, "The surface's one or two inputs (default the first two)", "", "--plot"}},
-          [flags](const CommonFlags& common) { return run_fuzzy(*flags, common); }};
+  return {.name = "fuzzy",
+          .help = "Evaluate a fuzzy system on each row of a table",
+          .writes = Writes::table,
+          .flags = {{"SYSTEM", InputPath{&flags->system}, "An FLL, FIS or FCL file"},
+                    {"ROWS?", InputPath{&flags->rows}, "A table with a column for each input"},
+                    {"--explain", &flags->explain, "Show the reasons for this row, from 1"},
+                    {"--plot", OutputPath{&flags->plot}, "Draw the terms and the control surface, as SVG"},
+                    {.name = "--axes",
+                     .value = &flags->axes,
+                     .help = "The surface's one or two inputs (default the first two)",
+                     .needs = "--plot"}},
+          .run = [flags](const CommonFlags& common) { return run_fuzzy(*flags, common); }};
 }
 
 }  // namespace incerta::cli

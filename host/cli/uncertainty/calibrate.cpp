@@ -14,19 +14,23 @@ struct CalibrateFlags {
   std::string labels;
   std::string targets;
   RecalibrationOptions options;
-  std::string fresh;
-  std::vector<std::string> fresh_noise;
+  std::string apply;
+  std::vector<std::string> apply_noise;
   std::string plot;
 };
 
 // The draws that `-o` is written for.
-io::DrawFiles files_to_mend(Run& run, const CalibrateFlags& flags, const io::DrawFiles& judged) {
-  if (flags.fresh.empty()) return judged;
-  if (judged.has_noise() == flags.fresh_noise.empty()) refuse_usage("--apply-noise goes with --apply, for numbers");
+io::DrawFiles files_to_apply_to(Run& run, const CalibrateFlags& flags, const io::DrawFiles& held_out) {
+  if (flags.apply.empty()) return held_out;
+  if (held_out.has_noise() == flags.apply_noise.empty()) refuse_usage("--apply-noise goes with --apply, for numbers");
   io::DrawFormat format = flags.draws.format();
-  (format.log_variances.empty() ? format.variances : format.log_variances) = flags.fresh_noise;
-  io::DrawFiles files(flags.fresh, format, run.reading());
-  judged.require_same_classes(files);
+  if (format.log_variances.empty()) {
+    format.variances = flags.apply_noise;
+  } else {
+    format.log_variances = flags.apply_noise;
+  }
+  io::DrawFiles files(flags.apply, format, run.reading());
+  held_out.require_same_classes(files);
   return files;
 }
 
@@ -43,7 +47,7 @@ void summarize_risk(Run& run, const char* loss, const RiskCoverage& result) {
   run.say("{} on the surest points: {}", loss, fmt::join(shown, ", "));
 }
 
-void summarize_remedies(Run& run, const ClassRecalibration& result, double coverage) {
+void summarize_recalibration(Run& run, const ClassRecalibration& result, double coverage) {
   run.summary["temperature"] = result.temperature;
   run.say("At a temperature of {:.4g}: {}", result.temperature, io::describe_scores(result.scaled));
   run.summary["conformal"] = {
@@ -53,7 +57,7 @@ void summarize_remedies(Run& run, const ClassRecalibration& result, double cover
   summarize_risk(run, "Error rate", result.risk);
 }
 
-void summarize_remedies(Run& run, const io::ForecastRecalibration& result, double coverage) {
+void summarize_recalibration(Run& run, const io::ForecastRecalibration& result, double coverage) {
   summarize_risk(run, "Mean squared error", result.risk);
   run.summary["variance_scale"] = result.variance_scale;
   run.say("With variances times {:.4g}: {}", result.variance_scale, io::describe_scores(result.scaled));
@@ -62,7 +66,7 @@ void summarize_remedies(Run& run, const io::ForecastRecalibration& result, doubl
 }
 
 Exit run_calibrate(const CalibrateFlags& flags, const CommonFlags& common) {
-  if (!flags.fresh.empty() && common.output.empty()) refuse_usage("--apply needs -o");
+  if (!flags.apply.empty() && common.output.empty()) refuse_usage("--apply needs -o");
   flags.draws.require_distribution();
   Run run(common);
   Context& ctx = run.context();
@@ -70,18 +74,18 @@ Exit run_calibrate(const CalibrateFlags& flags, const CommonFlags& common) {
   io::DrawFiles files(flags.path, flags.draws.format(), run.reading());
   if (files.scores() && flags.labels.empty()) refuse_usage("give each point's true class, with --labels");
   if (!files.scores() && flags.targets.empty()) refuse_usage("give each point's true value, with --targets");
-  io::DrawFiles mended = files_to_mend(run, flags, files);
+  io::DrawFiles applied_to = files_to_apply_to(run, flags, files);
 
   const auto calibrate_against = [&](const auto& truth) {
     const auto result = io::recalibrate(ctx, files, truth, flags.options);
-    if (run.table() != nullptr) io::apply_recalibration(ctx, mended, result, run.table_sink());
+    if (run.table() != nullptr) io::apply_recalibration(ctx, applied_to, result, run.table_sink());
 
     run.summary = {{"draws", files.draws()}, {"points", files.points()}};
     run.say("Calibration at {} points, from {} draws, on {}", files.points(), files.draws(), ctx.description());
     run.summary.update(json_of(result.given));
     run.say("As given: {}", io::describe_scores(result.given));
     run.summary["scaled"] = json_of(result.scaled);
-    summarize_remedies(run, result, flags.options.coverage);
+    summarize_recalibration(run, result, flags.options.coverage);
     const ReliabilityCurve curve = reliability_of(result.given);
     run.summary["reliability"] = json_of(curve);
     plot.save([&] { return io::reliability_svg(curve); });
@@ -103,17 +107,27 @@ Command calibrate_command() {
   const std::vector<Flag> own{
       {"DRAWS", InputPath{&flags->path}, ".npy at held-out points: [draws, points, classes], or means [draws, points]"},
       {"--labels", InputPath{&flags->labels}, "Each point's true class, by name or from 0"},
-      {"--targets", InputPath{&flags->targets}, "Each point's true value", "--labels"},
-      {"--bins", &flags->options.bins, "Bins for the ECE and the diagram (default 15)", "", "--labels"},
+      {.name = "--targets",
+       .value = InputPath{&flags->targets},
+       .help = "Each point's true value",
+       .excludes = "--labels"},
+      {.name = "--bins",
+       .value = &flags->options.bins,
+       .help = "Bins for the ECE and the diagram (default 15)",
+       .needs = "--labels"},
       {"--coverage", &flags->options.coverage, "Of conformal sets or intervals (default 0.9)"},
-      {"--apply", InputPath{&flags->fresh}, "Draws at new points, for which -o gets the mended predictions"},
-      {"--apply-noise", InputPaths{&flags->fresh_noise}, "Their variances or log variances, as for DRAWS", "",
-       "--apply"},
+      {"--apply", InputPath{&flags->apply}, "Draws at new points, for which -o gets the mended predictions"},
+      {.name = "--apply-noise",
+       .value = InputPaths{&flags->apply_noise},
+       .help = "Their variances or log variances, as for DRAWS",
+       .needs = "--apply"},
       {"--plot", OutputPath{&flags->plot}, "Write the reliability diagram as SVG"},
       flags->draws.for_weights()};
-  return {"calibrate", "Measure and mend how sure predictions are", Writes::table,
-          joined({own, flags->draws.for_classes(), flags->draws.for_numbers()}),
-          [flags](const CommonFlags& common) { return run_calibrate(*flags, common); }};
+  return {.name = "calibrate",
+          .help = "Measure and mend how sure predictions are",
+          .writes = Writes::table,
+          .flags = joined({own, flags->draws.for_classes(), flags->draws.for_numbers()}),
+          .run = [flags](const CommonFlags& common) { return run_calibrate(*flags, common); }};
 }
 
 }  // namespace incerta::cli

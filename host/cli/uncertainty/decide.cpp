@@ -125,9 +125,11 @@ Command decide_command() {
        "A table of each action's loss in each class; or squared, absolute or pinball"},
       {"--quantile", &flags->quantile, "For pinball: the cost of a unit too low, where one too high costs 1 less that"},
       flags->draws.for_weights()};
-  return {"decide", "Choose the action of least expected loss", Writes::table,
-          joined({own, flags->draws.for_classes(), flags->draws.for_numbers()}),
-          [flags](const CommonFlags& common) { return run_decide(*flags, common); }};
+  return {.name = "decide",
+          .help = "Choose the action of least expected loss",
+          .writes = Writes::table,
+          .flags = joined({own, flags->draws.for_classes(), flags->draws.for_numbers()}),
+          .run = [flags](const CommonFlags& common) { return run_decide(*flags, common); }};
 }
 
 }  // namespace incerta::cli

@@ -4,15 +4,20 @@ namespace incerta::cli {
 
 std::vector<Flag> DrawFlags::for_classes() {
   return {{"--logits", &logits, "The draws hold logits"},
-          {"--probabilities", &probabilities, "The draws hold probabilities", "--logits"},
+          {.name = "--probabilities",
+           .value = &probabilities,
+           .help = "The draws hold probabilities",
+           .excludes = "--logits"},
           {"--classes", RepeatedWord{&files.class_names},
            "Their names in order, between commas (default: those in the file)"}};
 }
 
 std::vector<Flag> DrawFlags::for_numbers() {
-  return {
-      {"--variance", InputPaths{&files.variances}, ".npy of predicted variances, [draws, points]"},
-      {"--log-variance", InputPaths{&files.log_variances}, ".npy of their natural logarithms instead", "--variance"}};
+  return {{"--variance", InputPaths{&files.variances}, ".npy of predicted variances, [draws, points]"},
+          {.name = "--log-variance",
+           .value = InputPaths{&files.log_variances},
+           .help = ".npy of their natural logarithms instead",
+           .excludes = "--variance"}};
 }
 
 Flag DrawFlags::for_weights() {

@@ -16,7 +16,9 @@ Exit run_select(const SelectFlags& flags, const CommonFlags& common) {
   Run run(common);
   Context& ctx = run.context();
   io::DrawFiles files(flags.path, flags.draws.format(), run.reading());
-  const SelectOptions options{flags.count.value_or(std::min<Index>(10, files.points())), !flags.independent};
+  constexpr Index default_count = 10;
+  constexpr Index picks_shown = 20;
+  const SelectOptions options{flags.count.value_or(std::min(default_count, files.points())), !flags.independent};
   const std::vector<Pick> picks = io::select_points(ctx, files, options);
 
   run.enter(Phase::write);
@@ -27,7 +29,7 @@ Exit run_select(const SelectFlags& flags, const CommonFlags& common) {
   run.say("{:>10} {:>12} {:>12}", "point", "score", "gain");
   for (const Pick& pick : picks) {
     run.summary["picks"].push_back({{"point", pick.point}, {"score", pick.score}, {"gain", pick.gain}});
-    if (&pick - picks.data() < 20) run.say("{:>10} {:>12.5g} {:>12.5g}", pick.point, pick.score, pick.gain);
+    if (&pick - picks.data() < picks_shown) run.say("{:>10} {:>12.5g} {:>12.5g}", pick.point, pick.score, pick.gain);
   }
   if (io::TableWriter* table = run.table()) {
     table->start({{"point", io::Column::Holds::whole_numbers}, {"score"}, {"gain"}}, std::ssize(picks));
@@ -47,12 +49,12 @@ Command select_command() {
       {"DRAWS", InputPath{&flags->path}, ".npy of [draws, points, classes], or of means [draws, points]"},
       {"--count", &flags->count, "How many points to pick (default 10)"},
       {"--independent", &flags->independent, "Take the highest scores, even of near-duplicates"}};
-  return {"select",
-          "Pick the next points to label",
-          Writes::table,
-          joined({own, flags->draws.for_classes()}),
-          [flags](const CommonFlags& common) { return run_select(*flags, common); },
-          Reads::no_text};
+  return {.name = "select",
+          .help = "Pick the next points to label",
+          .writes = Writes::table,
+          .flags = joined({own, flags->draws.for_classes()}),
+          .run = [flags](const CommonFlags& common) { return run_select(*flags, common); },
+          .reads = Reads::no_text};
 }
 
 }  // namespace incerta::cli

@@ -1,4 +1,4 @@
-// `entropy` and `variance`.
+// The commands `entropy` and `variance`.
 
 #include "host/cli/framework/shared_flags.hpp"
 #include "host/cli/framework/summaries.hpp"
@@ -59,9 +59,12 @@ Command entropy_command() {
       flags->draws.for_weights(),
       {"--labels", InputPath{&flags->labels},
        "Each point's true class, by name or from 0; adds accuracy, ECE, NLL and Brier score"},
-      {"--bins", &flags->bins, "Bins for the ECE (default 15)", "", "--labels"}};
-  return {"entropy", "Split a classifier's predictive entropy into noise, ignorance and model doubt", Writes::table,
-          joined({flags->draws.for_classes(), own}), [flags](const CommonFlags& common) {
+      {.name = "--bins", .value = &flags->bins, .help = "Bins for the ECE (default 15)", .needs = "--labels"}};
+  return {.name = "entropy",
+          .help = "Split a classifier's predictive entropy into noise, ignorance and model doubt",
+          .writes = Writes::table,
+          .flags = joined({flags->draws.for_classes(), own}),
+          .run = [flags](const CommonFlags& common) {
             if (!flags->draws.are_classes()) refuse_usage("say what the draws hold: --logits or --probabilities");
             return run_split(*flags, common);
           }};
@@ -73,9 +76,11 @@ Command variance_command() {
       {"MEAN", InputPaths{&flags->paths}, ".npy of predicted means, [draws, points], one for each model"},
       flags->weights.flag(),
       flags->draws.for_weights()};
-  return {"variance", "Split a regressor's predictive variance into noise, ignorance and model doubt", Writes::table,
-          joined({flags->draws.for_numbers(), own}),
-          [flags](const CommonFlags& common) { return run_split(*flags, common); }};
+  return {.name = "variance",
+          .help = "Split a regressor's predictive variance into noise, ignorance and model doubt",
+          .writes = Writes::table,
+          .flags = joined({flags->draws.for_numbers(), own}),
+          .run = [flags](const CommonFlags& common) { return run_split(*flags, common); }};
 }
 
 }  // namespace incerta::cli
