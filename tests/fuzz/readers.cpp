@@ -14,7 +14,7 @@
 #include "host/search/documents.hpp"
 #include "host/tabular/model_file.hpp"
 #include "incerta/io.hpp"
-#include "tests/fuzz/seals.hpp"
+#include "tests/fuzz/checksums.hpp"
 
 namespace incerta::io {
 namespace {
@@ -80,8 +80,12 @@ void resume(const Sample& sample, const std::string& label) {
 void try_checkpoint(const Sample& sample) {
   constexpr void (*of_type[])(const Sample&, const std::string&) = {resume<Word>, resume<float>, resume<double>,
                                                                     resume<std::int32_t>, resume<Item>};
-  const std::string padded = sample.text + std::string(88, '\0');
-  of_type[word_of(padded.substr(16, 8)) % 5](sample, padded.substr(88, word_of(padded.substr(80, 8))));
+  constexpr std::size_t type_offset = 16;
+  constexpr std::size_t label_offset = checkpoint_header_bytes + 8;
+  const std::string padded = sample.text + std::string(label_offset, '\0');
+  const std::uint64_t type = word_of(padded.substr(type_offset, 8)) % std::size(of_type);
+  const std::uint64_t label_bytes = word_of(padded.substr(checkpoint_header_bytes, 8));
+  of_type[type](sample, padded.substr(label_offset, label_bytes));
 }
 
 void try_formula(const Sample& sample) {
@@ -112,8 +116,8 @@ const std::map<std::string, void (*)(const Sample&)> readers{
     {"sequences", [](const Sample& s) { read_sequences(s.path, {}, s.reading); }},
     {"table", try_table}};
 
-const std::map<std::string, void (*)(std::string&)> seals{
-    {"checkpoint", seal_checkpoint}, {"graph", seal_graph}, {"model", seal_model}};
+const std::map<std::string, void (*)(std::string&)> checksum_updaters{
+    {"checkpoint", update_checkpoint_checksum}, {"graph", update_graph_checksum}, {"model", update_model_checksum}};
 
 }  // namespace
 }  // namespace incerta::io
@@ -123,12 +127,13 @@ extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t count) {
   using namespace incerta;
   static const std::string name = std::getenv("INCERTA_FUZZ_READER");
   std::string text(bytes, count);
-  if (io::seals.contains(name)) io::seals.at(name)(text);
+  if (io::checksum_updaters.contains(name)) io::checksum_updaters.at(name)(text);
   static const int file = memfd_create("sample", 0);
   static Context ctx = Context::cpu({.threads = 1});
   if (ftruncate(file, 0) != 0 || pwrite(file, text.data(), count, 0) != static_cast<ssize_t>(count)) std::abort();
   try {
-    io::readers.at(name)({text, "/proc/self/fd/" + std::to_string(file), ctx, {.threads = 1}});
+    io::readers.at(name)(
+        {.text = text, .path = "/proc/self/fd/" + std::to_string(file), .ctx = ctx, .reading = {.threads = 1}});
   } catch (const Error&) {
     return 0;
   }

@@ -22,13 +22,13 @@ inline void put_word(std::uint64_t word, std::string& file, std::size_t at) {
   std::memcpy(&file[at], &word, sizeof word);
 }
 
-inline void seal_model(std::string& file) {
+inline void update_model_checksum(std::string& file) {
   constexpr std::size_t body = 24;
   if (file.size() >= body) put_word(XXH3_64bits(&file[body], file.size() - body), file, body - 8);
 }
 
-/// For sections of up to 4 MiB, which are hashed whole.
-inline void seal_graph(std::string& file) {
+/// The checksum is right only for sections of up to 4 MiB, which are hashed whole.
+inline void update_graph_checksum(std::string& file) {
   constexpr std::size_t sizes = 16;
   constexpr std::size_t checksum = 80;
   if (file.size() < checksum + 8) return;
@@ -43,19 +43,22 @@ inline void seal_graph(std::string& file) {
   put_word(XXH3_64bits(hashes.data(), 8 * hashes.size()), file, checksum);
 }
 
-inline void seal_checkpoint(std::string& file) {
-  constexpr std::size_t header = 80;
+inline constexpr std::size_t checkpoint_header_bytes = 80;
+
+inline void update_checkpoint_checksum(std::string& file) {
+  constexpr std::uint64_t fnv_offset_basis = 0xCBF29CE484222325;
+  constexpr std::uint64_t fnv_prime = 0x100000001B3;
   constexpr int sections = 12;
   std::string_view rest = file;
-  std::uint64_t checksum = 0xCBF29CE484222325;
+  std::uint64_t checksum = fnv_offset_basis;
   const auto digest = [&](std::size_t count) {
     const std::string_view bytes = rest.substr(0, count);
     for (std::size_t at = 0; at < bytes.size(); at += 8)
-      checksum = std::rotl((checksum ^ word_of(bytes.substr(at))) * 0x100000001B3, 29);
+      checksum = std::rotl((checksum ^ word_of(bytes.substr(at))) * fnv_prime, 29);
     rest.remove_prefix(bytes.size());
     return bytes;
   };
-  digest(header);
+  digest(checkpoint_header_bytes);
   for (int section = 0; section < sections; ++section) digest(word_of(digest(8)));
   if (rest.size() >= 8) put_word(checksum, file, file.size() - rest.size());
 }
