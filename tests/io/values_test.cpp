@@ -62,9 +62,9 @@ TEST(MissingValues, AmongWordsOnlyExactSpellingsAre) {
 TEST(Dates, EverySpellingOfADayIsThatDay) {
   const std::optional<double> day = date_in("2024-03-05", DateStyle::day_first);
   ASSERT_TRUE(day);
-  for (const char* text :
-       {"2024/3/5", "5.3.2024", "05/03/24", "5 Mar 2024", "5-Mar-24", "March 5th, 2024", "Tue, 5 March 2024",
-        "2024-03-05T00:00:00Z", "2024-03-05 01:00+01:00", "5/3/2024 12:00 AM", "2024\u5E743\u67085\u65E5"}) {
+  for (const char* text : {"2024/3/5", "5.3.2024", "05/03/24", "5 Mar 2024", "5-Mar-24", "March 5th, 2024",
+                           "Tue, 5 March 2024", "2024-03-05T00:00:00Z", "2024-03-05 01:00+01:00",
+                           "2024-03-05 05:30+05:30", "5/3/2024 12:00 AM", "2024\u5E743\u67085\u65E5"}) {
     EXPECT_EQ(date_in(text, DateStyle::day_first), day) << text;
   }
   EXPECT_EQ(date_in("3/5/2024", DateStyle::month_first), day);

@@ -28,7 +28,11 @@ std::optional<double> time_in(std::string_view text) {
   if (hours > 24 || end < 3 || !minutes || *minutes > 59 || !seconds) return {};
   const std::string zone = lower_case(trimmed(text.substr(end)));
   if (zone.starts_with("am") || zone.starts_with("pm")) hours = std::fmod(hours, 12) + (zone[0] == 'p' ? 12 : 0);
-  if (zone.size() > 2 && (zone[0] == '+' || zone[0] == '-')) hours -= parse_number<int>(zone.substr(0, 3)).value_or(0);
+  if (zone.size() > 2 && (zone[0] == '+' || zone[0] == '-')) {
+    const int offset_minutes = zone.size() > 4 ? parse_number<int>(zone.substr(zone.size() - 2)).value_or(0) : 0;
+    const double offset = parse_number<int>(zone.substr(1, 2)).value_or(0) + offset_minutes / 60.0;
+    hours += zone[0] == '-' ? offset : -offset;
+  }
   if (zone.size() > 6) return {};
   return (hours + *minutes / 60.0 + *seconds / 3600) / 24;
 }
