@@ -117,6 +117,7 @@ class Parser {
     bool is_first = true;
     for (std::string_view mark = relation(); !mark.empty(); mark = relation()) {
       if (!is_first && !tolerance_) refuse("here, write a chain of comparisons as 0 < x && x < 3");
+      if (!is_first && mark == "!=") refuse("!= does not chain; write 0 < x && x != 3");
       const Value right = sum(depth).value;
       result = is_first ? compare(left, mark, right) : conjoin(result, compare(left, mark, right));
       left = right;
