@@ -114,7 +114,16 @@ OutputFile::~OutputFile() {
   replace_unfinished(unfinished_.c_str(), nullptr);
 }
 
-void OutputFile::write(std::string_view bytes) { write_all(file_.get(), bytes, path_); }
+void OutputFile::require_open() const {
+  if (!is_committed_) return;
+  throw Error(ErrorCode::invalid_argument, "is already committed", {},
+              {.reason = Reason::usage, .file_place = {path_}});
+}
+
+void OutputFile::write(std::string_view bytes) {
+  require_open();
+  write_all(file_.get(), bytes, path_);
+}
 
 void OutputFile::rewrite_start(std::string_view bytes) {
   if (std::fseek(file_.get(), 0, SEEK_SET) != 0) refuse_output(path_);
@@ -122,6 +131,8 @@ void OutputFile::rewrite_start(std::string_view bytes) {
 }
 
 void OutputFile::commit() {
+  require_open();
+  is_committed_ = true;
   if (std::fflush(file_.get()) != 0) refuse_output(path_);
   if (destination_.empty()) return copy_to_destination();
   const std::string open_file = "/proc/self/fd/" + std::to_string(fileno(file_.get()));

@@ -1,6 +1,6 @@
 #pragma once
 
-// A population on disk. docs/evolution.md gives the layout.
+// A population on disk. docs/formats.md gives the layout.
 
 #include <memory>
 #include <string>

@@ -64,6 +64,7 @@ class PooledDraws {
 }  // namespace
 
 ReliabilityCurve reliability_of(const SetCalibration& calibration) {
+  require(calibration.of_classes || calibration.of_numbers, "the calibration has no scores");
   return calibration.of_classes ? reliability_of(*calibration.of_classes)
                                 : reliability_of(calibration.of_numbers.value());
 }

@@ -33,6 +33,7 @@ PredictionScore score_against(const SetPrediction& prediction, const std::vector
 }  // namespace
 
 Index SetPrediction::likeliest(Index point) const {
+  require_between("point", point, 0, std::ssize(means) / width - 1);
   const auto first = means.begin() + point * width;
   return std::max_element(first, first + width) - first;
 }

@@ -20,7 +20,7 @@ inline std::string history_line(const EvolveProgress& now) {
 /// The header, and the lines that an earlier run wrote before this generation.
 inline std::string history_before(const std::string& path, Index generation) {
   std::string kept = "generation,evaluations,fitness,violation,current_best,mean,feasible\n";
-  if (generation == 0 || !std::filesystem::is_regular_file(path)) return kept;
+  if (generation == 0 || type_of_path(path) != std::filesystem::file_type::regular) return kept;
   std::ifstream file(path);
   for (std::string line; std::getline(file, line);) {
     if (parse_number<Index>(line.substr(0, line.find(','))).value_or(generation) < generation) kept += line + '\n';

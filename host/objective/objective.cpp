@@ -16,7 +16,7 @@ std::vector<Goal> goals_of(const Problem& problem) {
   goals.insert(goals.end(), problem.minimize.size(), Goal::minimize);
   if (goals.empty()) refuse_usage("say what to optimise, with [[maximize]] or [[minimize]]");
   if ((problem.jobs || problem.timeout) && problem.program.empty())
-    refuse_usage("[[jobs]] and [[timeout]] are for a program");
+    refuse_usage("[[jobs]] and [[timeout]] are for a program, which goes in [[program]]");
   constexpr Index most_jobs = 1000;
   if (problem.jobs.value_or(1) < 1 || problem.jobs > most_jobs) refuse_option("jobs", "must be from 1 to 1000");
   if (!(problem.timeout.value_or(1) > 0)) refuse_option("timeout", "must be positive");

@@ -74,7 +74,8 @@ class Search {
             [this](const Message& message) { notice(message); }),
         size_(population_size(problem, options, variables.size())),
         label_(checkpoint_label(problem, options.evolve, size_)),
-        is_resumed_(communicator.any(!options.checkpoint.empty() && std::filesystem::exists(options.checkpoint))),
+        is_resumed_(communicator.any(!options.checkpoint.empty() &&
+                                     type_of_path(options.checkpoint) != std::filesystem::file_type::not_found)),
         population_(is_resumed_ ? Population<Gene>::load(ctx, options.checkpoint, label_)
                                 : Population<Gene>(ctx, space, size_, options.evolve.seed.value_or(0))) {
     require_reference(options.reference, objective_.goals().size());
@@ -110,14 +111,14 @@ class Search {
  private:
   [[nodiscard]] bool is_root() const { return communicator_.rank() == 0; }
   [[nodiscard]] bool has_program() const { return !problem_.program.empty(); }
-  [[nodiscard]] bool is_abandoned() const { return options_.abandon && options_.abandon(); }
 
   void notice(const Message& message) const {
     if (options_.on_notice) options_.on_notice(message);
   }
 
   bool should_cut_short() {
-    if (is_abandoned() || (has_program() && budget_.is_out_of_time())) is_cut_short_ = true;
+    if (options_.abandon && options_.abandon()) is_abandoned_ = true;
+    if (is_abandoned_ || (has_program() && budget_.is_out_of_time())) is_cut_short_ = true;
     return is_cut_short_;
   }
 
@@ -214,7 +215,7 @@ class Search {
     static_cast<EvolveProgress&>(result) = found;
     result.variables = variables_.list();
     result.population = size_;
-    const bool is_timed_out = is_cut_short_ && !communicator_.any(is_abandoned());
+    const bool is_timed_out = is_cut_short_ && !communicator_.any(is_abandoned_);
     result.stopped_by = is_timed_out ? Stop::seconds : found.stopped_by;
     if (const ProgramRuns* program = objective_.program()) {
       result.runs = communicator_.sum(program->runs());
@@ -247,6 +248,7 @@ class Search {
   std::optional<OutputFile> history_;
   /// Where a CUDA search evaluates its formulas.
   std::optional<Context> cpu_;
+  std::atomic<bool> is_abandoned_ = false;
   std::atomic<bool> is_cut_short_ = false;
   double saved_at_ = 0;
 };

@@ -215,11 +215,12 @@ void add_points(Page& page, const Report& report) {
   const Index count = std::min(report.points.size(), most_points_shown);
   page.add("h2", "Point by point");
   page.add({points_plot(report, count)});
-  page.add("p", fmt::format(
-                    "The parts are {}. Points that are outside the training range, or not just noisy, come first.{}",
-                    classes ? "entropies, in nats" : "variances",
-                    count < report.points.size() ? fmt::format(" The page shows {} points; --json has them all.", count)
-                                                 : ""));
+  page.add("p",
+           fmt::format("The parts are {}. Points that are outside the training range, or not just noisy, come first.{}",
+                       classes ? "entropies, in nats" : "variances",
+                       count < report.points.size()
+                           ? fmt::format(" The page shows {} of {} points.", count, report.points.size())
+                           : ""));
   std::vector<Page::Row> rows{{"Row"}};
   std::vector<std::pair<std::size_t, Index>> inputs;
   for (std::size_t i = 0; i < std::min<std::size_t>(report.responses.size(), 2); ++i) {
@@ -290,6 +291,7 @@ void add_diagnostics(Page& page, const Report& report) {
 }  // namespace
 
 std::string report_html(const Report& report) {
+  require_made(report);
   Page page;
   for (const auto add :
        {add_summary, add_importance, add_responses, add_models, add_points, add_calibration, add_diagnostics})

@@ -22,6 +22,7 @@ std::string describe_scores(const ForecastCalibration& calibration) {
 }
 
 std::string describe_scores(const SetCalibration& calibration) {
+  if (!calibration.of_classes && !calibration.of_numbers) refuse_option("calibration", "has no scores");
   return calibration.of_classes ? describe_scores(*calibration.of_classes)
                                 : describe_scores(calibration.of_numbers.value());
 }

@@ -128,7 +128,10 @@ ReportInput read_report_input(const std::string& path, const ReportSource& sourc
     if (source.held_out) refuse_usage("[[held_out]] is for given [[models]]");
     const EncodedTable& data = input.training.emplace(read_training_set(path, source.target, encoding, reading));
     add_usual_models(data, input);
-    input.cases = {{.rows = data.rows, .inputs = {data.inputs}, .targets = data.targets}, data.path, {}, data.gaps};
+    static_cast<Cases&>(input.cases) = {.rows = data.rows, .inputs = {data.inputs}, .targets = data.targets};
+    input.cases.path = data.path;
+    input.cases.gaps = data.gaps;
+    input.cases.encodings = {data.predictors};
   } else {
     if (!encoding.features.empty() || !encoding.ignore.empty() || !encoding.categories.empty() ||
         encoding.task != Task::automatic)

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "host/io/file/refuse.hpp"
 #include "host/report/svg_plot.hpp"
 
 namespace incerta::io {
@@ -147,7 +148,12 @@ std::string points_plot(const Report& report, Index count) {
   return plot.svg();
 }
 
+void require_made(const Report& report) {
+  if (report.models.empty() || report.prediction.points() == 0) refuse_option("report", "is empty");
+}
+
 std::string report_svg(const Report& report) {
+  require_made(report);
   return report.responses.empty() ? points_plot(report, std::min(report.points.size(), most_points_shown))
                                   : response_plots(report, report.responses[0])[0];
 }

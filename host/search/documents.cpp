@@ -32,7 +32,7 @@ std::optional<std::string> read_text(const fs::path& path, const std::string& en
   return text;
 }
 
-Index visit_folder(const fs::path& folder, const std::string& encoding, const Visit& visit) {
+Index visit_folder(const fs::path& folder, const std::string& encoding, const Visit& visit) try {
   std::vector<fs::path> files;
   for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
     if (entry->path().filename().string().starts_with('.')) {
@@ -51,6 +51,8 @@ Index visit_folder(const fs::path& folder, const std::string& encoding, const Vi
     }
   }
   return skipped;
+} catch (const fs::filesystem_error& error) {
+  refuse_listing(error);
 }
 
 // Collects an object's top-level text and numbers. A number keeps its digits, which a double would not.
@@ -133,7 +135,7 @@ void visit_lines(TextFile& file, const Visit& visit) {
 }  // namespace
 
 Index for_each_document(const std::string& path, const TextFormat& format, const Visit& visit) {
-  if (fs::is_directory(path)) return visit_folder(path, format.encoding, visit);
+  if (type_of_path(path) == fs::file_type::directory) return visit_folder(path, format.encoding, visit);
   TextFile file(path, format);
   visit_lines(file, visit);
   return 0;

@@ -49,7 +49,7 @@ Index SearchIndex::rank_by_links(Context& ctx, const LabelledGraph& links) {
   pagerank(ctx, links, ranks);
   const std::vector<double> scores = download(ctx, ranks);
 
-  const bool are_files = std::filesystem::is_directory(parts_->path);
+  const bool are_files = type_of_path(parts_->path) == std::filesystem::file_type::directory;
   Index unlinked = 0;
   for (Parts::Entry& document : parts_->documents) {
     std::optional<std::int32_t> node = links.ids.find(document.id);

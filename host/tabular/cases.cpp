@@ -82,6 +82,7 @@ TableCases read_cases_for(const std::string& path, const std::vector<const Store
   auto first = std::make_move_iterator(all.columns.begin());
   for (const StoredModel* model : models) {
     cases.inputs.push_back(encode(model->predictors, {first, first + std::ssize(model->predictors)}, cases.rows));
+    cases.encodings.push_back(model->predictors);
     first += std::ssize(model->predictors);
   }
   for (const Index column : columns_named(table, options.keep, "keep")) {
@@ -89,6 +90,24 @@ TableCases read_cases_for(const std::string& path, const std::vector<const Store
     for (const Index row : cases.rows) cases.kept.back().cells.emplace_back(table.cell(row, column));
   }
   return cases;
+}
+
+View<const double, 2> TableCases::inputs_for(const StoredModel& model) const {
+  const auto found = std::ranges::find(encodings, model.predictors);
+  if (found == encodings.end()) refuse_option("cases", "were read for another model");
+  return inputs_of(found - encodings.begin());
+}
+
+void require_read_for(const Models& models, const TableCases& cases) {
+  if (models.empty()) refuse_option("models", "there are none");
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    const Variable& target = models[i].target;
+    if (folded(target.name) != folded(models[0].target.name) || target.levels != models[0].target.levels)
+      refuse_option("models", "do not predict the same thing");
+    const std::size_t table = cases.encodings.size() == 1 ? 0 : i;
+    if (table >= cases.encodings.size() || cases.encodings[table] != models[i].predictors)
+      refuse_option("cases", "were read for other models");
+  }
 }
 
 TableCases read_cases(const std::string& path, const Models& models, const CaseOptions& options,

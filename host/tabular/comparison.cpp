@@ -5,6 +5,7 @@
 
 #include "host/core/tiles.hpp"
 #include "host/io/file/reading.hpp"
+#include "host/tabular/cases.hpp"
 #include "host/tabular/model_file.hpp"
 #include "incerta/io/npy.hpp"
 
@@ -69,8 +70,8 @@ void require_evidence_for_each(const CompareOptions& options, std::size_t models
 
 void require_fair_comparison(const std::vector<std::string>& names, const Models& models, const TableCases& cases,
                              bool held_out) {
-  if (names.size() != models.size() || cases.inputs.size() != models.size())
-    refuse_option("models", "each needs a name, and cases that were read for it");
+  require_read_for(models, cases);
+  if (names.size() != models.size()) refuse_option("models", "each needs a name");
   if (std::ssize(cases.targets) != cases.size()) refuse(cases.path, "has no targets to score the models on");
   for (std::size_t i = 0; i < models.size(); ++i) {
     const bool are_training_rows = digest_of_rows(cases.inputs[i], cases.targets) == models[i].rows_digest;

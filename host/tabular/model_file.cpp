@@ -117,6 +117,14 @@ NetworkPosterior posterior_from(const Json& json) {
           .chains = json.at("chains")};
 }
 
+bool is_whole(const StoredModel& model) {
+  const NetworkPosterior& posterior = model.posterior;
+  const std::vector<Index>& widths = posterior.network.widths;
+  return !posterior.weights.empty() && posterior.draws() > 0 &&
+         std::ssize(input_names(model.predictors)) == widths.front() &&
+         std::ssize(model.target.levels) == (posterior.likelihood == Likelihood::classes ? widths.back() : 0);
+}
+
 StoredModel model_from(const Json& json) {
   const Json& fit = json.at("fit");
   StoredModel model;
@@ -133,13 +141,8 @@ StoredModel model_from(const Json& json) {
   model.rows_digest = fit.at("rows_digest");
   for (const Json& predictor : json.at("predictors")) model.predictors.push_back(variable_from(predictor));
   for (const Json& scale : json.at("input_scales")) model.posterior.inputs.push_back(scale_from(scale));
-  const NetworkPosterior& posterior = model.posterior;
-  const bool fits = posterior.draws() > 0 &&
-                    std::ssize(input_names(model.predictors)) == posterior.network.widths.front() &&
-                    std::ssize(model.target.levels) ==
-                        (posterior.likelihood == Likelihood::classes ? posterior.network.widths.back() : 0);
-  if (!fits) throw std::runtime_error("its columns do not fit its net");
-  model.spec = spec_from(json.at("prior"), posterior);
+  if (!is_whole(model)) throw std::runtime_error("its columns do not fit its net");
+  model.spec = spec_from(json.at("prior"), model.posterior);
   return model;
 }
 
@@ -220,6 +223,7 @@ StoredModel load_model(const std::string& path, const std::string& encoding) {
 
 // CBOR, unlike JSON text, holds the weights as they are.
 void save_model(const StoredModel& model, OutputFile& file) {
+  if (!is_whole(model)) refuse_option("model", "has no draws, or its columns do not fit its net");
   const NetworkPosterior& posterior = model.posterior;
   Json json{{"method", method_words[static_cast<int>(model.method)]},
             {"converged", model.converged},

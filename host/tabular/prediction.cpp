@@ -43,9 +43,9 @@ SetPrediction predict(Context& ctx, const StoredModel& model, const std::string&
                      read_cases_for(table, {&model}, options, reading));
 }
 
-SetPrediction predict(Context& ctx, const Models& models, const ModelSet& set, const Cases& cases,
+SetPrediction predict(Context& ctx, const Models& models, const ModelSet& set, const TableCases& cases,
                       const DrawExports& exports) {
-  if (models.empty()) refuse_option("models", "there are none");
+  require_read_for(models, cases);
   require_exportable(models, cases, exports);
   const NetworkPosterior& posterior = models[0].posterior;
   const std::vector<std::string>& classes = models[0].target.levels;
@@ -84,6 +84,8 @@ Job prediction_job(const Models& models, const Cases& cases) {
 }
 
 std::vector<ColumnImportance> column_importance(Context& ctx, const StoredModel& model, const EncodedTable& data) {
+  if (input_names(data.predictors) != input_names(model.predictors))
+    refuse_option("data", "does not have the model's columns, in its order");
   std::vector<ColumnImportance> columns;
   for (const double amount : importance_of(ctx, model, data.inputs_view()))
     columns.push_back({model.predictors[columns.size()].name, amount});
@@ -91,7 +93,8 @@ std::vector<ColumnImportance> column_importance(Context& ctx, const StoredModel&
 }
 
 std::vector<ColumnImportance> column_importance(Context& ctx, const Models& models, const ModelSet& set,
-                                                const Cases& cases) {
+                                                const TableCases& cases) {
+  require_read_for(models, cases);
   if (set.weights.size() != models.size()) refuse_option("set", "needs a weight for each model");
   std::map<std::string, double> sums;
   for (std::size_t i = 0; i < models.size(); ++i) {

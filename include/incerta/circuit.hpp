@@ -43,7 +43,7 @@ enum class Fabric {
   pla,
 };
 
-/// What is loaded into the hardware. docs/circuit.md gives the layout of its bits.
+/// What is loaded into the hardware. docs/formats.md gives the layout of its bits.
 struct Configuration {
   Fabric fabric = Fabric::gates;
   /// Up to 1,024. With 0, the number is chosen from the table.

@@ -62,6 +62,7 @@ struct INCERTA_API FilePlace {
 };
 
 /// An option that a message names, as its field is named, and perhaps a value for it: {"skip_rows", "2"}.
+/// Values to choose from have | between them.
 struct Setting {
   std::string option;
   std::string value{};

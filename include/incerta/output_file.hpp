@@ -28,6 +28,7 @@ class INCERTA_API OutputFile {
  private:
   using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
+  void require_open() const;
   const char* name_unfinished();
   void copy_to_destination();
 
@@ -37,6 +38,7 @@ class INCERTA_API OutputFile {
   std::optional<int> descriptor_;
   std::string unfinished_;
   File file_;
+  bool is_committed_ = false;
 };
 
 /// The path at the end of any symbolic links, which need not exist yet; or an entry of /proc/self/fd on the way there.

@@ -96,8 +96,9 @@ void decide_from_model(Run& run, const DecideFlags& flags) {
   const io::TableCases cases =
       io::read_cases(flags.data, models, {flags.missing.value(), io::Targets::ignored}, run.reading());
   summarize_rows(run, cases.size(), cases.gaps);
-  decide_and_show(run, flags, io::draws_of(models[0], cases, run.progress("deciding")),
-                  flags.missing.value() == io::Missing::drop ? cases.rows : std::vector<Index>());
+  io::DrawSource source = io::draws_of(models[0], cases, run.progress("deciding"));
+  source.name = flags.path;
+  decide_and_show(run, flags, source, flags.missing.value() == io::Missing::drop ? cases.rows : std::vector<Index>());
 }
 
 Exit run_decide(const DecideFlags& flags, const CommonFlags& common) {

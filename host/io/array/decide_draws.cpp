@@ -9,6 +9,7 @@ namespace {
 std::vector<ColumnSummary> decide_each_tile(
     Context& ctx, const DrawSource& source, const RowSink& sink,
     const std::function<void(const DrawTile&, const View<double>& actions, const DecisionValues&)>& decide_tile) {
+  if (!source.for_each_tile) refuse_option("source", "has no draws");
   ResultStream stream({"action", "expected_loss", "value_of_information", "value_of_data"}, sink);
   source.for_each_tile(ctx, [&](const DrawTile& tile) {
     const Shape<1> shape{tile.points.count};
@@ -53,7 +54,8 @@ DrawSource draws_in(DrawFiles& files) {
           .for_each_tile = each_tile};
 }
 
-DrawSource draws_of(const StoredModel& model, const Cases& cases, const Progress<>& progress) {
+DrawSource draws_of(const StoredModel& model, const TableCases& cases, const Progress<>& progress) {
+  const View<const double, 2> inputs = cases.inputs_for(model);
   const Index draws = model.posterior.draws();
   const Index classes = std::ssize(model.target.levels);
   const auto each_tile = [=, &model, &cases](Context& ctx, const TileSink& use) {
@@ -62,7 +64,7 @@ DrawSource draws_of(const StoredModel& model, const Cases& cases, const Progress
         cases.size(), ceil_div(values_per_tile, std::max<Index>(1, draws) * width), progress, [&](Range points) {
           const Array<double, 3> means(ctx, {draws, points.count, width});
           const auto variances = classes > 0 ? Array<double, 2>() : Array<double, 2>(ctx, {draws, points.count});
-          incerta::predict(ctx, model.posterior, *OnDevice<2>(ctx, rows_of(cases.inputs_of(0), points)),
+          incerta::predict(ctx, model.posterior, *OnDevice<2>(ctx, rows_of(inputs, points)),
                            {.draw_means = means, .draw_variances = variances});
           use({.points = points,
                .classes = means,
@@ -81,7 +83,7 @@ DrawSource draws_of(const StoredModel& model, const Cases& cases, const Progress
 
 DecisionSummary decide(Context& ctx, const DrawSource& source, const LossTable& losses, const RowSink& sink) {
   if (std::ssize(losses.classes) != source.classes)
-    refuse("the loss table", "has {} classes, but {} has {}", losses.classes.size(), source.name, source.classes);
+    refuse(losses.name, "has {} classes, but {} has {}", losses.classes.size(), source.name, source.classes);
   const OnDevice<2> table(ctx, view(losses.losses, {std::ssize(losses.actions), source.classes}));
   DecisionSummary summary{{}, std::vector<Index>(losses.actions.size())};
   summary.values = decide_each_tile(

@@ -146,7 +146,7 @@ void DrawFiles::read(Context& ctx, Range draws, Range points, const TileSink& us
 
   reading_.enter(Phase::compute);
   try {
-    use(tile);
+    if (use) use(tile);
   } catch (const Error& error) {
     if (error.place().empty()) throw;
     const bool is_in_noise = noise_ && error.argument() == "variance";

@@ -114,6 +114,7 @@ void NpyFile::require_reals(std::size_t axes, std::string_view meaning) const {
 }
 
 void NpyFile::join_first_axes() {
+  if (shape_.size() < 2) refuse(path_, "has fewer than two axes to join");
   shape_[1] *= shape_[0];
   shape_.erase(shape_.begin());
 }

@@ -97,7 +97,9 @@ class Zstd final : public ByteStream::Decoder {
 
 }  // namespace
 
-bool is_pipe(const std::string& path) { return path == "-" || std::filesystem::is_other(path); }
+bool is_pipe(const std::string& path) {
+  return path == "-" || is_other(std::filesystem::file_status(type_of_path(path)));
+}
 
 void require_shareable(const std::vector<std::string>& paths, int ranks) {
   for (const std::string& path : paths) {

@@ -27,6 +27,16 @@ void refuse_with_errno(const Place& place) {
               {.reason = Reason::file_system, .file_place = place});
 }
 
+std::filesystem::file_type type_of_path(const std::string& path) {
+  std::error_code unknown;
+  return std::filesystem::status(path, unknown).type();
+}
+
+void refuse_listing(const std::filesystem::filesystem_error& error) {
+  errno = error.code().value();
+  refuse_with_errno(error.path1().empty() ? "a folder" : error.path1().string());
+}
+
 std::string advice_for(const TextFormat& format, std::string_view settings) {
   return format.is_secondary ? "save the file as plain CSV, with a header and no title"
                              : "pass " + mark_settings(settings);

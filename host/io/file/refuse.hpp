@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -54,6 +55,11 @@ template <class... Arguments>
 }
 
 [[noreturn]] void refuse_with_errno(const Place& place);
+
+/// The type of what a path leads to. A path that cannot be looked up has none, and opening it then gives the cause.
+std::filesystem::file_type type_of_path(const std::string& path);
+/// Throws an `Error` for a folder that could not be listed.
+[[noreturn]] void refuse_listing(const std::filesystem::filesystem_error& error);
 
 /// How to settle a doubt about a file's layout: by passing `settings`, unless the format describes another file.
 std::string advice_for(const TextFormat& format, std::string_view settings);

@@ -231,10 +231,10 @@ class EdgeListReader {
 };
 
 // Spark and Hadoop leave files such as _SUCCESS and .part-0.crc beside the parts.
-std::vector<std::string> files_of(const std::vector<std::string>& paths) {
+std::vector<std::string> files_of(const std::vector<std::string>& paths) try {
   std::vector<std::string> files;
   for (const std::string& path : paths) {
-    if (path == "-" || !fs::is_directory(path)) {
+    if (path == "-" || type_of_path(path) != fs::file_type::directory) {
       files.push_back(path);
       continue;
     }
@@ -246,6 +246,8 @@ std::vector<std::string> files_of(const std::vector<std::string>& paths) {
     std::sort(files.begin() + first, files.end());
   }
   return files;
+} catch (const fs::filesystem_error& error) {
+  refuse_listing(error);
 }
 
 double bytes_of(const std::string& path) {

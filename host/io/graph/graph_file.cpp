@@ -79,7 +79,7 @@ Sections sections_of(const std::string& path, const FileHeader& header, std::str
 }  // namespace
 
 bool is_graph_file(const std::string& path) {
-  if (!std::filesystem::is_regular_file(path)) return false;
+  if (type_of_path(path) != std::filesystem::file_type::regular) return false;
   const File file(std::fopen(path.c_str(), "rb"));
   char start[magic.size()];
   return file && std::string_view(start, std::fread(start, 1, sizeof start, file.get())) == magic;

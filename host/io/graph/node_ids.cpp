@@ -22,12 +22,14 @@ NodeIds NodeIds::owning(std::vector<std::uint64_t> numbers, std::string text) {
 }
 
 NodeIds NodeIds::counting_from_one(Index nodes) {
+  if (nodes < 0) refuse_option("nodes", "is negative");
   std::vector<std::uint64_t> ids(nodes);
   std::iota(ids.begin(), ids.end(), 1);
   return owning(std::move(ids));
 }
 
 std::string_view NodeIds::text_of(Index node) const {
+  if (!are_text()) refuse_usage("the ids are numbers, which `spelled` gives as text");
   require_node(*this, node);
   const std::uint64_t start = node == 0 ? 0 : numbers[node - 1];
   return text.substr(start, numbers[node] - start);

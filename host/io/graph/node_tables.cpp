@@ -94,17 +94,18 @@ std::vector<NodeWeights> read_node_weights(const std::string& path, const NodeId
 std::vector<double> read_scores(const std::string& path, const NodeIds& ids, const ReadOptions& reading) {
   constexpr double unknown = -1;
   std::vector<double> scores(ids.size(), unknown);
-  double sum = 0;
-  double known = 0;
   TextFile file(path, reading.format);
   for_each_valued_row(file, false, ids, reading, [&](const Rows& rows, const ValueColumns& columns) {
     const double score = rows.amount(rows.field(columns.value), "score");
-    if (const auto node = ids.find(rows.field(columns.id))) {
-      scores[*node] = score;
-      sum += score;
-      ++known;
-    }
+    if (const auto node = ids.find(rows.field(columns.id))) scores[*node] = score;
   });
+  double sum = 0;
+  double known = 0;
+  for (const double score : scores) {
+    if (score == unknown) continue;
+    sum += score;
+    ++known;
+  }
   if (sum == 0) refuse(file.name(), "gives no node of the graph a score above zero");
   std::replace(scores.begin(), scores.end(), unknown, sum / known);
   return scores;

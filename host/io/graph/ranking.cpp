@@ -77,7 +77,7 @@ PageRankResult rank_nodes_each(Context& ctx, const LabelledGraph& graph, std::sp
     worst = worse_of(worst, result);
     for (Index set = 0; set < std::ssize(group); ++set) {
       const View<double> row(scores.data + scores.offset(set, 0), {graph.nodes()}, scores.device);
-      sink(group[set], best_of(ctx, graph, row, options, result));
+      if (sink) sink(group[set], best_of(ctx, graph, row, options, result));
     }
     if (result.stopped_by == Stop::progress) break;
     seeds = seeds.subspan(group.size());

@@ -47,7 +47,7 @@ void simulate_from(Context& ctx, const Chain& chain, const std::vector<std::int3
     const Array<std::int32_t, 2> visited(ctx, {batch.count, length});
     simulate(ctx, chain, *on_device(ctx, own), visited, {options.seed, first});
     const std::vector<std::int32_t> states = download(ctx, visited);
-    sink(first, view(states, {batch.count, length}));
+    if (sink) sink(first, view(states, {batch.count, length}));
   });
 }
 

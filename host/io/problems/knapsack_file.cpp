@@ -51,7 +51,7 @@ void add_capacity(std::string name, std::vector<double> weights, double capacity
 double capacity_in(const std::string& word) {
   const std::optional<double> capacity = parse_real(trimmed(std::string_view(word).substr(word.rfind('=') + 1)));
   if (!(capacity >= 0))
-    refuse_option("capacities", "{} is not a number from 0, such as 15 or volume=2.5; repeat the flag for several",
+    refuse_option("capacities", "{} is not a number from 0, such as 15 or volume=2.5; give each capacity on its own",
                   shown(word));
   return capacity.value_or(0);
 }

@@ -243,6 +243,8 @@ MarketFile read_history(const DataTable& table, const MarketFileOptions& options
 }  // namespace
 
 MarketFile read_market(const std::string& path, const MarketFileOptions& options, const ReadOptions& reading) {
+  if (options.prices && (options.returns || options.percent))
+    refuse_usage("[[prices]] excludes [[returns]] and [[percent]]");
   auto text = std::make_unique<TextFile>(path, reading.format);
   TextFormat format = reading.format;
   format.has_header = false;

@@ -34,6 +34,11 @@ NetlistText::NetlistText(const PlaFile& file, Circuit circuit) : circuit_(std::m
   for (const std::string& name : file.outputs) outputs_.push_back(identifier_for(name, taken));
   for (std::size_t gate = 0; gate < circuit_.gates.size(); ++gate)
     signals_.push_back(identifier_for(fmt::format("g{}", gate), taken));
+  const auto is_signal = [&](Index signal) { return signal >= 0 && signal < std::ssize(signals_); };
+  const auto is_wired = [&](const Gate& gate) { return std::ranges::all_of(gate.inputs, is_signal); };
+  if (circuit_.outputs.size() != outputs_.size() || !std::ranges::all_of(circuit_.outputs, is_signal) ||
+      !std::ranges::all_of(circuit_.gates, is_wired))
+    refuse_option("circuit", "is not for this table");
 }
 
 std::vector<std::string> NetlistText::equations() const {

@@ -41,6 +41,7 @@ DataTable::DataTable(std::unique_ptr<TextFile> file, TableOptions options, ReadO
     : source_(std::make_unique<Source>(Source{std::move(file)})),
       reading_(std::move(reading)),
       options_(std::move(options)) {
+  if (options_.results < 0) refuse_option("results", "is negative");
   for (const std::string& name : options_.wanted) wanted_.emplace(folded(name), name);
   find_layout();
   names_ = source_->layout.header;
@@ -52,7 +53,7 @@ DataTable::DataTable(std::unique_ptr<TextFile> file, TableOptions options, ReadO
   source_->decimals.resize(columns() + 1);
 
   // In a table of one column, pandas writes a missing value as "".
-  source_->layout.dialect.keeps_blank_rows = options.keeps_blank_rows || source_->layout.dialect.separator == '\0';
+  source_->layout.dialect.keeps_blank_rows = options_.keeps_blank_rows || source_->layout.dialect.separator == '\0';
   source_->unread = std::make_unique<TextRows>(*source_->file, source_->layout);
   refuse_comments_like_rows(*source_->unread, source_->layout, reading_.format);
   last_line_ = source_->layout.start.lines;
@@ -162,6 +163,7 @@ DecimalVotes DataTable::votes_of(Index column) const {
 }
 
 Decimal DataTable::decimal(Index column) const {
+  if (column < 0 || column >= columns()) require_cell(0, column);
   if (reading_.format.decimal && !reading_.format.is_secondary) return source_->layout.dialect.decimal;
   std::optional<Decimal>& own = source_->decimals[column];
   if (own) return *own;

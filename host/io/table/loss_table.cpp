@@ -44,6 +44,7 @@ LossTable read_loss_table(const std::string& path, const std::vector<std::string
   const Index actions = table.find("action").value_or(0);
   const std::vector<Index> columns = columns_of_classes(table, actions, names);
   LossTable result;
+  result.name = path;
   for (const Index column : columns) result.classes.push_back(table.names()[column]);
   const std::string corner = folded(table.names()[actions]);
   if (columns.empty() ||

@@ -102,7 +102,10 @@ Cells& Cells::operator<<(std::string_view text) {
 
 void Cells::end_cell() {
   ++column_;
-  if (column_ == table_->columns_.size()) column_ = 0;
+  if (column_ == table_->columns_.size()) {
+    column_ = 0;
+    ++rows_;
+  }
   if (!table_->binary_) bytes_.push_back(column_ == 0 ? '\n' : ',');
 }
 
@@ -165,7 +168,7 @@ void TableWriter::add(Index rows, const std::function<void(Index row, Cells&)>& 
   constexpr Index rows_at_once = 8192;
   struct Work {
     Range range;
-    Cells cells;
+    Cells cells = Cells();
   };
   if (columns_.empty()) refuse_cells("a table must be started before it gets rows");
   rows_written_ += rows;
@@ -180,8 +183,9 @@ void TableWriter::add(Index rows, const std::function<void(Index row, Cells&)>& 
         work.cells.table_ = this;
         work.cells.bytes_.clear();
         for (Index row = work.range.first; row < work.range.end(); ++row) {
+          work.cells.rows_ = 0;
           fill(row, work.cells);
-          if (work.cells.column_ != 0) refuse_cells("a row needs one cell for each column");
+          if (work.cells.column_ != 0 || work.cells.rows_ != 1) refuse_cells("a row needs one cell for each column");
         }
       },
       [&](Work& work) {

@@ -12,6 +12,7 @@ constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 }  // namespace
 
 TextFile::TextFile(const std::string& path, const TextFormat& format) : bytes_(path), format_(format) {
+  if (format.skip_rows.value_or(0) < 0) refuse_option("skip_rows", "is negative");
   read_more();
   if (unread_.starts_with(byte_order_mark)) drop(byte_order_mark.size());
   // The head must reach past the comments, and hold some rows.

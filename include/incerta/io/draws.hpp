@@ -159,13 +159,17 @@ struct DrawSource {
 };
 
 DrawSource draws_in(DrawFiles& files);
-DrawSource draws_of(const StoredModel& model, const Cases& cases, const Progress<>& progress = {});
+DrawSource draws_of(const StoredModel& model, const TableCases& cases, const Progress<>& progress = {});
+DrawSource draws_of(const StoredModel&&, const TableCases&, const Progress<>& = {}) = delete;
+DrawSource draws_of(const StoredModel&, const TableCases&&, const Progress<>& = {}) = delete;
 
 struct LossTable {
   std::vector<std::string> actions;
   std::vector<std::string> classes;
   /// [actions, classes]
   std::vector<double> losses;
+  /// What a refusal calls the table.
+  std::string name = "the loss table";
 };
 
 /// Reads a header of `action` and the classes, and then a row for each action. If the draws' classes have `names`, the

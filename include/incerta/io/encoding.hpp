@@ -29,6 +29,7 @@ struct Variable {
   bool decimal_comma = false;
 
   [[nodiscard]] Index inputs() const { return levels.empty() ? (marks_gaps ? 2 : 1) : std::ssize(levels); }
+  bool operator==(const Variable&) const = default;
 };
 
 /// A name for each of the model's inputs, such as "age", "age missing" and "colour=red".

@@ -56,7 +56,7 @@ TunedModel tune_model(Context& ctx, const EncodedTable& data, const TuneOptions&
 /// `average_subsets` of a design matrix. A refusal names the columns at fault.
 SubsetPosterior average_subsets(Context& ctx, const EncodedTable& design, const SubsetOptions& options = {});
 
-/// Writes a model's file, whose layout is in docs/formats.md.
+/// Writes a model's file, whose layout is in docs/formats.md. Refuses a model without draws, as a stopped fit may be.
 void save_model(const StoredModel& model, OutputFile& file);
 void save_model(const StoredModel& model, const std::string& path);
 /// Refuses a file that is damaged, or of a later version. `encoding` is that of any of its words that are not UTF-8.
@@ -68,6 +68,7 @@ using Models = std::vector<StoredModel>;
 /// Refuses models that do not predict the same thing.
 Models load_models(const std::vector<std::string>& paths, const std::string& encoding = "");
 Posteriors posteriors_of(const Models& models);
+Posteriors posteriors_of(const Models&& models) = delete;
 
 struct WeighedModels : ModelSet {
   /// For each model, why its weight or its draws may not be trusted, or nothing.
@@ -106,6 +107,11 @@ struct TableCases : Cases {
   std::string path;
   std::vector<KeptColumn> kept;
   GapCounts gaps;
+  /// The predictors that each table of `inputs` was encoded for.
+  std::vector<std::vector<Variable>> encodings;
+
+  /// [rows, the model's inputs]. Refuses a model that the cases were not read for.
+  [[nodiscard]] View<const double, 2> inputs_for(const StoredModel& model) const;
 };
 
 /// Encodes a table for the models. It needs their columns, in any order.
@@ -128,7 +134,8 @@ struct DrawExports {
   OutputFile* weights = nullptr;
 };
 
-SetPrediction predict(Context& ctx, const Models& models, const ModelSet& set, const Cases& cases,
+/// Refuses cases that were not read for these models, in this order.
+SetPrediction predict(Context& ctx, const Models& models, const ModelSet& set, const TableCases& cases,
                       const DrawExports& exports = {});
 /// The size of `predict`, for `suited_backend`.
 Job prediction_job(const Models& models, const Cases& cases);
@@ -142,6 +149,6 @@ struct ColumnImportance {
 std::vector<ColumnImportance> column_importance(Context& ctx, const StoredModel& model, const EncodedTable& data);
 /// Each predictor's share of the permutation importance in a set, with each model counting by its weight.
 std::vector<ColumnImportance> column_importance(Context& ctx, const Models& models, const ModelSet& set,
-                                                const Cases& cases);
+                                                const TableCases& cases);
 
 }  // namespace incerta::io

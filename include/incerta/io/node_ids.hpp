@@ -2,6 +2,7 @@
 
 // The ids of a graph's nodes or a chain's states, and files that say something about them by id.
 
+#include <concepts>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -34,7 +35,7 @@ struct NodeIds {
   /// An id of either kind, as text.
   [[nodiscard]] std::string spelled(Index node) const;
   [[nodiscard]] std::optional<std::int32_t> find(std::string_view id) const;
-  [[nodiscard]] std::optional<std::int32_t> find(std::uint64_t id) const { return find(std::to_string(id)); }
+  [[nodiscard]] std::optional<std::int32_t> find(std::integral auto id) const { return find(std::to_string(id)); }
 };
 
 /// Weights on some nodes. A node may repeat, and its weights then add up.

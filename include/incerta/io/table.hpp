@@ -131,6 +131,7 @@ class Cells {
 
  private:
   friend TableWriter;
+  Cells() = default;
 
   template <class Number>
   Cells& add_number(Number value, Column::Holds kind);
@@ -139,6 +140,7 @@ class Cells {
   const TableWriter* table_ = nullptr;
   std::string bytes_;
   std::size_t column_ = 0;
+  Index rows_ = 0;
   Index guarded_ = 0;
 };
 
