@@ -18,7 +18,7 @@ from typing import Any
 
 from processes import run_limited
 
-HEADER = "| Workload | incerta | Fastest peer | Ratio | Target | Notes |\n|---|---|---|---|---|---|"
+HEADER = "| Workload | incerta | Fastest peer | Ratio | Notes |\n|---|---|---|---|---|"
 FAMILIES_WITH_PEERS = (
     "entropy",
     "variance",
@@ -31,30 +31,31 @@ FAMILIES_WITH_PEERS = (
     "generation",
     "fuzzy",
 )
-TARGETS = {
-    "entropy/cpu/32x4096x1000": "15x",
-    "entropy/cpu/100x100000x10": "10x",
-    "variance/cpu/256x500000": "4.5x",
-    "predict/cpu/256x100000": "3x",
-    "nuts/cpu/net66": "5x",
-    "em/cpu/diagonal": "15x",
-    "compare/cpu/2x4000x10000": "10x",
-    "pagerank/cpu/rmat21": "3x",
-    "pagerank/cpu/crawl21": "2x",
-    "file/cpu/rmat21": "2x",
-    "generation/cpu/onemax": "3x",
-    "generation/cpu/knapsack": "15x",
-    "generation/cpu/rastrigin": "5x",
-    "fuzzy/cpu/matlab-pd-49-rules": "25x",
-    "fuzzy/cpu/game-ai-95-rules": "25x",
-    "entropy/cuda/32x32768x1000": "1.5x, 80%",
-    "entropy/cuda/100x1000000x10": "1.5x, 80%",
-    "entropy/cuda/8x32x1000-deferred": "15 µs",
-    "variance/cuda/256x2000000": "1.5x, 80%",
-    "predict/cuda/256x100000": "2x",
-    "nuts/cuda/net66": "10x",
-    "pagerank/cuda/rmat24": "3x, 100 G edges/s",
-    "generation/cuda/onemax": "3x, 0.3 ms",
+# A run in which one of these has no peer has failed.
+MAIN_WORKLOADS = {
+    "entropy/cpu/32x4096x1000",
+    "entropy/cpu/100x100000x10",
+    "variance/cpu/256x500000",
+    "predict/cpu/256x100000",
+    "nuts/cpu/net66",
+    "em/cpu/diagonal",
+    "compare/cpu/2x4000x10000",
+    "pagerank/cpu/rmat21",
+    "pagerank/cpu/crawl21",
+    "file/cpu/rmat21",
+    "generation/cpu/onemax",
+    "generation/cpu/knapsack",
+    "generation/cpu/rastrigin",
+    "fuzzy/cpu/matlab-pd-49-rules",
+    "fuzzy/cpu/game-ai-95-rules",
+    "entropy/cuda/32x32768x1000",
+    "entropy/cuda/100x1000000x10",
+    "entropy/cuda/8x32x1000-deferred",
+    "variance/cuda/256x2000000",
+    "predict/cuda/256x100000",
+    "nuts/cuda/net66",
+    "pagerank/cuda/rmat24",
+    "generation/cuda/onemax",
 }
 
 
@@ -92,14 +93,14 @@ def best_row(runs: list[dict[str, Any]]) -> Row:
 
 def table_line(row: Row) -> str:
     if row.seconds is None:
-        return f"| `{row.workload}` | | | | | {row.note} |"
+        return f"| `{row.workload}` | | | | {row.note} |"
     peers = {peer: seconds for peer, seconds in row.peers.items() if peer != "floor"}
     note = f"{row.peers['floor'] / row.seconds:.0%} of the memory rate" if "floor" in row.peers else row.note
-    rival = ["not measured", ""]
+    rival = ["", ""]
     if peers:
         fastest = min(peers, key=peers.__getitem__)
         rival = [f"{fastest}, {spelled(peers[fastest])}", f"{peers[fastest] / row.seconds:.1f}x"]
-    cells = [f"`{row.workload}`", spelled(row.seconds), *rival, TARGETS.get(row.workload, ""), note]
+    cells = [f"`{row.workload}`", spelled(row.seconds), *rival, note]
     return f"| {' | '.join(cells)} |"
 
 
@@ -163,7 +164,7 @@ def time_peers(row: Row, limit: float) -> bool:
         row.peers[timing["peer"]] = min(timing["seconds"], row.peers.get(timing["peer"], timing["seconds"]))
     if outcome.failure:
         print(f"The peers of {row.workload} failed: {outcome.failure}", file=sys.stderr)
-    return not outcome.failure and (row.workload not in TARGETS or bool(row.peers.keys() - {"floor"}))
+    return not outcome.failure and (row.workload not in MAIN_WORKLOADS or bool(row.peers.keys() - {"floor"}))
 
 
 def rows_of(workload: str, folder: Path, args: argparse.Namespace, limit: float) -> Iterator[Row]:

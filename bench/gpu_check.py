@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from compare import HEADER, TARGETS, list_workloads
+from compare import HEADER, MAIN_WORKLOADS, list_workloads
 from processes import run_limited, stop_all
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -191,7 +191,7 @@ class Check:
     def peer_steps(self) -> Iterator[Step]:
         lacks = "the peers need a GPU" if self.args.rehearse else lacking_modules("torch", "jax")
         for workload in sorted(
-            list_workloads(self.bench, "/cuda/"), key=lambda name: (priority(name), name not in TARGETS)
+            list_workloads(self.bench, "/cuda/"), key=lambda name: (priority(name), name not in MAIN_WORKLOADS)
         ):
             if family_of(workload) == "nuts":
                 step = self.timing_step([workload], 200, "--runs=1", lacks=lacks or lacking_modules("numpyro"))

@@ -97,7 +97,7 @@ def test_a_crash_and_a_hang_lose_only_their_own_steps(unpacked, tmp_path):
     text = results.read_text()
     assert "stopped at its limit of 12 s" in text
     assert "Segmentation fault" in text and "an illegal memory access" in text
-    assert "| `device/cuda/copy` | | | | | ran on the PTX interpreter" in text
+    assert "| `device/cuda/copy` | | | | ran on the PTX interpreter" in text
     assert has_ended((tmp_path / "hung").read_text().strip())
 
 
