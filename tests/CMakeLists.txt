@@ -13,12 +13,14 @@ set(sources
   conjugate/conjugate_test.cpp
   core/backend_choice_test.cpp
   core/context_test.cpp
+  core/conventions_test.cpp
   core/hardship_test.cpp
   core/random_test.cpp
   decisions/decision_test.cpp
   evolution/evolve_test.cu
   evolution/operators_test.cu
   evolution/pareto_test.cu
+  expressions/formula_test.cpp
   graph/graph_test.cpp
   graph/pagerank_test.cpp
   knapsack/knapsack_test.cpp
@@ -26,6 +28,7 @@ set(sources
   markov/long_run_test.cpp
   mixture/mixture_test.cpp
   models/evidence_test.cu
+  models/fitted_sets_test.cpp
   models/loo_test.cpp
   models/models_test.cpp
   models/subsets_test.cpp
@@ -71,7 +74,7 @@ endfunction()
 # A process for each suite, since a GPU's error fails all that follows it in the process.
 set(suites Entropy Variance Calibrate Predict Sample Conjugate Fit Mixtures Graphs PageRank Chains LongRun Evolve Contexts
   LeaveOneOut ModelSets Subsets Annealing Forecasts Decisions Operators Pareto
-  Hardship Knapsacks Portfolios Circuits Tuning FuzzySets Inference Certainty)
+  Hardship Knapsacks Portfolios Circuits Tuning FuzzySets Inference Certainty Formula FittedSets)
 foreach(suite IN LISTS suites)
   add_gtest(${suite} incerta-tests On/${suite}.*)
 endforeach()
@@ -116,7 +119,7 @@ if(NOT INCERTA_BUILD_TOOLS)
 endif()
 
 add_executable(incerta-io-tests)
-incerta_sources(incerta-io-tests io/layout_test.cpp io/round_trip_test.cpp io/values_test.cpp)
+incerta_sources(incerta-io-tests io/layout_test.cpp io/library_test.cpp io/round_trip_test.cpp io/values_test.cpp)
 target_link_libraries(incerta-io-tests PRIVATE incerta::io fmt::fmt GTest::gmock_main)
 target_include_directories(incerta-io-tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(incerta-io-tests PRIVATE -O0)

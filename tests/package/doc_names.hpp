@@ -1,7 +1,7 @@
 // What the C++ in each page of the manual takes for granted. test_docs.py compiles that C++ against it.
 
 #include <cstdio>
-#include <incerta/incerta.hpp>
+#include <incerta/io.hpp>
 #include <incerta/per_chain.cuh>
 #include <incerta/per_row.cuh>
 

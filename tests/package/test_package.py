@@ -1,5 +1,7 @@
 """Uses the library as another project would. INCERTA_BUILD names a finished build."""
 
+import csv
+import gzip
 import os
 import re
 import shutil
@@ -10,7 +12,7 @@ import pytest
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["INCERTA_BUILD"])
-HEADERS = sorted((SOURCE / "include" / "incerta").glob("*.hpp"))
+HEADERS = sorted((SOURCE / "include" / "incerta").rglob("*.hpp"))
 
 
 def run(*words, status=0, **options):
@@ -26,14 +28,14 @@ def build_and_run_consumer(folder, *definitions):
     assert not re.search("libcuda|libcublas|libcurand|libfmt|libz", run("ldd", folder / "consumer"))
 
 
-@pytest.mark.parametrize("header", HEADERS, ids=lambda header: header.name)
+@pytest.mark.parametrize("header", HEADERS, ids=lambda header: str(header.relative_to(SOURCE / "include")))
 def test_a_public_header_compiles_alone_and_stays_light(header):
     flags = ["-std=c++20", "-fsyntax-only", "-Wall", "-Wextra", "-Wconversion", "-Wpedantic", "-Werror"]
     if header.name == "mpi.hpp":
         if not shutil.which("mpicxx"):
             pytest.skip("there is no MPI")
         flags += ["-DOMPI_SKIP_MPICXX", *(f"-isystem{path}" for path in run("mpicxx", "--showme:incdirs").split())]
-    source = f"#include <incerta/{header.name}>\n"
+    source = f"#include <{header.relative_to(SOURCE / 'include')}>\n"
     included = run("g++", *flags, "-I", SOURCE / "include", "-MD", "-MF", "-", "-xc++", "-", input=source)
     assert "/incerta/" in included
     assert not re.search(r"/(cuda_runtime\.h|thrust/|hwy/|omp\.h|regex|iostream|filesystem|random\s)", included)
@@ -42,11 +44,11 @@ def test_a_public_header_compiles_alone_and_stays_light(header):
 def test_no_two_headers_define_one_type():
     """The linker would silently give one of them the other's templates."""
     headers = [path for folder in ("include", "kernels", "host") for path in (SOURCE / folder).rglob("*.hpp")]
-    core = [path for path in headers if path.parent.name not in ("cli", "io") and not path.stem.endswith("-inl")]
+    texts = [path.read_text() for path in headers if not path.stem.endswith("-inl")]
     names = [
-        name
-        for path in core
-        for name in re.findall(r"^(?:struct|class) (?:INCERTA_API )?(\w+) (?::.*)?{", path.read_text(), re.M)
+        (re.search(r"^namespace (.*) {", text, re.M)[1], name)
+        for text in texts
+        for name in re.findall(r"^(?:struct|class) (?:INCERTA_API )?(\w+) (?::.*)?{", text, re.M)
     ]
     assert len(names) > 100
     assert {name for name in names if names.count(name) > 1} == set()
@@ -57,6 +59,16 @@ def test_find_package_on_an_installed_and_moved_copy(tmp_path):
     prefix = (tmp_path / "first").rename(tmp_path / "moved")
     assert "vectors" in run(prefix / "bin/incerta", "info")
     build_and_run_consumer(tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+
+    data, model = SOURCE / "examples/gap.csv", tmp_path / "gap.model"
+    run(prefix / "bin/incerta", "fit", data, "--target", "response", "--hidden", 0, "-o", model)
+    rows = csv.DictReader(run(prefix / "bin/incerta", "predict", model, data, "-o", "-").splitlines())
+    means = [float(row["mean"]) for row in rows]
+    assert len(means) > 50
+    assert [float(mean) for mean in run(tmp_path / "build/predict", model, data).split()] == means
+
+    (tmp_path / "links.txt.gz").write_bytes(gzip.compress(b"5 18446744073709551615\n"))
+    assert run(tmp_path / "build/rank", tmp_path / "links.txt.gz") == f"18446744073709551615 {1.85 / 2.85:.4f}\n"
 
 
 def test_an_optional_component_may_be_absent(tmp_path):

@@ -12,3 +12,10 @@ endif()
 
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE incerta::incerta)
+
+if(TARGET incerta::io)
+  foreach(program predict rank)
+    add_executable(${program} ${program}.cpp)
+    target_link_libraries(${program} PRIVATE incerta::io)
+  endforeach()
+endif()
