@@ -42,10 +42,13 @@ target_include_directories(incerta_commands PUBLIC ${PROJECT_SOURCE_DIR})
 # The commands mostly wait for the library, and are slow to optimise.
 target_compile_options(incerta_commands PRIVATE $<$<CONFIG:Release>:-O2> $<$<BOOL:${INCERTA_SANITIZE}>:-O0>)
 
+# Builds all that is installed, without the examples and the tests.
+add_custom_target(incerta_installed)
 function(incerta_add_command target name source)
   incerta_add_program(${target} NAME ${name} SOURCES ${source} LIBRARIES incerta_commands ${ARGN})
   set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
   install(TARGETS ${target})
+  add_dependencies(incerta_installed ${target})
 endfunction()
 incerta_add_command(incerta_cli incerta main.cpp)
 if(INCERTA_WITH_MPI)
