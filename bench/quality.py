@@ -1,4 +1,4 @@
-"""Runs incerta-quality, and pymoo and pagmo on the same problems and budgets. Prints the table in docs/evolution.md.
+"""Runs incerta-quality, and pymoo and pagmo on the same problems and budgets. Prints the table in docs/performance.md.
 
 Every side's genomes are scored here, by pymoo's problems and moocore's hypervolume.
 """

@@ -71,6 +71,26 @@ def test_find_package_on_an_installed_and_moved_copy(tmp_path):
     assert run(tmp_path / "build/rank", tmp_path / "links.txt.gz") == f"18446744073709551615 {1.85 / 2.85:.4f}\n"
 
 
+def test_the_tutorials_program_builds_and_prints_what_the_page_says(tmp_path):
+    page = (SOURCE / "docs/tutorial.md").read_text()
+    for language, name in (("c\\+\\+", "main.cpp"), ("cmake", "CMakeLists.txt")):
+        (tmp_path / name).write_text(re.search(f"^```{language}\n(.*?)^```", page, re.M | re.S)[1])
+    run("cmake", "--install", BUILD, "--prefix", tmp_path / "prefix")
+    run("cmake", "-GNinja", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix")
+    run("cmake", "--build", tmp_path / "build")
+    (tmp_path / "examples").symlink_to(SOURCE / "examples")
+    run(tmp_path / "prefix/bin/incerta", *re.search(r"\$ incerta (fit .*)", page)[1].split(), cwd=tmp_path)
+
+    def rows_of(text):
+        return [[float(cell) for cell in row] for row in re.findall(r"(\S+), noise (\S+), ignorance ([\d.]+)", text)]
+
+    got, shown = rows_of(run(tmp_path / "build/app", cwd=tmp_path)), rows_of(page)
+    assert len(got) == len(shown) == 4
+    # The chains take another path on another kind of processor.
+    assert got[0] == pytest.approx(shown[0], abs=0.1)
+    assert [noise > ignorance for _, noise, ignorance in got] == [noise > ignorance for _, noise, ignorance in shown]
+
+
 def test_an_optional_component_may_be_absent(tmp_path):
     run("cmake", "--install", BUILD, "--prefix", tmp_path / "prefix")
     for kind, status in (("OPTIONAL_COMPONENTS", 0), ("COMPONENTS", 1)):
