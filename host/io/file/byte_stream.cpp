@@ -84,7 +84,7 @@ class Zstd final : public ByteStream::Decoder {
     const std::size_t status = ZSTD_decompressStream(stream_, &out, &in);
     if (const ZSTD_ErrorCode code = ZSTD_getErrorCode(status);
         code == ZSTD_error_memory_allocation || code == ZSTD_error_frameParameter_windowTooLarge)
-      failure = "has a window that is too large for the memory there is; pack it without --long";
+      failure = "has a window that is too large for the memory there is; pack it without zstd's long mode";
     from = from.subspan(in.pos);
     to = to.subspan(out.pos);
     between_frames = status == 0;

@@ -45,7 +45,7 @@ std::string normalized(std::string_view text, int options) {
 
 Transcoder::Transcoder(const std::string& encoding) : state_(iconv_open("UTF-8", encoding.c_str())) {
   if (reinterpret_cast<std::intptr_t>(state_) == -1)
-    refuse_option("encoding", "{} is not among those that `iconv --list` gives", shown(encoding));
+    refuse_option("encoding", "{} is not among those that `iconv -l` gives", shown(encoding));
 }
 
 std::string Transcoder::operator()(std::string_view piece, bool is_last) {
