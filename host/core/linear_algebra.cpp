@@ -24,6 +24,7 @@ bool cholesky_in_place(double* matrix, Index size, double least_share) {
   return true;
 }
 
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): Eigen tests a pointer twice, and the analyser takes it as null only once.
 void cholesky_solve(const double* factor, Index size, double* values) {
   const ConstTransposed upper(factor, size, size);
   Eigen::Map<Eigen::VectorXd> solution(values, size);
@@ -51,6 +52,7 @@ std::vector<double> regress_column(const double* triangle, Index size, Index col
   lower.topLeftCorner(column, column).transpose().triangularView<Eigen::Upper>().solveInPlace(coefficients);
   return {coefficients.begin(), coefficients.end()};
 }
+// NOLINTEND(clang-analyzer-unix.Malloc)
 
 void invert_triangle(double* matrix, Index size) {
   Transposed upper(matrix, size, size);

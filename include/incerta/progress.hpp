@@ -46,13 +46,17 @@ class Progress {
     if constexpr (std::is_invocable_v<Function&, double, const State&>) {
       callback_ = std::move(function);
     } else if constexpr (takes_state<Function>()) {
-      callback_ = [function](double /*share*/, const State& state) mutable { return function(state); };
+      callback_ = [function = std::move(function)](double /*share*/, const State& state) mutable {
+        return function(state);
+      };
     } else {
       // Braces forbid narrowing, so that a share cannot turn into a count of 0. A generic lambda has no type to check.
       static_assert(
           requires(double share) { function({share}); } || !requires { std::function{function}; },
           "a progress callback takes the share that is done, as a double, or the call's state");
-      callback_ = [function](double share, const State& /*state*/) mutable { return function(share); };
+      callback_ = [function = std::move(function)](double share, const State& /*state*/) mutable {
+        return function(share);
+      };
     }
   }
 

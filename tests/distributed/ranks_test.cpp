@@ -222,7 +222,7 @@ TEST_P(Ranks, IslandsEvolveToTheSameBitsAsInOneProcess) {
       {27, {.generations = 7, .islands = 3, .migration_interval = 2}},
       {21, {.generations = 7, .elites = 1, .islands = 2, .migration_interval = 3}},
       {3, {.generations = 4, .goals = {Goal::maximize, Goal::maximize}}}};
-  for (auto [size, options] : cases) {
+  for (const auto& [size, options] : cases) {
     Population<double> one(ctx, {2, -3, 3}, size, 5);
     Population<double> many(ctx, {2, -3, 3}, size, 5);
     const EvolveResult<double> want = evolve(ctx, fitness, one, options);

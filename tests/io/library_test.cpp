@@ -46,6 +46,7 @@ class Library : public testing::Test {
 
 std::vector<std::string> ids_in_order(const LabelledGraph& graph, const Ranking& ranking) {
   std::vector<std::string> ids;
+  ids.reserve(ranking.nodes.size());
   for (const std::int32_t node : ranking.nodes) ids.push_back(graph.ids.spelled(node));
   return ids;
 }

@@ -36,7 +36,7 @@ bool look_like_probabilities(const Input<3>& scores) {
 }
 
 // Checks the format and returns `path`, so that a constructor can refuse bad options before it opens the file.
-const std::string& checked_against(const DrawFormat& format, std::size_t models, const std::string& path) {
+std::string checked_against(const DrawFormat& format, std::size_t models, const std::string& path) {
   for (const auto& [option, files] : {std::pair{"variances", &format.variances},
                                       {"log_variances", &format.log_variances},
                                       {"draw_weights", &format.draw_weights}}) {
