@@ -27,6 +27,8 @@ foreach(area IN ITEMS io objective report search tabular)
 endforeach()
 set_target_properties(incerta_io PROPERTIES EXPORT_NAME io POSITION_INDEPENDENT_CODE ON)
 target_include_directories(incerta_io PRIVATE ${PROJECT_SOURCE_DIR})
+# Otherwise position-independent code inlines no public function, such as those that a table calls for each cell.
+target_compile_options(incerta_io PRIVATE -fno-semantic-interposition)
 target_link_libraries(incerta_io
   PUBLIC incerta
   PRIVATE fmt::fmt OpenMP::OpenMP_CXX PkgConfig::incerta_libutf8proc PkgConfig::incerta_libxxhash

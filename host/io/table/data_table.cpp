@@ -137,10 +137,18 @@ void DataTable::add_row(const Rows& rows) {
   }
 }
 
-void DataTable::require_cell(Index row, Index column) const {
-  if (row >= 0 && row < rows() && column >= 0 && column < columns()) return;
+namespace {
+
+// Out of line, so that the check is cheap enough for every cell.
+[[noreturn, gnu::noinline]] void refuse_missing_cell(const DataTable& table, Index row, Index column) {
   throw Error(ErrorCode::invalid_argument, "the table has no cell", {{"row", row}, {"column", column}},
-              {.reason = Reason::out_of_range, .file_place = {path()}});
+              {.reason = Reason::out_of_range, .file_place = {table.path()}});
+}
+
+}  // namespace
+
+void DataTable::require_cell(Index row, Index column) const {
+  if (row < 0 || row >= rows() || column < 0 || column >= columns()) refuse_missing_cell(*this, row, column);
 }
 
 Index DataTable::line(Index row) const {

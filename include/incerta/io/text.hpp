@@ -12,7 +12,7 @@ namespace incerta::io {
 
 /// The whole of `text` as a number in C's spelling, if it is one.
 template <class Number>
-std::optional<Number> parse_number(std::string_view text) {
+inline std::optional<Number> parse_number(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
   Number number{};
   const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
