@@ -3,6 +3,7 @@
 // Taking a large job a tile at a time.
 
 #include <algorithm>
+#include <vector>
 
 #include "incerta/progress.hpp"
 #include "kernels/core/indexing.hpp"
@@ -48,6 +49,13 @@ auto rows_of(const AnyKindOfView& values, Range rows) {
 
 inline View<double> column_view(const View<double, 2>& table, Index column) {
   return {table.data + column, {table.shape[0]}, {table.strides[0]}, table.device};
+}
+
+/// A copy of one column of a table on the host.
+inline std::vector<double> column_values(const View<const double, 2>& table, Index column) {
+  std::vector<double> values(table.shape[0]);
+  for (Index row = 0; row < table.shape[0]; ++row) values[row] = table(row, column);
+  return values;
 }
 
 /// A three-dimensional view without its last axis, whose length must be 1.

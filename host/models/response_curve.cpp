@@ -2,26 +2,23 @@
 #include <numeric>
 
 #include "host/core/arguments.hpp"
+#include "host/core/tiles.hpp"
 #include "host/models/cases.hpp"
 
 namespace incerta {
 
 std::vector<double> typical_inputs(const View<const double, 2>& inputs, const std::vector<InputGroup>& groups) {
   require_host_table("inputs", inputs);
-  const auto column = [&](Index input) {
-    std::vector<double> values(inputs.shape[0]);
-    for (Index row = 0; row < inputs.shape[0]; ++row) values[row] = inputs(row, input);
-    return values;
-  };
   std::vector<double> row(inputs.shape[1]);
   Index first = 0;
   for (const InputGroup& group : groups_or_singles(groups, inputs.shape[1])) {
     if (group.one_hot) {
       std::vector<Index> counts(group.inputs);
-      for (Index level = 0; level < group.inputs; ++level) counts[level] = std::ranges::count(column(first + level), 1);
+      for (Index level = 0; level < group.inputs; ++level)
+        counts[level] = std::ranges::count(column_values(inputs, first + level), 1);
       row[first + (std::ranges::max_element(counts) - counts.begin())] = 1;
     } else {
-      std::vector<double> values = column(first);
+      std::vector<double> values = column_values(inputs, first);
       const auto middle = values.begin() + std::ssize(values) / 2;
       std::nth_element(values.begin(), middle, values.end());
       row[first] = *middle;

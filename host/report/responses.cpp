@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "host/core/tiles.hpp"
 #include "host/report/svg_plot.hpp"
 
 namespace incerta::io {
@@ -16,12 +17,6 @@ struct NumericColumn {
   ColumnScale range;
   double importance = 0;
 };
-
-std::vector<double> column_values(const View<const double, 2>& inputs, Index input) {
-  std::vector<double> values(inputs.shape[0]);
-  for (Index row = 0; row < inputs.shape[0]; ++row) values[row] = inputs(row, input);
-  return values;
-}
 
 std::optional<Index> numeric_input(const StoredModel& model, const std::string& name) {
   Index input = 0;
