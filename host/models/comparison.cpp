@@ -79,7 +79,7 @@ void CrossValidationScore::add(Context& ctx, const NetworkPosterior& posterior, 
 }
 
 bool CrossValidationScore::has_heavy_tails() const {
-  return 10 * sums.unreliable > sums.points ||
+  return has_many_unreliable_points() ||
          std::ranges::any_of(pareto_k, [](double k) { return k > 1 && std::isfinite(k); });
 }
 

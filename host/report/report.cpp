@@ -51,7 +51,7 @@ Models fit_each(Context& ctx, const ReportInput& input, const ReportOptions& opt
 // Importance sampling can leave a row out only from NUTS's draws, and only if the row does not move them far.
 bool needs_k_fold(const Models& models, const std::vector<CrossValidationScore>& scores) {
   return std::ranges::any_of(models, [](const FitResult& fit) { return fit.method != Method::nuts; }) ||
-         std::ranges::any_of(scores, [](const auto& score) { return 10 * score.sums.unreliable > score.sums.points; });
+         std::ranges::any_of(scores, &CrossValidationScore::has_many_unreliable_points);
 }
 
 // A large table needs only one fold, and a small one several.

@@ -37,7 +37,9 @@ struct INCERTA_API CrossValidationScore {
 
   /// Whether at most a tenth of the points are unmixed, and at most one is stuck.
   [[nodiscard]] bool has_mixed() const { return 10 * unmixed_points <= sums.points && stuck_points <= 1; }
-  /// Whether over a tenth of the points have a high Pareto k, or one has no finite mean, so that the score is too high.
+  /// Whether over a tenth of the points have a high Pareto k.
+  [[nodiscard]] bool has_many_unreliable_points() const { return 10 * sums.unreliable > sums.points; }
+  /// Whether that holds, or one point has no finite mean, so that the score is too high.
   [[nodiscard]] bool has_heavy_tails() const;
 };
 
