@@ -10,6 +10,12 @@
 namespace incerta::io {
 namespace {
 
+// Out of line, so that the check is cheap enough for every cell.
+[[noreturn, gnu::noinline]] void refuse_missing_cell(const DataTable& table, Index row, Index column) {
+  throw Error(ErrorCode::invalid_argument, "the table has no cell", {{"row", row}, {"column", column}},
+              {.reason = Reason::out_of_range, .file_place = {table.path()}});
+}
+
 // Appends a field trimmed, and with spaces for no-break spaces.
 void append_plain(std::string& text, std::string_view field) {
   if (field.find(no_break_space[0]) == std::string_view::npos) {
@@ -136,16 +142,6 @@ void DataTable::add_row(const Rows& rows) {
     cell_ends_.push_back(text_.size());
   }
 }
-
-namespace {
-
-// Out of line, so that the check is cheap enough for every cell.
-[[noreturn, gnu::noinline]] void refuse_missing_cell(const DataTable& table, Index row, Index column) {
-  throw Error(ErrorCode::invalid_argument, "the table has no cell", {{"row", row}, {"column", column}},
-              {.reason = Reason::out_of_range, .file_place = {table.path()}});
-}
-
-}  // namespace
 
 void DataTable::require_cell(Index row, Index column) const {
   if (row < 0 || row >= rows() || column < 0 || column >= columns()) refuse_missing_cell(*this, row, column);
