@@ -15,6 +15,7 @@ set(sources
   core/context_test.cpp
   core/conventions_test.cpp
   core/hardship_test.cpp
+  core/mistakes_test.cpp
   core/random_test.cpp
   decisions/decision_test.cpp
   evolution/evolve_test.cu
@@ -72,7 +73,7 @@ function(add_gtest name program filter)
 endfunction()
 
 # A process for each suite, since a GPU's error fails all that follows it in the process.
-set(suites Entropy Variance Calibrate Predict Sample Conjugate Fit Mixtures Graphs PageRank Chains LongRun Evolve Contexts
+set(suites Mistakes Entropy Variance Calibrate Predict Sample Conjugate Fit Mixtures Graphs PageRank Chains LongRun Evolve Contexts
   LeaveOneOut ModelSets Subsets Annealing Forecasts Decisions Operators Pareto
   Hardship Knapsacks Portfolios Circuits Tuning FuzzySets Inference Certainty Formula FittedSets)
 foreach(suite IN LISTS suites)

@@ -3,6 +3,7 @@
 // The checks that the area's calls share.
 
 #include "host/core/arguments.hpp"
+#include "host/core/overlap.hpp"
 #include "incerta/decision.hpp"
 #include "kernels/calibration/probabilities.hpp"
 
@@ -12,6 +13,9 @@ inline void require_values(const Context& ctx, const DecisionValues& values, Ind
   require_output(ctx, "expected_loss", values.expected_loss, {points});
   require_output(ctx, "value_of_information", values.value_of_information, {points});
   require_output(ctx, "value_of_data", values.value_of_data, {points});
+  require_apart({{"expected_loss", values.expected_loss},
+                 {"value_of_information", values.value_of_information},
+                 {"value_of_data", values.value_of_data}});
 }
 
 /// Throws unless each row is a distribution. Makes a pass over the rows, and blocks.

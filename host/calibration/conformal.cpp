@@ -1,4 +1,5 @@
 #include "kernels/calibration/conformal.hpp"
+#include "host/core/overlap.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -72,6 +73,7 @@ void conformal_intervals(Context& ctx, const Input<1>& mean, const Input<1>& var
                          const Output<2>& intervals) {
   require_between("reach", reach, 0, infinity);
   require_result(ctx, "intervals", intervals, {mean.size(), 2});
+  require_apart({{"intervals", intervals}}, {{"mean", mean}, {"variance", variance}});
   run_residuals(ctx, {.means = mean,
                       .variances = variance,
                       .targets = {},

@@ -9,6 +9,7 @@
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
 #include "host/core/host_copies.hpp"
+#include "host/core/overlap.hpp"
 #include "kernels/core/transpose.hpp"
 
 namespace incerta {
@@ -88,6 +89,10 @@ void decide(Context& ctx, const Forecast& forecast, const Loss& loss, const Outp
   const Index points = forecast.draws.mean.shape[1];
   require_output(ctx, "actions", actions, {points});
   require_values(ctx, values, points);
+  require_apart({{"actions", actions},
+                 {"expected_loss", values.expected_loss},
+                 {"value_of_information", values.value_of_information},
+                 {"value_of_data", values.value_of_data}});
   if (loss.kind == Loss::Kind::squared)
     return run_forecast_request(ctx, forecast, {}, {.values = values, .scores{.mean = actions}});
   const Output<2> column(actions.data, actions.type, {{points, 1}, {actions.strides[0], 1}, actions.device});
@@ -102,6 +107,11 @@ ForecastCalibration measure_calibration(Context& ctx, const Forecast& forecast, 
   for (const double level : levels) require_between("an interval's level", level, 0, 1);
   const Output<1> wanted[] = {scores.mean, scores.variance, scores.pit, scores.crps, scores.log_predictive};
   for (const Output<1>& output : wanted) require_output(ctx, "a score", output, {points});
+  require_apart({{"mean", scores.mean},
+                 {"variance", scores.variance},
+                 {"pit", scores.pit},
+                 {"crps", scores.crps},
+                 {"log_predictive", scores.log_predictive}});
   const Array<double> all(ctx, {std::ssize(wanted) * points});
   const auto row = [&](Index i) { return all.slice(0, i * points, points); };
   run_forecast_request(

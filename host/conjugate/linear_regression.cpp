@@ -7,6 +7,7 @@
 #include "host/core/host_copies.hpp"
 #include "host/core/linear_algebra.hpp"
 #include "host/core/log_gamma.hpp"
+#include "host/core/overlap.hpp"
 #include "kernels/conjugate/draws.hpp"
 #include "kernels/core/memory.hpp"
 
@@ -125,7 +126,12 @@ void LinearRegression::predict(Context& ctx, const Input<2>& inputs, const Linea
   require_output(ctx, "aleatoric", outputs.aleatoric, {points});
   require_output(ctx, "epistemic", outputs.epistemic, {points});
   require_output(ctx, "log_predictive", outputs.log_predictive, {points});
-  if (targets.given() || outputs.log_predictive.given()) require_numbers(ctx, "targets", targets, points);
+  require_apart({{"mean", outputs.mean},
+                 {"aleatoric", outputs.aleatoric},
+                 {"epistemic", outputs.epistemic},
+                 {"log_predictive", outputs.log_predictive}},
+                {{"inputs", inputs}, {"targets", targets}});
+  if (!is_left_out(targets) || outputs.log_predictive.given()) require_numbers(ctx, "targets", targets, points);
 
   const GaussianOnDevice posterior(ctx, mean_, root_);
   const double log_normaliser = log_rising(shape_, 0.5) - std::log(std::numbers::pi) / 2;
@@ -149,6 +155,7 @@ void LinearRegression::draw(Context& ctx, const Output<2>& weights, const Output
                             std::uint64_t seed) const {
   require_result(ctx, "weights", weights, {weights.shape[0], std::ssize(mean_)});
   require_output(ctx, "noise_variances", noise_variances, {weights.shape[0]});
+  require_apart({{"weights", weights}, {"noise_variances", noise_variances}});
   const GaussianOnDevice posterior(ctx, mean_, root_);
   const Array<double, 2> normals(ctx, weights.shape);
   dispatch(ctx, [&](auto backend) {

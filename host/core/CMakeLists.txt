@@ -9,4 +9,5 @@ incerta_sources(incerta
   linear_algebra.cpp
   machine_limits.cpp
   output_file.cpp
+  overlap.cpp
   principal_axes.cpp)

@@ -4,6 +4,8 @@
 #include <sstream>
 #include <utility>
 
+#include "incerta/array.hpp"
+
 namespace incerta {
 namespace {
 
@@ -54,7 +56,7 @@ void require_shape(std::string_view name, std::span<const Index> shape, std::spa
 }
 
 void require_type(std::string_view name, Type type, Holds kind) {
-  const bool integral = type == Type::int32 || type == Type::uint32 || type == Type::int64;
+  const bool integral = is_integer(type);
   if (kind == Holds::integers && !integral)
     refuse(ErrorCode::invalid_argument, Reason::wrong_type, name, " must hold integers");
   if (kind == Holds::reals && integral)
@@ -64,7 +66,7 @@ void require_type(std::string_view name, Type type, Holds kind) {
   }
 }
 
-void require_memory(const Context& ctx, std::string_view name, const void* data, Device device,
+void require_memory(const Context& ctx, std::string_view name, const void* data, Device device, Owner owner,
                     std::span<const Index> shape) {
   const Index shortest = std::ranges::min(shape);
   if (shortest < 0)
@@ -72,6 +74,7 @@ void require_memory(const Context& ctx, std::string_view name, const void* data,
   if (shortest == 0) return;
   if (data == nullptr) refuse(ErrorCode::invalid_argument, Reason::bad_value, name, " is a null pointer");
   require_device(ctx, name, device);
+  detail::require_owner(name, owner);
 }
 
 }  // namespace incerta

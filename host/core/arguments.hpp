@@ -24,27 +24,33 @@ void require_shape(std::string_view name, std::span<const Index> shape, std::spa
 
 enum class Holds { reals, integers, results };
 void require_type(std::string_view name, Type type, Holds kind);
-void require_memory(const Context& ctx, std::string_view name, const void* data, Device device,
+void require_memory(const Context& ctx, std::string_view name, const void* data, Device device, Owner owner,
                     std::span<const Index> shape);
 
 template <class T, int Rank>
 void require_view(const Context& ctx, std::string_view name, const View<T, Rank>& values, const Shape<Rank>& shape) {
   require_shape(name, values.shape.along, shape.along);
-  require_memory(ctx, name, values.data, values.device, shape.along);
+  require_memory(ctx, name, values.data, values.device, values.owner, shape.along);
 }
 
 template <int Rank>
 void require_input(const Context& ctx, std::string_view name, const Input<Rank>& values, const Shape<Rank>& shape,
                    Holds kind = Holds::reals) {
   require_shape(name, values.shape.along, shape.along);
-  require_memory(ctx, name, values.data, values.device, shape.along);
+  require_memory(ctx, name, values.data, values.device, values.owner, shape.along);
   require_type(name, values.type, kind);
+}
+
+/// Whether a view is the default one. That of an empty vector also has no memory, but it has strides.
+template <class Byte, int Rank>
+bool is_left_out(const AnyView<Byte, Rank>& values) {
+  return !values.given() && values.size() == 0 && values.strides == Shape<Rank>{};
 }
 
 template <int Rank>
 void require_optional_input(const Context& ctx, std::string_view name, const Input<Rank>& values,
                             const Shape<Rank>& shape) {
-  if (values.given() || values.size() != 0) require_input(ctx, name, values, shape);
+  if (!is_left_out(values)) require_input(ctx, name, values, shape);
 }
 
 /// Accepts an input of either integers or reals.
@@ -60,7 +66,7 @@ void require_result(const Context& ctx, std::string_view name, const Output<Rank
 /// As `require_result`, but accepts an output that was left out.
 template <int Rank>
 void require_output(const Context& ctx, std::string_view name, const Output<Rank>& output, const Shape<Rank>& shape) {
-  if (output.given() || output.size() != 0) require_result(ctx, name, output, shape);
+  if (!is_left_out(output)) require_result(ctx, name, output, shape);
 }
 
 }  // namespace incerta

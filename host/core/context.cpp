@@ -1,6 +1,8 @@
 #include "incerta/context.hpp"
 
 #include <hwy/targets.h>
+#include <omp.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -16,6 +18,11 @@ namespace incerta {
 namespace {
 
 constexpr int most_threads = 4096;
+
+// After fork, GNU OpenMP waits for ever for the parent's idle threads, which the child lacks. Ending them first lets
+// each process start its own.
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
 
 void prepare_deferred_checks(Context& ctx) {
   Context::State& state = ctx.state();

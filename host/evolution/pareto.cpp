@@ -46,7 +46,7 @@ void rank_fronts(Context& ctx, const Input<2>& objectives, const std::vector<Goa
   require_input(ctx, "objectives", objectives, {count, std::ssize(goals)});
   require_view(ctx, "fronts", fronts, {count});
   require_output(ctx, "crowding", crowding, {count});
-  if (violations.given()) require_numbers(ctx, "violations", violations, count);
+  if (!is_left_out(violations)) require_numbers(ctx, "violations", violations, count);
   const OnHost values = OnHost::reals(ctx, objectives);
   const OnHost broken = violations.given() ? OnHost::numbers(ctx, violations) : OnHost();
 

@@ -5,6 +5,7 @@
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
+#include "host/core/overlap.hpp"
 #include "kernels/expressions/machine.hpp"
 
 namespace incerta::inline expressions {
@@ -64,6 +65,7 @@ void RegisterProgram::run(Context& ctx, const Input<2>& rows, const Output<2>& r
   require_input(ctx, "the input", rows, {rows.shape[0], columns_ - more.shape[1]});
   require_optional_input(ctx, "the second input", more, {rows.shape[0], more.shape[1]});
   require_result(ctx, "the result", results, {rows.shape[0], results_});
+  require_apart({{"results", results}}, {{"rows", rows}});
   const FaultCheck check(ctx, Checks::immediate);
   const MachineJob job{.code = code_.data,
                        .instructions = static_cast<int>(code_.size()),

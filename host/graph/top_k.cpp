@@ -2,6 +2,7 @@
 
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
+#include "host/core/overlap.hpp"
 #include "incerta/pagerank.hpp"
 #include "kernels/core/memory.hpp"
 
@@ -13,6 +14,7 @@ void top_k(Context& ctx, const Input<1>& scores, const View<std::int32_t>& best,
   require_view(ctx, "best", best, best.shape);
   require_between("the length of best", best.size(), 0, scores.size());
   require_output(ctx, "best_scores", best_scores, best.shape);
+  require_apart({{"best", best}, {"best_scores", best_scores}}, {{"scores", scores}});
   if (best.size() == 0) return;
   dispatch(ctx, [&](auto backend) {
     find_top_k(backend, TopKJob{scores, best, best_scores});

@@ -9,6 +9,7 @@
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
 #include "host/core/linear_algebra.hpp"
+#include "host/core/overlap.hpp"
 #include "kernels/core/convert.hpp"
 #include "kernels/core/memory.hpp"
 #include "kernels/core/team.hpp"
@@ -256,6 +257,8 @@ double evaluate(Context& ctx, const GaussianMixture& mixture, const Input<2>& po
   require_input(ctx, "points", points, {points.shape[0], mixture.dimensions()});
   require_output(ctx, "log_density", outputs.log_density, {points.shape[0]});
   require_output(ctx, "responsibilities", outputs.responsibilities, {points.shape[0], mixture.components()});
+  require_apart({{"log_density", outputs.log_density}, {"responsibilities", outputs.responsibilities}},
+                {{"points", points}});
   if (points.shape[0] == 0) return not_a_number;
   return e_step(ctx, points, mixture, outputs, false).sums[0] / static_cast<double>(points.shape[0]);
 }

@@ -42,7 +42,7 @@ void CrossValidationScore::add(Context& ctx, const Input<2>& log_likelihood) {
   const Array<double> r_hats(ctx, {has_chains ? scores.size() : 0});
   LooOutputs outputs =
       held_out ? LooOutputs{.log_fitted = scores} : LooOutputs{.log_predictive = scores, .pareto_k = shapes};
-  outputs.r_hat = r_hats;
+  if (has_chains) outputs.r_hat = r_hats;
   const auto leave_out = [&] { return leave_one_out(ctx, log_likelihood, outputs, has_chains ? draws : LooOptions{}); };
   // `leave_one_out` runs before the efficiency is estimated, since it names a bad value by its draw and point.
   LooResult result = leave_out();

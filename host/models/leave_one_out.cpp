@@ -4,6 +4,7 @@
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
+#include "host/core/overlap.hpp"
 #include "kernels/core/transpose.hpp"
 #include "kernels/models/psis.hpp"
 
@@ -20,6 +21,12 @@ LooResult leave_one_out(Context& ctx, const Input<2>& log_likelihood, const LooO
   require_output(ctx, "log_fitted", outputs.log_fitted, {points});
   require_output(ctx, "weights", outputs.weights, {draws, points});
   require_output(ctx, "r_hat", outputs.r_hat, {points});
+  require_apart({{"log_predictive", outputs.log_predictive},
+                 {"pareto_k", outputs.pareto_k},
+                 {"log_fitted", outputs.log_fitted},
+                 {"weights", outputs.weights},
+                 {"r_hat", outputs.r_hat}},
+                {{"log_likelihood", log_likelihood}});
   require_between("relative_efficiency", options.relative_efficiency, 1e-9, 1);
   require_between("chains", options.chains, 1, draws);
 

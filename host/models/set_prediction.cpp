@@ -92,7 +92,7 @@ SetPrediction predict_set(Context& ctx, const Posteriors& posteriors, const Mode
     outputs.draw_means = each_draw.draw_means;
     outputs.draw_variances = each_draw.draw_variances;
     outputs.log_likelihood = each_draw.log_likelihood;
-    outputs.log_predictive = log_predictive;
+    if (!known.empty()) outputs.log_predictive = log_predictive;
     predict(ctx, posteriors[model], *OnDevice<2>(ctx, cases.inputs_of(model)), outputs, *targets);
     std::ranges::transform(outside, download(ctx, out_of_range), outside.begin(), std::plus());
     const std::vector<double> densities = download(ctx, log_predictive);

@@ -97,7 +97,7 @@ ThreeWaySplit ModelParts::combine(Context& ctx, ModelSet models) const {
 }
 
 std::vector<Advice> advise(Context& ctx, const ThreeWaySplit& split, const Input<1>& outside) {
-  if (outside.given()) require_numbers(ctx, "outside", outside, split.total.size());
+  if (!is_left_out(outside)) require_numbers(ctx, "outside", outside, split.total.size());
   const OnHost host_outside = outside.given() ? OnHost::numbers(ctx, outside) : OnHost();
   const std::vector<double> noise = download(ctx, split.aleatoric);
   const std::vector<double> ignorance = download(ctx, split.epistemic);

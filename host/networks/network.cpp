@@ -29,7 +29,8 @@ Model network_model(Context& ctx, const Network& network, const View<const float
 
   const auto evaluate_tile = [network, weights, inputs](Context& worker, const Tile& tile) {
     if (tile.values.size() == 0) return;
-    require_device(worker, "the network", weights.device);
+    require_view(worker, "weights", weights, weights.shape);
+    require_view(worker, "inputs", inputs, inputs.shape);
     const NetworkJob job{.widths = network.widths,
                          .activation = network.activation,
                          .weights = weights.slice(0, tile.first_draw, tile.values.shape[0]),

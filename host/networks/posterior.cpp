@@ -3,6 +3,7 @@
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
+#include "host/core/overlap.hpp"
 #include "incerta/fit.hpp"
 #include "kernels/networks/network.hpp"
 #include "kernels/networks/predictive.hpp"
@@ -43,8 +44,18 @@ void require_predictions(const Context& ctx, const NetworkPosterior& posterior, 
   require_output(ctx, "draw_variances", outputs.draw_variances, {posterior.draws(), points});
   require_output(ctx, "log_likelihood", outputs.log_likelihood, {posterior.draws(), points});
   require_output(ctx, "log_predictive", outputs.log_predictive, {points});
+  require_apart({{"total", outputs.total},
+                 {"aleatoric", outputs.aleatoric},
+                 {"epistemic", outputs.epistemic},
+                 {"mean", outputs.mean},
+                 {"outside", outputs.outside},
+                 {"draw_means", outputs.draw_means},
+                 {"draw_variances", outputs.draw_variances},
+                 {"log_likelihood", outputs.log_likelihood},
+                 {"log_predictive", outputs.log_predictive}},
+                {{"targets", targets}});
   require(!classes || !outputs.draw_variances.given(), "classes have no variances");
-  if (targets.given()) require_numbers(ctx, "targets", targets, points);
+  if (!is_left_out(targets)) require_numbers(ctx, "targets", targets, points);
   require(targets.given() || !(outputs.log_likelihood.given() || outputs.log_predictive.given()),
           "likelihoods need targets");
 }

@@ -1,3 +1,4 @@
+#include "host/core/overlap.hpp"
 #include "host/uncertainty/across_ranks.hpp"
 #include "host/uncertainty/checked_calls.hpp"
 #include "host/uncertainty/reductions.hpp"
@@ -27,6 +28,11 @@ void decompose_entropy(Context& ctx, const Input<3>& draws, Scores scores, const
                        const DrawOptions& options) {
   require_input(ctx, "draws", draws, draws.shape);
   require_outputs(ctx, outputs, draws.shape[1], checked_classes(draws.shape[2]));
+  require_apart({{"total", outputs.total},
+                 {"aleatoric", outputs.aleatoric},
+                 {"epistemic", outputs.epistemic},
+                 {"mean", outputs.mean}},
+                {{"draws", draws}});
   decompose_checked(ctx, EntropyReduction{draws, scores, options.precision}, options.weights, outputs);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -27,27 +28,33 @@ class INCERTA_API Buffer {
 
   [[nodiscard]] std::byte* data() const { return data_; }
   [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] Owner owner() const { return owner_; }
 
  private:
   void swap(Buffer& other) noexcept {
     allocator_.swap(other.allocator_);
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
+    std::swap(owner_, other.owner_);
   }
 
   std::shared_ptr<Allocator> allocator_;
   std::byte* data_ = nullptr;
   std::size_t size_ = 0;
+  Owner owner_ = Owner::unknown;
 };
 
 namespace detail {
 /// Throws if an extent is negative or the product overflows.
 INCERTA_API std::size_t array_bytes(const Index* extents, int rank, std::size_t element_bytes);
+/// Throws if the view called `name` has outlived its `Array`.
+INCERTA_API void require_owner(std::string_view name, Owner owner);
 INCERTA_API void copy_bytes(Context& ctx, const void* from, Device from_device, void* to, Device to_device,
                             std::size_t bytes);
 }  // namespace detail
 
 /// A move-only, uninitialised, row-major array on a context's device. It is a view that owns its memory.
+/// Once it has ended, calls refuse the views that were made from it.
 template <class T, int Rank = 1>
 class Array : public View<T, Rank> {
  public:
@@ -55,6 +62,7 @@ class Array : public View<T, Rank> {
   Array(Context& ctx, Shape<Rank> extents)
       : buffer_(ctx.allocator(), detail::array_bytes(extents.along, Rank, sizeof(T))) {
     window() = {reinterpret_cast<T*>(buffer_.data()), extents, ctx.device()};
+    this->owner = buffer_.owner();
   }
   Array(Array&& other) noexcept : View<T, Rank>(std::exchange(other.window(), {})), buffer_(std::move(other.buffer_)) {}
   Array& operator=(Array&& other) noexcept {
@@ -85,6 +93,8 @@ void copy(Context& ctx, const View<From, Rank>& from, const View<To, Rank>& to) 
   if (!(from.shape == to.shape) || !is_contiguous(from) || !is_contiguous(to)) {
     throw Error(ErrorCode::invalid_argument, "copy needs two contiguous views of one shape");
   }
+  detail::require_owner("the source", from.owner);
+  detail::require_owner("the destination", to.owner);
   detail::copy_bytes(ctx, from.data, from.device, to.data, to.device,
                      detail::array_bytes(from.shape.along, Rank, sizeof(To)));
 }
@@ -113,6 +123,7 @@ class OnDevice {
   /// The axes may be in any order, but no stride may be negative. Gaps between the elements are copied too.
   OnDevice(Context& ctx, const Input<Rank>& values) : values_(values) {
     if (values.device == ctx.device() || !values.given()) return;
+    detail::require_owner("the source", values.owner);
     Index span = 1;
     for (int axis = 0; axis < Rank; ++axis) {
       if (values.strides[axis] < 0) throw Error(ErrorCode::invalid_argument, "OnDevice takes no negative stride");
@@ -122,6 +133,7 @@ class OnDevice {
     copy_ = upload(ctx, View<const std::byte>(values.data, {bytes}, values.device));
     values_.data = copy_.data;
     values_.device = ctx.device();
+    values_.owner = copy_.owner;
   }
 
   const Input<Rank>& operator*() const { return values_; }

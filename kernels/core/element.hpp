@@ -54,17 +54,21 @@ INCERTA_HOST_DEVICE double load_real(const Input<Rank>& values, Indices... indic
   return values.type == Type::float16 ? widen(elements<Float16>(values)[at]) : widen(elements<BFloat16>(values)[at]);
 }
 
+/// A uint64 of 2^63 or more reads as negative.
 INCERTA_HOST_DEVICE inline Index load_integer(const Input<1>& values, Index index) {
   const Index at = values.offset(index);
-  if (values.type == Type::int64) return elements<std::int64_t>(values)[at];
-  return values.type == Type::int32 ? Index{elements<std::int32_t>(values)[at]} : elements<std::uint32_t>(values)[at];
+  if (values.type == Type::int32) return elements<std::int32_t>(values)[at];
+  if (values.type == Type::uint32) return elements<std::uint32_t>(values)[at];
+  if (values.type == Type::int64 || values.type == Type::uint64) return elements<std::int64_t>(values)[at];
+  if (values.type == Type::uint8) return elements<std::uint8_t>(values)[at];
+  if (values.type == Type::int8) return elements<std::int8_t>(values)[at];  // NOLINT(bugprone-signed-char-misuse)
+  return values.type == Type::int16 ? Index{elements<std::int16_t>(values)[at]} : elements<std::uint16_t>(values)[at];
 }
 
-INCERTA_HOST_DEVICE inline bool is_integer(Type type) {
-  return type == Type::int32 || type == Type::uint32 || type == Type::int64;
-}
+INCERTA_HOST_DEVICE inline bool is_integer(Type type) { return type > Type::float64; }
 
 INCERTA_HOST_DEVICE inline double load_number(const Input<1>& values, Index index) {
+  if (values.type == Type::uint64) return static_cast<double>(elements<std::uint64_t>(values)[values.offset(index)]);
   return is_integer(values.type) ? static_cast<double>(load_integer(values, index)) : load_real(values, index);
 }
 

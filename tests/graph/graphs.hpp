@@ -16,15 +16,14 @@ struct Ranked {
 };
 
 inline Graph build(Context& ctx, const Edges& edges, bool undirected = false) {
-  return Graph::from_edges(
-      ctx, upload(ctx, view(edges.sources)), upload(ctx, view(edges.targets)),
-      {.nodes = edges.nodes, .weights = upload(ctx, view(edges.weights)), .undirected = undirected});
+  return Graph::from_edges(ctx, upload(ctx, view(edges.sources)), upload(ctx, view(edges.targets)),
+                           {.nodes = edges.nodes, .weights = *on_device(ctx, edges.weights), .undirected = undirected});
 }
 
 inline Ranked rank(Context& ctx, const Graph& graph, PageRankOptions options = {},
                    const Numbers& personalization = {}) {
-  const auto teleport = upload(ctx, view(personalization));
-  options.personalization = teleport;
+  const auto teleport = on_device(ctx, personalization);
+  options.personalization = *teleport;
   const Array<double> ranks(ctx, {graph.nodes()});
   const PageRankResult result = pagerank(ctx, graph, ranks, options);
   return {result, download(ctx, ranks)};

@@ -19,7 +19,7 @@ oracle::Split split(Context& ctx, const std::vector<T>& scores, Index draws, Ind
   const Index points = std::ssize(scores) / draws / classes;
   const SplitArrays out(ctx, points, classes);
   decompose_entropy(ctx, upload(ctx, view(scores, {draws, points, classes})), kind, out.entropy(),
-                    {upload(ctx, view(weights))});
+                    {*on_device(ctx, weights)});
   return out.get();
 }
 

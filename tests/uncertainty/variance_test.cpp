@@ -27,13 +27,13 @@ template <class Mean, class Noise>
 oracle::Split split(Context& ctx, const std::vector<Mean>& means, const std::vector<Noise>& noise, Index draws,
                     bool logarithm = false, const std::vector<double>& weights = {}) {
   const Index points = std::ssize(means) / draws;
-  const auto on_device = upload(ctx, view(means, {draws, points}));
+  const auto means_on_device = upload(ctx, view(means, {draws, points}));
   const auto noise_on_device = upload(ctx, view(noise, {draws, points}));
-  Predictions predictions{on_device};
+  Predictions predictions{means_on_device};
   Input<2>& given = logarithm ? predictions.log_variance : predictions.variance;
   given = noise_on_device;
   const SplitArrays out(ctx, points);
-  decompose_variance(ctx, predictions, out.variance(), {upload(ctx, view(weights))});
+  decompose_variance(ctx, predictions, out.variance(), {*on_device(ctx, weights)});
   return out.get();
 }
 

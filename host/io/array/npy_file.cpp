@@ -225,7 +225,8 @@ bool has_npy_extension(const std::string& path) {
 void write_npy(OutputFile& file, const Input<1>& values, const std::vector<Index>& shape,
                const std::vector<std::string>& class_names) {
   // NumPy's dtype for each `Type`, in its order.
-  constexpr const char* dtypes[] = {"'<f2'", nullptr, "'<f4'", "'<f8'", "'<i4'", "'<u4'", "'<i8'"};
+  constexpr const char* dtypes[] = {"'<f2'", nullptr, "'<f4'", "'<f8'", "'<i4'", "'<u4'",
+                                    "'<i8'", "'|i1'", "'|u1'", "'<i2'", "'<u2'", "'<u8'"};
   const char* dtype = dtypes[static_cast<int>(values.type)];
   if (dtype == nullptr) refuse_option("values", "NumPy has no bfloat16");
   if (values.device != host || !is_contiguous(values)) refuse_option("values", "must be contiguous, and on the host");

@@ -42,8 +42,10 @@ SplitSummary split_draws(Context& ctx, std::vector<DrawFiles>& models, const Spl
     const Array<double> epistemic(ctx, {points.count});
     const Array<double, 2> mean(ctx, {is_labelled ? points.count : 0, first.classes()});
     if (has_classes) {
-      first.reduce(ctx, points, {.total = total, .aleatoric = aleatoric, .epistemic = epistemic, .mean = mean},
-                   is_labelled ? Precision::full : Precision::automatic);
+      first.reduce(
+          ctx, points,
+          {.total = total, .aleatoric = aleatoric, .epistemic = epistemic, .mean = is_labelled ? mean : Output<2>()},
+          is_labelled ? Precision::full : Precision::automatic);
     } else {
       first.reduce(ctx, points, VarianceOutputs{.total = total, .aleatoric = aleatoric, .epistemic = epistemic});
     }

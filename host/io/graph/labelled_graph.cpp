@@ -84,8 +84,8 @@ struct GraphFiles::Parts {
   Graph build(Context& ctx) {
     if (stored.arrays.offsets.size() > 0) return Graph::from_arrays(ctx, stored.arrays, stored.ids.owner);
     if (!edges) refuse_usage("the graph has been built, and its edges freed");
-    const GraphOptions options{
-        .nodes = stored.ids.size(), .weights = edges->weights.view(), .undirected = stored.undirected};
+    GraphOptions options{.nodes = stored.ids.size(), .undirected = stored.undirected};
+    if (edges->weights.size() > 0) options.weights = edges->weights.view();
     if (communicator != nullptr) {
       return Graph::from_shares(ctx, *communicator, edges->sources.view(), edges->targets.view(), options,
                                 [&] { edges.reset(); });

@@ -1,6 +1,7 @@
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
+#include "host/core/overlap.hpp"
 #include "host/expressions/program.hpp"
 #include "host/rules/fuzzy/curves.hpp"
 #include "kernels/rules/compose.hpp"
@@ -50,6 +51,7 @@ void compose(Context& ctx, const Input<2>& relation, const Input<2>& sets, const
   require_input(ctx, "the relation", relation, relation.shape);
   require_input(ctx, "the sets", sets, {sets.shape[0], relation.shape[1]});
   require_result(ctx, "the result", result, {sets.shape[0], relation.shape[0]});
+  require_apart({{"result", result}}, {{"relation", relation}, {"sets", sets}});
   const FaultCheck check(ctx, Checks::immediate);
   dispatch(ctx, [&](auto backend) {
     Scratch::Frame frame(backend.scratch);
