@@ -14,6 +14,10 @@ target_link_libraries(incerta-posteriordb PRIVATE incerta nlohmann_json::nlohman
 add_executable(incerta-quality quality.cpp)
 target_link_libraries(incerta-quality PRIVATE incerta nlohmann_json::nlohmann_json)
 
+add_executable(incerta-tensors tensors.cpp)
+target_include_directories(incerta-tensors PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(incerta-tensors PRIVATE incerta hwy::hwy)
+
 add_library(incerta_workloads STATIC)
 incerta_sources(incerta_workloads batch_fitness.cpp crossover.cu device.cu fronts.cpp fuzzy.cpp generation.cu models.cpp
   pagerank.cpp posteriors.cpp solvers.cpp uncertainty.cu workload.cpp)

@@ -42,6 +42,7 @@ set(sources
   rules/sets_test.cpp
   sampling/sample_test.cu
   uncertainty/entropy_test.cpp
+  uncertainty/tensors_test.cpp
   uncertainty/variance_test.cpp)
 add_library(incerta_tests OBJECT)
 target_link_libraries(incerta_tests PUBLIC incerta_test_support rapidcheck)
@@ -73,7 +74,7 @@ function(add_gtest name program filter)
 endfunction()
 
 # A process for each suite, since a GPU's error fails all that follows it in the process.
-set(suites Mistakes Entropy Variance Calibrate Predict Sample Conjugate Fit Mixtures Graphs PageRank Chains LongRun Evolve Contexts
+set(suites Mistakes Entropy Tensors Variance Calibrate Predict Sample Conjugate Fit Mixtures Graphs PageRank Chains LongRun Evolve Contexts
   LeaveOneOut ModelSets Subsets Annealing Forecasts Decisions Operators Pareto
   Hardship Knapsacks Portfolios Circuits Tuning FuzzySets Inference Certainty Formula FittedSets)
 foreach(suite IN LISTS suites)

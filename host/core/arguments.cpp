@@ -61,6 +61,8 @@ void require_type(std::string_view name, Type type, Holds kind) {
     refuse(ErrorCode::invalid_argument, Reason::wrong_type, name, " must hold integers");
   if (kind == Holds::reals && integral)
     refuse(ErrorCode::invalid_argument, Reason::wrong_type, name, " must hold floating-point numbers");
+  if (kind == Holds::indices && type != Type::int32 && type != Type::int64)
+    refuse(ErrorCode::invalid_argument, Reason::wrong_type, name, " must hold int32 or int64");
   if (kind == Holds::results && type != Type::float32 && type != Type::float64) {
     refuse(ErrorCode::invalid_argument, Reason::wrong_type, name, " must hold float or double");
   }

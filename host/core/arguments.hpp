@@ -22,7 +22,7 @@ void require_between(std::string_view name, std::integral auto value, Index leas
 void require_device(const Context& ctx, std::string_view name, Device device);
 void require_shape(std::string_view name, std::span<const Index> shape, std::span<const Index> expected);
 
-enum class Holds { reals, integers, results };
+enum class Holds { reals, integers, results, indices };
 void require_type(std::string_view name, Type type, Holds kind);
 void require_memory(const Context& ctx, std::string_view name, const void* data, Device device, Owner owner,
                     std::span<const Index> shape);
@@ -59,14 +59,16 @@ inline void require_numbers(const Context& ctx, std::string_view name, const Inp
 }
 
 template <int Rank>
-void require_result(const Context& ctx, std::string_view name, const Output<Rank>& output, const Shape<Rank>& shape) {
-  require_input(ctx, name, Input<Rank>(output.data, output.type, output), shape, Holds::results);
+void require_result(const Context& ctx, std::string_view name, const Output<Rank>& output, const Shape<Rank>& shape,
+                    Holds kind = Holds::results) {
+  require_input(ctx, name, Input<Rank>(output.data, output.type, output), shape, kind);
 }
 
 /// As `require_result`, but accepts an output that was left out.
 template <int Rank>
-void require_output(const Context& ctx, std::string_view name, const Output<Rank>& output, const Shape<Rank>& shape) {
-  if (!is_left_out(output)) require_result(ctx, name, output, shape);
+void require_output(const Context& ctx, std::string_view name, const Output<Rank>& output, const Shape<Rank>& shape,
+                    Holds kind = Holds::results) {
+  if (!is_left_out(output)) require_result(ctx, name, output, shape, kind);
 }
 
 }  // namespace incerta

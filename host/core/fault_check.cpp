@@ -21,8 +21,7 @@ FaultDescription describe_fault(Fault fault) {
     case Fault::all_masked: return {"draws", "every class is masked with -infinity", {"draw", "point"}};
     case Fault::probability_range:
       return {"draws", "a probability (or is it a logit?) is outside [0, 1]", {"draw", "point", "class"}};
-    case Fault::probability_sum:
-      return {"draws", "probabilities do not sum to 1 along the last axis", {"draw", "point"}};
+    case Fault::probability_sum: return {"draws", "probabilities do not sum to 1 over the classes", {"draw", "point"}};
     case Fault::bad_mean: return {"mean", "a mean is NaN or beyond 1e150 in size", {"draw", "point"}};
     case Fault::bad_variance: return {"variance", "a variance is NaN or above 1e300", {"draw", "point"}};
     case Fault::negative_variance:
@@ -30,6 +29,8 @@ FaultDescription describe_fault(Fault fault) {
     case Fault::bad_draw_weight: return {"weights", "a weight is negative, NaN or above 1e290", {"draw"}};
     case Fault::no_draw_weight: return {"weights", "there are no draws, or their weights sum to zero", {}};
     case Fault::bad_label: return {"labels", "a label is not one of the classes, which count from 0,", {"point"}};
+    case Fault::bad_point_label:
+      return {"labels", "a label is not one of the classes, which count from 0,", {nullptr, "point"}};
     case Fault::bad_prediction:
       return {"probabilities", "probabilities are outside [0, 1] or do not sum to 1", {"point"}};
     case Fault::bad_parameter: return {"weights", "a network weight is NaN or infinite", {"draw", "parameter"}};
@@ -70,8 +71,8 @@ FaultDescription describe_fault(Fault fault) {
 Error fault_error(Fault fault, Shape<3> indices) {
   const auto [argument, cause, axes] = describe_fault(fault);
   std::vector<Coordinate> place;
-  for (const char* axis : axes) {
-    if (axis != nullptr) place.push_back({axis, indices[static_cast<int>(place.size())]});
+  for (int at = 0; at < std::ssize(axes); ++at) {
+    if (axes[at] != nullptr) place.push_back({axes[at], indices[at]});
   }
   return {ErrorCode::invalid_data, cause, std::move(place), {Reason::bad_value, argument}};
 }

@@ -61,16 +61,19 @@ bool overlaps_itself(const Footprint& view) {
 
 }  // namespace
 
+void require_unread(std::initializer_list<Footprint> outputs, const Footprint& input) {
+  for (const Footprint& output : outputs) {
+    if (overlap(output, input)) refuse_overlap(output, input.name);
+  }
+}
+
 void require_apart(std::initializer_list<Footprint> outputs, std::initializer_list<Footprint> inputs) {
   for (const Footprint& output : outputs) {
     if (is_empty(output)) continue;
     if (overlaps_itself(output)) refuse_overlap(output, "itself");
-    for (const auto others : {std::span(outputs.begin(), &output), std::span(inputs.begin(), inputs.end())}) {
-      for (const Footprint& other : others) {
-        if (overlap(output, other)) refuse_overlap(output, other.name);
-      }
-    }
+    for (const Footprint& earlier : std::span(outputs.begin(), &output)) require_unread({output}, earlier);
   }
+  for (const Footprint& input : inputs) require_unread(outputs, input);
 }
 
 }  // namespace incerta

@@ -33,4 +33,6 @@ struct Footprint {
 /// Throws unless each element of the `outputs` has memory of its own. Views may interleave, as a table's columns do.
 void require_apart(std::initializer_list<Footprint> outputs, std::initializer_list<Footprint> inputs = {});
 
+void require_unread(std::initializer_list<Footprint> outputs, const Footprint& input);
+
 }  // namespace incerta

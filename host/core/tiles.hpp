@@ -48,7 +48,7 @@ auto rows_of(const AnyKindOfView& values, Range rows) {
 }
 
 inline View<double> column_view(const View<double, 2>& table, Index column) {
-  return {table.data + column, {table.shape[0]}, {table.strides[0]}, table.device};
+  return {table.data + column * table.strides[1], {table.shape[0]}, {table.strides[0]}, table.device};
 }
 
 /// A copy of one column of a table on the host.

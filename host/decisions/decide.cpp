@@ -64,6 +64,10 @@ void decide(Context& ctx, const Input<3>& draws, Scores scores, const Input<2>& 
             const View<std::int32_t>& actions, const DecisionValues& values, const DrawOptions& options) {
   const Index points = draws.shape[1];
   const Index classes = draws.shape[2];
+  require(!is_sigmoid(scores), "give a score for each class, such as [0, z] for the sigmoid logit z");
+  require(
+      is_left_out(options.mask) && (options.class_axis == -1 || options.class_axis == 2) && options.temperature == 1,
+      "decide takes no [[mask]], [[class_axis]] or [[temperature]]");
   require_view(ctx, "actions", actions, {points});
   require_values(ctx, values, points);
   const LossTable table(ctx, losses, classes);

@@ -57,6 +57,7 @@ std::vector<Pick> pick_points(Context& ctx, const Array<double>& scores, Index d
 }  // namespace
 
 std::vector<Pick> select_points(Context& ctx, const Input<3>& draws, Scores scores, const SelectOptions& options) {
+  require(!is_sigmoid(scores), "give a score for each class, such as [0, z] for the sigmoid logit z");
   const Array<double> information(ctx, {draws.shape[1]});
   decompose_entropy(ctx, draws, scores, {.epistemic = information});
   return pick_points(

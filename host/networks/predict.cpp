@@ -43,7 +43,8 @@ struct VarianceHead {
 
   [[nodiscard]] static VarianceReduction reduction(const View<float, 3>& values) {
     const auto plane = [&](Index output) {
-      return View<float, 2>(values.data + output * values.strides[2], {values.shape[0], values.shape[1]});
+      const View<float, 2> numbers(values.data + output * values.strides[2], {values.shape[0], values.shape[1]});
+      return DrawArray::of(Input<2>(numbers));
     };
     if (values.shape[2] == 1) return {plane(0), {}, NoiseForm::none};
     return {plane(0), plane(1), NoiseForm::log_variance};
@@ -55,8 +56,10 @@ struct EntropyHead {
   Precision precision;
 
   static View<float, 3> arrange(float* memory, Shape<3> shape, Device device) { return {memory, shape, device}; }
-  static Index row_width(const Model& model) { return model.outputs + 1; }
-  [[nodiscard]] EntropyReduction reduction(const View<float, 3>& values) const { return {values, scores, precision}; }
+  [[nodiscard]] Index row_width(const Model& model) const { return (is_sigmoid(scores) ? 2 : model.outputs) + 1; }
+  [[nodiscard]] EntropyReduction reduction(const View<float, 3>& values) const {
+    return {DrawArray::of(Input<3>(values)), scores, precision};
+  }
 };
 
 template <class Head, class Outputs>
@@ -83,14 +86,14 @@ struct Prediction {
       return decompose(backend, evaluated({0, model.draws}), weights, part_of(outputs, points),
                        faults.shifted(0, points.first));
     }
-    const Summary summary(frame, points.count, Head::row_width(model));
+    const Summary summary(frame, points.count, head.row_width(model));
     summary.clear(backend);
     for (Index tile = 0; tile < ceil_div(model.draws, shape.draws); ++tile) {
       const Range draws = piece_of(model.draws, shape.draws, tile);
       accumulate(backend, evaluated(draws), weights.slice(0, draws.first, draws.count), summary,
                  faults.shifted(draws.first, points.first));
     }
-    decltype(evaluated({}))::finish(backend, summary, part_of(outputs, points), faults);
+    decltype(evaluated({})){}.finish(backend, summary, part_of(outputs, points), faults);
   }
 };
 
@@ -135,7 +138,10 @@ Index predict_variance(Context& ctx, const Model& model, const VarianceOutputs& 
 Index predict_entropy(Context& ctx, const Model& model, Scores scores, const EntropyOutputs& outputs,
                       const PredictOptions& options) {
   require_model(model);
-  require_outputs(ctx, outputs, model.points, model.outputs);
+  require_classes(model.outputs, scores);
+  require(!is_sigmoid(scores) || model.outputs == 1,
+          "for several sigmoid scores, `evaluate` the model and split those");
+  require_outputs(ctx, outputs, model.points, is_sigmoid(scores) ? 2 : model.outputs);
   return predict(ctx, model, EntropyHead{scores, options.precision}, outputs, options);
 }
 

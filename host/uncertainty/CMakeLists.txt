@@ -1,1 +1,1 @@
-incerta_sources(incerta entropy.cpp variance.cpp)
+incerta_sources(incerta draws.cpp entropy.cpp variance.cpp)

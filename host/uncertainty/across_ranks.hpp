@@ -19,7 +19,7 @@ void merge_across(Context& ctx, Communicator& communicator, Summary own) {
     require(shape[0] == own.points() && shape[1] == own.width(), "the ranks' accumulators have different shapes");
   dispatch(ctx, [&](auto backend) {
     Scratch::Frame frame(backend.scratch);
-    const Summary other(frame, own.points(), own.width());
+    const Summary other(frame, own.points(), own.width(), own.order());
     DeviceExchange exchange(communicator);
     // One level of the tree, which pairs each multiple of twice the step with the rank one step above. Says whether
     // this rank received.

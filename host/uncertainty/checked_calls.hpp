@@ -18,23 +18,40 @@ inline Array<double> empty_summary(Context& ctx, Index points, Index width) {
   return memory;
 }
 
-inline Summary summary_in(const Context& ctx, const Array<double>& memory, Index points, Index width) {
+inline Summary summary_in(const Context& ctx, const Array<double>& memory, Index points, Index width,
+                          Summary::Order order = Summary::Order::by_point) {
   require_view(ctx, "the accumulator", memory, {Summary::doubles_for(points, width)});
-  return {memory.data, points, width};
+  return {memory.data, points, width, order};
 }
 
-/// The batch is reduced apart and merged only once it has passed its check, so a bad one loses nothing.
+/// A batch is merged only once it has passed its check, so a bad one loses nothing. A long one is reduced apart for
+/// that. For a short one, a second summary would cost more than reading it twice.
 template <class Reduction>
 void add_batch(Context& ctx, const Reduction& reduction, const Input<1>& weights, Summary summary) {
+  constexpr Index longest_read_twice = 4;
   require_optional_input(ctx, "weights", weights, {reduction.draws()});
+  if (reduction.draws() == 0) return;
   const FaultCheck check(ctx);
-  dispatch(ctx, [&](auto backend) {
+  const FaultSink faults = check.sink(summary.points(), summary.width());
+  dispatch(ctx, [&]<class Backend>(Backend backend) {
     Scratch::Frame frame(backend.scratch);
-    const Summary batch(frame, summary.points(), summary.width());
-    batch.clear(backend);
-    accumulate(backend, reduction, weights, batch, check.sink(summary.points(), summary.width()));
+    if (reduction.draws() > longest_read_twice) {
+      const Summary batch(frame, summary.points(), summary.width());
+      batch.clear(backend);
+      accumulate(backend, reduction, weights, batch, faults);
+      check.verify();
+      return merge_summaries<Reduction>(backend, batch, summary);
+    }
+    const WeightedSlices slice(backend, frame, {reduction.draws(), reduction.draws()}, weights, false, faults);
+    bool needs_check = ctx.state().checks == Checks::immediate;
+    if constexpr (std::is_same_v<Backend, Cpu>) needs_check = needs_check && !reduction.is_surely_good(backend);
+    if (needs_check) reduction.reduce(backend, slice, typename Reduction::Outputs{}, {}, faults);
     check.verify();
-    merge_summaries<Reduction>(backend, batch, summary);
+    auto* merge = frame.take<MergeWeights>(1);
+    for_each_index(backend, 1,
+                   PlanMerges{.slices = slice, .sums = slice.sums, .total = summary.weight(), .merge_weights = merge});
+    reduction.reduce(backend, slice, reduction.as_outputs(summary.rows()), {.is_summary = true, .merge = merge},
+                     faults);
   });
   wait_unless_deferred(ctx);
 }
@@ -46,9 +63,9 @@ void merge_accumulators(Context& ctx, Summary from, Summary into) {
 }
 
 template <class Reduction, class Outputs>
-void write_result(Context& ctx, Summary summary, const Outputs& outputs) {
+void write_result(Context& ctx, const Reduction& reduction, Summary summary, const Outputs& outputs) {
   const FaultCheck check(ctx);
-  dispatch(ctx, [&](auto backend) { Reduction::finish(backend, summary, outputs, check.sink()); });
+  dispatch(ctx, [&](auto backend) { reduction.finish(backend, summary, outputs, check.sink(summary.points())); });
   check.verify();
 }
 

@@ -1,4 +1,3 @@
-#include "host/core/overlap.hpp"
 #include "host/uncertainty/across_ranks.hpp"
 #include "host/uncertainty/checked_calls.hpp"
 #include "host/uncertainty/reductions.hpp"
@@ -11,57 +10,101 @@ Index checked_classes(Index classes) {
   return classes;
 }
 
+// An accumulator keeps few classes by column, since a draw is then added with vectors that run along the points.
+Summary summary_of(const Context& ctx, const Array<double>& memory, Index points, Index classes) {
+  return summary_in(ctx, memory, points, classes + 1,
+                    classes <= few_classes ? Summary::Order::by_column : Summary::Order::by_point);
+}
+
+EntropyReduction reduction_of(Context& ctx, Scratch::Frame& frame, const Draws& draws, Scores scores,
+                              const DrawOptions& options) {
+  require(!is_sigmoid(scores) || options.class_axis == -1, "sigmoid scores have no [[class_axis]]");
+  const DrawArray values =
+      checked_array(ctx, frame, "draws", draws, is_sigmoid(scores) ? std::nullopt : std::optional(options.class_axis));
+  require_classes(values.classes, scores);
+  require_mask(ctx, options.mask, values.points);
+  require_between("temperature", options.temperature, 1e-6, 1e6);
+  require(options.temperature == 1 || scores == Scores::logits || scores == Scores::sigmoid_logits,
+          "a [[temperature]] applies to logits, and these are probabilities");
+  return {.values = values,
+          .scores = scores,
+          .precision = options.precision,
+          .temperature = options.temperature,
+          .mask = options.mask,
+          .labels = options.labels};
+}
+
 }  // namespace
 
-void require_outputs(const Context& ctx, const EntropyOutputs& outputs, Index points, Index classes) {
+void require_classes(Index classes, Scores scores) {
+  checked_classes(classes);
+  require(classes > 1 || scores != Scores::logits,
+          "a softmax of one logit is always 1: for a binary or multi-label model, give [[scores=sigmoid_logits]]");
+}
+
+void require_outputs(const Context& ctx, const EntropyOutputs& outputs, Index points, Index classes, const Draws& draws,
+                     const DrawOptions& options) {
   require_output(ctx, "total", outputs.total, {points});
   require_output(ctx, "aleatoric", outputs.aleatoric, {points});
   require_output(ctx, "epistemic", outputs.epistemic, {points});
   require_output(ctx, "mean", outputs.mean, {points, classes});
+  require_output(ctx, "top_class", outputs.top_class, {points}, Holds::indices);
+  require_output(ctx, "top_probability", outputs.top_probability, {points});
+  require_output(ctx, "log_probability", outputs.log_probability, {points});
+  if (!is_left_out(options.labels)) require_input(ctx, "labels", options.labels, {points}, Holds::integers);
+  require(options.labels.given() || !outputs.log_probability.given(), "a log probability needs [[labels]]");
+  const std::initializer_list<Footprint> all{{"total", outputs.total},
+                                             {"aleatoric", outputs.aleatoric},
+                                             {"epistemic", outputs.epistemic},
+                                             {"mean", outputs.mean},
+                                             {"top_class", outputs.top_class},
+                                             {"top_probability", outputs.top_probability},
+                                             {"log_probability", outputs.log_probability}};
+  require_apart(all, {{"weights", options.weights}, {"mask", options.mask}, {"labels", options.labels}});
+  require_unread(all, "draws", draws);
 }
 
 }  // namespace incerta::inline uncertainty
 
 namespace incerta {
 
-void decompose_entropy(Context& ctx, const Input<3>& draws, Scores scores, const EntropyOutputs& outputs,
+void decompose_entropy(Context& ctx, const Draws& draws, Scores scores, const EntropyOutputs& outputs,
                        const DrawOptions& options) {
-  require_input(ctx, "draws", draws, draws.shape);
-  require_outputs(ctx, outputs, draws.shape[1], checked_classes(draws.shape[2]));
-  require_apart({{"total", outputs.total},
-                 {"aleatoric", outputs.aleatoric},
-                 {"epistemic", outputs.epistemic},
-                 {"mean", outputs.mean}},
-                {{"draws", draws}});
-  decompose_checked(ctx, EntropyReduction{draws, scores, options.precision}, options.weights, outputs);
+  Scratch::Frame frame(ctx.state().scratch);
+  const EntropyReduction reduction = reduction_of(ctx, frame, draws, scores, options);
+  require_outputs(ctx, outputs, reduction.points(), reduction.classes(), draws, options);
+  decompose_checked(ctx, reduction, options.weights, outputs);
 }
 
 EntropyAccumulator::EntropyAccumulator(Context& ctx, Index points, Index classes)
     : points_(points), classes_(checked_classes(classes)), summary_(empty_summary(ctx, points, classes + 1)) {}
 
-void EntropyAccumulator::add(Context& ctx, const Input<3>& draws, Scores scores, const DrawOptions& options) {
-  require_input(ctx, "draws", draws, {draws.shape[0], points_, classes_});
-  add_batch(ctx, EntropyReduction{draws, scores, options.precision}, options.weights,
-            summary_in(ctx, summary_, points_, classes_ + 1));
+void EntropyAccumulator::add(Context& ctx, const Draws& draws, Scores scores, const DrawOptions& options) {
+  Scratch::Frame frame(ctx.state().scratch);
+  const EntropyReduction reduction = reduction_of(ctx, frame, draws, scores, options);
+  require_shape("draws", Shape<3>(reduction.draws(), reduction.points(), reduction.classes()).along,
+                Shape<3>(reduction.draws(), points_, classes_).along);
+  require(is_left_out(options.labels), "an accumulator takes its [[labels]] with its result");
+  add_batch(ctx, reduction, options.weights, summary_of(ctx, summary_, points_, classes_));
 }
 
 void EntropyAccumulator::merge(Context& ctx, const EntropyAccumulator& other) {
   require(other.points_ == points_ && other.classes_ == classes_, "accumulators of different shapes cannot merge");
-  const Summary from = summary_in(ctx, other.summary_, points_, classes_ + 1);
-  const Summary into = summary_in(ctx, summary_, points_, classes_ + 1);
+  const Summary from = summary_of(ctx, other.summary_, points_, classes_);
+  const Summary into = summary_of(ctx, summary_, points_, classes_);
   merge_accumulators<EntropyReduction>(ctx, from, into);
 }
 
 void EntropyAccumulator::merge(Context& ctx, Communicator& communicator) {
   communicator.together([&] {
     ctx.check();
-    merge_across<EntropyReduction>(ctx, communicator, summary_in(ctx, summary_, points_, classes_ + 1));
+    merge_across<EntropyReduction>(ctx, communicator, summary_of(ctx, summary_, points_, classes_));
   });
 }
 
-void EntropyAccumulator::result(Context& ctx, const EntropyOutputs& outputs) const {
-  require_outputs(ctx, outputs, points_, classes_);
-  write_result<EntropyReduction>(ctx, summary_in(ctx, summary_, points_, classes_ + 1), outputs);
+void EntropyAccumulator::result(Context& ctx, const EntropyOutputs& outputs, const Input<1>& labels) const {
+  require_outputs(ctx, outputs, points_, classes_, {}, {.labels = labels});
+  write_result(ctx, EntropyReduction{.labels = labels}, summary_of(ctx, summary_, points_, classes_), outputs);
 }
 
 }  // namespace incerta

@@ -2,6 +2,8 @@
 
 // The two reductions in the form that summary.hpp drives. Predictions feed them tile by tile.
 
+#include "host/core/tiles.hpp"
+#include "host/uncertainty/draws.hpp"
 #include "host/uncertainty/summary.hpp"
 #include "incerta/uncertainty.hpp"
 #include "kernels/uncertainty/entropy.hpp"
@@ -9,31 +11,53 @@
 
 namespace incerta::inline uncertainty {
 
-template <class Outputs>
-Outputs part_of(const Outputs& outputs, Range points) {
-  const auto cut = [points](const auto& output) { return output.slice(0, points.first, points.count); };
-  return {.total = cut(outputs.total),
-          .aleatoric = cut(outputs.aleatoric),
-          .epistemic = cut(outputs.epistemic),
-          .mean = cut(outputs.mean)};
+inline VarianceOutputs part_of(const VarianceOutputs& outputs, Range points) {
+  return {.total = rows_of(outputs.total, points),
+          .aleatoric = rows_of(outputs.aleatoric, points),
+          .epistemic = rows_of(outputs.epistemic, points),
+          .mean = rows_of(outputs.mean, points)};
 }
 
-void require_outputs(const Context& ctx, const EntropyOutputs& outputs, Index points, Index classes);
-void require_outputs(const Context& ctx, const VarianceOutputs& outputs, Index points, bool noise_known);
+inline EntropyOutputs part_of(const EntropyOutputs& outputs, Range points) {
+  return {.total = rows_of(outputs.total, points),
+          .aleatoric = rows_of(outputs.aleatoric, points),
+          .epistemic = rows_of(outputs.epistemic, points),
+          .mean = rows_of(outputs.mean, points),
+          .top_class = rows_of(outputs.top_class, points),
+          .top_probability = rows_of(outputs.top_probability, points),
+          .log_probability = rows_of(outputs.log_probability, points)};
+}
+
+/// These also refuse outputs that overlap one another, the `draws` or the options' views.
+void require_outputs(const Context& ctx, const EntropyOutputs& outputs, Index points, Index classes,
+                     const Draws& draws = {}, const DrawOptions& options = {});
+void require_outputs(const Context& ctx, const VarianceOutputs& outputs, Index points, bool noise_known,
+                     const GaussianDraws& draws = {}, const DrawOptions& options = {});
+/// Refuses a number of scores for each point that cannot be of this kind.
+void require_classes(Index classes, Scores scores);
 
 /// A row holds the mean probabilities, and then the aleatoric part.
 struct EntropyReduction {
-  Input<3> values;
-  Scores scores;
-  Precision precision = Precision::automatic;
+  using Outputs = EntropyOutputs;
 
-  [[nodiscard]] Index draws() const { return values.shape[0]; }
-  [[nodiscard]] Index points() const { return values.shape[1]; }
-  [[nodiscard]] Index classes() const { return values.shape[2]; }
+  DrawArray values{};
+  Scores scores = Scores::probabilities;
+  Precision precision = Precision::automatic;
+  double temperature = 1;
+  Input<1> mask{};
+  Input<1> labels{};
+
+  [[nodiscard]] Index draws() const { return values.draws; }
+  [[nodiscard]] Index points() const { return values.points; }
+  [[nodiscard]] Index classes() const { return is_sigmoid(scores) ? 2 : values.classes; }
   [[nodiscard]] Index width() const { return classes() + 1; }
 
   [[nodiscard]] EntropyReduction part(Range draws, Range points) const {
-    return {values.slice(0, draws.first, draws.count).slice(1, points.first, points.count), scores, precision};
+    EntropyReduction some = *this;
+    some.values = values.part(draws, points);
+    some.mask = rows_of(mask, points);
+    some.labels = rows_of(labels, points);
+    return some;
   }
 
   template <class Backend>
@@ -41,21 +65,31 @@ struct EntropyReduction {
     return entropy_points_in_flight(backend, classes());
   }
 
-  [[nodiscard]] EntropyOutputs as_outputs(double* rows, Index count) const {
-    return {.aleatoric = View<double>(rows + classes(), {count}, {width()}),
-            .mean = View<double, 2>(rows, {count, classes()}, {width(), 1})};
+  static EntropyOutputs as_outputs(const View<double, 2>& rows) {
+    const Index classes = rows.shape[1] - 1;
+    return {.aleatoric = column_view(rows, classes), .mean = rows.slice(1, 0, classes)};
   }
 
   template <class Backend>
-  void reduce(Backend backend, const Slices& slices, const EntropyOutputs& outputs, FaultSink faults) const {
-    // One draw has no mutual information, so every point would be retried in double.
-    const bool only_double = precision == Precision::full || values.type == Type::float64 || draws() == 1;
+  void reduce(Backend backend, const Slices& slices, const EntropyOutputs& outputs, Destination destination,
+              FaultSink faults) const {
+    // A later draw may agree with a lone one, and a merge cannot be tried again.
+    const bool needs_double = destination.merge != nullptr || (destination.is_summary && draws() == 1);
     reduce_entropy(backend, {.draws = values,
                              .scores = scores,
-                             .in_double = only_double,
+                             .in_double = precision == Precision::full || values.type == Type::float64 || needs_double,
+                             .inverse_temperature = 1 / temperature,
+                             .mask = mask,
+                             .labels = labels,
                              .slices = slices,
                              .outputs = outputs,
+                             .destination = destination,
                              .faults = faults});
+  }
+
+  /// Whether a quick look shows that no score is bad.
+  [[nodiscard]] bool is_surely_good(Cpu cpu) const {
+    return (scores == Scores::logits || scores == Scores::sigmoid_logits) && is_dense_and_finite(cpu, values);
   }
 
   template <class Backend>
@@ -64,18 +98,24 @@ struct EntropyReduction {
   }
 
   template <class Backend>
-  static void finish(Backend backend, Summary summary, const EntropyOutputs& outputs, FaultSink faults) {
+  void finish(Backend backend, Summary summary, const EntropyOutputs& outputs, FaultSink faults) const {
     const Index points = summary.points();
     const Index classes = summary.width() - 1;
     Scratch::Frame frame(backend.scratch);
     const View<double> totals(frame.take<double>(points), {points});
-    const View<double, 3> means(summary.row(), {1, points, classes}, {0, summary.width(), 1});
-    EntropyReduction{means, Scores::probabilities}.reduce(backend, {1, 1}, {.total = totals, .mean = outputs.mean}, {});
-    const View<double> aleatoric(summary.row() + classes, {points}, {summary.width()});
+    const View<double, 2> rows = summary.rows();
+    const View<double, 3> means(rows.data, {1, points, classes}, {0, rows.strides[0], rows.strides[1]});
+    EntropyOutputs of_mean = outputs;
+    of_mean.total = totals;
+    of_mean.aleatoric = of_mean.epistemic = {};
+    EntropyReduction{.values = DrawArray::of(Input<3>(means)), .labels = labels}.reduce(backend, {1, 1}, of_mean, {},
+                                                                                        {});
     for_each_index(backend, points,
                    FinishEntropy{.weight = summary.weight(),
                                  .totals = totals.data,
-                                 .aleatoric = aleatoric,
+                                 .aleatoric = column_view(rows, classes),
+                                 .classes = classes,
+                                 .labels = labels,
                                  .outputs = outputs,
                                  .faults = faults});
   }
@@ -83,19 +123,19 @@ struct EntropyReduction {
 
 /// A row is a `VarianceRow`.
 struct VarianceReduction {
-  Input<2> mean;
-  Input<2> noise;
-  NoiseForm form;
+  using Outputs = VarianceOutputs;
 
-  [[nodiscard]] Index draws() const { return mean.shape[0]; }
-  [[nodiscard]] Index points() const { return mean.shape[1]; }
+  DrawArray mean{};
+  DrawArray noise{};
+  NoiseForm form = NoiseForm::none;
+  Input<1> mask{};
+
+  [[nodiscard]] Index draws() const { return mean.draws; }
+  [[nodiscard]] Index points() const { return mean.points; }
   static constexpr Index width() { return sizeof(VarianceRow) / sizeof(double); }
 
   [[nodiscard]] VarianceReduction part(Range draws, Range points) const {
-    const auto cut = [&](const Input<2>& values) {
-      return values.slice(0, draws.first, draws.count).slice(1, points.first, points.count);
-    };
-    return {cut(mean), cut(noise), form};
+    return {mean.part(draws, points), noise.part(draws, points), form, rows_of(mask, points)};
   }
 
   template <class Backend>
@@ -103,20 +143,25 @@ struct VarianceReduction {
     return variance_points_in_flight(backend);
   }
 
-  static VarianceRowOutputs as_outputs(double* rows, Index count) {
-    const auto column = [&](Index at) { return View<double>(rows + at, {count}, {width()}); };
+  static VarianceRowOutputs as_outputs(const View<double, 2>& rows) {
+    const auto column = [&](Index at) { return column_view(rows, at); };
     return {{.aleatoric = column(3), .epistemic = column(2), .mean = column(0)}, column(1)};
   }
 
-  template <class Backend, class Outputs>
-  void reduce(Backend backend, const Slices& slices, const Outputs& outputs, FaultSink faults) const {
+  template <class Backend, class AnyOutputs>
+  void reduce(Backend backend, const Slices& slices, const AnyOutputs& outputs, Destination destination,
+              FaultSink faults) const {
     reduce_variance(backend, {.mean = mean,
                               .noise = noise,
                               .form = form,
+                              .mask = mask,
                               .slices = slices,
                               .outputs = VarianceRowOutputs{outputs},
+                              .destination = destination,
                               .faults = faults});
   }
+
+  static bool is_surely_good(Cpu /*cpu*/) { return false; }
 
   template <class Backend>
   static void merge_rows(Backend backend, const SliceMerge& rows) {
@@ -125,7 +170,7 @@ struct VarianceReduction {
 
   template <class Backend>
   static void finish(Backend backend, Summary summary, const VarianceOutputs& outputs, FaultSink faults) {
-    const auto* rows = reinterpret_cast<const VarianceRow*>(summary.row());
+    const auto* rows = reinterpret_cast<const VarianceRow*>(summary.rows().data);
     for_each_index(backend, summary.points(),
                    FinishVariance{.weight = summary.weight(), .rows = rows, .outputs = outputs, .faults = faults});
   }

@@ -6,8 +6,9 @@
 //   draws(), points(), width()               the sizes; a point's row in a summary has `width` doubles
 //   part(draws, points)                      the same reduction of a part
 //   points_in_flight(backend)                how many points keep the back end busy
-//   reduce(backend, slices, outputs, faults) the split of each slice of each point
-//   as_outputs(rows, count)                  outputs that fill rows of a summary
+//   reduce(backend, slices, outputs, destination, faults)   the split of each slice of each point
+//   is_surely_good(cpu)                      whether a quick look can spare a check of its values
+//   as_outputs(rows)                         outputs that fill rows of a summary
 //   merge_rows(backend, rows)                merges the slices' rows into a summary's
 //   finish(backend, summary, outputs, faults)
 
@@ -22,14 +23,20 @@ namespace incerta::inline uncertainty {
 /// The draws seen so far: their total weight, and then a row of weighted means per point. All zero when empty.
 class Summary {
  public:
-  Summary(double* memory, Index points, Index width) : memory_(memory), points_(points), width_(width) {}
-  Summary(Scratch::Frame& frame, Index points, Index width)
-      : Summary(frame.take<double>(doubles_for(points, width)), points, width) {}
+  enum class Order { by_point, by_column };
+
+  Summary(double* memory, Index points, Index width, Order order = Order::by_point)
+      : memory_(memory), points_(points), width_(width), order_(order) {}
+  Summary(Scratch::Frame& frame, Index points, Index width, Order order = Order::by_point)
+      : Summary(frame.take<double>(doubles_for(points, width)), points, width, order) {}
 
   static Index doubles_for(Index points, Index width) { return 1 + points * width; }
 
   [[nodiscard]] double* weight() const { return memory_; }
-  [[nodiscard]] double* row(Index point = 0) const { return memory_ + 1 + point * width_; }
+  [[nodiscard]] View<double, 2> rows() const {
+    return {memory_ + 1, {points_, width_}, order_ == Order::by_point ? Shape<2>{width_, 1} : Shape<2>{1, points_}};
+  }
+  [[nodiscard]] Order order() const { return order_; }
   [[nodiscard]] Index points() const { return points_; }
   [[nodiscard]] Index width() const { return width_; }
 
@@ -42,6 +49,7 @@ class Summary {
   double* memory_;
   Index points_;
   Index width_;
+  Order order_;
 };
 
 // The CPU gains nothing from short slices. A GPU gains blocks, which pays for the extra launches from here on.
@@ -95,7 +103,7 @@ struct WeightedSlices : Slices {
   }
 };
 
-/// Adds the reduction's draws to `summary`.
+/// Adds the reduction's draws to `summary`, which is ordered by point.
 template <class Backend, class Reduction>
 void accumulate(Backend backend, const Reduction& reduction, const Input<1>& weights, Summary summary,
                 FaultSink faults) {
@@ -116,29 +124,30 @@ void accumulate(Backend backend, const Reduction& reduction, const Input<1>& wei
     for (Index tile = 0; tile < ceil_div(reduction.points(), plan.points); ++tile) {
       const Range points = piece_of(reduction.points(), plan.points, tile);
       reduction.part(draws, points)
-          .reduce(backend, slices, reduction.as_outputs(rows, slices.count() * points.count),
-                  faults.shifted(draws.first, points.first));
+          .reduce(backend, slices, reduction.as_outputs({rows, {slices.count() * points.count, summary.width()}}),
+                  {.is_summary = true}, faults.shifted(draws.first, points.first));
       Reduction::merge_rows(backend, {.slices = rows,
                                       .merge_weights = merge_weights,
                                       .count = slices.count(),
                                       .size = points.count * summary.width(),
-                                      .into = summary.row(points.first)});
+                                      .into = &summary.rows()(points.first, 0)});
     }
   }
 }
 
-/// Adds the draws that `from` has seen to `into`.
+/// Adds the draws that `from` has seen to `into`. It is ordered alike, or by point.
 template <class Reduction, class Backend>
 void merge_summaries(Backend backend, Summary from, Summary into) {
   Scratch::Frame frame(backend.scratch);
   auto* merge = frame.take<MergeWeights>(1);
   for_each_index(backend, 1,
                  PlanMerges{.slices = {1, 1}, .sums = from.weight(), .total = into.weight(), .merge_weights = merge});
-  Reduction::merge_rows(backend, {.slices = from.row(),
+  Reduction::merge_rows(backend, {.slices = from.rows().data,
                                   .merge_weights = merge,
                                   .count = 1,
                                   .size = into.points() * into.width(),
-                                  .into = into.row()});
+                                  .into = into.rows().data,
+                                  .transposed_width = from.order() == into.order() ? 0 : into.width()});
 }
 
 /// Writes the split of all of the reduction's draws.
@@ -155,15 +164,16 @@ void decompose(Backend backend, const Reduction& reduction, const Input<1>& weig
     const auto sliced_bytes = sizeof(double) * (plan.rows + plan.points) * (reduction.width() + 1) + small_array_bytes;
     if (draws.count > shortest_slice(backend)) frame.leave_room(sliced_bytes);
     const WeightedSlices slice(backend, frame, {draws.count, draws.count}, weights, true, faults);
-    return reduction.reduce(backend, slice, outputs, faults);
+    return reduction.reduce(backend, slice, outputs, {}, faults);
   }
   auto* memory = frame.take<double>(Summary::doubles_for(plan.points, reduction.width()));
   for (Index tile = 0; tile < ceil_div(reduction.points(), plan.points); ++tile) {
     const Range points = piece_of(reduction.points(), plan.points, tile);
     const Summary summary(memory, points.count, reduction.width());
     summary.clear(backend);
-    accumulate(backend, reduction.part(draws, points), weights, summary, faults.shifted(0, points.first));
-    Reduction::finish(backend, summary, part_of(outputs, points), faults);
+    const Reduction part = reduction.part(draws, points);
+    accumulate(backend, part, weights, summary, faults.shifted(0, points.first));
+    part.finish(backend, summary, part_of(outputs, points), faults.shifted(0, points.first));
   }
 }
 

@@ -7,35 +7,53 @@ namespace {
 
 constexpr Index width = VarianceReduction::width();
 
-VarianceReduction reduction_of(const Context& ctx, const Predictions& draws, Index points) {
-  const Shape<2> shape{draws.mean.shape[0], points};
-  require_input(ctx, "mean", draws.mean, shape);
-  require_optional_input(ctx, "variance", draws.variance, shape);
-  require_optional_input(ctx, "log_variance", draws.log_variance, shape);
-  require(!draws.variance.given() || !draws.log_variance.given(), "give a variance or a log variance, not both");
-  if (draws.log_variance.given()) return {draws.mean, draws.log_variance, NoiseForm::log_variance};
-  return {draws.mean, draws.variance, draws.variance.given() ? NoiseForm::variance : NoiseForm::none};
+VarianceReduction reduction_of(Context& ctx, Scratch::Frame& frame, const GaussianDraws& draws,
+                               const DrawOptions& options) {
+  require(options.class_axis == -1 && options.temperature == 1 && is_left_out(options.labels),
+          "numbers have no [[class_axis]], [[temperature]] or [[labels]]");
+  VarianceReduction reduction{.mean = checked_array(ctx, frame, "mean", draws.mean), .mask = options.mask};
+  require_mask(ctx, options.mask, reduction.points());
+  const bool is_logarithm = !is_left_out(draws.log_variance);
+  require(is_left_out(draws.variance) || !is_logarithm, "give a variance or a log variance, not both");
+  const Draws& noise = is_logarithm ? draws.log_variance : draws.variance;
+  if (is_left_out(noise)) return reduction;
+  const std::string_view name = is_logarithm ? "log_variance" : "variance";
+  require_shape(name, noise.shape(), draws.mean.shape());
+  reduction.noise = checked_array(ctx, frame, name, noise);
+  reduction.form = is_logarithm ? NoiseForm::log_variance : NoiseForm::variance;
+  return reduction;
 }
 
 }  // namespace
 
-void require_outputs(const Context& ctx, const VarianceOutputs& outputs, Index points, bool noise_known) {
+void require_outputs(const Context& ctx, const VarianceOutputs& outputs, Index points, bool noise_known,
+                     const GaussianDraws& draws, const DrawOptions& options) {
   require_output(ctx, "total", outputs.total, {points});
   require_output(ctx, "aleatoric", outputs.aleatoric, {points});
   require_output(ctx, "epistemic", outputs.epistemic, {points});
   require_output(ctx, "mean", outputs.mean, {points});
   require(noise_known || (!outputs.total.given() && !outputs.aleatoric.given()),
           "without variances the noise is unknown: ask only for the epistemic part and the mean");
+  const std::initializer_list<Footprint> all{{"total", outputs.total},
+                                             {"aleatoric", outputs.aleatoric},
+                                             {"epistemic", outputs.epistemic},
+                                             {"mean", outputs.mean}};
+  require_apart(all, {{"weights", options.weights}, {"mask", options.mask}});
+  require_unread(all, "the draws' mean", draws.mean);
+  require_unread(all, "variance", draws.variance);
+  require_unread(all, "log_variance", draws.log_variance);
 }
 
 }  // namespace incerta::inline uncertainty
 
 namespace incerta {
 
-void decompose_variance(Context& ctx, const Predictions& draws, const VarianceOutputs& outputs,
+void decompose_variance(Context& ctx, const GaussianDraws& draws, const VarianceOutputs& outputs,
                         const DrawOptions& options) {
-  const VarianceReduction reduction = reduction_of(ctx, draws, draws.mean.shape[1]);
-  require_outputs(ctx, outputs, reduction.points(), reduction.form != NoiseForm::none || draws.mean.size() == 0);
+  Scratch::Frame frame(ctx.state().scratch);
+  const VarianceReduction reduction = reduction_of(ctx, frame, draws, options);
+  const bool is_empty = reduction.draws() == 0 || reduction.points() == 0;
+  require_outputs(ctx, outputs, reduction.points(), reduction.form != NoiseForm::none || is_empty, draws, options);
   decompose_checked(ctx, reduction, options.weights, outputs);
 }
 
@@ -46,8 +64,11 @@ void VarianceAccumulator::require_compatible(Noise noise) const {
   require(noise_ == Noise::undecided || noise_ == noise, "draws with and without variances cannot be mixed");
 }
 
-void VarianceAccumulator::add(Context& ctx, const Predictions& draws, const DrawOptions& options) {
-  const VarianceReduction reduction = reduction_of(ctx, draws, points_);
+void VarianceAccumulator::add(Context& ctx, const GaussianDraws& draws, const DrawOptions& options) {
+  Scratch::Frame frame(ctx.state().scratch);
+  const VarianceReduction reduction = reduction_of(ctx, frame, draws, options);
+  require_shape("mean", Shape<2>(reduction.draws(), reduction.points()).along,
+                Shape<2>(reduction.draws(), points_).along);
   if (reduction.draws() == 0) return;
   const Noise noise = reduction.form == NoiseForm::none ? Noise::unknown : Noise::known;
   require_compatible(noise);
@@ -79,7 +100,7 @@ void VarianceAccumulator::merge(Context& ctx, Communicator& communicator) {
 
 void VarianceAccumulator::result(Context& ctx, const VarianceOutputs& outputs) const {
   require_outputs(ctx, outputs, points_, noise_ != Noise::unknown);
-  write_result<VarianceReduction>(ctx, summary_in(ctx, summary_, points_, width), outputs);
+  write_result(ctx, VarianceReduction{}, summary_in(ctx, summary_, points_, width), outputs);
 }
 
 }  // namespace incerta

@@ -11,6 +11,7 @@
 #include "incerta/conjugate.hpp"
 #include "incerta/context.hpp"
 #include "incerta/decision.hpp"
+#include "incerta/draws.hpp"
 #include "incerta/error.hpp"
 #include "incerta/evidence.hpp"
 #include "incerta/evolution.hpp"

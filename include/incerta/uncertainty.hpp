@@ -10,6 +10,7 @@
 #include "incerta/array.hpp"
 #include "incerta/attributes.hpp"
 #include "incerta/context.hpp"
+#include "incerta/draws.hpp"
 #include "incerta/view.hpp"
 
 namespace incerta {
@@ -22,7 +23,16 @@ enum class Scores {
   logits,
   /// Not negative, in rows that sum to 1 within 0.01. Each row is divided by its sum.
   probabilities,
+  /// The log odds of "yes", for a binary or multi-label model. There is no axis of classes: each score is a point of
+  /// its own, whose classes 0 and 1 are "no" and "yes".
+  sigmoid_logits,
+  /// The same, as the probability of "yes".
+  sigmoid_probabilities,
 };
+
+INCERTA_HOST_DEVICE constexpr bool is_sigmoid(Scores scores) {
+  return scores == Scores::sigmoid_logits || scores == Scores::sigmoid_probabilities;
+}
 
 enum class Precision {
   /// Float wherever that keeps four digits of the total and aleatoric parts and two of the epistemic; double elsewhere.
@@ -31,32 +41,58 @@ enum class Precision {
   full,
 };
 
+/// Points count in row-major order over all axes but those of the draws and the classes. `flatten` gives a view with
+/// several axes that form.
 struct DrawOptions {
   /// [draws]: finite, not negative, on any scale. Without them each draw weighs 1.
   Input<1> weights{};
   /// Applies to entropies only. Variances always sum their means in double.
   Precision precision = Precision::automatic;
+  /// [points], of any type. A point whose value is 0 is skipped: its draws and label may hold anything, and its results
+  /// are 0, with a `top_class` of -1.
+  Input<1> mask{};
+  /// The axis of the classes. A negative one counts from the end.
+  int class_axis = -1;
+  /// Divides logits. From 1e-6 to 1e6.
+  double temperature = 1;
+  /// [points] of integers, for `EntropyOutputs::log_probability`.
+  Input<1> labels{};
 };
 
-/// Any output may be left out.
+/// Any output may be left out. None may overlap another, or an input.
 struct EntropyOutputs {
   Output<1> total{};      ///< [points]
   Output<1> aleatoric{};  ///< [points]
   Output<1> epistemic{};  ///< [points]
   Output<2> mean{};       ///< [points, classes]: the mean probabilities.
+  /// [points] of int32 or int64: the class of the greatest mean probability, and the first in a tie.
+  Output<1> top_class{};
+  Output<1> top_probability{};  ///< [points]: that probability.
+  Output<1> log_probability{};  ///< [points]: the logarithm of the label's mean probability.
 };
 
 /// Splits each point's predictive entropy, in nats:
 ///   total = H(mean of p),  aleatoric = mean of H(p),  epistemic = total - aleatoric (the mutual information).
-/// `draws` is [draws, points, classes], of any floating-point type. No result is negative.
-INCERTA_API void decompose_entropy(Context& ctx, const Input<3>& draws, Scores scores, const EntropyOutputs& outputs,
+/// `draws` is [draws, points..., classes] of any floating-point type, or has its classes at `class_axis`. It is read in
+/// place. No result is negative.
+INCERTA_API void decompose_entropy(Context& ctx, const Draws& draws, Scores scores, const EntropyOutputs& outputs,
                                    const DrawOptions& options = {});
 
-/// Gaussian predictions, each [draws, points] of any floating-point type. Give `mean` and at most one of the others.
+/// Gaussian predictions, each [draws, points...] of any floating-point type. Each of a model's several outputs counts
+/// as a point. Give `mean` and at most one of the others.
+struct GaussianDraws {
+  Draws mean{};
+  Draws variance{};
+  Draws log_variance{};
+};
+
+/// The same with one axis of points.
 struct Predictions {
   Input<2> mean{};
   Input<2> variance{};
   Input<2> log_variance{};
+
+  operator GaussianDraws() const { return {mean, variance, log_variance}; }
 };
 
 /// Each output is [points] and may be left out. Without a variance the noise is unknown, not 0, so asking for `total`
@@ -70,22 +106,24 @@ struct VarianceOutputs {
 
 /// Splits each point's predictive variance by the law of total variance:
 ///   aleatoric = mean of the variances,  epistemic = variance of the means (over M, not M - 1),  total = their sum.
-INCERTA_API void decompose_variance(Context& ctx, const Predictions& draws, const VarianceOutputs& outputs,
+INCERTA_API void decompose_variance(Context& ctx, const GaussianDraws& draws, const VarianceOutputs& outputs,
                                     const DrawOptions& options = {});
 
 /// `decompose_entropy` for draws that arrive in batches. It holds 8 (classes + 1) bytes a point on the device.
 class INCERTA_API EntropyAccumulator {
  public:
+  /// Sigmoid scores have two classes.
   EntropyAccumulator(Context& ctx, Index points, Index classes);
 
-  /// Adds [draws, points, classes]. A batch that is refused leaves the accumulator as it was.
-  void add(Context& ctx, const Input<3>& draws, Scores scores, const DrawOptions& options = {});
+  /// Adds draws as `decompose_entropy` takes them. A point that any batch skips stays skipped. A batch that is refused
+  /// leaves the accumulator as it was.
+  void add(Context& ctx, const Draws& draws, Scores scores, const DrawOptions& options = {});
   /// Adds the draws that `other` has seen. If another context fed it with deferred checks, `check` that one first.
   void merge(Context& ctx, const EntropyAccumulator& other);
   /// Leaves every rank's accumulator with the draws of all, and the same bits. It is collective, and blocks.
   void merge(Context& ctx, Communicator& communicator);
-  /// The split of all draws so far. More may be added afterwards.
-  void result(Context& ctx, const EntropyOutputs& outputs) const;
+  /// The split of all draws so far. More may be added afterwards. `labels` are for the log probability.
+  void result(Context& ctx, const EntropyOutputs& outputs, const Input<1>& labels = {}) const;
 
  private:
   Index points_;
@@ -99,7 +137,7 @@ class INCERTA_API VarianceAccumulator {
   VarianceAccumulator(Context& ctx, Index points);
 
   /// A batch that is refused leaves the accumulator as it was. Either all batches come with noise or none does.
-  void add(Context& ctx, const Predictions& draws, const DrawOptions& options = {});
+  void add(Context& ctx, const GaussianDraws& draws, const DrawOptions& options = {});
   void merge(Context& ctx, const VarianceAccumulator& other);
   void merge(Context& ctx, Communicator& communicator);
   void result(Context& ctx, const VarianceOutputs& outputs) const;

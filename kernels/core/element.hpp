@@ -46,12 +46,20 @@ INCERTA_HOST_DEVICE const T* elements(const AnyView<Byte, Rank>& values) {
   return reinterpret_cast<const T*>(values.data);
 }
 
+/// Element `at` of an array of a floating-point `type`. With float for `Real`, that must not be double.
+template <class Real>
+INCERTA_HOST_DEVICE Real load_real(const std::byte* data, Type type, Index at) {
+  if (type == Type::float32) return reinterpret_cast<const float*>(data)[at];
+  if constexpr (std::is_same_v<Real, double>) {
+    if (type == Type::float64) return reinterpret_cast<const double*>(data)[at];
+  }
+  return type == Type::float16 ? widen(reinterpret_cast<const Float16*>(data)[at])
+                               : widen(reinterpret_cast<const BFloat16*>(data)[at]);
+}
+
 template <int Rank, class... Indices>
 INCERTA_HOST_DEVICE double load_real(const Input<Rank>& values, Indices... indices) {
-  const Index at = values.offset(indices...);
-  if (values.type == Type::float32) return elements<float>(values)[at];
-  if (values.type == Type::float64) return elements<double>(values)[at];
-  return values.type == Type::float16 ? widen(elements<Float16>(values)[at]) : widen(elements<BFloat16>(values)[at]);
+  return load_real<double>(values.data, values.type, values.offset(indices...));
 }
 
 /// A uint64 of 2^63 or more reads as negative.
@@ -73,14 +81,24 @@ INCERTA_HOST_DEVICE inline double load_number(const Input<1>& values, Index inde
 }
 
 /// Does nothing if the output was left out.
-template <int Rank, class... Indices>
-INCERTA_HOST_DEVICE void store_real(const Output<Rank>& output, double value, Indices... indices) {
+template <int Rank, class Real, class... Indices>
+INCERTA_HOST_DEVICE void store_real(const Output<Rank>& output, Real value, Indices... indices) {
   if (!output.given()) return;
   const Index at = output.offset(indices...);
   if (output.type == Type::float64) {
-    reinterpret_cast<double*>(output.data)[at] = value;
+    reinterpret_cast<double*>(output.data)[at] = static_cast<double>(value);
   } else {
     reinterpret_cast<float*>(output.data)[at] = static_cast<float>(value);
+  }
+}
+
+/// The same for an output of int32 or int64.
+INCERTA_HOST_DEVICE inline void store_integer(const Output<1>& output, Index value, Index index) {
+  if (!output.given()) return;
+  if (output.type == Type::int64) {
+    reinterpret_cast<std::int64_t*>(output.data)[output.offset(index)] = value;
+  } else {
+    reinterpret_cast<std::int32_t*>(output.data)[output.offset(index)] = static_cast<std::int32_t>(value);
   }
 }
 

@@ -23,6 +23,7 @@ enum class Fault : unsigned {
   bad_draw_weight,
   no_draw_weight,
   bad_label,
+  bad_point_label,
   bad_prediction,
   bad_parameter,
   bad_network_input,

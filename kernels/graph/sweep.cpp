@@ -37,7 +37,7 @@ HWY_INLINE void add_edges(const NodeId* words, const double* probabilities, Rang
       *to += Weighted ? *from * probabilities[edge] : *from;
     } else {
       for (Index part = 0; part < Width; part += n) {
-        const V terms = load_as_double(from + part);
+        const V terms = load_as<double>(from + part);
         store(Weighted ? hn::MulAdd(terms, splat(probabilities[edge]), load(to + part)) : load(to + part) + terms,
               to + part);
       }

@@ -1,10 +1,10 @@
-// One exp per logit and one log per row, with each point's running mean kept in cache. Reads each score once from
-// memory; the exp bounds it on AVX2.
+// A task is a block of neighbouring points. It takes them a group of panels at a time, whose running means stay in
+// cache while their draws stream past. Reads each score once from memory; the exponential bounds it.
 
 #include "kernels/uncertainty/entropy.hpp"
 
 #include <algorithm>
-#include <bitset>
+#include <span>
 
 #include "kernels/core/parallel.hpp"
 
@@ -14,351 +14,354 @@
 
 #include <hwy/highway.h>
 
-#include "kernels/uncertainty/entropy_rows-inl.hpp"
+#include "kernels/uncertainty/entropy_outputs-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace incerta::HWY_NAMESPACE::inline uncertainty {
 namespace {
 
-// Up to this many classes, lanes run along the points.
-constexpr Index few_classes = 96;
-constexpr Index most_block_points = 256;
-constexpr Index most_block_scores = 2048;
-using PointSet = std::bitset<most_block_points>;
+constexpr Index most_block_points = 8192;
+constexpr Index most_group_panels = 16;
+constexpr Index most_group_bytes = 128 << 10;
 
-// A task: some neighbouring points in one slice, of which `pending` still need a result. Where points are few, their
-// numbers run on into later slices of the same length.
-struct Block {
-  Index slice;
-  Range points;
-  PointSet pending;
-};
+// How the points of an array are taken. It follows from shapes alone.
+struct PanelPlan {
+  Arrangement arrangement;
+  // The room that one panel takes, in either precision.
+  Index panel_bytes;
+  Index group_panels;
+  // How many panels ahead to prefetch.
+  Index lead;
 
-// Lanes run along the classes of one point.
-template <class Real, Scores Kind>
-class AlongClasses {
- public:
-  static Index workspace(Index classes) { return 3 * round_up(classes, lanes<Real>) + 4 * longest_slice; }
+  PanelPlan(const EntropyJob& job, const DrawArray& array) : arrangement(arrange(job, array)) {
+    constexpr Index bytes_in_a_row = 8 << 10;  // Memory gives shorter runs at a lower rate.
+    constexpr Index bytes_ahead = 4 << 10;
+    const Index points = arrangement.points<float>();
+    const Index scores = points * array.classes;
+    const Index run = array.class_stride == 1 ? scores : points;
+    const auto panels_for = [](Index bytes, Index values) { return ceil_div(bytes, values * Index{sizeof(float)}); };
+    panel_bytes = std::max(arrangement.steps<float>(job.classes()) * Index{sizeof(Strips<float>)},
+                           arrangement.steps<double>(job.classes()) * Index{sizeof(Strips<double>)});
+    const Index fitting = std::clamp<Index>(most_group_bytes / panel_bytes, 1, most_group_panels);
+    group_panels = std::min(panels_for(bytes_in_a_row, run), fitting);
+    lead = std::min(panels_for(bytes_ahead, scores), group_panels);
+  }
 
-  AlongClasses(const EntropyJob& job, Real* workspace)
-      : job_(job),
-        whole_(job.classes() / n * n),
-        padded_(round_up(job.classes(), n)),
-        mean_(workspace),
-        masses_(mean_ + padded_),
-        converted_(masses_ + padded_),
-        kept_sums_(converted_ + padded_) {}
-
-  void operator()(Block& block) {
-    for (Index i = 0; i < block.points.count; ++i) {
-      if (block.pending[i]) block.pending[i] = !reduce(block.slice, block.points.first + i);
-    }
+  // The state of a group, a panel of scores, and one of rows with a vector to spare. Fewer points never need more.
+  [[nodiscard]] Index workspace_bytes() const {
+    return (Pivoted::arrays + 2) * std::max(panel_bytes, most_group_bytes) + Index{sizeof(Strips<float>)};
   }
 
  private:
-  using V = Vector<Real>;
-  static constexpr Index n = lanes<Real>;
-
-  bool reduce(Index slice, Index point) {
-    const Input<3>& scores = job_.draws;
-    const Range draws = job_.slices.draws_of(slice);
-    std::fill_n(mean_, padded_, Real{0});
-    for (Index draw = draws.first; draw < draws.end(); ++draw) {
-      const Real* row =
-          contiguous_run(scores, scores.offset(draw, point, 0), scores.strides[2], job_.classes(), converted_);
-      const Index next = draw + 1 < draws.end() ? scores.offset(draw + 1, point, 0)
-                                                : scores.offset(draws.first, std::min(point + 1, job_.points() - 1), 0);
-      const EntropySums<Real> row_sums = compute_masses(row, row == converted_ ? row : elements<Real>(scores) + next);
-      const auto weight = static_cast<Real>(job_.slices.weight(draw));
-      add_scaled(masses_, padded_, splat(weight / row_sums.sum()), mean_);
-      keep(draw - draws.first, row_sums, weight);
+  static Arrangement arrange(const EntropyJob& job, const DrawArray& array) {
+    constexpr Index classes_of_four_rows = 512;
+    constexpr Index classes_of_four_strips = 1024;
+    const Index classes = job.classes();
+    const bool has_rows = array.class_stride == 1 && (classes > few_classes || 4 * array.points < classes);
+    if (!job.is_sigmoid() && (has_rows || array.points < strip_count)) {
+      return {.lanes_along_classes = true, .strips_along_classes = classes > classes_of_four_rows || array.points == 1};
     }
-
-    const auto weight_sum = static_cast<Real>(job_.slices.weight_sum(slice));
-    const EntropySums<Real> sums = sums_of_mean(mean_, padded_, weight_sum).over_lanes();
-    const LaneSums<Real, Scores::probabilities> of_mean{splat(sums.major), splat(sums.minor), splat(sums.moment)};
-    return finish_point(job_, slice, point, hn::GetLane(of_mean.entropy()), kept_entropies(draws.count) / weight_sum,
-                        mean_, 1);
+    return {.lanes_along_classes = false,
+            .strips_along_classes = classes > classes_of_four_strips || array.points <= 2 * lanes<float>};
   }
-
-  // Leaves the row's unnormalised probabilities in `masses_`, and meanwhile fetches the next row.
-  HWY_INLINE EntropySums<Real> compute_masses(const Real* row, const Real* next_row) {
-    const Index whole = whole_;
-    Real* tail = masses_ + whole;
-    if (padded_ > whole) store(tail_of(row), tail);
-    Extremes<Real> extremes{};
-    if constexpr (Kind == Scores::logits) {
-      extremes = Extremes<Real>::of(row, whole, splat(row[0]));
-      extremes.peak = hn::MaxOfLanes(Tag<Real>(), padded_ > whole ? hn::Max(extremes.peak, load(tail)) : extremes.peak);
-    }
-    auto row_sums = compensated_sums<Real>(whole, [&](Range run) HWY_ATTR {
-      auto part = LaneSums<Real, Kind>::empty();
-      part.add(row + run.first, run.count, extremes, masses_ + run.first, next_row + run.first);
-      return part;
-    });
-    if (padded_ > whole) row_sums.add(tail, n, {splat(row_sums.padding), extremes.peak}, tail, next_row + whole);
-    if (Kind == Scores::logits && sum_of_lanes(row_sums.major) < row_sums.confident_sum) {
-      const V moment = row_sums.moment;
-      row_sums = compensated_sums<Real>(padded_, [&](Range run) HWY_ATTR {
-        auto part = LaneSums<Real, Kind>::empty();
-        part.add_masses(masses_ + run.first, run.count);
-        return part;
-      });
-      row_sums.moment = moment;
-    }
-    return row_sums.over_lanes();
-  }
-
-  // The classes after the last whole vector, padded.
-  HWY_INLINE V tail_of(const Real* row) const {
-    const auto present = hn::FirstN(Tag<Real>(), static_cast<size_t>(job_.classes() - whole_));
-#if HWY_MEM_OPS_MIGHT_FAULT
-    Real copied[n] = {};
-    for (Index c = whole_; c < job_.classes(); ++c) copied[c - whole_] = row[c];
-    const V scores = load(copied);
-#else
-    const V scores = hn::MaskedLoad(present, Tag<Real>(), row + whole_);
-#endif
-    return hn::IfThenElse(present, scores, splat(LaneSums<Real, Kind>::padding));
-  }
-
-  // The rows' sums are kept, so that their logarithms can be taken a vector at a time.
-  HWY_INLINE void keep(Index at, const EntropySums<Real>& row_sums, Real weight) {
-    kept_sums_[at] = row_sums.major;
-    kept_sums_[at + longest_slice] = row_sums.minor;
-    kept_sums_[at + 2 * longest_slice] = row_sums.moment;
-    kept_sums_[at + 3 * longest_slice] = weight;
-  }
-
-  Real kept_entropies(Index count) {
-    for (Index at = count; at % n != 0; ++at) keep(at, {1, 0, 0}, 0);
-    V sum = splat<Real>(0);
-    for (const Real* kept = kept_sums_; kept < kept_sums_ + count; kept += n) {
-      const LaneSums<Real, Kind> row_sums{load(kept), load(kept + longest_slice), load(kept + 2 * longest_slice)};
-      sum = hn::MulAdd(row_sums.entropy(), load(kept + 3 * longest_slice), sum);
-    }
-    return sum_of_lanes(sum);
-  }
-
-  const EntropyJob& job_;
-  Index whole_;
-  Index padded_;
-  Real* mean_;
-  Real* masses_;
-  Real* converted_;
-  Real* kept_sums_;
 };
 
-// Lanes run along the points, so short rows waste none. A strip is one vector of points, stored [classes, lanes].
-template <class Real, Scores Kind>
-class AlongPoints {
+// Takes some neighbouring points of one slice through the methods, until each has a result.
+class Block {
  public:
-  static constexpr Index room = 2 * (most_block_scores + most_block_points);
+  Block(const EntropyJob& job, const DrawArray& array, const PanelPlan& plan, Index slice, Range points,
+        std::byte* workspace)
+      : job_(job), array_(array), plan_(plan), slice_(slice), points_(points), workspace_(workspace) {}
 
-  AlongPoints(const EntropyJob& job, Real* workspace)
-      : job_(job),
-        classes_(job.classes()),
-        means_(workspace),
-        strips_(means_ + most_block_scores),
-        entropies_(strips_ + most_block_scores),
-        excesses_(entropies_ + most_block_points) {}
-
-  void operator()(Block& block) {
-    // Only pending points take lanes, so retrying a few of them in double is cheap.
-    Index count = 0;
-    for (Index i = 0; i < block.points.count; ++i) {
-      if (block.pending[i]) points_[count++] = i;
-    }
-    const Index padded = round_up(count, n);
-    std::fill(points_ + count, points_ + padded, points_[count - 1]);
-    for (Index i = 0; i < padded; ++i) offsets_[i] = offset_of(block.points.first + points_[i]);
-    std::fill_n(means_, padded * classes_, Real{0});
-    std::fill_n(entropies_, padded, Real{0});
-    std::fill_n(excesses_, padded, Real{0});
-
-    const Range draws = job_.slices.draws_of(block.slice);
-    for (Index draw = draws.first; draw < draws.end(); ++draw) {
-      transpose(job_.draws.offset(draw, 0, 0), padded, count == block.points.count && is_one_run(block));
-      const V weight = splat(static_cast<Real>(job_.slices.weight(draw)));
-      add_draw(padded, weight, next_rows(block, draw));
-      const bool last_of_run = job_.slices.shares != nullptr || (draws.end() - 1 - draw) % draws_per_logarithm == 0;
-      if (Kind == Scores::logits && last_of_run) add_logarithms(padded, weight);
-    }
-    for (Index strip = 0; strip < count; strip += n) finish_strip(block, strip, std::min(n, count - strip));
+  void reduce() {
+    const bool tries_pivot = !job_.in_double && !job_.has_one_draw();
+    const Method first = job_.in_double                 ? Method::in_double
+                         : tries_pivot && draws_agree() ? Method::pivoted
+                                                        : Method::direct;
+    const Method second = first == Method::direct ? Method::pivoted : Method::direct;
+    std::fill_n(methods_, points_.count, first);
+    if (job_.mask.given()) skip_masked_points();
+    run(first, tries_pivot ? second : Method::in_double);
+    for (const Method method : {second, Method::in_double, Method::anchored}) run(method, Method::in_double);
   }
 
  private:
-  using V = Vector<Real>;
-  static constexpr Index n = lanes<Real>;
-  // Draws of equal weight share a logarithm: that of the product of their sums, which is at most 96^16.
-  static constexpr Index draws_per_logarithm = 16;
+  [[nodiscard]] Index first_item() const { return slice_ * job_.points(); }
+  Method& method_of(Index point) { return methods_[point - points_.first]; }
 
-  [[nodiscard]] Index offset_of(Index point) const {
-    if (point < job_.points()) return job_.draws.offset(0, point, 0);
-    return job_.draws.offset(point / job_.points() * job_.slices.length, point % job_.points(), 0);
+  // Compares the odds of two classes between two draws, in a small sample.
+  [[nodiscard]] bool draws_agree() const {
+    const Range draws = job_.slices.draws_of(slice_);
+    const Index samples = std::clamp<Index>(points_.count * array_.classes / 16, 1, 16);
+    const bool is_binary = job_.is_sigmoid() || array_.classes == 1;
+    Index votes = 0;
+    for (Index sample = 0; sample < samples; ++sample) {
+      const Index c = is_binary ? 0 : sample * 7919 % (array_.classes - 1);
+      const Index offset =
+          array_.point_offset(points_.first + sample * points_.count / samples) + c * array_.class_stride;
+      const auto log_odds = [&](Index draw) {
+        const Index at = array_.draw_offset(draw) + offset;
+        const double score = array_.value_at(at);
+        const double other = !is_binary ? array_.value_at(at + array_.class_stride) : job_.has_logits() ? 0 : 1 - score;
+        return job_.has_logits() ? (score - other) * job_.inverse_temperature : std::log(score / other);
+      };
+      const double change = std::fabs(log_odds(draws.first) - log_odds(draws.end() - 1));
+      if (!std::isnan(change)) votes += change < agreeing_log_odds ? 1 : -1;
+    }
+    return votes > 0;
   }
 
-  // Rows of two or three classes are too short to load one by one.
-  static void deinterleave(const Real* rows, Index classes, Real* to) {
-    V columns[3];
-    if (classes == 2) {
-      hn::LoadInterleaved2(Tag<Real>(), rows, columns[0], columns[1]);
+  void skip_masked_points() {
+    for (Index point = points_.first; point < points_.end(); ++point) {
+      const Index item = first_item() + point;
+      if (!is_skipped(job_.mask, item < job_.points() ? item : item % job_.points())) continue;
+      method_of(point) = Method::none;
+      write_skipped(job_.outputs, item, job_.destination.is_summary);
+      for (Index c = 0; job_.outputs.mean.given() && c < job_.classes(); ++c)
+        store_real(job_.outputs.mean, 0.0F, item, c);
+    }
+  }
+
+  void run(Method method, Method fallback) {
+    std::uint16_t waiting = 0;
+    for (const Method own : std::span(methods_, points_.count)) waiting += own == method ? 1 : 0;
+    if (waiting == 0) return;
+    all_wait_ = waiting == points_.count;
+    method_ = method;
+    fallback_ = fallback;
+    const EntropyOutputs& outputs = job_.outputs;
+    const bool keeps_mean =
+        !job_.has_one_draw() || outputs.mean.given() || job_.wants_top() || outputs.log_probability.given();
+    if (method == Method::pivoted) return run_groups(Pivoted(job_, plan_.arrangement));
+    if (method == Method::direct) return run_groups(Direct<float>(job_, plan_.arrangement, keeps_mean));
+    run_groups(Direct<double>(job_, plan_.arrangement, keeps_mean));
+  }
+
+  // Fills a panel with the next points that wait for the current method, and says whether there were any.
+  bool fill(Panel& panel, Index capacity, Index& next) {
+    const Index count = std::min(capacity, points_.end() - next);
+    panel.is_consecutive = all_wait_ || std::all_of(&method_of(next), &method_of(next) + count,
+                                                    [this](Method method) { return method == method_; });
+    if (panel.is_consecutive) {
+      panel.points[0] = next;
+      panel.count = count;
+      next += count;
     } else {
-      hn::LoadInterleaved3(Tag<Real>(), rows, columns[0], columns[1], columns[2]);
-      store(columns[2], to + 2 * n);
-    }
-    store(columns[0], to);
-    store(columns[1], to + n);
-  }
-
-  void transpose(Index first, Index count, bool in_one_run) {
-    const Input<3>& scores = job_.draws;
-    const Index class_stride = scores.strides[2];
-    if (in_one_run && (classes_ == 2 || classes_ == 3)) {
-      const Real* rows = elements<Real>(scores) + first + offsets_[0];
-      for (Index at = 0; at < count * classes_; at += n * classes_) deinterleave(rows + at, classes_, strips_ + at);
-      return;
-    }
-    with_real_type(scores.type, [&]<class T>(T /*type*/) HWY_ATTR {
-      for (Index strip = 0; strip < count; strip += n) {
-        const T* rows[n];
-        for (Index i = 0; i < n; ++i) rows[i] = elements<T>(scores) + first + offsets_[strip + i];
-        Real* HWY_RESTRICT to = strips_ + strip * classes_;
-        if constexpr (std::is_same_v<T, float> && std::is_same_v<Real, float> && n >= 4) {
-          if (class_stride == 1 && classes_ >= 4) {
-            // The last four columns may overlap the ones before.
-            for (Index c = 0; c + 4 < classes_; c += 4) transpose_four_columns(rows, c, to + c * n);
-            transpose_four_columns(rows, classes_ - 4, to + (classes_ - 4) * n);
-            continue;
-          }
-        }
-        for (Index c = 0; c < classes_; ++c) {
-          for (Index i = 0; i < n; ++i) to[c * n + i] = static_cast<Real>(widen(rows[i][c * class_stride]));
-        }
-      }
-    });
-  }
-
-  // Whether each draw of the block is whole vectors of `Real`s, side by side.
-  [[nodiscard]] bool is_one_run(const Block& block) const {
-    const Input<3>& scores = job_.draws;
-    return scores.type == type_of<Real>() && scores.strides[2] == 1 && scores.strides[1] == classes_ &&
-           block.points.count % n == 0 && block.points.end() <= job_.points();
-  }
-
-  // Where the next draw's part of the block starts, if it is worth fetching ahead.
-  [[nodiscard]] const Real* next_rows(const Block& block, Index draw) const {
-    const Input<3>& scores = job_.draws;
-    const bool worthwhile = is_one_run(block) && draw + 1 < scores.shape[0];
-    return worthwhile ? elements<Real>(scores) + scores.offset(draw + 1, block.points.first, 0) : means_;
-  }
-
-  void add_draw(Index count, V weight, const Real* next_rows) {
-    const Index size = classes_ * n;
-    for (Index strip = 0; strip < count; strip += n) {
-      const Index first = strip * classes_;
-      Real* scores = strips_ + first;
-      auto row_sums = LaneSums<Real, Kind>::empty();
-      row_sums.add(scores, size,
-                   Kind == Scores::logits ? Extremes<Real>::of(scores, size, load(scores)) : Extremes<Real>{}, scores,
-                   next_rows + first);
-      const V factor = weight / row_sums.sum();
-      if constexpr (Kind == Scores::logits) {
-        // A vector of points nearly always has a confident one, so its minor mass is summed along with the mean.
-        V minor = splat<Real>(0);
-        Real* HWY_RESTRICT mean = means_ + first;
-        HWY_UNROLL(2)
-        for (Index at = 0; at < size; at += n) {
-          const V mass = load(scores + at);
-          minor += hn::IfThenElseZero(mass < splat<Real>(1), mass);
-          store(hn::MulAdd(mass, factor, load(mean + at)), mean + at);
-        }
-        const V excess = hn::IfThenElse(row_sums.sum() < splat(row_sums.confident_sum), minor, row_sums.excess());
-        store(hn::MulAdd(load(excesses_ + strip), row_sums.sum(), excess), excesses_ + strip);  // (1 + a)(1 + b) - 1
-        store(hn::MulAdd(row_sums.moment, factor, load(entropies_ + strip)), entropies_ + strip);
-      } else {
-        store(hn::MulAdd(row_sums.entropy(), weight, load(entropies_ + strip)), entropies_ + strip);
-        add_scaled(scores, size, factor, means_ + first);
+      for (panel.count = 0; panel.count < capacity && next < points_.end(); ++next) {
+        panel.points[panel.count] = next;
+        panel.count += method_of(next) == method_ ? 1 : 0;
       }
     }
+    return panel.count > 0;
   }
 
-  void add_logarithms(Index count, V weight) {
-    for (Index at = 0; at < count; at += n) {
-      store(hn::MulAdd(hn::Log1p(Tag<Real>(), load(excesses_ + at)), weight, load(entropies_ + at)), entropies_ + at);
-      store(splat<Real>(0), excesses_ + at);
+  template <class Pass>
+  HWY_NOINLINE void run_groups(const Pass& pass) {
+    using Real = typename Pass::Real;
+    const Index capacity = plan_.arrangement.points<Real>();
+    const Index size = pass.steps().count * Strips<Real>::size;
+    auto* scores = reinterpret_cast<Real*>(workspace_);
+    Real* states_start = scores + 2 * size + Strips<Real>::size;
+    const PanelLoader<Real> loader(job_, array_, plan_.arrangement, scores + size);
+    const Range draws = job_.slices.draws_of(slice_);
+    const Index pivot = job_.slices.heaviest_of(slice_);
+    const Index count = method_ == Method::anchored ? 1 : draws.count;
+    Panel panels[most_group_panels];
+    typename Pass::State states[most_group_panels];
+
+    for (Index next = points_.first;;) {
+      Index group = 0;
+      for (; group < plan_.group_panels && fill(panels[group], capacity, next); ++group) {
+        loader.locate(panels[group]);
+        states[group].mean = states_start + group * Pass::arrays * size;
+      }
+      if (group == 0) return;
+      const Index lead = std::min(plan_.lead, group);
+      const Index next_group = array_.draw_offset(pivot) + array_.point_offset(next) - panels[0].offsets[0];
+      for (Index draw = pivot, left = count - 1; left >= 0; --left) {
+        const Index next_draw = draw + 1 < draws.end() ? draw + 1 : draws.first;
+        const Index shifts[] = {array_.draw_offset(draw), left > 0 ? array_.draw_offset(next_draw) : next_group};
+        const auto weight = static_cast<Real>(method_ == Method::anchored ? 1 : job_.slices.weight(draw));
+        for (Index p = 0; p < group; ++p) {
+          const bool wraps = p + lead >= group;
+          loader.load(panels[p], draw, scores);
+          const bool merges = job_.destination.merge != nullptr && left == 0;
+          const Prefetch rows = merges ? prefetch_rows(panels[p]) : Prefetch{};
+          pass.add(states[p], {.scores = scores,
+                               .weight = weight,
+                               .is_first = draw == pivot,
+                               .left = left,
+                               .ahead = loader.prefetch(panels[p + lead - (wraps ? group : 0)], shifts[wraps ? 1 : 0]),
+                               .rows = merges ? &rows : nullptr});
+        }
+        draw = next_draw;
+      }
+      for (Index p = 0; p < group; ++p) finish(pass, states[p], panels[p]);
     }
   }
 
-  void finish_strip(Block& block, Index strip, Index count) {
-    const auto weight_sum = static_cast<Real>(job_.slices.weight_sum(block.slice));
-    Real* mean = means_ + strip * classes_;
-    Real totals[n];
-    store(sums_of_mean(mean, classes_ * n, weight_sum).entropy(), totals);
-    for (Index i = 0; i < count; ++i) {
-      const Index point = points_[strip + i];
-      block.pending[point] = !finish_point(job_, block.slice, block.points.first + point, totals[i],
-                                           entropies_[strip + i] / weight_sum, mean + i, n);
+  [[nodiscard]] Prefetch prefetch_rows(const Panel& panel) const {
+    const Output<2>& means = job_.outputs.mean;
+    const DrawArray rows{.data = means.data, .type = means.type, .class_stride = means.strides[1]};
+    return Prefetch::of<double>(rows, plan_.arrangement,
+                                [&](Index i) { return (panel.point(0) + i) * means.strides[0]; });
+  }
+
+  template <class Real>
+  [[nodiscard]] Real weight_sum() const {
+    return static_cast<Real>(job_.slices.weight_sum(slice_));
+  }
+
+  template <class Real>
+  HWY_INLINE static Strips<Real> entropy_of_mean(const Steps<Real>& steps, const Real* mean) {
+    Strips<Real> sum;
+    return steps.entropy(mean, nullptr, sum);
+  }
+
+  HWY_NOINLINE void finish(const Direct<float>& pass, Direct<float>::State& state, const Panel& panel) {
+    const Strips<float> noise = pass.finish(state, weight_sum<float>());
+    const PerPoint aleatoric(noise, plan_.arrangement);
+    const PerPoint total(job_.has_one_draw() ? noise : entropy_of_mean(pass.steps(), state.mean), plan_.arrangement);
+    const float margin = job_.has_one_draw() ? 0 : float_margin(job_.slices);
+    PerPoint<float> epistemic;
+    PerPoint<float> fails;
+    for (Index i = 0; i < Panel::capacity; ++i) {
+      epistemic.at[i] = total.at[i] - aleatoric.at[i];
+      fails.at[i] = direct_suffices(margin, total.at[i], epistemic.at[i]) ? 0 : 1;
+    }
+    write({job_, panel, pass.steps(), first_item()}, {total, aleatoric, epistemic}, state.mean, &fails);
+    advance(panel, fails, Method::none);
+  }
+
+  void finish(const Pivoted& pass, Pivoted::State& state, const Panel& panel) {
+    const Pivoted::Result result = pass.finish(state, weight_sum<float>());
+    PerPoint total(entropy_of_mean(pass.steps(), state.mean), plan_.arrangement);
+    PerPoint epistemic(result.epistemic, plan_.arrangement);
+    const PerPoint divergence(result.divergence, plan_.arrangement);
+    const PerPoint squared_shift(result.squared_shift, plan_.arrangement);
+    const float margin = float_margin(job_.slices);
+    PerPoint<float> aleatoric;
+    PerPoint<float> fails;
+    for (Index i = 0; i < Panel::capacity; ++i) {
+      fails.at[i] =
+          pivoted_suffices(margin, total.at[i], epistemic.at[i], {divergence.at[i], squared_shift.at[i]}) ? 0 : 1;
+      const auto split = resolved<float>({total.at[i], total.at[i] - epistemic.at[i], epistemic.at[i]});
+      aleatoric.at[i] = split.aleatoric;
+      epistemic.at[i] = split.epistemic;
+    }
+    const PanelWriter<float> writer(job_, panel, pass.steps(), first_item());
+    if (job_.destination.is_summary) {
+      writer.write(job_.outputs.aleatoric, epistemic.at);
+      writer.write_means(pass.ratios_of(state));
+    } else {
+      write(writer, {total, aleatoric, epistemic}, state.mean, &fails);
+    }
+    advance(panel, fails, job_.destination.is_summary ? Method::anchored : Method::none);
+  }
+
+  HWY_NOINLINE void finish(const Direct<double>& pass, Direct<double>::State& state, const Panel& panel) {
+    const bool is_anchored = method_ == Method::anchored;
+    const Strips<double> noise = pass.finish(state, is_anchored ? 1 : weight_sum<double>());
+    const PanelWriter<double> writer(job_, panel, pass.steps(), first_item());
+    const auto mean = [&](Index i, Index c) -> double& { return state.mean[plan_.arrangement.slot<double>(i, c)]; };
+    const auto* rows = elements<double>(job_.outputs.mean);
+    for (Index i = 0; is_anchored && i < panel.count; ++i) {
+      for (Index c = 0; c < job_.classes(); ++c) mean(i, c) *= 1 + rows[job_.outputs.mean.offset(writer.item(i), c)];
+    }
+    const bool needs_total = is_anchored || !(job_.has_one_draw() || job_.destination.is_summary);
+    PerPoint total(needs_total ? entropy_of_mean(pass.steps(), state.mean) : noise, plan_.arrangement);
+    PerPoint aleatoric(noise, plan_.arrangement);
+    for (Index i = 0; is_anchored && i < panel.count; ++i)
+      aleatoric.at[i] =
+          total.at[i] - elements<double>(job_.outputs.aleatoric)[job_.outputs.aleatoric.offset(writer.item(i))];
+    PerPoint<double> epistemic;
+    Index bad = 0;
+    for (Index i = 0; i < Strips<double>::size; ++i) {
+      const auto split = resolved<double>({total.at[i], aleatoric.at[i], total.at[i] - aleatoric.at[i]});
+      total.at[i] = split.total;
+      aleatoric.at[i] = split.aleatoric;
+      epistemic.at[i] = split.epistemic;
+      bad |= std::isnan(split.total) ? 1 : 0;
+    }
+    for (Index i = 0; bad != 0 && i < panel.count; ++i) {
+      if (!std::isnan(total.at[i])) continue;
+      report_bad_scores(job_, job_.slices.draws_of(writer.item(i) / job_.points()), writer.item(i) % job_.points());
+      for (Index c = 0; c < job_.classes(); ++c) mean(i, c) = not_a_number;
+    }
+    write(writer, {total, aleatoric, epistemic}, state.mean);
+    advance(panel, PerPoint<float>{}, Method::none);
+  }
+
+  template <class Real>
+  HWY_INLINE void write(const PanelWriter<Real>& writer, const EntropySplit<const PerPoint<Real>&>& split,
+                        const Real* mean, PerPoint<float>* fails = nullptr) const {
+    writer.write(job_.outputs.total, split.total.at);
+    writer.write(job_.outputs.aleatoric, split.aleatoric.at);
+    writer.write(job_.outputs.epistemic, split.epistemic.at);
+    if (job_.outputs.mean.given()) writer.write_means(mean);
+    if (job_.wants_top()) writer.write_top(mean);
+    if (!job_.outputs.log_probability.given()) return;
+    const PerPoint<Real> chances = writer.write_log_probabilities(mean);
+    for (Index i = 0; fails != nullptr && i < Strips<Real>::size; ++i) {
+      if (chances.at[i] < least_in_float) fails->at[i] = 1;
+    }
+  }
+
+  HWY_INLINE void advance(const Panel& panel, const PerPoint<float>& fails, Method success) {
+    if (panel.is_consecutive && all_within(Strips<float>::from(fails.at), 0.0F)) {
+      std::fill_n(&method_of(panel.point(0)), panel.count, success);
+    } else {
+      for (Index i = 0; i < panel.count; ++i) method_of(panel.point(i)) = fails.at[i] == 0 ? success : fallback_;
     }
   }
 
   const EntropyJob& job_;
-  Index classes_;
-  Real* means_;
-  Real* strips_;
-  Real* entropies_;
-  Real* excesses_;
-  Index points_[most_block_points];
-  Index offsets_[most_block_points];
+  const DrawArray& array_;
+  const PanelPlan& plan_;
+  Index slice_;
+  Range points_;
+  std::byte* workspace_;
+  Method method_ = Method::none;
+  Method fallback_ = Method::none;
+  bool all_wait_ = false;
+  Method methods_[most_block_points];
 };
 
-// The first `fused_slices` slices count as one that has all their points.
-template <template <class, Scores> class Pass, Scores Kind>
-void reduce_blocks(Cpu cpu, const EntropyJob& job, Index block_points, Index fused_slices = 1) {
-  const Index blocks = ceil_div(job.points(), block_points);
-  const Index first_blocks = ceil_div(fused_slices * job.points(), block_points);
-  const Index tasks = first_blocks + blocks * (job.slices.count() - fused_slices);
-  // Room for either layout, so that fewer classes never need more.
-  const Index doubles = std::max(AlongClasses<double, Kind>::workspace(round_up(job.classes(), lanes<float>)),
-                                 AlongPoints<double, Kind>::room);
-  constexpr Index cache_line = 64;
-  const Index room = round_up(doubles * Index{sizeof(double)}, cache_line);
+// Reduces the points of `array` in each of `slices`.
+void reduce_blocks(Cpu cpu, const EntropyJob& job, const DrawArray& array, Range slices) {
+  constexpr Index scores_per_block = 1 << 18;
+  const PanelPlan plan(job, array);
+  const Index group_points = plan.group_panels * plan.arrangement.points<float>();
+  const Index groups = scores_per_block / (group_points * job.slices.length * array.classes);
+  const Index length = group_points * std::clamp<Index>(groups, 1, most_block_points / group_points);
+  const Index blocks = ceil_div(array.points, length);
   Scratch::Frame frame(cpu.scratch);
-  auto* workspaces = frame.take<std::byte>(room * cpu.threads);
-  parallel_for(cpu, tasks, [&](Index task, int worker) HWY_ATTR {
-    const Index later = task - first_blocks;
-    Block block{later < 0 ? 0 : fused_slices + later / blocks,
-                later < 0 ? piece_of(fused_slices * job.points(), block_points, task)
-                          : piece_of(job.points(), block_points, later % blocks),
-                PointSet().set()};
-    block.pending >>= most_block_points - block.points.count;
-    std::byte* workspace = workspaces + worker * room;
-    if (!job.in_double) Pass<float, Kind>(job, reinterpret_cast<float*>(workspace))(block);
-    if (block.pending.any()) Pass<double, Kind>(job, reinterpret_cast<double*>(workspace))(block);
+  auto* workspaces = frame.take<std::byte>(plan.workspace_bytes() * cpu.threads);
+  parallel_for(cpu, blocks * slices.count, [&](Index task, int worker) HWY_ATTR {
+    const Range points = piece_of(array.points, length, task % blocks);
+    Block(job, array, plan, slices.first + task / blocks, points, workspaces + worker * plan.workspace_bytes())
+        .reduce();
   });
-}
-
-template <Scores Kind>
-void reduce_scores(Cpu cpu, const EntropyJob& job) {
-  const bool shares_lanes = job.slices.shares == nullptr && job.points() < 2 * lanes<float>;
-  const Index fused_slices = shares_lanes ? std::max<Index>(1, job.slices.draws / job.slices.length) : 1;
-  if (job.classes() <= few_classes && 4 * job.points() * fused_slices >= job.classes()) {
-    // The block's scores and means stay in the first-level cache, where the rows of distant slices would collide.
-    const Index fitting =
-        std::min(fused_slices > 1 ? 16 : most_block_points, most_block_scores / job.classes() / 16 * 16);
-    return reduce_blocks<AlongPoints, Kind>(cpu, job, fitting, fused_slices);
-  }
-  constexpr Index scores_per_task = 1 << 18;
-  const Index scores_per_point = job.slices.length * job.classes();
-  reduce_blocks<AlongClasses, Kind>(cpu, job,
-                                    std::clamp<Index>(scores_per_task / scores_per_point, 1, most_block_points));
 }
 
 }  // namespace
 
 void reduce_entropy(Cpu cpu, const EntropyJob& job) {
-  if (job.scores == Scores::logits) return reduce_scores<Scores::logits>(cpu, job);
-  reduce_scores<Scores::probabilities>(cpu, job);
+  // Where points are too few to fill a panel, whole slices count as one more axis of points.
+  const DrawArray& array = job.draws;
+  const bool can_join = job.slices.shares == nullptr && array.draw_offsets == nullptr && array.point_axes == 1;
+  Index joined = job.slices.draws / job.slices.length;
+  if (!can_join || joined < 2 || array.points >= Panel::capacity) joined = 0;
+  if (joined > 0) {
+    DrawArray wider = array;
+    const int axis = array.points == 1 ? 0 : 1;
+    wider.points *= joined;
+    wider.point_axes = axis + 1;
+    wider.point_extents[axis] = joined;
+    wider.point_strides[axis] = job.slices.length * array.draw_stride;
+    reduce_blocks(cpu, job, wider, {0, 1});
+  }
+  if (joined < job.slices.count()) reduce_blocks(cpu, job, array, {joined, job.slices.count() - joined});
 }
 
 }  // namespace incerta::HWY_NAMESPACE::inline uncertainty

@@ -2,252 +2,313 @@
 
 #include <algorithm>
 #include <bit>
-#include <type_traits>
 
-#include "incerta/launch.cuh"
 #include "kernels/core/cuda/for_each.cuh"
-#include "kernels/uncertainty/entropy_rows.cuh"
+#include "kernels/core/memory.hpp"
+#include "kernels/uncertainty/entropy_methods.cuh"
 
 namespace incerta::inline uncertainty {
 namespace {
 
-constexpr int block_threads = 128;
-constexpr int widest_team = 256;
 // The numbers of classes that a thread may hold in registers. Each has its own kernel.
 constexpr int fewest_held = 4;
 constexpr int medium_held = 12;
 constexpr int most_held = 32;
 
-// Writes a point's result. The pass in float marks the point in `pending` if it must be retried in double.
 template <class Real>
-__device__ void finish_point(const EntropyJob& job, Index point, Real total, Real aleatoric, bool* pending) {
-  const Index item = blockIdx.y * job.points() + point;
-  if constexpr (std::is_same_v<Real, float>) {
-    pending[item] = !float_suffices(job, total, aleatoric);
-  } else if (std::isnan(total + aleatoric)) {
-    report_bad_scores(job, job.slices.draws_of(blockIdx.y), point);
-    aleatoric = not_a_number;
-  }
-  write_entropy(job.outputs, item, total, aleatoric);
-}
+struct Likeliest {
+  Real probability;
+  int number;
+};
 
-// The pass in float. A team per point and slice; each member keeps `Held` classes and their running means in
-// registers, and loads the next draw's, `Width` at a time, while it works on this one.
-// Reads each score once and writes 13 bytes a point, so it is bound by memory.
-template <class T, Scores Kind, int Width, int Held>
-__global__ void __launch_bounds__(widest_team, Held < most_held ? 2 : 1)
-    entropy_in_registers(EntropyJob job, PointTeam team, bool* pending) {
-  using Pack = Packed<T, Width>;
-  const Index point = smaller(team.number(), job.points() - 1);  // Spare teams still join the shuffles.
-  const Range draws = job.slices.draws_of(blockIdx.y);
-  const int first_class = team.member() * Width;
-  const int step = team.size() * Width;
-  const int packs = (static_cast<int>(job.classes()) - first_class + step - 1) / step;
-  const T* row = elements<T>(job.draws) + job.draws.offset(draws.first, point, first_class);
+// Takes one team's point through the methods of its precision, and writes the results.
+template <class Held>
+class PointSplitter {
+ public:
+  using Real = typename Held::Real;
 
-  Pack next[Held / Width];
-#pragma unroll
-  for (int i = 0; i < Held; ++i) next[i / Width].at[i % Width] = padding_score<Kind, T>();
-  const auto fetch = [&] {
-    const T* at = row;
-#pragma unroll
-    for (int pack = 0; pack < Held / Width; ++pack) {
-      if (pack < packs) next[pack] = *reinterpret_cast<const Pack*>(at);
-      at += step;
+  __device__ PointSplitter(const EntropyJob& job, const PointTeam& team, Real* scratch, Real inverse_temperature)
+      : job_(job), team_(team), held_(job, team_, scratch), methods_(job, team_, held_, inverse_temperature) {}
+
+  [[nodiscard]] __device__ const TeamMember& team() const { return team_; }
+
+  // Spare teams repeat the last point, since they still join the reductions.
+  __device__ void split(Index wanted_point, Method* pending) {
+    point_ = smaller(wanted_point, job_.points() - 1);
+    item_ = blockIdx.y * job_.points() + point_;
+    const bool is_present = wanted_point == point_;
+    const bool is_retry = std::is_same_v<Real, double> && pending != nullptr;
+    Method method = !is_present ? Method::none : is_retry ? pending[item_] : Method::in_double;
+    if (is_present && !is_retry && is_skipped(job_.mask, point_)) {
+      method = Method::none;
+      if (team_.number() == 0) write_skipped(job_.outputs, item_, job_.destination.is_summary);
+      for (Index c = team_.number(); job_.outputs.mean.given() && c < job_.classes(); c += team_.team_size())
+        store_real(job_.outputs.mean, 0.0F, item_, c);
     }
-  };
-  fetch();
-
-  float mean[Held] = {};
-  float aleatoric = 0;
-  for (int left = static_cast<int>(draws.count); left > 0; --left) {
-    float scores[Held];
-    float peak = padding_score<Kind, float>();
-#pragma unroll
-    for (int i = 0; i < Held; ++i) {
-      scores[i] = widen(next[i / Width].at[i % Width]);
-      peak = fmaxf(peak, scores[i]);
+    if constexpr (std::is_same_v<Real, float>) {
+      method = try_in_float(method);
+      if (is_present && team_.number() == 0) pending[item_] = method;
+    } else {
+#pragma unroll 1
+      for (const Method due : {Method::in_double, Method::anchored}) {
+        if (team_.any(method == due)) finish_in_double(due, method == due);
+      }
     }
-    if (left > 1) {
-      row += job.draws.strides[0];
-      fetch();
+  }
+
+ private:
+  [[nodiscard]] __device__ int draw_count() const { return static_cast<int>(job_.slices.draws_of(blockIdx.y).count); }
+  [[nodiscard]] __device__ Real weight_sum() const {
+    return job_.slices.shares != nullptr ? 1 : static_cast<Real>(draw_count());
+  }
+
+  // Returns the method that the point still needs.
+  __device__ Method try_in_float(Method method) {
+    const float margin = job_.has_one_draw() ? 0 : float_margin(job_.slices);
+    bool uses_pivot = false;
+#pragma unroll 1
+    for (int attempt = 0; attempt < (job_.has_one_draw() ? 1 : 2); ++attempt) {
+      const bool is_wanted = method == Method::in_double;
+      if (!team_.any(is_wanted)) break;
+      methods_.start(point_, draw_count());
+      uses_pivot = attempt == 0 ? draw_count() > 1 && methods_.draws_agree() : !uses_pivot;
+      PivotedError error{};
+      const float part = uses_pivot ? methods_.pivoted(weight_sum(), error) : methods_.direct(weight_sum());
+      const float total = job_.has_one_draw() ? part : methods_.entropy_of_mean();
+      EntropySplit<float> split{total, uses_pivot ? total - part : part, uses_pivot ? part : total - part};
+      bool suffices =
+          uses_pivot ? pivoted_suffices(margin, total, part, error) : direct_suffices(margin, total, split.epistemic);
+      split = resolved(split);
+      const bool needs_anchor = uses_pivot && job_.destination.is_summary;
+      if (needs_anchor) {
+        held_.for_each([&](int i) { held_.sum(i) = held_.score(i); });
+        split.aleatoric = split.epistemic;
+      }
+      suffices = write(split, is_wanted && suffices) >= least_in_float && suffices;
+      if (is_wanted && suffices) method = needs_anchor ? Method::anchored : Method::none;
     }
-    if constexpr (Kind == Scores::logits) peak = team.reduce(peak, Greatest{});
-
-    EntropySums<float> row_sums{};
-#pragma unroll
-    for (float& score : scores) score = add_class<Kind>(row_sums, score, peak);
-    row_sums = team.reduce(row_sums);
-    const float weight = job.slices.shares != nullptr ? static_cast<float>(job.slices.shares[draws.end() - left]) : 1;
-    const float factor = fast_divide(weight, row_sums.sum());
-#pragma unroll
-    for (int i = 0; i < Held; ++i) mean[i] += scores[i] * factor;
-    aleatoric += weight * entropy_of<Kind>(row_sums);
+    return method;
   }
 
-  const float scale = 1 / static_cast<float>(job.slices.weight_sum(blockIdx.y));
-  EntropySums<float> of_mean{};
-#pragma unroll
-  for (float& probability : mean) probability = add_class<Scores::probabilities>(of_mean, probability * scale, 0.0F);
-  const float total = entropy_of<Scores::probabilities>(team.reduce(of_mean));
-  if (team.number() != point) return;
-  if (team.member() == 0) finish_point(job, point, total, aleatoric * scale, pending);
-  if (!job.outputs.mean.given()) return;
-#pragma unroll
-  for (int i = 0; i < Held; ++i) {
-    const int c = first_class + i / Width * step + i % Width;
-    if (c < job.classes()) store_real(job.outputs.mean, mean[i], blockIdx.y * job.points() + point, c);
-  }
-}
-
-// Calls `add(row_sums, class)` for this member's classes, and sums over the team. Runs of classes are summed with
-// compensation, so the error does not grow with their number.
-template <class Real, class Add>
-__device__ EntropySums<Real> sum_classes(PointTeam team, Index classes, const Add& add) {
-  const Index run = Index{32} << team.log_size;
-  Compensated<EntropySums<Real>> sum;
-  for (Index first = team.member(); first < classes; first += run) {
-    EntropySums<Real> part{};
-#pragma unroll 4
-    for (Index c = first; c < smaller(first + run, classes); c += team.size()) add(part, c);
-    sum.add(part);
-  }
-  return team.reduce(sum.value);
-}
-
-// Adds one row to the team's running `mean`, and returns its entropy.
-template <Scores Kind, class T, class Real>
-__device__ Real add_row(const T* row, Index stride, Index classes, PointTeam team, Real weight, Real* mean) {
-  const auto score = [&](Index c) { return static_cast<Real>(widen(row[c * stride])); };
-  Real peak = padding_score<Kind, Real>();
-  if constexpr (Kind == Scores::logits) {
-#pragma unroll 8
-    for (Index c = team.member(); c < classes; c += team.size()) peak = Greatest{}(peak, score(c));
-    peak = team.reduce(peak, Greatest{});
-  }
-  const auto row_sums = sum_classes<Real>(
-      team, classes, [&](EntropySums<Real>& part, Index c) { add_class<Kind>(part, score(c), peak); });
-  const Real factor = weight / row_sums.sum();
-#pragma unroll 4
-  for (Index c = team.member(); c < classes; c += team.size()) {
-    mean[c] += factor * (Kind == Scores::logits ? fast_exp(score(c) - peak) : score(c));
-  }
-  return entropy_of<Kind>(row_sums);
-}
-
-// The retry in double, and the pass in float for rows that are strided or too long for registers. Teams stride
-// over the points and keep their running means in `means`. Each row is read three times, the last two from cache.
-template <class T, Scores Kind, class Real>
-__global__ void __launch_bounds__(widest_team, 1)
-    entropy_in_memory(EntropyJob job, PointTeam team, Real* means, bool* pending) {
-  const bool is_retry = std::is_same_v<Real, double> && pending != nullptr;
-  const Index teams = Index{gridDim.x} * blockDim.x >> team.log_size;
-  const Index classes = job.classes();
-  const Range draws = job.slices.draws_of(blockIdx.y);
-  Real* mean = means + (blockIdx.y * teams + team.number()) * classes;
-
-  for (Index first = 0; first < job.points(); first += teams) {
-    const Index point = smaller(first + team.number(), job.points() - 1);
-    const Index item = blockIdx.y * job.points() + point;
-    const bool wanted = point == first + team.number() && (!is_retry || pending[item]);
-    if (__any_sync(whole_warp, wanted) == 0) continue;
-
-    for (Index c = team.member(); c < classes; c += team.size()) mean[c] = 0;
-    Real aleatoric = 0;
-    for (Index draw = draws.first; draw < draws.end(); ++draw) {
-      const auto weight = static_cast<Real>(job.slices.weight(draw));
-      const T* row = elements<T>(job.draws) + job.draws.offset(draw, point, 0);
-      aleatoric += weight * add_row<Kind>(row, job.draws.strides[2], classes, team, weight, mean);
+  __device__ void finish_in_double(Method method, bool is_wanted) {
+    const bool is_anchored = method == Method::anchored;
+    methods_.start(point_, is_anchored ? 1 : draw_count());
+    double aleatoric =
+        methods_.direct(is_anchored ? job_.slices.weight(job_.slices.heaviest_of(blockIdx.y)) : weight_sum());
+    double information = 0;
+    if (is_anchored && is_wanted) {
+      if (team_.number() == 0)
+        information = elements<double>(job_.outputs.aleatoric)[job_.outputs.aleatoric.offset(item_)];
+      held_.for_each_sum([&](Index c, double& mean) {
+        if (c < job_.classes()) mean *= 1 + elements<double>(job_.outputs.mean)[job_.outputs.mean.offset(item_, c)];
+      });
     }
-
-    const auto weight_sum = static_cast<Real>(job.slices.weight_sum(blockIdx.y));
-    const Real total =
-        entropy_of<Scores::probabilities>(sum_classes<Real>(team, classes, [&](EntropySums<Real>& part, Index c) {
-          const Real probability = add_class<Scores::probabilities>(part, mean[c] / weight_sum, Real{0});
-          if (wanted) store_real(job.outputs.mean, std::isnan(aleatoric) ? aleatoric : probability, item, c);
-        }));
-    if (wanted && team.member() == 0) finish_point(job, point, total, aleatoric / weight_sum, pending);
+    const bool needs_total = is_anchored || !(job_.has_one_draw() || job_.destination.is_summary);
+    const double total = needs_total ? methods_.entropy_of_mean() : aleatoric;
+    if (is_anchored) aleatoric = total - information;
+    const auto split = resolved<double>({total, aleatoric, total - aleatoric});
+    if (is_wanted && std::isnan(split.total)) {
+      if (team_.number() == 0) report_bad_scores(job_, job_.slices.draws_of(blockIdx.y), point_);
+      held_.for_each_sum([](Index /*class*/, double& mean) { mean = not_a_number; });
+    }
+    write(split, is_wanted);
   }
+
+  template <int Rank, class... Indices>
+  __device__ void update(const Output<Rank>& output, Real value, Indices... indices) const {
+    if constexpr (std::is_same_v<Real, double>) {
+      if (job_.destination.merge != nullptr && output.given())
+        value = (*job_.destination.merge)(elements<double>(output)[output.offset(indices...)], value);
+    }
+    store_real(output, value, indices...);
+  }
+
+  // Returns the label's probability if it is wanted and usable, and otherwise 1.
+  __device__ Real write(EntropySplit<Real> split, bool is_wanted) {
+    const EntropyOutputs& outputs = job_.outputs;
+    const bool leads = is_wanted && team_.number() == 0;
+    if (leads) {
+      store_real(outputs.total, split.total, item_);
+      update(outputs.aleatoric, split.aleatoric, item_);
+      store_real(outputs.epistemic, split.epistemic, item_);
+    }
+    const bool is_scored = outputs.log_probability.given();
+    if (!outputs.mean.given() && !job_.wants_top() && !is_scored) return 1;
+
+    const Index label = is_scored && is_wanted ? checked_label(job_.labels, point_, job_.classes(), job_.faults) : -1;
+    constexpr Likeliest<Real> none{-1, -1};
+    const auto likelier = [](Likeliest<Real> a, Likeliest<Real> b) {
+      return b.probability > a.probability || (b.probability == a.probability && b.number < a.number) ? b : a;
+    };
+    Likeliest<Real> top = none;
+    Real chance = 0;
+    held_.for_each_sum([&](Index c, Real mean) {
+      if (c >= job_.classes()) return;
+      if (is_wanted) update(outputs.mean, mean, item_, c);
+      top = likelier(top, {mean, static_cast<int>(c)});
+      if (c == label) chance = mean;
+    });
+    if (job_.wants_top()) top = team_.reduce(top, none, likelier);
+    if (is_scored) chance = team_.reduce(chance);
+    if (leads) {
+      store_integer(outputs.top_class, top.number, item_);
+      store_real(outputs.top_probability, top.probability + 0 * split.total, item_);
+      if (is_scored)
+        store_real(outputs.log_probability,
+                   label < 0 ? static_cast<Real>(not_a_number) : smaller<Real>(std::log(chance), 0), item_);
+    }
+    return label < 0 ? 1 : chance;
+  }
+
+  const EntropyJob& job_;
+  TeamMember team_;
+  Held held_;
+  EntropyMethods<Held> methods_;
+  Index point_ = 0;
+  Index item_ = 0;
+};
+
+// A team per point and slice. Each member keeps its classes' running means while the draws stream past, so each score
+// is read once, and memory bounds it. The launch in float leaves in `pending` what the one in double must do.
+template <class Held>
+__global__ void __launch_bounds__(widest_block, Held::least_blocks)
+    split_entropy(const __grid_constant__ EntropyJob job, const __grid_constant__ PointTeam team,
+                  typename Held::Real* scratch, typename Held::Real inverse_temperature, Method* pending) {
+  PointSplitter<Held> splitter(job, team, scratch, inverse_temperature);
+  const TeamMember& member = splitter.team();
+  const Index stride = Index{member.groups()} << team.log_points;
+  for (Index first = Index{member.group()} << team.log_points; first < job.points(); first += stride)
+    splitter.split(first + member.point_in_block(), pending);
 }
 
-PointTeam team_for(Index classes, Index held) {
-  const auto size = static_cast<unsigned>(std::min<Index>(ceil_div(classes, held), widest_team));
-  return {std::countr_zero(std::bit_ceil(size))};
-}
+int ceil_log2(Index count) { return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1))); }
 
-unsigned threads_for(PointTeam team) {
-  return static_cast<unsigned>(team.size() > warp_lanes ? team.size() : block_threads);
+// The team whose threads each hold up to `held` classes, if `most_blocks` suffice for that.
+PointTeam team_for(const DrawArray& draws, int held, int most_blocks) {
+  constexpr int log_widest = 8;
+  constexpr int log_usual = 7;
+  constexpr int log_warp = 5;
+  constexpr Index sector_bytes = 32;
+  const Index members = ceil_div(draws.classes, held);
+  PointTeam team{};
+  team.lanes_along_points = draws.class_stride != 1 && draws.points > 1;
+  // Neighbouring points must fill a sector.
+  const Index neighbours = team.lanes_along_points ? std::min(sector_bytes / size_of(draws.type), draws.points) : 1;
+  team.log_members = std::min(ceil_log2(members), log_widest - ceil_log2(neighbours));
+  const bool has_own_block = !team.lanes_along_points && team.log_members > log_warp;
+  const int log_threads = team.lanes_along_points && team.log_members > 2 ? log_widest : log_usual;
+  team.log_points = has_own_block ? 0 : log_threads - team.log_members;
+  team.blocks = static_cast<int>(std::min<Index>(ceil_div(members, Index{1} << team.log_members), most_blocks));
+  return team;
 }
 
 // The number of classes a thread holds: the choice that leaves the fewest registers empty.
 int held_for(Index classes) {
   if (classes <= fewest_held) return fewest_held;
-  const Index room = Index{medium_held} * team_for(classes, medium_held).size();
-  return room >= classes && room < Index{most_held} * team_for(classes, most_held).size() ? medium_held : most_held;
+  const auto room = [&](Index held) { return held << ceil_log2(ceil_div(classes, held)); };
+  return room(medium_held) < room(most_held) && classes <= medium_held * warp_lanes ? medium_held : most_held;
 }
 
-template <class T, Scores Kind>
-void launch_in_registers(Cuda cuda, const EntropyJob& job, bool* pending) {
-  const int held = held_for(job.classes());
-  auto kernel = held == fewest_held   ? entropy_in_registers<T, Kind, 1, fewest_held>
-                : held == medium_held ? entropy_in_registers<T, Kind, 1, medium_held>
-                                      : entropy_in_registers<T, Kind, 1, most_held>;
-  if (held == most_held && is_packable(job.draws, 4)) kernel = entropy_in_registers<T, Kind, 4, most_held>;
-  if (held == medium_held && is_packable(job.draws, 2)) kernel = entropy_in_registers<T, Kind, 2, medium_held>;
-  const PointTeam team = team_for(job.classes(), held);
-  const unsigned threads = threads_for(team);
-  const dim3 blocks(blocks_for(job.points() * team.size(), threads), static_cast<unsigned>(job.slices.count()));
-  launch(cuda.stream, {blocks, threads}, kernel, job, team, pending);
+bool has_packed_classes(const DrawArray& draws, Index width) {
+  return draws.class_stride == 1 && draws.classes % width == 0 && draws.is_aligned(width, 0);
 }
 
-template <class T, Scores Kind, class Real>
-void launch_in_memory(Cuda cuda, const EntropyJob& job, bool* pending) {
-  const PointTeam team = team_for(job.classes(), 4);
-  const unsigned threads = threads_for(team);
-  constexpr Index resident_threads = 1024;  // On each multiprocessor.
-  const Index resident = ceil_div(Index{cuda.multiprocessors} * resident_threads / threads, job.slices.count());
-  const dim3 blocks(static_cast<unsigned>(std::min(ceil_div(job.points() * team.size(), threads), resident)),
-                    static_cast<unsigned>(job.slices.count()));
-  Scratch::Frame frame(cuda.scratch);
-  Real* means = frame.take<Real>((Index{blocks.x} * blocks.y * threads >> team.log_size) * job.classes());
-  launch(cuda.stream, {blocks, threads}, entropy_in_memory<T, Kind, Real>, job, team, means, pending);
+template <class Held>
+int resident_blocks(Cuda cuda, int threads) {
+  int each = 0;
+  const std::size_t shared_bytes = sizeof(float) * Held::shared_floats * threads;
+  check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, split_entropy<Held>, threads, shared_bytes));
+  return each * cuda.multiprocessors;
 }
 
-template <class T, Scores Kind>
-void reduce_scores(Cuda cuda, const EntropyJob& job) {
-  Scratch::Frame frame(cuda.scratch);
-  bool* pending = nullptr;
-  if constexpr (!std::is_same_v<T, double>) {
-    if (!job.in_double) {
-      pending = frame.take<bool>(job.slices.count() * job.points());
-      if (job.classes() <= Index{most_held} * widest_team && job.draws.strides[2] == 1) {
-        launch_in_registers<T, Kind>(cuda, job, pending);
-      } else {
-        launch_in_memory<T, Kind, float>(cuda, job, pending);
-      }
-    }
+// Returns false if a team needs more blocks than the device holds at once.
+template <class Held>
+bool launch_split(Cuda cuda, const EntropyJob& job, int held, Method* pending) {
+  using Real = typename Held::Real;
+  constexpr bool uses_scratch = Held::shared_floats == 0;
+  const auto slices = static_cast<int>(job.slices.count());
+  PointTeam team = team_for(job.draws, held, INT32_MAX);
+  const int threads = team.block_threads();
+  Index groups = ceil_div(job.points(), team.block_points());
+  if (team.blocks > 1 || uses_scratch) {
+    // More blocks in scratch than these would outgrow the cache.
+    constexpr int threads_in_scratch = 512;
+    int resident = team.blocks > 1 ? resident_blocks<Held>(cuda, threads) : INT32_MAX;
+    if (uses_scratch) resident = std::min(resident, cuda.multiprocessors * threads_in_scratch / threads);
+    const int room = std::max(1, resident / slices);
+    if (team.blocks > room && !uses_scratch) return false;
+    team.blocks = std::min(team.blocks, room);
+    groups = std::min<Index>(groups, room / team.blocks);
   }
-  launch_in_memory<T, Kind, double>(cuda, job, pending);
+  const Index blocks = groups * team.blocks * slices;
+  Scratch::Frame frame(cuda.scratch);
+  if (team.blocks > 1) {
+    team.arrivals = frame.take<unsigned>(groups * slices);
+    team.parts = frame.take<std::byte>(2 * blocks * team.block_points() * exchange_bytes);
+    set_zero(cuda, team.arrivals, groups * slices);
+  }
+  Real* scratch = nullptr;
+  if constexpr (uses_scratch) {
+    constexpr Index arrays = std::is_same_v<Real, float> ? 3 : 2;
+    scratch = frame.take<Real>(arrays * Held::held(job.classes(), team.size()) * blocks * threads);
+  }
+  const Grid grid{.blocks = dim3(static_cast<unsigned>(groups * team.blocks), static_cast<unsigned>(slices)),
+                  .threads = static_cast<unsigned>(threads),
+                  .shared_bytes = sizeof(float) * Held::shared_floats * threads,
+                  .is_cooperative = team.blocks > 1};
+  launch(cuda.stream, grid, split_entropy<Held>, job, team, scratch, static_cast<Real>(job.inverse_temperature),
+         pending);
+  return true;
+}
+
+template <bool Logits>
+bool launch_in_registers(Cuda cuda, const EntropyJob& job, Method* pending) {
+  // Classes that are far apart are left to one thread where it can hold them, since a team would need barriers.
+  const bool takes_all = job.draws.class_stride != 1 && job.classes() > medium_held && job.classes() <= most_held;
+  const int held = takes_all ? most_held : held_for(job.classes());
+  const auto start = held == fewest_held ? launch_split<InRegisters<Logits, fewest_held, 1>>
+                     : held == medium_held
+                         ? (has_packed_classes(job.draws, 2) ? launch_split<InRegisters<Logits, medium_held, 2>>
+                                                             : launch_split<InRegisters<Logits, medium_held, 1>>)
+                         : (has_packed_classes(job.draws, 4) ? launch_split<InRegisters<Logits, most_held, 4>>
+                                                             : launch_split<InRegisters<Logits, most_held, 1>>);
+  return start(cuda, job, held, pending);
+}
+
+template <bool Logits>
+void reduce_scores(Cuda cuda, const EntropyJob& job) {
+  constexpr int few_held = 8;
+  Scratch::Frame frame(cuda.scratch);
+  Method* pending = nullptr;
+  if (!job.in_double) {
+    pending = frame.take<Method>(job.slices.count() * job.points());
+    if (!launch_in_registers<Logits>(cuda, job, pending))
+      launch_split<InScratch<Logits, float>>(cuda, job, few_held, pending);
+  }
+  // Short rows are spread over more threads, since each class costs them many operations in double.
+  const int held = job.classes() <= few_held * warp_lanes ? few_held : most_held;
+  launch_split<InScratch<Logits, double>>(cuda, job, held, pending);
 }
 
 }  // namespace
 
 void reduce_entropy(Cuda cuda, const EntropyJob& job) {
-  with_real_type(job.draws.type, [&]<class T>(T /*type*/) {
-    if (job.scores == Scores::logits) return reduce_scores<T, Scores::logits>(cuda, job);
-    reduce_scores<T, Scores::probabilities>(cuda, job);
-  });
+  if (job.has_logits()) return reduce_scores<true>(cuda, job);
+  reduce_scores<false>(cuda, job);
 }
 
 Index entropy_points_in_flight(Cuda cuda, Index classes) {
-  constexpr Index busy_threads = 512;  // On each multiprocessor.
-  return Index{cuda.multiprocessors} * busy_threads / team_for(classes, held_for(classes)).size();
+  // Long rows take cooperative launches, for which one block on each multiprocessor is sure to fit.
+  const Index busy_threads = classes > most_held * warp_lanes ? widest_block : 2 * widest_block;
+  const Index team_size = Index{1} << ceil_log2(ceil_div(classes, held_for(classes)));
+  return std::max<Index>(1, cuda.multiprocessors * busy_threads / team_size);
 }
 
 }  // namespace incerta::inline uncertainty
 
 namespace incerta {
 
+template void for_each_index(Cuda, Index, const StoreDrawOffsets&, Index);
 template void for_each_index(Cuda, Index, const NormalizeSliceWeights&, Index);
 template void for_each_index(Cuda, Index, const PlanMerges&, Index);
 template void for_each_index(Cuda, Index, const MergeEntropy&, Index);

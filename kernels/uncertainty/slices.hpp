@@ -82,6 +82,14 @@ struct MergeWeights {
   }
 };
 
+/// What a reduction's outputs are.
+struct Destination {
+  /// Whether they are rows of a summary, which will be merged, and not the caller's.
+  bool is_summary = false;
+  /// If set, there is one slice, which is merged at once into what the rows hold.
+  const MergeWeights* merge = nullptr;
+};
+
 /// Runs on one element: adds each slice's weight to `total` in turn, and finds the weights that merge the slice in.
 struct PlanMerges {
   Slices slices;
@@ -110,6 +118,8 @@ struct SliceMerge {
   Index count;
   Index size;
   double* into;
+  /// The length of a row if `into` has its columns contiguous, and otherwise 0. The slices have their rows so.
+  Index transposed_width = 0;
 };
 
 /// 1 if the draws so far have some weight. Otherwise it reports that, and gives NaN.

@@ -11,6 +11,7 @@
 #define HWY_TARGET_INCLUDE "kernels/uncertainty/variance.cpp"
 #include <hwy/foreach_target.h>
 
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 #include "kernels/core/cpu/vector_math-inl.hpp"
@@ -42,52 +43,104 @@ struct Workspace {
   }
 };
 
-template <class Real>
+// A few draws of a block, each contiguous. The last of a slice are filled up with weightless repeats.
+template <class T>
 struct Rows {
-  const Real* values[rows_at_once];
+  const T* values[rows_at_once];
   double weights[rows_at_once];
+  // Where the next few start.
+  const std::byte* ahead[rows_at_once];
+
+  HWY_INLINE void prefetch(Index at) const {
+    for (const std::byte* row : ahead) hwy::Prefetch(row + at * sizeof(T));
+  }
 };
 
-// The last rows of a slice are filled up with weightless repeats.
+// Converts some points of a draw, a run at a time.
 template <class Real>
-Rows<Real> rows_of(const Input<2>& input, const Slices& slices, Range draws, Range points, Workspace& sums) {
-  Rows<Real> rows{};
-  for (Index i = 0; i < rows_at_once; ++i) {
-    const bool real = i < draws.count;
-    rows.values[i] = real ? contiguous_run(input, input.offset(draws.first + i, points.first), input.strides[1],
-                                           points.count, reinterpret_cast<Real*>(sums.converted[i]))
-                          : rows.values[0];
-    rows.weights[i] = real ? slices.weight(draws.first + i) : 0;
-  }
-  return rows;
-}
-
-template <class Real>
-void add_means(const Rows<Real> rows, Index count, Workspace& sums) {
-  for (Index at = 0; at < count; at += lanes<double>) {
-    const auto pivot = load(sums.pivot + at);
-    auto deviation = load(sums.deviation + at);
-    auto square = load(sums.square + at);
-    for (Index i = 0; i < rows_at_once; ++i) {
-      const auto from_pivot = load_as_double(rows.values[i] + at) - pivot;
-      const auto weighted = from_pivot * splat(rows.weights[i]);
-      deviation += weighted;
-      square = hn::MulAdd(weighted, from_pivot, square);
+void convert_points(const DrawArray& input, Index draw, Range points, Real* to) {
+  with_real_type(input.type, [&]<class T>(T /*type*/) HWY_ATTR {
+    if constexpr (sizeof(T) <= sizeof(Real)) {
+      const T* values = input.draw_as<T>(draw);
+      const Index stride = input.point_strides[0];
+      const Index longest = input.point_extents[0];
+      const Index next_run = input.point_axes > 1 ? input.point_strides[1] : 0;
+      for (Index done = 0; done < points.count;) {
+        // Runs along the second axis follow without a division.
+        const Index point = points.first + done;
+        Index run = input.run_from(point);
+        Index offset = input.point_offset(point);
+        Index runs = input.point_axes > 1
+                         ? input.point_extents[1] - (input.first_point + point) / longest % input.point_extents[1]
+                         : 1;
+        for (; runs > 0 && done < points.count; --runs, run = longest) {
+          convert_run(values + offset, stride, std::min(run, points.count - done), to + done);
+          done += run;
+          offset += next_run - (longest - run) * stride;
+        }
+      }
     }
-    store(deviation, sums.deviation + at);
-    store(square, sums.square + at);
+  });
+}
+
+// Calls `add(rows)` with the rows in place if they are contiguous, and otherwise converted. `Real` is the least type.
+template <class Real, class Add>
+void with_rows(const DrawArray& input, const Slices& slices, Range draws, Range points, Workspace& sums,
+               const Add& add) {
+  const bool in_place = input.point_strides[0] == 1 && input.run_from(points.first) >= points.count &&
+                        (std::is_same_v<Real, float> || input.type == Type::float64);
+  const Index offset = input.point_offset(points.first);
+  const auto add_as = [&]<class T>(T /*type*/) HWY_ATTR {
+    Rows<T> rows{};
+    for (Index i = 0; i < rows_at_once; ++i) {
+      const Index draw = draws.first + std::min(i, draws.count - 1);
+      rows.values[i] =
+          in_place ? input.draw_as<T>(draw) + offset : reinterpret_cast<T*>(sums.converted[draw - draws.first]);
+      rows.weights[i] = i < draws.count ? slices.weight(draw) : 0;
+      const Index later =
+          i + rows_at_once < draws.count ? input.draw_offset(draw + rows_at_once) : input.draw_offset(draw);
+      rows.ahead[i] =
+          in_place ? input.data + (later + offset) * sizeof(T) : reinterpret_cast<const std::byte*>(rows.values[i]);
+    }
+    add(rows);
+  };
+  if (in_place) return with_real_type(input.type, add_as);
+  for (Index i = 0; i < std::min(rows_at_once, draws.count); ++i)
+    convert_points(input, draws.first + i, points, reinterpret_cast<Real*>(sums.converted[i]));
+  add_as(Real{});
+}
+
+template <class T>
+void add_means(const Rows<T> rows, Index count, Workspace& sums) {
+  for (Index first = 0; first < count; first += lanes<float>) {
+    rows.prefetch(first);
+    for (Index at = first; at < first + lanes<float>; at += lanes<double>) {
+      const auto pivot = load(sums.pivot + at);
+      auto deviation = load(sums.deviation + at);
+      auto square = load(sums.square + at);
+      for (Index i = 0; i < rows_at_once; ++i) {
+        const auto from_pivot = load_as<double>(rows.values[i] + at) - pivot;
+        const auto weighted = from_pivot * splat(rows.weights[i]);
+        deviation += weighted;
+        square = hn::MulAdd(weighted, from_pivot, square);
+      }
+      store(deviation, sums.deviation + at);
+      store(square, sums.square + at);
+    }
   }
 }
 
-template <NoiseForm Form, class Real>
-void add_noise(const Rows<Real> rows, Index count, Workspace& sums) {
+template <NoiseForm Form, class T>
+void add_noise(const Rows<T> rows, Index count, Workspace& sums) {
+  using Real = decltype(widen(T{}));
   Vector<Real> weights[rows_at_once];
   for (Index i = 0; i < rows_at_once; ++i) weights[i] = splat(static_cast<Real>(rows.weights[i]));
   for (Index at = 0; at < count; at += lanes<Real>) {
+    rows.prefetch(at);
     auto sum = splat<Real>(0);
     auto extreme = sum;
     for (Index i = 0; i < rows_at_once; ++i) {
-      auto variance = load(rows.values[i] + at);
+      auto variance = load_as<Real>(rows.values[i] + at);
       if constexpr (Form == NoiseForm::log_variance) {
         extreme = hn::Max(extreme, hn::Abs(variance));
         variance = exp_in_range(variance);
@@ -100,7 +153,7 @@ void add_noise(const Rows<Real> rows, Index count, Workspace& sums) {
     Real partial[lanes<Real>];
     store(hn::IfThenElse(doubtful, hn::NaN(Tag<Real>()), sum), partial);
     for (Index i = 0; i < lanes<Real>; i += lanes<double>) {
-      store(load(sums.noise + at + i) + load_as_double(partial + i), sums.noise + at + i);
+      store(load(sums.noise + at + i) + load_as<double>(partial + i), sums.noise + at + i);
     }
   }
 }
@@ -111,14 +164,13 @@ void sum_draws_as(const VarianceJob& job, Range draws, Range points, Workspace& 
   for (double* sum : {sums.deviation, sums.square, sums.noise}) std::fill_n(sum, points.count, 0.0);
   for (Index draw = draws.first; draw < draws.end(); draw += rows_at_once) {
     const Range left{draw, draws.end() - draw};
-    add_means(rows_of<Real>(job.mean, job.slices, left, points, sums), points.count, sums);
+    with_rows<Real>(job.mean, job.slices, left, points, sums,
+                    [&](const auto& rows) HWY_ATTR { add_means(rows, points.count, sums); });
     if (job.form == NoiseForm::none) continue;
-    const Rows<Real> noise = rows_of<Real>(job.noise, job.slices, left, points, sums);
-    if (job.form == NoiseForm::variance) {
-      add_noise<NoiseForm::variance>(noise, points.count, sums);
-    } else {
-      add_noise<NoiseForm::log_variance>(noise, points.count, sums);
-    }
+    with_rows<Real>(job.noise, job.slices, left, points, sums, [&](const auto& rows) HWY_ATTR {
+      if (job.form == NoiseForm::variance) return add_noise<NoiseForm::variance>(rows, points.count, sums);
+      add_noise<NoiseForm::log_variance>(rows, points.count, sums);
+    });
   }
 }
 
@@ -136,9 +188,13 @@ bool sum_in_runs(const VarianceJob& job, Range draws, Workspace& sums) {
       draws.count % run != 0)
     return false;
   VarianceJob folded = job;
-  for (Input<2>* values : {&folded.mean, &folded.noise}) {
-    if (values->given() && (values->strides[0] != points || values->strides[1] != 1)) return false;
-    values->strides[0] *= run;
+  for (DrawArray* values : {&folded.mean, &folded.noise}) {
+    const bool is_dense =
+        values->point_axes == 1 && values->draw_stride == points && (values->point_strides[0] == 1 || points == 1);
+    if (values->data != nullptr && !is_dense) return false;
+    values->draw_stride *= run;
+    values->points = values->point_extents[0] = run * points;
+    values->point_strides[0] = 1;
   }
   for (Index i = points; i < run * points; ++i) sums.pivot[i] = sums.pivot[i - points];
   sum_draws(folded, {draws.first / run, draws.count / run}, {0, run * points}, sums);
@@ -154,6 +210,12 @@ bool sum_in_runs(const VarianceJob& job, Range draws, Workspace& sums) {
 void write_block(const VarianceJob& job, Index slice, Range points, Workspace& sums) {
   auto& [means, remainders, epistemic, aleatoric] = sums.converted;
   const double weight_sum = job.slices.weight_sum(slice);
+  if (job.destination.merge != nullptr) {
+    const MergeWeights merge = *job.destination.merge;
+    VarianceRow* HWY_RESTRICT rows = summary_rows(job) + points.first;
+    for (Index i = 0; i < points.count; ++i) rows[i] = merged(rows[i], row_of(sums.at(i), weight_sum), merge);
+    return;
+  }
   for (Index i = 0; i < points.count; ++i) {
     const VarianceRow row = row_of(sums.at(i), weight_sum);
     means[i] = row.mean;
@@ -184,14 +246,19 @@ void write_block(const VarianceJob& job, Index slice, Range points, Workspace& s
 
 void reduce_block(const VarianceJob& job, Index slice, Range points, Workspace& sums) {
   const Range draws = job.slices.draws_of(slice);
-  const Index pivots = job.mean.offset(job.slices.heaviest_of(slice), points.first);
-  convert_run(job.mean, pivots, job.mean.strides[1], points.count, sums.pivot);
+  convert_points(job.mean, job.slices.heaviest_of(slice), points, sums.pivot);
   const bool in_runs = sum_in_runs(job, draws, sums);
   const Index summed = in_runs ? points.count : points.count / lanes<float> * lanes<float>;
   if (!in_runs && summed > 0) sum_draws(job, draws, {points.first, summed}, sums);
-  for (Index i = 0; i < points.count; ++i) {
-    if (i >= summed || !moments_are_valid(sums.at(i), job.form))
+  Index invalid = job.mask.given() ? 1 : 0;
+  const NoiseForm form = job.form;
+  for (Index i = 0; i < summed; ++i) invalid += moments_are_valid(sums.at(i), form) ? 0 : 1;
+  for (Index i = invalid > 0 ? 0 : summed; i < points.count; ++i) {
+    if (is_skipped(job.mask, points.first + i)) {
+      sums.set(i, skipped_moments(job));
+    } else if (i >= summed || !moments_are_valid(sums.at(i), form)) {
       sums.set(i, checked_moments(job, slice, points.first + i));
+    }
   }
   write_block(job, slice, points, sums);
 }

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "incerta/uncertainty.hpp"
+#include "kernels/uncertainty/draw_array.hpp"
 #include "kernels/uncertainty/slices.hpp"
 
 namespace incerta::inline uncertainty {
@@ -18,15 +19,17 @@ struct VarianceRowOutputs : VarianceOutputs {
 };
 
 struct VarianceJob {
-  Input<2> mean;
-  Input<2> noise;
+  DrawArray mean;
+  DrawArray noise;
   NoiseForm form;
+  Input<1> mask;
   Slices slices;
   /// The outputs are indexed by item: slice * points + point.
   VarianceRowOutputs outputs;
+  Destination destination;
   FaultSink faults;
 
-  [[nodiscard]] INCERTA_HOST_DEVICE Index points() const { return mean.shape[1]; }
+  [[nodiscard]] INCERTA_HOST_DEVICE Index points() const { return mean.points; }
 };
 
 /// Splits the variance of every slice of every point. Reads each value once.
@@ -66,11 +69,13 @@ INCERTA_HOST_DEVICE inline void write_variance(const VarianceOutputs& outputs, I
 /// The sums of one point in double throughout, checking each value. They are NaN if one is bad.
 INCERTA_HOST_DEVICE inline Moments checked_moments(const VarianceJob& job, Index slice, Index point) {
   const Range draws = job.slices.draws_of(slice);
-  Moments sums{
-      .pivot = load_real(job.mean, job.slices.heaviest_of(slice), point), .deviation = 0, .square = 0, .noise = 0};
+  const auto value = [point](const DrawArray& values, Index draw) {
+    return values.value_at(values.draw_offset(draw) + values.point_offset(point));
+  };
+  Moments sums{.pivot = value(job.mean, job.slices.heaviest_of(slice)), .deviation = 0, .square = 0, .noise = 0};
   for (Index draw = draws.first; draw < draws.end(); ++draw) {
-    const double mean = load_real(job.mean, draw, point);
-    double variance = job.form == NoiseForm::none ? 0 : load_real(job.noise, draw, point);
+    const double mean = value(job.mean, draw);
+    double variance = job.form == NoiseForm::none ? 0 : value(job.noise, draw);
     if (job.form == NoiseForm::log_variance) variance = std::exp(variance);
     const bool bad_mean = !(std::fabs(mean) <= greatest_mean);
     if (bad_mean || !(variance >= 0 && variance <= greatest_variance)) {
@@ -101,16 +106,41 @@ struct VarianceRow {
 };
 
 INCERTA_HOST_DEVICE inline VarianceRow row_of(const Moments& sums, double weight_sum) {
-  const double shift = sums.deviation / weight_sum;
-  const double spread = sums.square / weight_sum - shift * shift;
+  const double share = 1 / weight_sum;
+  const double shift = sums.deviation * share;
+  const double spread = sums.square * share - shift * shift;
   const double mean = sums.pivot + shift;
   return {.mean = mean,
           .mean_remainder = shift - (mean - sums.pivot),
           .epistemic = spread < 0 ? 0 : spread,
-          .aleatoric = sums.noise / weight_sum};
+          .aleatoric = sums.noise * share};
 }
 
-/// Per point: merges the slices' rows by the law of total variance (the pairwise update of Chan, Golub and LeVeque).
+/// The sums that stand for a point which the mask leaves out.
+INCERTA_HOST_DEVICE inline Moments skipped_moments(const VarianceJob& job) {
+  return {.pivot = 0, .deviation = 0, .square = 0, .noise = job.destination.is_summary ? skipped_mark : 0};
+}
+
+/// Two rows as one, by the law of total variance (the pairwise update of Chan, Golub and LeVeque).
+INCERTA_HOST_DEVICE inline VarianceRow merged(const VarianceRow& row, const VarianceRow& added, MergeWeights merge) {
+  const double gap = (added.mean - row.mean) + (added.mean_remainder - row.mean_remainder);
+  const bool mostly_old = merge.new_share < merge.old_share;
+  const double base = mostly_old ? row.mean : added.mean;
+  const double shift =
+      mostly_old ? row.mean_remainder + merge.new_share * gap : added.mean_remainder - merge.old_share * gap;
+  const double mean = base + shift;
+  return {.mean = mean,
+          .mean_remainder = shift - (mean - base),
+          .epistemic = merge(row.epistemic, added.epistemic) + merge.old_share * merge.new_share * gap * gap,
+          .aleatoric = merge(row.aleatoric, added.aleatoric)};
+}
+
+/// The rows of the summary that a job merges into.
+INCERTA_HOST_DEVICE inline VarianceRow* summary_rows(const VarianceJob& job) {
+  return reinterpret_cast<VarianceRow*>(job.outputs.mean.data);
+}
+
+/// Per point: merges the slices' rows.
 struct MergeVariance {
   SliceMerge rows;
 
@@ -118,18 +148,8 @@ struct MergeVariance {
     VarianceRow& into = reinterpret_cast<VarianceRow*>(rows.into)[point];
     VarianceRow row = into;
     for (Index slice = 0; slice < rows.count; ++slice) {
-      const MergeWeights merge = rows.merge_weights[slice];
-      const VarianceRow added = reinterpret_cast<const VarianceRow*>(rows.slices + slice * rows.size)[point];
-      const double gap = (added.mean - row.mean) + (added.mean_remainder - row.mean_remainder);
-      const bool mostly_old = merge.new_share < merge.old_share;
-      const double base = mostly_old ? row.mean : added.mean;
-      const double shift =
-          mostly_old ? row.mean_remainder + merge.new_share * gap : added.mean_remainder - merge.old_share * gap;
-      const double mean = base + shift;
-      row = {.mean = mean,
-             .mean_remainder = shift - (mean - base),
-             .epistemic = merge(row.epistemic, added.epistemic) + merge.old_share * merge.new_share * gap * gap,
-             .aleatoric = merge(row.aleatoric, added.aleatoric)};
+      const auto* added = reinterpret_cast<const VarianceRow*>(rows.slices + slice * rows.size);
+      row = merged(row, added[point], rows.merge_weights[slice]);
     }
     into = row;
   }
@@ -144,6 +164,7 @@ struct FinishVariance {
 
   INCERTA_HOST_DEVICE void operator()(Index point) const {
     const double one = one_if_weighted(*weight, point, faults);
+    if (rows[point].aleatoric < 0) return write_variance(outputs, point, 0, 0, 0);
     write_variance(outputs, point, one * rows[point].mean, one * rows[point].epistemic, one * rows[point].aleatoric);
   }
 };

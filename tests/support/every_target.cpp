@@ -58,6 +58,7 @@ template std::vector<double> normals(Index, unsigned, double);
 void expect_close(const std::vector<double>& got, const std::vector<double>& want, double relative, double absolute) {
   ASSERT_EQ(got.size(), want.size());
   for (std::size_t i = 0; i < got.size(); ++i) {
+    if (got[i] == want[i]) continue;  // Infinities have no difference.
     ASSERT_NEAR(got[i], want[i], relative * std::fabs(want[i]) + absolute) << "at element " << i;
   }
 }

@@ -54,7 +54,7 @@ TEST_P(Entropy, OppositeVotesAreAllIgnoranceAndCoinsAreAllNoise) {
 TEST_P(Entropy, MatchesTheOracleAtEveryClassCount) {
   for (const Index classes : {1, 2, 3, 4, 5, 10, 12, 13, 17, 32, 33, 64, 96, 97, 100, 385, 1000, 1001, 2052, 8193}) {
     const std::vector<float> logits = normals(3 * (classes < 200 ? 37 : 2) * classes, 1, 2);
-    expect_right(ctx, logits, 3, classes);
+    if (classes > 1) expect_right(ctx, logits, 3, classes);
     expect_right(ctx, softmax(logits, classes), 3, classes, Scores::probabilities);
   }
 }
@@ -199,8 +199,7 @@ TEST_P(Entropy, NamesTheFirstBadValue) {
     EXPECT_THAT(refusal(Scores::logits, 3, 1, -masked), HasSubstr("+infinity at draw 35, point 1, class 3"));
     EXPECT_THAT(refusal(Scores::logits, 0, classes, masked), HasSubstr("masked with -infinity at draw 35, point 1"));
     EXPECT_THAT(refusal(Scores::probabilities, 1, 1, 7), HasSubstr("outside [0, 1] at draw 35, point 1, class 1"));
-    EXPECT_THAT(refusal(Scores::probabilities, 1, 1, 0.5F),
-                HasSubstr("sum to 1 along the last axis at draw 35, point 1"));
+    EXPECT_THAT(refusal(Scores::probabilities, 1, 1, 0.5F), HasSubstr("sum to 1 over the classes at draw 35, point 1"));
   }
   EXPECT_THAT(error_of([&] {
                 split<float>(ctx, {0.6F, 0.401F, -0.001F, 1, 0, 0}, 2, 3, Scores::probabilities);

@@ -37,10 +37,37 @@ template <class T>
 HWY_INLINE void store(Vector<T> values, T* to) {
   hn::StoreU(values, Tag<T>(), to);
 }
-HWY_INLINE Vector<double> load_as_double(const double* from) { return load(from); }
-HWY_INLINE Vector<double> load_as_double(const float* from) {
-  return hn::PromoteTo(Tag<double>(), hn::LoadU(hn::Rebind<float, Tag<double>>(), from));
+
+/// Fills a vector of floats from numbers of 16 bits.
+template <class D, class Half>
+HWY_INLINE hn::Vec<D> load_halves(D tag, const Half* from) {
+  using Stored = std::conditional_t<std::is_same_v<Half, Float16>, hwy::float16_t, hwy::bfloat16_t>;
+  // Where there is no instruction for float16, Highway's conversion loses infinity and NaN.
+  if constexpr (std::is_same_v<Half, BFloat16> || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) ||
+                (HWY_ARCH_ARM_A64 && HWY_TARGET <= HWY_NEON)) {
+    return hn::PromoteTo(tag, hn::LoadU(hn::Rebind<Stored, D>(), reinterpret_cast<const Stored*>(from)));
+  } else {
+    float values[hn::MaxLanes(D())];
+    for (float& value : values) value = widen(*from++);
+    return hn::LoadU(tag, values);
+  }
 }
+
+/// A vector of `Real`s from numbers of any floating-point type that is no wider.
+template <class Real, class T>
+HWY_INLINE Vector<Real> load_as(const T* from) {
+  const hn::Rebind<float, Tag<Real>> floats;
+  if constexpr (std::is_same_v<T, Real>) {
+    return load(from);
+  } else if constexpr (std::is_same_v<Real, float>) {
+    return load_halves(floats, from);
+  } else if constexpr (std::is_same_v<T, float>) {
+    return hn::PromoteTo(Tag<double>(), hn::LoadU(floats, from));
+  } else {
+    return hn::PromoteTo(Tag<double>(), load_halves(floats, from));
+  }
+}
+
 HWY_INLINE void store_from_double(Vector<double> values, double* to) { store(values, to); }
 HWY_INLINE void store_from_double(Vector<double> values, float* to) {
   const hn::Rebind<float, Tag<double>> narrow;
@@ -134,51 +161,66 @@ HWY_INLINE V exp_in_range(V x) {
   return result[0];
 }
 
-/// Four columns from `first` of rows 0, 4, 8 and so on, one row in each 128 bits.
-template <class D>
-HWY_INLINE hn::Vec<D> load_row_blocks(D tag, const float* const* rows, Index first) {
-  if constexpr (hn::MaxLanes(D()) <= 4) {
-    return hn::LoadU(tag, rows[0] + first);
+/// The numbers in 128 bits, within which vectors are cheap to shuffle.
+template <class Real>
+inline constexpr Index block_lanes = lanes<Real> == 1 ? 1 : 16 / sizeof(Real);
+
+/// A block from each of the rows that start at `row(first)`, `row(first + block_lanes)` and so on.
+template <class D, class Row>
+HWY_INLINE hn::Vec<D> load_row_blocks(D tag, const Row& row, Index first) {
+  if constexpr (hn::MaxLanes(D()) * sizeof(hn::TFromD<D>) <= 16) {
+    return hn::LoadU(tag, row(first));
   } else {
     const hn::Half<D> half;
-    return Combine(tag, load_row_blocks(half, rows + hn::MaxLanes(half), first), load_row_blocks(half, rows, first));
+    return Combine(tag, load_row_blocks(half, row, first + hn::MaxLanes(half)), load_row_blocks(half, row, first));
+  }
+}
+
+/// Writes `block_lanes` columns of a vector's worth of rows, which start at `row(i)`, as vectors `pitch` apart.
+template <class Real, class Row>
+HWY_INLINE void transpose_block(const Row& row, Real* to, Index pitch) {
+  const Tag<Real> tag;
+  const auto rows = [&](Index i) HWY_ATTR { return load_row_blocks(tag, row, i); };
+  if constexpr (block_lanes<Real> == 1) {
+    store(rows(0), to);
+  } else if constexpr (block_lanes<Real> == 2) {
+    const Vector<Real> v[] = {rows(0), rows(1)};
+    store(InterleaveLower(tag, v[0], v[1]), to);
+    store(InterleaveUpper(tag, v[0], v[1]), to + pitch);
+  } else {
+    const Vector<Real> v[] = {rows(0), rows(1), rows(2), rows(3)};
+    const auto even_low = InterleaveLower(tag, v[0], v[2]);
+    const auto even_high = InterleaveUpper(tag, v[0], v[2]);
+    const auto odd_low = InterleaveLower(tag, v[1], v[3]);
+    const auto odd_high = InterleaveUpper(tag, v[1], v[3]);
+    store(InterleaveLower(tag, even_low, odd_low), to);
+    store(InterleaveUpper(tag, even_low, odd_low), to + pitch);
+    store(InterleaveLower(tag, even_high, odd_high), to + 2 * pitch);
+    store(InterleaveUpper(tag, even_high, odd_high), to + 3 * pitch);
   }
 }
 
 /// Writes four columns from `first` of a vector's worth of `rows` as four vectors.
 template <class Real>
 HWY_INLINE void transpose_four_columns(const Real* const* rows, Index first, Real* to) {
-  const Tag<Real> tag;
-  const auto row = [&](Index i) HWY_ATTR { return load_row_blocks(tag, rows + i, first); };
-  const auto even_low = InterleaveLower(tag, row(0), row(2));
-  const auto even_high = InterleaveUpper(tag, row(0), row(2));
-  const auto odd_low = InterleaveLower(tag, row(1), row(3));
-  const auto odd_high = InterleaveUpper(tag, row(1), row(3));
-  store(InterleaveLower(tag, even_low, odd_low), to);
-  store(InterleaveUpper(tag, even_low, odd_low), to + lanes<Real>);
-  store(InterleaveLower(tag, even_high, odd_high), to + 2 * lanes<Real>);
-  store(InterleaveUpper(tag, even_high, odd_high), to + 3 * lanes<Real>);
+  transpose_block([&](Index i) { return rows[i] + first; }, to, lanes<Real>);
 }
 
-/// Converts `count` elements, `stride` apart from element `first` of `values`, into `buffer`.
-template <class Real, int Rank>
-void convert_run(const Input<Rank>& values, Index first, Index stride, Index count, Real* HWY_RESTRICT buffer) {
-  with_real_type(values.type, [&]<class T>(T /*type*/) HWY_ATTR {
-    const T* run = elements<T>(values) + first;
-    if (stride == 1) {
-      for (Index i = 0; i < count; ++i) buffer[i] = static_cast<Real>(widen(run[i]));
-    } else {
-      for (Index i = 0; i < count; ++i) buffer[i] = static_cast<Real>(widen(run[i * stride]));
-    }
-  });
+/// Writes each of at least `block_lanes` columns of a vector's worth of rows, `stride` apart, as vectors `pitch` apart.
+template <class Real>
+HWY_INLINE void transpose_columns(const Real* rows, Index stride, Index columns, Real* HWY_RESTRICT to, Index pitch) {
+  for (Index next = 0; next < columns; next += block_lanes<Real>) {
+    const Index first = next + block_lanes<Real> <= columns ? next : columns - block_lanes<Real>;  // It may overlap.
+    transpose_block([&](Index i) { return rows + first + i * stride; }, to + first * pitch, pitch);
+  }
 }
 
-/// A run of `count` elements as contiguous `Real`s: in place if they already are, and otherwise converted in `buffer`.
-template <class Real, int Rank>
-HWY_INLINE const Real* contiguous_run(const Input<Rank>& values, Index first, Index stride, Index count, Real* buffer) {
-  if (values.type == type_of<Real>() && stride == 1) return elements<Real>(values) + first;
-  convert_run(values, first, stride, count, buffer);
-  return buffer;
+/// Converts `count` elements that are `stride` apart.
+template <class Real, class T>
+HWY_INLINE void convert_run(const T* from, Index stride, Index count, Real* HWY_RESTRICT to) {
+  Index i = 0;
+  for (; stride == 1 && i + lanes<Real> <= count; i += lanes<Real>) store(load_as<Real>(from + i), to + i);
+  for (; i < count; ++i) to[i] = static_cast<Real>(widen(from[i * stride]));
 }
 
 }  // namespace incerta::HWY_NAMESPACE

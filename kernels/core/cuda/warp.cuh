@@ -25,15 +25,6 @@ struct alignas(sizeof(T) * Count) Packed {
   T at[Count];
 };
 
-/// Whether every row of `values` starts at a multiple of `count` elements, and is a whole number of packs.
-template <class Byte, int Rank>
-bool is_packable(const AnyView<Byte, Rank>& values, Index count) {
-  bool aligned = values.strides[Rank - 1] == 1 && values.shape[Rank - 1] % count == 0 &&
-                 reinterpret_cast<std::uintptr_t>(values.data) % (count * size_of(values.type)) == 0;
-  for (int axis = 0; axis + 1 < Rank; ++axis) aligned = aligned && values.strides[axis] % count == 0;
-  return aligned;
-}
-
 template <class T>
 struct Words {
   unsigned at[sizeof(T) / sizeof(unsigned)];
