@@ -2,6 +2,7 @@ incerta_sources(incerta
   arguments.cpp
   array.cpp
   backend_choice.cpp
+  callback.cpp
   context.cpp
   error.cpp
   fault_check.cpp

@@ -51,7 +51,9 @@ Context Context::automatic(const CudaOptions& on_gpu, const CpuOptions& on_cpu) 
   try {
     CudaOptions options = on_gpu;
     if (options.host_threads == 0) options.host_threads = on_cpu.threads;
-    return cuda(options);
+    Context picked = cuda(options);
+    picked.state().was_picked = true;
+    return picked;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::unavailable) throw;
     return cpu(on_cpu);
@@ -86,7 +88,10 @@ Context Context::cuda([[maybe_unused]] const CudaOptions& options) {
 
 Backend Context::backend() const { return state_->device == host ? Backend::cpu : Backend::cuda; }
 Device Context::device() const { return state_->device; }
-Stream Context::stream() const { return state_->stream; }
+Stream Context::stream() const {
+  ++state_->stream_uses;
+  return state_->stream;
+}
 int Context::threads() const { return state_->threads; }
 int Context::host_threads() const { return state_->on_host ? state_->on_host->threads() : threads(); }
 const std::shared_ptr<Allocator>& Context::allocator() const { return state_->allocator; }

@@ -23,6 +23,9 @@ struct Context::State {
   Stream stream;
   Checks checks;
   int threads = 1;
+  /// Whether `Context::automatic` picked its GPU, and how often its stream has been asked for.
+  bool was_picked = false;
+  Index stream_uses = 0;
   /// Null if the user stated `threads`.
   std::unique_ptr<ThreadGovernors> governors;
   DeviceInfo gpu;
@@ -52,9 +55,11 @@ decltype(auto) dispatch(Context& ctx, Step&& step) {
   if (state.device != host) {
     const CurrentDevice current(state.device);
     current.require();
+    ++state.stream_uses;
     return step(Cuda{.scratch = state.scratch,
                      .stream = state.stream,
                      .multiprocessors = state.gpu.multiprocessors,
+                     .compute_capability = state.gpu.compute_capability,
                      .blas = state.blas});
   }
 #endif
@@ -64,7 +69,11 @@ decltype(auto) dispatch(Context& ctx, Step&& step) {
 /// A copy of a back end that works in other scratch.
 inline Cpu with_scratch(Cpu cpu, Scratch& scratch) { return {scratch, cpu.threads, cpu.governors}; }
 inline Cuda with_scratch(Cuda cuda, Scratch& scratch) {
-  return {.scratch = scratch, .stream = cuda.stream, .multiprocessors = cuda.multiprocessors, .blas = cuda.blas};
+  return {.scratch = scratch,
+          .stream = cuda.stream,
+          .multiprocessors = cuda.multiprocessors,
+          .compute_capability = cuda.compute_capability,
+          .blas = cuda.blas};
 }
 
 /// Calls `body(context, batch)` for each batch. The CPU runs several at once, each with a single-threaded context, so

@@ -4,6 +4,7 @@
 
 #include "host/core/arguments.hpp"
 #include "host/core/budget.hpp"
+#include "host/core/callback.hpp"
 #include "host/evolution/evolution.hpp"
 
 namespace incerta {
@@ -172,10 +173,12 @@ EvolveResult<Gene> evolve(Context& ctx, Communicator& communicator, const std::t
     require(static_cast<bool>(fitness), "there is no fitness function");
     PopulationState& state = population.state();
     require_same_population(state, communicator);
-    Evolution evolution(ctx, state, options, step_of(repair, state.seed), &communicator);
+    const Fitness<Gene> score = for_host_or_device(ctx, fitness);
+    const Repair<Gene> mend = for_host_or_device(ctx, repair);
+    Evolution evolution(ctx, state, options, step_of(mend, state.seed), &communicator);
     state.asked.reset();
     const auto evaluate = [&](Context& worker, const Offspring& offspring) {
-      fitness(worker, batch_of<Gene>(offspring, state.seed));
+      score(worker, batch_of<Gene>(offspring, state.seed));
     };
     result.stopped_by = run_to_a_limit(evolution, communicator, state,
                                        with_default_limits(options, FitnessCost::unknown), evaluate, result.history);
@@ -190,7 +193,8 @@ template <class Gene>
 Batch<Gene> ask(Context& ctx, Population<Gene>& population, const EvolveOptions& options,
                 const std::type_identity_t<Repair<Gene>>& repair) {
   PopulationState& state = population.state();
-  Evolution evolution(ctx, state, options, step_of(repair, state.seed));
+  const Repair<Gene> mend = for_host_or_device(ctx, repair);
+  Evolution evolution(ctx, state, options, step_of(mend, state.seed));
   state.asked.reset();
   evolution.breed_and_evaluate([](Context& /*worker*/, const Offspring& /*offspring*/) {});
   evolution.progress(false);

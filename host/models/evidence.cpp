@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "host/core/arguments.hpp"
+#include "host/core/callback.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/core/linear_algebra.hpp"
 #include "host/core/machine_limits.hpp"
@@ -279,7 +280,8 @@ Evidence estimate_evidence(Context& ctx, const std::type_identity_t<LogDensity<R
   require_between("chains_per_run", options.chains_per_run, 8, 1 << 20);
   require_between("trajectories", options.trajectories, 1, 1000);
   require_between("steps", options.steps, 1, 1000);
-  SmcSampler<Real> sampler(ctx, density, dimensions, options);
+  const LogDensity<Real> callback = for_host_or_device(ctx, density);
+  SmcSampler<Real> sampler(ctx, callback, dimensions, options);
   std::vector<double> estimates(options.runs);
   Evidence failure{
       .log_marginal_likelihood = not_a_number, .standard_error = not_a_number, .stopped_by = Stop::iterations};

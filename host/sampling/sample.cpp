@@ -2,6 +2,7 @@
 #include <chrono>
 
 #include "host/core/arguments.hpp"
+#include "host/core/callback.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
 #include "host/core/machine_limits.hpp"
@@ -151,7 +152,8 @@ class Sampler {
 template <class Real, class Take>
 SampleResult run_sampler(Context& ctx, const LogDensity<Real>& density, const SamplerConfig& config, Index draws,
                          const View<Real, 3>& ring, const SampleOptions& options, const Take& take) {
-  Sampler<Real> sampler(ctx, density, config, options.start, ring);
+  const LogDensity<Real> callback = for_host_or_device(ctx, density);
+  Sampler<Real> sampler(ctx, callback, config, options.start, ring);
   const Index iterations = options.warmup + draws;
   Index taken = 0;
   while (taken < draws) {

@@ -1,8 +1,9 @@
 #pragma once
 
 // Turns a function of one position into a `LogDensity`. Compiled by nvcc it serves both back ends; by another
-// compiler, the CPU alone.
+// compiler, it runs on the host under either.
 
+#include "incerta/on_host.hpp"
 #include "incerta/sampling.hpp"
 
 #ifdef __CUDACC__
@@ -40,18 +41,16 @@ __global__ void evaluate_each(Function function, DensityBatch<Real> batch) {
 template <class Function>
 auto per_chain(Function function) {
   return [function]<class Real>(Context& ctx, const DensityBatch<Real>& batch) {
-    const Index rows = batch.positions.shape[0];
-    if (ctx.backend() == Backend::cpu) {
-      for (Index row = 0; row < rows; ++row) chains::evaluate(function, batch, row);
-      return;
-    }
 #ifdef __CUDACC__
-    constexpr unsigned threads = 32;
-    launch(ctx.stream(), {static_cast<unsigned>((rows + threads - 1) / threads), threads},
-           chains::evaluate_each<Function, Real>, function, batch);
-#else
-    throw Error(ErrorCode::unavailable, "per_chain runs on CUDA only from a file that nvcc compiled");
+    if (ctx.backend() == Backend::cuda) {
+      constexpr unsigned threads = 32;
+      return launch(ctx.stream(), {static_cast<unsigned>((batch.positions.shape[0] + threads - 1) / threads), threads},
+                    chains::evaluate_each<Function, Real>, function, batch);
+    }
 #endif
+    detail::call_on_host(ctx, batch, [&](Context& /*worker*/, const DensityBatch<Real>& part) {
+      for (Index row = 0; row < part.positions.shape[0]; ++row) chains::evaluate(function, part, row);
+    });
   };
 }
 

@@ -1,12 +1,13 @@
 #pragma once
 
 // Turns a function of one genome into a `Fitness` or a `Repair`. Compiled by nvcc it serves both back ends; by another
-// compiler, the CPU alone.
+// compiler, it runs on the host under either.
 
 #include <type_traits>
 #include <utility>
 
 #include "incerta/evolution.hpp"
+#include "incerta/on_host.hpp"
 
 #ifdef __CUDACC__
 #include "incerta/launch.cuh"
@@ -156,17 +157,12 @@ auto per_row(Function function) {
   return [function]<class Gene>(Context& ctx, const Batch<Gene>& batch) {
     if (batch.objectives.shape[1] != rows::objectives_in<rows::ResultOf<Function, Gene>>)
       throw Error(ErrorCode::invalid_argument, "the function must return one objective for each of the options' goals");
-    if (ctx.backend() == Backend::cpu) {
-      for (Index row = 0; row < batch.genomes.shape[0]; ++row) {
-        rows::score(function, batch, row, &batch.genomes(row, 0));
-      }
-      return;
-    }
 #ifdef __CUDACC__
-    rows::score_on_device(ctx.stream(), function, batch);
-#else
-    throw Error(ErrorCode::unavailable, "per_row runs on CUDA only from a file that nvcc compiled");
+    if (ctx.backend() == Backend::cuda) return rows::score_on_device(ctx.stream(), function, batch);
 #endif
+    detail::call_on_host(ctx, batch, [&](Context& /*worker*/, const Batch<Gene>& part) {
+      for (Index row = 0; row < part.genomes.shape[0]; ++row) rows::score(function, part, row, &part.genomes(row, 0));
+    });
   };
 }
 
@@ -174,18 +170,16 @@ auto per_row(Function function) {
 template <class Function>
 auto repair_per_row(Function function) {
   return [function]<class Gene>(Context& ctx, const RepairBatch<Gene>& batch) {
-    const Index count = batch.genomes.shape[0];
-    if (ctx.backend() == Backend::cpu) {
-      for (Index row = 0; row < count; ++row) rows::repair(function, batch, row);
-      return;
-    }
 #ifdef __CUDACC__
-    constexpr unsigned threads = 64;
-    launch(ctx.stream(), {static_cast<unsigned>((count + threads - 1) / threads), threads},
-           rows::repair_in_place<Function, Gene>, function, batch);
-#else
-    throw Error(ErrorCode::unavailable, "repair_per_row runs on CUDA only from a file that nvcc compiled");
+    if (ctx.backend() == Backend::cuda) {
+      constexpr unsigned threads = 64;
+      return launch(ctx.stream(), {static_cast<unsigned>((batch.genomes.shape[0] + threads - 1) / threads), threads},
+                    rows::repair_in_place<Function, Gene>, function, batch);
+    }
 #endif
+    detail::call_on_host(ctx, batch, [&](Context& /*worker*/, const RepairBatch<Gene>& part) {
+      for (Index row = 0; row < part.genomes.shape[0]; ++row) rows::repair(function, part, row);
+    });
   };
 }
 

@@ -22,6 +22,7 @@ struct Cuda {
   Scratch& scratch;
   Stream stream;
   int multiprocessors;
+  int compute_capability;
   Blas& blas;
 };
 

@@ -5,6 +5,8 @@
 
 #include <span>
 
+#include "incerta/per_chain.cuh"
+#include "incerta/per_row.cuh"
 #include "tests/support/split.hpp"
 
 namespace incerta::test {
@@ -86,6 +88,36 @@ TEST_P(Mistakes, LabelsAndExtentsMayBeOfAnyIntegerType) {
                            accuracy(std::uint16_t{1}), accuracy(std::size_t{1})}),
               testing::Each(2.0 / 3));
   EXPECT_THAT(error_of([&] { accuracy(std::int8_t{-1}); }), HasSubstr("not one of the classes"));
+}
+
+// This file is not compiled by nvcc, so none of its callbacks can run on a GPU.
+TEST_P(Mistakes, HostCodeServesAsAFitnessOrADensityOnAnyDevice) {
+  Context any = ctx.backend() == Backend::cuda ? Context::automatic() : make_context();
+  const auto bowl = [](Row<float> genome) { return -std::pow(genome[0] - 0.5F, 2.0F); };
+  const auto batch_bowl = [&](Context&, const Batch<float>& batch) {
+    for (Index row = 0; row < batch.genomes.shape[0]; ++row) batch.fitness(row) = bowl({&batch.genomes(row, 0), 1});
+  };
+  const auto round_down = repair_per_row([](MutableRow<float> genome) { genome[0] = std::floor(8 * genome[0]) / 8; });
+  const auto best = [&](Context& where, const Fitness<float>& fitness) {
+    return evolve(where, fitness, Reals<float>(1, -1, 1), {.generations = 5}, round_down).best.at(0);
+  };
+  EXPECT_THAT((std::vector{best(any, batch_bowl), best(any, per_row(bowl)), best(ctx, on_host(batch_bowl))}),
+              testing::Each(0.5F));
+
+  const auto normal = [](const double* x, double* gradient) {
+    gradient[0] = 3 - x[0];
+    return -gradient[0] * gradient[0] / 2;
+  };
+  const auto batch_normal = [&](Context&, const DensityBatch<double>& batch) {
+    for (Index row = 0; row < batch.positions.shape[0]; ++row) {
+      if (batch.wanted(row)) batch.log_density(row) = normal(&batch.positions(row, 0), &batch.gradient(row, 0));
+    }
+  };
+  for (const LogDensity<double>& density : {LogDensity<double>(batch_normal), LogDensity<double>(per_chain(normal))}) {
+    const Array<double, 3> draws(any, {4, 50, 1});
+    sample(any, density, draws, {.warmup = 40});
+    EXPECT_NEAR(diagnose(any, draws)[0].mean, 3, 0.5);
+  }
 }
 
 TEST(Views, ASliceOrAFlatteningThatDoesNotFitThrows) {

@@ -37,8 +37,25 @@ void GlobalMemory::free(Address address) {
   regions_[range_of(address)].reset();
 }
 
+void* GlobalMemory::allocate_pinned(std::size_t bytes) try {
+  auto region = std::make_unique<Region>(bytes);
+  std::memset(region->written(), 0xFF, bytes);
+  void* memory = region->data();
+  pinned_[reinterpret_cast<Address>(memory)] = std::move(region);
+  return memory;
+} catch (const std::bad_alloc&) {
+  return nullptr;
+}
+
 Region& GlobalMemory::region_at(Address address) const {
-  if (!is_device_address(address)) fail("a null or host pointer is used as device memory");
+  if (!is_device_address(address)) {
+    const auto after = pinned_.upper_bound(address);
+    if (after != pinned_.begin()) {
+      Region& region = *std::prev(after)->second;
+      if (offset_in(region, address) < region.size()) return region;
+    }
+    fail("a null or host pointer is used as device memory");
+  }
   if (offset_in_range(address) >= capacity) fail("out of bounds: before the start of an allocation");
   const std::size_t range = range_of(address);
   if (range >= regions_.size()) fail("a pointer that no allocation gave is used as device memory");
@@ -48,7 +65,7 @@ Region& GlobalMemory::region_at(Address address) const {
 
 Region& GlobalMemory::region_holding(Address address, std::size_t bytes) const {
   Region& region = region_at(address);
-  const std::size_t offset = offset_in_range(address);
+  const std::size_t offset = offset_in(region, address);
   if (bytes > region.size() || offset > region.size() - bytes) {
     fail("out of bounds: ", bytes, " bytes from byte ", offset, " of an allocation of ", region.size());
   }
@@ -57,7 +74,7 @@ Region& GlobalMemory::region_holding(Address address, std::size_t bytes) const {
 
 const std::byte* GlobalMemory::for_reading(Address address, std::size_t bytes) const {
   const Region& region = region_holding(address, bytes);
-  const std::size_t offset = offset_in_range(address);
+  const std::size_t offset = offset_in(region, address);
   if (const auto* gap = static_cast<const std::uint8_t*>(std::memchr(region.written() + offset, 0, bytes))) {
     fail("unwritten memory is read: byte ", gap - region.written(), " of an allocation of ", region.size());
   }
@@ -66,8 +83,8 @@ const std::byte* GlobalMemory::for_reading(Address address, std::size_t bytes) c
 
 std::byte* GlobalMemory::for_writing(Address address, std::size_t bytes) const {
   const Region& region = region_holding(address, bytes);
-  std::memset(region.written() + offset_in_range(address), 0xFF, bytes);
-  return region.data() + offset_in_range(address);
+  std::memset(region.written() + offset_in(region, address), 0xFF, bytes);
+  return region.data() + offset_in(region, address);
 }
 
 }  // namespace ptx

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -77,8 +78,15 @@ class GlobalMemory {
   void free(Address address);
 
   static bool is_device_address(Address address) { return address >> 62 == 1; }
+  /// Host memory that kernels may use too. It always counts as written, since the host's writes are not seen.
+  void* allocate_pinned(std::size_t bytes);
+  void free_pinned(void* memory) { pinned_.erase(reinterpret_cast<Address>(memory)); }
+
   /// Fails unless the address is in the range of a live allocation.
   [[nodiscard]] Region& region_at(Address address) const;
+  [[nodiscard]] static std::size_t offset_in(const Region& region, Address address) {
+    return is_device_address(address) ? offset_in_range(address) : address - reinterpret_cast<Address>(region.data());
+  }
 
   /// For the runtime's own copies and for cuBLAS. Both fail outside an allocation, and the first on unwritten bytes.
   [[nodiscard]] const std::byte* for_reading(Address address, std::size_t bytes) const;
@@ -88,6 +96,7 @@ class GlobalMemory {
   [[nodiscard]] Region& region_holding(Address address, std::size_t bytes) const;
 
   std::vector<std::unique_ptr<Region>> regions_ = std::vector<std::unique_ptr<Region>>(range_of(parameter_window) + 2);
+  std::map<Address, std::unique_ptr<Region>> pinned_;
   std::size_t in_use_ = 0;
 };
 

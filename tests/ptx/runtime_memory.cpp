@@ -1,7 +1,6 @@
 // The CUDA runtime's allocations and copies.
 
 #include <cstring>
-#include <new>
 
 #include "tests/ptx/device.hpp"
 
@@ -94,17 +93,19 @@ cudaError_t cudaFree(void* memory) {
 }
 
 cudaError_t cudaHostAlloc(void** memory, std::size_t bytes, unsigned /*flags*/) {
-  with_device([](Device& device) {
+  with_device([&](Device& device) {
     ptx::require_safe_during_capture("cudaHostAlloc");
     ++device.counts.allocations;
+    *memory = device.memory.allocate_pinned(bytes);
   });
-  *memory = new (std::nothrow) std::byte[bytes];
   return *memory != nullptr ? cudaSuccess : ptx::failed(cudaErrorMemoryAllocation);
 }
 
 cudaError_t cudaFreeHost(void* memory) {
-  with_device([](Device&) { ptx::require_safe_during_capture("cudaFreeHost"); });
-  delete[] static_cast<std::byte*>(memory);
+  with_device([&](Device& device) {
+    ptx::require_safe_during_capture("cudaFreeHost");
+    device.memory.free_pinned(memory);
+  });
   return cudaSuccess;
 }
 
