@@ -34,7 +34,9 @@ set(sources
   models/models_test.cpp
   models/subsets_test.cpp
   networks/fit_test.cpp
+  networks/last_layer_test.cpp
   networks/predict_test.cpp
+  networks/predictor_test.cpp
   networks/tune_test.cpp
   portfolio/portfolio_test.cpp
   rules/certainty_test.cpp
@@ -74,7 +76,7 @@ function(add_gtest name program filter)
 endfunction()
 
 # A process for each suite, since a GPU's error fails all that follows it in the process.
-set(suites Mistakes Entropy Tensors Variance Calibrate Predict Sample Conjugate Fit Mixtures Graphs PageRank Chains LongRun Evolve Contexts
+set(suites Mistakes Entropy Tensors Serving LastLayer Variance Calibrate Predict Sample Conjugate Fit Mixtures Graphs PageRank Chains LongRun Evolve Contexts
   LeaveOneOut ModelSets Subsets Annealing Forecasts Decisions Operators Pareto
   Hardship Knapsacks Portfolios Circuits Tuning FuzzySets Inference Certainty Formula FittedSets)
 foreach(suite IN LISTS suites)

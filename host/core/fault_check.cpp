@@ -36,6 +36,7 @@ FaultDescription describe_fault(Fault fault) {
     case Fault::bad_parameter: return {"weights", "a network weight is NaN or infinite", {"draw", "parameter"}};
     case Fault::bad_network_input: return {"inputs", "a network input is NaN or infinite", {"point", "input"}};
     case Fault::bad_table_value: return {"inputs", "a value is NaN or beyond 1e100 in size", {"point", "column"}};
+    case Fault::bad_feature: return {"features", "a feature is NaN or beyond 1e100 in size", {"point", "feature"}};
     case Fault::bad_target: return {"targets", "a target is NaN or beyond 1e100 in size", {"point"}};
     case Fault::no_density_at_start:
       return {"start", "the log density or its gradient is not finite at the start", {"chain"}};

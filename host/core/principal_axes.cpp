@@ -5,6 +5,14 @@
 
 namespace incerta {
 
+PrincipalAxes principal_axes_of(std::span<const double> moments, Index size) {
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(
+      Eigen::Map<const Eigen::MatrixXd>(moments.data(), size, size));
+  const Eigen::VectorXd variances = solver.eigenvalues().cwiseMax(0);
+  const double* axes = solver.eigenvectors().data();
+  return {{variances.begin(), variances.end()}, {axes, axes + size * size}};
+}
+
 PrincipalAxes find_principal_axes(Index rows, Index columns, const std::function<void(Index, double*)>& fill) {
   constexpr Index most_columns = 1024;
   constexpr Index affordable_products = 8'000'000'000;
@@ -18,10 +26,7 @@ PrincipalAxes find_principal_axes(Index rows, Index columns, const std::function
     for (Index i = first; i < std::min(taken, first + rows_at_once); ++i) fill(i * rows / taken, &block(0, i - first));
     moments.selfadjointView<Eigen::Lower>().rankUpdate(block, 1 / static_cast<double>(taken));
   }
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(moments);
-  const double* variances = solver.eigenvalues().data();
-  const double* axes = solver.eigenvectors().data();
-  return {{variances, variances + columns}, {axes, axes + columns * columns}};
+  return principal_axes_of({moments.data(), static_cast<std::size_t>(moments.size())}, columns);
 }
 
 }  // namespace incerta

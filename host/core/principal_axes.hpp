@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "incerta/view.hpp"
@@ -28,6 +29,9 @@ struct PrincipalAxes {
     for (std::size_t j = 0; j < size; ++j) values[j] = static_cast<Real>(result[j]);
   }
 };
+
+/// Those of a symmetric matrix [size, size] that has no negative eigenvalue but by rounding, which becomes 0.
+PrincipalAxes principal_axes_of(std::span<const double> moments, Index size);
 
 /// `fill(row, values)` writes a row's centred values. It takes about a second at most, and so only evenly spaced rows
 /// of a very large table. It finds no axes for over 1,024 columns, or for fewer rows than columns.

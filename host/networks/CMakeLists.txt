@@ -3,6 +3,7 @@ incerta_sources(incerta
   density.cpp
   fit.cpp
   jobs.cpp
+  last_layer.cpp
   linear_prior.cpp
   network.cpp
   posterior.cpp

@@ -3,6 +3,7 @@
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
+#include "host/core/overlap.hpp"
 
 namespace incerta {
 
@@ -14,34 +15,137 @@ Index Network::parameter_count() const {
   return count;
 }
 
+inline namespace networks {
+namespace {
+
+void require_weights(const Context& ctx, const Network& network, const View<const float, 2>& weights) {
+  require_view(ctx, "weights", weights, {weights.shape[0], network.parameter_count()});
+  require(weights.strides[1] == 1, "each draw's weights must be contiguous");
+}
+
+void check_finite(Context& ctx, const FaultCheck& check, const View<const float, 2>& values, Fault fault) {
+  dispatch(ctx, [&](auto backend) { require_finite(backend, {values, fault, check.sink(values.shape[1])}); });
+}
+
+// `job` has all draws and points.
+void evaluate_tile(Context& ctx, NetworkJob job, const Tile& tile) {
+  if (tile.values.size() == 0) return;
+  require_view(ctx, "weights", job.weights, job.weights.shape);
+  require_view(ctx, "inputs", job.inputs, job.inputs.shape);
+  job.weights = job.weights.slice(0, tile.first_draw, tile.values.shape[0]);
+  job.inputs = job.inputs.slice(0, tile.first_point, tile.values.shape[1]);
+  job.values = tile.values;
+  job.first_draw = tile.first_draw;
+  require_apart({{"values", job.values}}, {{"weights", job.weights}, {"inputs", job.inputs}});
+  dispatch(ctx, [&](auto backend) { evaluate_network(backend, job); });
+}
+
+Array<float, 2> copy_of_weights(Context& ctx, const View<const float, 2>& weights) {
+  if (is_contiguous(weights)) return upload(ctx, weights);
+  require(weights.strides[1] == 1, "each draw's weights must be contiguous");
+  Array<float, 2> copied(ctx, weights.shape);
+  for (Index draw = 0; draw < weights.shape[0]; ++draw) copy(ctx, weights.slice(0, draw, 1), copied.slice(0, draw, 1));
+  return copied;
+}
+
+}  // namespace
+}  // namespace networks
+
 Model network_model(Context& ctx, const Network& network, const View<const float, 2>& weights,
                     const View<const float, 2>& inputs) {
-  require_view(ctx, "weights", weights, {weights.shape[0], network.parameter_count()});
+  require_weights(ctx, network, weights);
   require_view(ctx, "inputs", inputs, {inputs.shape[0], network.widths.front()});
-  require(weights.strides[1] == 1, "each draw's weights must be contiguous");
-
   const FaultCheck check(ctx);
+  check_finite(ctx, check, weights, Fault::bad_parameter);
+  check_finite(ctx, check, inputs, Fault::bad_network_input);
+  check.verify();
+  const auto evaluate = [network, weights, inputs](Context& worker, const Tile& tile) {
+    evaluate_tile(worker,
+                  {.widths = network.widths,
+                   .activation = network.activation,
+                   .weights = weights,
+                   .inputs = inputs,
+                   .values = {}},
+                  tile);
+  };
+  return {.draws = weights.shape[0], .points = inputs.shape[0], .outputs = network.widths.back(), .evaluate = evaluate};
+}
+
+Predictor::Predictor(Context& ctx, Network network, const View<const float, 2>& weights,
+                     const PredictorOptions& options)
+    : Predictor(ctx, std::move(network), copy_of_weights(ctx, weights), options) {}
+
+Predictor::Predictor(Context& ctx, Network network, Array<float, 2>&& weights, const PredictorOptions& options)
+    : network_(std::move(network)), products_(options.products), weights_(std::move(weights)) {
+  require_weights(ctx, network_, weights_);
+  require(weights_.shape[0] > 0, "there are no draws");
+  const FaultCheck check(ctx, Checks::immediate);
+  check_finite(ctx, check, weights_, Fault::bad_parameter);
+  const NetworkJob job{.widths = network_.widths,
+                       .activation = network_.activation,
+                       .weights = weights_,
+                       .inputs = {},
+                       .values = {},
+                       .all_draws = weights_.shape[0],
+                       .products = products_};
   dispatch(ctx, [&](auto backend) {
-    require_finite(backend, {weights, Fault::bad_parameter, check.sink(weights.shape[1])});
-    require_finite(backend, {inputs, Fault::bad_network_input, check.sink(inputs.shape[1])});
+    prepared_ = Array<float>(ctx, {prepared_size(backend, job)});
+    if (prepared_.size() > 0) prepare_weights(backend, job, prepared_.data);
   });
   check.verify();
+}
 
-  const auto evaluate_tile = [network, weights, inputs](Context& worker, const Tile& tile) {
-    if (tile.values.size() == 0) return;
-    require_view(worker, "weights", weights, weights.shape);
-    require_view(worker, "inputs", inputs, inputs.shape);
-    const NetworkJob job{.widths = network.widths,
-                         .activation = network.activation,
-                         .weights = weights.slice(0, tile.first_draw, tile.values.shape[0]),
-                         .inputs = inputs.slice(0, tile.first_point, tile.values.shape[1]),
-                         .values = tile.values};
-    dispatch(worker, [&](auto backend) { evaluate_network(backend, job); });
-  };
-  return {.draws = weights.shape[0],
-          .points = inputs.shape[0],
-          .outputs = network.widths.back(),
-          .evaluate = evaluate_tile};
+template <class Use>
+auto Predictor::with_model(Context& ctx, const View<const float, 2>& inputs, const Use& use) const {
+  require(!network_.widths.empty(), "the predictor has been moved from");
+  require_device(ctx, "the predictor", weights_.device);
+  require_view(ctx, "inputs", inputs, {inputs.shape[0], network_.widths.front()});
+  const FaultCheck check(ctx);
+  check_finite(ctx, check, inputs, Fault::bad_network_input);
+  check.verify();
+  const NetworkJob job{.widths = network_.widths,
+                       .activation = network_.activation,
+                       .weights = weights_,
+                       .inputs = inputs,
+                       .values = {},
+                       .prepared = prepared_.data,
+                       .all_draws = weights_.shape[0],
+                       .products = products_};
+  // A function that holds one reference needs no allocation.
+  return use(Model{.draws = job.all_draws,
+                   .points = inputs.shape[0],
+                   .outputs = network_.widths.back(),
+                   .evaluate = [&job](Context& worker, const Tile& tile) { evaluate_tile(worker, job, tile); }});
+}
+
+void Predictor::evaluate(Context& ctx, const View<const float, 2>& inputs, const View<float, 3>& values) const {
+  require_unread({{"values", values}}, {"inputs", inputs});
+  with_model(ctx, inputs, [&](const Model& model) { incerta::evaluate(ctx, model, values); });
+}
+
+Index Predictor::predict_variance(Context& ctx, const View<const float, 2>& inputs, const VarianceOutputs& outputs,
+                                  const PredictOptions& options) const {
+  require_unread({{"total", outputs.total},
+                  {"aleatoric", outputs.aleatoric},
+                  {"epistemic", outputs.epistemic},
+                  {"mean", outputs.mean}},
+                 {"inputs", inputs});
+  return with_model(ctx, inputs,
+                    [&](const Model& model) { return incerta::predict_variance(ctx, model, outputs, options); });
+}
+
+Index Predictor::predict_entropy(Context& ctx, const View<const float, 2>& inputs, Scores scores,
+                                 const EntropyOutputs& outputs, const PredictOptions& options) const {
+  require_unread({{"total", outputs.total},
+                  {"aleatoric", outputs.aleatoric},
+                  {"epistemic", outputs.epistemic},
+                  {"mean", outputs.mean},
+                  {"top_class", outputs.top_class},
+                  {"top_probability", outputs.top_probability},
+                  {"log_probability", outputs.log_probability}},
+                 {"inputs", inputs});
+  return with_model(ctx, inputs,
+                    [&](const Model& model) { return incerta::predict_entropy(ctx, model, scores, outputs, options); });
 }
 
 }  // namespace incerta

@@ -74,9 +74,9 @@ PosteriorOutputs outputs_at(const PosteriorOutputs& all, Range points) {
 }
 
 // A posterior on the device.
-class Predictor {
+class TilePredictor {
  public:
-  Predictor(Context& ctx, const NetworkPosterior& posterior)
+  TilePredictor(Context& ctx, const NetworkPosterior& posterior)
       : posterior_(posterior),
         draws_(posterior.draws()),
         weights_(upload(ctx, view(posterior.weights, {draws_, posterior.network.parameter_count()}))),
@@ -170,7 +170,7 @@ void predict(Context& ctx, const NetworkPosterior& posterior, const Input<2>& in
   require_input(ctx, "inputs", inputs, {points, posterior.network.widths.front()});
   require_predictions(ctx, posterior, outputs, targets, points);
 
-  const Predictor predictor(ctx, posterior);
+  const TilePredictor predictor(ctx, posterior);
   const Index tile_values = Index{1} << (ctx.backend() == Backend::cpu ? 17 : 25);
   const Index per_point = posterior.draws() * posterior.network.widths.back() + inputs.shape[1];
   constexpr Index panel_points = 24;  // The CPU kernel takes three AVX2 vectors of points at a time.

@@ -9,20 +9,24 @@
 namespace incerta {
 namespace {
 
-// The size of the tiles in which a model's outputs exist: about 256 KB on the CPU, and at most 256 MB on a GPU.
+// The size of the tiles in which a model's outputs exist: 256 KB on the CPU, or up to 8 MB for many outputs, and at
+// most 256 MB on a GPU.
 struct TileShape {
   Index draws;
   Index points;
 
   TileShape(const Context& ctx, const Model& model) {
     constexpr Index most_draws = 4096;
-    constexpr Index panel_points = 24;  // The CPU kernel takes three AVX2 vectors of points at a time.
-    const bool on_cpu = ctx.backend() == Backend::cpu;
-    const Index rows = std::max<Index>(1, (Index{1} << (on_cpu ? 16 : 26)) / model.outputs);
+    constexpr Index panel_points = 48;  // The CPU kernel takes three vectors of points at a time.
     // A tile keeps enough draws to repay the cost of merging it.
-    const Index most_points =
-        on_cpu ? std::clamp<Index>(rows / 16, panel_points, 4 * panel_points) / panel_points * panel_points
-               : rows / std::min<Index>(model.draws, 256);
+    constexpr Index fewest_draws = 32;
+    const bool on_cpu = ctx.backend() == Backend::cpu;
+    const Index floats =
+        on_cpu ? std::clamp<Index>(fewest_draws * panel_points * model.outputs, 1 << 16, 1 << 21) : 1 << 26;
+    const Index rows = std::max<Index>(1, floats / model.outputs);
+    const Index most_points = !on_cpu                                  ? rows / std::min<Index>(model.draws, 256)
+                              : rows < fewest_draws * 2 * panel_points ? std::min(rows, panel_points)
+                                                                       : 2 * panel_points;
     points = std::clamp<Index>(model.points, 1, std::max<Index>(1, most_points));
     draws = std::min({model.draws, most_draws, std::max<Index>(1, rows / points)});
   }
@@ -39,9 +43,10 @@ struct VarianceHead {
   static View<float, 3> arrange(float* memory, Shape<3> shape, Device device) {
     return {memory, shape, {shape[1], 1, shape[0] * shape[1]}, device};
   }
+  static Index results_per_point(const Model& /*model*/) { return 1; }
   static Index row_width(const Model& /*model*/) { return VarianceReduction::width(); }
 
-  [[nodiscard]] static VarianceReduction reduction(const View<float, 3>& values) {
+  [[nodiscard]] static VarianceReduction reduction(const View<float, 3>& values, Range /*results*/) {
     const auto plane = [&](Index output) {
       const View<float, 2> numbers(values.data + output * values.strides[2], {values.shape[0], values.shape[1]});
       return DrawArray::of(Input<2>(numbers));
@@ -53,12 +58,19 @@ struct VarianceHead {
 
 struct EntropyHead {
   Scores scores;
-  Precision precision;
+  const PredictOptions& options;
 
   static View<float, 3> arrange(float* memory, Shape<3> shape, Device device) { return {memory, shape, device}; }
+  [[nodiscard]] Index results_per_point(const Model& model) const { return is_sigmoid(scores) ? model.outputs : 1; }
   [[nodiscard]] Index row_width(const Model& model) const { return (is_sigmoid(scores) ? 2 : model.outputs) + 1; }
-  [[nodiscard]] EntropyReduction reduction(const View<float, 3>& values) const {
-    return {DrawArray::of(Input<3>(values)), scores, precision};
+
+  [[nodiscard]] EntropyReduction reduction(const View<float, 3>& values, Range results) const {
+    const Index classes = is_sigmoid(scores) ? 1 : values.shape[2];
+    return {.values = DrawArray::of(Input<3>(View<float, 3>(values.data, {values.shape[0], results.count, classes}))),
+            .scores = scores,
+            .precision = options.precision,
+            .temperature = options.temperature,
+            .labels = rows_of(options.labels, results)};
   }
 };
 
@@ -76,24 +88,27 @@ struct Prediction {
   void run(Context& ctx, Backend backend, Range points) const {
     Scratch::Frame frame(backend.scratch);
     auto* memory = frame.take<float>(shape.draws * shape.points * model.outputs);
+    const Range results{points.first * head.results_per_point(model), points.count * head.results_per_point(model)};
     const auto evaluated = [&](Range draws) {
       const Tile tile{draws.first, points.first,
                       Head::arrange(memory, {draws.count, points.count, model.outputs}, ctx.device())};
       model.evaluate(ctx, tile);
-      return head.reduction(tile.values);
+      return head.reduction(tile.values, results);
     };
     if (model.draws == shape.draws) {
-      return decompose(backend, evaluated({0, model.draws}), weights, part_of(outputs, points),
-                       faults.shifted(0, points.first));
+      return decompose(backend, evaluated({0, model.draws}), weights, part_of(outputs, results),
+                       faults.shifted(0, results.first));
     }
-    const Summary summary(frame, points.count, head.row_width(model));
+    const Summary summary(frame, results.count, head.row_width(model));
     summary.clear(backend);
+    decltype(evaluated({})) reduction;
     for (Index tile = 0; tile < ceil_div(model.draws, shape.draws); ++tile) {
       const Range draws = piece_of(model.draws, shape.draws, tile);
-      accumulate(backend, evaluated(draws), weights.slice(0, draws.first, draws.count), summary,
-                 faults.shifted(draws.first, points.first));
+      reduction = evaluated(draws);
+      accumulate(backend, reduction, weights.slice(0, draws.first, draws.count), summary,
+                 faults.shifted(draws.first, results.first));
     }
-    decltype(evaluated({})){}.finish(backend, summary, part_of(outputs, points), faults);
+    reduction.finish(backend, summary, part_of(outputs, results), faults.shifted(0, results.first));
   }
 };
 
@@ -102,12 +117,13 @@ Index predict(Context& ctx, const Model& model, Head head, const Outputs& output
   require_optional_input(ctx, "weights", options.weights, {model.draws});
   const FaultCheck check(ctx);
   const TileShape shape(ctx, model);
-  const Prediction<Head, Outputs> prediction{.model = model,
-                                             .head = head,
-                                             .outputs = outputs,
-                                             .weights = options.weights,
-                                             .shape = shape,
-                                             .faults = check.sink(model.points, model.outputs)};
+  const Prediction<Head, Outputs> prediction{
+      .model = model,
+      .head = head,
+      .outputs = outputs,
+      .weights = options.weights,
+      .shape = shape,
+      .faults = check.sink(model.points * head.results_per_point(model), model.outputs)};
 
   const Index tiles = ceil_div(model.points, shape.points);
   const Index tiles_per_report = !options.progress ? tiles : ctx.backend() == Backend::cpu ? 32 * ctx.threads() : 1;
@@ -131,7 +147,8 @@ Index predict_variance(Context& ctx, const Model& model, const VarianceOutputs& 
                        const PredictOptions& options) {
   require_model(model);
   require(model.outputs <= 2, "predict_variance needs a model whose outputs are a mean, or a mean and a log variance");
-  require_outputs(ctx, outputs, model.points, model.outputs == 2);
+  require(options.temperature == 1 && is_left_out(options.labels), "numbers have no [[temperature]] or [[labels]]");
+  require_outputs(ctx, outputs, model.points, model.outputs == 2, {}, {.weights = options.weights});
   return predict(ctx, model, VarianceHead{}, outputs, options);
 }
 
@@ -139,15 +156,16 @@ Index predict_entropy(Context& ctx, const Model& model, Scores scores, const Ent
                       const PredictOptions& options) {
   require_model(model);
   require_classes(model.outputs, scores);
-  require(!is_sigmoid(scores) || model.outputs == 1,
-          "for several sigmoid scores, `evaluate` the model and split those");
-  require_outputs(ctx, outputs, model.points, is_sigmoid(scores) ? 2 : model.outputs);
-  return predict(ctx, model, EntropyHead{scores, options.precision}, outputs, options);
+  require_temperature(options.temperature, scores);
+  require_outputs(ctx, outputs, model.points * (is_sigmoid(scores) ? model.outputs : 1),
+                  is_sigmoid(scores) ? 2 : model.outputs, {}, {.weights = options.weights, .labels = options.labels});
+  return predict(ctx, model, EntropyHead{scores, options}, outputs, options);
 }
 
 void evaluate(Context& ctx, const Model& model, const View<float, 3>& values) {
   require_model(model);
   require_view(ctx, "values", values, {model.draws, model.points, model.outputs});
+  require_apart({{"values", values}});
   const TileShape shape(ctx, model);
   const Index point_tiles = ceil_div(model.points, shape.points);
   for_each_batch(ctx, point_tiles * ceil_div(model.draws, shape.draws), [&](Context& worker, Index tile) {

@@ -23,9 +23,7 @@ EntropyReduction reduction_of(Context& ctx, Scratch::Frame& frame, const Draws& 
       checked_array(ctx, frame, "draws", draws, is_sigmoid(scores) ? std::nullopt : std::optional(options.class_axis));
   require_classes(values.classes, scores);
   require_mask(ctx, options.mask, values.points);
-  require_between("temperature", options.temperature, 1e-6, 1e6);
-  require(options.temperature == 1 || scores == Scores::logits || scores == Scores::sigmoid_logits,
-          "a [[temperature]] applies to logits, and these are probabilities");
+  require_temperature(options.temperature, scores);
   return {.values = values,
           .scores = scores,
           .precision = options.precision,
@@ -40,6 +38,12 @@ void require_classes(Index classes, Scores scores) {
   checked_classes(classes);
   require(classes > 1 || scores != Scores::logits,
           "a softmax of one logit is always 1: for a binary or multi-label model, give [[scores=sigmoid_logits]]");
+}
+
+void require_temperature(double temperature, Scores scores) {
+  require_between("temperature", temperature, 1e-6, 1e6);
+  require(temperature == 1 || scores == Scores::logits || scores == Scores::sigmoid_logits,
+          "a [[temperature]] applies to logits, and these are probabilities");
 }
 
 void require_outputs(const Context& ctx, const EntropyOutputs& outputs, Index points, Index classes, const Draws& draws,

@@ -35,6 +35,7 @@ void require_outputs(const Context& ctx, const VarianceOutputs& outputs, Index p
                      const GaussianDraws& draws = {}, const DrawOptions& options = {});
 /// Refuses a number of scores for each point that cannot be of this kind.
 void require_classes(Index classes, Scores scores);
+void require_temperature(double temperature, Scores scores);
 
 /// A row holds the mean probabilities, and then the aleatoric part.
 struct EntropyReduction {
@@ -85,6 +86,10 @@ struct EntropyReduction {
                              .outputs = outputs,
                              .destination = destination,
                              .faults = faults});
+  }
+
+  [[nodiscard]] bool has_idle_lanes() const {
+    return points() < 4 && classes() <= few_classes && values.draw_offsets == nullptr && values.point_axes == 1;
   }
 
   /// Whether a quick look shows that no score is bad.
@@ -161,6 +166,7 @@ struct VarianceReduction {
                               .faults = faults});
   }
 
+  static bool has_idle_lanes() { return false; }
   static bool is_surely_good(Cpu /*cpu*/) { return false; }
 
   template <class Backend>

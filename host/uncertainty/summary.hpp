@@ -7,6 +7,7 @@
 //   part(draws, points)                      the same reduction of a part
 //   points_in_flight(backend)                how many points keep the back end busy
 //   reduce(backend, slices, outputs, destination, faults)   the split of each slice of each point
+//   has_idle_lanes()                         whether its points are too few for the CPU's vectors
 //   is_surely_good(cpu)                      whether a quick look can spare a check of its values
 //   as_outputs(rows)                         outputs that fill rows of a summary
 //   merge_rows(backend, rows)                merges the slices' rows into a summary's
@@ -52,9 +53,22 @@ class Summary {
   Order order_;
 };
 
-// The CPU gains nothing from short slices. A GPU gains blocks, which pays for the extra launches from here on.
-constexpr Index shortest_slice(Cpu /*cpu*/) { return longest_slice; }
-constexpr Index shortest_slice(Cuda /*cuda*/) { return 32; }
+/// Fewer draws than this are never sliced.
+inline constexpr Index fewest_sliced = 32;
+
+// A GPU gains blocks from short slices, which pays for the extra launches.
+template <class Reduction>
+Index shortest_slice(Cuda /*cuda*/, const Reduction& /*reduction*/, bool /*is_weighted*/) {
+  return fewest_sliced;
+}
+
+// The CPU gains from them only where they take the place of points in its vectors.
+template <class Reduction>
+Index shortest_slice(Cpu /*cpu*/, const Reduction& reduction, bool is_weighted) {
+  constexpr Index slices_to_fill_vectors = 16;
+  if (is_weighted || reduction.draws() <= fewest_sliced || !reduction.has_idle_lanes()) return longest_slice;
+  return std::min(ceil_div(reduction.draws(), slices_to_fill_vectors), longest_slice);
+}
 
 /// How draws are cut. It depends on shapes alone, never on the thread count, so neither do the results.
 struct SlicePlan {
@@ -66,14 +80,15 @@ struct SlicePlan {
   Index rows;
 
   template <class Backend, class Reduction>
-  SlicePlan(Backend backend, const Reduction& reduction) {
+  SlicePlan(Backend backend, const Reduction& reduction, bool is_weighted) {
+    const Index shortest = shortest_slice(backend, reduction, is_weighted);
     constexpr Index most_slices = 256;
     const Index in_flight = reduction.points_in_flight(backend);
     const Index wanted = std::clamp<Index>(in_flight / reduction.points(), 1, most_slices);
-    length = std::clamp(ceil_div(reduction.draws(), wanted), shortest_slice(backend), longest_slice);
+    length = std::clamp(ceil_div(reduction.draws(), wanted), shortest, longest_slice);
     slices = std::min(wanted, ceil_div(reduction.draws(), length));
     points = std::min(reduction.points(), 4 * in_flight);
-    const Index slices_if_short = std::min(most_slices, ceil_div(reduction.draws(), shortest_slice(backend)));
+    const Index slices_if_short = std::min(most_slices, ceil_div(reduction.draws(), shortest));
     rows = std::min(std::max(in_flight, points), points * slices_if_short);
   }
 };
@@ -108,7 +123,7 @@ template <class Backend, class Reduction>
 void accumulate(Backend backend, const Reduction& reduction, const Input<1>& weights, Summary summary,
                 FaultSink faults) {
   if (reduction.draws() == 0) return;
-  const SlicePlan plan(backend, reduction);
+  const SlicePlan plan(backend, reduction, weights.given());
   const Index round_draws = plan.slices * plan.length;
   for (Index round = 0; round < ceil_div(reduction.draws(), round_draws); ++round) {
     const Range draws = piece_of(reduction.draws(), round_draws, round);
@@ -155,14 +170,16 @@ template <class Backend, class Reduction, class Outputs>
 void decompose(Backend backend, const Reduction& reduction, const Input<1>& weights, const Outputs& outputs,
                FaultSink faults) {
   if (reduction.points() == 0) return;
-  const SlicePlan plan(backend, reduction);
+  const SlicePlan plan(backend, reduction, weights.given());
   const Range draws{0, reduction.draws()};
   Scratch::Frame frame(backend.scratch);
   if (draws.count <= plan.length) {
     // A call with fewer points would be sliced, and need its rows, a summary, and some small arrays.
-    constexpr int small_array_bytes = 64 << 10;
-    const auto sliced_bytes = sizeof(double) * (plan.rows + plan.points) * (reduction.width() + 1) + small_array_bytes;
-    if (draws.count > shortest_slice(backend)) frame.leave_room(sliced_bytes);
+    constexpr Index small_array_doubles = 8 << 10;
+    if (draws.count > fewest_sliced) {
+      const bool is_gpu = std::is_same_v<Backend, Cuda>;
+      frame.take<double>((is_gpu ? (plan.rows + plan.points) * (reduction.width() + 1) : 0) + small_array_doubles);
+    }
     const WeightedSlices slice(backend, frame, {draws.count, draws.count}, weights, true, faults);
     return reduction.reduce(backend, slice, outputs, {}, faults);
   }

@@ -46,7 +46,8 @@ struct Model {
 };
 
 /// The model of `network` with `weights` [draws, parameters], whose rows are contiguous, on `inputs` [points, inputs].
-/// It refers to both views, and checks now that they are finite (blocking, unless checks are deferred).
+/// It refers to both views, where a `Predictor` copies the weights, and checks now that they are finite (blocking,
+/// unless checks are deferred).
 INCERTA_API Model network_model(Context& ctx, const Network& network, const View<const float, 2>& weights,
                                 const View<const float, 2>& inputs);
 
@@ -59,6 +60,9 @@ struct PredictOptions {
   Precision precision = Precision::automatic;
   /// Reports the share of the points that are finished or enqueued.
   Progress<> progress{};
+  /// For entropies, as in `DrawOptions`.
+  double temperature = 1;
+  Input<1> labels{};
 };
 
 /// `decompose_variance` of a model whose outputs are a mean, or a mean and a log variance. Works in tiles, so memory
@@ -67,7 +71,8 @@ struct PredictOptions {
 INCERTA_API Index predict_variance(Context& ctx, const Model& model, const VarianceOutputs& outputs,
                                    const PredictOptions& options = {});
 
-/// `decompose_entropy` of a model whose outputs are class scores, in the manner of `predict_variance`.
+/// `decompose_entropy` of a model whose outputs are class scores, in the manner of `predict_variance`. Each sigmoid
+/// score counts as a point, so results are then [points * outputs].
 INCERTA_API Index predict_entropy(Context& ctx, const Model& model, Scores scores, const EntropyOutputs& outputs,
                                   const PredictOptions& options = {});
 

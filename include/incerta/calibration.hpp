@@ -110,6 +110,11 @@ struct RiskCoverage {
 INCERTA_API RiskCoverage risk_coverage(Context& ctx, const Input<1>& uncertainty, const Input<1>& losses,
                                        Index steps = 20);
 
+/// How well `scores` [points] detect the points whose `positives` flag is 1 and not 0, such as errors or unfamiliar
+/// inputs: the area under the ROC curve. It is the chance that a positive point scores above a negative one, with a tie
+/// counting half, so 0.5 is no better than a coin.
+INCERTA_API double auroc(Context& ctx, const Input<1>& scores, const Input<1>& positives);
+
 /// What was predicted beside what came true, for a reliability diagram.
 struct ReliabilityCurve {
   /// "confidence" and "accuracy", or "interval" and "coverage".

@@ -28,6 +28,7 @@ enum class Fault : unsigned {
   bad_parameter,
   bad_network_input,
   bad_table_value,
+  bad_feature,
   bad_target,
   no_density_at_start,
   bad_node,

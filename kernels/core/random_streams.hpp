@@ -35,6 +35,7 @@ enum StreamTag : std::uint32_t {
   net_start_stream = 0x200,
   train_step_stream,
   net_draw_stream,
+  last_layer_stream,
 
   k_means_stream = 0x300,
   mixture_draw_stream,

@@ -184,5 +184,39 @@ __global__ void __launch_bounds__(narrow_width / units_per_warp * warp_lanes)
   }
 }
 
+// Evaluates a small net for one draw and point in each block, with the activations in shared memory. A group of lanes
+// takes a unit, and reads neighbouring weights. Each weight is read once, so memory bounds it.
+template <Activation Kind>
+__global__ void network_on_one_point(NetworkViews net, const __grid_constant__ NarrowLayers layers) {
+  constexpr int weights_of_a_lane = 8;
+  float* in = dynamic_shared<float>();
+  float* out = in + layers.padded_width;
+  const int threads = static_cast<int>(blockDim.x);
+  for (int i = block_thread(); i < layers.widths[0]; i += threads) in[i] = nan_unless_finite(net.inputs(blockIdx.y, i));
+  const float* parameters = &net.weights(blockIdx.x, 0);
+  for (int layer = 1; layer <= layers.depth; ++layer) {
+    const int inputs = layers.widths[layer - 1];
+    const int units = layers.widths[layer];
+    const int log_size = smaller(32 - __clz((inputs - 1) / weights_of_a_lane), 5);
+    const LaneGroup group(1 << log_size);
+    __syncthreads();
+    for (int first = 0; first < units; first += threads >> log_size) {
+      const int unit = first + (block_thread() >> log_size);
+      float sum = 0;
+      for (int i = group.member(); unit < units && i < inputs; i += group.size())
+        sum += parameters[unit * inputs + i] * in[i];
+      sum = group.reduce(sum);
+      if (unit >= units || group.member() != 0) continue;
+      sum += parameters[units * inputs + unit];
+      (layer < layers.depth ? out[unit] : net.values(blockIdx.x, blockIdx.y, unit)) =
+          layer < layers.depth ? activate<Kind>(sum) : sum;
+    }
+    parameters += (inputs + 1) * units;
+    float* const used = in;
+    in = out;
+    out = used;
+  }
+}
+
 }  // namespace
 }  // namespace incerta::inline networks

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 
+#include "kernels/core/finite.hpp"
 #include "kernels/core/parallel.hpp"
+#include "kernels/networks/few_points.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/networks/network.cpp"
@@ -21,6 +23,7 @@ namespace {
 
 constexpr Index n = lanes<float>;
 constexpr Index task_points = 96;
+constexpr Index few_points = 6;
 
 // A task: some draws on up to `task_points` points, in panels of `Vectors` vectors.
 template <Index Vectors>
@@ -99,11 +102,22 @@ void evaluate_panels(const NetworkJob& job, Range draws, Range points, Index wid
 
 void evaluate_network(Cpu cpu, const NetworkJob& job) {
   const Index draws = job.values.shape[0];
+  const DrawGroups groups(job.widths, job.prepared != nullptr ? job.all_draws : round_up(draws, DrawGroups::pack));
+  // Packing pays only where a group fills its lanes, and stays in cache.
+  constexpr Index most_packed_floats = 1 << 17;
+  const bool can_pack = draws >= DrawGroups::pack && groups.floats <= most_packed_floats;
+  // A later call on fewer points must find its room.
+  Scratch::Frame frame(cpu.scratch);
+  const Index group_floats =
+      2 * (std::ranges::max(job.widths) + DrawGroups::pack) * DrawGroups::pack + (can_pack ? groups.floats : 0);
+  frame.leave_room(sizeof(float) * group_floats * cpu.threads);
+  if (job.values.shape[1] <= few_points / (job.prepared != nullptr ? 1 : 2) && (job.prepared != nullptr || can_pack))
+    return evaluate_few_points(cpu, job, groups);
+
   const Index blocks = ceil_div(job.values.shape[1], task_points);
   const Index task_draws = ceil_div(draws, cpu.threads == 1 ? 1 : ceil_div(4 * Index{cpu.threads}, blocks));
   const Index widest = *std::max_element(job.widths.begin() + 1, job.widths.end());
   const Index workspace_size = (2 * widest + job.widths.front()) * task_points;
-  Scratch::Frame frame(cpu.scratch);
   auto* workspaces = frame.take<float>(workspace_size * cpu.threads);
   parallel_for(cpu, blocks * ceil_div(draws, task_draws), [&](Index task, int worker) {
     const Range points = piece_of(job.values.shape[1], task_points, task % blocks);
@@ -124,13 +138,20 @@ void evaluate_network(Cpu cpu, const NetworkJob& job) { HWY_DYNAMIC_DISPATCH(eva
 
 void require_finite(Cpu cpu, const RequireFinite& check) {
   const Index columns = check.values.shape[1];
-  const auto check_row = [check, columns](Index row) {
-    // The first loop has no branch, so that it vectorises: with few points this check is as much work as the net.
-    int any_bad = 0;
-    for (Index column = 0; column < columns; ++column) any_bad |= std::isfinite(check.values(row, column)) ? 0 : 1;
-    for (Index column = 0; any_bad != 0 && column < columns; ++column) check.check(row, column);
+  const View<const float, 2>& values = check.values;
+  const Index rows_at_once = ceil_div(1 << 16, columns);
+  const auto is_finite = [&](Index row, Index count) {
+    return values.strides[1] == 1 &&
+           all_finite(reinterpret_cast<const std::byte*>(&values(row, 0)), Type::float32, count);
   };
-  for_each_index(cpu, check.values.shape[0], check_row, ceil_div(1 << 16, columns));
+  parallel_for(cpu, ceil_div(values.shape[0], rows_at_once), [&](Index task, int /*worker*/) {
+    const Range rows = piece_of(values.shape[0], rows_at_once, task);
+    if (values.strides[0] == columns && is_finite(rows.first, rows.count * columns)) return;
+    for (Index row = rows.first; row < rows.end(); ++row) {
+      if (is_finite(row, columns)) continue;
+      for (Index column = 0; column < columns; ++column) check.check(row, column);
+    }
+  });
 }
 
 }  // namespace incerta::inline networks

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <span>
 
-#include "incerta/bayes.hpp"
+#include "incerta/predictor.hpp"
 #include "kernels/core/backend.hpp"
 #include "kernels/core/fault.hpp"
 
@@ -16,7 +16,18 @@ struct NetworkJob {
   View<const float, 2> weights;  ///< [draws, parameters], with contiguous rows.
   View<const float, 2> inputs;   ///< [points, inputs]
   View<float, 3> values;         ///< [draws, points, outputs]
+  /// What `prepare_weights` made of `all_draws` draws, or null. The job's are those from `first_draw` on.
+  const float* prepared = nullptr;
+  Index first_draw = 0;
+  Index all_draws = 0;
+  Products products = Products::float32;
 };
+
+/// How many floats the job's weights take in the layout of the back end's fastest kernel; 0 if they are in it.
+Index prepared_size(Cpu cpu, const NetworkJob& job);
+Index prepared_size(Cuda cuda, const NetworkJob& job);
+void prepare_weights(Cpu cpu, const NetworkJob& job, float* to);
+void prepare_weights(Cuda cuda, const NetworkJob& job, float* to);
 
 /// Runs each draw of a net on each point. NaN passes through the activations.
 void evaluate_network(Cpu cpu, const NetworkJob& job);

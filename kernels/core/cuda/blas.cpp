@@ -1,8 +1,10 @@
 #include "kernels/core/cuda/blas.hpp"
 
+#include <cublasLt.h>
 #include <cublas_v2.h>
 #include <dlfcn.h>
 
+#include <cstdint>
 #include <string>
 
 #include "kernels/core/cuda/capture.hpp"
@@ -48,20 +50,61 @@ class Blas::Library {
     check_cublas(find<decltype(cublasSetStream_v2)>(library_, "cublasSetStream_v2")(created, stream));
   }
 
-  template <class... Arguments>
-  void float_products(Arguments... arguments) {
-    check_cublas(float_products_(handle_.get(), arguments...));
+  // cuBLASLt is column-major, so it sees each matrix transposed: c' = b * a'. Its descriptors need no allocation.
+  void float_products(const BatchProduct& product, void* workspace, std::size_t workspace_bytes, Stream stream) {
+    const auto compute = product.factors == Factors::tf32       ? CUBLAS_COMPUTE_32F_FAST_TF32
+                         : product.factors == Factors::bfloat16 ? CUBLAS_COMPUTE_32F_FAST_16BF
+                                                                : CUBLAS_COMPUTE_32F;
+    cublasLtMatmulDescOpaque_t operation{};
+    check_cublas(start_operation_(&operation, sizeof operation, compute, CUDA_R_32F));
+    const auto set = [&](cublasLtMatmulDescAttributes_t attribute, auto value) {
+      check_cublas(set_operation_(&operation, attribute, static_cast<const void*>(&value), sizeof value));
+    };
+    set(CUBLASLT_MATMUL_DESC_TRANSA, std::int32_t{CUBLAS_OP_T});
+    if (product.relu_biases.data != nullptr) {
+      set(CUBLASLT_MATMUL_DESC_EPILOGUE, std::uint32_t{CUBLASLT_EPILOGUE_RELU_BIAS});
+      set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, product.relu_biases.data);
+      set(CUBLASLT_MATMUL_DESC_BIAS_BATCH_STRIDE, std::int64_t{product.relu_biases.strides[0]});
+    }
+    auto a = layout_of(product.a);
+    auto b = layout_of(product.b);
+    auto c = layout_of(product.c);
+    const float one = 1;
+    const float zero = 0;
+    // A handle of cuBLAS serves as one of cuBLASLt. With no algorithm named, it picks one by its heuristics.
+    check_cublas(float_products_(reinterpret_cast<cublasLtHandle_t>(handle_.get()), &operation, &one, product.b.data,
+                                 &b, product.a.data, &a, &zero, product.c.data, &c, product.c.data, &c, nullptr,
+                                 workspace, workspace_bytes, stream));
   }
+
   template <class... Arguments>
   void double_product(Arguments... arguments) {
     check_cublas(double_product_(handle_.get(), arguments...));
   }
 
  private:
+  [[nodiscard]] cublasLtMatrixLayoutOpaque_t layout_of(const Layout<3>& matrices) const {
+    cublasLtMatrixLayoutOpaque_t layout{};
+    const std::int32_t batch = narrow(matrices.shape[0]);
+    const std::int64_t stride = matrices.strides[0];
+    check_cublas(
+        start_layout_(&layout, sizeof layout, CUDA_R_32F, matrices.shape[2], matrices.shape[1], matrices.strides[1]));
+    check_cublas(set_layout_(&layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batch, sizeof batch));
+    check_cublas(set_layout_(&layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &stride, sizeof stride));
+    return layout;
+  }
+
   void* library_;
   std::shared_ptr<cublasContext> handle_;
-  decltype(cublasSgemmStridedBatched)* float_products_ =
-      find<decltype(cublasSgemmStridedBatched)>(library_, "cublasSgemmStridedBatched");
+  decltype(cublasLtMatmulDescInit_internal)* start_operation_ =
+      find<decltype(cublasLtMatmulDescInit_internal)>(library_, "cublasLtMatmulDescInit_internal");
+  decltype(cublasLtMatmulDescSetAttribute)* set_operation_ =
+      find<decltype(cublasLtMatmulDescSetAttribute)>(library_, "cublasLtMatmulDescSetAttribute");
+  decltype(cublasLtMatrixLayoutInit_internal)* start_layout_ =
+      find<decltype(cublasLtMatrixLayoutInit_internal)>(library_, "cublasLtMatrixLayoutInit_internal");
+  decltype(cublasLtMatrixLayoutSetAttribute)* set_layout_ =
+      find<decltype(cublasLtMatrixLayoutSetAttribute)>(library_, "cublasLtMatrixLayoutSetAttribute");
+  decltype(cublasLtMatmul)* float_products_ = find<decltype(cublasLtMatmul)>(library_, "cublasLtMatmul");
   decltype(cublasDgemm_v2)* double_product_ = find<decltype(cublasDgemm_v2)>(library_, "cublasDgemm_v2");
 };
 
@@ -83,14 +126,14 @@ void Blas::multiply(const View<const double, 2>& a, const View<const double, 2>&
                            narrow(c.strides[0]));
 }
 
-void Blas::multiply_transposed(const View<const float, 3>& a, const View<const float, 3>& b, const View<float, 3>& c) {
-  const float one = 1;
-  const float zero = 0;
-  // cuBLAS is column-major, so it sees each matrix transposed: c' = b * a'.
-  library().float_products(CUBLAS_OP_T, CUBLAS_OP_N, narrow(c.shape[2]), narrow(c.shape[1]), narrow(a.shape[2]),
-                           &one,  //
-                           b.data, narrow(b.strides[1]), b.strides[0], a.data, narrow(a.strides[1]), a.strides[0],
-                           &zero, c.data, narrow(c.strides[1]), c.strides[0], narrow(c.shape[0]));
+void Blas::multiply_transposed(Scratch& scratch, const BatchProduct& product) {
+  // The workspace that NVIDIA recommends for Hopper, aligned as cuBLASLt demands.
+  constexpr std::size_t workspace_bytes = std::size_t{32} << 20;
+  constexpr std::size_t alignment = 256;
+  Scratch::Frame frame(scratch);
+  std::size_t room = workspace_bytes + alignment;
+  void* workspace = frame.take<std::byte>(static_cast<Index>(room));
+  library().float_products(product, std::align(alignment, workspace_bytes, workspace, room), workspace_bytes, stream_);
 }
 
 }  // namespace incerta

@@ -4,17 +4,29 @@
 
 #include "incerta/context.hpp"
 #include "incerta/view.hpp"
+#include "kernels/core/scratch.hpp"
 
 namespace incerta {
 
-/// cuBLAS, loaded on first use: linking it would cost every program about 180 ms and 210 MB at start.
+/// cuBLAS and the cuBLASLt that it brings, loaded on first use: linking it would cost every program about 180 ms and
+/// 210 MB at start.
 class Blas {
  public:
   explicit Blas(Stream stream) : stream_(stream) {}
 
-  /// c[i] = a[i] * transpose(b[i]) in full float precision, for a [batch, m, k], b [batch, n, k] and c [batch, m, n].
-  /// Rows are contiguous. A batch stride may be 0.
-  void multiply_transposed(const View<const float, 3>& a, const View<const float, 3>& b, const View<float, 3>& c);
+  enum class Factors { float32, tf32, bfloat16 };
+  /// c[i] = a[i] * transpose(b[i]), for a [batch, m, k], b [batch, n, k] and c [batch, m, n]. Rows are contiguous, and
+  /// aligned to 32 bytes. A batch stride may be 0.
+  struct BatchProduct {
+    View<const float, 3> a;
+    View<const float, 3> b;
+    View<float, 3> c;
+    /// What tensor cores may round the factors to.
+    Factors factors;
+    /// If given, [batch, n]: each row of c gets them added, and then goes through relu.
+    View<const float, 2> relu_biases;
+  };
+  void multiply_transposed(Scratch& scratch, const BatchProduct& product);
 
   enum class Result { replaces, adds };
   /// c = a * b, or c += a * b, for a [m, k], b [k, n] and c [m, n]. Rows are contiguous.

@@ -1,0 +1,39 @@
+#include <cmath>
+
+#include "host/core/arguments.hpp"
+#include "host/core/host_copies.hpp"
+#include "incerta/calibration.hpp"
+#include "incerta/pagerank.hpp"
+
+namespace incerta {
+
+double auroc(Context& ctx, const Input<1>& scores, const Input<1>& positives) {
+  const Index points = scores.size();
+  require_numbers(ctx, "positives", positives, points);
+  const Array<std::int32_t> ranked(ctx, {points});
+  const Array<double> ranked_scores(ctx, {points});
+  top_k(ctx, scores, ranked, ranked_scores);
+  const std::vector<std::int32_t> order = download(ctx, ranked);
+  const std::vector<double> falling = download(ctx, ranked_scores);
+  const OnHost flags = OnHost::numbers(ctx, positives);
+
+  // Each negative is outranked by the positives above it, and by half of those that tie with it.
+  double above = 0;
+  double wins = 0;
+  for (Index first = 0, end = 0; first < points; first = end) {
+    double tied = 0;
+    for (; end == first || (end < points && falling[end] == falling[first]); ++end) {
+      const double flag = load_number(flags.vector(), order[end]);
+      if (std::isnan(falling[end]) || (flag != 0 && flag != 1))
+        throw Error(ErrorCode::invalid_data, "a score is NaN, or a flag is neither 0 nor 1", {{"point", order[end]}});
+      tied += flag;
+    }
+    wins += (static_cast<double>(end - first) - tied) * (above + tied / 2);
+    above += tied;
+  }
+  const double negatives = static_cast<double>(points) - above;
+  require(above > 0 && negatives > 0, "an AUROC needs both positive and negative points");
+  return wins / (above * negatives);
+}
+
+}  // namespace incerta
