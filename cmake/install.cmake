@@ -33,7 +33,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   # These are for linking the static libraries.
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-    "libhwy-dev, libfmt-dev, libsqlite3-dev, libutf8proc-dev, libxxhash-dev, libzstd-dev, pkg-config, zlib1g-dev")
+    "libhwy-dev, libfmt-dev, libminizip-dev, libsqlite3-dev, libutf8proc-dev, libxxhash-dev, libzstd-dev, pkg-config, zlib1g-dev")
   if(INCERTA_WITH_CUDA)
     set(CPACK_VERBATIM_VARIABLES ON)
     set(CPACK_CUDA_ARCHITECTURES ${INCERTA_COMMON_ARCHITECTURES})

@@ -32,5 +32,5 @@ target_compile_options(incerta_io PRIVATE -fno-semantic-interposition)
 target_link_libraries(incerta_io
   PUBLIC incerta
   PRIVATE fmt::fmt OpenMP::OpenMP_CXX PkgConfig::incerta_libutf8proc PkgConfig::incerta_libxxhash
-          PkgConfig::incerta_libzstd SQLite::SQLite3 ZLIB::ZLIB
+          PkgConfig::incerta_libzstd PkgConfig::incerta_minizip SQLite::SQLite3 ZLIB::ZLIB
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:tsl::robin_map>)

@@ -5,6 +5,8 @@ foreach(source uncertainty.cpp network.cpp active_learning.cpp knapsack.cpp port
   incerta_sources(incerta-example-${name} ${source})
   target_link_libraries(incerta-example-${name} PRIVATE incerta::incerta)
 endforeach()
+add_executable(incerta-example-last_layer last_layer.cpp)
+target_link_libraries(incerta-example-last_layer PRIVATE incerta::io)
 if(INCERTA_WITH_MPI)
   add_executable(incerta-example-mpi mpi.cpp)
   target_link_libraries(incerta-example-mpi PRIVATE incerta::mpi)

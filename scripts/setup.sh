@@ -3,7 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-build_packages=(ccache cmake g++ libcli11-dev libeigen3-dev libfmt-dev libhwy-dev libsqlite3-dev
+build_packages=(ccache cmake g++ libcli11-dev libeigen3-dev libfmt-dev libhwy-dev libminizip-dev libsqlite3-dev
   libutf8proc-dev libxxhash-dev libzstd-dev ninja-build nlohmann-json3-dev pkg-config robin-map-dev zlib1g-dev
   libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
 

@@ -1,6 +1,8 @@
 incerta_sources(incerta_io
+  array/archive.cpp
   array/column.cpp
   array/decide_draws.cpp
+  array/draw_arrays.cpp
   array/draw_files.cpp
   array/npy_file.cpp
   array/recalibrate_draws.cpp

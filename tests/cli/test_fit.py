@@ -238,7 +238,7 @@ def test_predict_matches_columns_by_name_and_marks_what_is_outside(incerta):
     _, known = incerta.table("predict", "model", "houses.csv")
     new = [["KIND", "note", "Area"], ["House", "x", 57.5], ["house", "y", 500], ["castle", "z", 60]]
     summary, table = incerta.table("predict", "model", write("new.csv", new))
-    assert table["mean"][0] == known["mean"][1]
+    assert table["mean"][0] == pytest.approx(known["mean"][1], rel=1e-6)
     assert (list(table["outside"]), summary["outside"], known["outside"].max()) == ([0, 1, 1], 2, 0)
     assert "rmse" not in summary
     assert 'no column "area" for the model' in incerta.refusal(

@@ -23,7 +23,7 @@ BUILT_ON = {
     ("rules", "expressions"),
 }
 LIBRARY_LAYERS = {
-    "files": ("fmt/", "nlohmann/", "sqlite3.h", "utf8proc.h", "xxhash.h", "zlib.h", "zstd.h", "iconv.h"),
+    "files": ("fmt/", "minizip/", "nlohmann/", "sqlite3.h", "utf8proc.h", "xxhash.h", "zlib.h", "zstd.h", "iconv.h"),
     "faces": ("CLI/",),
 }
 

@@ -13,6 +13,7 @@
 
 #include "host/cli/framework/spelling.hpp"
 #include "incerta/context.hpp"
+#include "incerta/io/npy.hpp"
 #include "incerta/io/text.hpp"
 #include "incerta/output_file.hpp"
 
@@ -177,7 +178,7 @@ void require_usable_files(const Command& command, CommonFlags& common) {
   common.takes_stdout = std::ranges::any_of(outputs, is_standard_output);
   if (common.takes_stdout && common.json) refuse_usage("--json and an output cannot share standard output");
   std::erase(inputs, "");
-  for (std::string& input : inputs) input = input == "-" ? "/dev/stdin" : input;
+  for (std::string& input : inputs) input = input == "-" ? "/dev/stdin" : io::file_of_array(input);
   std::set<fs::path> destinations;
   for (const std::string& output : outputs) {
     if (output.empty()) continue;

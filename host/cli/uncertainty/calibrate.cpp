@@ -74,6 +74,7 @@ Exit run_calibrate(const CalibrateFlags& flags, const CommonFlags& common) {
   io::DrawFiles files(flags.path, flags.draws.format(), run.reading());
   if (files.scores() && flags.labels.empty()) refuse_usage("give each point's true class, with --labels");
   if (!files.scores() && flags.targets.empty()) refuse_usage("give each point's true value, with --targets");
+  files.require_point_shape(files.scores() ? flags.labels : flags.targets);
   io::DrawFiles applied_to = files_to_apply_to(run, flags, files);
 
   const auto calibrate_against = [&](const auto& truth) {

@@ -3,13 +3,15 @@
 namespace incerta::cli {
 
 std::vector<Flag> DrawFlags::for_classes() {
-  return {{"--logits", &logits, "The draws hold logits"},
-          {.name = "--probabilities",
-           .value = &probabilities,
-           .help = "The draws hold probabilities",
-           .excludes = "--logits"},
-          {"--classes", RepeatedWord{&files.class_names},
-           "Their names in order, between commas (default: those in the file)"}};
+  return {
+      {"--logits", &logits, "The draws hold logits"},
+      {.name = "--probabilities",
+       .value = &probabilities,
+       .help = "The draws hold probabilities",
+       .excludes = "--logits"},
+      {"--class-axis", &files.class_axis, "The axis of the classes, needed if the points have several; -1 is the last"},
+      {"--classes", RepeatedWord{&files.class_names},
+       "Their names in order, between commas (default: those in the file)"}};
 }
 
 std::vector<Flag> DrawFlags::for_numbers() {
@@ -27,6 +29,7 @@ Flag DrawFlags::for_weights() {
 io::DrawFormat DrawFlags::format() const {
   io::DrawFormat format = files;
   if (are_classes()) format.scores = logits ? Scores::logits : Scores::probabilities;
+  if (sigmoid) format.scores = logits ? Scores::sigmoid_logits : Scores::sigmoid_probabilities;
   format.class_names = io::split_at_commas(files.class_names);
   return format;
 }

@@ -11,6 +11,7 @@ namespace incerta::cli {
 struct DrawFlags {
   bool logits = false;
   bool probabilities = false;
+  bool sigmoid = false;
   io::DrawFormat files;
 
   std::vector<Flag> for_classes();

@@ -11,7 +11,7 @@ struct SelectFlags {
 };
 
 Exit run_select(const SelectFlags& flags, const CommonFlags& common) {
-  if (!flags.draws.are_classes() && io::NpyFile(flags.path).shape().size() == 3)
+  if (!flags.draws.are_classes() && io::NpyFile(flags.path).shape().size() >= 3)
     refuse_usage("say what the draws hold: --logits or --probabilities");
   Run run(common);
   Context& ctx = run.context();

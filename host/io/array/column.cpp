@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "host/io/array/npy_file.hpp"
 #include "host/io/text/levels.hpp"
@@ -14,7 +15,9 @@ namespace {
 
 std::vector<double> read_array(const NpyFile& file, Index count, std::string_view what, std::string_view per,
                                Signs signs) {
-  if (file.shape() != std::vector{count} && file.shape() != std::vector<Index>{count, 1})
+  // Points may have several axes, and draws one.
+  const auto size = std::accumulate(file.shape().begin(), file.shape().end(), 1.0, std::multiplies());
+  if (size != static_cast<double>(count) || (per == "draw" && std::ranges::count(file.shape(), count) == 0))
     refuse(file.path(), "has shape {}, but must have [{}]: one {} per {}", file.shape(), count, what, per);
   std::vector<double> values = file.read_all();
   const auto is_bad = [&](double value) { return (value < 0 && signs != Signs::any) || !std::isfinite(value); };
@@ -48,7 +51,7 @@ void require_count(const std::string& path, Index held, Index count, std::string
 
 std::vector<double> read_column(const std::string& path, Index count, std::string_view what, std::string_view per,
                                 const ReadOptions& reading, Signs signs) {
-  if (has_npy_extension(path)) return read_array(NpyFile(path), count, what, per, signs);
+  if (names_an_array(path)) return read_array(NpyFile(path), count, what, per, signs);
   std::vector<double> values;
   for_each_line(path, reading, [&](const Rows& rows, std::string_view cell) {
     values.push_back(signs == Signs::any ? rows.number(cell, what) : rows.amount(cell, what));
@@ -61,15 +64,27 @@ std::vector<double> read_targets(const std::string& path, Index points, const Re
   return read_column(path, points, "target", "point", reading, Signs::any);
 }
 
+std::vector<std::uint8_t> read_mask(const std::string& path, Index points, const ReadOptions& reading) {
+  std::vector<std::uint8_t> mask;
+  for (const double value : read_column(path, points, "mask value", "point", reading, Signs::any)) {
+    if (value != 0 && value != 1)
+      refuse(path, "the mask of point {} is {}, but must be 1 to keep it or 0 to skip it", mask.size(), value);
+    mask.push_back(value == 1 ? 1 : 0);
+  }
+  return mask;
+}
+
 std::vector<Index> read_labels(const std::string& path, Index points, Index classes,
-                               const std::vector<std::string>& names, const ReadOptions& reading) {
+                               const std::vector<std::string>& names, const ReadOptions& reading,
+                               const std::vector<std::uint8_t>& mask) {
+  if (!mask.empty() && std::ssize(mask) != points) refuse_option("mask", "needs a value for each point");
   const LevelIndex index(names);
   std::vector<std::string> words;
-  if (has_npy_extension(path)) {
+  if (names_an_array(path)) {
     const NpyFile file(path);
     const std::vector<std::string> own = names.empty() ? names : file.class_names();
     for (const double label :
-         read_array(file, points, "label", "point", names.empty() ? Signs::not_negative : Signs::any)) {
+         read_array(file, points, "label", "point", names.empty() && mask.empty() ? Signs::not_negative : Signs::any)) {
       const bool is_named = label >= 0 && label < static_cast<double>(own.size());
       words.push_back(is_named ? own[static_cast<Index>(label)] : fmt::format("{}", label));
     }
@@ -78,11 +93,16 @@ std::vector<Index> read_labels(const std::string& path, Index points, Index clas
     if (std::ssize(words) == points + 1 && !is_number(words[0]) && !index.find(words[0])) words.erase(words.begin());
     require_count(path, std::ssize(words), points, "label", "point");
   }
-  const auto first_unnamed = std::ranges::find_if(words, [&](const std::string& word) { return !index.find(word); });
+  for (std::size_t point = 0; point < mask.size(); ++point) {
+    if (mask[point] == 0) words[point].clear();
+  }
+  const auto first_unnamed =
+      std::ranges::find_if(words, [&](const std::string& word) { return !word.empty() && !index.find(word); });
   std::vector<Index> labels;
   for (const std::string& word : words) {
-    const double place = first_unnamed == words.end() ? static_cast<double>(index.find(word).value_or(0))
-                                                      : parse_real(word).value_or(-1);
+    const double place = word.empty() || first_unnamed == words.end()
+                             ? static_cast<double>(index.find(word).value_or(0))
+                             : parse_real(word).value_or(-1);
     if (!(place >= 0 && place == std::floor(place) && place < static_cast<double>(classes))) {
       if (!names.empty())
         refuse(path, "the label of point {} is {}. {}", first_unnamed - words.begin(), shown(*first_unnamed),

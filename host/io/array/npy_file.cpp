@@ -1,20 +1,16 @@
 #include "host/io/array/npy_file.hpp"
 
 #include <fmt/ranges.h>
-#include <strings.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
 #include <charconv>
 #include <cstring>
-#include <filesystem>
 #include <numeric>
 #include <regex>
 #include <utility>
 
-#include "host/io/file/file.hpp"
+#include "host/io/array/archive.hpp"
 #include "host/io/file/in_order.hpp"
 #include "host/io/file/refuse.hpp"
 #include "incerta/array.hpp"
@@ -27,6 +23,8 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view npy_magic = "\x93NUMPY";
+// NumPy's code for each `Type`, in its order.
+constexpr std::string_view npy_codes[] = {"f2", "", "f4", "f8", "i4", "u4", "i8", "i1", "u1", "i2", "u2", "u8"};
 constexpr Index longest_header = 4096;
 // The magic is followed by two bytes of version, and then by the header's length.
 constexpr Index npy_version_offset = 6;
@@ -35,15 +33,34 @@ constexpr Index npy_v1_preamble = npy_length_offset + 2;
 
 }  // namespace
 
-NpyFile::NpyFile(std::string path) : path_(std::move(path)), file_(File(std::fopen(path_.c_str(), "rbe"))) {
-  struct stat status {};
-  if (!file_ || fstat(fileno(file_.get()), &status) != 0) refuse_with_errno(path_);
-  if (!S_ISREG(status.st_mode)) refuse(path_, "is not a regular file");
+NpyFile::NpyFile(std::string path) : path_(std::move(path)) {
+  ArrayBytes array = open_array(path_);
+  file_ = std::move(array.file);
+  data_start_ = array.bytes.first;
+  if (array.header) {
+    type_ = array.header->type;
+    shape_ = std::move(array.header->shape);
+  } else {
+    read_npy_header(array.bytes);
+  }
 
+  Index declared = element_bytes();
+  for (const Index extent : shape_) {
+    if (__builtin_mul_overflow(declared, extent, &declared)) refuse(path_, "its header promises 2^63 bytes or more");
+  }
+  size_ = declared / element_bytes();
+  const Index held = array.bytes.end() - data_start_;
+  if (held < declared)
+    refuse(path_, "is truncated: its header promises {} bytes of data, but it holds {}", declared, held);
+  if (held > declared && !read_class_names(data_start_ + declared, held - declared))
+    refuse(path_, "has {} bytes after its array (were several saved to one file?)", held - declared);
+}
+
+void NpyFile::read_npy_header(Range bytes) {
   std::string start(npy_length_offset + 4, '\0');
-  read_bytes(0, std::min<Index>(status.st_size, std::ssize(start)), start.data());
-  if (start.starts_with("PK")) refuse(path_, "is a zip archive, such as .npz or .pt: save the array with numpy.save");
-  if (!start.starts_with(npy_magic)) refuse(path_, "is not a .npy file: save the array with numpy.save");
+  read_bytes(bytes.first, std::min<Index>(bytes.count, std::ssize(start)), start.data());
+  if (!start.starts_with(npy_magic))
+    refuse(path_, "is not a .npy file, nor .npz or safetensors: save the array with numpy.save");
   const int version = static_cast<unsigned char>(start[npy_version_offset]);
   if (version < 1 || version > 3) refuse(path_, "has the unknown .npy version {}", version);
   const Index length_bytes = version == 1 ? 2 : 4;
@@ -52,20 +69,9 @@ NpyFile::NpyFile(std::string path) : path_(std::move(path)), file_(File(std::fop
   if (length > longest_header) refuse(path_, "has a header of {} bytes; the limit is {}", length, longest_header);
 
   std::string header(static_cast<std::size_t>(length), '\0');
-  read_bytes(npy_length_offset + length_bytes, length, header.data());
+  read_bytes(bytes.first + npy_length_offset + length_bytes, length, header.data());
   parse_header(header);
-  data_start_ = npy_length_offset + length_bytes + length;
-
-  Index declared = element_bytes_;
-  for (const Index extent : shape_) {
-    if (__builtin_mul_overflow(declared, extent, &declared)) refuse(path_, "its header promises 2^63 bytes or more");
-  }
-  size_ = declared / element_bytes_;
-  const Index held = status.st_size - data_start_;
-  if (held < declared)
-    refuse(path_, "is truncated: its header promises {} bytes of data, but it holds {}", declared, held);
-  if (held > declared && !read_class_names(data_start_ + declared, held - declared))
-    refuse(path_, "has {} bytes after its array (were several saved to one file?)", held - declared);
+  data_start_ = bytes.first + npy_length_offset + length_bytes + length;
 }
 
 bool NpyFile::read_class_names(Index offset, Index count) {
@@ -95,8 +101,8 @@ void NpyFile::parse_header(const std::string& header) {
   const std::string description = field("descr", R"(['"]([<>|=]?(?:f[248]|[iu][1248]|b1))['"])",
                                         "does not hold plain numbers: use float16, float32 or float64");
   big_endian_ = description.front() == '>';
-  kind_ = description[description.size() - 2];
-  element_bytes_ = description.back() - '0';
+  const std::string code = description.substr(description.size() - 2);
+  type_ = code == "b1" ? Type::uint8 : static_cast<Type>(std::ranges::find(npy_codes, code) - std::begin(npy_codes));
   fortran_order_ = field("fortran_order", "(True|False)", "its header gives no order") == "True";
 
   const std::string extents = field("shape", R"(\(([0-9, ]*)\))", "its header gives no valid shape");
@@ -110,7 +116,18 @@ void NpyFile::parse_header(const std::string& header) {
 
 void NpyFile::require_reals(std::size_t axes, std::string_view meaning) const {
   if (shape_.size() != axes) refuse(path_, "has shape {}, but must have {} axes: {}", shape_, axes, meaning);
-  if (kind_ != 'f') refuse(path_, "holds integers, but must hold float16, float32 or float64");
+  require_reals();
+}
+
+void NpyFile::require_reals() const {
+  if (is_integer(type_)) refuse(path_, "holds integers, but must hold floating-point numbers");
+}
+
+void NpyFile::reshape(std::vector<Index> shape) {
+  if (std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies()) != static_cast<double>(size_) ||
+      std::ranges::any_of(shape, [](Index extent) { return extent < 0; }))
+    refuse(path_, "has shape {}, which cannot become {}", shape_, shape);
+  shape_ = std::move(shape);
 }
 
 void NpyFile::join_first_axes() {
@@ -120,30 +137,22 @@ void NpyFile::join_first_axes() {
 }
 
 void NpyFile::read_bytes(Index offset, Index count, void* to) const {
-  for (Index done = 0; done < count;) {
-    const ssize_t got = pread(fileno(file_.get()), static_cast<char*>(to) + done,
-                              static_cast<std::size_t>(count - done), offset + done);
-    if (got < 0) refuse_with_errno(path_);
-    if (got == 0) refuse(path_, "is truncated at byte {}", offset + done);
-    done += got;
-  }
+  read_at(file_.get(), path_, {offset, count}, to);
 }
 
-void NpyFile::read_elements(Index first, Index count, std::byte* to) const {
-  read_bytes(data_start_ + first * element_bytes_, count * element_bytes_, to);
-  if (!big_endian_) return;
-  for (Index i = 0; i < count; ++i) std::reverse(to + i * element_bytes_, to + (i + 1) * element_bytes_);
-}
-
-Type NpyFile::real_type() const {
-  return element_bytes_ == 2 ? Type::float16 : element_bytes_ == 4 ? Type::float32 : Type::float64;
+void NpyFile::read_elements(Range elements, std::byte* to) const {
+  if (elements.first < 0 || elements.count < 0 || elements.count > size_ - elements.first)
+    refuse(path_, "has {} elements, which the run is not within", size_);
+  const Index bytes = element_bytes();
+  read_bytes(data_start_ + elements.first * bytes, elements.count * bytes, to);
+  for (Index i = 0; big_endian_ && i < elements.count; ++i) std::reverse(to + i * bytes, to + (i + 1) * bytes);
 }
 
 Input<3> NpyFile::read(Range first, Range second, std::vector<std::byte>& buffer, int threads) const {
   const auto lies_along = [&](Range range, std::size_t axis) {
     return range.first >= 0 && range.count > 0 && range.end() <= (axis < shape_.size() ? shape_[axis] : 1);
   };
-  if (kind_ != 'f' || shape_.size() > 3 || size_ == 0) refuse(path_, "does not hold floats of up to three axes");
+  if (is_integer(type_) || shape_.size() > 3 || size_ == 0) refuse(path_, "does not hold floats of up to three axes");
   if (!lies_along(first, 0) || !lies_along(second, 1))
     refuse(path_, "has shape {}, which the box is not within", shape_);
   Shape<3> whole{1, 1, 1};
@@ -154,7 +163,7 @@ Input<3> NpyFile::read(Range first, Range second, std::vector<std::byte>& buffer
     std::swap(box[0], box[2]);
   }
   auto layout = Layout<3>::row_major({box[0].count, box[1].count, box[2].count}, host);
-  buffer.resize(static_cast<std::size_t>(layout.size() * element_bytes_));
+  buffer.resize(static_cast<std::size_t>(layout.size() * element_bytes()));
 
   // Whole rows lie together in the file, and so do whole planes.
   Index run = box[2].count;
@@ -175,7 +184,7 @@ Input<3> NpyFile::read(Range first, Range second, std::vector<std::byte>& buffer
           const Index row = at / box[2].count;
           const Index start =
               in_file.offset(box[0].first + row / box[1].count, box[1].first + row % box[1].count, box[2].first);
-          read_elements(start, run, buffer.data() + at * element_bytes_);
+          read_elements({start, run}, buffer.data() + at * element_bytes());
         }
       },
       [](const Range& /*part*/) {});
@@ -183,22 +192,15 @@ Input<3> NpyFile::read(Range first, Range second, std::vector<std::byte>& buffer
     std::swap(layout.shape[0], layout.shape[2]);
     std::swap(layout.strides[0], layout.strides[2]);
   }
-  return {buffer.data(), real_type(), layout};
+  return {buffer.data(), type_, layout};
 }
 
 std::vector<double> NpyFile::read_in_file_order() const {
-  std::vector<std::byte> bytes(static_cast<std::size_t>(size_ * element_bytes_));
-  read_elements(0, size_, bytes.data());
-  const Input<1> reals(bytes.data(), real_type(), Layout<1>::row_major({size_}, host));
-  const auto element = [&](Index i) -> double {
-    if (kind_ == 'f') return load_real(reals, i);
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, bytes.data() + i * element_bytes_, static_cast<std::size_t>(element_bytes_));
-    const Index spare = 64 - 8 * element_bytes_;
-    return kind_ == 'i' ? static_cast<double>(static_cast<Index>(bits << spare) >> spare) : static_cast<double>(bits);
-  };
+  std::vector<std::byte> bytes(static_cast<std::size_t>(size_ * element_bytes()));
+  read_elements({0, size_}, bytes.data());
+  const Input<1> numbers(bytes.data(), type_, Layout<1>::row_major({size_}, host));
   std::vector<double> values(static_cast<std::size_t>(size_));
-  for (Index i = 0; i < size_; ++i) values[static_cast<std::size_t>(i)] = element(i);
+  for (Index i = 0; i < size_; ++i) values[static_cast<std::size_t>(i)] = load_number(numbers, i);
   return values;
 }
 
@@ -218,17 +220,11 @@ std::vector<double> NpyFile::read_all() const {
   return values;
 }
 
-bool has_npy_extension(const std::string& path) {
-  return strcasecmp(std::filesystem::path(path).extension().c_str(), ".npy") == 0;
-}
-
 void write_npy(OutputFile& file, const Input<1>& values, const std::vector<Index>& shape,
                const std::vector<std::string>& class_names) {
-  // NumPy's dtype for each `Type`, in its order.
-  constexpr const char* dtypes[] = {"'<f2'", nullptr, "'<f4'", "'<f8'", "'<i4'", "'<u4'",
-                                    "'<i8'", "'|i1'", "'|u1'", "'<i2'", "'<u2'", "'<u8'"};
-  const char* dtype = dtypes[static_cast<int>(values.type)];
-  if (dtype == nullptr) refuse_option("values", "NumPy has no bfloat16");
+  if (values.type == Type::bfloat16) refuse_option("values", "NumPy has no bfloat16");
+  const std::string dtype =
+      fmt::format("'{}{}'", size_of(values.type) == 1 ? '|' : '<', npy_codes[static_cast<int>(values.type)]);
   if (values.device != host || !is_contiguous(values)) refuse_option("values", "must be contiguous, and on the host");
   const double size = std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies());
   if (shape.empty() || std::ranges::min(shape) < 0 || size != static_cast<double>(values.size()))

@@ -26,8 +26,9 @@ ClassRecalibration recalibrate(Context& ctx, DrawFiles& files, const std::vector
   if (2.0 * sizeof(double) * static_cast<double>(files.points() * files.classes()) > available_host_memory())
     refuse(files.path(), "its mean probabilities do not fit in memory; calibrate on fewer points");
   const Array<double, 2> mean(ctx, {files.points(), files.classes()});
-  for_each_tile(files.points(), files.points_to_reduce(), files.reading().progress,
-                [&](Range points) { files.reduce(ctx, points, {.mean = rows_of(mean, points)}, Precision::full); });
+  for_each_tile(files.points(), files.points_to_reduce(), files.reading().progress, [&](Range points) {
+    files.reduce(ctx, points, {.mean = rows_of(mean, points)}, {.precision = Precision::full});
+  });
 
   ClassRecalibration result = incerta::recalibrate(ctx, mean, *on_device(ctx, labels), options);
   if (result.given.accuracy() == 1)
@@ -49,7 +50,7 @@ void apply_recalibration(Context& ctx, DrawFiles& files, const ClassRecalibratio
   for_each_tile(files.points(), files.points_to_reduce(), files.reading().progress, [&](Range points) {
     const Array<double, 2> mean(ctx, {points.count, classes});
     const Array<std::uint8_t, 2> members(ctx, mean.shape);
-    files.reduce(ctx, points, {.mean = mean}, Precision::full);
+    files.reduce(ctx, points, {.mean = mean}, {.precision = Precision::full});
     conformal_sets(ctx, mean, recalibration.threshold, members);
     apply_temperature(ctx, mean, recalibration.temperature, mean);
     const std::vector<double> scaled = download(ctx, mean);

@@ -195,7 +195,7 @@ ChainMatrix read_npy(const std::string& path) {
 }  // namespace
 
 ChainMatrix read_chain_matrix(const std::string& path, bool as_lines, bool text_states, const ReadOptions& reading) {
-  if (has_npy_extension(path)) return read_npy(path);
+  if (names_an_array(path)) return read_npy(path);
   TextFile text(path, reading.format);
   const bool matrix_market = is_matrix_market(text.head());
   if (!matrix_market && !as_lines) {

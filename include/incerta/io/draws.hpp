@@ -1,8 +1,8 @@
 #pragma once
 
-// Jobs on a model's draws in .npy files. They are taken in tiles, so they may be larger than memory, and each point's
-// results go to a `RowSink`, which may be empty. Every call blocks. The CPU suits them: it makes one pass over a tile,
-// and so would a copy to a GPU.
+// Jobs on a model's draws in files that `NpyFile` reads. They are taken in tiles, so they may be larger than memory,
+// and each point's results go to a `RowSink`, which may be empty. Every call blocks. The CPU suits them: it makes one
+// pass over a tile, and so would a copy to a GPU.
 
 #include <array>
 #include <functional>
@@ -19,7 +19,8 @@ namespace incerta::io {
 
 /// What files of draws hold. A list of files is empty, or has one for each model.
 struct DrawFormat {
-  /// If set, a file is class scores [draws, points, classes]. Otherwise it is means [draws, points].
+  /// If set, a file is class scores [draws, points..., classes], or sigmoid scores. Otherwise it is means
+  /// [draws, points...]. Points count in row-major order.
   std::optional<Scores> scores{};
   /// Files of the noise around the means. Give at most one of the two lists.
   std::vector<std::string> variances{};
@@ -28,6 +29,10 @@ struct DrawFormat {
   std::vector<std::string> draw_weights{};
   /// The classes' names, by default those in the file.
   std::vector<std::string> class_names{};
+  /// The file's axis of classes, from the end if it is negative. A file with several axes of points must state it.
+  std::optional<Index> class_axis{};
+  /// Whether the files are the draws of one model, and so have no axis of draws.
+  bool each_is_a_draw = false;
 };
 
 /// Some draws at some points, on the context's device: `classes` or `numbers`.
@@ -42,25 +47,31 @@ struct DrawTile {
 
 using TileSink = std::function<void(const DrawTile&)>;
 
+class DrawArrays;
+
 /// One model's files. The jobs below report their progress through its `ReadOptions`.
 class DrawFiles {
  public:
   explicit DrawFiles(const std::string& path, const DrawFormat& format = {}, const ReadOptions& reading = {});
-  /// Opens one model for each path. Refuses models that are not of the same points and classes.
+  /// Opens one model for each path, or one of them all if each is a draw. Refuses models that are not of the same
+  /// points and classes.
   static std::vector<DrawFiles> open_set(const std::vector<std::string>& paths, const DrawFormat& format = {},
                                          const ReadOptions& reading = {});
 
-  [[nodiscard]] const std::string& path() const { return file_.path(); }
+  [[nodiscard]] const std::string& path() const;
   [[nodiscard]] const ReadOptions& reading() const { return reading_; }
-  [[nodiscard]] Index draws() const { return file_.shape()[0]; }
-  [[nodiscard]] Index points() const { return file_.shape()[1]; }
+  [[nodiscard]] Index draws() const;
+  [[nodiscard]] Index points() const;
+  [[nodiscard]] const std::vector<Index>& point_shape() const;
   /// The number of classes, or 1 for a regression.
-  [[nodiscard]] Index classes() const { return scores_ ? file_.shape()[2] : 1; }
+  [[nodiscard]] Index classes() const;
   /// Empty if the classes have no names.
   [[nodiscard]] const std::vector<std::string>& class_names() const { return class_names_; }
   /// Whether the draws are logits or probabilities, or nothing for a regression.
   [[nodiscard]] std::optional<Scores> scores() const { return scores_; }
-  [[nodiscard]] bool has_noise() const { return noise_.has_value(); }
+  [[nodiscard]] bool has_noise() const { return noise_ != nullptr; }
+  /// If `path` names an array of a value for each point, refuses one whose axes are not one, nor those of the points.
+  void require_point_shape(const std::string& path) const;
   void require_same_classes(const DrawFiles& other) const;
 
   /// How many points to `reduce` at a time, and how many to `read` with all their draws.
@@ -69,17 +80,17 @@ class DrawFiles {
 
   /// Passes one tile to `use`. If `use` throws an error about a value, the error gets that value's place in the file.
   void read(Context& ctx, Range draws, Range points, const TileSink& use);
-  void reduce(Context& ctx, Range points, const EntropyOutputs& outputs, Precision precision = Precision::automatic);
+  /// The options' mask and labels are for these points. Their weights and class axis are those of the files.
+  void reduce(Context& ctx, Range points, const EntropyOutputs& outputs, DrawOptions options = {});
   /// Without noise, the total and the aleatoric part are not written.
-  void reduce(Context& ctx, Range points, const VarianceOutputs& outputs);
+  void reduce(Context& ctx, Range points, const VarianceOutputs& outputs, const Input<1>& mask = {});
 
  private:
-  DrawFiles(const std::string& path, const DrawFormat& format, ReadOptions reading, std::size_t model,
-            std::size_t models);
+  DrawFiles(const std::vector<std::string>& paths, const DrawFormat& format, ReadOptions reading, std::size_t model);
   [[nodiscard]] Index draws_at_once(Range points) const;
 
-  NpyFile file_;
-  std::optional<NpyFile> noise_;
+  std::shared_ptr<const DrawArrays> values_;
+  std::shared_ptr<const DrawArrays> noise_;
   std::optional<Scores> scores_;
   bool has_log_variances_;
   std::vector<double> weights_;
@@ -103,6 +114,17 @@ struct SplitOptions {
   /// Each point's true class, to score the mean probabilities against.
   std::vector<Index> labels{};
   Index bins = 15;
+  /// For one model: 1 for each point to keep. The others get zeros, and no part in the summary.
+  std::vector<std::uint8_t> mask{};
+  double temperature = 1;
+  /// For one model of classes: adds the columns `top_class` and `top_probability`, and with labels `log_probability`.
+  bool predictions = false;
+};
+
+/// The `auroc` with which each part of the uncertainty detects a wrong top class.
+struct ErrorDetection {
+  double total = 0;
+  double epistemic = 0;
 };
 
 struct SplitSummary {
@@ -110,6 +132,8 @@ struct SplitSummary {
   /// weighted and not. The sink's rows have these columns.
   std::vector<ColumnSummary> parts;
   std::optional<Calibration> calibration;
+  /// For one model with labels, unless it is always right or always wrong.
+  std::optional<ErrorDetection> detection{};
 };
 
 /// Splits each point's entropy, or for numbers its variance.
