@@ -47,26 +47,28 @@ std::string short_name(const std::string& kernel) {
 void print_header() {
   fmt::print("Counts on the PTX interpreter, each before the least that the work needs. They are not times.\n\n");
   fmt::print(
-      "| Workload | Launches | Waits | Allocations | Warp instructions | Bytes of sectors | Sector use | Active lanes "
-      "| Bank conflicts | FP64 operations | Longest path |\n|---|---|---|---|---|---|---|---|---|---|---|\n");
+      "| Workload | Launches | Waits | Allocations | Warp instructions | Bytes of sectors | Bytes fetched | Sector use "
+      "| Active lanes "
+      "| Bank conflicts | FP64 operations | Longest path |\n|---|---|---|---|---|---|---|---|---|---|---|---|\n");
 }
 
 void print_row(const std::string& name, const ptx::Counts& counts, const Least& least) {
   const LeastCounts floor(least);
-  fmt::print("| `{}` | {} | {} | {} | {} | {} | {:.0f}% | {:.1f} | {} | {} | {} |\n", name,
+  fmt::print("| `{}` | {} | {} | {} | {} | {} | {} | {:.0f}% | {:.1f} | {} | {} | {} |\n", name,
              beside(counts.launches, least.launches), beside(counts.waits, 1), beside(counts.allocations, 0),
              beside(counts.warp_instructions, floor.warp_instructions), beside(counts.sector_bytes(), least.bytes),
-             100 * counts.sector_use(), counts.active_lanes(), beside(counts.bank_conflicts, 0),
-             beside(counts.fp64_operations, least.fp64_operations), beside(counts.longest_path, floor.longest_path));
+             abbreviated(static_cast<double>(counts.fetched_bytes())), 100 * counts.sector_use(), counts.active_lanes(),
+             beside(counts.bank_conflicts, 0), beside(counts.fp64_operations, least.fp64_operations),
+             beside(counts.longest_path, floor.longest_path));
 }
 
 void print_kernel_rows(const ptx::Counts& all) {
   const auto shown = [](std::int64_t count) { return abbreviated(static_cast<double>(count)); };
   for (const auto& [kernel, counts] : all.by_kernel) {
-    fmt::print("| - `{}` | {} | | | {} | {} | {:.0f}% | {:.1f} | {} | {} | {} |\n", short_name(kernel), counts.launches,
-               shown(counts.warp_instructions), shown(counts.sector_bytes()), 100 * counts.sector_use(),
-               counts.active_lanes(), shown(counts.bank_conflicts), shown(counts.fp64_operations),
-               shown(counts.longest_path));
+    fmt::print("| - `{}` | {} | | | {} | {} | {} | {:.0f}% | {:.1f} | {} | {} | {} |\n", short_name(kernel),
+               counts.launches, shown(counts.warp_instructions), shown(counts.sector_bytes()),
+               shown(counts.fetched_bytes()), 100 * counts.sector_use(), counts.active_lanes(),
+               shown(counts.bank_conflicts), shown(counts.fp64_operations), shown(counts.longest_path));
   }
 }
 
@@ -74,6 +76,7 @@ nlohmann::ordered_json as_json(const ptx::KernelCounts& counts) {
   return {{"launches", counts.launches},
           {"warp_instructions", counts.warp_instructions},
           {"sector_bytes", counts.sector_bytes()},
+          {"fetched_bytes", counts.fetched_bytes()},
           {"sector_use", counts.sector_use()},
           {"active_lanes", counts.active_lanes()},
           {"bank_conflicts", counts.bank_conflicts},

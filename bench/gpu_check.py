@@ -25,9 +25,9 @@ GRACE_SECONDS = 3
 MAIN_FAMILIES = ("entropy", "variance", "predict", "pagerank", "generation")
 # A pattern for a workload, and the kernel in it that ncu profiles.
 HOT_KERNELS = [
-    (r"entropy/cuda/\d+x\d+x1000$", "entropy_in_registers"),
-    (r"entropy/cuda/\d+x\d+x10$", "entropy_in_registers"),
-    (r"awkward/cuda/entropy-.*x50000$", "entropy_in_memory"),
+    (r"entropy/cuda/\d+x\d+x1000$", "split_entropy"),
+    (r"entropy/cuda/\d+x\d+x10$", "split_entropy"),
+    (r"awkward/cuda/entropy-.*x50000$", "split_entropy"),
     (r"variance/cuda/", "variance_of_points"),
     (r"predict/cuda/\d+x\d+$", "shallow_network"),
     (r"predict/cuda/.*-deep", "narrow_network"),

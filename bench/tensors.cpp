@@ -192,6 +192,49 @@ class Tensors {
   bool has_result_ = false;
 };
 
+// Serving one row, over a row's share of a batch of 512.
+void print_serving(const Network& network, Index draws) {
+  constexpr Index batch = 512;
+  Context ctx = Context::cpu({.threads = 1});
+  const std::vector<float> weights = normals(draws * network.parameter_count(), 3, 0.1F);
+  const std::vector<float> inputs = normals(batch * network.widths.front(), 4, 1);
+  const Predictor predictor(ctx, network, view(weights, {draws, network.parameter_count()}));
+  const bool has_classes = network.widths.back() > 2;
+  std::vector<float> epistemic(batch);
+  const auto serve = [&](Index rows) {
+    for (Index first = 0; first < batch; first += rows) {
+      const auto some = view(inputs, {batch, network.widths.front()}).slice(0, first, rows);
+      const auto results = view(epistemic).slice(0, first, rows);
+      if (has_classes) {
+        predictor.predict_entropy(ctx, some, Scores::logits, {.epistemic = results});
+      } else {
+        predictor.predict_variance(ctx, some, {.epistemic = results});
+      }
+    }
+  };
+  const auto check = [&] {
+    const oracle::Numbers exact = oracle::network(network.widths, true, weights, draws,
+                                                  {inputs.begin(), inputs.begin() + network.widths.front()});
+    require_close(epistemic[0], (has_classes ? oracle::entropy(exact, draws, network.widths.back(), true)
+                                             : oracle::variance_of_heads(exact, draws))
+                                    .epistemic[0]);
+  };
+  const std::vector<double> times = race({{"", [&] { serve(batch); }, check}, {"", [&] { serve(1); }, check}}, batch);
+  std::printf("| %ld", network.widths.front());
+  for (const Index width : std::span(network.widths).subspan(1)) std::printf("-%ld", width);
+  std::printf(" | %ld | %.2f | %.2f | %.1f |\n", draws, times[0] / 1000, times[0] * times[1] / 1000, times[1]);
+}
+
+void print_serving_table() {
+  std::puts("\n| Net | Draws | A row of 512, in µs | One row, in µs | Ratio |\n|---|---|---|---|---|");
+  print_serving({{8, 50, 2}}, 256);
+  print_serving({{13, 50, 2}}, 1000);
+  print_serving({{20, 64, 10}}, 100);
+  print_serving({{32, 64, 64, 2}}, 32);
+  print_serving({{64, 128, 128, 2}}, 5);
+  print_serving({{64, 512, 512, 2}}, 10);
+}
+
 void print_table(const std::vector<std::string>& shapes) {
   std::vector<std::string> rows{"| " + vector_target() + ": draws x classes |", "|---|"};
   for (const std::string& shape : shapes) {
@@ -224,6 +267,7 @@ int main(int argc, char** argv) try {
   }
   if (shapes.empty()) shapes = {"16x2", "32x10", "8x21", "10x150", "32x1000", "8x50257"};
   incerta::bench::print_table(shapes);
+  incerta::bench::print_serving_table();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "incerta-tensors: %s\n", error.what());
   return 1;

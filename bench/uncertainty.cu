@@ -1,3 +1,6 @@
+#include <bit>
+#include <cstring>
+
 #include "bench/workload.hpp"
 #include "incerta/per_row.cuh"
 #include "tests/support/oracles.hpp"
@@ -22,28 +25,40 @@ struct Noise {
   }
 };
 
+// A float, or its upper half.
+template <class T>
+INCERTA_HOST_DEVICE T narrowed(float value) {
+  T result;
+  std::memcpy(&result, reinterpret_cast<const char*>(&value) + sizeof value - sizeof result, sizeof result);
+  return result;
+}
+
+double widened(float value) { return value; }
+double widened(BFloat16 value) { return std::bit_cast<float>(std::uint32_t{value.bits} << 16); }
+
 #ifdef __CUDACC__
 // The interpreter is slower than the host at this, and its arrays are no larger.
 constexpr Index made_on_host = 20'000'000;
 
-__global__ void fill_on_device(float* values, Index count, Noise noise) {
-  if (const Index at = Index{blockIdx.x} * blockDim.x + threadIdx.x; at < count) values[at] = noise(at);
+template <class T>
+__global__ void fill_on_device(T* values, Index count, Noise noise) {
+  if (const Index at = Index{blockIdx.x} * blockDim.x + threadIdx.x; at < count) values[at] = narrowed<T>(noise(at));
 }
 #endif
 
-template <int Rank>
-std::shared_ptr<Array<float, Rank>> generate(Context& ctx, Shape<Rank> shape, Noise noise) {
-  auto array = share(Array<float, Rank>(ctx, shape));
+template <int Rank, class T = float>
+std::shared_ptr<Array<T, Rank>> generate(Context& ctx, Shape<Rank> shape, Noise noise) {
+  auto array = share(Array<T, Rank>(ctx, shape));
   const Index count = array->size();
 #ifdef __CUDACC__
   if (ctx.backend() == Backend::cuda && count > made_on_host) {
-    launch(ctx.stream(), {static_cast<unsigned>(count / 256 + 1), 256}, fill_on_device, array->data, count, noise);
+    launch(ctx.stream(), {static_cast<unsigned>(count / 256 + 1), 256}, fill_on_device<T>, array->data, count, noise);
     return array;
   }
 #endif
-  std::vector<float> values(count);
-  for (Index at = 0; at < count; ++at) values[at] = noise(at);
-  copy(ctx, View<float, Rank>(values.data(), shape), *array);
+  std::vector<T> values(count);
+  for (Index at = 0; at < count; ++at) values[at] = narrowed<T>(noise(at));
+  copy(ctx, View<T, Rank>(values.data(), shape), *array);
   return array;
 }
 
@@ -104,6 +119,29 @@ void add_entropy(Suite& suite, Index draws, Index points, Index classes, const L
   listing.add(suite, "entropy", {draws, points, classes}, prepare, calls > 1 ? Checks::deferred : Checks::immediate);
 }
 
+// Logits as [draws, images, classes, pixels]. With one pixel, their classes come last.
+template <class T>
+void add_tensor(Suite& suite, Shape<4> shape, const std::string& suffix, float spread = 1) {
+  const Index points = shape[1] * shape[3];
+  const Listing listing{.awkward = true, .suffix = suffix};
+  listing.add(suite, "entropy", {shape[0], points, shape[2]}, [=](Context& ctx) {
+    const auto logits = generate<4, T>(ctx, shape, {spread, 3, points * shape[2]});
+    const auto out = std::make_shared<Parts>(ctx, points);
+    const auto run = [=, &ctx] {
+      decompose_entropy(ctx, *logits, Scores::logits, {out->total, out->aleatoric, out->epistemic}, {.class_axis = 2});
+    };
+    run();
+    oracle::Numbers last;
+    for (Index draw = 0; draw < shape[0]; ++draw) {
+      const std::vector<T> image = download(ctx, logits->slice(0, draw, 1).slice(1, shape[1] - 1, 1));
+      for (Index c = 1; c <= shape[2]; ++c) last.push_back(widened(image[c * shape[3] - 1]));
+    }
+    out->require_last(ctx, oracle::entropy(last, shape[0], shape[2], true));
+    const auto values = static_cast<double>(logits->size());
+    return Workload{run, {.bytes = sizeof(T) * values, .operations = 6 * values}};
+  });
+}
+
 void add_variance(Suite& suite, Index draws, Index points, const Listing& listing = {}) {
   listing.add(suite, "variance", {draws, points}, [=](Context& ctx) {
     const auto means = generate<2>(ctx, {draws, points}, {});
@@ -162,6 +200,13 @@ void add_uncertainty(Suite& suite) {
   add_variance(suite, 5, size(4'000'000, 400'000), awkward);
   add_predict(suite, {{8, 50, 2}}, size(50'000, 2000), 1, awkward);
   if (suite.backend() == Backend::cpu) return;
+  add_tensor<BFloat16>(suite, {8, size(32'768, 256), 1000, 1}, "-bfloat16");
+  add_tensor<float>(suite, {8, size(64, 1), 21, size(65'536, 16'384)}, "-classes-first");
+  add_tensor<BFloat16>(suite, {8, size(16, 1), 150, size(16'384, 2048)}, "-classes-first-bfloat16");
+  add_tensor<float>(suite, {size(8, 4), size(512, 4), 262'144, 1}, "");
+  add_tensor<float>(suite, {size(8, 4), size(512, 4), 262'144, 1}, "-alike", 1e-3F);
+  add_tensor<float>(suite, {size(8, 4), 1, 50'257, size(1024, 16)}, "-classes-first");
+  add_tensor<float>(suite, {size(8, 2), 1, 262'144, size(256, 8)}, "-classes-first");
   add_entropy(suite, 8, 32, 1000, {.suffix = "-deferred"}, {1, 3}, size(1000, 10));
   add_predict(suite, {{8, 50, 50, 2}}, size(256, 8), size(100'000, 10'000), {.suffix = "-deep"});
   add_predict(suite, {{64, 512, 512, 2}}, size(64, 4), size(10'000, 1000), {.suffix = "-wide"});

@@ -28,9 +28,9 @@ class PointSplitter {
   using Real = typename Held::Real;
 
   __device__ PointSplitter(const EntropyJob& job, const PointTeam& team, Real* scratch, Real inverse_temperature)
-      : job_(job), team_(team), held_(job, team_, scratch), methods_(job, team_, held_, inverse_temperature) {}
+      : job_(job), methods_(job, team, scratch, inverse_temperature) {}
 
-  [[nodiscard]] __device__ const TeamMember& team() const { return team_; }
+  __device__ TeamMember& team() { return methods_.team(); }
 
   // Spare teams repeat the last point, since they still join the reductions.
   __device__ void split(Index wanted_point, Method* pending) {
@@ -41,17 +41,17 @@ class PointSplitter {
     Method method = !is_present ? Method::none : is_retry ? pending[item_] : Method::in_double;
     if (is_present && !is_retry && is_skipped(job_.mask, point_)) {
       method = Method::none;
-      if (team_.number() == 0) write_skipped(job_.outputs, item_, job_.destination.is_summary);
-      for (Index c = team_.number(); job_.outputs.mean.given() && c < job_.classes(); c += team_.team_size())
+      if (team().number() == 0) write_skipped(job_.outputs, item_, job_.destination.is_summary);
+      for (Index c = team().number(); job_.outputs.mean.given() && c < job_.classes(); c += team().team_size())
         store_real(job_.outputs.mean, 0.0F, item_, c);
     }
     if constexpr (std::is_same_v<Real, float>) {
       method = try_in_float(method);
-      if (is_present && team_.number() == 0) pending[item_] = method;
+      if (is_present && team().number() == 0) pending[item_] = method;
     } else {
 #pragma unroll 1
       for (const Method due : {Method::in_double, Method::anchored}) {
-        if (team_.any(method == due)) finish_in_double(due, method == due);
+        if (team().any(method == due)) finish_in_double(due, method == due);
       }
     }
   }
@@ -69,7 +69,7 @@ class PointSplitter {
 #pragma unroll 1
     for (int attempt = 0; attempt < (job_.has_one_draw() ? 1 : 2); ++attempt) {
       const bool is_wanted = method == Method::in_double;
-      if (!team_.any(is_wanted)) break;
+      if (!team().any(is_wanted)) break;
       methods_.start(point_, draw_count());
       uses_pivot = attempt == 0 ? draw_count() > 1 && methods_.draws_agree() : !uses_pivot;
       PivotedError error{};
@@ -81,7 +81,7 @@ class PointSplitter {
       split = resolved(split);
       const bool needs_anchor = uses_pivot && job_.destination.is_summary;
       if (needs_anchor) {
-        held_.for_each([&](int i) { held_.sum(i) = held_.score(i); });
+        methods_.held().for_each([&](int i) { methods_.held().sum(i) = methods_.held().score(i); });
         split.aleatoric = split.epistemic;
       }
       suffices = write(split, is_wanted && suffices) >= least_in_float && suffices;
@@ -97,9 +97,9 @@ class PointSplitter {
         methods_.direct(is_anchored ? job_.slices.weight(job_.slices.heaviest_of(blockIdx.y)) : weight_sum());
     double information = 0;
     if (is_anchored && is_wanted) {
-      if (team_.number() == 0)
+      if (team().number() == 0)
         information = elements<double>(job_.outputs.aleatoric)[job_.outputs.aleatoric.offset(item_)];
-      held_.for_each_sum([&](Index c, double& mean) {
+      methods_.held().for_each_sum([&](Index c, double& mean) {
         if (c < job_.classes()) mean *= 1 + elements<double>(job_.outputs.mean)[job_.outputs.mean.offset(item_, c)];
       });
     }
@@ -108,8 +108,8 @@ class PointSplitter {
     if (is_anchored) aleatoric = total - information;
     const auto split = resolved<double>({total, aleatoric, total - aleatoric});
     if (is_wanted && std::isnan(split.total)) {
-      if (team_.number() == 0) report_bad_scores(job_, job_.slices.draws_of(blockIdx.y), point_);
-      held_.for_each_sum([](Index /*class*/, double& mean) { mean = not_a_number; });
+      if (team().number() == 0) report_bad_scores(job_, job_.slices.draws_of(blockIdx.y), point_);
+      methods_.held().for_each_sum([](Index /*class*/, double& mean) { mean = not_a_number; });
     }
     write(split, is_wanted);
   }
@@ -126,7 +126,7 @@ class PointSplitter {
   // Returns the label's probability if it is wanted and usable, and otherwise 1.
   __device__ Real write(EntropySplit<Real> split, bool is_wanted) {
     const EntropyOutputs& outputs = job_.outputs;
-    const bool leads = is_wanted && team_.number() == 0;
+    const bool leads = is_wanted && team().number() == 0;
     if (leads) {
       store_real(outputs.total, split.total, item_);
       update(outputs.aleatoric, split.aleatoric, item_);
@@ -142,14 +142,14 @@ class PointSplitter {
     };
     Likeliest<Real> top = none;
     Real chance = 0;
-    held_.for_each_sum([&](Index c, Real mean) {
+    methods_.held().for_each_sum([&](Index c, Real mean) {
       if (c >= job_.classes()) return;
       if (is_wanted) update(outputs.mean, mean, item_, c);
       top = likelier(top, {mean, static_cast<int>(c)});
       if (c == label) chance = mean;
     });
-    if (job_.wants_top()) top = team_.reduce(top, none, likelier);
-    if (is_scored) chance = team_.reduce(chance);
+    if (job_.wants_top()) top = team().reduce(top, none, likelier);
+    if (is_scored) chance = team().reduce(chance);
     if (leads) {
       store_integer(outputs.top_class, top.number, item_);
       store_real(outputs.top_probability, top.probability + 0 * split.total, item_);
@@ -161,8 +161,6 @@ class PointSplitter {
   }
 
   const EntropyJob& job_;
-  TeamMember team_;
-  Held held_;
   EntropyMethods<Held> methods_;
   Index point_ = 0;
   Index item_ = 0;
@@ -213,14 +211,6 @@ bool has_packed_classes(const DrawArray& draws, Index width) {
   return draws.class_stride == 1 && draws.classes % width == 0 && draws.is_aligned(width, 0);
 }
 
-template <class Held>
-int resident_blocks(Cuda cuda, int threads) {
-  int each = 0;
-  const std::size_t shared_bytes = sizeof(float) * Held::shared_floats * threads;
-  check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, split_entropy<Held>, threads, shared_bytes));
-  return each * cuda.multiprocessors;
-}
-
 // Returns false if a team needs more blocks than the device holds at once.
 template <class Held>
 bool launch_split(Cuda cuda, const EntropyJob& job, int held, Method* pending) {
@@ -231,10 +221,8 @@ bool launch_split(Cuda cuda, const EntropyJob& job, int held, Method* pending) {
   const int threads = team.block_threads();
   Index groups = ceil_div(job.points(), team.block_points());
   if (team.blocks > 1 || uses_scratch) {
-    // More blocks in scratch than these would outgrow the cache.
-    constexpr int threads_in_scratch = 512;
-    int resident = team.blocks > 1 ? resident_blocks<Held>(cuda, threads) : INT32_MAX;
-    if (uses_scratch) resident = std::min(resident, cuda.multiprocessors * threads_in_scratch / threads);
+    // The launch bounds make sure that so many fit. In scratch, more would outgrow the cache.
+    const int resident = cuda.multiprocessors * Held::least_blocks * widest_block / threads;
     const int room = std::max(1, resident / slices);
     if (team.blocks > room && !uses_scratch) return false;
     team.blocks = std::min(team.blocks, room);
@@ -263,9 +251,8 @@ bool launch_split(Cuda cuda, const EntropyJob& job, int held, Method* pending) {
 
 template <bool Logits>
 bool launch_in_registers(Cuda cuda, const EntropyJob& job, Method* pending) {
-  // Classes that are far apart are left to one thread where it can hold them, since a team would need barriers.
-  const bool takes_all = job.draws.class_stride != 1 && job.classes() > medium_held && job.classes() <= most_held;
-  const int held = takes_all ? most_held : held_for(job.classes());
+  // A team whose classes are far apart needs barriers, so it is kept small.
+  const int held = job.draws.class_stride != 1 && job.classes() > medium_held ? most_held : held_for(job.classes());
   const auto start = held == fewest_held ? launch_split<InRegisters<Logits, fewest_held, 1>>
                      : held == medium_held
                          ? (has_packed_classes(job.draws, 2) ? launch_split<InRegisters<Logits, medium_held, 2>>

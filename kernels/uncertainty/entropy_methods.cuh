@@ -73,8 +73,11 @@ class EntropyMethods {
   using Real = typename Held::Real;
   static constexpr bool logits = Held::has_logits;
 
-  __device__ EntropyMethods(const EntropyJob& job, TeamMember& team, Held& held, Real inverse_temperature)
-      : job_(job), team_(team), held_(held), inverse_temperature_(inverse_temperature) {}
+  __device__ EntropyMethods(const EntropyJob& job, const PointTeam& team, Real* scratch, Real inverse_temperature)
+      : job_(job), team_(team), held_(job, team_, scratch), inverse_temperature_(inverse_temperature) {}
+
+  __device__ TeamMember& team() { return team_; }
+  __device__ Held& held() { return held_; }
 
   /// Loads the pivot, and asks for the next of `count` draws. Each method must start with this.
   __device__ void start(Index point, int count) {
@@ -308,8 +311,9 @@ class EntropyMethods {
   }
 
   const EntropyJob& job_;
-  TeamMember& team_;
-  Held& held_;
+  // A reference from one member to another would move them all from registers to local memory.
+  TeamMember team_;
+  Held held_;
   Real inverse_temperature_;
   Index offset_ = 0;
   Index fetched_ = 0;

@@ -135,7 +135,7 @@ class InScratch {
   using Real = Number;
   static constexpr bool has_logits = Logits;
   static constexpr int shared_floats = 0;
-  static constexpr int least_blocks = 1;
+  static constexpr int least_blocks = 2;
 
   /// A thread holds at least the two classes of a sigmoid score.
   static INCERTA_HOST_DEVICE int held(Index classes, int team_size) {

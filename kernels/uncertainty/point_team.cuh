@@ -86,17 +86,27 @@ class TeamMember {
   __device__ T reduce_blocks(T value, T identity, Combine combine = {}) {
     if (!spans_blocks()) return value;
     // A block may be one exchange ahead of another, so two sets of parts take turns.
-    const Index first_block = (Index{exchanges_ % 2} * gridDim.y + blockIdx.y) * gridDim.x + group() * team_.blocks;
+    turn_ ^= 1;
+    const Index first_block = (Index{turn_} * gridDim.y + blockIdx.y) * gridDim.x + group() * team_.blocks;
     const auto part = [&](unsigned block) -> T& {
-      const Index at = ((first_block + block) << team_.log_points) + point_in_block();
-      return *reinterpret_cast<T*>(team_.parts + at * exchange_bytes);
+      return reinterpret_cast<T*>(team_.parts +
+                                  ((first_block + block) << team_.log_points) * exchange_bytes)[point_in_block()];
     };
-    if (number_in_block() == 0) part(blockIdx.x % team_.blocks) = value;
+    const unsigned own_block = blockIdx.x % team_.blocks;
+    if (number_in_block() == 0) part(own_block) = value;
     wait_for_blocks();
+    // Where each thread would read several parts, the first block combines them for all.
+    const bool is_relayed = team_.blocks > 1 << team_.log_members;
+    if (!is_relayed || own_block == 0) {
 #pragma unroll 1
-    for (int block = number_in_block(); block < team_.blocks; block += 1 << team_.log_members)
-      identity = combine(identity, part(block));
-    return reduce_in_block(identity, combine);
+      for (int block = number_in_block(); block < team_.blocks; block += 1 << team_.log_members)
+        identity = combine(identity, part(block));
+      value = reduce_in_block(identity, combine);
+    }
+    if (!is_relayed) return value;
+    if (own_block == 0 && number_in_block() == 0) part(0) = value;
+    wait_for_blocks();
+    return part(0);
   }
 
   template <class T, class Combine = Plus>
@@ -117,20 +127,21 @@ class TeamMember {
 
   // A barrier for this team's blocks alone, so that other teams keep the memory busy meanwhile.
   __device__ void wait_for_blocks() {
-    ++exchanges_;
+    ++barriers_;
     __syncthreads();
     if (threadIdx.x == 0) {
       const cuda::atomic_ref<unsigned, cuda::thread_scope_device> arrivals(
           team_.arrivals[blockIdx.y * groups() + group()]);
       arrivals.fetch_add(1, cuda::memory_order_release);
-      while (static_cast<int>(arrivals.load(cuda::memory_order_acquire) - exchanges_ * team_.blocks) < 0) {
+      while (static_cast<int>(arrivals.load(cuda::memory_order_acquire) - barriers_ * team_.blocks) < 0) {
       }
     }
     __syncthreads();
   }
 
   const PointTeam& team_;
-  unsigned exchanges_ = 0;
+  unsigned barriers_ = 0;
+  unsigned turn_ = 0;
 };
 
 }  // namespace incerta::inline uncertainty

@@ -20,6 +20,7 @@ KernelCounts& KernelCounts::operator+=(const KernelCounts& other) {
   fp64_operations += other.fp64_operations;
   sectors += other.sectors;
   sector_bytes_used += other.sector_bytes_used;
+  fetched_sectors += other.fetched_sectors;
   bank_conflicts += other.bank_conflicts;
   longest_path += other.longest_path;
   return *this;

@@ -20,6 +20,8 @@ struct KernelCounts {
   /// The 32-byte sectors of global memory that each warp instruction touched, and the bytes of them that it wanted.
   std::int64_t sectors = 0;
   std::int64_t sector_bytes_used = 0;
+  /// The sectors that were loaded, but for those among the last 32 KB that the same block had loaded.
+  std::int64_t fetched_sectors = 0;
   /// The passes through shared memory beyond the fewest that the same bytes need.
   std::int64_t bank_conflicts = 0;
   /// The warp instructions that must follow one another, with unlimited multiprocessors.
@@ -30,6 +32,7 @@ struct KernelCounts {
   /// From 0 to 1.
   [[nodiscard]] double sector_use() const;
   [[nodiscard]] std::int64_t sector_bytes() const { return 32 * sectors; }
+  [[nodiscard]] std::int64_t fetched_bytes() const { return 32 * fetched_sectors; }
 };
 
 struct Counts : KernelCounts {

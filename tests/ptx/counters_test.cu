@@ -14,10 +14,24 @@ class Counters : public Interpreted {
     return ptx::count([&] { launch(nullptr, grid, kernel, arguments...); });
   }
 
+  std::vector<double> many_ones = std::vector<double>(8192, 1);
   Array<double> values{ctx, {4096}};
 };
 
 __global__ void write_strided(double* values, unsigned stride) { values[threadIdx.x * stride] = 1; }
+
+__global__ void read_twice(double* values, unsigned count) {
+  double sum = 0;
+  for (unsigned at = threadIdx.x; at < 2 * count; at += blockDim.x) sum += values[at % count];
+  if (sum < 0) values[0] = sum;
+}
+
+TEST_F(Counters, ASectorIsFetchedAgainByAnotherBlockOrAfterManyOthers) {
+  const Array<double> ones = upload(ctx, view(many_ones));
+  EXPECT_EQ(counts_of({1, 32}, read_twice, ones.data, 4096).fetched_bytes(), 4096 * 8);
+  EXPECT_EQ(counts_of({3, 32}, read_twice, ones.data, 4096).fetched_bytes(), 3 * 4096 * 8);
+  EXPECT_EQ(counts_of({1, 32}, read_twice, ones.data, 8192).fetched_bytes(), 2 * 8192 * 8);
+}
 
 TEST_F(Counters, AStrideWastesSectors) {
   const ptx::Counts dense = counts_of({1, 64}, write_strided, values.data, 1);

@@ -35,6 +35,7 @@ class BlockSlot {
 
   void start(std::uint64_t number) {
     block_.number = number;
+    block_.cache.clear();
     block_.clock.last_barrier = grid_.clock.tick();
     block_.clock.acquired = 0;
     block_.clock.releases.clear();

@@ -35,7 +35,7 @@ Extent extent_at(const Warp& warp, Address address) {
   if (space == Space::global) {
     const Region& region = warp.grid->memory.region_at(address);
     return {.space = space,
-            .start = address - offset_in_range(address),
+            .start = address - GlobalMemory::offset_in(region, address),
             .size = region.size(),
             .data = region.data(),
             .written = region.written(),
@@ -135,7 +135,8 @@ void locate_all(Warp& warp, const Instruction& instruction, const Lanes<Address>
   while (lanes != 0) lanes = locate_in_extent<Kind, Bytes>(warp, instruction, addresses, lanes, places, sectors);
   if (is_broadcast) places.fill(+places[first]);
   if (space == Space::shared) sectors.count_as_shared(warp.grid->counts);
-  if (space == Space::global && instruction.space != Space::constant) sectors.count_as_global(warp.grid->counts);
+  if (space == Space::global && instruction.space != Space::constant)
+    sectors.count_as_global(warp.grid->counts, Kind == AccessKind::read ? &warp.block->cache : nullptr);
 }
 
 }  // namespace

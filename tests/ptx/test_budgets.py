@@ -23,8 +23,8 @@ class Budget(NamedTuple):
 
 # About a tenth above the counts with nvcc 13.0 for sm_90.
 BUDGETS = {
-    "entropy/cuda/8x2200x1000": Budget(2, 1, 13.2e6, 75e6, 0.33e6, 5900, 31),
-    "entropy/cuda/20x70000x10": Budget(2, 1, 11.8e6, 240e6, 1.1e6, 5300, 31),
+    "entropy/cuda/8x2200x1000": Budget(2, 1, 13.6e6, 75e6, 0.08e6, 6300, 30),
+    "entropy/cuda/20x70000x10": Budget(2, 1, 12.6e6, 240e6, 0.08e6, 17_300, 31),
     "variance/cuda/32x280000": Budget(1, 1, 4.8e6, 90e6, 62e6, 2200, 31),
     "predict/cuda/32x20000": Budget(4, 2, 15.9e6, 200e6, 4.5e6, 9300, 31),
     "pagerank/cuda/rmat15": Budget(55, 9, 10.7e6, 265e6, 45e6, 16_800, 27),
@@ -49,8 +49,19 @@ def test_a_workload_stays_within_its_budget_and_above_its_least(workload):
         assert got["least"].get(name, 1) <= got[name] <= most, name
 
 
+@pytest.mark.parametrize(
+    "workload",
+    ["8x256x1000-bfloat16", "8x16384x21-classes-first", "4x16x50257-classes-first", "4x4x262144", "4x4x262144-alike"],
+)
+def test_each_score_is_fetched_once_and_needs_no_double(workload):
+    got = json.loads(counts("--json", f"/entropy-{workload}$"))
+    scores = got["least"]["warp_instructions"] * 32 / 6
+    assert 1 <= got["fetched_bytes"] / got["least"]["sector_bytes"] <= 1.1
+    assert got["fp64_operations"] < 0.03 * scores
+
+
 def test_the_table_has_a_row_for_each_workload_and_kernel():
     header, _, row, *kernels = counts("--kernels", "entropy-8x1x10").splitlines()[2:]
     assert header.count("|") == row.count("|") == kernels[0].count("|")
     assert row.startswith("| `awkward/cuda/entropy-8x1x10` | 2 / 1 | 1 / 1 | 0 / 0 |")
-    assert "`entropy_in_registers<float, 0, 2, 12>` | 1 |" in kernels[1]
+    assert "`split_entropy<InRegisters<true, 12, 2> >` | 1 |" in kernels[0]

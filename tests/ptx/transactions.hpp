@@ -5,11 +5,38 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <deque>
+#include <unordered_set>
 
 #include "tests/ptx/counters.hpp"
 #include "tests/ptx/memory.hpp"
 
 namespace ptx {
+
+/// The last sectors that a block has loaded: 32 KB, which is less than its share of a first-level cache.
+class RecentSectors {
+ public:
+  void clear() {
+    order_.clear();
+    held_.clear();
+  }
+
+  /// Says whether the sector had to be fetched.
+  bool load(Address sector) {
+    constexpr std::size_t capacity = 1024;
+    if (!held_.insert(sector).second) return false;
+    order_.push_back(sector);
+    if (order_.size() > capacity) {
+      held_.erase(order_.front());
+      order_.pop_front();
+    }
+    return true;
+  }
+
+ private:
+  std::deque<Address> order_;
+  std::unordered_set<Address> held_;
+};
 
 /// The distinct 32-byte sectors that the lanes of one instruction touch, and which bytes of each.
 class SectorSet {
@@ -23,7 +50,9 @@ class SectorSet {
     bytes_[at] |= touched;
   }
 
-  void count_as_global(KernelCounts& counts) const {
+  /// `cache` is null unless the access is a load.
+  void count_as_global(KernelCounts& counts, RecentSectors* cache) const {
+    for (int at = 0; cache != nullptr && at < count_; ++at) counts.fetched_sectors += cache->load(sectors_[at]) ? 1 : 0;
     counts.sectors += count_;
     for (int at = 0; at < count_; ++at) counts.sector_bytes_used += std::popcount(bytes_[at]);
   }

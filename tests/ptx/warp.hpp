@@ -12,6 +12,7 @@
 #include "tests/ptx/kernel.hpp"
 #include "tests/ptx/memory.hpp"
 #include "tests/ptx/races.hpp"
+#include "tests/ptx/transactions.hpp"
 
 namespace ptx {
 
@@ -125,6 +126,7 @@ struct Block {
   std::vector<Region> shared;
   std::vector<std::byte> local;
   BlockClock clock;
+  RecentSectors cache;
   /// How many threads came to the current barrier with a true predicate.
   std::uint64_t barrier_votes = 0;
 };
