@@ -37,6 +37,10 @@ extern Floats<2> mean;
 namespace fuzzy_page {
 extern std::string text;
 }
+namespace last_layer_page {
+extern Floats<2> train_features, new_features, head_weights, train_targets;
+extern Floats<1> head_biases;
+}  // namespace last_layer_page
 namespace library_page {
 extern CUstream_st *my_stream, *stream;
 extern std::vector<float> vector;
@@ -65,6 +69,7 @@ extern Floats<1> weights;
 namespace posterior_page {
 extern Floats<2> weights;
 extern std::vector<float> slopes, x;
+extern incerta::Network network;
 }  // namespace posterior_page
 namespace sampling_page {
 extern incerta::LogDensity<double> density;
@@ -73,6 +78,10 @@ extern Floats<1> variances, means;
 namespace uncertainty_page {
 extern Floats<3> draws;
 extern Floats<2> means, logs;
+extern Floats<5> images;
+extern Floats<3> map, first, second;
+extern Floats<1> token_logs;
+extern incerta::Array<int> attention, next_tokens;
 extern std::vector<Floats<3>> batches;
 extern incerta::EntropyAccumulator other;
 }  // namespace uncertainty_page

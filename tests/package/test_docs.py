@@ -16,7 +16,9 @@ def test_every_snippet_compiles():
             line = text.count("\n", 0, found.start(1)) + 1
             # The headers are in already, so including one again only shows that it exists.
             body = f'\n#line {line} "{page.name}"\n{found[1]}'
-            functions.append(f"namespace {page.stem.lower()}_page {{ void line_{line}() {{{body}}} }}\n")
+            functions.append(
+                f"namespace {page.stem.lower().replace('-', '_')}_page {{ void line_{line}() {{{body}}} }}\n"
+            )
     assert len(functions) > 25
     command = ["g++", "-std=c++20", "-fsyntax-only", "-Wpedantic", "-Werror", f"-I{SOURCE}/include", "-xc++", "-"]
     source = f'#include "{SOURCE}/tests/package/doc_names.hpp"\n' + "".join(functions)
