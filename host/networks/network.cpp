@@ -4,6 +4,7 @@
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
 #include "host/core/overlap.hpp"
+#include "host/networks/prepared.hpp"
 
 namespace incerta {
 
@@ -27,13 +28,13 @@ void check_finite(Context& ctx, const FaultCheck& check, const View<const float,
   dispatch(ctx, [&](auto backend) { require_finite(backend, {values, fault, check.sink(values.shape[1])}); });
 }
 
-// `job` has all draws and points.
-void evaluate_tile(Context& ctx, NetworkJob job, const Tile& tile) {
+// `job` has all draws, and `inputs` all points.
+void evaluate_tile(Context& ctx, NetworkJob job, const View<const float, 2>& inputs, const Tile& tile) {
   if (tile.values.size() == 0) return;
   require_view(ctx, "weights", job.weights, job.weights.shape);
-  require_view(ctx, "inputs", job.inputs, job.inputs.shape);
+  require_view(ctx, "inputs", inputs, inputs.shape);
   job.weights = job.weights.slice(0, tile.first_draw, tile.values.shape[0]);
-  job.inputs = job.inputs.slice(0, tile.first_point, tile.values.shape[1]);
+  job.inputs = inputs.slice(0, tile.first_point, tile.values.shape[1]);
   job.values = tile.values;
   job.first_draw = tile.first_draw;
   require_apart({{"values", job.values}}, {{"weights", job.weights}, {"inputs", job.inputs}});
@@ -60,13 +61,7 @@ Model network_model(Context& ctx, const Network& network, const View<const float
   check_finite(ctx, check, inputs, Fault::bad_network_input);
   check.verify();
   const auto evaluate = [network, weights, inputs](Context& worker, const Tile& tile) {
-    evaluate_tile(worker,
-                  {.widths = network.widths,
-                   .activation = network.activation,
-                   .weights = weights,
-                   .inputs = inputs,
-                   .values = {}},
-                  tile);
+    evaluate_tile(worker, job_of(network, weights), inputs, tile);
   };
   return {.draws = weights.shape[0], .points = inputs.shape[0], .outputs = network.widths.back(), .evaluate = evaluate};
 }
@@ -79,20 +74,7 @@ Predictor::Predictor(Context& ctx, Network network, Array<float, 2>&& weights, c
     : network_(std::move(network)), products_(options.products), weights_(std::move(weights)) {
   require_weights(ctx, network_, weights_);
   require(weights_.shape[0] > 0, "there are no draws");
-  const FaultCheck check(ctx, Checks::immediate);
-  check_finite(ctx, check, weights_, Fault::bad_parameter);
-  const NetworkJob job{.widths = network_.widths,
-                       .activation = network_.activation,
-                       .weights = weights_,
-                       .inputs = {},
-                       .values = {},
-                       .all_draws = weights_.shape[0],
-                       .products = products_};
-  dispatch(ctx, [&](auto backend) {
-    prepared_ = Array<float>(ctx, {prepared_size(backend, job)});
-    if (prepared_.size() > 0) prepare_weights(backend, job, prepared_.data);
-  });
-  check.verify();
+  prepared_ = checked_and_prepared(ctx, job_of(network_, weights_, nullptr, products_));
 }
 
 template <class Use>
@@ -103,19 +85,14 @@ auto Predictor::with_model(Context& ctx, const View<const float, 2>& inputs, con
   const FaultCheck check(ctx);
   check_finite(ctx, check, inputs, Fault::bad_network_input);
   check.verify();
-  const NetworkJob job{.widths = network_.widths,
-                       .activation = network_.activation,
-                       .weights = weights_,
-                       .inputs = inputs,
-                       .values = {},
-                       .prepared = prepared_.data,
-                       .all_draws = weights_.shape[0],
-                       .products = products_};
+  const auto evaluate = [&](Context& worker, const Tile& tile) {
+    evaluate_tile(worker, job_of(network_, weights_, prepared_.data, products_), inputs, tile);
+  };
   // A function that holds one reference needs no allocation.
-  return use(Model{.draws = job.all_draws,
+  return use(Model{.draws = weights_.shape[0],
                    .points = inputs.shape[0],
                    .outputs = network_.widths.back(),
-                   .evaluate = [&job](Context& worker, const Tile& tile) { evaluate_tile(worker, job, tile); }});
+                   .evaluate = std::cref(evaluate)});
 }
 
 void Predictor::evaluate(Context& ctx, const View<const float, 2>& inputs, const View<float, 3>& values) const {

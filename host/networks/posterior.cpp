@@ -4,8 +4,9 @@
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
 #include "host/core/overlap.hpp"
+#include "host/networks/prepared.hpp"
+#include "host/uncertainty/reductions.hpp"
 #include "incerta/fit.hpp"
-#include "kernels/networks/network.hpp"
 #include "kernels/networks/predictive.hpp"
 
 namespace incerta {
@@ -31,18 +32,18 @@ void require_posterior(const NetworkPosterior& posterior) {
           "the posterior's label noise is not [draws, classes, classes]");
 }
 
-void require_predictions(const Context& ctx, const NetworkPosterior& posterior, const PosteriorOutputs& outputs,
-                         const Input<1>& targets, Index points) {
-  const bool classes = posterior.likelihood == Likelihood::classes;
-  const Index width = classes ? posterior.network.widths.back() : 1;
+void require_predictions(const Context& ctx, Index draws, Index classes, const Input<2>& inputs,
+                         const PosteriorOutputs& outputs, const Input<1>& targets) {
+  const Index points = inputs.shape[0];
+  const Index width = std::max<Index>(1, classes);
   require_output(ctx, "total", outputs.total, {points});
   require_output(ctx, "aleatoric", outputs.aleatoric, {points});
   require_output(ctx, "epistemic", outputs.epistemic, {points});
   require_output(ctx, "mean", outputs.mean, {points, width});
   require_output(ctx, "outside", outputs.outside, {points});
-  require_output(ctx, "draw_means", outputs.draw_means, {posterior.draws(), points, width});
-  require_output(ctx, "draw_variances", outputs.draw_variances, {posterior.draws(), points});
-  require_output(ctx, "log_likelihood", outputs.log_likelihood, {posterior.draws(), points});
+  require_output(ctx, "draw_means", outputs.draw_means, {draws, points, width});
+  require_output(ctx, "draw_variances", outputs.draw_variances, {draws, points});
+  require_output(ctx, "log_likelihood", outputs.log_likelihood, {draws, points});
   require_output(ctx, "log_predictive", outputs.log_predictive, {points});
   require_apart({{"total", outputs.total},
                  {"aleatoric", outputs.aleatoric},
@@ -53,8 +54,8 @@ void require_predictions(const Context& ctx, const NetworkPosterior& posterior, 
                  {"draw_variances", outputs.draw_variances},
                  {"log_likelihood", outputs.log_likelihood},
                  {"log_predictive", outputs.log_predictive}},
-                {{"targets", targets}});
-  require(!classes || !outputs.draw_variances.given(), "classes have no variances");
+                {{"inputs", inputs}, {"targets", targets}});
+  require(classes == 0 || !outputs.draw_variances.given(), "classes have no variances");
   if (!is_left_out(targets)) require_numbers(ctx, "targets", targets, points);
   require(targets.given() || !(outputs.log_likelihood.given() || outputs.log_predictive.given()),
           "likelihoods need targets");
@@ -73,119 +74,127 @@ PosteriorOutputs outputs_at(const PosteriorOutputs& all, Range points) {
           .log_predictive = part(all.log_predictive, 0)};
 }
 
-// A posterior on the device.
-class TilePredictor {
+}  // namespace
+
+class PosteriorPredictor::Parts {
  public:
-  TilePredictor(Context& ctx, const NetworkPosterior& posterior)
-      : posterior_(posterior),
+  Parts(Context& ctx, const NetworkPosterior& posterior, Products products)
+      : network_(posterior.network),
+        likelihood_(posterior.likelihood),
+        target_(posterior.target),
         draws_(posterior.draws()),
-        weights_(upload(ctx, view(posterior.weights, {draws_, posterior.network.parameter_count()}))),
+        weights_(upload(ctx, view(posterior.weights, {draws_, network_.parameter_count()}))),
+        prepared_(checked_and_prepared(ctx, job_of(network_, weights_, nullptr, products))),
         label_noise_(upload(ctx, view(posterior.label_noise))),
-        scales_(upload(ctx, view(posterior.inputs))) {
-    const FaultCheck check(ctx, Checks::immediate);
+        scales_(upload(ctx, view(posterior.inputs))),
+        products_(products) {}
+
+  void predict(Context& ctx, const Input<2>& inputs, const PosteriorOutputs& outputs, const Input<1>& targets) const {
+    const Index points = inputs.shape[0];
+    const Index width = network_.widths.back();
+    require_device(ctx, "the predictor", weights_.device);
+    require_input(ctx, "inputs", inputs, {points, network_.widths.front()});
+    require_predictions(ctx, draws_, has_classes() ? width : 0, inputs, outputs, targets);
+    const FaultCheck check(ctx);
     dispatch(ctx, [&](auto backend) {
-      require_finite(backend, {weights_, Fault::bad_parameter, check.sink(weights_.shape[1])});
+      for_each_index(backend, points, CheckInputs{inputs, scales_.data, outputs.outside, check.sink(inputs.shape[1])});
+    });
+    check.verify();
+
+    const Index tile_values = Index{1} << (ctx.backend() == Backend::cpu ? 17 : 25);
+    constexpr Index panel_points = 48;  // The CPU kernel takes three vectors of points at a time.
+    const Index tile_points =
+        round_up(std::max<Index>(1, tile_values / (draws_ * width + inputs.shape[1])), panel_points);
+    for_each_batch(ctx, ceil_div(points, tile_points), [&](Context& worker, Index tile) {
+      const Range part = piece_of(points, tile_points, tile);
+      dispatch(worker, [&](auto backend) {
+        run(backend, rows_of(inputs, part), rows_of(targets, part), outputs_at(outputs, part),
+            check.sink().shifted(part.first, 0), check.sink(points, width).shifted(0, part.first));
+      });
     });
     check.verify();
   }
 
+ private:
+  [[nodiscard]] bool has_classes() const { return likelihood_ == Likelihood::classes; }
+
+  // Faults of targets name a point, and those of the net's outputs a draw and a point.
   template <class Backend>
-  void run(Context& ctx, Backend backend, const Input<2>& inputs, const Input<1>& targets,
-           const PosteriorOutputs& outputs) const {
+  void run(Backend backend, const Input<2>& inputs, const Input<1>& targets, const PosteriorOutputs& outputs,
+           FaultSink of_targets, FaultSink of_draws) const {
     const Index points = inputs.shape[0];
-    const Index width = posterior_.network.widths.back();
-    const bool classes = posterior_.likelihood == Likelihood::classes;
-    const FaultCheck check(ctx, Checks::immediate);
+    const Index width = network_.widths.back();
     Scratch::Frame frame(backend.scratch);
     const auto plane = [&](bool needed) {
-      return View<double, 2>(needed ? frame.take<double>(draws_ * points) : nullptr, {draws_, points}, ctx.device());
+      return View<double, 2>(needed ? frame.take<double>(draws_ * points) : nullptr, {draws_, points});
     };
 
-    const View<float, 2> scaled(frame.take<float>(inputs.size()), inputs.shape, ctx.device());
-    for_each_index(backend, points,
-                   ScaleInputs{.inputs = inputs,
-                               .scales = scales_.data,
-                               .scaled = scaled.data,
-                               .outside = outputs.outside,
-                               .faults = check.sink(inputs.shape[1])});
-    check.verify();
-    const View<float, 3> values(frame.take<float>(draws_ * points * width), {draws_, points, width}, ctx.device());
-    evaluate_network(backend, {.widths = posterior_.network.widths,
-                               .activation = posterior_.network.activation,
-                               .weights = weights_,
-                               .inputs = scaled,
-                               .values = values});
+    auto* scaled = frame.take<float>(inputs.size());
+    for_each_index(backend, points, ScaleInputs{inputs, scales_.data, scaled});
+    NetworkJob job = job_of(network_, weights_, prepared_.data, products_);
+    job.inputs = {scaled, inputs.shape};
+    job.values = {frame.take<float>(draws_ * points * width), {draws_, points, width}};
+    evaluate_network(backend, job);
 
-    const View<double, 2> means = plane(!classes);
-    const View<double, 2> variances = plane(!classes);
+    const View<double, 2> means = plane(!has_classes());
+    const View<double, 2> variances = plane(!has_classes());
     const View<double, 2> log_likelihoods = plane(targets.given());
-    if (!classes || targets.given() || outputs.draw_means.given()) {
+    if (!has_classes() || targets.given() || outputs.draw_means.given()) {
       for_each_index(backend, draws_ * points,
-                     DecodeOutputs{.values = values,
-                                   .likelihood = posterior_.likelihood,
-                                   .target = posterior_.target,
-                                   .label_noise = posterior_.label_noise.empty() ? nullptr : label_noise_.data,
+                     DecodeOutputs{.values = job.values,
+                                   .likelihood = likelihood_,
+                                   .target = target_,
+                                   .label_noise = label_noise_.data,
                                    .targets = targets,
                                    .means = means.data,
                                    .variances = variances.data,
                                    .log_likelihoods = log_likelihoods.data,
                                    .outputs = outputs,
-                                   .faults = check.sink()});
+                                   .faults = of_targets});
     }
     if (outputs.log_predictive.given())
       for_each_index(backend, points, MeanLikelihood{log_likelihoods, outputs.log_predictive}, 8);
-    check.verify();
 
-    if (classes) {
-      return decompose_entropy(ctx, values, Scores::logits,
-                               {.total = outputs.total,
-                                .aleatoric = outputs.aleatoric,
-                                .epistemic = outputs.epistemic,
-                                .mean = outputs.mean});
+    if (has_classes()) {
+      return decompose(backend, EntropyReduction{DrawArray::of(Input<3>(job.values)), Scores::logits}, {},
+                       EntropyOutputs{outputs.total, outputs.aleatoric, outputs.epistemic, outputs.mean}, of_draws);
     }
-    const Output<1> mean = outputs.mean.given() ? Output<1>(outputs.mean.data, outputs.mean.type,
-                                                            {{points}, {outputs.mean.strides[0]}, ctx.device()})
-                                                : Output<1>();
-    decompose_variance(
-        ctx, {means, variances},
-        {.total = outputs.total, .aleatoric = outputs.aleatoric, .epistemic = outputs.epistemic, .mean = mean});
+    const Output<1> mean(outputs.mean.data, outputs.mean.type, {{points}, {outputs.mean.strides[0]}});
+    decompose(
+        backend,
+        VarianceReduction{DrawArray::of(Input<2>(means)), DrawArray::of(Input<2>(variances)), NoiseForm::variance}, {},
+        VarianceOutputs{outputs.total, outputs.aleatoric, outputs.epistemic, mean}, of_draws);
   }
 
- private:
-  const NetworkPosterior& posterior_;
+  Network network_;
+  Likelihood likelihood_;
+  ColumnScale target_;
   Index draws_;
   Array<float, 2> weights_;
+  Array<float> prepared_;
   Array<float> label_noise_;
   Array<ColumnScale> scales_;
+  Products products_;
 };
-
-}  // namespace
 
 Index NetworkPosterior::draws() const { return std::ssize(weights) / network.parameter_count(); }
 
+PosteriorPredictor::PosteriorPredictor(Context& ctx, const NetworkPosterior& posterior,
+                                       const PredictorOptions& options) {
+  require_posterior(posterior);
+  parts_ = std::make_shared<Parts>(ctx, posterior, options.products);
+}
+
+void PosteriorPredictor::predict(Context& ctx, const Input<2>& inputs, const PosteriorOutputs& outputs,
+                                 const Input<1>& targets) const {
+  require(parts_ != nullptr, "the predictor has been moved from");
+  parts_->predict(ctx, inputs, outputs, targets);
+}
+
 void predict(Context& ctx, const NetworkPosterior& posterior, const Input<2>& inputs, const PosteriorOutputs& outputs,
              const Input<1>& targets) {
-  require_posterior(posterior);
-  const Index points = inputs.shape[0];
-  require_input(ctx, "inputs", inputs, {points, posterior.network.widths.front()});
-  require_predictions(ctx, posterior, outputs, targets, points);
-
-  const TilePredictor predictor(ctx, posterior);
-  const Index tile_values = Index{1} << (ctx.backend() == Backend::cpu ? 17 : 25);
-  const Index per_point = posterior.draws() * posterior.network.widths.back() + inputs.shape[1];
-  constexpr Index panel_points = 24;  // The CPU kernel takes three AVX2 vectors of points at a time.
-  const Index tile_points = round_up(std::max<Index>(1, tile_values / per_point), panel_points);
-  for_each_batch(ctx, ceil_div(points, tile_points), [&](Context& worker, Index tile) {
-    const Range part = piece_of(points, tile_points, tile);
-    try {
-      dispatch(worker, [&](auto backend) {
-        predictor.run(worker, backend, inputs.slice(0, part.first, part.count),
-                      targets.slice(0, part.first, part.count), outputs_at(outputs, part));
-      });
-    } catch (const Error& error) {
-      throw error.shifted("point", part.first);
-    }
-  });
+  const PosteriorPredictor predictor(ctx, posterior);
+  predictor.predict(ctx, inputs, outputs, targets);
   ctx.check();
 }
 

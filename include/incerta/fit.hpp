@@ -10,6 +10,7 @@
 
 #include "incerta/attributes.hpp"
 #include "incerta/bayes.hpp"
+#include "incerta/predictor.hpp"
 #include "incerta/progress.hpp"
 #include "incerta/sampling.hpp"
 
@@ -176,5 +177,21 @@ struct PosteriorOutputs {
 /// probabilities are of the true class, and likelihoods are of the label. Works in tiles of points. Blocks.
 INCERTA_API void predict(Context& ctx, const NetworkPosterior& posterior, const Input<2>& inputs,
                          const PosteriorOutputs& outputs, const Input<1>& targets = {});
+
+/// Serves a fitted net: `predict` with the posterior checked and copied to the device once. It is shared, allocates and
+/// may be captured as a `Predictor` is. Copies share their data.
+class INCERTA_API PosteriorPredictor {
+ public:
+  /// Blocks.
+  PosteriorPredictor(Context& ctx, const NetworkPosterior& posterior, const PredictorOptions& options = {});
+
+  /// Blocks, unless checks are deferred.
+  void predict(Context& ctx, const Input<2>& inputs, const PosteriorOutputs& outputs,
+               const Input<1>& targets = {}) const;
+
+ private:
+  class Parts;
+  std::shared_ptr<const Parts> parts_;
+};
 
 }  // namespace incerta

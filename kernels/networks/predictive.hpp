@@ -11,26 +11,39 @@
 
 namespace incerta::inline networks {
 
-/// Per point: standardises its inputs, and flags it if one is outside the training range.
-struct ScaleInputs {
+/// Per point: checks its inputs, and flags it if one is outside the training range.
+struct CheckInputs {
   Input<2> inputs;
   const ColumnScale* scales;
-  float* scaled;
   Output<1> outside;
   FaultSink faults;
 
   INCERTA_HOST_DEVICE void operator()(Index point) const {
-    constexpr double greatest_scaled = 1e12;  // Keeps every layer within a float's range.
     bool is_outside = false;
     for (Index input = 0; input < inputs.shape[1]; ++input) {
       const double value = load_real(inputs, point, input);
-      const ColumnScale column = scales[input];
       if (!(std::fabs(value) <= greatest_table_value)) faults.report(Fault::bad_table_value, point, input);
-      is_outside = is_outside || value < column.least || value > column.greatest;
-      scaled[point * inputs.shape[1] + input] = static_cast<float>(
-          larger(-greatest_scaled, smaller(greatest_scaled, (value - column.centre) / column.scale)));
+      is_outside = is_outside || value < scales[input].least || value > scales[input].greatest;
     }
     store_real(outside, is_outside ? 1 : 0, point);
+  }
+};
+
+/// Per point: standardises its inputs. A bad one becomes NaN.
+struct ScaleInputs {
+  Input<2> inputs;
+  const ColumnScale* scales;
+  float* scaled;
+
+  INCERTA_HOST_DEVICE void operator()(Index point) const {
+    constexpr double greatest_scaled = 1e12;  // Keeps every layer within a float's range.
+    for (Index input = 0; input < inputs.shape[1]; ++input) {
+      const double value = load_real(inputs, point, input);
+      const double bounded =
+          larger(-greatest_scaled, smaller(greatest_scaled, (value - scales[input].centre) / scales[input].scale));
+      scaled[point * inputs.shape[1] + input] =
+          static_cast<float>(std::fabs(value) <= greatest_table_value ? bounded : not_a_number);
+    }
   }
 };
 

@@ -221,6 +221,12 @@ class Block {
   HWY_NOINLINE void finish(const Direct<float>& pass, Direct<float>::State& state, const Panel& panel) {
     const Strips<float> noise = pass.finish(state, weight_sum<float>());
     const PerPoint aleatoric(noise, plan_.arrangement);
+    if (job_.has_one_draw() && !job_.outputs.log_probability.given() && is_finite(noise) &&
+        !any_below(noise, least_in_float)) {
+      static constexpr PerPoint<float> zeros{};
+      write<float>({job_, panel, pass.steps(), first_item()}, {aleatoric, aleatoric, zeros}, state.mean);
+      return advance(panel, Method::none);
+    }
     const PerPoint total(job_.has_one_draw() ? noise : entropy_of_mean(pass.steps(), state.mean), plan_.arrangement);
     const float margin = job_.has_one_draw() ? 0 : float_margin(job_.slices);
     PerPoint<float> epistemic;
@@ -263,6 +269,11 @@ class Block {
     const bool is_anchored = method_ == Method::anchored;
     const Strips<double> noise = pass.finish(state, is_anchored ? 1 : weight_sum<double>());
     const PanelWriter<double> writer(job_, panel, pass.steps(), first_item());
+    if (job_.destination.merge != nullptr && is_finite(noise)) {
+      writer.write(job_.outputs.aleatoric, PerPoint(noise, plan_.arrangement).at);
+      writer.write_means(state.mean);
+      return advance(panel, Method::none);
+    }
     const auto mean = [&](Index i, Index c) -> double& { return state.mean[plan_.arrangement.slot<double>(i, c)]; };
     const auto* rows = elements<double>(job_.outputs.mean);
     for (Index i = 0; is_anchored && i < panel.count; ++i) {
@@ -289,7 +300,7 @@ class Block {
       for (Index c = 0; c < job_.classes(); ++c) mean(i, c) = not_a_number;
     }
     write(writer, {total, aleatoric, epistemic}, state.mean);
-    advance(panel, PerPoint<float>{}, Method::none);
+    advance(panel, Method::none);
   }
 
   template <class Real>
@@ -307,12 +318,19 @@ class Block {
     }
   }
 
-  HWY_INLINE void advance(const Panel& panel, const PerPoint<float>& fails, Method success) {
-    if (panel.is_consecutive && all_within(Strips<float>::from(fails.at), 0.0F)) {
-      std::fill_n(&method_of(panel.point(0)), panel.count, success);
+  HWY_INLINE void advance(const Panel& panel, Method next) {
+    if (!panel.is_consecutive) {
+      for (Index i = 0; i < panel.count; ++i) method_of(panel.points[i]) = next;
+    } else if (panel.count == Panel::capacity) {
+      std::fill_n(&method_of(panel.points[0]), Panel::capacity, next);  // A constant length needs no call.
     } else {
-      for (Index i = 0; i < panel.count; ++i) method_of(panel.point(i)) = fails.at[i] == 0 ? success : fallback_;
+      std::fill_n(&method_of(panel.points[0]), panel.count, next);
     }
+  }
+
+  HWY_INLINE void advance(const Panel& panel, const PerPoint<float>& fails, Method success) {
+    if (all_within(Strips<float>::from(fails.at), 0.0F)) return advance(panel, success);
+    for (Index i = 0; i < panel.count; ++i) method_of(panel.point(i)) = fails.at[i] == 0 ? success : fallback_;
   }
 
   const EntropyJob& job_;

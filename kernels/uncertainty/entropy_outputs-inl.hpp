@@ -143,7 +143,14 @@ class PanelWriter {
   // Writes a value for each point.
   template <class T, class Update>
   HWY_INLINE void write_across(const Real* values, T* to, Index stride, const Update& update) const {
-    if (panel_.is_consecutive) return write_run(values, panel_.count, to + item(0) * stride, stride, update);
+    if (panel_.is_consecutive) {
+      // With few classes and draws, the results are most of the traffic.
+      constexpr Index panels_ahead = 4;
+      const auto* ahead = reinterpret_cast<const char*>(to + item(0) + panels_ahead * Strips<Real>::size);
+      for (std::size_t byte = 0; stride == 1 && byte < sizeof(T) * Strips<Real>::size; byte += 64)
+        hwy::Prefetch(ahead + byte);
+      return write_run(values, panel_.count, to + item(0) * stride, stride, update);
+    }
     for (Index i = 0; i < panel_.count; ++i) write_run(values + i, 1, to + item(i) * stride, 0, update);
   }
 

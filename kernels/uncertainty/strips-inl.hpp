@@ -93,6 +93,11 @@ HWY_INLINE bool all_within(const Strips<Real>& x, Real bound) {
   return hn::AllTrue(Tag<Real>(), hn::Max(hn::Max(size(0), size(1)), hn::Max(size(2), size(3))) <= splat(bound));
 }
 
+template <class Real>
+HWY_INLINE bool is_finite(const Strips<Real>& x) {
+  return hn::AllTrue(Tag<Real>(), hn::IsFinite((x.at[0] + x.at[1]) + (x.at[2] + x.at[3])));
+}
+
 /// NaN stays.
 template <class V>
 HWY_INLINE V at_least(V x, V floor) {

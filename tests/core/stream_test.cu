@@ -45,11 +45,19 @@ TEST_F(OwnStream, DeferredReductionsReplayFromAGraphEvenAfterScratchGrows) {
   const View<float, 2> means(draws.data, {70, 12}, ctx.device());
   const SplitArrays entropy(ctx, 3, 4);
   const Array<double> variance(ctx, {12});
-  // So many inputs take the net through cuBLAS.
   const View<float, 2> weights(draws.data, {12, 70}, ctx.device());
   const Array<double> predicted(ctx, {1});
+  // So wide a net on so many rows goes through cuBLASLt.
+  const NetworkPosterior fitted{.network = {{69, 2}},
+                                .inputs = std::vector<ColumnScale>(69),
+                                .target = {},
+                                .weights = normals(3 * 140, 3, 0.1),
+                                .label_noise = {}};
+  const PosteriorPredictor predictor(ctx, fitted);
+  const Array<double> served(ctx, {12});
   const auto reduce = [&] {
     decompose_entropy(ctx, draws, Scores::logits, entropy.entropy());
+    predictor.predict(ctx, weights.slice(1, 0, 69), {.epistemic = served});
     decompose_variance(ctx, {means}, {.epistemic = variance});
     predict_variance(ctx, network_model(ctx, {{69, 1}}, weights, weights.slice(0, 0, 1).slice(1, 0, 69)),
                      {.epistemic = predicted});
@@ -77,6 +85,9 @@ TEST_F(OwnStream, DeferredReductionsReplayFromAGraphEvenAfterScratchGrows) {
 
   const auto outputs = oracle::network({69, 1}, true, logits, 12, {logits.begin(), logits.begin() + 69});
   expect_close(download(ctx, predicted), oracle::variance(outputs, outputs, 12).epistemic, 1e-5);
+
+  const auto heads = oracle::network({69, 2}, true, fitted.weights, 3, {logits.begin(), logits.begin() + 69});
+  expect_close({download(ctx, served)[0]}, oracle::variance_of_heads(heads, 3).epistemic, 1e-4);
 
   logits[13] = NAN;
   copy(ctx, view(logits, {70, 3, 4}), draws);

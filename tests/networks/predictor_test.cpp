@@ -95,6 +95,27 @@ TEST_P(Serving, ABadWeightIsRefusedOnceAndABadRowEachTime) {
   EXPECT_THAT(error_of([&] { (void)net.predictor(ctx); }), HasSubstr("weight is NaN or infinite at draw 1"));
 }
 
+TEST_P(Serving, AFittedModelIsScaledAndDefersItsChecks) {
+  ServedNet net({{3, 9, 2}}, 20, 4);
+  oracle::Split want = oracle::variance_of_heads(net.exact, net.draws);
+  for (double& mean : want.mean) mean = 7 + 2 * mean;
+  for (float& input : net.inputs) input = 4 * input;
+  net.inputs[3 * 3] = NAN;
+  const PosteriorPredictor predictor(ctx, {.network = net.network,
+                                           .inputs = std::vector<ColumnScale>(3, {.scale = 4}),
+                                           .target = {.centre = 7, .scale = 2},
+                                           .weights = net.weights,
+                                           .label_noise = {}});
+  const auto rows = net.rows(ctx);
+  const Array<double, 2> mean(ctx, {4, 1});
+  EXPECT_THAT(error_of([&] { predictor.predict(ctx, rows, {.mean = mean}); }), HasSubstr("at point 3, column 0"));
+  Context deferred = make_context({.checks = Checks::deferred});
+  predictor.predict(deferred, rows, {.mean = mean});
+  EXPECT_THROW(deferred.check(), Error);
+  expect_close(get(mean.slice(0, 0, 3)), {want.mean.begin(), want.mean.end() - 1}, 1e-6);
+  EXPECT_THAT(get(mean).back(), testing::IsNan());
+}
+
 TEST_P(Serving, ThreadsShareItAndCallsAfterTheFirstAllocateNothing) {
   for (const Network& network : {Network{{8, 20, 2}}, Network{{70, 66, 2}}}) {
     const ServedNet net(network, 20, 30);
