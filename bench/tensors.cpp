@@ -1,7 +1,9 @@
 // incerta-tensors [--avx2] [DRAWSxCLASSES...]: the time of each form of a model's outputs on one thread, over that of
-// as many contiguous float32 logits. The forms take turns, so that a noisy moment harms all alike.
+// as many contiguous float32 logits. The forms take turns, so that a noisy moment harms all alike. It also times
+// serving.
 
 #include <hwy/targets.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <chrono>
@@ -40,9 +42,9 @@ std::vector<double> race(const std::vector<Form>& forms, double values) {
       if (round == 0) forms[i].check();
     }
   }
-  std::vector<double> ratios;
+  std::vector<double> ratios(forms.size());
   for (std::size_t i = 0; i < forms.size(); ++i)
-    ratios.push_back(forms[i].base == i ? 1e9 * best[i] / values : best[i] / best[forms[i].base]);
+    ratios[i] = forms[i].base == i ? 1e9 * best[i] / values : best[i] / best[forms[i].base];
   return ratios;
 }
 
@@ -235,6 +237,31 @@ void print_serving_table() {
   print_serving({{64, 512, 512, 2}}, 10);
 }
 
+// Run first, so that the process's peak memory is its own.
+void print_last_layer() {
+  constexpr Index points = 10'000;
+  constexpr Index width = 512;
+  constexpr Index classes = 1000;
+  constexpr Index rows = 960;
+  Context ctx = Context::cpu();
+  const std::vector<float> features = normals(points * width, 5, 1);
+  const std::vector<float> weights = normals(classes * width, 6, 0.15F);
+  const auto start = std::chrono::steady_clock::now();
+  const auto seconds = [&] { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(); };
+  const auto fit =
+      fit_last_layer(ctx, view(features, {points, width}), {view(weights, {classes, width})}, Scores::logits);
+  const double fitting = seconds();
+  std::vector<float> epistemic(rows);
+  fit.predictor.predict_entropy(ctx, view(features, {points, width}).slice(0, 0, rows), Scores::logits,
+                                {.epistemic = view(epistemic)});
+  const double predicting = seconds() - fitting;
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  std::printf("A last layer of %ld by %ld on %ld points, on %s: %.1f s to fit, %.2f ms a row, %ld MB at the peak\n\n",
+              width, classes, points, ctx.description().c_str(), fitting, 1000 * predicting / rows,
+              usage.ru_maxrss / 1000);
+}
+
 void print_table(const std::vector<std::string>& shapes) {
   std::vector<std::string> rows{"| " + vector_target() + ": draws x classes |", "|---|"};
   for (const std::string& shape : shapes) {
@@ -266,6 +293,7 @@ int main(int argc, char** argv) try {
     }
   }
   if (shapes.empty()) shapes = {"16x2", "32x10", "8x21", "10x150", "32x1000", "8x50257"};
+  incerta::bench::print_last_layer();
   incerta::bench::print_table(shapes);
   incerta::bench::print_serving_table();
 } catch (const std::exception& error) {

@@ -238,8 +238,8 @@ LastLayerRegressor::LastLayerRegressor(Context& ctx, const Input<2>& features, c
   constexpr int most_turns = 200;
   constexpr double tolerance = 1e-6;
   const auto points = static_cast<double>(features.shape[0]);
-  std::vector<double> inverse_noise;
-  for (const double squared_error : sums.of_outputs) inverse_noise.push_back(points / squared_error);
+  std::vector<double> inverse_noise(trained.outputs);
+  for (Index k = 0; k < trained.outputs; ++k) inverse_noise[k] = points / sums.of_outputs[k];
   double change = infinity;
   for (int turn = 0; turn < most_turns && change > tolerance; ++turn) {
     static_cast<LastLayerFit&>(*this) = choose_precision(inverse_noise, axes.variances, trained, options);

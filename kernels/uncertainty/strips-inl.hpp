@@ -29,6 +29,7 @@ struct Strips {
   HWY_INLINE Strips(Vector<Real> a, Vector<Real> b, Vector<Real> c, Vector<Real> d) : at{a, b, c, d} {}
   // Copies go a vector at a time. Copied as one block of bytes, strips would be kept in memory and not in registers.
   HWY_INLINE Strips(const Strips& other) : Strips(other.at[0], other.at[1], other.at[2], other.at[3]) {}
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): a vector may be copied onto itself.
   HWY_INLINE Strips& operator=(const Strips& other) {
     for (int j = 0; j < strip_count; ++j) at[j] = other.at[j];
     return *this;

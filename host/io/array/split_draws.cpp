@@ -38,8 +38,8 @@ class TileSplitter {
 
   void split_one(Range points) {
     const Array<double, 2> table(ctx_, {6, points.count});
-    std::vector<View<double>> columns;
-    for (Index i = 0; i < 3 + prediction_columns(); ++i) columns.push_back(flatten(table.slice(0, i, 1)));
+    std::vector<View<double>> columns(3 + prediction_columns());
+    for (Index i = 0; i < std::ssize(columns); ++i) columns[i] = flatten(table.slice(0, i, 1));
     if (!first_.scores()) {
       first_.reduce(ctx_, points, VarianceOutputs{columns[0], columns[1], columns[2]}, rows_of(*mask_, points));
       return finish_tile(points, {}, columns);
