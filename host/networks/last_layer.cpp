@@ -163,7 +163,12 @@ LastLayerFit choose_precision(const std::vector<double>& scales, const std::vect
     const double middle = std::sqrt(low) * std::sqrt(high);
     (middle * head.squared_norm > fit_at(middle).effective_parameters ? high : low) = middle;
   }
-  return fit_at(high);
+  constexpr double fewest_effective = 0.01;
+  const LastLayerFit fit = fit_at(high);
+  require(
+      fit.effective_parameters >= fewest_effective,
+      "the training points determine none of the head, as when it is certain of them all: give a [[prior_precision]]");
+  return fit;
 }
 
 // Draw m is head + U_G (E_m * deviations) U_A', for standard normal E_m.
@@ -270,6 +275,7 @@ void LastLayerRegressor::predict_variance(Context& ctx, const Input<2>& features
                                           const VarianceOutputs& outputs) const {
   const Index width = projection_.shape[0];
   const Index count = variances_.shape[1];
+  require(width > 0, "the regressor has been moved from");
   require_view(ctx, "the regressor", projection_, projection_.shape);
   require_input(ctx, "features", features, {features.shape[0], features_});
   require_outputs(ctx, outputs, features.shape[0] * count, true, {.mean = features});

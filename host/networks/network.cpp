@@ -63,7 +63,11 @@ Model network_model(Context& ctx, const Network& network, const View<const float
   const auto evaluate = [network, weights, inputs](Context& worker, const Tile& tile) {
     evaluate_tile(worker, job_of(network, weights), inputs, tile);
   };
-  return {.draws = weights.shape[0], .points = inputs.shape[0], .outputs = network.widths.back(), .evaluate = evaluate};
+  return {.draws = weights.shape[0],
+          .points = inputs.shape[0],
+          .outputs = network.widths.back(),
+          .evaluate = evaluate,
+          .inputs = inputs};
 }
 
 Predictor::Predictor(Context& ctx, Network network, const View<const float, 2>& weights,
@@ -92,35 +96,22 @@ auto Predictor::with_model(Context& ctx, const View<const float, 2>& inputs, con
   return use(Model{.draws = weights_.shape[0],
                    .points = inputs.shape[0],
                    .outputs = network_.widths.back(),
-                   .evaluate = std::cref(evaluate)});
+                   .evaluate = std::cref(evaluate),
+                   .inputs = inputs});
 }
 
 void Predictor::evaluate(Context& ctx, const View<const float, 2>& inputs, const View<float, 3>& values) const {
-  require_unread({{"values", values}}, {"inputs", inputs});
   with_model(ctx, inputs, [&](const Model& model) { incerta::evaluate(ctx, model, values); });
 }
 
 Index Predictor::predict_variance(Context& ctx, const View<const float, 2>& inputs, const VarianceOutputs& outputs,
                                   const PredictOptions& options) const {
-  require_unread({{"total", outputs.total},
-                  {"aleatoric", outputs.aleatoric},
-                  {"epistemic", outputs.epistemic},
-                  {"mean", outputs.mean}},
-                 {"inputs", inputs});
   return with_model(ctx, inputs,
                     [&](const Model& model) { return incerta::predict_variance(ctx, model, outputs, options); });
 }
 
 Index Predictor::predict_entropy(Context& ctx, const View<const float, 2>& inputs, Scores scores,
                                  const EntropyOutputs& outputs, const PredictOptions& options) const {
-  require_unread({{"total", outputs.total},
-                  {"aleatoric", outputs.aleatoric},
-                  {"epistemic", outputs.epistemic},
-                  {"mean", outputs.mean},
-                  {"top_class", outputs.top_class},
-                  {"top_probability", outputs.top_probability},
-                  {"log_probability", outputs.log_probability}},
-                 {"inputs", inputs});
   return with_model(ctx, inputs,
                     [&](const Model& model) { return incerta::predict_entropy(ctx, model, scores, outputs, options); });
 }

@@ -14,6 +14,8 @@ namespace {
 struct TileShape {
   Index draws;
   Index points;
+  // At least draws * points, and never more for fewer points.
+  Index most_rows;
 
   TileShape(const Context& ctx, const Model& model) {
     constexpr Index most_draws = 4096;
@@ -29,6 +31,7 @@ struct TileShape {
                                                                        : 2 * panel_points;
     points = std::clamp<Index>(model.points, 1, std::max<Index>(1, most_points));
     draws = std::min({model.draws, most_draws, std::max<Index>(1, rows / points)});
+    most_rows = std::min(rows, std::min(model.draws, most_draws) * points);
   }
 };
 
@@ -59,6 +62,7 @@ struct VarianceHead {
 struct EntropyHead {
   Scores scores;
   const PredictOptions& options;
+  Input<1> labels;
 
   static View<float, 3> arrange(float* memory, Shape<3> shape, Device device) { return {memory, shape, device}; }
   [[nodiscard]] Index results_per_point(const Model& model) const { return is_sigmoid(scores) ? model.outputs : 1; }
@@ -70,7 +74,7 @@ struct EntropyHead {
             .scores = scores,
             .precision = options.precision,
             .temperature = options.temperature,
-            .labels = rows_of(options.labels, results)};
+            .labels = rows_of(labels, results)};
   }
 };
 
@@ -87,7 +91,7 @@ struct Prediction {
   template <class Backend>
   void run(Context& ctx, Backend backend, Range points) const {
     Scratch::Frame frame(backend.scratch);
-    auto* memory = frame.take<float>(shape.draws * shape.points * model.outputs);
+    auto* memory = frame.take<float>(shape.most_rows * model.outputs);
     const Range results{points.first * head.results_per_point(model), points.count * head.results_per_point(model)};
     const auto evaluated = [&](Range draws) {
       const Tile tile{draws.first, points.first,
@@ -95,11 +99,16 @@ struct Prediction {
       model.evaluate(ctx, tile);
       return head.reduction(tile.values, results);
     };
+    // Fewer points make a tile of more draws, which must find its room.
+    const Summary summary(frame, results.count, head.row_width(model));
+    if constexpr (std::is_same_v<Backend, Cpu>) {
+      const Index rows = 2 * results.count + shape.most_rows * head.results_per_point(model) / longest_slice;
+      leave_room_for_slices(backend, frame, head.reduction({memory, {1, points.count, model.outputs}}, results), rows);
+    }
     if (model.draws == shape.draws) {
       return decompose(backend, evaluated({0, model.draws}), weights, part_of(outputs, results),
                        faults.shifted(0, results.first));
     }
-    const Summary summary(frame, results.count, head.row_width(model));
     summary.clear(backend);
     decltype(evaluated({})) reduction;
     for (Index tile = 0; tile < ceil_div(model.draws, shape.draws); ++tile) {
@@ -148,7 +157,7 @@ Index predict_variance(Context& ctx, const Model& model, const VarianceOutputs& 
   require_model(model);
   require(model.outputs <= 2, "predict_variance needs a model whose outputs are a mean, or a mean and a log variance");
   require(options.temperature == 1 && is_left_out(options.labels), "numbers have no [[temperature]] or [[labels]]");
-  require_outputs(ctx, outputs, model.points, model.outputs == 2, {}, {.weights = options.weights});
+  require_outputs(ctx, outputs, model.points, model.outputs == 2, {.mean = model.inputs}, {.weights = options.weights});
   return predict(ctx, model, VarianceHead{}, outputs, options);
 }
 
@@ -158,14 +167,17 @@ Index predict_entropy(Context& ctx, const Model& model, Scores scores, const Ent
   require_classes(model.outputs, scores);
   require_temperature(options.temperature, scores);
   require_outputs(ctx, outputs, model.points * (is_sigmoid(scores) ? model.outputs : 1),
-                  is_sigmoid(scores) ? 2 : model.outputs, {}, {.weights = options.weights, .labels = options.labels});
-  return predict(ctx, model, EntropyHead{scores, options}, outputs, options);
+                  is_sigmoid(scores) ? 2 : model.outputs, model.inputs,
+                  {.weights = options.weights, .labels = options.labels});
+  return predict(ctx, model,
+                 EntropyHead{scores, options, outputs.log_probability.given() ? options.labels : Input<1>()}, outputs,
+                 options);
 }
 
 void evaluate(Context& ctx, const Model& model, const View<float, 3>& values) {
   require_model(model);
   require_view(ctx, "values", values, {model.draws, model.points, model.outputs});
-  require_apart({{"values", values}});
+  require_apart({{"values", values}}, {{"inputs", model.inputs}});
   const TileShape shape(ctx, model);
   const Index point_tiles = ceil_div(model.points, shape.points);
   for_each_batch(ctx, point_tiles * ceil_div(model.draws, shape.draws), [&](Context& worker, Index tile) {

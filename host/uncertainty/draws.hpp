@@ -24,7 +24,7 @@ void require_unread(std::initializer_list<Footprint> outputs, std::string_view n
 bool is_dense_and_finite(Cpu cpu, const DrawArray& array);
 
 inline void require_mask(const Context& ctx, const Input<1>& mask, Index points) {
-  if (!is_left_out(mask)) require_numbers(ctx, "mask", mask, points);
+  if (!is_left_out(mask)) require_input(ctx, "mask", mask, {points}, Holds::integers);
 }
 
 }  // namespace incerta::inline uncertainty

@@ -1,6 +1,7 @@
 #include "host/uncertainty/across_ranks.hpp"
 #include "host/uncertainty/checked_calls.hpp"
 #include "host/uncertainty/reductions.hpp"
+#include "kernels/core/convert.hpp"
 
 namespace incerta::inline uncertainty {
 namespace {
@@ -28,14 +29,15 @@ EntropyReduction reduction_of(Context& ctx, Scratch::Frame& frame, const Draws& 
           .scores = scores,
           .precision = options.precision,
           .temperature = options.temperature,
-          .mask = options.mask,
-          .labels = options.labels};
+          .mask = options.mask};
 }
 
 }  // namespace
 
 void require_classes(Index classes, Scores scores) {
   checked_classes(classes);
+  require(classes > 1 || scores != Scores::probabilities,
+          "one class has no entropy: for a binary or multi-label model, give [[scores=sigmoid_probabilities]]");
   require(classes > 1 || scores != Scores::logits,
           "a softmax of one logit is always 1: for a binary or multi-label model, give [[scores=sigmoid_logits]]");
 }
@@ -65,7 +67,7 @@ void require_outputs(const Context& ctx, const EntropyOutputs& outputs, Index po
                                              {"top_probability", outputs.top_probability},
                                              {"log_probability", outputs.log_probability}};
   require_apart(all, {{"weights", options.weights}, {"mask", options.mask}, {"labels", options.labels}});
-  require_unread(all, "draws", draws);
+  require_unread(all, "the input", draws);
 }
 
 }  // namespace incerta::inline uncertainty
@@ -75,25 +77,34 @@ namespace incerta {
 void decompose_entropy(Context& ctx, const Draws& draws, Scores scores, const EntropyOutputs& outputs,
                        const DrawOptions& options) {
   Scratch::Frame frame(ctx.state().scratch);
-  const EntropyReduction reduction = reduction_of(ctx, frame, draws, scores, options);
+  EntropyReduction reduction = reduction_of(ctx, frame, draws, scores, options);
+  if (outputs.log_probability.given()) reduction.labels = options.labels;
   require_outputs(ctx, outputs, reduction.points(), reduction.classes(), draws, options);
   decompose_checked(ctx, reduction, options.weights, outputs);
 }
 
-EntropyAccumulator::EntropyAccumulator(Context& ctx, Index points, Index classes)
-    : points_(points), classes_(checked_classes(classes)), summary_(empty_summary(ctx, points, classes + 1)) {}
+EntropyAccumulator::EntropyAccumulator(Context& ctx, Index points, Index classes, const Input<1>& labels)
+    : points_(points), classes_(checked_classes(classes)), summary_(empty_summary(ctx, points, classes + 1)) {
+  if (is_left_out(labels)) return;
+  require_input(ctx, "labels", labels, {points}, Holds::integers);
+  labels_ = Array<Index>(ctx, {points});
+  dispatch(ctx, [&](auto backend) { for_each_index(backend, points, LoadIntegers{labels, labels_.data}); });
+  wait_unless_deferred(ctx);
+}
 
 void EntropyAccumulator::add(Context& ctx, const Draws& draws, Scores scores, const DrawOptions& options) {
   Scratch::Frame frame(ctx.state().scratch);
-  const EntropyReduction reduction = reduction_of(ctx, frame, draws, scores, options);
+  EntropyReduction reduction = reduction_of(ctx, frame, draws, scores, options);
+  reduction.labels = labels_;
   require_shape("draws", Shape<3>(reduction.draws(), reduction.points(), reduction.classes()).along,
                 Shape<3>(reduction.draws(), points_, classes_).along);
-  require(is_left_out(options.labels), "an accumulator takes its [[labels]] with its result");
+  require(is_left_out(options.labels), "an accumulator takes its [[labels]] when it is made");
   add_batch(ctx, reduction, options.weights, summary_of(ctx, summary_, points_, classes_));
 }
 
 void EntropyAccumulator::merge(Context& ctx, const EntropyAccumulator& other) {
   require(other.points_ == points_ && other.classes_ == classes_, "accumulators of different shapes cannot merge");
+  require(other.labels_.size() == labels_.size(), "accumulators with and without labels cannot merge");
   const Summary from = summary_of(ctx, other.summary_, points_, classes_);
   const Summary into = summary_of(ctx, summary_, points_, classes_);
   merge_accumulators<EntropyReduction>(ctx, from, into);
@@ -106,9 +117,10 @@ void EntropyAccumulator::merge(Context& ctx, Communicator& communicator) {
   });
 }
 
-void EntropyAccumulator::result(Context& ctx, const EntropyOutputs& outputs, const Input<1>& labels) const {
-  require_outputs(ctx, outputs, points_, classes_, {}, {.labels = labels});
-  write_result(ctx, EntropyReduction{.labels = labels}, summary_of(ctx, summary_, points_, classes_), outputs);
+void EntropyAccumulator::result(Context& ctx, const EntropyOutputs& outputs) const {
+  require_outputs(ctx, outputs, points_, classes_, {}, {.labels = labels_});
+  write_result(ctx, EntropyReduction{.labels = outputs.log_probability.given() ? labels_ : Input<1>()},
+               summary_of(ctx, summary_, points_, classes_), outputs);
 }
 
 }  // namespace incerta

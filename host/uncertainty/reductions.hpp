@@ -88,6 +88,7 @@ struct EntropyReduction {
                              .faults = faults});
   }
 
+  [[nodiscard]] Index workspace_bytes() const { return entropy_workspace_bytes(classes()); }
   [[nodiscard]] bool has_idle_lanes() const {
     return points() < 4 && classes() <= few_classes && values.draw_offsets == nullptr && values.point_axes == 1;
   }
@@ -166,6 +167,7 @@ struct VarianceReduction {
                               .faults = faults});
   }
 
+  static Index workspace_bytes() { return variance_workspace_bytes; }
   static bool has_idle_lanes() { return false; }
   static bool is_surely_good(Cpu /*cpu*/) { return false; }
 

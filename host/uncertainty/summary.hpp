@@ -7,6 +7,7 @@
 //   part(draws, points)                      the same reduction of a part
 //   points_in_flight(backend)                how many points keep the back end busy
 //   reduce(backend, slices, outputs, destination, faults)   the split of each slice of each point
+//   workspace_bytes()                        the scratch of one CPU thread
 //   has_idle_lanes()                         whether its points are too few for the CPU's vectors
 //   is_surely_good(cpu)                      whether a quick look can spare a check of its values
 //   as_outputs(rows)                         outputs that fill rows of a summary
@@ -165,6 +166,14 @@ void merge_summaries(Backend backend, Summary from, Summary into) {
                                   .transposed_width = from.order() == into.order() ? 0 : into.width()});
 }
 
+/// Makes the scratch hold so many `rows` of slices and summaries, and whatever else a reduction takes with them.
+template <class Reduction>
+void leave_room_for_slices(Cpu cpu, Scratch::Frame& frame, const Reduction& reduction, Index rows) {
+  constexpr Index small_array_bytes = 64 << 10;  // They include the short slices of points too few for a vector.
+  frame.leave_room(Index{sizeof(double)} * rows * (reduction.width() + 1) + small_array_bytes +
+                   reduction.workspace_bytes() * cpu.threads);
+}
+
 /// Writes the split of all of the reduction's draws.
 template <class Backend, class Reduction, class Outputs>
 void decompose(Backend backend, const Reduction& reduction, const Input<1>& weights, const Outputs& outputs,
@@ -173,13 +182,21 @@ void decompose(Backend backend, const Reduction& reduction, const Input<1>& weig
   const SlicePlan plan(backend, reduction, weights.given());
   const Range draws{0, reduction.draws()};
   Scratch::Frame frame(backend.scratch);
-  if (draws.count <= plan.length) {
-    // A call with fewer points would be sliced, and need its rows, a summary, and some small arrays.
+  const bool is_sliced = draws.count > plan.length;
+  // A call with fewer points or draws may be sliced differently.
+  if constexpr (std::is_same_v<Backend, Cpu>) {
+    if (draws.count > fewest_sliced)
+      leave_room_for_slices(backend, frame, reduction,
+                            draws.count > longest_slice
+                                ? std::min(plan.points * ceil_div(draws.count, longest_slice),
+                                           std::max(plan.points, reduction.points_in_flight(backend))) +
+                                      plan.points
+                                : 0);
+  } else if (!is_sliced && draws.count > fewest_sliced) {
     constexpr Index small_array_doubles = 8 << 10;
-    if (draws.count > fewest_sliced) {
-      const bool is_gpu = std::is_same_v<Backend, Cuda>;
-      frame.take<double>((is_gpu ? (plan.rows + plan.points) * (reduction.width() + 1) : 0) + small_array_doubles);
-    }
+    frame.take<double>((plan.rows + plan.points) * (reduction.width() + 1) + small_array_doubles);
+  }
+  if (!is_sliced) {
     const WeightedSlices slice(backend, frame, {draws.count, draws.count}, weights, true, faults);
     return reduction.reduce(backend, slice, outputs, {}, faults);
   }

@@ -39,7 +39,7 @@ void require_outputs(const Context& ctx, const VarianceOutputs& outputs, Index p
                                              {"epistemic", outputs.epistemic},
                                              {"mean", outputs.mean}};
   require_apart(all, {{"weights", options.weights}, {"mask", options.mask}});
-  require_unread(all, "the draws' mean", draws.mean);
+  require_unread(all, "the input", draws.mean);
   require_unread(all, "variance", draws.variance);
   require_unread(all, "log_variance", draws.log_variance);
 }

@@ -64,9 +64,9 @@ class Array : public View<T, Rank> {
     window() = {reinterpret_cast<T*>(buffer_.data()), extents, ctx.device()};
     this->owner = buffer_.owner();
   }
-  Array(Array&& other) noexcept : View<T, Rank>(std::exchange(other.window(), {})), buffer_(std::move(other.buffer_)) {}
+  Array(Array&& other) noexcept : View<T, Rank>(other.release()), buffer_(std::move(other.buffer_)) {}
   Array& operator=(Array&& other) noexcept {
-    window() = std::exchange(other.window(), {});
+    window() = other.release();
     buffer_ = std::move(other.buffer_);
     return *this;
   }
@@ -74,6 +74,8 @@ class Array : public View<T, Rank> {
 
  private:
   View<T, Rank>& window() { return *this; }
+  // What is left is empty, which unlike a default view does not pass for an argument that was left out.
+  View<T, Rank> release() { return std::exchange(window(), {nullptr, Shape<Rank>{}}); }
   Buffer buffer_;
 };
 

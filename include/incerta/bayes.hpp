@@ -43,6 +43,8 @@ struct Model {
   /// On the CPU it gets cache-sized tiles, from several threads at once, each with a context of its own.
   /// On CUDA it enqueues its work on `ctx.stream()`.
   std::function<void(Context& ctx, const Tile& tile)> evaluate;
+  /// What `evaluate` reads, if given, so that outputs which overlap it can be refused.
+  Input<2> inputs{};
 };
 
 /// The model of `network` with `weights` [draws, parameters], whose rows are contiguous, on `inputs` [points, inputs].

@@ -48,8 +48,8 @@ struct DrawOptions {
   Input<1> weights{};
   /// Applies to entropies only. Variances always sum their means in double.
   Precision precision = Precision::automatic;
-  /// [points], of any type. A point whose value is 0 is skipped: its draws and label may hold anything, and its results
-  /// are 0, with a `top_class` of -1.
+  /// [points] of integers or bools. A point whose value is 0 is skipped: its draws and label may hold anything, and its
+  /// results are 0, with a `top_class` of -1.
   Input<1> mask{};
   /// The axis of the classes. A negative one counts from the end.
   int class_axis = -1;
@@ -112,22 +112,24 @@ INCERTA_API void decompose_variance(Context& ctx, const GaussianDraws& draws, co
 /// `decompose_entropy` for draws that arrive in batches. It holds 8 (classes + 1) bytes a point on the device.
 class INCERTA_API EntropyAccumulator {
  public:
-  /// Sigmoid scores have two classes.
-  EntropyAccumulator(Context& ctx, Index points, Index classes);
+  /// Sigmoid scores have two classes. `labels` [points] are copied, and are for the log probability.
+  EntropyAccumulator(Context& ctx, Index points, Index classes, const Input<1>& labels = {});
 
   /// Adds draws as `decompose_entropy` takes them. A point that any batch skips stays skipped. A batch that is refused
   /// leaves the accumulator as it was.
   void add(Context& ctx, const Draws& draws, Scores scores, const DrawOptions& options = {});
-  /// Adds the draws that `other` has seen. If another context fed it with deferred checks, `check` that one first.
+  /// Adds the draws that `other`, which has the same labels, has seen. If another context fed it with deferred checks,
+  /// `check` that one first.
   void merge(Context& ctx, const EntropyAccumulator& other);
   /// Leaves every rank's accumulator with the draws of all, and the same bits. It is collective, and blocks.
   void merge(Context& ctx, Communicator& communicator);
-  /// The split of all draws so far. More may be added afterwards. `labels` are for the log probability.
-  void result(Context& ctx, const EntropyOutputs& outputs, const Input<1>& labels = {}) const;
+  /// The split of all draws so far. More may be added afterwards.
+  void result(Context& ctx, const EntropyOutputs& outputs) const;
 
  private:
   Index points_;
   Index classes_;
+  Array<Index> labels_;
   Array<double> summary_;
 };
 

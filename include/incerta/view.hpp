@@ -120,7 +120,7 @@ struct View : Layout<Rank> {
 
   /// The `count` positions from `first` along `axis`. Throws if they are not all there.
   [[nodiscard]] View slice(int axis, Index first, Index count) const {
-    if (data != nullptr) detail::require_slice(this->shape, axis, {first, count});
+    if (data != nullptr || this->strides != Shape<Rank>{}) detail::require_slice(this->shape, axis, {first, count});
     View part = *this;
     part.shape[axis] = count;
     if (data != nullptr) part.data += first * this->strides[axis];
@@ -224,11 +224,11 @@ struct AnyView : Layout<Rank> {
 
   /// As `View::slice`. A part of what was not given is not given.
   [[nodiscard]] AnyView slice(int axis, Index first, Index count) const {
-    if (!given()) return *this;
+    if (!given() && (this->size() > 0 || this->strides == Shape<Rank>{})) return *this;
     detail::require_slice(this->shape, axis, {first, count});
     AnyView part = *this;
     part.shape[axis] = count;
-    part.data += first * this->strides[axis] * size_of(type);
+    if (given()) part.data += first * this->strides[axis] * size_of(type);
     return part;
   }
 };

@@ -2,8 +2,9 @@
 
 // A net too wide for the fused kernels, a layer at a time through cuBLASLt.
 //
-// Tensor cores give float's accuracy if each factor is split into a TF32 number and its remainder (Ootomo and Yokota,
-// 2022): a b = a_low b_high + a_high b_low + a_high b_high. Laid side by side, the three are one product.
+// Tensor cores come near float's accuracy if each factor is split into a TF32 number and its remainder:
+// a b = a_low b_high + a_high b_low + a_high b_high. Laid side by side, the three are one product. The cores also
+// truncate as they add (Ootomo and Yokota, 2022), so the small terms come first, and a long sum is cut in pieces.
 
 #include <algorithm>
 
@@ -182,15 +183,23 @@ void evaluate_layers(Cuda cuda, const NetworkJob& job, const float* packed, floa
     const bool is_last = i + 1 == job.widths.size();
     const View<const float, 2> biases(packed + layer.first_bias(), {draws, layer.units}, {floats, 1});
     const View<float, 3> products(sums, {draws, points, layer.units});
-    cuda.blas.multiply_transposed(
-        cuda.scratch,
-        {.a = {activations, {draws, points, layer.row()}, {i == 1 ? 0 : points * layer.row(), layer.row(), 1}},
-         .b = {packed, {draws, layer.units, layer.row()}, {floats, layer.row(), 1}},
-         .c = products,
-         .factors = job.products == Products::bfloat16                   ? Blas::Factors::bfloat16
-                    : job.products == Products::tf32 || layer.parts == 3 ? Blas::Factors::tf32
-                                                                         : Blas::Factors::float32,
-         .relu_biases = has_epilogue && !is_last ? biases : View<const float, 2>()});
+    const View<const float, 3> inputs(activations, {draws, points, layer.row()},
+                                      {i == 1 ? 0 : points * layer.row(), layer.row(), 1});
+    const View<const float, 3> weights(packed, {draws, layer.units, layer.row()}, {floats, layer.row(), 1});
+    constexpr Index longest_sum = 1024;
+    Index end = layer.parts == 3 ? 2 * layer.inputs + longest_sum : layer.row();
+    for (Index first = 0; first < layer.row(); first = end, end += longest_sum) {
+      const Index count = std::min(end, layer.row()) - first;
+      cuda.blas.multiply_transposed(
+          cuda.scratch, {.a = inputs.slice(2, first, count),
+                         .b = weights.slice(2, first, count),
+                         .c = products,
+                         .result = first == 0 ? Blas::Result::replaces : Blas::Result::adds,
+                         .factors = job.products == Products::bfloat16                   ? Blas::Factors::bfloat16
+                                    : job.products == Products::tf32 || layer.parts == 3 ? Blas::Factors::tf32
+                                                                                         : Blas::Factors::float32,
+                         .relu_biases = has_epilogue && !is_last ? biases : View<const float, 2>()});
+    }
     const auto grid = [&](Index count) {
       return Grid{dim3(blocks_for(count, threads), static_cast<unsigned>(draws)), threads};
     };

@@ -123,11 +123,10 @@ struct StoreDrawOffsets {
 
 /// Whether `mask`, if it is given, leaves out a point.
 INCERTA_HOST_DEVICE inline bool is_skipped(const Input<1>& mask, Index point) {
-  if (!mask.given()) return false;
-  return is_integer(mask.type) ? load_integer(mask, point) == 0 : load_real(mask, point) == 0;
+  return mask.given() && load_integer(mask, point) == 0;
 }
 
-/// Stands for a skipped point's aleatoric part in a summary. It keeps any weighted mean that it enters negative.
-inline constexpr double skipped_mark = -1e305;
+/// Stands for a skipped point's aleatoric part in a summary.
+inline constexpr double skipped_mark = -1;
 
 }  // namespace incerta::inline uncertainty

@@ -8,6 +8,21 @@
 
 #include "kernels/core/parallel.hpp"
 
+#ifndef INCERTA_ENTROPY_WORKSPACE
+#define INCERTA_ENTROPY_WORKSPACE
+namespace incerta::inline uncertainty {
+
+constexpr Index most_group_bytes = 128 << 10;
+constexpr Index widest_step_bytes = 256;
+
+// Three arrays of a group's state, a panel of scores, and one of rows with a step to spare.
+constexpr Index workspace_for(Index panel_bytes) {
+  return 5 * std::max(panel_bytes, most_group_bytes) + widest_step_bytes;
+}
+
+}  // namespace incerta::inline uncertainty
+#endif
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/uncertainty/entropy.cpp"
 #include <hwy/foreach_target.h>
@@ -22,7 +37,6 @@ namespace {
 
 constexpr Index most_block_points = 8192;
 constexpr Index most_group_panels = 16;
-constexpr Index most_group_bytes = 128 << 10;
 
 // How the points of an array are taken. It follows from shapes alone.
 struct PanelPlan {
@@ -47,10 +61,7 @@ struct PanelPlan {
     lead = std::min(panels_for(bytes_ahead, scores), group_panels);
   }
 
-  // The state of a group, a panel of scores, and one of rows with a vector to spare. Fewer points never need more.
-  [[nodiscard]] Index workspace_bytes() const {
-    return (Pivoted::arrays + 2) * std::max(panel_bytes, most_group_bytes) + Index{sizeof(Strips<float>)};
-  }
+  [[nodiscard]] Index workspace_bytes() const { return workspace_for(panel_bytes); }
 
  private:
   static Arrangement arrange(const EntropyJob& job, const DrawArray& array) {
@@ -130,8 +141,7 @@ class Block {
     method_ = method;
     fallback_ = fallback;
     const EntropyOutputs& outputs = job_.outputs;
-    const bool keeps_mean =
-        !job_.has_one_draw() || outputs.mean.given() || job_.wants_top() || outputs.log_probability.given();
+    const bool keeps_mean = !job_.has_one_draw() || outputs.mean.given() || job_.wants_top() || job_.labels.given();
     if (method == Method::pivoted) return run_groups(Pivoted(job_, plan_.arrangement));
     if (method == Method::direct) return run_groups(Direct<float>(job_, plan_.arrangement, keeps_mean));
     run_groups(Direct<double>(job_, plan_.arrangement, keeps_mean));
@@ -221,8 +231,7 @@ class Block {
   HWY_NOINLINE void finish(const Direct<float>& pass, Direct<float>::State& state, const Panel& panel) {
     const Strips<float> noise = pass.finish(state, weight_sum<float>());
     const PerPoint aleatoric(noise, plan_.arrangement);
-    if (job_.has_one_draw() && !job_.outputs.log_probability.given() && is_finite(noise) &&
-        !any_below(noise, least_in_float)) {
+    if (job_.has_one_draw() && !job_.labels.given() && is_finite(noise) && !any_below(noise, least_in_float)) {
       static constexpr PerPoint<float> zeros{};
       write<float>({job_, panel, pass.steps(), first_item()}, {aleatoric, aleatoric, zeros}, state.mean);
       return advance(panel, Method::none);
@@ -259,6 +268,7 @@ class Block {
     if (job_.destination.is_summary) {
       writer.write(job_.outputs.aleatoric, epistemic.at);
       writer.write_means(pass.ratios_of(state));
+      if (job_.labels.given()) score_labels(writer, state.mean, &fails);
     } else {
       write(writer, {total, aleatoric, epistemic}, state.mean, &fails);
     }
@@ -311,8 +321,13 @@ class Block {
     writer.write(job_.outputs.epistemic, split.epistemic.at);
     if (job_.outputs.mean.given()) writer.write_means(mean);
     if (job_.wants_top()) writer.write_top(mean);
-    if (!job_.outputs.log_probability.given()) return;
-    const PerPoint<Real> chances = writer.write_log_probabilities(mean);
+    if (job_.labels.given()) score_labels(writer, mean, fails);
+  }
+
+  template <class Real>
+  void score_labels(const PanelWriter<Real>& writer, const Real* mean, PerPoint<float>* fails) const {
+    const PerPoint<Real> chances = writer.label_probabilities(mean);
+    if (job_.outputs.log_probability.given()) writer.write_log_probabilities(chances);
     for (Index i = 0; fails != nullptr && i < Strips<Real>::size; ++i) {
       if (chances.at[i] < least_in_float) fails->at[i] = 1;
     }
@@ -390,6 +405,10 @@ namespace incerta::inline uncertainty {
 
 HWY_EXPORT(reduce_entropy);
 void reduce_entropy(Cpu cpu, const EntropyJob& job) { HWY_DYNAMIC_DISPATCH(reduce_entropy)(cpu, job); }
+
+Index entropy_workspace_bytes(Index classes) {
+  return workspace_for(Index{sizeof(double)} * classes + widest_step_bytes);
+}
 
 Index entropy_points_in_flight(Cpu /*cpu*/, Index classes) {
   constexpr Index fewest_points = 32;

@@ -79,12 +79,14 @@ class PointSplitter {
       bool suffices =
           uses_pivot ? pivoted_suffices(margin, total, part, error) : direct_suffices(margin, total, split.epistemic);
       split = resolved(split);
+      const float chance = label_probability(is_wanted);
+      suffices = suffices && !(chance < least_in_float);
       const bool needs_anchor = uses_pivot && job_.destination.is_summary;
       if (needs_anchor) {
         methods_.held().for_each([&](int i) { methods_.held().sum(i) = methods_.held().score(i); });
         split.aleatoric = split.epistemic;
       }
-      suffices = write(split, is_wanted && suffices) >= least_in_float && suffices;
+      write(split, chance, is_wanted && suffices);
       if (is_wanted && suffices) method = needs_anchor ? Method::anchored : Method::none;
     }
     return method;
@@ -111,7 +113,7 @@ class PointSplitter {
       if (team().number() == 0) report_bad_scores(job_, job_.slices.draws_of(blockIdx.y), point_);
       methods_.held().for_each_sum([](Index /*class*/, double& mean) { mean = not_a_number; });
     }
-    write(split, is_wanted);
+    write(split, label_probability(is_wanted), is_wanted);
   }
 
   template <int Rank, class... Indices>
@@ -123,41 +125,41 @@ class PointSplitter {
     store_real(output, value, indices...);
   }
 
-  // Returns the label's probability if it is wanted and usable, and otherwise 1.
-  __device__ Real write(EntropySplit<Real> split, bool is_wanted) {
+  // NaN if there are no labels, or this one is bad.
+  __device__ Real label_probability(bool is_wanted) {
+    if (!job_.labels.given()) return static_cast<Real>(not_a_number);
+    const Index label = is_wanted ? label_of(job_, point_) : -1;
+    Real chance = label < 0 ? static_cast<Real>(not_a_number) : 0;
+    methods_.held().for_each_sum([&](Index c, Real mean) { chance = c == label ? mean : chance; });
+    return team().reduce(chance);
+  }
+
+  __device__ void write(EntropySplit<Real> split, Real label_chance, bool is_wanted) {
     const EntropyOutputs& outputs = job_.outputs;
     const bool leads = is_wanted && team().number() == 0;
     if (leads) {
       store_real(outputs.total, split.total, item_);
       update(outputs.aleatoric, split.aleatoric, item_);
       store_real(outputs.epistemic, split.epistemic, item_);
+      if (outputs.log_probability.given())
+        store_real(outputs.log_probability, smaller<Real>(std::log(label_chance), 0), item_);
     }
-    const bool is_scored = outputs.log_probability.given();
-    if (!outputs.mean.given() && !job_.wants_top() && !is_scored) return 1;
+    if (!outputs.mean.given() && !job_.wants_top()) return;
 
-    const Index label = is_scored && is_wanted ? checked_label(job_.labels, point_, job_.classes(), job_.faults) : -1;
     constexpr Likeliest<Real> none{-1, -1};
     const auto likelier = [](Likeliest<Real> a, Likeliest<Real> b) {
       return b.probability > a.probability || (b.probability == a.probability && b.number < a.number) ? b : a;
     };
     Likeliest<Real> top = none;
-    Real chance = 0;
     methods_.held().for_each_sum([&](Index c, Real mean) {
       if (c >= job_.classes()) return;
       if (is_wanted) update(outputs.mean, mean, item_, c);
       top = likelier(top, {mean, static_cast<int>(c)});
-      if (c == label) chance = mean;
     });
     if (job_.wants_top()) top = team().reduce(top, none, likelier);
-    if (is_scored) chance = team().reduce(chance);
-    if (leads) {
-      store_integer(outputs.top_class, top.number, item_);
-      store_real(outputs.top_probability, top.probability + 0 * split.total, item_);
-      if (is_scored)
-        store_real(outputs.log_probability,
-                   label < 0 ? static_cast<Real>(not_a_number) : smaller<Real>(std::log(chance), 0), item_);
-    }
-    return label < 0 ? 1 : chance;
+    if (!leads) return;
+    store_integer(outputs.top_class, top.number, item_);
+    store_real(outputs.top_probability, top.probability + 0 * split.total, item_);
   }
 
   const EntropyJob& job_;

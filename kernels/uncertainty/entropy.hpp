@@ -37,6 +37,7 @@ struct EntropyJob {
   bool in_double;
   double inverse_temperature;
   Input<1> mask;
+  /// Given only if their probabilities must keep their digits, however small.
   Input<1> labels;
   Slices slices;
   /// The outputs are indexed by item: slice * points + point.
@@ -61,6 +62,9 @@ struct EntropyJob {
 void reduce_entropy(Cpu cpu, const EntropyJob& job);
 void reduce_entropy(Cuda cuda, const EntropyJob& job);
 
+/// The most scratch that one CPU thread takes for contiguous classes.
+Index entropy_workspace_bytes(Index classes);
+
 /// How many points keep the back end busy.
 Index entropy_points_in_flight(Cpu cpu, Index classes);
 Index entropy_points_in_flight(Cuda cuda, Index classes);
@@ -82,6 +86,8 @@ inline constexpr float agreeing_log_odds = 0.15F;
 inline constexpr float pivot_reach = 88;
 /// The pivoted method fails if a class gains more than this on the pivot's leader, so such a class stays negligible.
 inline constexpr float greatest_log_ratio = 8;
+/// It fails if the leader gains or loses more than this, since each ratio is rounded at that size.
+inline constexpr float greatest_shift = 32;
 /// It fails for a logit so large that `pivot_reach` would round away.
 inline constexpr float greatest_pivot_logit = 1e6F;
 /// It fails for a mean under a quarter of the pivot's probability, which would lose digits.
@@ -136,7 +142,8 @@ template <class Real>
 INCERTA_HOST_DEVICE EntropySplit<Real> resolved(EntropySplit<Real> split) {
   constexpr auto resolution = static_cast<Real>(0x1p-44);
   const Real total = split.total + 0 * split.aleatoric;
-  const bool all_noise = split.epistemic <= resolution * total;
+  constexpr auto least_normal = static_cast<Real>(std::is_same_v<Real, float> ? 0 : 0x1p-1022);
+  const bool all_noise = split.epistemic <= resolution * total + least_normal;
   return {total, all_noise ? total : split.aleatoric + 0 * total, all_noise ? 0 : split.epistemic + 0 * total};
 }
 
@@ -147,6 +154,12 @@ INCERTA_HOST_DEVICE inline Index checked_label(const Input<1>& labels, Index poi
   if (label >= 0 && label < classes) return label;
   faults.report(Fault::bad_point_label, 0, point);
   return -1;
+}
+
+/// A bad label is reported only with its log probability, since a later batch may skip its point.
+INCERTA_HOST_DEVICE inline Index label_of(const EntropyJob& job, Index point) {
+  return checked_label(job.labels, point, job.classes(),
+                       job.outputs.log_probability.given() ? job.faults : FaultSink());
 }
 
 template <class Real>

@@ -301,6 +301,11 @@ class Pivoted {
     state.unnormalized_divergence = mul_add(divergence, factor, state.unnormalized_divergence);
     state.squared_shift = mul_add(shift * shift, weight, state.squared_shift);
     state.excess = mul_add(excess, factor, state.excess);
+    const auto check_shift = [&](auto sum, auto gain) HWY_ATTR {
+      const auto is_large = hn::Abs(gain) * splat(direct_.softmax().inverse_temperature) > splat(greatest_shift);
+      return hn::IfThenElse(is_large, hn::NaN(Tag<float>()), sum);
+    };
+    state.divergence = each(check_shift, state.divergence, shift);
     if (!has_logits_)
       state.divergence =
           state.divergence + Steps<float>::nan_unless_near_one(normalizer * mul_add(shift, state.sum, state.sum));
@@ -311,7 +316,8 @@ class Pivoted {
   HWY_NOINLINE HWY_FLATTEN Result finish(State& state, float weight_sum) const {
     const S share = S::all(1 / weight_sum);
     const auto check = [](auto r, auto q) HWY_ATTR {
-      return hn::IfThenElse(hn::And(r<splat(least_mean_ratio), q> splat(0.0F)), hn::NaN(Tag<float>()), q);
+      return hn::IfThenElse(hn::And(hn::Lt(r, splat(least_mean_ratio)), hn::Gt(q, splat(0.0F))), hn::NaN(Tag<float>()),
+                            q);
     };
     const auto of_mean = sum_steps<float>(steps_.count, [&](Index step, auto& to) HWY_ATTR {
       const S ratios = (S::from(state.mean, step) - state.excess) * share;

@@ -138,6 +138,7 @@ class EntropyMethods {
       const float factor = weight / (1 + own_excess);
       divergence += factor * (own_divergence - divergence_term(own_excess));
       if (!logits) divergence += nan_unless_near_one((1 + own_excess) * (1 + shift) * pivot.sum);
+      if (std::fabs(shift) * inverse_temperature_ > greatest_shift) divergence = NAN;
       excess += factor * own_excess;
       error.divergence += factor * own_divergence;
       error.squared_shift += weight * shift * shift;

@@ -88,14 +88,18 @@ class PanelWriter {
     }
   }
 
-  /// Returns the labels' probabilities.
-  HWY_NOINLINE PerPoint<Real> write_log_probabilities(const Real* means) const {
-    PerPoint<Real> chances{};
+  /// NaN for a bad label.
+  HWY_NOINLINE PerPoint<Real> label_probabilities(const Real* means) const {
+    PerPoint<Real> chances{Strips<Real>::all(1), {}};
     for (Index i = 0; i < panel_.count; ++i) {
-      const Index label = checked_label(job_.labels, item(i), job_.classes(), job_.faults);
+      const Index label = label_of(job_, item(i) < job_.points() ? item(i) : item(i) % job_.points());
       chances.at[i] =
           label < 0 ? static_cast<Real>(not_a_number) : means[steps_.arrangement.template slot<Real>(i, label)];
     }
+    return chances;
+  }
+
+  HWY_NOINLINE void write_log_probabilities(const PerPoint<Real>& chances) const {
     const auto logarithm = [](auto p) HWY_ATTR {
       const auto zero = splat<Real>(0);
       return hn::IfThenElse(p > zero, hn::Min(log_of(p), zero), p - hn::Inf(Tag<Real>()));
@@ -103,7 +107,6 @@ class PanelWriter {
     Real logs[Strips<Real>::size];
     each(logarithm, Strips<Real>::from(chances.at)).to(logs);
     write(job_.outputs.log_probability, logs);
-    return chances;
   }
 
  private:
@@ -121,7 +124,8 @@ class PanelWriter {
         const double share = is_mostly_old ? merge->new_share : merge->old_share;
         return use(elements, [=]<class V>(V old, V added) HWY_ATTR {
           const V base = is_mostly_old ? old : added;
-          return hn::MulAdd((is_mostly_old ? added : old) - base, hn::Set(hn::DFromV<V>(), share), base);
+          const V mean = hn::MulAdd((is_mostly_old ? added : old) - base, hn::Set(hn::DFromV<V>(), share), base);
+          return hn::IfThenElse(old < hn::Zero(hn::DFromV<V>()), old, mean);  // As `MergeWeights` does.
         });
       }
     }

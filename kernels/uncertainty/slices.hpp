@@ -76,8 +76,10 @@ struct MergeWeights {
   double old_share;
   double new_share;
 
-  /// The mean is exact when the two values are equal, and free of cancellation when one share is tiny.
+  /// The mean is exact when the two values are equal, and free of cancellation when one share is tiny. Only a skipped
+  /// point's mark is negative, and it stays whatever its share.
   INCERTA_HOST_DEVICE double operator()(double old, double added) const {
+    if (old < 0 || added < 0) return smaller(old, added);
     return new_share < old_share ? old + new_share * (added - old) : added + old_share * (old - added);
   }
 };

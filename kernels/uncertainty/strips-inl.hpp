@@ -87,11 +87,11 @@ HWY_INLINE bool any_below(const Strips<Real>& x, Real bound) {
   return !hn::AllFalse(Tag<Real>(), hn::Or(hn::Or(below(0), below(1)), hn::Or(below(2), below(3))));
 }
 
-/// Whether every lane is within `bound` of 0. NaN may count either way.
+/// Whether no lane is further than `bound` from 0. Each is compared by itself, since a maximum could lose one to a NaN.
 template <class Real>
 HWY_INLINE bool all_within(const Strips<Real>& x, Real bound) {
-  const auto size = [&](int j) HWY_ATTR { return hn::Abs(x.at[j]); };
-  return hn::AllTrue(Tag<Real>(), hn::Max(hn::Max(size(0), size(1)), hn::Max(size(2), size(3))) <= splat(bound));
+  const auto beyond = [&](int j) HWY_ATTR { return hn::Abs(x.at[j]) > splat(bound); };
+  return hn::AllFalse(Tag<Real>(), hn::Or(hn::Or(beyond(0), beyond(1)), hn::Or(beyond(2), beyond(3))));
 }
 
 template <class Real>

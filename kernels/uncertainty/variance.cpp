@@ -43,6 +43,8 @@ struct Workspace {
   }
 };
 
+static_assert(sizeof(Workspace) <= variance_workspace_bytes);
+
 // A few draws of a block, each contiguous. The last of a slice are filled up with weightless repeats.
 template <class T>
 struct Rows {

@@ -36,6 +36,9 @@ struct VarianceJob {
 void reduce_variance(Cpu cpu, const VarianceJob& job);
 void reduce_variance(Cuda cuda, const VarianceJob& job);
 
+/// The most scratch that one CPU thread takes.
+inline constexpr Index variance_workspace_bytes = 260 << 10;
+
 /// How many points keep the back end busy.
 inline Index variance_points_in_flight(Cpu /*cpu*/) { return Index{1} << 16; }
 inline Index variance_points_in_flight(Cuda cuda) { return Index{cuda.multiprocessors} * 2048; }

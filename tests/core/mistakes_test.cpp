@@ -51,6 +51,11 @@ TEST_P(Mistakes, AViewLastsWhileItsArrayIsMovedAndOthersComeAndGo) {
 TEST_P(Mistakes, AnEmptyVectorIsNotTakenAsLeftOut) {
   const auto draws = put(normals(24, 2), {2, 3, 4});
   std::vector<double> empty;
+  EXPECT_THROW((void)view(empty).slice(0, 5, 10), Error);
+  Array<double> weights(ctx, {2});
+  const Array<double> taken = std::move(weights);
+  // NOLINTNEXTLINE(bugprone-use-after-move, clang-analyzer-cplusplus.Move): that is the mistake.
+  EXPECT_THROW(decompose_entropy(ctx, draws, Scores::logits, {}, {.weights = weights}), Error);
   EXPECT_THAT(error_of([&] { decompose_entropy(ctx, draws, Scores::logits, {.total = view(empty)}); }),
               HasSubstr("total has shape [0], but must have [3]"));
   EXPECT_THAT(error_of([&] { decompose_entropy(ctx, draws, Scores::logits, {}, {.weights = view(empty)}); }),
@@ -73,7 +78,11 @@ TEST_P(Mistakes, OutputsMayInterleaveButNotOverlap) {
   EXPECT_EQ(refusal({.total = column(4, 5), .mean = rest}), "mean overlaps total in memory");
   EXPECT_EQ(refusal({.total = column(0, 1), .epistemic = column(2, 1)}), "epistemic overlaps total in memory");
   EXPECT_EQ(refusal({.total = column(0, 0)}), "total overlaps itself in memory");
-  EXPECT_EQ(refusal({.total = flatten(draws).slice(0, 21, 3)}), "total overlaps draws in memory");
+  EXPECT_EQ(refusal({.total = flatten(draws).slice(0, 21, 3)}), "total overlaps the input in memory");
+  const View<float, 2> rows(draws.data, {8, 3}, ctx.device());
+  const Model model = network_model(ctx, {{2, 1}}, rows.slice(0, 4, 4), rows.slice(0, 0, 3).slice(1, 0, 2));
+  EXPECT_THAT(error_of([&] { predict_variance(ctx, model, {.mean = flatten(draws).slice(0, 0, 3)}); }),
+              HasSubstr("mean overlaps the input"));
 }
 
 TEST_P(Mistakes, LabelsAndExtentsMayBeOfAnyIntegerType) {

@@ -171,6 +171,11 @@ TEST_P(LastLayer, NamesWhatIsWrong) {
   };
   EXPECT_THAT(refusal(Scores::probabilities), HasSubstr("gives logits"));
   EXPECT_THAT(refusal(Scores::logits, 2), HasSubstr("weights has shape [2, 3], but must have [2, 2]"));
+  EXPECT_THAT(
+      error_of([&] {
+        fit_last_layer(ctx, put<float>({1, 2, 3, -4}, {2, 2}), {put<float>({100, 0, -100, 0}, {2, 2})}, Scores::logits);
+      }),
+      HasSubstr("give a prior_precision"));
   head.features[550 * 3 + 1] = NAN;
   EXPECT_THAT(refusal(Scores::logits), HasSubstr("at point 550, feature 1"));
   head.weights[4] = INFINITY;

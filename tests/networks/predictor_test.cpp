@@ -54,7 +54,7 @@ TEST_P(Serving, FewRowsMatchTheOracleHoweverTheDrawsArePacked) {
 
 TEST_P(Serving, WideLayersHaveFloatsAccuracyUnlessLessIsAskedFor) {
   for (const Activation activation : {Activation::relu, Activation::tanh}) {
-    const ServedNet net({{260, 257, 270, 3}, activation}, 2, 11);
+    const ServedNet net({{1100, 257, 270, 3}, activation}, 2, 11);
     expect_close(net.outputs(ctx), net.exact, 1e-5, 3e-6);
     expect_close(net.outputs(ctx, Products::tf32), net.exact, 3e-3, 3e-3);
     expect_close(net.outputs(ctx, Products::bfloat16), net.exact, 3e-2, 3e-2);

@@ -52,9 +52,9 @@ TEST_P(Entropy, OppositeVotesAreAllIgnoranceAndCoinsAreAllNoise) {
 }
 
 TEST_P(Entropy, MatchesTheOracleAtEveryClassCount) {
-  for (const Index classes : {1, 2, 3, 4, 5, 10, 12, 13, 17, 32, 33, 64, 96, 97, 100, 385, 1000, 1001, 2052, 8193}) {
+  for (const Index classes : {2, 3, 4, 5, 10, 12, 13, 17, 32, 33, 64, 96, 97, 100, 385, 1000, 1001, 2052, 8193}) {
     const std::vector<float> logits = normals(3 * (classes < 200 ? 37 : 2) * classes, 1, 2);
-    if (classes > 1) expect_right(ctx, logits, 3, classes);
+    expect_right(ctx, logits, 3, classes);
     expect_right(ctx, softmax(logits, classes), 3, classes, Scores::probabilities);
   }
 }

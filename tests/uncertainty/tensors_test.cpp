@@ -144,7 +144,7 @@ TEST_P(Tensors, RowsTooLongForRegistersMatchTheOracle) {
 TEST_P(Tensors, DrawsThatAgreeKeepTheirDigitsWhateverTheirOffsets) {
   for (const Index classes : {2, 7, 100, 700}) {
     for (const double spread : {0.3, 3e-2, 1e-4, 1e-6}) {
-      for (const float offset : {0.0F, 3e-3F, 11.0F}) {
+      for (const float offset : {0.0F, 3e-3F, 11.0F, 3000.0F}) {
         SCOPED_TRACE(testing::Message() << classes << " classes at " << spread << ", offset by " << offset);
         std::vector<float> logits = scattered(4, 5 * classes, spread, 3, classes == 7 ? 15 : 2);
         for (Index i = 0; i < std::ssize(logits); ++i) logits[i] += offset * static_cast<float>(i / (5 * classes));
@@ -161,6 +161,85 @@ TEST_P(Tensors, AClassThatOnlyOneOfManyAgreeingDrawsAllowsIsCounted) {
     for (Index draw = 0; draw < 9; ++draw) logits[draw * 20 + 7] = draw == odd_draw ? -9 : -INFINITY;
     expect_all_outputs(ctx, put(logits, {9, 1, 20}), Scores::logits, oracle::entropy(as_doubles(logits), 9, 20, true));
   }
+}
+
+TEST_P(Tensors, APointThatDefeatsAMethodLeavesItsNeighboursRight) {
+  for (Index other = 1; other < 4; ++other) {
+    std::vector<float> logits(8 * 4 * 32);
+    for (Index row = 0; row < 8 * 4; ++row) logits[row * 32] = 0.1F;
+    logits[3 * 4 * 32] = 4;
+    logits[(3 * 4 + other) * 32 + 1] = 9;
+    expect_all_outputs(ctx, put(logits, {8, 4, 32}), Scores::logits, oracle::entropy(as_doubles(logits), 8, 32, true));
+  }
+  for_generated_cases([&] {
+    const Index draws = any_between(3, 9);
+    const Index classes = any_between(2, 70);
+    const Index points = any_between(2, 100);
+    std::vector<float> logits = scattered(draws, points * classes, 1e-3, any_seed(), 1);
+    for (Index outlier = 0; outlier < points; ++outlier)
+      logits[any_between(0, std::ssize(logits) - 1)] += static_cast<float>(any_between(-12, 12));
+    expect_all_outputs(ctx, put(logits, {draws, points, classes}), Scores::logits,
+                       oracle::entropy(as_doubles(logits), draws, classes, true));
+  });
+}
+
+TEST_P(Tensors, AnUnlikelyLabelKeepsItsLogProbabilityThroughSlicesAndBatches) {
+  for (const float step : {1.0F, 1e-4F}) {
+    std::vector<float> logits;
+    for (int draw = 0; draw < 600; ++draw)
+      logits.insert(logits.end(), {step * static_cast<float>(draw % 3), 0, static_cast<float>(draw % 2) - 120});
+    const double want = std::log(oracle::entropy(as_doubles(logits), 600, 3, true).mean[2]);
+    const auto draws = put(logits, {600, 1, 3});
+    const auto label = put(std::vector{2});
+    const Array<double> got(ctx, {1});
+    decompose_entropy(ctx, draws, Scores::logits, {.log_probability = got}, {.labels = label});
+    EXPECT_NEAR(get(got)[0], want, 2e-5);
+    EntropyAccumulator batches(ctx, 1, 3, label);
+    for (const Range batch : {Range{0, 8}, Range{8, 592}})
+      batches.add(ctx, draws.slice(0, batch.first, batch.count), Scores::logits);
+    batches.result(ctx, {.log_probability = got});
+    EXPECT_NEAR(get(got)[0], want, 2e-5);
+  }
+}
+
+TEST_P(Tensors, APointStaysSkippedHoweverLittleItsBatchWeighs) {
+  const auto draws = put(std::vector<double>(8 * 2, 1e149), {8, 1, 2});
+  for (const Index count : {2, 8}) {
+    const auto weights = put(std::vector<double>(count));
+    const auto mask = put(std::vector<int>(2));
+    EntropyAccumulator entropy(ctx, 1, 2);
+    VarianceAccumulator variance(ctx, 2);
+    const auto some = draws.slice(0, 0, count);
+    entropy.add(ctx, some, Scores::logits, {.weights = weights, .mask = mask.slice(0, 0, 1)});
+    entropy.add(ctx, some, Scores::logits);
+    variance.add(ctx, {some, some}, {.weights = weights, .mask = mask});
+    variance.add(ctx, {some, some});
+    const Array<double> totals(ctx, {3});
+    entropy.result(ctx, {.total = totals.slice(0, 0, 1)});
+    variance.result(ctx, {.total = totals.slice(0, 1, 2)});
+    EXPECT_THAT(get(totals), testing::Each(0));
+  }
+}
+
+TEST_P(Tensors, ACallWithFewerDrawsOrPointsNeedsNoMoreScratch) {
+  if (ctx.backend() == Backend::cuda) GTEST_SKIP() << "it takes minutes there";
+  const auto zeros = put(std::vector<float>(2000 * 8 * 50, 0.5F));
+  for_generated_cases([&] {
+    Context own = make_context();
+    const Index classes = any_between(2, 50);
+    const Predictor predictor(own, {{1, classes}},
+                              View<const float, 2>(zeros.data, {any_between(1, 700), 2 * classes}));
+    Shape<3> most{any_between(1, 2000), any_between(1, 8), any_between(1, 130)};
+    ScratchSize held;
+    for (int call = 0; call < 4; ++call) {
+      decompose_entropy(own, View<float, 3>(zeros.data, {most[0], most[1], classes}), Scores::logits, {});
+      predictor.predict_entropy(own, View<const float, 2>(zeros.data, {most[2], 1}), Scores::logits, {});
+      if (call == 0) held = own.scratch_size();
+      EXPECT_EQ(own.scratch_size().shared, held.shared);
+      EXPECT_EQ(own.scratch_size().per_thread, held.per_thread);
+      for (Index& extent : most.along) extent = any_between(1, extent);
+    }
+  });
 }
 
 TEST_P(Tensors, DrawsMayBeSeparateBuffers) {
@@ -205,6 +284,7 @@ TEST_P(Tensors, EachSigmoidScoreIsAChoiceOfNoOrYes) {
   EXPECT_THAT(split({1, NAN}, Scores::sigmoid_logits), HasSubstr("NaN at draw 1"));
   EXPECT_THAT(split({1, 1.001F}, Scores::sigmoid_probabilities), HasSubstr("outside [0, 1] at draw 1"));
   EXPECT_THAT(split({1, 2}, Scores::logits), HasSubstr("a softmax of one logit is always 1"));
+  EXPECT_THAT(split({1, 0.995F}, Scores::probabilities), HasSubstr("one class has no entropy"));
 }
 
 TEST_P(Tensors, SkippedPointsMayHoldAnythingAndGiveZeros) {
@@ -237,10 +317,10 @@ TEST_P(Tensors, SkippedPointsMayHoldAnythingAndGiveZeros) {
     };
     decompose_entropy(ctx, scores, Scores::logits, outputs, {.mask = put(keep), .labels = put(labels)});
     expect_zeros();
-    EntropyAccumulator batches(ctx, points, classes);
+    EntropyAccumulator batches(ctx, points, classes, put(labels));
     batches.add(ctx, scores.slice(0, 0, 1), Scores::logits, {.mask = put(keep)});
     batches.add(ctx, scores.slice(0, 1, draws - 1), Scores::logits);
-    batches.result(ctx, outputs, put(labels));
+    batches.result(ctx, outputs);
     expect_zeros();
 
     const Array<double> spread(ctx, {points * classes});
@@ -310,6 +390,7 @@ TEST_P(Tensors, RefusesOptionsThatDoNotApply) {
   };
   EXPECT_THAT(refusal(Scores::probabilities, {.temperature = 2}), HasSubstr("applies to logits"));
   EXPECT_THAT(refusal(Scores::logits, {.temperature = 0}), HasSubstr("temperature is 0"));
+  EXPECT_THAT(refusal(Scores::logits, {.mask = results}), HasSubstr("mask must hold integers"));
   EXPECT_THAT(refusal(Scores::logits, {.class_axis = 0}), HasSubstr("the axis of the draws"));
   EXPECT_THAT(refusal(Scores::logits, {.class_axis = 3}), HasSubstr("class_axis is 3"));
   EXPECT_THAT(refusal(Scores::sigmoid_logits, {.class_axis = 1}), HasSubstr("have no class_axis"));

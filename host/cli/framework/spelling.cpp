@@ -7,21 +7,23 @@ namespace incerta::cli {
 namespace {
 
 // Settings whose flags are not their option's name and then their value.
-const std::map<std::string, std::string> irregular_settings{{"has_header=true", "--header"},
-                                                            {"has_header=false", "--no-header"},
-                                                            {"has_comments=true", "--comments yes"},
-                                                            {"has_comments=false", "--comments no"},
-                                                            {"keeps_totals=true", "--totals keep"},
-                                                            {"keeps_totals=false", "--totals drop"},
-                                                            {"keeps_na=true", "--keep-na"},
-                                                            {"weighted=false", "--unweighted"},
-                                                            {"undirected=false", "--directed"},
-                                                            {"drop_gaps=true", "--missing drop"},
-                                                            {"priors=false", "--no-priors"},
-                                                            {"scores=probabilities", "--probabilities"},
-                                                            {"scores=sigmoid_logits", "--logits --sigmoid"},
-                                                            {"program=", "the words after --"},
-                                                            {"query=", "QUERY"}};
+const std::map<std::string, std::string> irregular_settings{
+    {"has_header=true", "--header"},
+    {"has_header=false", "--no-header"},
+    {"has_comments=true", "--comments yes"},
+    {"has_comments=false", "--comments no"},
+    {"keeps_totals=true", "--totals keep"},
+    {"keeps_totals=false", "--totals drop"},
+    {"keeps_na=true", "--keep-na"},
+    {"weighted=false", "--unweighted"},
+    {"undirected=false", "--directed"},
+    {"drop_gaps=true", "--missing drop"},
+    {"priors=false", "--no-priors"},
+    {"scores=probabilities", "--probabilities"},
+    {"scores=sigmoid_logits", "--logits --sigmoid"},
+    {"scores=sigmoid_probabilities", "--probabilities --sigmoid"},
+    {"program=", "the words after --"},
+    {"query=", "QUERY"}};
 
 const std::map<std::string, std::string> irregular_options{{"capacities", "capacity"},
                                                            {"class_names", "classes"},

@@ -15,8 +15,9 @@ DrawArrays::DrawArrays(const std::vector<std::string>& paths, const DrawFormat& 
     : files_(paths.begin(), paths.end()), each_is_a_draw_(format.each_is_a_draw), shape_(first().shape()) {
   for (const NpyFile& file : files_) {
     file.require_reals();
-    if (file.shape() != shape_ || file.type() != first().type())
-      refuse(file.path(), "has another shape or type than {}: {} and {}", first().path(), file.shape(), shape_);
+    if (file.shape() != shape_)
+      refuse(file.path(), "has shape {}, but {} has {}", file.shape(), first().path(), shape_);
+    if (file.type() != first().type()) refuse(file.path(), "holds another floating-point type than {}", first().path());
   }
   const std::string& path = first().path();
   if (each_is_a_draw_) shape_.insert(shape_.begin(), std::ssize(files_));

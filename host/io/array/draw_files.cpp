@@ -181,15 +181,14 @@ void DrawFiles::reduce(Context& ctx, Range points, const EntropyOutputs& outputs
       decompose_entropy(ctx, tile.classes, *scores_, outputs, options);
     });
   }
-  const Input<1> labels = std::exchange(options.labels, {});
-  EntropyAccumulator batches(ctx, points.count, classes());
+  EntropyAccumulator batches(ctx, points.count, classes(), std::exchange(options.labels, {}));
   for_each_tile(draws(), length, {}, [&](Range batch) {
     read(ctx, batch, points, [&](const DrawTile& tile) {
       options.weights = tile.weights;
       batches.add(ctx, tile.classes, *scores_, options);
     });
   });
-  batches.result(ctx, outputs, labels);
+  batches.result(ctx, outputs);
 }
 
 void DrawFiles::reduce(Context& ctx, Range points, const VarianceOutputs& outputs, const Input<1>& mask) {

@@ -70,10 +70,10 @@ class Blas::Library {
     auto b = layout_of(product.b);
     auto c = layout_of(product.c);
     const float one = 1;
-    const float zero = 0;
+    const float kept = product.result == Result::adds ? 1 : 0;
     // A handle of cuBLAS serves as one of cuBLASLt. With no algorithm named, it picks one by its heuristics.
     check_cublas(float_products_(reinterpret_cast<cublasLtHandle_t>(handle_.get()), &operation, &one, product.b.data,
-                                 &b, product.a.data, &a, &zero, product.c.data, &c, product.c.data, &c, nullptr,
+                                 &b, product.a.data, &a, &kept, product.c.data, &c, product.c.data, &c, nullptr,
                                  workspace, workspace_bytes, stream));
   }
 
