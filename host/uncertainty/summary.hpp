@@ -169,7 +169,7 @@ void merge_summaries(Backend backend, Summary from, Summary into) {
 /// Makes the scratch hold so many `rows` of slices and summaries, and whatever else a reduction takes with them.
 template <class Reduction>
 void leave_room_for_slices(Cpu cpu, Scratch::Frame& frame, const Reduction& reduction, Index rows) {
-  constexpr Index small_array_bytes = 64 << 10;  // They include the short slices of points too few for a vector.
+  constexpr Index small_array_bytes = 96 << 10;  // They include the short slices of points too few for a vector.
   frame.leave_room(Index{sizeof(double)} * rows * (reduction.width() + 1) + small_array_bytes +
                    reduction.workspace_bytes() * cpu.threads);
 }

@@ -4,6 +4,7 @@
 #include "kernels/uncertainty/entropy.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <span>
 
 #include "kernels/core/parallel.hpp"
@@ -66,7 +67,8 @@ struct PanelPlan {
  private:
   static Arrangement arrange(const EntropyJob& job, const DrawArray& array) {
     constexpr Index classes_of_four_rows = 512;
-    constexpr Index classes_of_four_strips = 1024;
+    // One strip keeps many classes in cache. Four read longer runs, which matters where classes are far apart.
+    const Index classes_of_four_strips = std::abs(array.class_stride) < 256 ? 256 : 1024;
     const Index classes = job.classes();
     const bool has_rows = array.class_stride == 1 && (classes > few_classes || 4 * array.points < classes);
     if (!job.is_sigmoid() && (has_rows || array.points < strip_count)) {

@@ -70,7 +70,7 @@ Index entropy_points_in_flight(Cpu cpu, Index classes);
 Index entropy_points_in_flight(Cuda cuda, Index classes);
 
 /// Up to this many classes, the CPU runs its vectors along the points.
-inline constexpr Index few_classes = 48;
+inline constexpr Index few_classes = 128;
 
 /// How far a row of probabilities may be from summing to 1. Rows stored as bfloat16 need most of it.
 inline constexpr double probability_slack = 0.01;

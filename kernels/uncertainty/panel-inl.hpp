@@ -42,6 +42,8 @@ struct Prefetch {
   /// Each strip's start, and the last one's end.
   std::uintptr_t places[strip_count + 1];
   Index step_bytes;
+  /// Where each strip lies apart from the others, its last byte, which may be in another cache line. Otherwise 0.
+  Index last_byte;
 
   /// For a panel whose point i starts `offset_of(i)` elements into the array.
   template <class Real, class OffsetOf>
@@ -51,10 +53,11 @@ struct Prefetch {
     const bool by_class = !arrangement.lanes_along_classes && array.class_stride != 1;
     const Index vector_bytes = (by_class ? array.class_stride : n) * bytes;
     const auto address = [&](Index i) { return reinterpret_cast<std::uintptr_t>(array.data) + offset_of(i) * bytes; };
-    Prefetch ahead{.places = {}, .step_bytes = vector_bytes};
+    Prefetch ahead{.places = {}, .step_bytes = vector_bytes, .last_byte = 0};
     if (arrangement.strips_along_classes) {
       for (int j = 0; j <= strip_count; ++j) ahead.places[j] = address(0) + j * vector_bytes;
       ahead.step_bytes *= strip_count;
+      if (by_class) ahead.last_byte = n * bytes - 1;
     } else {
       const Index strip_points = arrangement.lanes_along_classes ? 1 : n;
       for (int j = 0; j < strip_count; ++j) ahead.places[j] = address(j * strip_points);
@@ -65,7 +68,11 @@ struct Prefetch {
 
   HWY_INLINE void operator()(Index step) const {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the array.
-    for (const std::uintptr_t place : places) hwy::Prefetch(reinterpret_cast<const char*>(place + step * step_bytes));
+    const auto fetch = [&](std::uintptr_t place) {
+      hwy::Prefetch(reinterpret_cast<const char*>(place + step * step_bytes));
+    };
+    for (const std::uintptr_t place : places) fetch(place);
+    for (int j = 0; last_byte != 0 && j < strip_count; ++j) fetch(places[j] + last_byte);
   }
 };
 

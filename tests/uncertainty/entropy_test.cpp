@@ -52,7 +52,7 @@ TEST_P(Entropy, OppositeVotesAreAllIgnoranceAndCoinsAreAllNoise) {
 }
 
 TEST_P(Entropy, MatchesTheOracleAtEveryClassCount) {
-  for (const Index classes : {2, 3, 4, 5, 10, 12, 13, 17, 32, 33, 64, 96, 97, 100, 385, 1000, 1001, 2052, 8193}) {
+  for (const Index classes : {2, 3, 4, 5, 10, 12, 13, 17, 32, 33, 64, 96, 97, 128, 129, 385, 1000, 1001, 2052, 8193}) {
     const std::vector<float> logits = normals(3 * (classes < 200 ? 37 : 2) * classes, 1, 2);
     expect_right(ctx, logits, 3, classes);
     expect_right(ctx, softmax(logits, classes), 3, classes, Scores::probabilities);
@@ -108,7 +108,7 @@ TEST_P(Entropy, OneDissenterAmongManyEqualDrawsIsMeasured) {
 }
 
 TEST_P(Entropy, MaskedClassesAddNoEntropy) {
-  for (const Index classes : {5, 70}) {
+  for (const Index classes : {5, 70, 150}) {
     std::vector<float> logits = normals(4 * 9 * classes, 6);
     for (std::size_t i = 0; i < logits.size(); ++i) {
       if (i % classes == 1 || i % 7 == 0) logits[i] = masked;
@@ -124,7 +124,7 @@ TEST_P(Entropy, HugeLogitsDoNotOverflow) {
 }
 
 TEST_P(Entropy, ConfidentPointsKeepTheirTinyEntropies) {
-  for (const Index classes : {3, 50}) {
+  for (const Index classes : {3, 50, 150}) {
     const std::vector<float> leads = {12, 17, 30, 60, 78, 90, 200, 600};
     std::vector<float> logits = normals(5 * 8 * classes, 7);
     for (Index row = 0; row < 5 * 8; ++row) logits[row * classes + 1] += leads[row % 8];
@@ -150,7 +150,7 @@ TEST_P(Entropy, DoubleInputAndFullPrecisionKeepTwelveDigits) {
 }
 
 TEST_P(Entropy, ReadsSixteenBitFloats) {
-  for (const Index classes : {3, 10, 64}) {
+  for (const Index classes : {3, 10, 64, 150}) {
     std::vector<Float16> halves;
     std::vector<BFloat16> bfloats;
     std::vector<double> exact;
@@ -170,7 +170,7 @@ TEST_P(Entropy, ReadsSixteenBitFloats) {
 }
 
 TEST_P(Entropy, FollowsTheStridesOfInputsAndOutputs) {
-  for (const Index classes : {4, 40}) {
+  for (const Index classes : {4, 40, 150}) {
     const std::vector<float> logits = normals(3 * 11 * classes, 10);
     std::vector<float> column_major(logits.size());
     for (Index i = 0; i < std::ssize(logits); ++i)
@@ -187,7 +187,7 @@ TEST_P(Entropy, FollowsTheStridesOfInputsAndOutputs) {
 }
 
 TEST_P(Entropy, NamesTheFirstBadValue) {
-  for (const Index classes : {4, 50}) {
+  for (const Index classes : {4, 50, 150}) {
     const auto refusal = [&](Scores kind, Index first, Index count, float value) {
       std::vector<float> scores(40 * 3 * classes, 1.0F / static_cast<float>(classes));
       std::fill_n(&scores[(35 * 3 + 1) * classes + first], count, value);

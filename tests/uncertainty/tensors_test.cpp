@@ -72,7 +72,8 @@ void expect_all_outputs(Context& ctx, const Draws& draws, Scores scores, const o
 }
 
 TEST_P(Tensors, TheClassAxisMayBeAnywhere) {
-  for (const auto& [inner, classes] : {std::pair<Index, Index>{3, 2}, {49, 21}, {130, 5}, {20, 70}, {9, 1100}}) {
+  for (const auto& [inner, classes] :
+       {std::pair<Index, Index>{3, 2}, {49, 21}, {130, 5}, {20, 140}, {33, 300}, {9, 1100}}) {
     for (const double spread : {1.0, 1e-3}) {
       SCOPED_TRACE(testing::Message() << inner << " by " << classes << " at " << spread);
       const std::vector<float> logits = scattered(3, 2 * inner * classes, spread, 1);
@@ -91,7 +92,7 @@ TEST_P(Tensors, GeneratedCropsOfAnyTypeAndOrderMatchTheOracle) {
   for_generated_cases([&] {
     const Index draws = any_between(1, 6);
     const Shape<3> whole{any_between(1, 3), any_between(1, 5), any_between(2, 40)};
-    const Index classes = any_between(2, 60);
+    const Index classes = any_between(0, 3) > 0 ? any_between(2, 60) : any_between(120, 150);
     const Index size = whole[0] * whole[1] * whole[2] * classes;
     const Halves<BFloat16> scores(scattered(draws, size, std::pow(10, any_between(-3, 0)), any_seed()));
     const Index kept = any_between(1, whole[2]);
@@ -142,7 +143,7 @@ TEST_P(Tensors, RowsTooLongForRegistersMatchTheOracle) {
 }
 
 TEST_P(Tensors, DrawsThatAgreeKeepTheirDigitsWhateverTheirOffsets) {
-  for (const Index classes : {2, 7, 100, 700}) {
+  for (const Index classes : {2, 7, 150, 700}) {
     for (const double spread : {0.3, 3e-2, 1e-4, 1e-6}) {
       for (const float offset : {0.0F, 3e-3F, 11.0F, 3000.0F}) {
         SCOPED_TRACE(testing::Message() << classes << " classes at " << spread << ", offset by " << offset);
@@ -173,7 +174,7 @@ TEST_P(Tensors, APointThatDefeatsAMethodLeavesItsNeighboursRight) {
   }
   for_generated_cases([&] {
     const Index draws = any_between(3, 9);
-    const Index classes = any_between(2, 70);
+    const Index classes = any_between(2, 170);
     const Index points = any_between(2, 100);
     std::vector<float> logits = scattered(draws, points * classes, 1e-3, any_seed(), 1);
     for (Index outlier = 0; outlier < points; ++outlier)
@@ -347,7 +348,7 @@ TEST_P(Tensors, AnUnlikelyLabelKeepsItsLogProbabilityAndATieGoesToTheFirstClass)
 }
 
 TEST_P(Tensors, AnAccumulatorFedOneDrawAtATimeMatchesTheOracle) {
-  for (const Index classes : {2, 10, 90, 600}) {
+  for (const Index classes : {2, 10, 150, 600}) {
     for (const double spread : {1.0, 1e-5}) {
       constexpr Index inner = 37;
       const std::vector<float> logits = scattered(5, 2 * inner * classes, spread, 8);
