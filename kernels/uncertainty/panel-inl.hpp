@@ -228,6 +228,12 @@ class PanelLoader {
     const T* first = scores + panel.offsets[0];
     if constexpr (std::is_same_v<T, Real>) {
       if (panel.is_one_run && (stride == classes || classes >= block_lanes<Real>)) return transpose(first, stride, to);
+    } else if constexpr (std::is_same_v<T, float> && n >= 4) {
+      if (panel.is_one_run && classes >= block_lanes<T>) {
+        for (Index strip = 0; strip < points_; strip += n)
+          transpose_columns(first + strip * stride, stride, classes, to + strip, pitch_);
+        return;
+      }
     }
     Real* HWY_RESTRICT rows = rows_;
     if (panel.is_one_run && stride == classes) {

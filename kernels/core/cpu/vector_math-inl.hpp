@@ -176,27 +176,37 @@ HWY_INLINE hn::Vec<D> load_row_blocks(D tag, const Row& row, Index first) {
   }
 }
 
-/// Writes `block_lanes` columns of a vector's worth of rows, which start at `row(i)`, as vectors `pitch` apart.
+/// Writes `block_lanes` columns of a vector's worth of rows, which start at `row(i)`, as vectors `pitch` apart. Floats
+/// may be written as doubles, if a vector holds four of those.
 template <class Real, class Row>
 HWY_INLINE void transpose_block(const Row& row, Real* to, Index pitch) {
-  const Tag<Real> tag;
+  using T = std::remove_cvref_t<decltype(*row(0))>;
+  const hn::Rebind<T, Tag<Real>> tag;
+  using V = hn::Vec<decltype(tag)>;
   const auto rows = [&](Index i) HWY_ATTR { return load_row_blocks(tag, row, i); };
-  if constexpr (block_lanes<Real> == 1) {
-    store(rows(0), to);
-  } else if constexpr (block_lanes<Real> == 2) {
-    const Vector<Real> v[] = {rows(0), rows(1)};
-    store(InterleaveLower(tag, v[0], v[1]), to);
-    store(InterleaveUpper(tag, v[0], v[1]), to + pitch);
+  const auto write = [&](Index column, V values) HWY_ATTR {
+    if constexpr (std::is_same_v<T, Real>) {
+      store(values, to + column * pitch);
+    } else {
+      store(hn::PromoteTo(Tag<Real>(), values), to + column * pitch);
+    }
+  };
+  if constexpr (block_lanes<T> == 1) {
+    write(0, rows(0));
+  } else if constexpr (block_lanes<T> == 2) {
+    const V v[] = {rows(0), rows(1)};
+    write(0, InterleaveLower(tag, v[0], v[1]));
+    write(1, InterleaveUpper(tag, v[0], v[1]));
   } else {
-    const Vector<Real> v[] = {rows(0), rows(1), rows(2), rows(3)};
-    const auto even_low = InterleaveLower(tag, v[0], v[2]);
-    const auto even_high = InterleaveUpper(tag, v[0], v[2]);
-    const auto odd_low = InterleaveLower(tag, v[1], v[3]);
-    const auto odd_high = InterleaveUpper(tag, v[1], v[3]);
-    store(InterleaveLower(tag, even_low, odd_low), to);
-    store(InterleaveUpper(tag, even_low, odd_low), to + pitch);
-    store(InterleaveLower(tag, even_high, odd_high), to + 2 * pitch);
-    store(InterleaveUpper(tag, even_high, odd_high), to + 3 * pitch);
+    const V v[] = {rows(0), rows(1), rows(2), rows(3)};
+    const V even_low = InterleaveLower(tag, v[0], v[2]);
+    const V even_high = InterleaveUpper(tag, v[0], v[2]);
+    const V odd_low = InterleaveLower(tag, v[1], v[3]);
+    const V odd_high = InterleaveUpper(tag, v[1], v[3]);
+    write(0, InterleaveLower(tag, even_low, odd_low));
+    write(1, InterleaveUpper(tag, even_low, odd_low));
+    write(2, InterleaveLower(tag, even_high, odd_high));
+    write(3, InterleaveUpper(tag, even_high, odd_high));
   }
 }
 
@@ -207,10 +217,10 @@ HWY_INLINE void transpose_four_columns(const Real* const* rows, Index first, Rea
 }
 
 /// Writes each of at least `block_lanes` columns of a vector's worth of rows, `stride` apart, as vectors `pitch` apart.
-template <class Real>
-HWY_INLINE void transpose_columns(const Real* rows, Index stride, Index columns, Real* HWY_RESTRICT to, Index pitch) {
-  for (Index next = 0; next < columns; next += block_lanes<Real>) {
-    const Index first = next + block_lanes<Real> <= columns ? next : columns - block_lanes<Real>;  // It may overlap.
+template <class Real, class T>
+HWY_INLINE void transpose_columns(const T* rows, Index stride, Index columns, Real* HWY_RESTRICT to, Index pitch) {
+  for (Index next = 0; next < columns; next += block_lanes<T>) {
+    const Index first = next + block_lanes<T> <= columns ? next : columns - block_lanes<T>;  // It may overlap.
     transpose_block([&](Index i) { return rows + first + i * stride; }, to + first * pitch, pitch);
   }
 }
