@@ -105,7 +105,7 @@ class Block {
   // Compares the odds of two classes between two draws, in a small sample.
   [[nodiscard]] bool draws_agree() const {
     const Range draws = job_.slices.draws_of(slice_);
-    const Index samples = std::clamp<Index>(points_.count * array_.classes / 16, 1, 16);
+    const Index samples = std::clamp<Index>(points_.count * array_.classes / 2, 1, 16);
     const bool is_binary = job_.is_sigmoid() || array_.classes == 1;
     Index votes = 0;
     for (Index sample = 0; sample < samples; ++sample) {
@@ -308,7 +308,11 @@ class Block {
     }
     for (Index i = 0; bad != 0 && i < panel.count; ++i) {
       if (!std::isnan(total.at[i])) continue;
-      report_bad_scores(job_, job_.slices.draws_of(writer.item(i) / job_.points()), writer.item(i) % job_.points());
+      const Index joined = array_.points / job_.points();
+      const Index slice = writer.item(i) / job_.points();
+      report_bad_scores(job_,
+                        joined > 1 ? Range{slice, joined * job_.slices.length - slice} : job_.slices.draws_of(slice),
+                        writer.item(i) % job_.points(), joined);
       for (Index c = 0; c < job_.classes(); ++c) mean(i, c) = not_a_number;
     }
     write(writer, {total, aleatoric, epistemic}, state.mean);
@@ -382,18 +386,22 @@ void reduce_blocks(Cpu cpu, const EntropyJob& job, const DrawArray& array, Range
 }  // namespace
 
 void reduce_entropy(Cpu cpu, const EntropyJob& job) {
-  // Where points are too few to fill a panel, whole slices count as one more axis of points.
+  // Where points are too few to fill a panel, whole slices count as one more axis of points. They weigh the same, so
+  // the draws may be dealt among them in turn, which keeps a panel's rows together in memory.
   const DrawArray& array = job.draws;
   const bool can_join = job.slices.shares == nullptr && array.draw_offsets == nullptr && array.point_axes == 1;
   Index joined = job.slices.draws / job.slices.length;
   if (!can_join || joined < 2 || array.points >= Panel::capacity) joined = 0;
   if (joined > 0) {
     DrawArray wider = array;
-    const int axis = array.points == 1 ? 0 : 1;
+    const bool is_dense = array.points == 1 || array.draw_stride == array.points * array.point_strides[0];
     wider.points *= joined;
-    wider.point_axes = axis + 1;
-    wider.point_extents[axis] = joined;
-    wider.point_strides[axis] = job.slices.length * array.draw_stride;
+    wider.draw_stride *= joined;
+    wider.point_axes = is_dense ? 1 : 2;
+    wider.point_extents[0] = is_dense ? wider.points : array.points;
+    wider.point_extents[1] = joined;
+    if (array.points == 1) wider.point_strides[0] = array.draw_stride;
+    wider.point_strides[1] = array.draw_stride;
     reduce_blocks(cpu, job, wider, {0, 1});
   }
   if (joined < job.slices.count()) reduce_blocks(cpu, job, array, {joined, job.slices.count() - joined});

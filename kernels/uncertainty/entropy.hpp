@@ -178,11 +178,11 @@ INCERTA_HOST_DEVICE inline void write_skipped(const EntropyOutputs& outputs, Ind
   store_real(outputs.log_probability, 0.0F, item);
 }
 
-/// Finds and reports the first bad value among one point's `draws`.
-INCERTA_HOST_DEVICE inline void report_bad_scores(const EntropyJob& job, Range draws, Index point) {
+/// Finds and reports the first bad value among every `step`th of one point's `draws`.
+INCERTA_HOST_DEVICE inline void report_bad_scores(const EntropyJob& job, Range draws, Index point, Index step = 1) {
   const double greatest = job.is_sigmoid() ? 1 : 1 + probability_slack;
   const Index offset = job.draws.point_offset(point);
-  for (Index draw = draws.first; draw < draws.end(); ++draw) {
+  for (Index draw = draws.first; draw < draws.end(); draw += step) {
     double sum = 0;
     bool masked = true;
     for (Index c = 0; c < job.draws.classes; ++c) {

@@ -184,9 +184,10 @@ void sum_draws(const VarianceJob& job, Range draws, Range points, Workspace& sum
 
 // Where points are few and rows follow each other, a run of draws counts as one draw of that many times the points.
 bool sum_in_runs(const VarianceJob& job, Range draws, Workspace& sums) {
-  constexpr Index run = lanes<float>;
+  constexpr Index long_run = 64;
   const Index points = job.points();
-  if (points >= 4 * run || job.slices.shares != nullptr || draws.count < 4 * run || draws.first % run != 0 ||
+  const Index run = draws.count == longest_slice && points < lanes<float> ? long_run : lanes<float>;
+  if (points >= 4 * lanes<float> || job.slices.shares != nullptr || draws.count < 4 * run || draws.first % run != 0 ||
       draws.count % run != 0)
     return false;
   VarianceJob folded = job;
@@ -198,11 +199,13 @@ bool sum_in_runs(const VarianceJob& job, Range draws, Workspace& sums) {
     values->points = values->point_extents[0] = run * points;
     values->point_strides[0] = 1;
   }
-  for (Index i = points; i < run * points; ++i) sums.pivot[i] = sums.pivot[i - points];
+  for (Index filled = points; filled < run * points; filled *= 2) std::copy_n(sums.pivot, filled, sums.pivot + filled);
   sum_draws(folded, {draws.first / run, draws.count / run}, {0, run * points}, sums);
-  for (double* sum : {sums.deviation, sums.square, sums.noise}) {
-    for (Index half = run * points / 2; half >= points; half /= 2) {
-      for (Index i = 0; i < half; ++i) sum[i] += sum[half + i];
+  for (Index half = run * points / 2; half >= points; half /= 2) {
+    for (double* sum : {sums.deviation, sums.square, sums.noise}) {
+      Index i = 0;
+      for (; i + lanes<double> <= half; i += lanes<double>) store(load(sum + i) + load(sum + half + i), sum + i);
+      for (; i < half; ++i) sum[i] += sum[half + i];
     }
   }
   return true;
