@@ -56,9 +56,8 @@ def main() -> None:
                 end = time.perf_counter()
                 want = torch.cat([split(part.double()).sum(-1) for part in logits.split(16, 1)], 1).T.numpy()
                 errors = " | ".join(f"{error:.0e}" for error in np.abs(np.load(results) / want - 1).max(0))
-                print(
-                    f"| {rate:g} | {name} | {errors} | {1e3 * (middle - start):.0f} ms | {1e3 * (end - middle):.0f} ms |"
-                )
+                times = " | ".join(f"{1e3 * seconds:.0f} ms" for seconds in (middle - start, end - middle))
+                print(f"| {rate:g} | {name} | {errors} | {times} |")
 
 
 if __name__ == "__main__":
