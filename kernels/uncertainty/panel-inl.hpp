@@ -67,8 +67,8 @@ struct Prefetch {
   }
 
   HWY_INLINE void operator()(Index step) const {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the array.
     const auto fetch = [&](std::uintptr_t place) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the array.
       hwy::Prefetch(reinterpret_cast<const char*>(place + step * step_bytes));
     };
     for (const std::uintptr_t place : places) fetch(place);
