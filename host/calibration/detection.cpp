@@ -1,20 +1,16 @@
 #include <cmath>
 
+#include "host/calibration/ranking.hpp"
 #include "host/core/arguments.hpp"
 #include "host/core/host_copies.hpp"
 #include "incerta/calibration.hpp"
-#include "incerta/pagerank.hpp"
 
 namespace incerta {
 
 double auroc(Context& ctx, const Input<1>& scores, const Input<1>& positives) {
   const Index points = scores.size();
   require_numbers(ctx, "positives", positives, points);
-  const Array<std::int32_t> ranked(ctx, {points});
-  const Array<double> ranked_scores(ctx, {points});
-  top_k(ctx, scores, ranked, ranked_scores);
-  const std::vector<std::int32_t> order = download(ctx, ranked);
-  const std::vector<double> falling = download(ctx, ranked_scores);
+  const auto [order, falling] = Ranking(ctx, scores);
   const OnHost flags = OnHost::numbers(ctx, positives);
 
   // Each negative is outranked by the positives above it, and by half of those that tie with it.

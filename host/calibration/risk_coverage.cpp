@@ -1,9 +1,9 @@
 #include <cmath>
 
+#include "host/calibration/ranking.hpp"
 #include "host/core/arguments.hpp"
 #include "host/core/host_copies.hpp"
 #include "incerta/calibration.hpp"
-#include "incerta/pagerank.hpp"
 
 namespace incerta {
 
@@ -12,11 +12,7 @@ RiskCoverage risk_coverage(Context& ctx, const Input<1>& uncertainty, const Inpu
   require(points > 0, "there are no points");
   require_numbers(ctx, "losses", losses, points);
   require_between("steps", steps, 1, INT32_MAX);
-  const Array<std::int32_t> ranked(ctx, {points});
-  const Array<double> ranked_uncertainties(ctx, {points});
-  top_k(ctx, uncertainty, ranked, ranked_uncertainties);
-  const std::vector<std::int32_t> order = download(ctx, ranked);
-  const std::vector<double> uncertainties = download(ctx, ranked_uncertainties);
+  const auto [order, uncertainties] = Ranking(ctx, uncertainty);
   const OnHost host_losses = OnHost::numbers(ctx, losses);
 
   RiskCoverage result;
