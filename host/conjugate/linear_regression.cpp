@@ -14,12 +14,6 @@
 namespace incerta {
 namespace {
 
-std::vector<double> transposed(const std::vector<double>& matrix, Index size) {
-  std::vector<double> result(matrix.size());
-  for (Index at = 0; at < size * size; ++at) result[at % size * size + at / size] = matrix[at];
-  return result;
-}
-
 double log_determinant(const std::vector<double>& root, Index size) {
   double sum = 0;
   for (Index j = 0; j < size; ++j) sum += std::log(root[j * size + j]);

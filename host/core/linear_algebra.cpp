@@ -12,6 +12,13 @@ using ConstTransposed = Eigen::Map<const Eigen::MatrixXd>;
 
 }  // namespace
 
+std::vector<double> transposed(const std::vector<double>& values, Index rows) {
+  const Index columns = std::ssize(values) / rows;
+  std::vector<double> result(values.size());
+  for (Index at = 0; at < std::ssize(values); ++at) result[at % columns * rows + at / columns] = values[at];
+  return result;
+}
+
 bool cholesky_in_place(double* matrix, Index size, double least_share) {
   Transposed upper(matrix, size, size);
   const Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>, Eigen::Upper> factors(upper);

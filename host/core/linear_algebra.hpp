@@ -1,12 +1,15 @@
 #pragma once
 
-// Small, square, row-major matrices on the host.
+// Small, row-major matrices on the host. Those with a `size` are square.
 
 #include <vector>
 
 #include "incerta/view.hpp"
 
 namespace incerta {
+
+/// The transpose of a matrix with so many `rows`, at least one.
+std::vector<double> transposed(const std::vector<double>& values, Index rows);
 
 /// Replaces a symmetric matrix, of which it reads the lower triangle, with its lower Cholesky factor. False unless each
 /// pivot keeps more than `least_share` of its diagonal element.

@@ -12,6 +12,7 @@
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
 #include "host/core/host_copies.hpp"
+#include "host/core/linear_algebra.hpp"
 #include "host/core/principal_axes.hpp"
 #include "host/core/tiles.hpp"
 #include "host/uncertainty/reductions.hpp"
@@ -31,13 +32,6 @@ Matrix take_matrix(Scratch::Frame& frame, Index rows, Index columns) {
 }
 
 Index feature_tile_points(const Context& ctx) { return ctx.backend() == Backend::cpu ? 512 : 4096; }
-
-std::vector<double> transposed(const std::vector<double>& values, Index rows) {
-  const Index columns = std::ssize(values) / rows;
-  std::vector<double> result(values.size());
-  for (Index at = 0; at < std::ssize(values); ++at) result[at % columns * rows + at / columns] = values[at];
-  return result;
-}
 
 // The trained head on the host, as [outputs, width], with any biases as the last column.
 struct TrainedHead {
