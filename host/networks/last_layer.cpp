@@ -202,8 +202,7 @@ Array<float, 2> draw_heads(Context& ctx, const TrainedHead& head, Index features
 
 LastLayerClassifier fit_last_layer(Context& ctx, const Input<2>& features, const LinearHead& head, Scores scores,
                                    const LastLayerOptions& options) {
-  require(scores == Scores::logits || scores == Scores::sigmoid_logits,
-          "a linear head gives logits, not probabilities");
+  require(are_logits(scores), "a linear head gives logits, not probabilities");
   if (options.draws) require_between("draws", *options.draws, 2, 1 << 20);
   const TrainedHead trained(ctx, features, head, options);
   require_classes(trained.outputs, scores);

@@ -44,8 +44,7 @@ void require_classes(Index classes, Scores scores) {
 
 void require_temperature(double temperature, Scores scores) {
   require_between("temperature", temperature, 1e-6, 1e6);
-  require(temperature == 1 || scores == Scores::logits || scores == Scores::sigmoid_logits,
-          "a [[temperature]] applies to logits, and these are probabilities");
+  require(temperature == 1 || are_logits(scores), "a [[temperature]] applies to logits, and these are probabilities");
 }
 
 void require_outputs(const Context& ctx, const EntropyOutputs& outputs, Index points, Index classes, const Draws& draws,

@@ -94,9 +94,7 @@ struct EntropyReduction {
   }
 
   /// Whether a quick look shows that no score is bad.
-  [[nodiscard]] bool is_surely_good(Cpu cpu) const {
-    return (scores == Scores::logits || scores == Scores::sigmoid_logits) && is_dense_and_finite(cpu, values);
-  }
+  [[nodiscard]] bool is_surely_good(Cpu cpu) const { return are_logits(scores) && is_dense_and_finite(cpu, values); }
 
   template <class Backend>
   static void merge_rows(Backend backend, const SliceMerge& rows) {

@@ -34,6 +34,10 @@ INCERTA_HOST_DEVICE constexpr bool is_sigmoid(Scores scores) {
   return scores == Scores::sigmoid_logits || scores == Scores::sigmoid_probabilities;
 }
 
+INCERTA_HOST_DEVICE constexpr bool are_logits(Scores scores) {
+  return scores == Scores::logits || scores == Scores::sigmoid_logits;
+}
+
 enum class Precision {
   /// Float wherever that keeps four digits of the total and aleatoric parts and two of the epistemic; double elsewhere.
   automatic,

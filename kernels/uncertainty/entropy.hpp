@@ -46,9 +46,7 @@ struct EntropyJob {
   FaultSink faults;
 
   [[nodiscard]] INCERTA_HOST_DEVICE Index points() const { return draws.points; }
-  [[nodiscard]] INCERTA_HOST_DEVICE bool has_logits() const {
-    return scores == Scores::logits || scores == Scores::sigmoid_logits;
-  }
+  [[nodiscard]] INCERTA_HOST_DEVICE bool has_logits() const { return are_logits(scores); }
   [[nodiscard]] INCERTA_HOST_DEVICE bool is_sigmoid() const { return incerta::is_sigmoid(scores); }
   [[nodiscard]] INCERTA_HOST_DEVICE Index classes() const { return is_sigmoid() ? 2 : draws.classes; }
   /// Whether the total is the one draw's entropy.
