@@ -9,11 +9,13 @@
 
 namespace incerta::inline calibration {
 
-inline void require_values(const Context& ctx, const DecisionValues& values, Index points) {
+/// Also refuses values that overlap one another, or the `actions`.
+inline void require_values(const Context& ctx, const DecisionValues& values, Index points, const Footprint& actions) {
   require_output(ctx, "expected_loss", values.expected_loss, {points});
   require_output(ctx, "value_of_information", values.value_of_information, {points});
   require_output(ctx, "value_of_data", values.value_of_data, {points});
-  require_apart({{"expected_loss", values.expected_loss},
+  require_apart({actions,
+                 {"expected_loss", values.expected_loss},
                  {"value_of_information", values.value_of_information},
                  {"value_of_data", values.value_of_data}});
 }

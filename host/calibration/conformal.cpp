@@ -1,5 +1,4 @@
 #include "kernels/calibration/conformal.hpp"
-#include "host/core/overlap.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,6 +6,7 @@
 #include "host/calibration/checks.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
+#include "host/core/overlap.hpp"
 #include "incerta/pagerank.hpp"
 
 namespace incerta {

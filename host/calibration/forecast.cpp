@@ -88,11 +88,7 @@ void decide(Context& ctx, const Forecast& forecast, const Loss& loss, const Outp
             const DecisionValues& values) {
   const Index points = forecast.draws.mean.shape[1];
   require_output(ctx, "actions", actions, {points});
-  require_values(ctx, values, points);
-  require_apart({{"actions", actions},
-                 {"expected_loss", values.expected_loss},
-                 {"value_of_information", values.value_of_information},
-                 {"value_of_data", values.value_of_data}});
+  require_values(ctx, values, points, {"actions", actions});
   if (loss.kind == Loss::Kind::squared)
     return run_forecast_request(ctx, forecast, {}, {.values = values, .scores{.mean = actions}});
   const Output<2> column(actions.data, actions.type, {{points, 1}, {actions.strides[0], 1}, actions.device});

@@ -69,7 +69,7 @@ void decide(Context& ctx, const Input<3>& draws, Scores scores, const Input<2>& 
       is_left_out(options.mask) && (options.class_axis == -1 || options.class_axis == 2) && options.temperature == 1,
       "decide takes no [[mask]], [[class_axis]] or [[temperature]]");
   require_view(ctx, "actions", actions, {points});
-  require_values(ctx, values, points);
+  require_values(ctx, values, points, {"actions", actions});
   const LossTable table(ctx, losses, classes);
   // A rare class may carry a huge loss, so its probability needs all its digits.
   const Array<double, 2> mean(ctx, {points, classes});
