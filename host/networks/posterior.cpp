@@ -102,9 +102,8 @@ class PosteriorPredictor::Parts {
     check.verify();
 
     const Index tile_values = Index{1} << (ctx.backend() == Backend::cpu ? 17 : 25);
-    constexpr Index panel_points = 48;  // The CPU kernel takes three vectors of points at a time.
     const Index tile_points =
-        round_up(std::max<Index>(1, tile_values / (draws_ * width + inputs.shape[1])), panel_points);
+        round_up(std::max<Index>(1, tile_values / (draws_ * width + inputs.shape[1])), widest_panel);
     for_each_batch(ctx, ceil_div(points, tile_points), [&](Context& worker, Index tile) {
       const Range part = piece_of(points, tile_points, tile);
       dispatch(worker, [&](auto backend) {

@@ -5,6 +5,7 @@
 #include "host/core/fault_check.hpp"
 #include "host/uncertainty/reductions.hpp"
 #include "incerta/bayes.hpp"
+#include "kernels/networks/network.hpp"
 
 namespace incerta {
 namespace {
@@ -19,16 +20,15 @@ struct TileShape {
 
   TileShape(const Context& ctx, const Model& model) {
     constexpr Index most_draws = 4096;
-    constexpr Index panel_points = 48;  // The CPU kernel takes three vectors of points at a time.
     // A tile keeps enough draws to repay the cost of merging it.
     constexpr Index fewest_draws = 32;
     const bool on_cpu = ctx.backend() == Backend::cpu;
     const Index floats =
-        on_cpu ? std::clamp<Index>(fewest_draws * panel_points * model.outputs, 1 << 16, 1 << 21) : 1 << 26;
+        on_cpu ? std::clamp<Index>(fewest_draws * widest_panel * model.outputs, 1 << 16, 1 << 21) : 1 << 26;
     const Index rows = std::max<Index>(1, floats / model.outputs);
     const Index most_points = !on_cpu                                  ? rows / std::min<Index>(model.draws, 256)
-                              : rows < fewest_draws * 2 * panel_points ? std::min(rows, panel_points)
-                                                                       : 2 * panel_points;
+                              : rows < fewest_draws * 2 * widest_panel ? std::min(rows, widest_panel)
+                                                                       : 2 * widest_panel;
     points = std::clamp<Index>(model.points, 1, std::max<Index>(1, most_points));
     draws = std::min({model.draws, most_draws, std::max<Index>(1, rows / points)});
     most_rows = std::min(rows, std::min(model.draws, most_draws) * points);

@@ -23,6 +23,9 @@ struct NetworkJob {
   Products products = Products::float32;
 };
 
+/// The most points that the CPU kernel takes at a time, which fill three vectors. A tile should be a multiple of it.
+inline constexpr Index widest_panel = 48;
+
 /// How many floats the job's weights take in the layout of the back end's fastest kernel; 0 if they are in it.
 Index prepared_size(Cpu cpu, const NetworkJob& job);
 Index prepared_size(Cuda cuda, const NetworkJob& job);
