@@ -117,7 +117,7 @@ class MixtureTile : public PointTile<Real> {
         from[i] = elements<Real>(points) + (range.first + smaller<Index>(p + i, range.count - 1)) * points.strides[0];
       for (Index j = 0; j < size; j += 4) {
         Real four[4 * n];
-        transpose_four_columns(from, j, four);
+        transpose_block([&](Index i) { return from[i] + j; }, four, n);
         for (Index i = 0; i < 4; ++i) store(vector_at(four + i * n) - splat(origin[j + i]), rows + (j + i) * pitch + p);
       }
     }

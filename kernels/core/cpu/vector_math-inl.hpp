@@ -210,12 +210,6 @@ HWY_INLINE void transpose_block(const Row& row, Real* to, Index pitch) {
   }
 }
 
-/// Writes four columns from `first` of a vector's worth of `rows` as four vectors.
-template <class Real>
-HWY_INLINE void transpose_four_columns(const Real* const* rows, Index first, Real* to) {
-  transpose_block([&](Index i) { return rows[i] + first; }, to, lanes<Real>);
-}
-
 /// Writes each of at least `block_lanes` columns of a vector's worth of rows, `stride` apart, as vectors `pitch` apart.
 template <class Real, class T>
 HWY_INLINE void transpose_columns(const T* rows, Index stride, Index columns, Real* HWY_RESTRICT to, Index pitch) {
