@@ -83,6 +83,10 @@ TEST_P(Mistakes, OutputsMayInterleaveButNotOverlap) {
   const Model model = network_model(ctx, {{2, 1}}, rows.slice(0, 4, 4), rows.slice(0, 0, 3).slice(1, 0, 2));
   EXPECT_THAT(error_of([&] { predict_variance(ctx, model, {.mean = flatten(draws).slice(0, 0, 3)}); }),
               HasSubstr("mean overlaps the input"));
+  const auto losses = put(normals(16, 4), {4, 4});
+  const View<std::int32_t> actions(reinterpret_cast<std::int32_t*>(table.data), {3}, ctx.device());
+  EXPECT_EQ(error_of([&] { decide(ctx, draws, Scores::logits, losses, actions, {.expected_loss = column(2, 1)}); }),
+            "expected_loss overlaps actions in memory");
 }
 
 TEST_P(Mistakes, LabelsAndExtentsMayBeOfAnyIntegerType) {
