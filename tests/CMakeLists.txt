@@ -24,6 +24,7 @@ set(sources
   expressions/formula_test.cpp
   graph/graph_test.cpp
   graph/pagerank_test.cpp
+  graph/seed_queries_test.cpp
   knapsack/knapsack_test.cpp
   markov/chain_test.cpp
   markov/long_run_test.cpp

@@ -8,6 +8,7 @@ incerta_sources(incerta_commands
   framework/summaries.cpp
   graph/convert.cpp
   graph/pagerank.cpp
+  graph/rank_printer.cpp
   graph/search.cpp
   markov/advance.cpp
   markov/estimate.cpp

@@ -8,7 +8,9 @@ incerta_sources(incerta
   fault_check.cpp
   host_copies.cpp
   linear_algebra.cpp
-  machine_limits.cpp
+  memory/machine_limits.cpp
+  memory/memory_budget.cpp
   output_file.cpp
   overlap.cpp
-  principal_axes.cpp)
+  principal_axes.cpp
+  memory/spill_file.cpp)

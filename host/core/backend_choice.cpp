@@ -1,5 +1,6 @@
 #include "incerta/backend_choice.hpp"
 
+#include <algorithm>
 #include <array>
 #include <limits>
 
@@ -28,7 +29,8 @@ std::span<const BackendThreshold> backend_thresholds() { return thresholds; }
 Backend suited_backend(Job job) {
   require_between("the kind of job", static_cast<Index>(job.kind), 0, std::ssize(thresholds) - 1);
   const bool is_large = job.size >= thresholds[static_cast<std::size_t>(job.kind)].size;
-  return is_large && !cuda_devices().empty() ? Backend::cuda : Backend::cpu;
+  const auto holds = [&](const DeviceInfo& device) { return job.bytes < static_cast<double>(device.memory_bytes); };
+  return is_large && std::ranges::any_of(cuda_devices(), holds) ? Backend::cuda : Backend::cpu;
 }
 
 }  // namespace incerta

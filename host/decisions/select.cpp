@@ -1,6 +1,6 @@
 #include "host/calibration/checks.hpp"
 #include "host/core/dispatch.hpp"
-#include "host/core/machine_limits.hpp"
+#include "host/core/memory/machine_limits.hpp"
 #include "incerta/pagerank.hpp"
 #include "kernels/core/reduce.hpp"
 #include "kernels/core/transpose.hpp"

@@ -6,7 +6,7 @@
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
-#include "host/core/machine_limits.hpp"
+#include "host/core/memory/machine_limits.hpp"
 #include "host/evolution/checkpoint.hpp"
 #include "kernels/core/memory.hpp"
 #include "kernels/evolution/permutation.hpp"

@@ -1,1 +1,10 @@
-incerta_sources(incerta graph.cpp graph_partition.cpp pagerank.cpp partitioner.cpp power_iteration.cpp top_k.cpp)
+incerta_sources(incerta
+  anderson.cpp
+  graph.cpp
+  graph_partition.cpp
+  graph_stream.cpp
+  pagerank.cpp
+  partitioner.cpp
+  ranking_plan.cpp
+  seed_queries.cpp
+  top_k.cpp)

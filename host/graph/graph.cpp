@@ -5,30 +5,31 @@
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
-#include "host/core/machine_limits.hpp"
+#include "host/core/memory/machine_limits.hpp"
+#include "host/graph/graph_cache.hpp"
 #include "host/graph/halo.hpp"
 #include "kernels/core/memory.hpp"
 #include "kernels/core/reduce.hpp"
-#include "kernels/graph/tiles.hpp"
 
 namespace incerta::inline graph {
 namespace {
 
+Index core_rows_of(Context& ctx, const GraphArrays& arrays) {
+  if (has_layout_1_tiles(arrays)) return arrays.shares.size();
+  return dispatch(ctx, [&](auto backend) {
+    Scratch::Frame frame(backend.scratch);
+    auto* rows = frame.take<CoreRows>(1);
+    reduce_indices(backend, arrays.shares.size(), CountCoreRows{arrays.offsets.data, arrays.shares.data}, rows);
+    return read_back(backend, rows).count;
+  });
+}
+
 Graph::Storage with_bands(Context& ctx, const GraphArrays& arrays, std::shared_ptr<const void> owner,
                           Index ghosts = 0) {
   Graph::Storage graph{arrays, std::move(owner), {}, {}};
-  if (graph.probabilities.size() == 0) graph.probabilities = {};
-  dispatch(ctx, [&](auto backend) {
-    Scratch::Frame frame(backend.scratch);
-    auto* bands = frame.take<Bands>(1);
-    for_each_index(backend, band_count + 1,
-                   FindBand{.offsets = graph.offsets.data, .nodes = graph.nodes(), .ghosts = ghosts, .bands = bands});
-    graph.bands = read_back(backend, bands);
-    graph.row_of_chunk = Array<NodeId>(ctx, {graph.bands.chunks()});
-    for_each_index(backend, graph.bands.chunks(),
-                   FindChunkRow{graph.offsets.data, graph.bands.long_rows(), graph.row_of_chunk.data});
-    wait(backend);
-  });
+  if (!graph.weighted()) graph.probabilities = {};
+  graph.cache = std::make_shared<GraphCache>();
+  find_bands(ctx, graph, core_rows_of(ctx, arrays), ghosts);
   return graph;
 }
 
@@ -41,19 +42,17 @@ GraphArrays arrays_of(const GraphBuffers& buffers) {
           .segment_ends = buffers.segment_ends};
 }
 
-Index segment_count(const Graph::Storage& graph) {
-  const EdgeTiles tiles(graph.offsets.data, graph.bands);
-  return tiles.count() * tiles.segments();
-}
-
 // The graph in `buffers`, in the form that the context's back end sweeps.
 Graph::Storage prepare_for_sweeps(Context& ctx, const std::shared_ptr<GraphBuffers>& buffers, Index ghosts = 0) {
   Graph::Storage graph = with_bands(ctx, arrays_of(*buffers), buffers, ghosts);
   if (ctx.backend() == Backend::cuda || graph.segment_ends.size() > 0) return graph;
-  buffers->segment_ends = Array<std::int32_t>(ctx, {segment_count(graph)});
+  const EdgeTiles tiles(graph_view(graph));
+  buffers->segment_ends = Array<std::int32_t>(ctx, {1 + tiles.count() * tiles.segments()});
   graph.segment_ends = buffers->segment_ends;
   Scratch temporary(ctx.allocator(), Scratch::Growth::none);
-  tile_edges_of(with_scratch(host_backend(ctx), temporary), graph, *buffers);
+  const TileRun all{
+      {0, tiles.count()}, buffers->sources.data, graph.weighted() ? buffers->probabilities.data : nullptr};
+  tile_edges_of(with_scratch(host_backend(ctx), temporary), tiles, all, buffers->segment_ends.data);
   return graph;
 }
 
@@ -78,37 +77,37 @@ double bytes_kept(Index nodes, Index edges, bool weighted) {
 
 void require_valid_arrays(Context& ctx, const GraphArrays& arrays) {
   const bool tiled = arrays.segment_ends.size() > 0;
+  const Index core_rows = core_rows_of(ctx, arrays);
   const FaultCheck check(ctx, Checks::immediate);
   dispatch(ctx, [&](auto backend) {
-    for_each_index(backend, arrays.shares.size(), CheckRow{arrays, check.sink()});
+    for_each_index(backend, arrays.shares.size(), CheckRow{arrays, core_rows, check.sink()});
     for_each_index(backend, arrays.probabilities.size(), CheckProbability{arrays.probabilities.data, check.sink()});
     if (!tiled) for_each_index(backend, arrays.sources.size(), CheckSource{arrays, check.sink()});
   });
   check.verify();
   if (!tiled) return;
   const Graph::Storage graph = with_bands(ctx, arrays, nullptr);
-  require_shape("segment_ends", arrays.segment_ends.shape.along, Shape<1>{segment_count(graph)}.along);
+  const bool has_layout = !has_layout_1_tiles(arrays);
+  require(!has_layout || arrays.segment_ends(0) == -GraphArrays::layout,
+          "the arrays are of a later layout, or damaged");
+  const EdgeTiles tiles(graph_view(graph));
+  require_shape("segment_ends", arrays.segment_ends.shape.along,
+                Shape<1>{(has_layout ? 1 : 0) + tiles.count() * tiles.segments()}.along);
   check_tiles(host_backend(ctx), graph, check.sink());
   check.verify();
 }
 
 // Copies of the arrays on the context's device. Tiles are undone for a GPU.
 GraphBuffers copies_of(Context& ctx, GraphArrays arrays) {
-  Array<NodeId> sources;
-  Array<double> probabilities;
+  EdgesByRow by_row;
   if (ctx.backend() == Backend::cuda && arrays.segment_ends.size() > 0) {
     Context& cpu = host_context(ctx);
     require_device(cpu, "a graph in tiles", arrays.segment_ends.device);
     require_valid_arrays(cpu, arrays);
-    sources = Array<NodeId>(cpu, arrays.sources.shape);
-    probabilities = Array<double>(cpu, arrays.probabilities.shape);
-    const FaultCheck check(cpu, Checks::immediate);
-    untile_edges_of(host_backend(ctx), with_bands(cpu, arrays, nullptr), sources.data, probabilities.data,
-                    check.sink());
-    check.verify();
+    by_row = edges_by_row(cpu, with_bands(cpu, arrays, nullptr));
     arrays = {.offsets = arrays.offsets,
-              .sources = sources,
-              .probabilities = probabilities,
+              .sources = by_row.sources,
+              .probabilities = by_row.probabilities,
               .shares = arrays.shares,
               .node_of_row = arrays.node_of_row};
   }
@@ -121,6 +120,32 @@ GraphBuffers copies_of(Context& ctx, GraphArrays arrays) {
 }
 
 }  // namespace
+
+void find_bands(Context& ctx, Graph::Storage& graph, Index core_rows, Index ghosts) {
+  dispatch(ctx, [&](auto backend) {
+    Scratch::Frame frame(backend.scratch);
+    auto* bands = frame.take<Bands>(1);
+    for_each_index(backend, band_count + 1,
+                   FindBand{.offsets = graph.offsets.data,
+                            .nodes = graph.offsets.size() - 1,
+                            .core_rows = core_rows,
+                            .ghosts = ghosts,
+                            .bands = bands});
+    graph.bands = read_back(backend, bands);
+    graph.row_of_chunk = Array<NodeId>(ctx, {graph.bands.chunks()});
+    for_each_index(backend, graph.bands.chunks(),
+                   FindChunkRow{graph.offsets.data, graph.bands.long_rows(), graph.row_of_chunk.data});
+    wait(backend);
+  });
+}
+
+EdgesByRow edges_by_row(Context& cpu, const Graph::Storage& graph) {
+  EdgesByRow edges{{cpu, graph.sources.shape}, {cpu, graph.probabilities.shape}};
+  const FaultCheck check(cpu, Checks::immediate);
+  untile_edges_of(host_backend(cpu), graph, edges, check.sink());
+  check.verify();
+  return edges;
+}
 
 Graph::Storage build_graph(Context& ctx, const EdgeList& list, Index stated_nodes) {
   Scratch temporary(ctx.allocator(), Scratch::Growth::none);
@@ -222,10 +247,9 @@ Graph Graph::from_arrays(Context& ctx, const GraphArrays& arrays, std::shared_pt
 
 double Graph::bytes_to_build(Backend backend, Index nodes, Index edges, bool weighted) {
   const double per_node = backend == Backend::cpu ? 44 : 52;
-  const double per_edge = backend == Backend::cpu ? 1 : weighted ? 32 : 16;
-  constexpr double per_tile_edge = 32;  // Two workers' sort keys, each with a spare.
-  const double for_tiles =
-      backend == Backend::cpu ? per_tile_edge * static_cast<double>(std::min(edges, tile_edges)) : 0;
+  const double per_edge = (backend == Backend::cpu ? 1 : 16) * (weighted ? 2 : 1);
+  constexpr double least_workers = 2;
+  const double for_tiles = backend == Backend::cpu ? least_workers * bytes_to_tile(edges, weighted) : 0;
   return bytes_kept(nodes, edges, weighted) + for_tiles + per_node * static_cast<double>(nodes) +
          per_edge * static_cast<double>(edges);
 }

@@ -5,7 +5,7 @@
 
 #include "host/core/arguments.hpp"
 #include "host/core/fault_check.hpp"
-#include "host/core/machine_limits.hpp"
+#include "host/core/memory/machine_limits.hpp"
 #include "host/graph/graph.hpp"
 #include "host/graph/halo.hpp"
 #include "host/graph/partitioner.hpp"
@@ -163,16 +163,16 @@ class LocalEdges {
                                         .shares = shares.data,
                                         .ghosts = partition_->first_ghost.back()},
                                        rows_);
-    sources_ = {};
-    targets_ = {};
+    sources_ = std::vector<NodeId>();
+    targets_ = std::vector<NodeId>();
 
     const std::vector<NodeId> node_of_row = download(ctx, graph.node_of_row);
     std::vector<NodeId> row_of_node(rows_);
     for (NodeId row = 0; row < rows_; ++row) row_of_node[node_of_row[row]] = row;
     for (NodeId& node : sent_) node = row_of_node[node];
-    partition_->sent_rows = upload(ctx, view(sent_));
-    if (rows_ > partition_->nodes.count) partition_->spare_row = row_of_node.back();
-    if (!partition_->helpers.empty()) partition_->hub_row = row_of_node[partition_->nodes.count - 1];
+    partition_->rows.sent = upload(ctx, view(sent_));
+    if (rows_ > partition_->nodes.count) partition_->rows.spare = row_of_node.back();
+    if (!partition_->helpers.empty()) partition_->rows.hub = row_of_node[partition_->nodes.count - 1];
     graph.partition = partition_;
     return graph;
   }
@@ -255,6 +255,41 @@ Graph Graph::from_shares(Context& ctx, Communicator& communicator, const Input<1
     storage = std::make_shared<Storage>(local.build(ctx));
   });
   return Graph(std::move(storage));
+}
+
+Graph Graph::from_whole(Context& ctx, Communicator& communicator, const Graph& whole) {
+  std::vector<NodeId> sources;
+  std::vector<NodeId> targets;
+  std::vector<double> weights;
+  const Storage& graph = whole.storage();
+  communicator.together([&] {
+    require(graph.offsets.device == host && !graph.partition, "the whole graph must be on the host, and not shared");
+    const EdgeTiles tiles(graph_view(graph));
+    const Index each = ceil_div(graph.edges(), communicator.size());
+    const Index first = std::min(graph.edges(), each * communicator.rank());
+    const Range own{first, std::min(each, graph.edges() - first)};
+    const double bytes_per_edge = 2 * sizeof(NodeId) + (graph.weighted() ? sizeof(double) : 0);
+    require_host_memory("a rank's edges", bytes_per_edge * static_cast<double>(own.count));
+    sources.reserve(own.count);
+    targets.reserve(own.count);
+    weights.reserve(graph.weighted() ? own.count : 0);
+    for (Index index = 0; index < tiles.count(); ++index) {
+      const EdgeTile tile = tiles[index];
+      if (tile.edges.end() <= own.first || tile.edges.first >= own.end()) continue;
+      tiles.for_each_edge(index, [&](Index edge, Index source, Index sum) {
+        if (edge < own.first || edge >= own.end()) return;
+        sources.push_back(graph.node_of_row(source));
+        targets.push_back(graph.node_of_row(tiles.row_of(tile, sum)));
+        if (graph.weighted()) weights.push_back(graph.probabilities(edge));
+      });
+    }
+  });
+  const GraphOptions options{.nodes = graph.nodes(), .weights = weights.empty() ? Input<1>() : view(weights)};
+  return from_shares(ctx, communicator, view(sources), view(targets), options, [&] {
+    sources = std::vector<NodeId>();
+    targets = std::vector<NodeId>();
+    weights = std::vector<double>();
+  });
 }
 
 }  // namespace incerta

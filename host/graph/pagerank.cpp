@@ -1,22 +1,15 @@
 #include "incerta/pagerank.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
-#include "host/core/machine_limits.hpp"
-#include "host/graph/error_bound.hpp"
 #include "host/graph/passes.hpp"
 #include "host/graph/power_iteration.hpp"
 #include "kernels/core/convert.hpp"
 
 namespace incerta {
 namespace {
-
-template <class Real>
-constexpr double unit_roundoff = std::numeric_limits<Real>::epsilon() / 2;
 
 // Runs `work` with the other ranks, if the graph is shared.
 void with_all_ranks(const Graph& graph, const std::function<void()>& work) {
@@ -28,28 +21,6 @@ void with_all_ranks(const Graph& graph, const std::function<void()>& work) {
   }
 }
 
-bool on_any_rank(const Graph::Storage& graph, bool holds) {
-  return graph.partition ? graph.partition->communicator->any(holds) : holds;
-}
-
-template <class Real>
-ErrorBound bound_for(const Graph::Storage& graph, Type output, double damping) {
-  constexpr Index roundings_outside_sums = 16;
-  // All ranks must reach the same bound, and a sum over them takes an addition for each.
-  const Index in_sums = graph.partition ? summation_depth + graph.partition->communicator->size()
-                                        : std::min(summation_depth, 2 * std::max(graph.nodes(), graph.edges()));
-  const Index roundings = in_sums + roundings_outside_sums;
-  const double step = damping * unit_roundoff<Real> + static_cast<double>(roundings) * unit_roundoff<double>;
-  return {damping, step, output == Type::float32 ? unit_roundoff<float> : 0};
-}
-
-// Waiting for a GPU costs as much as a sweep of a small graph.
-template <class Backend>
-Index steps_between_checks(const Graph::Storage& graph) {
-  constexpr Index small_graph_edges = Index{1} << 24;
-  return std::is_same_v<Backend, Cuda> && !graph.partition && graph.edges() < small_graph_edges ? window_steps : 1;
-}
-
 // The caller's vectors, each [vectors, nodes]. The inputs may be left out.
 struct Vectors {
   Input<2> personalizations;
@@ -57,68 +28,13 @@ struct Vectors {
   Output<2> ranks;
 };
 
-// The vectors that go through the graph together.
-struct Pass {
-  RowDistribution teleport;
-  RowDistribution start;
-  Output<2> ranks;
-  /// The narrowest type that any rank writes its output in.
-  Type narrowest;
-};
-
-template <class Real, int Width, class Backend>
-PageRankResult iterate(Backend backend, const Graph::Storage& graph, const Pass& pass, PageRankOptions& options) {
-  const bool fixed = options.iterations.has_value();
-  const Index limit = options.iterations.value_or(options.max_iterations);
-  PowerIteration<Real, Width, Backend> power(backend, graph, options.damping, pass.teleport, pass.start, !fixed);
-  ErrorBound bound = bound_for<Real>(graph, pass.narrowest, options.damping);
-  constexpr double floor_margin = 1.01;  // The bound only approaches its floor, so the goal must lie above that.
-  const double goal = options.tolerance > floor_margin * bound.floor() ? options.tolerance : 2 * bound.floor();
-  // The first steps only shed the start vector. Past what plain steps could need, extrapolating is chasing rounding.
-  Index extrapolate_at = fixed ? limit : 2 + window_steps;
-  const double last_extrapolation = std::log(goal / 2) / std::log(options.damping);
-
-  PageRankResult result{0, bound.value(), bound.value() <= options.tolerance};
-  double change = 0;
-  while (result.iterations < limit && (fixed || result.error_bound > goal)) {
-    if (result.iterations == extrapolate_at) {
-      // On a periodic graph the bound shrinks without the change's help, and extrapolation must beat that too.
-      const double to_beat = std::min(change, bound.change_proved());
-      if (static_cast<double>(extrapolate_at) < last_extrapolation && power.extrapolate(to_beat)) bound.forget();
-      extrapolate_at += window_steps;
-    }
-    const Index steps =
-        std::min(steps_between_checks<Backend>(graph), std::min(limit, extrapolate_at) - result.iterations);
-    change = power.advance(steps);
-    bound.advance(steps, change);
-    result = {result.iterations + steps, bound.value(), bound.value() <= options.tolerance};
-    const double share = fixed ? static_cast<double>(result.iterations) / static_cast<double>(limit)
-                               : std::log(result.error_bound / 2) / std::log(goal / 2);
-    if (on_any_rank(graph, !options.progress(share, result))) {
-      result.stopped_by = Stop::progress;
-      options.max_iterations = 0;  // The remaining vectors are written as they start.
-      if (options.iterations) options.iterations = 0;
-      break;
-    }
-  }
-  if (!fixed && result.error_bound > goal && result.stopped_by == Stop::finished) result.stopped_by = Stop::iterations;
-
-  for_each_index(
-      backend, graph.nodes(),
-      WriteRanks{
-          .ranks = power.final_ranks(), .width = Width, .node_of_row = graph.node_of_row.data, .output = pass.ranks});
-  wait(backend);
-  if (graph.partition) result.bytes_a_step = graph.partition->sent_rows.size() * Width * Index{sizeof(Real)};
-  return result;
-}
-
 // The uniform distribution over the nodes. A spare row is not a node, and gets 0.
 template <int Width, class Backend>
 RowDistribution uniform_over(Backend backend, Scratch::Frame& frame, const Graph::Storage& graph) {
   const double each = 1 / static_cast<double>(graph.partition ? graph.partition->all_nodes : graph.nodes());
-  if (!graph.partition || graph.partition->spare_row < 0) return {nullptr, each};
+  if (!graph.partition || graph.partition->rows.spare < 0) return {nullptr, each};
   std::vector<double> weights(graph.nodes() * Width, each);
-  std::fill_n(&weights[graph.partition->spare_row * Width], Width, 0);
+  std::fill_n(&weights[graph.partition->rows.spare * Width], Width, 0);
   auto* placed = frame.take<double>(std::ssize(weights));
   copy_values(backend, weights.data(), placed, std::ssize(weights));
   wait(backend);
@@ -128,7 +44,7 @@ RowDistribution uniform_over(Backend backend, Scratch::Frame& frame, const Graph
 // Ranks the vectors in `range`, of which there are at most `Width`.
 template <int Width, class Backend>
 PageRankResult rank_pass(Context& ctx, Backend backend, const Graph::Storage& graph, const Vectors& vectors,
-                         Range range, PageRankOptions& options) {
+                         Range range, const RankingPlan& plan, const PageRankOptions& options) {
   constexpr double least_weight_sum = 1e-300;
   Scratch::Frame frame(backend.scratch);
   const auto normalized = [&](const Input<2>& weights, Fault fault, const char* name) {
@@ -145,31 +61,41 @@ PageRankResult rank_pass(Context& ctx, Backend backend, const Graph::Storage& gr
     return RowDistribution{placed, 0};
   };
   const RowDistribution uniform = uniform_over<Width>(backend, frame, graph);
-  const bool in_floats = on_any_rank(graph, vectors.ranks.given() && vectors.ranks.type == Type::float32);
-  Pass pass{.teleport = uniform,
-            .start = uniform,
-            .ranks = vectors.ranks.slice(0, range.first, range.count),
-            .narrowest = in_floats ? Type::float32 : Type::float64};
-  if (on_any_rank(graph, vectors.personalizations.given())) {
-    pass.teleport = normalized(vectors.personalizations, Fault::bad_personalization, "the personalization weights");
-  }
+  RowDistribution teleport = uniform;
+  if (on_any_rank(graph, vectors.personalizations.given()))
+    teleport = normalized(vectors.personalizations, Fault::bad_personalization, "the personalization weights");
   // Starting from the teleport vector leaves nodes that it cannot reach at exactly 0.
-  if (!options.iterations) pass.start = pass.teleport;
+  RowDistribution start = options.iterations ? uniform : teleport;
   if (on_any_rank(graph, vectors.starts.given()))
-    pass.start = normalized(vectors.starts, Fault::bad_start, "the starting values");
+    start = normalized(vectors.starts, Fault::bad_start, "the starting values");
 
-  // Outflows in float halve the bytes gathered. They serve where their rounding leaves half of the tolerance.
-  if (bound_for<float>(graph, pass.narrowest, options.damping).floor() <= options.tolerance / 2) {
-    return iterate<float, Width>(backend, graph, pass, options);
+  const Output<2> output = vectors.ranks.slice(0, range.first, range.count);
+  const bool works_in_output = plan.is_lean && Width == 1 && output.type == Type::float64 &&
+                               output.shape[1] == graph.nodes() && is_contiguous(output);
+  double* ranks = works_in_output ? reinterpret_cast<double*>(output.data) : frame.take<double>(graph.nodes() * Width);
+  const PageRankResult result =
+      plan.gathers_floats
+          ? PowerIteration<float, Width, Backend>(backend, graph, plan, options, teleport).run(start, ranks)
+          : PowerIteration<double, Width, Backend>(backend, graph, plan, options, teleport).run(start, ranks);
+  if (works_in_output) {
+    const double* by_row = std::exchange(ranks, frame.take<double>(graph.nodes()));
+    copy_values(backend, by_row, ranks, graph.nodes());
   }
-  return iterate<double, Width>(backend, graph, pass, options);
+  for_each_index(backend, graph.nodes(),
+                 WriteRanks{.ranks = ranks, .width = Width, .node_of_row = graph.node_of_row.data, .output = output});
+  wait(backend);
+  return result;
 }
 
-PageRankResult rank_all(Context& ctx, const Graph::Storage& graph, const Vectors& vectors, PageRankOptions options) {
+void require_options(Context& ctx, const Graph::Storage& graph, const PageRankOptions& options) {
   require_device(ctx, "the graph", graph.offsets.device);
   require(options.damping >= 0 && options.damping < 1, "damping must be at least 0 and less than 1");
   require(options.tolerance > 0, "tolerance must be greater than 0");
   require(options.iterations.value_or(0) >= 0 && options.max_iterations >= 0, "iterations cannot be negative");
+}
+
+PageRankResult rank_all(Context& ctx, const Graph::Storage& graph, const Vectors& vectors, PageRankOptions options) {
+  require_options(ctx, graph, options);
   require(!options.iterations || !vectors.starts.given(), "fixed iterations take no start");
   if (graph.partition) {
     require_same_on_all_ranks(
@@ -178,22 +104,33 @@ PageRankResult rank_all(Context& ctx, const Graph::Storage& graph, const Vectors
          static_cast<double>(options.max_iterations), static_cast<double>(vectors.ranks.shape[0])});
   }
 
+  const bool in_floats = on_any_rank(graph, vectors.ranks.given() && vectors.ranks.type == Type::float32);
+  const RankingRequest request{.vectors = vectors.ranks.shape[0],
+                               .inputs = int{vectors.personalizations.given()} + int{vectors.starts.given()},
+                               .output = in_floats ? Type::float32 : Type::float64};
+  const RankingPlan plan = plan_ranking(ctx, graph, request, options);
   PageRankResult worst{0, 0, true};
-  for_each_pass(vectors.ranks.shape[0], [&]<int Width>(Range range) {
-    const int arrays = 3 + (options.iterations ? 0 : window_steps) + int{vectors.personalizations.given()} +
-                       int{vectors.starts.given()};
-    const double bytes = int{sizeof(double)} * arrays * Width * static_cast<double>(graph.nodes());
-    if (ctx.backend() == Backend::cpu) {
-      require_host_memory("ranking", bytes - static_cast<double>(ctx.scratch_size().shared));
-    }
+  for_each_pass(request.vectors, plan.shares_passes, [&]<int Width>(Range range) {
+    Scratch temporary(ctx.allocator(), Scratch::Growth::none);
     worst = worse_of(worst, dispatch(ctx, [&](auto backend) {
-                       return rank_pass<Width>(ctx, backend, graph, vectors, range, options);
+                       return rank_pass<Width>(ctx, plan.is_lean ? with_scratch(backend, temporary) : backend, graph,
+                                               vectors, range, plan, options);
                      }));
+    if (worst.stopped_by != Stop::progress) return;
+    options.max_iterations = 0;  // The remaining vectors are written as they start.
+    if (options.iterations) options.iterations = 0;
   });
   return worst;
 }
 
 }  // namespace
+
+void prepare_ranking(Context& ctx, const Graph& graph, const PageRankOptions& options) {
+  with_all_ranks(graph, [&] {
+    require_options(ctx, graph.storage(), options);
+    plan_ranking(ctx, graph.storage(), {.vectors = 1, .inputs = 0, .output = Type::float64}, options);
+  });
+}
 
 PageRankResult pagerank(Context& ctx, const Graph& graph, const Output<1>& ranks, const PageRankOptions& options) {
   PageRankResult result;

@@ -11,10 +11,10 @@ namespace incerta::inline graph {
 
 /// Calls `pass<Width>(range)` on ranges of at most `Width` that cover the vectors.
 template <class Pass>
-void for_each_pass(Index vectors, const Pass& pass) {
+void for_each_pass(Index vectors, bool shares_passes, const Pass& pass) {
   constexpr Index fewest_worth_sharing = 4;
   Index first = 0;
-  for (; vectors - first >= fewest_worth_sharing; first += vectors_per_pass) {
+  for (; shares_passes && vectors - first >= fewest_worth_sharing; first += vectors_per_pass) {
     pass.template operator()<vectors_per_pass>(Range{first, smaller<Index>(vectors_per_pass, vectors - first)});
   }
   for (; first < vectors; ++first) pass.template operator()<1>(Range{first, 1});

@@ -15,6 +15,7 @@ incerta_sources(incerta_io
   graph/edge_blocks.cpp
   graph/edge_file.cpp
   graph/edge_layout.cpp
+  graph/edge_store.cpp
   graph/graph_file.cpp
   graph/graph_formats.cpp
   graph/id_table.cpp
@@ -24,6 +25,7 @@ incerta_sources(incerta_io
   graph/node_tables.cpp
   graph/ranking.cpp
   graph/shared_ids.cpp
+  graph/webgraph.cpp
   markov/chain_matrix.cpp
   markov/labelled_chain.cpp
   markov/sequences.cpp

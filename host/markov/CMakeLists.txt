@@ -9,6 +9,7 @@ incerta_sources(incerta
   solvers/block.cpp
   solvers/block_solver.cpp
   solvers/dense_elimination.cpp
+  solvers/detailed_balance.cpp
   solvers/elimination.cpp
   solvers/elimination_plan.cpp
   solvers/minimum_degree.cpp

@@ -3,7 +3,7 @@
 
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
-#include "host/core/machine_limits.hpp"
+#include "host/core/memory/machine_limits.hpp"
 #include "host/graph/passes.hpp"
 #include "host/markov/chain.hpp"
 #include "kernels/core/convert.hpp"
@@ -66,7 +66,7 @@ bool advance_sparse(Context& ctx, Backend backend, const AdvanceJob& job) {
   const Graph::Storage& matrix =
       job.chain.sparse.get([&] { return as_matrix(ctx, transitions, transitions.values, Side::left); });
   bool running = true;
-  for_each_pass(job.before.shape[0], [&]<int Width>(Range range) {
+  for_each_pass(job.before.shape[0], /*shares_passes=*/true, [&]<int Width>(Range range) {
     Scratch::Frame frame(backend.scratch);
     auto* now = frame.take<double>(matrix.nodes() * Width);
     auto* next = frame.take<double>(matrix.nodes() * Width);

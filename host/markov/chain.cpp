@@ -7,7 +7,7 @@
 
 #include "host/core/arguments.hpp"
 #include "host/core/host_copies.hpp"
-#include "host/core/machine_limits.hpp"
+#include "host/core/memory/machine_limits.hpp"
 #include "host/graph/graph.hpp"
 #include "kernels/core/convert.hpp"
 #include "kernels/graph/vectors.hpp"

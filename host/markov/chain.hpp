@@ -1,29 +1,11 @@
 #pragma once
 
-#include <mutex>
-#include <optional>
-
+#include "host/core/on_first_use.hpp"
 #include "host/markov/components.hpp"
 #include "incerta/long_run.hpp"
 #include "kernels/markov/walk.hpp"
 
 namespace incerta::inline markov {
-
-/// A value that is made by the first thread that needs it.
-template <class T>
-class OnFirstUse {
- public:
-  template <class Make>
-  const T& get(const Make& make) const {
-    const std::lock_guard lock(mutex_);
-    if (!value_) value_.emplace(make());
-    return *value_;
-  }
-
- private:
-  mutable std::mutex mutex_;
-  mutable std::optional<T> value_;
-};
 
 struct AliasTable {
   Array<Index> offsets;

@@ -8,7 +8,7 @@
 
 #include "host/core/arguments.hpp"
 #include "host/core/host_copies.hpp"
-#include "host/core/machine_limits.hpp"
+#include "host/core/memory/machine_limits.hpp"
 #include "host/markov/chain.hpp"
 #include "host/markov/solvers/block_solver.hpp"
 
@@ -105,6 +105,16 @@ State likely_state(const SparseRows& transitions, States members) {
 
 void solve_class(SolveCall& call, const SparseRows& transitions, BlockExtractor& blocks, States members,
                  std::vector<double>& answer) {
+  const auto stays = [](State /*place*/, State /*next*/, double /*rate*/) {};
+  if (std::ssize(members) > few_states + 1) {
+    BlockSolver whole(call, blocks.extract(members, stays));
+    if (const auto shares = whole.solve_if_reversible()) {
+      add_error_bound(call, whole, Errors::independent);
+      for (std::size_t place = 0; place < members.size(); ++place)
+        answer[members[place]] = static_cast<double>((*shares)[place]);
+      return;
+    }
+  }
   const State root = likely_state(transitions, members);
   answer[root] = 1;
   if (members.size() == 1) return;
@@ -114,7 +124,7 @@ void solve_class(SolveCall& call, const SparseRows& transitions, BlockExtractor&
   for_each_entry(transitions, root, [&](State next, double rate) {
     if (next != root) from_root[std::ranges::lower_bound(others, next) - others.begin()] = rate;
   });
-  BlockSolver solver(call, blocks.extract(others, [](State /*place*/, State /*next*/, double /*rate*/) {}));
+  BlockSolver solver(call, blocks.extract(others, stays));
   const Values visits = solver.solve(Unknown::visits, from_root);
   add_error_bound(call, solver, Errors::independent);
   others.push_back(root);

@@ -9,7 +9,7 @@
 #include "host/core/callback.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/core/linear_algebra.hpp"
-#include "host/core/machine_limits.hpp"
+#include "host/core/memory/machine_limits.hpp"
 #include "host/models/model_set.hpp"
 #include "kernels/core/functions.hpp"
 #include "kernels/core/random_streams.hpp"

@@ -5,7 +5,7 @@
 
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
-#include "host/core/machine_limits.hpp"
+#include "host/core/memory/machine_limits.hpp"
 #include "host/models/regression_factor.hpp"
 #include "kernels/core/memory.hpp"
 #include "kernels/core/random_streams.hpp"

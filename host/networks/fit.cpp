@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "host/core/arguments.hpp"
-#include "host/core/machine_limits.hpp"
+#include "host/core/memory/machine_limits.hpp"
 #include "host/networks/density.hpp"
 #include "kernels/core/element.hpp"
 #include "kernels/networks/training.hpp"

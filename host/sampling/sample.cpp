@@ -5,7 +5,7 @@
 #include "host/core/callback.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/core/fault_check.hpp"
-#include "host/core/machine_limits.hpp"
+#include "host/core/memory/machine_limits.hpp"
 #include "incerta/sampling.hpp"
 #include "kernels/core/memory.hpp"
 #include "kernels/core/reduce.hpp"

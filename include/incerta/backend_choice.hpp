@@ -24,6 +24,8 @@ enum class JobKind {
 struct Job {
   JobKind kind;
   double size;
+  /// What it must hold on a GPU at once, or 0 if that is unknown or need not all be there.
+  double bytes = 0;
 };
 
 struct BackendThreshold {
@@ -46,7 +48,8 @@ INCERTA_API Job sampling_job(const NetworkSpec& spec, Index chains, Index points
 /// The job of `fit_network` on such a table.
 INCERTA_API Job fitting_job(const NetworkSpec& spec, const FitOptions& options, Index points, Index inputs);
 
-/// CUDA if the job reaches its kind's threshold and there is a device. A smaller job does not start CUDA's driver.
+/// CUDA if the job reaches its kind's threshold and there is a device that can hold it. A smaller job does not start
+/// CUDA's driver.
 ///   auto ctx = suited_backend(job) == Backend::cuda ? Context::automatic() : Context::cpu();
 INCERTA_API Backend suited_backend(Job job);
 

@@ -27,8 +27,9 @@ struct GraphOptions {
 
 /// A built graph, for storing it or moving it to another device. Row r holds the edges into node `node_of_row[r]`.
 struct GraphArrays {
-  /// A version number, which rises when the meaning or the order of these arrays changes.
-  static constexpr int layout = 1;
+  /// A version number, which rises when the meaning or the order of these arrays changes. `Graph::from_arrays` also
+  /// takes the arrays of every earlier layout.
+  static constexpr int layout = 2;
 
   View<const Index> offsets;             ///< [nodes + 1]: the number of edges into earlier rows.
   View<const std::int32_t> sources;      ///< [edges]
@@ -60,6 +61,10 @@ class INCERTA_API Graph {
   /// the edges. The communicator must outlast the graph. This call, and ranking the graph, are collective.
   static Graph from_shares(Context& ctx, Communicator& communicator, const Input<1>& sources, const Input<1>& targets,
                            const GraphOptions& options = {}, const std::function<void()>& when_read = {});
+
+  /// `from_shares` for a graph that every rank has whole on the host, as through one memory map. Each lists a part of
+  /// its edges.
+  static Graph from_whole(Context& ctx, Communicator& communicator, const Graph& whole);
 
   /// The graph whose `arrays()` these are. They are on the host or on the context's device. If they are in its back
   /// end's form and place, and have an `owner`, the graph keeps that and uses them in place; otherwise it copies them.

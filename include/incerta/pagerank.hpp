@@ -44,6 +44,8 @@ struct PageRankOptions {
   Progress<PageRankResult> progress{};
   /// [nodes]: a guess at the ranks, on any scale, such as those of an earlier graph. It cannot go with `iterations`.
   Input<1> start{};
+  /// The most working memory to take, in bytes; 0 for what is free. With too little to accelerate, it takes more steps.
+  double memory = 0;
 };
 
 /// Writes to `ranks` [nodes] the solution of
@@ -55,19 +57,29 @@ struct PageRankOptions {
 INCERTA_API PageRankResult pagerank(Context& ctx, const Graph& graph, const Output<1>& ranks,
                                     const PageRankOptions& options = {});
 
+/// Does now what the first ranking with such options would do: on the CPU, a graph whose links are mostly between near
+/// ids is cut into blocks for Gauss-Seidel sweeps, which it then keeps.
+INCERTA_API void prepare_ranking(Context& ctx, const Graph& graph, const PageRankOptions& options = {});
+
 /// How many personalizations share a pass over the edges.
 inline constexpr int vectors_per_pass = 8;
 
-/// `pagerank` for each row of `personalizations` [vectors, nodes], into the same row of `ranks`. `starts` may give each
-/// a start, and the options then hold neither a personalization nor a start. The result has the most iterations and the
-/// largest bound of any vector. A vector's last digits depend on those that share its passes.
+/// How many personalizations to give `pagerank_each` at a time: `vectors_per_pass`, or 1 if memory is short. `memory`
+/// is as in the options, but counts the vectors too.
+INCERTA_API int vectors_at_once(Context& ctx, const Graph& graph, double memory = 0);
+
+/// `pagerank` for each row of `personalizations` [vectors, nodes], into the same row of `ranks`, which may be the same
+/// array. `starts` may give each a start, and the options then hold neither a personalization nor a start. The result
+/// has the most iterations and the largest bound of any vector. A vector's last digits depend on those that share its
+/// passes.
 INCERTA_API PageRankResult pagerank_each(Context& ctx, const Graph& graph, const Input<2>& personalizations,
                                          const Output<2>& ranks, const PageRankOptions& options = {},
                                          const Input<2>& starts = {});
 
 /// Writes the positions of the k highest of `scores` to `best` [k], best first, and their values to `best_scores` [k]
-/// unless that is left out. Ties go to the lower position, and NaN comes last. Blocks.
+/// unless that is left out. Ties go to the lower position, and NaN comes last. `memory` is as in
+/// `PageRankOptions`: the CPU sorts with 32 bytes a score, or else more slowly with 4. Blocks.
 INCERTA_API void top_k(Context& ctx, const Input<1>& scores, const View<std::int32_t>& best,
-                       const Output<1>& best_scores = {});
+                       const Output<1>& best_scores = {}, double memory = 0);
 
 }  // namespace incerta

@@ -28,20 +28,27 @@ TermOf<Function> pairwise_sum(Range range, const Function& term) {
     return left + pairwise_sum({range.first + half, range.count - half}, term);
   }
   TermOf<Function> sum{};
-  for (Index i = range.first; i < range.end(); ++i) sum = sum + term(i);
+  const Function local = term;  // A copy that stores cannot alias stays in registers.
+  for (Index i = range.first; i < range.end(); ++i) sum = sum + local(i);
   return sum;
+}
+
+/// Adds up `sum_of(range)` over ranges that cover [0, count), and that do not depend on the threads.
+template <class Function>
+auto reduce_ranges(Cpu cpu, Index count, const Function& sum_of) {
+  using Sum = std::invoke_result_t<const Function&, Range>;
+  constexpr Index grain = 8192;
+  const Index tasks = ceil_div(count, grain);
+  Scratch::Frame frame(cpu.scratch);
+  auto* partial = frame.take<Sum>(tasks);
+  parallel_for(cpu, tasks, [&](Index task, int /*worker*/) { partial[task] = sum_of(piece_of(count, grain, task)); });
+  return pairwise_sum({0, tasks}, ReadElement<Sum>{partial});
 }
 
 /// Writes term(0) + ... + term(count - 1) to `result` on the back end's device. Each term is evaluated once.
 template <class Function>
 void reduce_indices(Cpu cpu, Index count, const Function& term, TermOf<Function>* result) {
-  constexpr Index grain = 8192;
-  const Index tasks = ceil_div(count, grain);
-  Scratch::Frame frame(cpu.scratch);
-  auto* partial = frame.take<TermOf<Function>>(tasks);
-  parallel_for(cpu, tasks,
-               [&](Index task, int /*worker*/) { partial[task] = pairwise_sum(piece_of(count, grain, task), term); });
-  *result = pairwise_sum({0, tasks}, ReadElement<TermOf<Function>>{partial});
+  *result = reduce_ranges(cpu, count, [&](Range range) { return pairwise_sum(range, term); });
 }
 
 /// Defined in reduce.cuh. A .cu file instantiates it for each function object that host code passes.

@@ -5,39 +5,17 @@
 
 #include <algorithm>
 #include <numeric>
-#include <span>
 #include <utility>
 
 #include "kernels/core/memory.hpp"
 #include "kernels/core/parallel.hpp"
+#include "kernels/graph/edge_batches.hpp"
+#include "kernels/graph/row_order.hpp"
 
 namespace incerta::inline graph {
 namespace {
 
-struct Edge {
-  Index index;
-  NodeId source;
-  NodeId target;
-};
-using Batch = std::span<const Edge>;
-constexpr Index batch_edges = 64;
 constexpr Index edges_worth_a_thread = 1 << 16;
-
-// Calls `visit(batch)` on the directed edges in `range`. A visit can then start all of a batch's cache misses at once.
-template <class Visit>
-void for_each_batch(const EdgeList edges, Range range, const Visit& visit) {
-  Edge batch[2 * batch_edges];
-  for (Index first = range.first; first < range.end(); first += batch_edges) {
-    Edge* end = batch;
-    for (Index edge = first; edge < std::min(first + batch_edges, range.end()); ++edge) {
-      const auto from = static_cast<NodeId>(edges.source(edge));
-      const auto to = static_cast<NodeId>(edges.target(edge));
-      *end++ = {edge, from, to};
-      if (edges.undirected && from != to) *end++ = {edge, to, from};
-    }
-    visit(Batch(batch, end));
-  }
-}
 
 // The edges in a part for each thread, each with a counter per node. The counters take at most 32 bytes a node and 1 an
 // edge.
@@ -55,15 +33,15 @@ class ThreadHistograms {
   void visit_edges(const Visit& visit) const {
     parallel_for(cpu_, count_, [&](Index part, int /*worker*/) {
       for_each_batch(edges_, piece_of(edges_.size(), ceil_div(edges_.size(), count_), part),
-                     [&](Batch batch) { visit(counters_ + part * nodes_, batch); });
+                     [&](EdgeBatch batch) { visit(counters_ + part * nodes_, batch); });
     });
   }
 
-  void count_by(NodeId Edge::*end) const {
+  void count_by(NodeId DirectedEdge::*end) const {
     parallel_for(cpu_, count_, [&](Index part, int /*worker*/) { set_zero(cpu_, counters_ + part * nodes_, nodes_); });
-    visit_edges([end](Index* counters, Batch batch) {
-      for (const Edge& edge : batch) __builtin_prefetch(counters + edge.*end, 1);
-      for (const Edge& edge : batch) ++counters[edge.*end];
+    visit_edges([end](Index* counters, EdgeBatch batch) {
+      for (const DirectedEdge& edge : batch) __builtin_prefetch(counters + edge.*end, 1);
+      for (const DirectedEdge& edge : batch) ++counters[edge.*end];
     });
   }
 
@@ -100,51 +78,14 @@ void sum_out_weights(Cpu cpu, const EdgeList& edges, Index nodes, double* out) {
   const Index readers = workers_for(cpu, std::min(most_readers, edges.size() / edges_worth_a_thread));
   parallel_for(cpu, readers, [&](Index reader, int /*worker*/) {
     const Range mine = piece_of(nodes, ceil_div(nodes, readers), reader);
-    for_each_batch(edges, {0, edges.size()}, [&](Batch batch) {
-      for (const Edge& edge : batch) {
+    for_each_batch(edges, {0, edges.size()}, [&](EdgeBatch batch) {
+      for (const DirectedEdge& edge : batch) {
         if (edge.source < mine.first || edge.source >= mine.end()) continue;
         sums[edge.source].add(load_real(edges.weights, edge.index));
       }
     });
   });
   for_each_index(cpu, nodes, [=](Index node) { out[node] = sums[node].value; });
-}
-
-// Sorts the nodes by band, window, falling degree and id. The long rows, which are few, go by degree alone.
-void order_nodes(Cpu cpu, const ThreadHistograms& in_degrees, Index nodes, NodeId* node_of_row) {
-  const Index windows = ceil_div(nodes, window_nodes);
-  const auto group_of = [&](Index degree, Index window) { return (band_of(degree) + 1) * windows + window; };
-  const auto for_each_node = [&](Index window, const auto& visit) {
-    const Range range = piece_of(nodes, window_nodes, window);
-    for (Index node = range.first; node < range.end(); ++node) {
-      visit(node, std::min(in_degrees.total(node), chunk_edges + 1));
-    }
-  };
-  Scratch::Frame frame(cpu.scratch);
-  const Index groups = (band_count + 1) * windows;
-  auto* first_row = frame.take<Index>(groups);
-  parallel_for(cpu, windows, [&](Index window, int /*worker*/) {
-    Index sizes[band_count + 1] = {};
-    for_each_node(window, [&](Index /*node*/, Index degree) { ++sizes[band_of(degree) + 1]; });
-    for (Index band = 0; band <= band_count; ++band) first_row[band * windows + window] = sizes[band];
-  });
-  std::exclusive_scan(first_row, first_row + groups, first_row, Index{0});
-  const Index long_rows = first_row[windows];
-
-  parallel_for(cpu, windows, [&](Index window, int /*worker*/) {
-    Index next_row[chunk_edges + 2] = {};
-    for_each_node(window, [&](Index /*node*/, Index degree) { ++next_row[degree]; });
-    for (Index degree = chunk_edges + 1; degree >= 0; --degree) {
-      Index& row = first_row[group_of(degree, window)];
-      const Index rows = next_row[degree];
-      next_row[degree] = row;
-      row += rows;
-    }
-    for_each_node(window,
-                  [&](Index node, Index degree) { node_of_row[next_row[degree]++] = static_cast<NodeId>(node); });
-  });
-  std::stable_sort(node_of_row, node_of_row + long_rows,
-                   [&](NodeId a, NodeId b) { return in_degrees.total(a) > in_degrees.total(b); });
 }
 
 }  // namespace
@@ -158,12 +99,14 @@ void arrange_edges(Cpu cpu, const EdgeList& edges, const GraphBuffers& graph, Fa
   if (weighted && !edges.as_matrix) sum_out_weights(cpu, edges, nodes, out);
   const ThreadHistograms histograms(cpu, frame, edges, nodes);
   if (!weighted && !edges.as_matrix) {
-    histograms.count_by(&Edge::source);
+    histograms.count_by(&DirectedEdge::source);
     for_each_index(cpu, nodes, [&](Index node) { out[node] = static_cast<double>(histograms.total(node)); });
   }
 
-  histograms.count_by(&Edge::target);
-  order_nodes(cpu, histograms, nodes, graph.node_of_row.data);
+  histograms.count_by(&DirectedEdge::target);
+  order_nodes(
+      cpu, nodes, [&](Index node) { return histograms.total(node); },
+      [&](Index node) { return edges.dangles(out[node], node); }, graph.node_of_row.data);
   auto* row_of_node = frame.take<NodeId>(nodes);
   Index* offsets = graph.offsets.data;
   for_each_index(cpu, nodes, [&](Index row) {
@@ -176,14 +119,14 @@ void arrange_edges(Cpu cpu, const EdgeList& edges, const GraphBuffers& graph, Fa
   std::partial_sum(offsets, offsets + nodes + 1, offsets);
   for_each_index(cpu, nodes, [&](Index node) { histograms.start_at(node, offsets[row_of_node[node]]); });
 
-  histograms.visit_edges([&](Index* next_slot, Batch batch) {
+  histograms.visit_edges([&](Index* next_slot, EdgeBatch batch) {
     NodeId* sources = graph.sources.data;
-    for (const Edge& edge : batch) {
+    for (const DirectedEdge& edge : batch) {
       __builtin_prefetch(next_slot + edge.target, 1);
       __builtin_prefetch(row_of_node + smaller<Index>(edge.source, nodes));
     }
-    for (const Edge& edge : batch) __builtin_prefetch(sources + next_slot[edge.target], 1);
-    for (const Edge& edge : batch) {
+    for (const DirectedEdge& edge : batch) __builtin_prefetch(sources + next_slot[edge.target], 1);
+    for (const DirectedEdge& edge : batch) {
       const Index slot = next_slot[edge.target]++;
       sources[slot] = edge.source < nodes ? row_of_node[edge.source] : edge.source;
       if (weighted) graph.probabilities.data[slot] = edges.probability_of(edge.index, out, edge.source);

@@ -3,6 +3,8 @@
 
 #include "kernels/graph/arrange.hpp"
 
+#include <bit>
+
 #include "kernels/core/cuda/for_each.cuh"
 #include "kernels/core/cuda/reduce.cuh"
 #include "kernels/core/memory.hpp"
@@ -45,15 +47,27 @@ struct CountDegrees {
   }
 };
 
+// Each node's out-weight, or without weights its out-degree.
+struct OutWeights {
+  const Index* degrees;
+  const double* weights;
+
+  __device__ double operator()(Index node) const {
+    return weights != nullptr ? weights[node] : static_cast<double>(degrees[node]);
+  }
+};
+
 // Keys that sort the nodes by band, window and falling degree. The long rows go by degree alone.
 struct KeyByDegree {
   static constexpr int band_shift = 59;
+  EdgeList edges;
   const Index* in_degrees;
+  OutWeights out;
   Key* keys;
 
   __device__ void operator()(Index node) const {
     const Index degree = in_degrees[node];
-    const Index band = band_of(degree);
+    const Index band = band_of(degree, edges.dangles(out(node), node));
     const Index group = band < 0 ? 0 : node / window_nodes * (chunk_edges + 1);
     keys[node] = static_cast<Key>(((band + 2) << band_shift) + group - degree);
   }
@@ -86,8 +100,7 @@ struct PlaceNode {
   EdgeList edges;
   const Index* order;
   const Index* in_degrees;
-  const Index* out_degrees;
-  const double* out_weights;
+  OutWeights out;
   NodeId* row_of_node;
   NodeId* node_of_row;
   Index* offsets;
@@ -96,10 +109,9 @@ struct PlaceNode {
 
   __device__ void operator()(Index row) const {
     const Index node = order[row];
-    const bool weighted = out_weights != nullptr;
     row_of_node[node] = static_cast<NodeId>(row);
     node_of_row[row] = static_cast<NodeId>(node);
-    shares[row] = edges.share_of(weighted ? out_weights[node] : static_cast<double>(out_degrees[node]), node, faults);
+    shares[row] = edges.share_of(out(node), node, faults);
     offsets[row + 1] = in_degrees[node];
     if (row == 0) offsets[0] = 0;
   }
@@ -109,24 +121,26 @@ struct KeyByRows {
   EdgeSlots slots;
   const NodeId* row_of_node;
   Index nodes;
+  int source_bits;
   Key* keys;
 
   __device__ void operator()(Index slot) const {
     const auto row = [&](Index node) { return static_cast<Key>(node < nodes ? row_of_node[node] : node); };
-    keys[slot] = slots.is_gap(slot) ? last_key : row(slots.target(slot)) << 32 | row(slots.source(slot));
+    keys[slot] = slots.is_gap(slot) ? last_key : row(slots.target(slot)) << source_bits | row(slots.source(slot));
   }
 };
 
 struct PlaceEdge {
   EdgeSlots slots;
   const Key* keys;
+  int source_bits;
   const Index* order;
   const double* out_weights;
   NodeId* sources;
   double* probabilities;
 
   __device__ void operator()(Index at) const {
-    sources[at] = static_cast<NodeId>(keys[at] & 0xFFFFFFFFU);
+    sources[at] = static_cast<NodeId>(keys[at] & ((Key{1} << source_bits) - 1));
     if (!slots.edges.weights.given()) return;
     probabilities[at] = slots.edges.probability_of(slots.edge(order[at]), out_weights, slots.source(order[at]));
   }
@@ -145,26 +159,29 @@ void arrange_edges(Cuda cuda, const EdgeList& edges, const GraphBuffers& graph, 
   auto* order = frame.take<Index>(weighted ? larger(slots.count(), nodes) : nodes);
   auto* row_of_node = frame.take<NodeId>(nodes);
   double* out_weights = weighted && !edges.as_matrix ? frame.take<double>(nodes) : nullptr;
+  // A gap's key has all its bits set, so the widths leave room for one past the last node.
+  const auto target_bits = static_cast<int>(std::bit_width(static_cast<Key>(nodes)));
+  const auto source_bits = static_cast<int>(std::bit_width(static_cast<Key>(nodes + edges.ghosts)));
 
   set_zero(cuda, in_degrees, 2 * nodes);
   for_each_index(cuda, slots.count(), CountDegrees{slots, in_degrees, out_degrees});
   if (out_weights != nullptr) {
     constexpr unsigned threads = 256;
     for_each_index(cuda, slots.count(), KeyBySource{slots, keys});
-    sort_with_order(cuda, keys, order, slots.count());
+    sort_with_order(cuda, keys, order, slots.count(), source_bits);
     inclusive_sum(cuda, out_degrees, nodes);
     launch(cuda.stream, {blocks_for(nodes * warp_lanes, threads), threads}, sum_out_weights, slots, order, out_degrees,
            nodes, out_weights);
   }
 
-  for_each_index(cuda, nodes, KeyByDegree{in_degrees, keys});
+  const OutWeights out{out_degrees, out_weights};
+  for_each_index(cuda, nodes, KeyByDegree{.edges = edges, .in_degrees = in_degrees, .out = out, .keys = keys});
   sort_with_order(cuda, keys, order, nodes);
   for_each_index(cuda, nodes,
                  PlaceNode{.edges = edges,
                            .order = order,
                            .in_degrees = in_degrees,
-                           .out_degrees = out_degrees,
-                           .out_weights = out_weights,
+                           .out = out,
                            .row_of_node = row_of_node,
                            .node_of_row = graph.node_of_row.data,
                            .offsets = graph.offsets.data,
@@ -173,16 +190,18 @@ void arrange_edges(Cuda cuda, const EdgeList& edges, const GraphBuffers& graph, 
   inclusive_sum(cuda, graph.offsets.data, nodes + 1);
   if (graph.sources.size() == 0) return;
 
-  for_each_index(cuda, slots.count(),
-                 KeyByRows{.slots = slots, .row_of_node = row_of_node, .nodes = nodes, .keys = keys});
+  for_each_index(
+      cuda, slots.count(),
+      KeyByRows{.slots = slots, .row_of_node = row_of_node, .nodes = nodes, .source_bits = source_bits, .keys = keys});
   if (weighted) {
-    sort_with_order(cuda, keys, order, slots.count());
+    sort_with_order(cuda, keys, order, slots.count(), target_bits + source_bits);
   } else {
-    sort(cuda, keys, slots.count());
+    sort(cuda, keys, slots.count(), target_bits + source_bits);
   }
   for_each_index(cuda, graph.sources.size(),
                  PlaceEdge{.slots = slots,
                            .keys = keys,
+                           .source_bits = source_bits,
                            .order = order,
                            .out_weights = out_weights,
                            .sources = graph.sources.data,

@@ -6,6 +6,13 @@
 
 namespace incerta::inline graph {
 
+/// The share of a node with this out-degree or out-weight.
+INCERTA_HOST_DEVICE inline double share_of(double out, bool weighted, Index node, const FaultSink& faults) {
+  if (!(out < infinity)) faults.report(Fault::out_weight_overflow, node);
+  if (out == 0) return 0;
+  return weighted ? 1 : 1 / out;
+}
+
 struct EdgeList {
   Input<1> sources;
   Input<1> targets;
@@ -22,12 +29,14 @@ struct EdgeList {
   [[nodiscard]] INCERTA_HOST_DEVICE Index source(Index edge) const { return load_integer(sources, edge); }
   [[nodiscard]] INCERTA_HOST_DEVICE Index target(Index edge) const { return load_integer(targets, edge); }
 
-  /// The share of a node with this out-degree or out-weight.
+  /// Whether a node with this out-degree or out-weight dangles.
+  [[nodiscard]] INCERTA_HOST_DEVICE bool dangles(double out, Index node) const {
+    return as_matrix ? shares != nullptr && shares[node] == 0 : out == 0;
+  }
+
   [[nodiscard]] INCERTA_HOST_DEVICE double share_of(double out, Index node, const FaultSink& faults) const {
     if (as_matrix) return shares != nullptr ? shares[node] : 1;
-    if (!(out < infinity)) faults.report(Fault::out_weight_overflow, node);
-    if (out == 0) return 0;
-    return weights.given() ? 1 : 1 / out;
+    return graph::share_of(out, weights.given(), node, faults);
   }
 
   [[nodiscard]] INCERTA_HOST_DEVICE double probability_of(Index edge, const double* out_weights, Index source) const {

@@ -3,6 +3,7 @@
 // A graph is stored as the in-edges of each node, one row to a node. Rows are grouped into bands by length, so that
 // the nodes that are read most often share cache lines. Within a band they are sorted by length only inside windows of
 // neighbouring ids, so that neighbouring rows cost the same and a crawl keeps its locality.
+// Dangling rows come last, in bands of their own: nothing depends on them, so only a last sweep visits them.
 // On a GPU the edges stand row by row. The CPU reorders them as tiles.hpp says.
 
 #include <cstdint>
@@ -24,17 +25,19 @@ inline constexpr Index most_nodes = INT32_MAX;
 /// The chunks ignore row boundaries, and so each touches at most two rows.
 inline constexpr Index chunk_edges = 1024;
 
-/// Rows of up to `chunk_edges` fall into bands, each for a team of half as many GPU threads as the one before.
-inline constexpr int band_count = 6;
-INCERTA_HOST_DEVICE constexpr int band_lanes(int band) { return 32 >> band; }
+/// Rows of up to `chunk_edges` fall into bands, each for a team of half as many GPU threads as the one before. The core
+/// rows have `core_bands` of them, and the dangling rows as many again.
+inline constexpr int core_bands = 6;
+inline constexpr int band_count = 2 * core_bands;
+INCERTA_HOST_DEVICE constexpr int band_lanes(int band) { return 32 >> (band < core_bands ? band : band - core_bands); }
 INCERTA_HOST_DEVICE constexpr Index band_longest_row(int band) {
-  return band == 0 ? chunk_edges : 8 * band_lanes(band);
+  return band_lanes(band) == band_lanes(0) ? chunk_edges : 8 * band_lanes(band);
 }
-/// The band of a row of this length, or -1 for a long row.
-INCERTA_HOST_DEVICE constexpr int band_of(Index length) {
+/// The band of a row of this length, or -1 for a long row, which counts as core even if it dangles.
+INCERTA_HOST_DEVICE constexpr int band_of(Index length, bool dangles) {
   int band = -1;
-  for (int next = 0; next < band_count; ++next) band += length <= band_longest_row(next) ? 1 : 0;
-  return band;
+  for (int next = 0; next < core_bands; ++next) band += length <= band_longest_row(next) ? 1 : 0;
+  return band >= 0 && dangles ? band + core_bands : band;
 }
 
 /// A band's rows are sorted by length within each run of this many ids.
@@ -48,10 +51,13 @@ struct Bands {
   Index ghosts = 0;
 
   [[nodiscard]] INCERTA_HOST_DEVICE Index long_rows() const { return first_row[0]; }
+  [[nodiscard]] INCERTA_HOST_DEVICE Index core_rows() const { return first_row[core_bands]; }
+  [[nodiscard]] INCERTA_HOST_DEVICE Index rows() const { return first_row[band_count]; }
   [[nodiscard]] INCERTA_HOST_DEVICE Index chunks() const { return ceil_div(long_edges, chunk_edges); }
 };
 
 struct GraphPartition;
+struct GraphCache;
 
 }  // namespace incerta::inline graph
 
@@ -63,14 +69,37 @@ struct Graph::Storage : GraphArrays {
   Array<NodeId> row_of_chunk;  ///< [chunks]: the row of each chunk's first edge.
   /// Null unless ranks share the graph.
   std::shared_ptr<const GraphPartition> partition{};
+  std::shared_ptr<const GraphCache> cache{};
 
   [[nodiscard]] Index nodes() const { return shares.size(); }
   [[nodiscard]] Index edges() const { return sources.size(); }
+  [[nodiscard]] bool weighted() const { return probabilities.size() > 0; }
 };
 
 }  // namespace incerta
 
 namespace incerta::inline graph {
+
+/// A graph as kernels see it.
+struct GraphView {
+  const Index* offsets;
+  const NodeId* sources;
+  const double* probabilities;
+  const double* shares;
+  const NodeId* row_of_chunk;
+  const std::int32_t* segment_ends;
+  Bands bands;
+};
+
+inline GraphView graph_view(const Graph::Storage& graph) {
+  return {.offsets = graph.offsets.data,
+          .sources = graph.sources.data,
+          .probabilities = graph.probabilities.data,
+          .shares = graph.shares.data,
+          .row_of_chunk = graph.row_of_chunk.data,
+          .segment_ends = graph.segment_ends.data,
+          .bands = graph.bands};
+}
 
 /// The memory behind a `GraphArrays`.
 struct GraphBuffers {
@@ -82,15 +111,36 @@ struct GraphBuffers {
   Array<std::int32_t> segment_ends{};
 };
 
+struct CoreRows {
+  Index count;
+
+  INCERTA_HOST_DEVICE friend CoreRows operator+(CoreRows a, CoreRows b) { return {larger(a.count, b.count)}; }
+};
+
+/// Per row, of arrays that may be damaged: the core reaches at least to the last row that is long or does not dangle.
+struct CountCoreRows {
+  const Index* offsets;
+  const double* shares;
+
+  INCERTA_HOST_DEVICE CoreRows operator()(Index row) const {
+    const auto length = static_cast<std::uint64_t>(offsets[row + 1]) - static_cast<std::uint64_t>(offsets[row]);
+    return {shares[row] != 0 || length > chunk_edges ? row + 1 : 0};
+  }
+};
+
 /// Per band boundary: finds its row.
 struct FindBand {
   const Index* offsets;
   Index nodes;
+  Index core_rows;
   Index ghosts;
   Bands* bands;
 
   INCERTA_HOST_DEVICE void operator()(Index band) const {
-    const Index row = first_failing(nodes, [&](Index r) { return band_of(offsets[r + 1] - offsets[r]) < band; });
+    const auto is_earlier = [&](Index row) {
+      return band_of(offsets[row + 1] - offsets[row], row >= core_rows) < band;
+    };
+    const Index row = first_failing(nodes, is_earlier);
     bands->first_row[band] = row;
     if (band != 0) return;
     bands->long_edges = offsets[row];
@@ -113,6 +163,7 @@ struct FindChunkRow {
 /// Per row of arrays from outside: checks all that a sweep's addresses depend on, but for the sources.
 struct CheckRow {
   GraphArrays graph;
+  Index core_rows;
   FaultSink faults;
 
   INCERTA_HOST_DEVICE void operator()(Index row) const {
@@ -120,8 +171,8 @@ struct CheckRow {
     const Index* at = graph.offsets.data + row;
     const NodeId node = graph.node_of_row.data[row];
     const bool rises = 0 <= at[0] && at[0] <= at[1] && (row + 1 < nodes || at[1] == graph.sources.size());
-    const bool follows =
-        rises && (row == 0 ? at[0] == 0 : at[-1] >= 0 && band_of(at[0] - at[-1]) <= band_of(at[1] - at[0]));
+    const auto band = [&](Index step) { return band_of(at[step + 1] - at[step], row + step >= core_rows); };
+    const bool follows = rises && (row == 0 ? at[0] == 0 : at[-1] >= 0 && band(-1) <= band(0));
     const double share = graph.shares.data[row];
     if (!follows || node < 0 || node >= nodes || !(share >= 0 && share <= 1)) faults.report(Fault::bad_graph_row, row);
   }

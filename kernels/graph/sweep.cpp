@@ -26,7 +26,7 @@ using V = Vector<double>;
 constexpr Index n = lanes<double>;
 
 // Adds each edge of a segment to its sums. `outflows` starts at the segment's first source.
-template <bool Weighted, int Width, class Real>
+template <bool Weighted, int Width, int EdgesPerPrefetch, class Real>
 HWY_INLINE void add_edges(const NodeId* words, const double* probabilities, Range edges, const Real* outflows,
                           double* sums) {
   const auto add = [&](Index edge) HWY_ATTR {
@@ -45,14 +45,17 @@ HWY_INLINE void add_edges(const NodeId* words, const double* probabilities, Rang
   };
   constexpr Index group = Width == 1 ? 16 : 4;
   constexpr Index words_ahead = 512;  // The core's own prefetcher loses this stream among the outflows' misses.
-  constexpr Index ahead = Width == 1 ? 128 : 64;
+  constexpr Index ahead = Width > 1 ? 64 : EdgesPerPrefetch > 1 ? 128 : 192;
   Index edge = edges.first;
+  if constexpr (EdgesPerPrefetch == 1) {
+    for (Index i = 0; i < std::min(ahead, edges.count); ++i)
+      __builtin_prefetch(outflows + source_in(words[edge + i]) * Width);
+  }
   for (; edge + ahead + group <= edges.end(); edge += group) {
     __builtin_prefetch(words + edge + words_ahead);
 #pragma GCC unroll 16
     for (Index i = 0; i < group; ++i) {
-      // For one vector, neighbouring edges share lines of outflows.
-      if (Width > 1 || i % 4 == 0) __builtin_prefetch(outflows + source_in(words[edge + i + ahead]) * Width);
+      if (i % EdgesPerPrefetch == 0) __builtin_prefetch(outflows + source_in(words[edge + i + ahead]) * Width);
       add(edge + i);
     }
   }
@@ -79,6 +82,7 @@ HWY_INLINE PerVector<SweepTotals, Width> update_run(const Sweep<Real, Width>& st
     double teleport_masses[n];
     for (int lane = 0; lane < n; ++lane) teleport_masses[lane] = step.teleport_mass((first + lane) % Width);
     V change = splat(0.0);
+    V linking = splat(0.0);
     V dangling = splat(0.0);
     for (Index i = 0; i < whole_rows; i += rows_at_once) {
       const Index at = (rows.first + i) * Width + first;
@@ -88,17 +92,20 @@ HWY_INLINE PerVector<SweepTotals, Width> update_run(const Sweep<Real, Width>& st
       const V rank =
           hn::MulAdd(splat(step.damping), load(inflows + i * Width + first), teleport * load(teleport_masses));
       const V share = Width == 1 ? load(step.shares + at) : splat(step.shares[rows.first + i]);
-      change += hn::Abs(rank - load(step.ranks + at));
-      dangling += hn::IfThenElseZero(share == splat(0.0), rank);
+      const auto dangles = share == splat(0.0);
+      change += hn::IfThenZeroElse(dangles, hn::Abs(rank - load(step.ranks + at)));
+      linking += hn::IfThenZeroElse(dangles, rank);
+      dangling += hn::IfThenElseZero(dangles, rank);
       store(rank, step.next_ranks + at);
       store_from_double(rank * share, step.next_outflows + at);
     }
-    double sums[2][n];
+    double sums[3][n];
     store(change, sums[0]);
-    store(dangling, sums[1]);
+    store(linking, sums[1]);
+    store(dangling, sums[2]);
     for (int lane = 0; lane < n; ++lane) {
       SweepTotals& total = totals.of[(first + lane) % Width];
-      total = total + SweepTotals{sums[0][lane], sums[1][lane]};
+      total = total + SweepTotals{sums[0][lane], sums[1][lane], sums[2][lane]};
     }
   }
   for (Index i = whole_rows; i < rows.count; ++i)
@@ -111,12 +118,19 @@ PerVector<SweepTotals, Width> sweep_tile(const Sweep<Real, Width> step, const Ed
                                          double* sums, ChunkSums* chunks) {
   const EdgeTile tile = tiles[index];
   std::fill_n(sums, tile.sums() * Width, 0.0);
-  for (Index segment = 0, start = 0; segment < tiles.segments(); ++segment) {
-    const Index end = step.segment_ends[index * tiles.segments() + segment];
-    add_edges<Weighted, Width>(step.sources, step.probabilities, {tile.edges.first + start, end - start},
-                               step.outflows + segment * segment_nodes * Width, sums);
-    start = end;
-  }
+  tiles.for_each_segment(index, [&](Index first_source, Range edges) HWY_ATTR {
+    const Real* outflows = step.outflows + first_source * Width;
+    // The first sources, which are read most, stay in cache, and neighbouring edges share their lines. The edges from
+    // the rest of a large graph each miss.
+    constexpr Index cached_sources = 1 << 18;
+    const auto is_cached = [&](Index i) {
+      return first_source + source_in(step.sources[edges.first + i]) < cached_sources;
+    };
+    const Index cached = Width > 1 ? 0 : tiles.segments() == 1 ? edges.count : first_failing(edges.count, is_cached);
+    add_edges<Weighted, Width, 4>(step.sources, step.probabilities, {edges.first, cached}, outflows, sums);
+    add_edges<Weighted, Width, 1>(step.sources, step.probabilities, {edges.first + cached, edges.count - cached},
+                                  outflows, sums);
+  });
 
   PerVector<SweepTotals, Width> totals{};
   if (tile.of_chunks) {
@@ -139,18 +153,22 @@ template <bool Weighted, class Real, int Width>
 void sweep_rows(Cpu cpu, const Sweep<Real, Width>& step) {
   using Totals = PerVector<SweepTotals, Width>;
   constexpr Index fewest_edges_worth_a_thread = 1 << 14;
-  const Index long_rows = step.bands.long_rows();
-  const EdgeTiles tiles(step.offsets, step.bands);
-  const Cpu team{cpu.scratch,
-                 workers_for(cpu, (step.offsets[step.nodes()] + step.nodes()) / fewest_edges_worth_a_thread),
+  const EdgeTiles tiles(step);
+  const bool of_core = step.swept == SweptRows::core;
+  const Range swept =
+      of_core ? Range{0, tiles.core_count()} : Range{tiles.core_count(), tiles.count() - tiles.core_count()};
+  const Index long_rows = of_core ? step.bands.long_rows() : 0;
+  const Index rows = step.bands.rows();
+  const Cpu team{cpu.scratch, workers_for(cpu, (step.offsets[rows] + rows) / fewest_edges_worth_a_thread),
                  cpu.governors};
 
   Scratch::Frame frame(cpu.scratch);
-  auto* sums = frame.take<double>(team.threads * tile_sums * Width);
+  const Index sums_each = tile_sums * Width;
+  auto* sums = frame.take<double>(team.threads * sums_each);
   auto* chunks = frame.take<ChunkSums>(step.bands.chunks() * Width);
-  auto* totals = frame.take<Totals>(tiles.count());
-  parallel_for(team, tiles.count(), [&](Index index, int worker) {
-    totals[index] = sweep_tile<Weighted>(step, tiles, index, sums + worker * tile_sums * Width, chunks);
+  auto* totals = frame.take<Totals>(swept.count);
+  parallel_for(team, swept.count, [&](Index task, int worker) {
+    totals[task] = sweep_tile<Weighted>(step, tiles, swept.first + task, sums + worker * sums_each, chunks);
   });
   const auto finish_row_or_tile = [&](Index i) {
     if (i >= long_rows) return totals[i - long_rows];
@@ -160,7 +178,7 @@ void sweep_rows(Cpu cpu, const Sweep<Real, Width>& step) {
     }
     return terms;
   };
-  reduce_indices(cpu, long_rows + tiles.count(), finish_row_or_tile, step.totals);
+  reduce_indices(cpu, long_rows + swept.count, finish_row_or_tile, step.next_totals);
 }
 
 }  // namespace

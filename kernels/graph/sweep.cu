@@ -1,6 +1,7 @@
 #include "kernels/graph/sweep.hpp"
 
 #include "kernels/core/cuda/reduce.cuh"
+#include "kernels/core/memory.hpp"
 
 namespace incerta::inline graph {
 namespace {
@@ -130,13 +131,16 @@ __global__ void __launch_bounds__(block_threads)
 template <class Real, int Width>
 void sweep(Cuda cuda, const Sweep<Real, Width>& step) {
   using Totals = PerVector<SweepTotals, Width>;
-  Schedule schedule{{blocks_for(step.bands.chunks(), block_warps)}};
+  const bool of_core = step.swept == SweptRows::core;
+  Schedule schedule{{of_core ? blocks_for(step.bands.chunks(), block_warps) : 0}};
   for (int band = 0; band < band_count; ++band) {
-    const Index threads = (step.bands.first_row[band + 1] - step.bands.first_row[band]) * team_lanes<Width>(band);
-    schedule.first_block[band + 1] = schedule.first_block[band] + blocks_for(threads, block_threads);
+    const Index rows = (band < core_bands) == of_core ? step.bands.first_row[band + 1] - step.bands.first_row[band] : 0;
+    schedule.first_block[band + 1] =
+        schedule.first_block[band] + blocks_for(rows * team_lanes<Width>(band), block_threads);
   }
   const unsigned blocks = schedule.first_block[band_count];
-  const Index long_rows = step.bands.long_rows();
+  if (blocks == 0) return set_zero(cuda, step.next_totals, 1);
+  const Index long_rows = of_core ? step.bands.long_rows() : 0;
   const Index total_count = long_rows + (blocks - schedule.first_block[0]);
 
   Scratch::Frame frame(cuda.scratch);
@@ -149,7 +153,7 @@ void sweep(Cuda cuda, const Sweep<Real, Width>& step) {
     launch(cuda.stream, {blocks_for(long_rows, block_warps), block_threads}, finish_long_rows<Real, Width>, step,
            chunks, totals);
   }
-  reduce_indices(cuda, total_count, ReadElement<Totals>{totals}, step.totals);
+  reduce_indices(cuda, total_count, ReadElement<Totals>{totals}, step.next_totals);
 }
 
 template void sweep(Cuda, const Sweep<float, 1>&);

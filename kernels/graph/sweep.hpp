@@ -23,13 +23,14 @@ struct PerVector {
 };
 
 struct SweepTotals {
-  /// The L1 distance from the ranks before.
+  /// The L1 distance from the ranks before, over the rows that link out.
   double change;
-  /// The mass on dangling nodes.
+  /// The mass on rows that link out, and on those that dangle.
+  double linking;
   double dangling;
 
   INCERTA_HOST_DEVICE friend SweepTotals operator+(SweepTotals a, SweepTotals b) {
-    return {a.change + b.change, a.dangling + b.dangling};
+    return {a.change + b.change, a.linking + b.linking, a.dangling + b.dangling};
   }
 };
 
@@ -47,7 +48,7 @@ template <class Real>
 INCERTA_HOST_DEVICE SweepTotals set_rank(double rank, double before, double share, double& to_rank, Real& to_outflow) {
   to_rank = rank;
   to_outflow = static_cast<Real>(rank * share);
-  return {std::fabs(rank - before), share == 0 ? rank : 0};
+  return share == 0 ? SweepTotals{0, 0, rank} : SweepTotals{std::fabs(rank - before), rank, 0};
 }
 
 /// The sums of one chunk's edges: those of its first row, and those of the next.
@@ -60,50 +61,38 @@ struct ChunkSums {
   }
 };
 
-/// A graph as kernels see it.
-struct GraphView {
-  const Index* offsets;
-  const NodeId* sources;
-  const double* probabilities;
-  const double* shares;
-  const NodeId* row_of_chunk;
-  const std::int32_t* segment_ends;
-  Bands bands;
-};
-
-inline GraphView graph_view(const Graph::Storage& graph) {
-  return {.offsets = graph.offsets.data,
-          .sources = graph.sources.data,
-          .probabilities = graph.probabilities.data,
-          .shares = graph.shares.data,
-          .row_of_chunk = graph.row_of_chunk.data,
-          .segment_ends = graph.segment_ends.data,
-          .bands = graph.bands};
-}
-
+/// What any kind of step reads and writes.
 template <class Real, int Width>
-struct Sweep : GraphView {
+struct StepVectors {
   using Totals = PerVector<SweepTotals, Width>;
 
-  double damping;
-  RowDistribution teleport;
   const Real* outflows;
   Real* next_outflows;
   const double* ranks;
-  /// This may be `ranks` itself, since other rows read only the outflows.
+  /// A sweep may write over `ranks`, since other rows read only the outflows.
   double* next_ranks;
-  /// The previous step's totals, which this step replaces as it ends.
-  Totals* totals;
+  /// Null if all the mass is on rows that link out.
+  const Totals* totals;
+  Totals* next_totals;
+};
 
-  [[nodiscard]] INCERTA_HOST_DEVICE Index nodes() const { return bands.first_row[band_count]; }
+enum class SweptRows { core, dangling };
+
+template <class Real, int Width>
+struct Sweep : GraphView, StepVectors<Real, Width> {
+  double damping;
+  RowDistribution teleport;
+  SweptRows swept = SweptRows::core;
+
+  /// Whatever does not follow a link teleports, so the dangling rows' ranks are not needed.
   [[nodiscard]] INCERTA_HOST_DEVICE double teleport_mass(int vector) const {
-    return 1 - damping + damping * totals->of[vector].dangling;
+    return 1 - damping * (this->totals != nullptr ? this->totals->of[vector].linking : 1);
   }
 
   [[nodiscard]] INCERTA_HOST_DEVICE SweepTotals update(Index row, int vector, double inflow) const {
     const Index at = row * Width + vector;
-    return set_rank(damping * inflow + teleport_mass(vector) * teleport(at), ranks[at], shares[row], next_ranks[at],
-                    next_outflows[at]);
+    return set_rank(damping * inflow + teleport_mass(vector) * teleport(at), this->ranks[at], shares[row],
+                    this->next_ranks[at], this->next_outflows[at]);
   }
 
   /// Adds every `step`th of a long row's chunks, from its `skip`th on. `chunks` is [chunks, Width].
@@ -125,7 +114,7 @@ template <class Real, int Width>
 void sweep(Cuda cuda, const Sweep<Real, Width>& step);
 
 /// No term of a sweep passes through more additions than this, on either back end: neither one that comes along an
-/// edge, nor one that goes through the sums of the personalization and of the dangling mass.
+/// edge, nor one that goes through the sums of the personalization and of the totals.
 inline constexpr Index summation_depth = chunk_edges;
 
 }  // namespace incerta::inline graph

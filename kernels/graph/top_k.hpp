@@ -15,10 +15,14 @@ INCERTA_HOST_DEVICE inline std::uint64_t best_first_key(double score) {
   return (bits & sign) != 0 ? bits : sign - 1 - bits;
 }
 
+inline constexpr double bytes_to_sort_a_score = 32;
+
 struct TopKJob {
   Input<1> scores;
   View<std::int32_t> positions;
   Output<1> values;
+  /// Whether the CPU should take no more than 4 bytes of scratch a score, however long that takes.
+  bool is_lean = false;
 
   INCERTA_HOST_DEVICE void write(Index place, Index position) const {
     positions(place) = static_cast<std::int32_t>(position);

@@ -2,7 +2,7 @@
 
 #include "kernels/core/cuda/for_each.cuh"
 #include "kernels/core/cuda/reduce.cuh"
-#include "kernels/graph/extrapolate.hpp"
+#include "kernels/graph/anderson.hpp"
 
 namespace incerta {
 
@@ -21,10 +21,10 @@ template void reduce_indices(Cuda, Index, const StartRanks<double, 1>&, PerVecto
 template void reduce_indices(Cuda, Index, const StartRanks<float, many>&, PerVector<SweepTotals, many>*);
 template void reduce_indices(Cuda, Index, const StartRanks<double, many>&, PerVector<SweepTotals, many>*);
 
-template void reduce_indices(Cuda, Index, const GramTerms&, DifferenceGram*);
-template void reduce_indices(Cuda, Index, const CombineIterates<float, 1>&, PerVector<SweepTotals, 1>*);
-template void reduce_indices(Cuda, Index, const CombineIterates<double, 1>&, PerVector<SweepTotals, 1>*);
-template void reduce_indices(Cuda, Index, const CombineIterates<float, many>&, PerVector<SweepTotals, many>*);
-template void reduce_indices(Cuda, Index, const CombineIterates<double, many>&, PerVector<SweepTotals, many>*);
+template void reduce_indices(Cuda, Index, const GramTerms&, ResidualGram*);
+template void reduce_indices(Cuda, Index, const MixSteps<float, 1>&, PerVector<SweepTotals, 1>*);
+template void reduce_indices(Cuda, Index, const MixSteps<double, 1>&, PerVector<SweepTotals, 1>*);
+template void reduce_indices(Cuda, Index, const MixSteps<float, many>&, PerVector<SweepTotals, many>*);
+template void reduce_indices(Cuda, Index, const MixSteps<double, many>&, PerVector<SweepTotals, many>*);
 
 }  // namespace incerta

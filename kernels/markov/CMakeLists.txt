@@ -1,4 +1,4 @@
-incerta_sources(incerta walk.cpp)
+incerta_sources(incerta linear.cpp walk.cpp)
 if(INCERTA_WITH_CUDA)
   incerta_sources(incerta linear.cu walk.cu)
 endif()

@@ -3,6 +3,7 @@
 // The linear algebra of chains.
 
 #include "kernels/core/memory.hpp"
+#include "kernels/core/reduce.hpp"
 #include "kernels/graph/vectors.hpp"
 
 namespace incerta::inline markov {
@@ -12,16 +13,19 @@ template <int Width, class Backend>
 class SparseProduct {
  public:
   SparseProduct(Backend backend, const Graph::Storage& matrix)
-      : backend_(backend), frame_(backend.scratch), matrix_(graph_view(matrix)), totals_(frame_.take<Totals>(1)) {
-    set_zero(backend_, totals_, 1);
-  }
+      : backend_(backend), frame_(backend.scratch), matrix_(graph_view(matrix)), totals_(frame_.take<Totals>(1)) {}
 
   /// to = m * (the matrix's product with `from`) + (1 - m) * from, where m is `move_probability`. This lazy step is a
   /// PageRank sweep with damping m, whose teleport vector is `from`.
   void operator()(const double* from, double* to, double move_probability = 1) const {
     const RowDistribution teleport{move_probability < 1 ? from : nullptr, 0};
-    sweep(backend_, Sweep<double, Width>{matrix_, /*damping=*/move_probability, teleport, /*outflows=*/from,
-                                         /*next_outflows=*/to, /*ranks=*/from, /*next_ranks=*/to, totals_});
+    const StepVectors<double, Width> vectors{.outflows = from,
+                                             .next_outflows = to,
+                                             .ranks = from,
+                                             .next_ranks = to,
+                                             .totals = nullptr,
+                                             .next_totals = totals_};
+    sweep(backend_, Sweep<double, Width>{matrix_, vectors, /*damping=*/move_probability, teleport});
   }
 
  private:
@@ -53,6 +57,12 @@ struct LinearCombination {
     return {{sum * sum, with != nullptr ? sum * with[i] : 0}};
   }
 };
+
+/// Takes `sum` over `count` elements, and writes its two inner products.
+void combine_vectors(Cpu cpu, Index count, const LinearCombination& sum, PerVector<double, 2>* products);
+inline void combine_vectors(Cuda cuda, Index count, const LinearCombination& sum, PerVector<double, 2>* products) {
+  reduce_indices(cuda, count, sum, products);
+}
 
 /// Per element of a matrix: divides it by its row's divisor.
 struct DivideRows {

@@ -21,6 +21,22 @@ def test_weights_personalization_and_direction(incerta):
     assert (summary["edges"], summary["converged"]) == (11, True)
 
 
+@pytest.mark.computes
+def test_local_push_finds_the_best_nodes_of_each_set(incerta):
+    Path("sets.txt").write_text("a 5 1\nb 30 1\nc 7 3\nc 9 1\n")
+    Path("names.txt").write_text("5 five\n30 thirty\n")
+    words = ["-", "--personalize-sets", "sets.txt", "--names", "names.txt", "--local", "--top", 2]
+    summary, rows = incerta.rows("pagerank", *words, input=CLEAN)
+    assert summary["iterations"] == 0 and 1e-6 < summary["error_bound"] <= 1e-4
+    for name, seeds in {"a": {5: 1}, "b": {30: 1}, "c": {7: 3, 9: 1}}.items():
+        exact = solve(EDGES, teleport=seeds)
+        best = [node for node in sorted(exact, key=exact.get, reverse=True)[:2] if exact[node] > 1e-9]
+        got = {int(row[1]): float(row[2]) for row in rows if row[0] == name}
+        assert got == pytest.approx({node: exact[node] for node in best}, abs=1e-4)
+    assert {row[1]: row[3] for row in rows} == {"5": "five", "7": "", "9": "", "30": "thirty"}
+    assert "--local needs --personalize" in incerta.run("pagerank", "-", "--local", input=CLEAN).stderr
+
+
 def test_an_unconverged_result_is_written_with_status_3(incerta):
     done = incerta.run("pagerank", "-", "--max-iterations", 2, "-o", "out.csv", input=CLEAN)
     assert done.returncode == 3 and "not converged" in done.stderr
@@ -92,8 +108,9 @@ def test_a_converted_graph_ranks_as_its_text_does(incerta, builder):
     assert "undirected and weighted" in incerta.refusal("pagerank", "graph.bin", "--unweighted")
 
 
-def test_a_graph_of_version_1_opens(incerta):
-    stored = Path(__file__).with_name("version-1.graph")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_graph_of_each_version_opens(incerta, version):
+    stored = Path(__file__).with_name(f"version-{version}.graph")
     assert_ranks(incerta, [("a", "b", 2), ("b", "c", 1), ("c", "a", 1), ("c", "b", 3)], stored)
 
 

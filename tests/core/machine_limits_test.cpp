@@ -1,4 +1,4 @@
-#include "host/core/machine_limits.hpp"
+#include "host/core/memory/machine_limits.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>

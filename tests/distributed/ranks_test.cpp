@@ -106,6 +106,25 @@ TEST_P(Ranks, PageRankMatchesOneProcess) {
   expect_same_ranks(world, random_edges(50, 200, 0, 0), true, false, {.tolerance = 1e-11, .iterations = 3});
 }
 
+// On the CPU each rank sweeps blocks. The hub either links out or dangles.
+TEST_P(Ranks, AGraphWithLocalityMatchesOneProcess) {
+  if (GetParam() == Backend::cuda) GTEST_SKIP() << "a GPU has no blocks";
+  constexpr Index nodes = 40'000;
+  for (const Index hub : {nodes / 2, nodes / 2 + 1}) {
+    RandomStream random(1, 0);
+    Edges edges{nodes};
+    for (Index edge = 0; edge < 5 * nodes; ++edge) {
+      const Index source = edge / 5;
+      if (source % 10 == 1) continue;
+      edges.sources.push_back(source);
+      edges.targets.push_back(random.uniform() < 0.3 ? hub : source / 40 * 40 + random.below(40));
+      edges.weights.push_back(random.below(4));
+    }
+    expect_same_ranks(world, edges, hub % 2 == 0, false, {});
+    expect_same_ranks(world, edges, hub % 2 == 1, false, {.tolerance = 1e-10});
+  }
+}
+
 TEST_P(Ranks, ThereMayBeMoreRanksThanNodes) {
   expect_same_ranks(world, {2, {0}, {1}, {1}}, false, false, {});
   expect_same_ranks(world, {1, {0}, {0}, {2}}, true, false, {});

@@ -106,6 +106,27 @@ def test_every_kind_of_file_is_shared_out():
     expect_same_ranks(4, "two.mtx")
 
 
+@pytest.mark.parametrize("spelling", ["{}", "n{}"])
+def test_ids_and_names_come_from_the_ranks_that_own_them(spelling):
+    def lines(pattern, rows):
+        return "".join(pattern.replace("@", spelling).format(*row) + "\n" for row in rows)
+
+    nodes = np.unique(EDGES)
+    Path("graph.txt").write_text("from to weight\n" + lines("@ @ {}", [(a, b, a % 3) for a, b in EDGES]))
+    Path("names.txt").write_text(lines("@ page {}", [(node, node) for node in nodes[::2]]))
+    Path("sets.txt").write_text(lines("s{} @ 1", [(node % 2, node) for node in nodes[::37]]))
+    Path("start.txt").write_text(lines("@ {}", [(node, node) for node in nodes[::3]]))
+    Path("unknown.txt").write_text(lines("@ 1", [(nodes[0],), (min(set(range(400)) - set(nodes)),)]))
+    summary_of(command(0, "convert", "graph.txt", "-o", "graph.bin", backend="cpu"))
+    for graph, ranks in [("graph.txt", 3), ("graph.bin", 2)]:
+        expect_same_ranks(ranks, graph, "--start", "start.txt")
+        words = ["pagerank", graph, "--names", "names.txt", "--personalize-sets", "sets.txt", "--top", 7]
+        one, many = (summary_of(command(count, *words, backend="cpu"))["top"] for count in (0, ranks))
+        assert many == [entry | {"score": pytest.approx(entry["score"], abs=2e-6)} for entry in one]
+    refused = run(command(3, "pagerank", "graph.txt", "--personalize", "unknown.txt", backend="cpu"))
+    assert "unknown.txt, line 2" in refused.stderr and "is not a node" in refused.stderr
+
+
 def test_an_error_on_one_rank_ends_all_with_one_message():
     lines = [f"{a} {b}" for a, b in EDGES]
     Path("graph.txt").write_text("\n".join([*lines[:2900], "7", *lines[2900:]]) + "\n")

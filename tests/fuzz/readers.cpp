@@ -112,7 +112,7 @@ const std::map<std::string, void (*)(const Sample&)> readers{
     {"model", try_model},
     {"npy", [](const Sample& s) { static_cast<void>(NpyFile(s.path).read_all()); }},
     {"pla", [](const Sample& s) { read_pla(s.path, {}); }},
-    {"seeds", [](const Sample& s) { read_node_weights(s.path, NodeIds::counting_from_one(9), {}, s.reading); }},
+    {"seeds", [](const Sample& s) { read_node_weights(s.path, NodeIds::counting(1, 9), {}, s.reading); }},
     {"sequences", [](const Sample& s) { read_sequences(s.path, {}, s.reading); }},
     {"table", try_table}};
 

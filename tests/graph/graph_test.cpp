@@ -1,4 +1,5 @@
 #include <numeric>
+#include <set>
 #include <span>
 
 #include "kernels/graph/sweep.hpp"
@@ -80,6 +81,93 @@ TEST_P(Graphs, ArraysCarryAGraphBetweenBackEnds) {
   }
 }
 
+TEST_P(Graphs, ArraysOfLayout1AreStillRanked) {
+  // 0 -> 1, 0 -> 2 and 1 -> 2. The dangling node has the longest row, and so comes first.
+  const std::vector<Index> offsets{0, 2, 3, 3};
+  const Numbers shares{0, 1, 0.5};
+  const std::vector<int> node_of_row{2, 1, 0};
+  const std::vector<int> by_row{1, 2, 2};
+  const std::vector<int> in_tiles{1 << 11 | 0, 2 << 11 | 0, 2 << 11 | 1};
+  const std::vector<int> segment_ends{3};
+  GraphArrays arrays{.offsets = view(offsets),
+                     .sources = view(by_row),
+                     .probabilities = {},
+                     .shares = view(shares),
+                     .node_of_row = view(node_of_row)};
+  const Numbers exact = oracle::pagerank({3, {0, 0, 1}, {1, 2, 2}}, 0.85);
+  expect_within_bound(rank(ctx, Graph::from_arrays(ctx, arrays)), exact, 1e-6);
+  arrays.sources = view(in_tiles);
+  arrays.segment_ends = view(segment_ends);
+  expect_within_bound(rank(ctx, Graph::from_arrays(ctx, arrays)), exact, 1e-6);
+}
+
+TEST_P(Graphs, DanglingRowsAreLeftOutOfTheCore) {
+  const Edges edges = skewed(500, 3000, false, 7);
+  const Graph graph = build(ctx, edges);
+  EXPECT_EQ(graph.storage().bands.core_rows(), std::ssize(std::set(edges.sources.begin(), edges.sources.end())));
+}
+
+// The bytes of each member of a graph's arrays.
+using Members = std::array<std::string, 6>;
+
+Members streamed(Context& cpu, const Edges& edges, bool undirected, double memory) {
+  const auto read = [&](const EdgeVisitor& visit) {
+    constexpr Index part = 70'001;
+    for (Index first = 0; first < std::ssize(edges.sources); first += part) {
+      const auto own = [&](const auto& all) {
+        return view(all).slice(0, first, std::min(part, std::ssize(all) - first));
+      };
+      visit(own(edges.sources), own(edges.targets), edges.weights.empty() ? Input<1>() : own(edges.weights));
+    }
+  };
+  Members members;
+  const auto keep = [&](int member, std::span<const std::byte> piece) {
+    members[member].append(reinterpret_cast<const char*>(piece.data()), piece.size());
+  };
+  stream_graph_arrays(
+      cpu, {.nodes = edges.nodes, .read = read, .weighted = !edges.weights.empty(), .undirected = undirected}, keep,
+      {.memory = memory});
+  return members;
+}
+
+TEST(StreamedGraphs, HaveTheArraysOfThoseBuiltInMemory) {
+  Context cpu = Context::cpu();
+  // The large ones take several buckets, and tiles that lie across them.
+  for (const auto& [nodes, count, weighted, memory] : {std::tuple{1, 0, false, 0.0},
+                                                       {40, 300, true, 0.0},
+                                                       {30'000, 700'000, false, 12e6},
+                                                       {9000, 400'000, true, 24e6}}) {
+    const Edges edges = skewed(nodes, count, weighted, 8);
+    const Graph graph = build(cpu, edges, /*undirected=*/weighted);
+    const GraphArrays built = graph.arrays();
+    const auto bytes = [](const auto& array) {
+      return array.size() == 0
+                 ? std::string()
+                 : std::string(reinterpret_cast<const char*>(array.data), array.size() * sizeof *array.data);
+    };
+    const Members want{bytes(built.offsets), bytes(built.sources),     bytes(built.probabilities),
+                       bytes(built.shares),  bytes(built.node_of_row), bytes(built.segment_ends)};
+    EXPECT_TRUE(streamed(cpu, edges, /*undirected=*/weighted, memory) == want) << nodes;
+  }
+}
+
+TEST(StreamedGraphs, NameWhatIsWrong) {
+  Context cpu = Context::cpu();
+  Edges edges = skewed(100, 80'000, false, 9);
+  EXPECT_THAT(error_of([&] { streamed(cpu, edges, false, 1000); }), HasSubstr("100 nodes needs"));
+  edges.targets[75'000] = 100;
+  EXPECT_THAT(error_of([&] { streamed(cpu, edges, false, 0); }), HasSubstr("at edge 75000"));
+  std::vector<int> ends{0};
+  const auto read = [&](const EdgeVisitor& visit) {
+    visit(view(ends), view(ends), {});
+    ++ends[0];
+  };
+  EXPECT_THAT(error_of([&] {
+                stream_graph_arrays(cpu, {2, read}, [](int /*member*/, auto /*piece*/) {});
+              }),
+              HasSubstr("other edges"));
+}
+
 TEST_P(Graphs, DamagedArraysAreRefused) {
   Context cpu = Context::cpu();
   const Edges edges = skewed(50, 300, true, 3);
@@ -145,8 +233,8 @@ TEST(LargeGraphs, EdgesPast32BitsAreAddressed) {
   const std::vector<Index> offsets{0, first_hub, first_hub + 2000, first_hub + 2100, first_hub + 2103};
   Bands bands{};
   for (Index band = 0; band <= band_count; ++band)
-    FindBand{.offsets = offsets.data(), .nodes = 4, .ghosts = 0, .bands = &bands}(band);
-  EXPECT_THAT(bands.first_row, testing::ElementsAre(2, 2, 3, 3, 3, 3, 4));
+    FindBand{.offsets = offsets.data(), .nodes = 4, .core_rows = 3, .ghosts = 0, .bands = &bands}(band);
+  EXPECT_THAT(bands.first_row, testing::ElementsAre(2, 2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 4));
   EXPECT_EQ(bands.chunks(), (Index{1} << 22) + 4);
 
   std::vector<NodeId> row_of_chunk(bands.chunks());
@@ -154,7 +242,10 @@ TEST(LargeGraphs, EdgesPast32BitsAreAddressed) {
     FindChunkRow{offsets.data(), 2, row_of_chunk.data()}(chunk);
   EXPECT_THAT(std::span(row_of_chunk).last(4), testing::ElementsAre(0, 0, 1, 1));
 
-  const EdgeTiles tiles(offsets.data(), bands);
+  GraphView graph{};
+  graph.offsets = offsets.data();
+  graph.bands = bands;
+  const EdgeTiles tiles(graph);
   Index covered = 0;
   for (Index tile = 0; tile < tiles.count(); ++tile) {
     ASSERT_EQ(tiles[tile].edges.first, covered);

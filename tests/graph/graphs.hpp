@@ -48,4 +48,24 @@ inline Edges skewed(Index nodes, Index count, bool weighted, unsigned seed) {
   return edges;
 }
 
+// Sites of 50 pages keep nine links in ten, and every fifth site keeps all. Some pages dangle, some links repeat or
+// loop, and node 7 is a hub.
+inline Edges crawl(int nodes, bool weighted, unsigned seed) {
+  constexpr int site = 50;
+  std::mt19937 generator(seed);
+  const auto below = [&](int count) { return static_cast<int>(generator() % count); };
+  Edges edges{nodes};
+  for (int page = 0; page < nodes; ++page) {
+    const bool is_closed = page / site % 5 == 4;
+    for (int links = below(8) + (is_closed ? 1 : 0); links > 0; --links) {
+      const int near = std::min(nodes - 1, page / site * site + below(1 + below(site)));
+      const int far = below(2) == 0 ? 7 : below(nodes);
+      edges.sources.push_back(page);
+      edges.targets.push_back(is_closed || below(10) > 0 ? near : far);
+      if (weighted) edges.weights.push_back(below(4));
+    }
+  }
+  return edges;
+}
+
 }  // namespace incerta::test

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 
+#include "kernels/graph/blocks/blocks.hpp"
 #include "tests/graph/graphs.hpp"
 #include "tests/support/property.hpp"
 
@@ -110,7 +112,20 @@ TEST_P(PageRank, ExtrapolationCancelsASlowModeOfThousandsOfNodes) {
   EXPECT_LT(got.result.iterations, 100);
 }
 
-TEST(Extrapolation, NeverCostsMoreThanAFewStepsOnDrainingOrPeriodicGraphs) {
+TEST_P(PageRank, VectorsThatShareAPassAreAcceleratedTogether) {
+  const Edges edges{3, {0, 1, 2}, {1, 0, 0}};
+  const Numbers teleports{1, 0, 0, 0, 1, 0, 0, 0, 1, 1, 2, 3};
+  for (const auto& [damping, tolerance] : {std::pair{0.85, 1e-5}, {0.99, 1e-9}}) {
+    const Array<double, 2> ranks(ctx, {4, 3});
+    const PageRankResult result = pagerank_each(ctx, build(ctx, edges), put(teleports, {4, 3}), ranks,
+                                                {.damping = damping, .tolerance = tolerance});
+    const Numbers got = get(ranks);
+    EXPECT_LE(result.iterations, 15);
+    expect_within_bound({result, {got.end() - 3, got.end()}}, oracle::pagerank(edges, damping, {1, 2, 3}), tolerance);
+  }
+}
+
+TEST(Extrapolation, CostsOnlyAFractionMoreStepsOnDrainingOrPeriodicGraphs) {
   Context cpu = Context::cpu();
   std::mt19937 generator(1);
   const auto below = [&](int count) { return static_cast<int>(generator() % count); };
@@ -129,8 +144,90 @@ TEST(Extrapolation, NeverCostsMoreThanAFewStepsOnDrainingOrPeriodicGraphs) {
     }
     const Graph graph = build(cpu, edges);
     const PageRankOptions options{.damping = trial % 2 == 0 ? 0.85 : 0.99, .tolerance = trial % 4 < 2 ? 1e-6 : 1e-9};
-    EXPECT_LE(rank(cpu, graph, options).result.iterations, plain_steps(graph, options, {}) + 5) << trial;
+    const Index plain = plain_steps(graph, options, {});
+    const Index taken = rank(cpu, graph, options).result.iterations;
+    EXPECT_LE(taken, (trial % 2 == 0 ? 1.3 : 1.7) * plain + 5) << trial;
   }
+}
+
+INCERTA_SUITE(Crawls);
+
+TEST_P(Crawls, TakeFewerStepsThanPlainIterationAndKeepTheBound) {
+  Context three = make_context({.threads = 3});
+  Context cpu = Context::cpu();
+  for (const auto& [weighted, damping, tolerance] : {std::tuple{false, 0.85, 1e-6}, {true, 0.96, 1e-9}}) {
+    const Edges edges = crawl(6001, weighted, 1);
+    Numbers teleport(weighted ? edges.nodes : 0);
+    for (std::size_t node = 0; node < teleport.size(); node += 97) teleport[node] = static_cast<double>(1 + node % 5);
+    const PageRankOptions options{.damping = damping, .tolerance = tolerance};
+    const Ranked got = rank(ctx, build(ctx, edges), options, teleport);
+    expect_within_bound(got, oracle::pagerank(edges, damping, teleport), tolerance);
+    // Only the CPU has blocks.
+    EXPECT_LT(got.result.iterations * (ctx.backend() == Backend::cpu ? 3 : 1.5),
+              plain_steps(build(cpu, edges), options, teleport));
+    if (ctx.backend() != Backend::cpu) continue;
+    EXPECT_EQ(rank(three, build(three, edges), options, teleport).ranks, got.ranks);
+  }
+}
+
+TEST(Blocks, AnyWayOfStoppingLeavesATrueBound) {
+  Context cpu = Context::cpu();
+  const Edges edges = crawl(9000, false, 2);
+  const Graph graph = build(cpu, edges);
+  const Numbers exact = oracle::pagerank(edges, 0.85);
+  const auto stop = [](const PageRankResult& now) { return now.iterations < 4; };
+  for (const PageRankOptions& options : {PageRankOptions{.max_iterations = 0},
+                                         {.max_iterations = 1},
+                                         {.max_iterations = 2},
+                                         {.max_iterations = 4},
+                                         {.tolerance = 1e-30},
+                                         {.progress = stop}}) {
+    const Ranked got = rank(cpu, graph, options);
+    EXPECT_FALSE(got.result.converged);
+    EXPECT_LE(got.result.iterations, std::min<Index>(options.max_iterations, 100));
+    EXPECT_LE(oracle::l1_distance(got.ranks, exact), got.result.error_bound);
+  }
+  EXPECT_EQ(rank(cpu, graph, {.start = view(exact)}).result.iterations, 2);
+  EXPECT_LT(oracle::l1_distance(rank(cpu, graph, {.iterations = 5}).ranks, oracle::pagerank(edges, 0.85, {}, 5)), 3e-7);
+}
+
+TEST(Blocks, AreChosenByLocality) {
+  Context cpu = Context::cpu();
+  Edges edges = crawl(40'000, false, 3);
+  EXPECT_TRUE(sample_locality(build(cpu, edges).storage()).suits_blocks());
+  for (auto* ends : {&edges.sources, &edges.targets}) {
+    for (int& node : *ends) node = node * 7919 % 40'000;
+  }
+  EXPECT_FALSE(sample_locality(build(cpu, edges).storage()).suits_blocks());
+}
+
+TEST(ShortMemory, RankingTakesAtMost24BytesANodeWithItsOutput) {
+  struct Counting : Allocator {
+    std::atomic<Index> held = 0;
+    Index most = 0;
+    void* allocate(std::size_t bytes) override {
+      most = std::max(most, held += static_cast<Index>(bytes));
+      return std::aligned_alloc(64, round_up(static_cast<Index>(bytes), 64));
+    }
+    void deallocate(void* memory, std::size_t bytes) noexcept override {
+      held -= static_cast<Index>(bytes);
+      std::free(memory);
+    }
+  };
+  constexpr int nodes = 50'000;
+  constexpr Index besides = 40'000;
+  Context builder = Context::cpu();
+  const Edges edges = crawl(nodes, false, 4);
+  const Graph graph = build(builder, edges);
+  const Numbers exact = oracle::pagerank(edges, 0.7);
+  for (const double tolerance : {1e-6, 1e-10}) {
+    const auto counting = std::make_shared<Counting>();
+    Context cpu = Context::cpu({.threads = 1, .allocator = counting});
+    expect_within_bound(rank(cpu, graph, {.damping = 0.7, .tolerance = tolerance, .memory = 16 * nodes}), exact,
+                        tolerance);
+    EXPECT_LE(counting->most, (tolerance < 1e-6 ? 24 : 16) * nodes + besides);
+  }
+  EXPECT_THAT(error_of([&] { rank(builder, graph, {.memory = nodes}); }), HasSubstr("ranking needs"));
 }
 
 TEST_P(PageRank, UndirectedEdgesGoBothWaysButSelfLoopsCountOnce) {
@@ -187,7 +284,7 @@ TEST_P(PageRank, AWarmStartSavesStepsAndKeepsTheBound) {
   Edges edges = skewed(300, 900, false, 5);
   const Ranked before = rank(ctx, build(ctx, edges), {.tolerance = 1e-10});
   EXPECT_EQ(rank(ctx, build(ctx, edges), {.start = put(before.ranks)}).result.iterations,
-            ctx.backend() == Backend::cpu ? 1 : 4);
+            ctx.backend() == Backend::cpu ? 1 : 3);
   edges.targets[0] = 299;
   Numbers far_off(300);
   far_off[7] = 1e200;
@@ -233,9 +330,9 @@ TEST_P(PageRank, TopKIsBestFirstWithTiesToTheLowerPosition) {
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return scores[a] > scores[b]; });
   Context three = make_context({.threads = 3});
-  for (const Index k : {1, 20'000, 50'001}) {
+  for (const auto& [k, memory] : {std::pair{1, 0}, {700, 0}, {20'000, 0}, {50'001, 0}, {50'001, 1}}) {
     const Array<int> found(three, {k});
-    top_k(three, upload(three, view(scores)), found);
+    top_k(three, upload(three, view(scores)), found, {}, memory);
     EXPECT_EQ(download(three, found), std::vector(order.begin(), order.begin() + k));
   }
 }

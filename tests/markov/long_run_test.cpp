@@ -275,6 +275,38 @@ TEST(LargeChains, AWideChainIsIteratedEvenWhenItIsNearlyDecomposable) {
   expect_proved(stationary_of(cpu, steps.chain(cpu)), steps.exact());
 }
 
+// A lattice with a cycle of two on each link, which makes it reversible; or with a cycle of four on each face.
+Circulation lattice(int side, int dimensions, bool is_reversible) {
+  Circulation steps{{static_cast<int>(std::lround(std::pow(side, dimensions)))}};
+  for (int state = 0; state < steps.states; ++state) {
+    for (int along = 1; along < steps.states; along *= side) {
+      const int across = along * side % steps.states == 0 ? 1 : along * side;
+      const auto has_next = [&](int stride) { return state / stride % side < side - 1; };
+      const double weight = 1 + (state + along) % 7;
+      if (has_next(along)) steps.add_cycle({state, state + along}, weight);
+      if (!is_reversible && has_next(along) && has_next(across))
+        steps.add_cycle({state, state + along, state + along + across, state + across}, 0.1 * weight);
+    }
+  }
+  return steps;
+}
+
+TEST(LargeChains, TheMethodFollowsThePredictedWork) {
+  Context cpu = Context::cpu();
+  const Circulation plane = lattice(70, 2, false);
+  const Solved eliminated = stationary_of(cpu, plane.chain(cpu));
+  EXPECT_FALSE(eliminated.result.error_bound);
+  expect_close(eliminated.values, plane.exact(), 1e-12);
+  for (const bool is_reversible : {false, true}) {
+    const Circulation cube = lattice(20, 3, is_reversible);
+    const Solved got = stationary_of(cpu, cube.chain(cpu));
+    EXPECT_EQ(got.result.iterations == 0, is_reversible);
+    EXPECT_LE(oracle::l1_distance(got.values, cube.exact()), got.result.error_bound.value_or(-1));
+    EXPECT_TRUE(got.result.converged);
+    EXPECT_LT(got.result.residual, 1e-12);
+  }
+}
+
 TEST(LargeChains, ManyClassesStaySparse) {
   // Each odd state falls to one of its neighbours, which are absorbing.
   Context cpu = Context::cpu();

@@ -68,6 +68,11 @@ struct Trailing {
   std::vector<std::string>* words;
 };
 
+/// A number of bytes, such as 512M or 4GB.
+struct ByteCount {
+  double* bytes;
+};
+
 /// One of a few words.
 struct Choice {
   std::string* word;
@@ -84,7 +89,7 @@ struct Flag {
   /// "--name", or "NAME" for a positional argument, or "NAME?" for one that may be left out.
   std::string name;
   std::variant<bool*, Index*, std::uint64_t*, double*, std::optional<Index>*, std::optional<double>*, std::string*,
-               std::vector<std::string>*, RepeatedWord, Trailing, Choice, InputPath, InputPaths, OutputPath>
+               std::vector<std::string>*, RepeatedWord, Trailing, ByteCount, Choice, InputPath, InputPaths, OutputPath>
       value;
   std::string help;
   /// An earlier flag that this one cannot go with.

@@ -13,6 +13,7 @@
 
 #include "host/cli/framework/spelling.hpp"
 #include "incerta/context.hpp"
+#include "incerta/io/graph.hpp"
 #include "incerta/io/npy.hpp"
 #include "incerta/io/text.hpp"
 #include "incerta/output_file.hpp"
@@ -43,6 +44,21 @@ CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, 
   return app.add_option(name, convert, help)->type_name(std::is_integral_v<Number> ? "N" : "X");
 }
 
+CLI::Option* add_byte_count(CLI::App& app, const std::string& name, double& bytes, const std::string& help) {
+  const auto convert = [&bytes](const CLI::results_t& words) {
+    const std::string word = io::lower_case(words.front());
+    const std::size_t unit_start = std::min(word.size(), word.find_first_of("bkmgt"));
+    const std::string unit = word.substr(unit_start);
+    const std::size_t power = unit.empty() ? 0 : std::string_view("bkmgt").find(unit[0]);
+    const std::string ending = unit.substr(power > 0 ? 1 : 0);
+    const double base = ending == "ib" ? 1024 : 1000;
+    const std::string number = CLI::detail::trim_copy(word.substr(0, unit_start));
+    bytes = io::parse_number<double>(number).value_or(0) * std::pow(base, power);
+    return bytes >= 1 && (ending.empty() || ending == "b" || ending == "ib");
+  };
+  return app.add_option(name, convert, help)->type_name("SIZE");
+}
+
 template <class Paths>
 CLI::Option* add_path(CLI::App& app, const std::string& name, Paths& path, const std::string& help) {
   const auto named = [](const std::string& text) { return text.empty() ? "the file name is empty" : ""; };
@@ -59,6 +75,8 @@ void add_flag(CLI::App& app, Flag flag) {
       return app.add_option(flag.name, *value, flag.help);
     } else if constexpr (std::is_same_v<Value, RepeatedWord> || std::is_same_v<Value, Trailing>) {
       return app.add_option(flag.name, *value.words, flag.help)->allow_extra_args(false);
+    } else if constexpr (std::is_same_v<Value, ByteCount>) {
+      return add_byte_count(app, flag.name, *value.bytes, flag.help);
     } else if constexpr (std::is_same_v<Value, Choice>) {
       return app.add_option(flag.name, *value.word, flag.help)
           ->transform(CLI::IsMember(value.allowed, CLI::ignore_case));
@@ -179,6 +197,10 @@ void require_usable_files(const Command& command, CommonFlags& common) {
   if (common.takes_stdout && common.json) refuse_usage("--json and an output cannot share standard output");
   std::erase(inputs, "");
   for (std::string& input : inputs) input = input == "-" ? "/dev/stdin" : io::file_of_array(input);
+  for (const std::string& input : std::vector(inputs)) {
+    if (const auto name = io::webgraph_basename(input))
+      inputs.insert(inputs.end(), {*name + ".graph", *name + ".properties"});
+  }
   std::set<fs::path> destinations;
   for (const std::string& output : outputs) {
     if (output.empty()) continue;

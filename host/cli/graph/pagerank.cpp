@@ -1,10 +1,13 @@
-#include "host/cli/framework/ids.hpp"
+#include <unistd.h>
+
+#include <system_error>
+
 #include "host/cli/graph/graph_flags.hpp"
+#include "host/cli/graph/rank_printer.hpp"
+#include "incerta/seed_queries.hpp"
 
 namespace incerta::cli {
 namespace {
-
-constexpr Index nodes_shown = 10;
 
 struct PageRankFlags {
   GraphFlags graph;
@@ -13,6 +16,8 @@ struct PageRankFlags {
   std::string start;
   std::string names;
   std::optional<Index> top;
+  std::optional<double> tolerance;
+  bool local = false;
   PageRankOptions options;
 };
 
@@ -25,118 +30,70 @@ void require_valid_flags(const PageRankFlags& flags) {
   if (options.iterations.value_or(0) < 0) refuse_value("--iterations", "cannot be negative");
   if (options.max_iterations < 0) refuse_value("--max-iterations", "cannot be negative");
   if (flags.top.value_or(1) < 1) refuse_value("--top", "must be at least 1");
+  const bool has_seeds = !(flags.personalization + flags.personalization_sets).empty();
+  if (flags.local && !has_seeds) refuse_usage("--local needs --personalize or --personalize-sets");
+  if (flags.local && (!flags.start.empty() || options.iterations || options.max_iterations != INT64_MAX))
+    refuse_usage("--local takes no --start, --iterations or --max-iterations");
+  // The names may be read last.
+  if (!flags.names.empty() && !io::is_pipe(flags.names) && access(flags.names.c_str(), R_OK) != 0)
+    throw Error(ErrorCode::invalid_data, std::generic_category().message(errno), {},
+                {.reason = Reason::file_system, .file_place = {flags.names}});
 }
 
-// Takes each ranking to the output table and the summary.
-class RankPrinter {
- public:
-  RankPrinter(Run& run, const PageRankFlags& flags, const io::NodeIds& ids, const std::vector<io::NodeWeights>& sets)
-      : run_(run),
-        ids_(ids),
-        by_set_(!flags.personalization_sets.empty()),
-        shown_(std::min(ids.size(), flags.top.value_or(nodes_shown))),
-        kept_(run.table() != nullptr && !flags.top ? ids.size() : shown_) {
-    if (!flags.names.empty() && run.is_root()) names_ = io::read_names(flags.names, ids, run.reading().secondary());
-    if (run.table() == nullptr) return;
-    std::vector<io::Column> columns;
-    if (by_set_)
-      columns.push_back(
-          io::text_column("set", std::ssize(sets), [&](Index i) -> std::string_view { return sets[i].name; }));
-    columns.push_back(id_column("node", ids));
-    columns.push_back({"score"});
-    if (!names_.empty()) columns.push_back(io::text_column("name", names_));
-    run.table()->start(columns, kept_ * (by_set_ ? std::ssize(sets) : 1));
-  }
-
-  /// How many nodes each ranking needs.
-  [[nodiscard]] Index kept() const { return kept_; }
-
-  void add(std::string_view set, const io::Ranking& ranking) {
-    if (!run_.is_root()) return;
-    run_.enter(Phase::write);
-    if (run_.table() != nullptr) {
-      run_.table()->add(kept_, [&](Index place, io::Cells& cells) {
-        if (by_set_) cells << set;
-        cells << Id{ids_, ranking.nodes[place]} << ranking.scores[place];
-        if (!names_.empty()) cells << names_[ranking.nodes[place]];
-      });
-    }
-    if (by_set_) lines_.push_back("Set " + io::printable(set));
-    lines_.push_back(fmt::format("{:>20}  {:<12}{}", "node", "score", names_.empty() ? "" : "  name"));
-    for (Index place = 0; place < shown_; ++place) list(set, ranking.nodes[place], ranking.scores[place]);
-    run_.enter(Phase::compute);
-  }
-
-  void summarize(const PageRankResult& result, Index own_edges) {
-    Communicator& ranks = run_.communicator();
-    const Index edges = ranks.sum(own_edges);
-    run_.summary = {{"nodes", ids_.size()},
-                    {"edges", edges},
-                    {"iterations", result.iterations},
-                    {"error_bound", result.error_bound},
-                    {"converged", result.converged},
-                    {"top", std::move(top_)}};
-    if (ranks.size() > 1) {
-      run_.summary["edges_of_ranks"] = ranks.gather(own_edges);
-      run_.summary["bytes_a_step"] = ranks.sum(result.bytes_a_step);
-    }
-    run_.say("PageRank of {} nodes and {} edges, on {}", ids_.size(), edges, run_.context().description());
-    run_.say("After {} iterations the L1 error is at most {:.2g}", result.iterations, result.error_bound);
-    for (const std::string& line : lines_) run_.say("{}", line.substr(0, line.find_last_not_of(' ') + 1));
-  }
-
- private:
-  void list(std::string_view set, Index node, double score) {
-    const Id id{ids_, node};
-    auto& entry = top_.emplace_back();
-    if (by_set_) entry["set"] = set;
-    entry["node"] = id.json();
-    entry["score"] = score;
-    if (!names_.empty()) entry["name"] = names_[node];
-    lines_.push_back(
-        fmt::format("{:>20}  {:<12.6g}  {}", id.printed(), score, names_.empty() ? "" : io::printable(names_[node])));
-  }
-
-  Run& run_;
-  const io::NodeIds& ids_;
-  std::vector<std::string> names_;
-  bool by_set_;
-  Index shown_;
-  Index kept_;
-  Json top_;
-  std::vector<std::string> lines_;
+// What the files that go with a graph say of its nodes.
+struct NodeInputs {
+  std::vector<io::NodeWeights> seeds{};
+  std::vector<double> start{};
+  RankListing listing;
 };
 
-Exit run_pagerank(const PageRankFlags& flags, const CommonFlags& common) {
+NodeInputs read_node_inputs(Run& run, const PageRankFlags& flags, const io::NodeIds& ids) {
+  const io::ReadOptions secondary = run.reading().secondary();
+  const bool by_set = !flags.personalization_sets.empty();
+  // Local push finds only the best few.
+  const std::optional<Index> top = flags.local ? flags.top.value_or(nodes_shown) : flags.top;
+  NodeInputs inputs{.listing = {top, flags.names}};
+  if (const std::string path = flags.personalization + flags.personalization_sets; !path.empty())
+    inputs.seeds = io::read_node_weights(path, ids, {.named = by_set}, secondary);
+  if (!flags.start.empty()) inputs.start = io::read_scores(flags.start, ids, secondary);
+  for (const io::NodeWeights& set : inputs.seeds) {
+    if (by_set) inputs.listing.sets.push_back(set.name);
+  }
+  return inputs;
+}
+
+Exit run_pagerank(PageRankFlags flags, const CommonFlags& common) {
+  flags.options.tolerance = flags.tolerance.value_or(flags.local ? QueryOptions().tolerance : flags.options.tolerance);
   require_valid_flags(flags);
   Run run(common);
   io::GraphFiles files = flags.graph.read(run);
-  const io::ReadOptions secondary = run.reading().secondary();
-  std::vector<io::NodeWeights> seeds;
-  if (const std::string path = flags.personalization + flags.personalization_sets; !path.empty())
-    seeds = io::read_node_weights(path, files.ids(), {.named = !flags.personalization_sets.empty()}, secondary);
-  const auto start = flags.start.empty() ? std::vector<double>() : io::read_scores(flags.start, files.ids(), secondary);
-  RankPrinter printer(run, flags, files.ids(), seeds);
-  io::RankOptions options{.top = printer.kept(), .start = start, .pagerank = flags.options};
-  options.pagerank.progress = run.progress("ranking");
 
   // If a GPU proves too small, the CPU goes on from the sets that are done.
-  std::size_t done = 0;
+  NodeInputs inputs;
+  std::optional<RankPrinter> printer;
   PageRankResult worst{.converged = true};
-  const auto take = [&](const io::NodeWeights& set, const io::Ranking& ranking) {
+  const auto take = [&](const io::NodeWeights& /*set*/, const io::Ranking& ranking) {
     worst = worse_of(worst, ranking.result);
-    printer.add(set.name, ranking);
-    ++done;
+    printer->add(ranking);
   };
   run.with_cpu_fallback("graph", files.job(), [&] {
     const io::LabelledGraph graph = files.build(run.context());
+    if (!printer) {
+      inputs = read_node_inputs(run, flags, graph.ids);
+      printer.emplace(run, graph.ids, inputs.listing);
+    }
+    io::RankOptions options{
+        .top = printer->kept(), .start = inputs.start, .pagerank = flags.options, .local = flags.local};
+    options.pagerank.progress = run.progress("ranking");
+    run.enter(Phase::prepare);
+    io::prepare_ranking(run.context(), graph, options);
     run.enter(Phase::compute);
-    if (seeds.empty()) {
+    if (inputs.seeds.empty()) {
       take({}, io::rank_nodes(run.context(), graph, options));
     } else {
-      io::rank_nodes_each(run.context(), graph, std::span(seeds).subspan(done), take, options);
+      io::rank_nodes_each(run.context(), graph, std::span(inputs.seeds).subspan(printer->added()), take, options);
     }
-    printer.summarize(worst, graph.edges());
+    printer->summarize(worst, graph.edges());
   });
   run.finish();
   if (worst.converged || flags.options.iterations) return Exit::success;
@@ -156,7 +113,8 @@ Command pagerank_command() {
        .value = InputPath{&flags->personalization_sets},
        .help = "Lines of \"set id weight\": a ranking for each set",
        .excludes = "--personalize"},
-      {"--tolerance", &flags->options.tolerance, "The bound on the L1 distance to the exact ranks (default 1e-6)"},
+      {"--tolerance", &flags->tolerance,
+       "The bound on the L1 distance to the exact ranks (default 1e-6; with --local 1e-4)"},
       {.name = "--start",
        .value = InputPath{&flags->start},
        .help = "Lines of \"id score\", such as earlier ranks, to start from",
@@ -170,7 +128,11 @@ Command pagerank_command() {
        .help = "Give up after this many steps",
        .excludes = "--iterations"},
       {"--names", InputPath{&flags->names}, "Lines of \"id name\", to show beside the ids"},
-      {"--top", &flags->top, "Print, and write, only this many nodes (default: print 10, write all)"}};
+      {"--top", &flags->top, "Print, and write, only this many nodes (default: print 10, write all)"},
+      {"--local", &flags->local,
+       "Find the best nodes for each set of seeds by local push, which is quicker for many sets"},
+      {"--memory", ByteCount{&flags->options.memory},
+       "The most to take besides the graph, such as 4G (default: what is free)"}};
   return {.name = "pagerank",
           .help = "Rank the nodes of a graph",
           .writes = Writes::table,

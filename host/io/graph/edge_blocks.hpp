@@ -37,9 +37,33 @@ struct ExpectedSize {
   double fraction = 1;
   /// The part of the file that this rank reads.
   Share own{};
+  /// Null unless the ids are learnt while reading.
+  const IdTable* ids = nullptr;
+  /// False for a chain.
+  bool is_convertible = true;
 };
 
-/// Appends to `file` what `parse` finds in each block. Refuses as soon as it is clear that the graph will not fit.
+/// Keeps a file's edges within memory.
+class EdgeBudget {
+ public:
+  EdgeBudget(const ExpectedSize& expected, const SharedReading& reading, EdgeFile& file);
+
+  /// If `certain` edges could not be built in memory, spills the file's; or refuses, and names the need of `likely`
+  /// ones.
+  void require(std::string_view name, double certain, double likely) const;
+
+ private:
+  [[nodiscard]] double edge_list_bytes(double edges) const;
+  [[nodiscard]] double id_bytes() const;
+  [[nodiscard]] double bytes_needed(double edges) const;
+
+  ExpectedSize expected_;
+  const SpillOptions* spilling_;
+  EdgeFile& file_;
+  double available_;
+};
+
+/// Appends to `file` what `parse` finds in each block. Spills or refuses as soon as the graph will not fit.
 void read_blocks(TextFile& text, Dialect dialect, TextPosition start, const ExpectedSize& expected,
                  const SharedReading& reading, const std::function<void(Rows&, EdgeBlock&)>& parse, EdgeFile& file);
 

@@ -6,6 +6,7 @@
 #include "host/io/graph/edge_blocks.hpp"
 #include "host/io/graph/matrix_market.hpp"
 #include "host/io/graph/shared_ids.hpp"
+#include "host/io/graph/webgraph.hpp"
 
 namespace incerta::io {
 namespace {
@@ -126,9 +127,14 @@ void parse_edges(const EdgeColumns& columns, const TextFormat& format, IdTable& 
 
 // Ids are kept byte for byte, so two that look the same would split a node.
 void refuse_lookalikes(const NodeIds& ids, const std::string& name) {
+  std::vector<std::string> forms;
   for (Index node = 0; ids.are_text() && node < ids.size(); ++node) {
     const std::string_view id = ids.text_of(node);
-    if (const std::string form = is_ascii(id) ? "" : normal_form(id); !form.empty() && form != id && ids.find(form)) {
+    if (std::string form = is_ascii(id) ? "" : normal_form(id); !form.empty() && form != id)
+      forms.push_back(std::move(form));
+  }
+  for (const std::string& form : join_words(ranks_of(ids), forms)) {
+    if (ids.find(form)) {
       refuse(name,
              "two ids look like {}, but differ in a no-break space or in how an accent is stored; make them the same, "
              "or to keep both pass [[text_ids=true]]",
@@ -157,26 +163,29 @@ class EdgeListReader {
                                 .weighted = columns.weight.has_value(),
                                 .fraction_before = fraction_before,
                                 .fraction = fraction,
-                                .own = sole_reader ? Share{} : Share{ranks_.rank(), ranks_.size()}};
+                                .own = sole_reader ? Share{} : Share{ranks_.rank(), ranks_.size()},
+                                .ids = &ids_,
+                                .is_convertible = !options_.of_a_chain};
     const auto parse = [&](Rows& rows, EdgeBlock& block) { parse_edges(columns, reading_.format, ids_, rows, block); };
     if (sole_reader.value_or(ranks_.rank()) == ranks_.rank())
       read_blocks(text, columns.dialect, layout.start, expected, reading_, parse, file_);
     unterminated_.emplace_back(text.name(), text.ended_within_line());
     declared_counts_.push_back(layout.declared_edges);
-    has_edges_ = has_edges_ || (ranks_.size() > 1 ? columns.has_rows : file_.sources.size() > 0);
+    has_edges_ = has_edges_ || (ranks_.size() > 1 ? columns.has_rows : file_.size() > 0);
     if (has_edges_ ? !first_ || !first_->columns.has_rows : !first_ && !columns.header.empty()) first_ = layout;
   }
 
   EdgeFile finish(const std::string& name) {
     for (const auto& [part, is_unterminated] : unterminated_) notice_unterminated_line(part, is_unterminated, reading_);
-    const Index edges = ranks_.sum(file_.sources.size());
+    const Index edges = ranks_.sum(file_.size());
     if (edges == 0) refuse(name, "has no edges, so the graph has no nodes");
     // Parts that all state one count may each be stating the whole graph's.
     const bool alike = std::ranges::count(declared_counts_, declared_counts_[0]) == std::ssize(declared_counts_);
     require_declared_edges(name, "the count in its comments",
                            alike ? declared_counts_[0] : std::reduce(declared_counts_.begin(), declared_counts_.end()),
                            edges);
-    file_.ids = ids_.finish({file_.sources.values(), file_.targets.values()}, reading_.thread_count());
+    file_.ids = ids_.finish([&](Access access, const auto& visit) { file_.for_each_list_of_ends(access, visit); },
+                            reading_.thread_count());
     share_ids(ranks_, file_);
     if (!options_.text_ids) refuse_lookalikes(file_.ids, name);
     if (first_ && !first_->ambiguous_ids.empty() && !confirms_header_guess(edges)) {
@@ -196,12 +205,14 @@ class EdgeListReader {
  private:
   // A header's words are not ids, and an edge's ids nearly always appear again.
   [[nodiscard]] bool confirms_header_guess(Index edges) const {
-    const auto node_of = [&](const std::string& id) { return file_.ids.find(id).value_or(-1); };
-    const Index one = node_of(first_->ambiguous_ids[0]);
-    const Index other = node_of(first_->ambiguous_ids[1]);
+    const Index one = find_on_any_rank(file_.ids, first_->ambiguous_ids[0]);
+    const Index other = find_on_any_rank(file_.ids, first_->ambiguous_ids[1]);
     const auto is_ambiguous = [one, other](Index node) { return node == one || node == other; };
-    const Index mentions = ranks_.sum(std::ranges::count_if(file_.sources.values(), is_ambiguous) +
-                                      std::ranges::count_if(file_.targets.values(), is_ambiguous));
+    Index mentions = 0;
+    file_.for_each_part([&](const EdgeSpans& part) {
+      mentions += std::ranges::count_if(part.sources, is_ambiguous) + std::ranges::count_if(part.targets, is_ambiguous);
+    });
+    mentions = ranks_.sum(mentions);
     const bool taken_as_header = !first_->columns.header.empty();
     return taken_as_header ? mentions == 0 : mentions > 2 || edges == 1;
   }
@@ -213,8 +224,8 @@ class EdgeListReader {
       return false;
     const auto beyond = std::ranges::upper_bound(file_.ids.numbers, parse_id(row[0]).value_or(0));
     const bool is_square = row.size() == 2 || row[0] == row[1];
-    return is_square &&
-           std::all_of(beyond, file_.ids.numbers.end(), [&](auto id) { return id == parse_id(row.back()); });
+    return is_square && !ranks_.any(std::any_of(beyond, file_.ids.numbers.end(),
+                                                [&](auto id) { return id != parse_id(row.back()); }));
   }
 
   const EdgeRequest& options_;
@@ -266,6 +277,12 @@ EdgeFile read_edges(TextFile& text, const EdgeRequest& options, const SharedRead
 }
 
 EdgeFile read_edges(const std::vector<std::string>& paths, const EdgeRequest& options, const SharedReading& reading) {
+  for (const std::string& path : paths) {
+    const auto basename = webgraph_basename(path);
+    if (basename && paths.size() > 1) refuse(path, "is a WebGraph graph, which cannot be one of several parts");
+    if (basename) return read_webgraph(*basename, options, reading);
+    refuse_lone_webgraph(path);
+  }
   const std::vector<std::string> files = files_of(paths);
   const int ranks = reading.communicator->size();
   require_shareable(files, ranks);

@@ -3,23 +3,18 @@
 #include <string>
 #include <vector>
 
-#include "host/io/file/growing_array.hpp"
 #include "host/io/graph/edge_layout.hpp"
-#include "host/io/graph/id_table.hpp"
+#include "host/io/graph/edge_store.hpp"
 
 namespace incerta::io {
 
-struct EdgeFile {
+struct EdgeFile : EdgeStore {
   NodeIds ids;
-  GrowingArray<Handle> sources;
-  GrowingArray<Handle> targets;
-  /// Empty unless weights are used.
-  GrowingArray<double> weights;
   /// Whether each edge but a self-loop also stands for its reverse.
   bool undirected = false;
 };
 
-/// Reads a Matrix Market file, or the parts of an edge list. A folder stands for the files in it.
+/// Reads a WebGraph or Matrix Market file, or the parts of an edge list. A folder stands for the files in it.
 EdgeFile read_edges(const std::vector<std::string>& paths, const EdgeRequest& options, const SharedReading& reading);
 
 class TextFile;

@@ -20,6 +20,8 @@ struct EdgeRequest : EdgeOptions {
 /// The options of a reading that ranks share.
 struct SharedReading : ReadOptions {
   Communicator* communicator;
+  /// If this is not null, edges that outgrow memory are spilled, and otherwise they are refused.
+  const SpillOptions* spilling = nullptr;
 };
 
 struct EdgeColumns {

@@ -16,7 +16,9 @@
 
 namespace incerta::io {
 
-constexpr std::uint64_t small_id_limit = 1 << 27;
+constexpr std::uint64_t small_id_limit = std::uint64_t{1} << 31;
+// Up to here a bit for every number is cheap, however few of them are ids.
+constexpr std::uint64_t tiny_id_limit = 1 << 27;
 
 struct IdHash {
   // Ids often differ only in their high bits, which the table would otherwise ignore.
@@ -53,6 +55,11 @@ class HashedIds {
     }
   }
 
+  [[nodiscard]] double bytes() const {
+    constexpr double per_id = is_text ? 88 : 56;  // The table at its emptiest, a sorted entry, and the node's id.
+    return per_id * count_ + 2 * static_cast<double>(text_bytes_);
+  }
+
   // Removes the entries, and returns them sorted by id. Text ids last as long as this object.
   std::vector<Entry> take_entries() {
     std::vector<Entry> entries;
@@ -83,6 +90,7 @@ class HashedIds {
     if (number >= INT32_MAX) throw Error(ErrorCode::invalid_data, "a graph may have at most 2^31 - 1 nodes");
     if constexpr (is_text) {
       auto* copy = static_cast<char*>(shard.text.allocate(id.size(), 1));
+      text_bytes_ += id.size();
       id = {copy, id.copy(copy, id.size())};
     }
     return shard.handles.emplace(id, small_id_limit + number).first->second;
@@ -90,22 +98,23 @@ class HashedIds {
 
   std::array<Shard, shard_count> shards_;
   std::atomic<Handle> count_ = 0;
+  std::atomic<std::size_t> text_bytes_ = 0;
   std::atomic<std::size_t> visits_ = 0;
 };
 
 // The small ids that appear, and how many come before each.
 class SmallIds {
  public:
-  SmallIds(std::initializer_list<std::span<Handle>> arrays, std::uint64_t limit, int threads)
+  SmallIds(const HandleLists& lists, std::uint64_t limit, int threads)
       : bits_((limit + 63) / 64), before_(bits_.size()) {
-    for (const std::span<Handle> handles : arrays) {
+    lists(Access::read, [&](std::span<Handle> handles) {
 #pragma omp parallel for num_threads(threads)
       for (std::size_t i = 0; i < handles.size(); ++i) {
         if (handles[i] >= small_id_limit) continue;
         const std::atomic_ref word(bits_[handles[i] / 64]);
         if ((word.load(std::memory_order_relaxed) & bit_of(handles[i])) == 0) word |= bit_of(handles[i]);
       }
-    }
+    });
     for (std::size_t word = 0; word < bits_.size(); ++word) {
       before_[word] = count_;
       count_ += std::popcount(bits_[word]);
@@ -133,8 +142,28 @@ class SmallIds {
 
 struct IdTable::Tables {
   std::atomic<std::uint64_t> small_limit = 0;
+  std::atomic<std::uint64_t> numbers_added = 0;
   HashedIds<std::uint64_t> large;
   HashedIds<std::string_view> text;
+
+  // Whether the small ids are so many that a bit for each number below their limit takes little more than they do.
+  [[nodiscard]] bool are_dense() const {
+    constexpr std::uint64_t most_bits_per_id = 8;
+    return small_limit <= std::max(tiny_id_limit, most_bits_per_id * numbers_added);
+  }
+
+  // Moves the small ids past `tiny_id_limit` to the hash table.
+  void hash_sparse_ids(std::span<Handle> handles) {
+    constexpr std::size_t at_once = 1 << 18;
+    for (std::size_t first = 0; first < handles.size(); first += at_once) {
+      const std::span<Handle> part = handles.subspan(first, std::min(at_once, handles.size() - first));
+      std::vector<std::uint32_t> positions;
+      for (std::uint32_t at = 0; at < part.size(); ++at) {
+        if (part[at] >= tiny_id_limit && part[at] < small_id_limit) positions.push_back(at);
+      }
+      large.add(std::vector<std::uint64_t>(part.begin(), part.end()), positions, part);
+    }
+  }
 };
 
 IdTable::IdTable() : tables_(std::make_unique<Tables>()) {}
@@ -153,6 +182,7 @@ void IdTable::add(std::span<const std::uint64_t> ids, std::span<Handle> handles)
   }
   for (std::uint64_t seen = tables_->small_limit; seen < limit;)
     tables_->small_limit.compare_exchange_weak(seen, limit);
+  tables_->numbers_added += ids.size();
   if (!large.empty()) tables_->large.add(ids, large, handles);
 }
 
@@ -162,8 +192,18 @@ void IdTable::add(std::span<const std::string_view> ids, std::span<Handle> handl
   tables_->text.add(ids, all, handles);
 }
 
+double IdTable::bytes() const { return tables_->large.bytes() + tables_->text.bytes(); }
+
 NodeIds IdTable::finish(std::initializer_list<std::span<Handle>> arrays, int threads) {
-  const SmallIds small(arrays, tables_->small_limit, threads);
+  return finish([&](Access /*access*/, const auto& visit) { std::ranges::for_each(arrays, visit); }, threads);
+}
+
+NodeIds IdTable::finish(const HandleLists& lists, int threads) {
+  if (!tables_->are_dense()) {
+    lists(Access::rewrite, [&](std::span<Handle> handles) { tables_->hash_sparse_ids(handles); });
+    tables_->small_limit = tiny_id_limit;
+  }
+  const SmallIds small(lists, tables_->small_limit, threads);
   std::vector<std::uint64_t> numbers;
   std::string text;
   std::vector<Handle> node_of_hashed;
@@ -189,13 +229,13 @@ NodeIds IdTable::finish(std::initializer_list<std::span<Handle>> arrays, int thr
   tables_ = std::make_unique<Tables>();
   malloc_trim(0);  // The shards' memory would otherwise stay with the threads that filled them.
 
-  for (const std::span<Handle> handles : arrays) {
+  lists(Access::rewrite, [&](std::span<Handle> handles) {
 #pragma omp parallel for num_threads(threads)
     for (std::size_t i = 0; i < handles.size(); ++i) {
       handles[i] =
           handles[i] < small_id_limit ? small.node_of(handles[i]) : node_of_hashed[handles[i] - small_id_limit];
     }
-  }
+  });
   return NodeIds::owning(std::move(numbers), std::move(text));
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "host/io/graph/edge_blocks.hpp"
+#include "host/io/graph/shared_ids.hpp"
 
 namespace incerta::io {
 namespace {
@@ -137,11 +138,16 @@ EdgeFile read_matrix_market(TextFile& text, const EdgeRequest& options, const Sh
   const bool reads = !banner.array || ranks.rank() == 0;
   const Share own = banner.array ? Share{} : Share{ranks.rank(), ranks.size()};
   const Dialect dialect{.decimal = reading.format.decimal == ',' ? Decimal::comma : Decimal::presumed_point};
-  const ExpectedSize expected{
-      .nodes = nodes, .edges = static_cast<double>(banner.entries), .weighted = weighted, .own = own};
-  if (reads) read_blocks(text, dialect, banner.end, expected, reading, parse, file);
+  const ExpectedSize expected{.nodes = nodes,
+                              .edges = static_cast<double>(banner.entries),
+                              .weighted = weighted,
+                              .own = own,
+                              .is_convertible = !options.of_a_chain && !banner.array};
+  SharedReading own_reading = reading;
+  if (banner.array) own_reading.spilling = nullptr;
+  if (reads) read_blocks(text, dialect, banner.end, expected, own_reading, parse, file);
   notice_unterminated_line(text.name(), text.ended_within_line(), reading);
-  const Index held = ranks.sum(banner.array ? file.weights.size() : file.sources.size());
+  const Index held = ranks.sum(banner.array ? file.weights.size() : file.size());
   require_declared_edges(text.name(), "its size line", banner.entries, held);
   if (static_cast<std::uint64_t>(held) > banner.entries) {
     refuse(text.name(), "holds {} entries, but its size line says {}", held, banner.entries);
@@ -158,7 +164,7 @@ EdgeFile read_matrix_market(TextFile& text, const EdgeRequest& options, const Sh
     }
     file.undirected = listing == Listing::one_triangle;
   }
-  file.ids = NodeIds::counting_from_one(nodes);
+  file.ids = counting_ids(ranks, 1, nodes);
   return file;
 }
 

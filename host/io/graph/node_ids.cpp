@@ -21,10 +21,10 @@ NodeIds NodeIds::owning(std::vector<std::uint64_t> numbers, std::string text) {
   return {kept->first, kept->second, kept};
 }
 
-NodeIds NodeIds::counting_from_one(Index nodes) {
+NodeIds NodeIds::counting(Index first, Index nodes) {
   if (nodes < 0) refuse_option("nodes", "is negative");
   std::vector<std::uint64_t> ids(nodes);
-  std::iota(ids.begin(), ids.end(), 1);
+  std::iota(ids.begin(), ids.end(), first);
   return owning(std::move(ids));
 }
 

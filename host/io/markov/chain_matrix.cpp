@@ -55,7 +55,7 @@ class SquareTable {
       refuse(name_,
              "its last row and column are totals: leave them out, or if they are a state pass [[keeps_totals=true]]");
     const Row& names = column_names_.empty() && has_row_names ? row_names_ : column_names_;
-    return {name_, names.empty() ? NodeIds::counting_from_one(rows_) : named(names), std::move(values_)};
+    return {name_, names.empty() ? NodeIds::counting(1, rows_) : named(names), std::move(values_)};
   }
 
  private:
@@ -189,7 +189,7 @@ ChainMatrix read_npy(const std::string& path) {
   if (shape[0] != shape[1] || shape[0] == 0)
     refuse(path, "the matrix is {} by {}, not square with a state", shape[0], shape[1]);
   std::vector<double> values = file.read_all();
-  return {path, NodeIds::counting_from_one(shape[0]), std::move(values)};
+  return {path, NodeIds::counting(1, shape[0]), std::move(values)};
 }
 
 }  // namespace

@@ -6,7 +6,6 @@
 
 #include "host/core/dispatch.hpp"
 #include "incerta/random.hpp"
-#include "kernels/core/reduce.hpp"
 #include "kernels/markov/linear.hpp"
 
 namespace incerta::inline markov {
@@ -49,7 +48,7 @@ class Bicgstab {
     double with;
   };
 
-  void combine(const LinearCombination& sum) { reduce_indices(backend_, size_, sum, products_); }
+  void combine(const LinearCombination& sum) { combine_vectors(backend_, size_, sum, products_); }
   InnerProducts measure(const LinearCombination& sum) {
     combine(sum);
     const auto products = read_back(backend_, products_);

@@ -9,6 +9,9 @@
 
 namespace incerta::inline markov {
 
+/// Up to this many states, elimination comes first whatever their links.
+inline constexpr Index few_states = 4096;
+
 /// What the blocks of one call share.
 struct SolveCall {
   Context& ctx;
@@ -23,6 +26,9 @@ class BlockSolver {
  public:
   BlockSolver(SolveCall& call, const Block& block);
 
+  /// The stationary vector of a block that is a whole closed class, if it is reversible and would otherwise be
+  /// iterated.
+  std::optional<Values> solve_if_reversible();
   /// Solves one system, and counts its iterations and residual into the call's result.
   Values solve(Unknown unknown, const Values& b);
   /// The worst bound of the systems solved so far, or nothing if all were solved directly.
@@ -39,6 +45,8 @@ class BlockSolver {
   SolveCall& call_;
   const Block& block_;
   Direct direct_;
+  /// The products that iteration may still take, over all systems, before elimination is tried.
+  Index trial_products_ = 0;
   bool allows_dense_ = true;
   std::optional<Elimination> elimination_;
   std::optional<IterativeRefinement> refinement_;

@@ -145,19 +145,19 @@ std::optional<EliminationPlan> plan_elimination(const SparseRows& rates, const E
   return plan;
 }
 
-// The most states at one depth of a breadth-first search that close a cycle. Hubs go last, so they are left out.
-Index estimate_front_width(const SparseRows& rates) {
+// The width is the most states at one depth that close a cycle. Hubs go last, so they are left out.
+SearchProfile profile_of(const SparseRows& rates) {
   const double hub_degree = 10 * std::sqrt(static_cast<double>(rates.rows()));  // AMD's threshold for a dense row.
   std::vector<State> parent(rates.rows(), -1);
   std::vector<State> level;
   std::vector<State> next_level;
-  Index widest = 0;
+  SearchProfile profile{};
   for (State first = 0; first < rates.rows(); ++first) {
     if (parent[first] < 0) {
       parent[first] = first;
       level.push_back(first);
     }
-    while (!level.empty()) {
+    for (Index depth = 1; !level.empty(); ++depth) {
       Index closing = 0;
       for (const State state : level) {
         if (static_cast<double>(columns_of(rates, state).size()) > hub_degree) continue;
@@ -170,12 +170,12 @@ Index estimate_front_width(const SparseRows& rates) {
         }
         closing += closes ? 1 : 0;
       }
-      widest = std::max(widest, closing);
+      profile = {std::max(profile.front_width, closing), std::max(profile.depth, depth)};
       level.swap(next_level);
       next_level.clear();
     }
   }
-  return widest;
+  return profile;
 }
 
 }  // namespace incerta::inline markov

@@ -35,9 +35,15 @@ struct EliminationLimits {
 /// Returns nothing if the elimination would pass the limits, or the memory that is free.
 std::optional<EliminationPlan> plan_elimination(const SparseRows& rates, const EliminationLimits& limits);
 
-/// About how many states elimination will have to keep linked to each other at once. It takes one pass over the rates,
-/// whereas a plan can take far longer than iteration would.
-Index estimate_front_width(const SparseRows& rates);
+/// What a breadth-first search tells of a block's shape. It takes one pass over the rates, whereas a plan can take far
+/// longer than iteration would.
+struct SearchProfile {
+  /// About how many states elimination will have to keep linked to each other at once.
+  Index front_width;
+  /// The most levels, each of which takes iteration at least one product to cross.
+  Index depth;
+};
+SearchProfile profile_of(const SparseRows& rates);
 
 /// The state at each position, by approximate minimum degree (AMD; Amestoy, Davis and Duff, 1996).
 std::vector<State> minimum_degree_order(const SparseRows& rates);

@@ -32,6 +32,17 @@ double measure(Unknown unknown, const Values& scales, const Values& x, const Ent
   return own_rounding * (unknown == Unknown::visits ? size / static_cast<double>(sum_of(x)) : size);
 }
 
+// The L1 norm, over that of an even vector of the same L2 norm.
+double evenness_of(const std::vector<double>& values) {
+  Precise sum = 0;
+  Precise squares = 0;
+  for (const Precise value : values) {
+    sum += std::fabs(value);
+    squares += value * value;
+  }
+  return squares > 0 ? static_cast<double>(sum / std::sqrt(squares * static_cast<Precise>(values.size()))) : 1;
+}
+
 }  // namespace
 
 IterativeRefinement::IterativeRefinement(Context& ctx, const Block& block, std::function<bool(Index)> may_spend)
@@ -85,8 +96,9 @@ Estimate IterativeRefinement::refine(Unknown unknown, const Values& b, double ga
       return {std::move(x), gain < infinity ? gain * size * (1 + outer_rounding) + outer_rounding : infinity};
     }
 
-    // BiCGSTAB shortens the L2 norm, which may differ from this measure by the root of the size.
-    const double wanted = std::max(goal / gain, floor) / size / std::sqrt(static_cast<double>(b.size())) / 2;
+    // BiCGSTAB shortens the L2 norm. The residual that it leaves is spread evenly, or at worst all in one state.
+    const double wanted = std::max(goal / gain, floor) / size / 2 *
+                          (side == Side::left ? evenness_of(r) : 1 / std::sqrt(static_cast<double>(b.size())));
     for (std::size_t i = 0; side == Side::right && i < r.size(); ++i) r[i] = static_cast<double>(r[i] / leaving_[i]);
     const KrylovOptions krylov{.reduction = std::clamp(wanted, tightest_reduction, loosest_reduction),
                                .degree = degree_,

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "incerta/backend_choice.hpp"
+#include "incerta/graph_stream.hpp"
 #include "incerta/io/node_ids.hpp"
 #include "incerta/output_file.hpp"
 #include "incerta/pagerank.hpp"
@@ -25,8 +26,6 @@ namespace incerta::io {
 struct LabelledGraph : Graph {
   NodeIds ids;
   bool undirected = false;
-  /// The ranks that share the graph, or null.
-  Communicator* communicator = nullptr;
 };
 
 /// What the user says about a graph's files.
@@ -43,8 +42,8 @@ struct EdgeOptions {
   std::optional<bool> undirected{};
 };
 
-/// Reads an edge list, a folder of its parts, a Matrix Market file, or what `save_graph` wrote. Text may be gzip or
-/// zstd, and "-" is standard input.
+/// Reads an edge list, a folder of its parts, a Matrix Market or WebGraph file, or what `save_graph` wrote. Text may be
+/// gzip or zstd, and "-" is standard input.
 LabelledGraph read_graph(Context& ctx, const std::string& path, const EdgeOptions& options = {},
                          const ReadOptions& reading = {});
 
@@ -60,14 +59,15 @@ class GraphFiles {
   GraphFiles(GraphFiles&& other) noexcept;
   ~GraphFiles();
 
-  [[nodiscard]] const NodeIds& ids() const;
   [[nodiscard]] Job job() const;
   /// Builds the graph and frees the edges, after which another call throws. Building for one process on a GPU keeps the
   /// edges, in case the GPU's memory proves too small.
   LabelledGraph build(Context& ctx);
 
- private:
+  /// For the library's own use.
   struct Parts;
+
+ private:
   std::unique_ptr<Parts> parts_;
 };
 
@@ -85,21 +85,40 @@ LabelledGraph graph_from_ids(Context& ctx, std::span<const std::string> sources,
 void save_graph(Context& ctx, const LabelledGraph& graph, OutputFile& file);
 void save_graph(Context& ctx, const LabelledGraph& graph, const std::string& path);
 
+struct GraphSize {
+  Index nodes;
+  Index edges;
+};
+
+/// Reads a graph's files and saves it, within the memory that `spilling` allows; the result does not depend on that. By
+/// default it spills beside `output`. Only the ids, and then 24 bytes a node (32 with weights), must fit.
+GraphSize convert_graph(Context& ctx, const std::vector<std::string>& paths, const std::string& output,
+                        const EdgeOptions& options = {}, SpillOptions spilling = {}, const ReadOptions& reading = {});
+
+/// NAME, if the path is NAME, NAME.graph or NAME.properties of a graph in WebGraph's format.
+std::optional<std::string> webgraph_basename(const std::string& path);
+
 struct RankOptions {
   /// How many of the best nodes to give. By default, all.
   std::optional<Index> top{};
   /// [nodes], on the host: a guess at the ranks, such as `read_scores` gives.
   std::span<const double> start{};
-  /// `pagerank.personalization` and `pagerank.start` must be left out.
+  /// `pagerank.personalization` and `pagerank.start` must be left out. `pagerank.memory` covers the whole call.
   PageRankOptions pagerank{};
+  /// Has `rank_nodes_each` call `pagerank_top_each`, which suits a tolerance of about 1e-4, and leaves out nodes that
+  /// score 0. It needs `top`, and takes no start and no limit on iterations.
+  bool local = false;
 };
 
-/// The best nodes, best first. On a shared graph only the first rank gets them.
+/// The best nodes, best first. On a shared graph they count over all ranks, and only the first rank gets them.
 struct Ranking {
   std::vector<std::int32_t> nodes;
   std::vector<double> scores;
   PageRankResult result;
 };
+
+/// Does now what the first ranking or query with these options would do; see `incerta::prepare_ranking`.
+void prepare_ranking(Context& ctx, const LabelledGraph& graph, const RankOptions& options);
 
 /// PageRank, with a uniform teleport vector.
 Ranking rank_nodes(Context& ctx, const LabelledGraph& graph, const RankOptions& options = {});

@@ -13,6 +13,10 @@
 
 #include "incerta/io/reading.hpp"
 
+namespace incerta {
+class Communicator;
+}
+
 namespace incerta::io {
 
 /// Each node's id: all 64-bit numbers, or all text. Nodes are numbered in the order of their ids, which keeps a crawl's
@@ -24,9 +28,12 @@ struct NodeIds {
   std::shared_ptr<const void> owner;
   /// Whether the ids are sorted. Only the states of a dense chain, which are few, keep another order.
   bool sorted = true;
+  /// If ranks share a graph, each has only the ids of its own nodes, which count from 0 here. Calls that take such ids
+  /// are collective.
+  Communicator* communicator = nullptr;
 
   static NodeIds owning(std::vector<std::uint64_t> numbers, std::string text = {});
-  static NodeIds counting_from_one(Index nodes);
+  static NodeIds counting(Index first, Index nodes);
 
   [[nodiscard]] Index size() const { return std::ssize(numbers); }
   [[nodiscard]] bool are_text() const { return !text.empty(); }
@@ -37,6 +44,10 @@ struct NodeIds {
   [[nodiscard]] std::optional<std::int32_t> find(std::string_view id) const;
   [[nodiscard]] std::optional<std::int32_t> find(std::integral auto id) const { return find(std::to_string(id)); }
 };
+
+/// The ids of these nodes, in their order. Where ranks share the ids, `nodes` count over the whole graph, and each rank
+/// may ask for its own list.
+NodeIds ids_of(const NodeIds& ids, std::span<const std::int32_t> nodes);
 
 /// Weights on some nodes. A node may repeat, and its weights then add up.
 struct NodeWeights {
@@ -56,7 +67,9 @@ std::vector<NodeWeights> read_node_weights(const std::string& path, const NodeId
                                            const NodeWeightOptions& options = {}, const ReadOptions& reading = {});
 /// Reads lines of "id score", such as earlier ranks. Unknown ids are skipped, and new nodes get the mean.
 std::vector<double> read_scores(const std::string& path, const NodeIds& ids, const ReadOptions& reading = {});
-/// Reads lines of "id name", as a name per node. Unknown ids are skipped, and other nodes have an empty name.
-std::vector<std::string> read_names(const std::string& path, const NodeIds& ids, const ReadOptions& reading = {});
+/// Reads lines of "id name", and gives the names of `nodes`, which are as for `ids_of`. Unknown ids are skipped, and a
+/// node without a line has an empty name.
+std::vector<std::string> read_names(const std::string& path, const NodeIds& ids, std::span<const std::int32_t> nodes,
+                                    const ReadOptions& reading = {});
 
 }  // namespace incerta::io

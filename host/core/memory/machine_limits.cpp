@@ -1,4 +1,4 @@
-#include "host/core/machine_limits.hpp"
+#include "host/core/memory/machine_limits.hpp"
 
 #include <omp.h>
 #include <sys/resource.h>
@@ -103,12 +103,15 @@ double memory_left_in(const fs::path& group) {
                   std::min(limit("memory.limit_in_bytes"), inherited) - stat("total_rss") - stat("total_shmem"));
 }
 
-double addresses_left() {
-  rlimit addresses{RLIM_INFINITY, RLIM_INFINITY};
-  getrlimit(RLIMIT_AS, &addresses);
-  if (addresses.rlim_cur == RLIM_INFINITY) return unlimited;
-  return static_cast<double>(addresses.rlim_cur) - kibibyte * number_in("/proc/self/status", "VmSize:").value_or(0);
+// What is left of a resource limit, whose use /proc/self/status gives under `key`.
+double left_of(int resource, std::string_view key) {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(resource, &limit);
+  if (limit.rlim_cur == RLIM_INFINITY) return unlimited;
+  return static_cast<double>(limit.rlim_cur) - kibibyte * number_in("/proc/self/status", key).value_or(0);
 }
+
+double addresses_left() { return std::min(left_of(RLIMIT_AS, "VmSize:"), left_of(RLIMIT_DATA, "VmData:")); }
 
 std::string spelled_bytes(double bytes) {
   std::ostringstream text;
@@ -176,12 +179,15 @@ std::string needs_memory(std::string_view what, double bytes) {
   return std::string(what) + " needs " + spelled_bytes(bytes) + " of memory";
 }
 
-void require_host_memory(std::string_view what, double bytes) {
+bool has_host_memory(double bytes) {
   constexpr double least_checked_bytes = 64e6;  // Reading the limits takes as long as a small call.
-  if (bytes < least_checked_bytes) return;
-  if (const double left = available_host_memory(); bytes > left) {
-    throw Error(ErrorCode::out_of_memory, needs_memory(what, bytes) + ", but " + spelled_bytes(left) + " is free");
-  }
+  return bytes < least_checked_bytes || bytes <= available_host_memory();
+}
+
+void require_host_memory(std::string_view what, double bytes) {
+  if (has_host_memory(bytes)) return;
+  throw Error(ErrorCode::out_of_memory,
+              needs_memory(what, bytes) + ", but " + spelled_bytes(available_host_memory()) + " is free");
 }
 
 }  // namespace incerta

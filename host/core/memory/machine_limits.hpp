@@ -32,6 +32,9 @@ int default_thread_count();
 /// The bytes that the machine and the tightest cgroup have left, counting file cache as free.
 double memory_left(const std::filesystem::path& root = "/");
 
+/// Whether this many bytes are left.
+bool has_host_memory(double bytes);
+
 /// Throws `out_of_memory` if `what` needs more than is left. Linux would grant the memory, and kill the process later.
 void require_host_memory(std::string_view what, double bytes);
 

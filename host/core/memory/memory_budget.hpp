@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+
+#include "incerta/context.hpp"
+
+namespace incerta {
+
+/// The working memory that a call may take: what its caller states, or else what the host has free. A GPU's memory is
+/// left to its allocator to refuse.
+class INCERTA_API MemoryBudget {
+ public:
+  /// `stated` is in bytes, or 0. `output` bytes may not have been touched yet, and so would still count as free.
+  MemoryBudget(Context& ctx, double stated, double output = 0);
+
+  /// Whether there is room for bytes that only buy speed. Of what is free they may take half, which leaves the rest to
+  /// cache a mapped input.
+  [[nodiscard]] bool affords(double bytes) const;
+  /// Throws `out_of_memory` unless there is room for bytes that `what` cannot do without.
+  void require(std::string_view what, double bytes) const;
+  /// All the bytes that there is room for.
+  [[nodiscard]] double bytes() const;
+
+ private:
+  double stated_;
+  bool is_on_host_;
+  /// What the context's scratch holds already, less the output.
+  double held_;
+};
+
+/// What is left of a stated budget, which may be 0 for none, once these bytes are taken.
+inline double memory_besides(double stated, double taken) {
+  return stated > 0 ? std::max(1.0, stated - taken) : stated;
+}
+
+}  // namespace incerta
