@@ -7,6 +7,12 @@ target_link_libraries(incerta_graphs PUBLIC incerta OpenMP::OpenMP_CXX)
 add_executable(incerta-rmat stream_rmat.cpp)
 target_link_libraries(incerta-rmat PRIVATE incerta_graphs)
 
+if(TARGET incerta_io)
+  find_package(fmt REQUIRED)
+  add_executable(incerta-graphs rank_graphs.cpp)
+  target_link_libraries(incerta-graphs PRIVATE incerta_graphs incerta_io fmt::fmt)
+endif()
+
 find_package(nlohmann_json REQUIRED)
 add_executable(incerta-posteriordb posteriordb.cpp)
 target_link_libraries(incerta-posteriordb PRIVATE incerta nlohmann_json::nlohmann_json)
@@ -19,7 +25,8 @@ target_include_directories(incerta-tensors PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(incerta-tensors PRIVATE incerta hwy::hwy)
 
 add_library(incerta_workloads STATIC)
-incerta_sources(incerta_workloads batch_fitness.cpp crossover.cu device.cu fronts.cpp fuzzy.cpp generation.cu models.cpp
+incerta_sources(incerta_workloads batch_fitness.cpp crossover.cu device.cu fronts.cpp fuzzy.cpp generation.cu markov.cpp
+  models.cpp
   pagerank.cpp posteriors.cpp solvers.cpp uncertainty.cu workload.cpp)
 target_link_libraries(incerta_workloads PUBLIC incerta_graphs PRIVATE hwy::hwy)
 incerta_add_program(incerta-bench SOURCES main.cpp LIBRARIES incerta_workloads benchmark::benchmark)

@@ -28,6 +28,7 @@ FAMILIES_WITH_PEERS = (
     "compare",
     "pagerank",
     "file",
+    "markov",
     "generation",
     "fuzzy",
 )
@@ -43,6 +44,7 @@ MAIN_WORKLOADS = {
     "pagerank/cpu/rmat21",
     "pagerank/cpu/crawl21",
     "file/cpu/rmat21",
+    "markov/cpu/lattice32",
     "generation/cpu/onemax",
     "generation/cpu/knapsack",
     "generation/cpu/rastrigin",

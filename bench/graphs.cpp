@@ -11,9 +11,6 @@
 #include "incerta/random.hpp"
 
 namespace incerta::bench {
-namespace {
-
-std::uint64_t packed(std::uint64_t source, std::uint64_t target) { return source << 32 | target; }
 
 Edges simple_graph(Index nodes, std::vector<std::uint64_t> pairs) {
   __gnu_parallel::sort(pairs.begin(), pairs.end());
@@ -28,8 +25,6 @@ Edges simple_graph(Index nodes, std::vector<std::uint64_t> pairs) {
   }
   return edges;
 }
-
-}  // namespace
 
 Rmat::Rmat(int scale) : scale_(scale), ids_(std::size_t{1} << scale) {
   std::iota(ids_.begin(), ids_.end(), 0);
@@ -100,6 +95,33 @@ Edges crawl(int scale) {
     }
   }
   return simple_graph(nodes, std::move(pairs));
+}
+
+Edges road_grid(Index side) {
+  RandomStream random(1, 0);
+  std::vector<std::uint64_t> pairs;
+  for (Index node = 0; node < side * side; ++node) {
+    for (const Index step : {Index{1}, side}) {
+      if (node / step % side == side - 1 || random.uniform() < 0.3) continue;
+      pairs.insert(pairs.end(), {packed(node, node + step), packed(node + step, node)});
+    }
+  }
+  return simple_graph(side * side, std::move(pairs));
+}
+
+double proved_error(const Edges& edges, const std::vector<double>& ranks, double damping) {
+  std::vector<int> degrees(edges.nodes);
+  for (const std::int32_t source : edges.sources) ++degrees[source];
+  std::vector<double> next(edges.nodes);
+  for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
+    next[edges.targets[edge]] += damping * ranks[edges.sources[edge]] / degrees[edges.sources[edge]];
+  }
+  double jumping = 1 - damping;
+  for (Index node = 0; node < edges.nodes; ++node) jumping += degrees[node] == 0 ? damping * ranks[node] : 0;
+  double residual = 0;
+  for (Index node = 0; node < edges.nodes; ++node)
+    residual += std::fabs(next[node] + jumping / static_cast<double>(edges.nodes) - ranks[node]);
+  return residual / (1 - damping);
 }
 
 void save_for_peers(const Edges& edges, const std::string& name, bool as_text) {

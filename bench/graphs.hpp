@@ -40,6 +40,15 @@ Edges rmat(int scale);
 /// that plain power iteration converges no faster than the damping.
 Edges crawl(int scale);
 
+/// Like a road map: a square grid of two-way streets, three in ten of which are missing.
+Edges road_grid(Index side);
+/// The graph of these pairs, each a source above a target.
+Edges simple_graph(Index nodes, std::vector<std::uint64_t> pairs);
+inline std::uint64_t packed(std::uint64_t source, std::uint64_t target) { return source << 32 | target; }
+
+/// Proves the error apart from the library: any vector is within its residual / (1 - damping) of the ranks.
+double proved_error(const Edges& edges, const std::vector<double>& ranks, double damping);
+
 /// Writes NAME.i32, and with `as_text` NAME.mtx, to the folder INCERTA_BENCH_DATA if that is set.
 void save_for_peers(const Edges& edges, const std::string& name, bool as_text);
 

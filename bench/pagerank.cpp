@@ -1,26 +1,8 @@
-#include <cmath>
-
 #include "bench/graphs.hpp"
 #include "bench/workload.hpp"
 
 namespace incerta::bench {
 namespace {
-
-// Proves the error apart from the library: any vector is within its residual / (1 - damping) of the ranks.
-double proved_error(const Edges& edges, const std::vector<double>& ranks, double damping) {
-  std::vector<int> degrees(edges.nodes);
-  for (const std::int32_t source : edges.sources) ++degrees[source];
-  std::vector<double> next(edges.nodes);
-  for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
-    next[edges.targets[edge]] += damping * ranks[edges.sources[edge]] / degrees[edges.sources[edge]];
-  }
-  double jumping = 1 - damping;
-  for (Index node = 0; node < edges.nodes; ++node) jumping += degrees[node] == 0 ? damping * ranks[node] : 0;
-  double residual = 0;
-  for (Index node = 0; node < edges.nodes; ++node)
-    residual += std::fabs(next[node] + jumping / static_cast<double>(edges.nodes) - ranks[node]);
-  return residual / (1 - damping);
-}
 
 void add_graph(Suite& suite, const std::string& kind, Edges (*generate)(int), int scale) {
   const std::string name = kind + std::to_string(scale);

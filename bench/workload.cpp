@@ -7,8 +7,8 @@ namespace incerta::bench {
 
 Suite::Suite(Backend backend)
     : backend_(backend), is_interpreted_(!cuda_devices().empty() && cuda_devices().front().name == "PTX interpreter") {
-  for (const auto add_family : {add_device, add_uncertainty, add_posteriors, add_models, add_pagerank, add_generations,
-                                add_fronts, add_fuzzy, add_solvers, add_crossovers}) {
+  for (const auto add_family : {add_device, add_uncertainty, add_posteriors, add_models, add_pagerank, add_markov,
+                                add_generations, add_fronts, add_fuzzy, add_solvers, add_crossovers}) {
     add_family(*this);
   }
 }

@@ -77,6 +77,7 @@ void add_models(Suite& suite);
 void add_fronts(Suite& suite);
 void add_fuzzy(Suite& suite);
 void add_pagerank(Suite& suite);
+void add_markov(Suite& suite);
 void add_generations(Suite& suite);
 void add_solvers(Suite& suite);
 void add_crossovers(Suite& suite);

@@ -3,6 +3,7 @@
 import sys
 
 from generation import generation
+from markov import markov
 from models import compare
 from pagerank import pagerank
 from posteriors import em, nuts
@@ -13,7 +14,7 @@ from rules import fuzzy
 
 FAMILIES = {
     family.__name__: family
-    for family in (entropy, variance, predict, nuts, em, compare, pagerank, file, generation, fuzzy)
+    for family in (entropy, variance, predict, nuts, em, compare, pagerank, file, markov, generation, fuzzy)
 }
 
 if __name__ == "__main__":
