@@ -13,4 +13,5 @@ incerta_sources(incerta
   solvers/elimination.cpp
   solvers/elimination_plan.cpp
   solvers/minimum_degree.cpp
+  solvers/multigrid.cpp
   solvers/refinement.cpp)

@@ -78,10 +78,9 @@ void add_error_bound(SolveCall& call, const BlockSolver& solver, Errors errors) 
 
 // The state where a short walk spends most time, to serve as the root. Any root gives the same answer, but a likely one
 // is quickly returned to, which keeps the numbers in range and the bounds tight.
-State likely_state(const SparseRows& transitions, States members) {
+State likely_state(const SparseRows& transitions, States members, Index walk_per_state) {
   constexpr Index longest_walk = 1 << 20;
   constexpr Index fewest_worth_a_walk = 16;
-  constexpr Index walk_per_state = 64;
   constexpr Index work_per_step = 4;  // In entries read, besides the row's own.
   if (std::ssize(members) < fewest_worth_a_walk) return members[0];
   std::vector<double> time_in(members.size());
@@ -106,8 +105,13 @@ State likely_state(const SparseRows& transitions, States members) {
 void solve_class(SolveCall& call, const SparseRows& transitions, BlockExtractor& blocks, States members,
                  std::vector<double>& answer) {
   const auto stays = [](State /*place*/, State /*next*/, double /*rate*/) {};
+  // A class that is too wide to eliminate takes few steps to cross, beside its number of states.
+  constexpr Index long_walk_per_state = 64;
+  constexpr Index short_walk_per_state = 4;
+  bool is_wide = false;
   if (std::ssize(members) > few_states + 1) {
     BlockSolver whole(call, blocks.extract(members, stays));
+    is_wide = !whole.eliminates_first() && call.options.method == SolveMethod::automatic;
     if (const auto shares = whole.solve_if_reversible()) {
       add_error_bound(call, whole, Errors::independent);
       for (std::size_t place = 0; place < members.size(); ++place)
@@ -115,7 +119,7 @@ void solve_class(SolveCall& call, const SparseRows& transitions, BlockExtractor&
       return;
     }
   }
-  const State root = likely_state(transitions, members);
+  const State root = likely_state(transitions, members, is_wide ? short_walk_per_state : long_walk_per_state);
   answer[root] = 1;
   if (members.size() == 1) return;
   std::vector<State> others(members.size() - 1);

@@ -307,6 +307,18 @@ TEST(LargeChains, TheMethodFollowsThePredictedWork) {
   }
 }
 
+TEST(LargeChains, MultigridCrossesADeepChainInFewProducts) {
+  Context cpu = Context::cpu();
+  const Circulation plane = lattice(100, 2, false);
+  const Chain chain = plane.chain(cpu);
+  const Solved got = stationary_of(cpu, chain, iterative);
+  expect_proved(got, plane.exact());
+  EXPECT_LT(got.result.iterations, 1000);
+  const Solved times = hitting(cpu, chain, {0}, iterative);
+  EXPECT_TRUE(times.result.converged);
+  expect_close(times.values, hitting(cpu, chain, {0}).values, times.result.error_bound.value_or(0) + 1e-12);
+}
+
 TEST(LargeChains, ManyClassesStaySparse) {
   // Each odd state falls to one of its neighbours, which are absorbing.
   Context cpu = Context::cpu();

@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "host/markov/solvers/multigrid.hpp"
 #include "kernels/graph/graph.hpp"
 
 namespace incerta::inline markov {
@@ -10,15 +11,18 @@ namespace incerta::inline markov {
 struct KrylovOptions {
   /// The factor by which to shorten the residual.
   double reduction;
-  /// The degree of the preconditioner, in lazy steps. More of them draw the spectrum toward the real line, which cycles
-  /// and drift need.
-  Index degree;
   /// Says whether the solver may take this many more products with the matrix.
   std::function<bool(Index)> may_spend;
 };
 
 /// Replaces `b` by an approximate solution of x - (`matrix`'s product with x) = b, found by BiCGSTAB on the context's
 /// device. Says whether it reached the reduction. It proves nothing: that is left to the caller.
-bool bicgstab(Context& ctx, const Graph::Storage& matrix, const KrylovOptions& options, std::vector<double>& b);
+/// The preconditioner is a polynomial of this `degree` in lazy steps. More of them draw the spectrum toward the real
+/// line, which cycles and drift need.
+bool bicgstab(Context& ctx, const Graph::Storage& matrix, Index degree, const KrylovOptions& options,
+              std::vector<double>& b);
+
+/// The same for a multigrid's system, on the host.
+bool bicgstab(Context& ctx, Multigrid& multigrid, const KrylovOptions& options, std::vector<double>& b);
 
 }  // namespace incerta::inline markov

@@ -70,10 +70,13 @@ BlockSolver::BlockSolver(SolveCall& call, const Block& block)
     : call_(call),
       block_(block),
       direct_(call.options.method == SolveMethod::iterative ? Direct::never : Direct::first) {
-  if (call.options.method != SolveMethod::automatic || block.size() <= few_states) return;
+  if (call.options.method == SolveMethod::direct || block.size() <= few_states) return;
+  constexpr Index least_multigrid_depth = 40;
   // Elimination is exact, and its work does not depend on the rates, which is worth this factor.
   constexpr double preference_for_elimination = 4;
   const SearchProfile profile = profile_of(block.rates);
+  is_deep_ = profile.depth >= least_multigrid_depth && call.ctx.backend() == Backend::cpu;
+  if (call.options.method == SolveMethod::iterative) return;
   const PredictedWork work(block, profile);
   if (work.elimination() > std::min(most_direct_work, preference_for_elimination * work.iteration()))
     direct_ = Direct::if_iteration_is_slow;
@@ -107,7 +110,7 @@ std::optional<Values> BlockSolver::eliminate(Unknown unknown, const Values& b) {
 
 Estimate BlockSolver::iterate(Unknown unknown, const Values& b, Index most_products) {
   if (!refinement_) {
-    refinement_.emplace(call_.ctx, block_, [this](Index products) {
+    refinement_.emplace(call_.ctx, block_, is_deep_, [this](Index products) {
       SolveResult& result = call_.result;
       const Index limit = std::max<Index>(1, call_.options.max_iterations);
       const double share = static_cast<double>(result.iterations % limit) / static_cast<double>(limit);

@@ -26,6 +26,7 @@ class BlockSolver {
  public:
   BlockSolver(SolveCall& call, const Block& block);
 
+  [[nodiscard]] bool eliminates_first() const { return direct_ == Direct::first; }
   /// The stationary vector of a block that is a whole closed class, if it is reversible and would otherwise be
   /// iterated.
   std::optional<Values> solve_if_reversible();
@@ -47,6 +48,7 @@ class BlockSolver {
   Direct direct_;
   /// The products that iteration may still take, over all systems, before elimination is tried.
   Index trial_products_ = 0;
+  bool is_deep_ = false;
   bool allows_dense_ = true;
   std::optional<Elimination> elimination_;
   std::optional<IterativeRefinement> refinement_;

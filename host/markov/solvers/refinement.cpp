@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <utility>
-
-#include "host/markov/solvers/bicgstab.hpp"
 
 namespace incerta::inline markov {
 namespace {
@@ -32,6 +31,20 @@ double measure(Unknown unknown, const Values& scales, const Values& x, const Ent
   return own_rounding * (unknown == Unknown::visits ? size / static_cast<double>(sum_of(x)) : size);
 }
 
+SparseRows transposed(const SparseRows& square) {
+  SparseRows result{std::vector<Index>(square.offsets.size()), square.columns, square.values};
+  for (const State column : square.columns) ++result.offsets[column];
+  std::partial_sum(result.offsets.begin(), result.offsets.end(), result.offsets.begin());
+  for (auto row = static_cast<State>(square.rows()); row-- > 0;) {
+    for_each_entry(square, row, [&](State column, double value) {
+      const Index at = --result.offsets[column];
+      result.columns[at] = row;
+      result.values[at] = value;
+    });
+  }
+  return result;
+}
+
 // The L1 norm, over that of an even vector of the same L2 norm.
 double evenness_of(const std::vector<double>& values) {
   Precise sum = 0;
@@ -45,30 +58,58 @@ double evenness_of(const std::vector<double>& values) {
 
 }  // namespace
 
-IterativeRefinement::IterativeRefinement(Context& ctx, const Block& block, std::function<bool(Index)> may_spend)
-    : ctx_(ctx), block_(block), may_spend_(std::move(may_spend)), leaving_(block.size()) {
+IterativeRefinement::IterativeRefinement(Context& ctx, const Block& block, bool is_deep,
+                                         std::function<bool(Index)> may_spend)
+    : ctx_(ctx), block_(block), may_spend_(std::move(may_spend)), leaving_(block.size()), tries_multigrid_(is_deep) {
   for (Index state = 0; state < block.size(); ++state) leaving_[state] = block.leaving(state);
 }
 
-const Graph::Storage& IterativeRefinement::jump_chain(Side side) {
+std::vector<double> IterativeRefinement::jump_probabilities() const {
+  std::vector<double> probabilities;
+  probabilities.reserve(block_.rates.values.size());
+  for (Index state = 0; state < block_.size(); ++state) {
+    for_each_entry(block_.rates, state, [&](State /*next*/, double rate) {
+      probabilities.push_back(static_cast<double>(rate / leaving_[state]));
+    });
+  }
+  return probabilities;
+}
+
+bool IterativeRefinement::correct(Side side, const KrylovOptions& options, std::vector<double>& r) {
+  constexpr Index degree_growth = 4;
+  constexpr Index most_multigrid_products = 1000;  // It takes a few hundred where it suits the chain.
+  if (tries_multigrid_) {
+    if (!multigrid_ || multigrid_->first != side) {
+      multigrid_.reset();
+      SparseRows jumps{block_.rates.offsets, block_.rates.columns, jump_probabilities()};
+      multigrid_.emplace(side, Multigrid(side == Side::left ? transposed(jumps) : std::move(jumps)));
+    }
+    Index spent = 0;
+    const auto may_spend = [&](Index products) {
+      spent += products;
+      return spent <= most_multigrid_products && options.may_spend(products);
+    };
+    tries_multigrid_ = bicgstab(ctx_, multigrid_->second, {options.reduction, may_spend}, r);
+    return tries_multigrid_;
+  }
+  multigrid_.reset();
   if (!jump_chain_ || jump_chain_->first != side) {
     jump_chain_.reset();
-    std::vector<double> probabilities;
-    probabilities.reserve(block_.rates.values.size());
-    for (Index state = 0; state < block_.size(); ++state) {
-      for_each_entry(block_.rates, state, [&](State /*next*/, double rate) {
-        probabilities.push_back(static_cast<double>(rate / leaving_[state]));
-      });
-    }
-    jump_chain_.emplace(side, as_matrix(ctx_, block_.rates, probabilities, side));
+    jump_chain_.emplace(side, as_matrix(ctx_, block_.rates, jump_probabilities(), side));
   }
-  return jump_chain_->second;
+  bool was_refused = false;
+  const auto may_spend = [&](Index products) {
+    was_refused = !options.may_spend(products);
+    return !was_refused;
+  };
+  const bool reached = bicgstab(ctx_, jump_chain_->second, degree_, {options.reduction, may_spend}, r);
+  if (!reached && !was_refused) degree_ *= degree_growth;
+  return reached;
 }
 
 Estimate IterativeRefinement::refine(Unknown unknown, const Values& b, double gain, double goal, Index most_products) {
   constexpr double tightest_reduction = 1e-11;
   constexpr double loosest_reduction = 1e-2;
-  constexpr Index degree_growth = 4;
   const Side side = side_of(unknown);
   const Values& scales = unknown == Unknown::times ? b : leaving_;
   // What a state gathers before it first moves is a lower bound.
@@ -100,16 +141,12 @@ Estimate IterativeRefinement::refine(Unknown unknown, const Values& b, double ga
     const double wanted = std::max(goal / gain, floor) / size / 2 *
                           (side == Side::left ? evenness_of(r) : 1 / std::sqrt(static_cast<double>(b.size())));
     for (std::size_t i = 0; side == Side::right && i < r.size(); ++i) r[i] = static_cast<double>(r[i] / leaving_[i]);
-    const KrylovOptions krylov{.reduction = std::clamp(wanted, tightest_reduction, loosest_reduction),
-                               .degree = degree_,
-                               .may_spend = may_spend};
-    const bool reached = bicgstab(ctx_, jump_chain(side), krylov, r);
+    const bool reached = correct(side, {std::clamp(wanted, tightest_reduction, loosest_reduction), may_spend}, r);
     for (std::size_t i = 0; i < r.size(); ++i) {
       const Precise corrected = x[i] + (side == Side::left ? r[i] / leaving_[i] : r[i]);
       if (std::isfinite(corrected)) x[i] = std::max(least(i), corrected);
     }
     size_before = reached && size < 1 ? size : infinity;
-    if (!reached && !spent) degree_ *= degree_growth;
   }
 }
 

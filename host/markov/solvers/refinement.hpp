@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "host/markov/solvers/bicgstab.hpp"
 #include "host/markov/solvers/block.hpp"
 
 namespace incerta::inline markov {
@@ -23,8 +24,9 @@ struct Estimate {
 /// residual alone never passes for convergence.
 class IterativeRefinement {
  public:
-  /// `may_spend` is asked before each few products with the matrix.
-  IterativeRefinement(Context& ctx, const Block& block, std::function<bool(Index)> may_spend);
+  /// `may_spend` is asked before each few products with the matrix. A block that `is_deep` is tried with multigrid
+  /// first.
+  IterativeRefinement(Context& ctx, const Block& block, bool is_deep, std::function<bool(Index)> may_spend);
 
   /// The bound may need a second system, and each system may spend `most_products`.
   Estimate solve(Unknown unknown, const Values& b, double goal, Index most_products);
@@ -35,13 +37,18 @@ class IterativeRefinement {
   /// A bound on the largest entry of the times for `b`.
   double longest_time(const Values& b, Index most_products);
   /// The jump chain: the probability that a move out of each state goes to each other state.
-  const Graph::Storage& jump_chain(Side side);
+  [[nodiscard]] std::vector<double> jump_probabilities() const;
+  /// Replaces a residual by its correction, and says whether that reached the reduction. If not, the next has another
+  /// preconditioner.
+  bool correct(Side side, const KrylovOptions& options, std::vector<double>& r);
 
   Context& ctx_;
   const Block& block_;
   std::function<bool(Index)> may_spend_;
   Values leaving_;
   std::optional<std::pair<Side, Graph::Storage>> jump_chain_;
+  bool tries_multigrid_;
+  std::optional<std::pair<Side, Multigrid>> multigrid_;
   std::optional<double> most_moves_;
   Index degree_ = 1;
 };
