@@ -121,6 +121,7 @@ void time_queries(Context& ctx, const std::string& name, const Edges& edges) {
 void run(const std::vector<std::string>& paths) {
   Context ctx = Context::cpu();
   std::vector<std::pair<std::string, Edges>> graphs;
+  graphs.reserve(paths.size() + 1);
   for (const std::string& path : paths) graphs.emplace_back(std::filesystem::path(path).stem(), edges_in(path));
   graphs.emplace_back("Road grid", road_grid(700));
   fmt::print(

@@ -17,6 +17,8 @@ struct GraphCache {
   OnFirstUse<bool> has_locality;
   OnFirstUse<BlockedGraph> blocks;
   OnFirstUse<OutEdges> out_edges;
+  /// As it was at the first query, since finding it takes longer than most queries do.
+  OnFirstUse<double> free_memory;
 };
 
 }  // namespace incerta::inline graph

@@ -52,14 +52,23 @@ Queries queries_of(Context& ctx, const Graph& graph, std::vector<Index> offsets,
   return queries;
 }
 
-// Null if they do not fit.
+double index_bytes(const Graph::Storage& graph) {
+  const Index per_edge = sizeof(NodeId) + (graph.weighted() ? sizeof(double) : 0);
+  return static_cast<double>(Index{sizeof(Index) + sizeof(NodeId)} * graph.nodes() + per_edge * graph.edges());
+}
+
+// What the options allow besides the index, or 0 if they state no limit.
+double memory_besides_index(const Graph::Storage& graph, const QueryOptions& options) {
+  return memory_besides(options.memory, graph.cache->out_edges.is_made() ? index_bytes(graph) : 0);
+}
+
+// Null if they do not fit, with room left for a whole solve.
 const OutEdges* out_edges_of(Context& ctx, const Graph::Storage& graph, const QueryOptions& options) {
   require_device(ctx, "the graph", graph.offsets.device);
   require(!graph.partition, "a graph that ranks share takes no queries");
-  const double bytes = (sizeof(Index) + sizeof(NodeId)) * static_cast<double>(graph.nodes()) +
-                       static_cast<double>((sizeof(NodeId) + (graph.weighted() ? sizeof(double) : 0)) * graph.edges());
-  const MemoryBudget budget(ctx, options.memory);
-  if (!graph.cache->out_edges.is_made() && !budget.affords(bytes)) return nullptr;
+  constexpr double per_node_to_solve = 24;
+  const double bytes = index_bytes(graph) + per_node_to_solve * static_cast<double>(graph.nodes());
+  if (!graph.cache->out_edges.is_made() && !MemoryBudget(ctx, options.memory).affords(bytes)) return nullptr;
   return &graph.cache->out_edges.get([&] {
     OutEdges out{.offsets = {ctx, graph.offsets.shape},
                  .targets = {ctx, graph.sources.shape},
@@ -83,8 +92,15 @@ std::vector<PushOutcome> push_all(Context& ctx, const Graph::Storage& graph, con
   if (out == nullptr) return outcomes;
   // Past this, a whole solve is about as quick, and a query's own memory would grow with the graph.
   constexpr Index work_per_edge = 2;
-  const Index most_work = std::clamp<Index>(work_per_edge * graph.edges(), 1 << 20, 1 << 27);
+  constexpr double bytes_per_work = 3;  // On the CPU, if every edge leads to a new row.
+  const double room = options.memory > 0 ? memory_besides_index(graph, options)
+                                         : graph.cache->free_memory.get(available_host_memory) / 2;
+  const Index wanted = std::clamp<Index>(work_per_edge * graph.edges(), 1 << 20, 1 << 27);
+  const double most_work = std::min(static_cast<double>(wanted), room / bytes_per_work);
   dispatch(ctx, [&](auto backend) {
+    if constexpr (std::is_same_v<decltype(backend), Cpu>)
+      backend.threads =
+          static_cast<int>(std::clamp<double>(room / (1 + bytes_per_work * most_work), 1, backend.threads));
     Scratch::Frame frame(backend.scratch);
     const auto placed = [&]<class T>(const std::vector<T>& values) {
       T* copy = frame.take<T>(std::ssize(values));
@@ -100,7 +116,7 @@ std::vector<PushOutcome> push_all(Context& ctx, const Graph::Storage& graph, con
                       .seeds = {placed(queries.offsets), placed(queries.nodes), placed(queries.weights)},
                       .damping = options.damping,
                       .tolerance = options.tolerance,
-                      .most_work = most_work,
+                      .most_work = static_cast<Index>(most_work),
                       .answers = answers};
     push_queries(backend, job, queries.count(), outcomes.data());
   });
@@ -127,7 +143,8 @@ PageRankResult solve_whole(Context& ctx, const Graph& graph, const Queries& quer
   teleport = std::vector<double>();
 
   const double of_output = answers.rounding();
-  const double memory = memory_besides(options.memory, sizeof(double) * static_cast<double>(ranks.size()));
+  const double memory = memory_besides(memory_besides_index(graph.storage(), options),
+                                       sizeof(double) * static_cast<double>(ranks.size()));
   PageRankResult result = pagerank_each(ctx, graph, ranks, ranks,
                                         {.damping = options.damping,
                                          .tolerance = std::max(options.tolerance - of_output, options.tolerance / 2),
@@ -158,7 +175,8 @@ PageRankResult answer_all(Context& ctx, const Graph& graph, const Queries& queri
     worst.error_bound = std::max(worst.error_bound, outcomes[query].error_bound);
   }
   for (std::span<const Index> left = unanswered; !left.empty();) {
-    const auto chosen = left.first(std::min<std::size_t>(vectors_at_once(ctx, graph, options.memory), left.size()));
+    const auto chosen = left.first(std::min<std::size_t>(
+        vectors_at_once(ctx, graph, memory_besides_index(graph.storage(), options)), left.size()));
     worst = worse_of(worst, solve_whole(ctx, graph, queries, chosen, answers, options));
     left = left.subspan(chosen.size());
   }

@@ -233,7 +233,7 @@ class SuccessorDecoder {
 std::optional<std::string> webgraph_basename(const std::string& path) {
   const bool is_one_of_the_files = is_regular(path) && (path.ends_with(".graph") || path.ends_with(".properties"));
   if (is_one_of_the_files ? is_graph_file(path) : type_of_path(path) != fs::file_type::not_found) return std::nullopt;
-  const std::string basename = is_one_of_the_files ? path.substr(0, path.rfind('.')) : path;
+  std::string basename = is_one_of_the_files ? path.substr(0, path.rfind('.')) : path;
   const std::string described = basename + ".properties";
   if (!is_regular(described) || !properties_in(described).contains("graphclass")) return std::nullopt;
   return basename;
@@ -249,7 +249,7 @@ void refuse_lone_webgraph(const std::string& path) {
 }
 
 EdgeFile read_webgraph(const std::string& basename, const EdgeRequest& options, const SharedReading& reading) {
-  constexpr std::size_t edges_at_once = 1 << 17;
+  constexpr std::size_t edges_per_append = 1 << 17;
   const std::string path = basename + ".graph";
   if (options.weighted == true || !(options.source + options.target + options.weight).empty())
     refuse(path, "is a WebGraph graph, which has no weights and no columns to choose");
@@ -274,7 +274,7 @@ EdgeFile read_webgraph(const std::string& basename, const EdgeRequest& options, 
       targets.insert(targets.end(), successors.begin(), successors.end());
       sources.resize(targets.size(), static_cast<Handle>(node));
     }
-    if (targets.size() < edges_at_once && node + 1 < parameters.nodes) continue;
+    if (targets.size() < edges_per_append && node + 1 < parameters.nodes) continue;
     file.append({sources, targets, {}});
     sources.clear();
     targets.clear();

@@ -84,7 +84,7 @@ class Pusher {
   // The row's cell in an open-addressed table.
   Slot& cell_of(NodeId row) {
     constexpr std::uint32_t golden_ratio = 0x9E3779B9;
-    std::size_t at = static_cast<std::uint32_t>(row) * golden_ratio >> (32 - std::countr_zero(table_.size()));
+    std::size_t at = std::uint64_t{static_cast<std::uint32_t>(row) * golden_ratio} * table_.size() >> 32;
     while (table_[at] != none && rows_[table_[at]].row != row) at = (at + 1) & (table_.size() - 1);
     return table_[at];
   }

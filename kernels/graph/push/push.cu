@@ -163,9 +163,10 @@ class BlockPusher {
   // Each place is the best of the rows that are worse than the place before.
   __device__ void write_best(Index query, int rows, double mass) {
     Candidate last{~Mass{0}, 0};
-    for (Index place = 0; place < job_.answers.places(); ++place) {
+    Index place = 0;
+    for (; place < job_.answers.places() && last.mass > 0; ++place) {
       Candidate best{0, most_nodes};
-      for (int i = block_thread(); i < rows && last.mass > 0; i += query_threads) {
+      for (int i = block_thread(); i < rows; i += query_threads) {
         const Cell cell = table_[reached_[i]];
         const Candidate candidate{cell.pushed + cell.residual, job_.node_of_row[cell.row]};
         if (candidate < last) best = best + candidate;
@@ -174,6 +175,8 @@ class BlockPusher {
       if (block_thread() == 0)
         job_.answers.write(query, place, static_cast<NodeId>(last.node), static_cast<double>(last.mass) / mass);
     }
+    for (place += block_thread(); place < job_.answers.places(); place += query_threads)
+      job_.answers.write(query, place, no_row, 0);
   }
 
   const PushJob& job_;
