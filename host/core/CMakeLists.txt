@@ -12,5 +12,4 @@ incerta_sources(incerta
   memory/memory_budget.cpp
   output_file.cpp
   overlap.cpp
-  principal_axes.cpp
-  memory/spill_file.cpp)
+  principal_axes.cpp)

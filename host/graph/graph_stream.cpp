@@ -336,7 +336,7 @@ class StreamBuilder {
   Index nodes_ = stream_.nodes;
   Index edges_ = 0;
   MemoryBudget budget_{ctx_, options_.memory};
-  double memory_ = budget_.bytes();
+  double memory_ = host_memory_within(options_.memory);
   Scratch temporary_{ctx_.allocator(), Scratch::Growth::none};
   Cpu cpu_ = with_scratch(host_backend(ctx_), temporary_);
   SpillFile waiting_[3]{SpillFile(options_.spill_folder), SpillFile(options_.spill_folder),

@@ -17,11 +17,6 @@ bool MemoryBudget::affords(double bytes) const {
   return !is_on_host_ || has_host_memory((stated_ > 0 ? 1 : 2) * (bytes - held_));
 }
 
-double MemoryBudget::bytes() const {
-  const double free = available_host_memory();
-  return stated_ > 0 ? std::min(stated_, free) : free;
-}
-
 void MemoryBudget::require(std::string_view what, double bytes) const {
   if (stated_ > 0 && bytes > stated_)
     throw Error(ErrorCode::out_of_memory,

@@ -4,12 +4,13 @@
 #include <string_view>
 
 #include "incerta/context.hpp"
+#include "incerta/error.hpp"
 
 namespace incerta {
 
 /// The working memory that a call may take: what its caller states, or else what the host has free. A GPU's memory is
 /// left to its allocator to refuse.
-class INCERTA_API MemoryBudget {
+class MemoryBudget {
  public:
   /// `stated` is in bytes, or 0. `output` bytes may not have been touched yet, and so would still count as free.
   MemoryBudget(Context& ctx, double stated, double output = 0);
@@ -19,8 +20,6 @@ class INCERTA_API MemoryBudget {
   [[nodiscard]] bool affords(double bytes) const;
   /// Throws `out_of_memory` unless there is room for bytes that `what` cannot do without.
   void require(std::string_view what, double bytes) const;
-  /// All the bytes that there is room for.
-  [[nodiscard]] double bytes() const;
 
  private:
   double stated_;
@@ -28,6 +27,13 @@ class INCERTA_API MemoryBudget {
   /// What the context's scratch holds already, less the output.
   double held_;
 };
+
+/// All the bytes of the host that a call may take under a stated budget, which may be 0 for none.
+inline double host_memory_within(double stated) {
+  if (!(stated >= 0)) throw Error(ErrorCode::invalid_argument, mark_settings("[[memory]] cannot be negative"));
+  const double free = available_host_memory();
+  return stated > 0 ? std::min(stated, free) : free;
+}
 
 /// What is left of a stated budget, which may be 0 for none, once these bytes are taken.
 inline double memory_besides(double stated, double taken) {

@@ -192,8 +192,7 @@ GraphSize convert_graph(Context& ctx, const std::vector<std::string>& paths, con
       spilling.spill_folder.empty() && !is_standard_output(output) &&
       (type == std::filesystem::file_type::regular || type == std::filesystem::file_type::not_found))
     spilling.spill_folder = std::filesystem::path(destination).parent_path();
-  const MemoryBudget budget(ctx, spilling.memory);
-  const double memory = budget.bytes();
+  const double memory = host_memory_within(spilling.memory);
   GraphFiles::Parts parts(nullptr, paths, options, with_threads_of(ctx, reading), &spilling);
   reading.enter(Phase::prepare);
   GraphSize size{parts.node_count, parts.edge_count};
