@@ -11,6 +11,7 @@ if(TARGET incerta_io)
   find_package(fmt REQUIRED)
   add_executable(incerta-graphs rank_graphs.cpp)
   target_link_libraries(incerta-graphs PRIVATE incerta_graphs incerta_io fmt::fmt)
+  target_compile_options(incerta-graphs PRIVATE -march=native)  # The peer is compiled for this machine.
 endif()
 
 find_package(nlohmann_json REQUIRED)

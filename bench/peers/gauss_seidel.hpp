@@ -29,23 +29,27 @@ class GaussSeidel {
     const auto nodes = static_cast<int>(degrees_.size());
     std::vector<float> ranks(nodes, 1 / static_cast<float>(nodes));
     std::vector<float> outflows(nodes);
-    const auto publish = [&](int node) {
+    for (int node = 0; node < nodes; ++node)
       outflows[node] = ranks[node] / static_cast<float>(std::max(1, degrees_[node]));
-    };
-    for (int node = 0; node < nodes; ++node) publish(node);
-    const double teleport = (1 - damping) / nodes;
-    while (goes_on(ranks)) {
-#pragma omp parallel for schedule(dynamic, 16384)
-      for (int node = 0; node < nodes; ++node) {
-        double inflow = 0;
-        for (Index edge = offsets_[node]; edge < offsets_[node + 1]; ++edge) inflow += outflows[sources_[edge]];
-        ranks[node] = static_cast<float>(teleport + damping * inflow);
-        publish(node);
-      }
-    }
+    while (goes_on(ranks)) sweep(damping, ranks.data(), outflows.data());
   }
 
  private:
+  void sweep(double damping, float* ranks, float* outflows) const {
+    const auto nodes = static_cast<int>(degrees_.size());
+    const double teleport = (1 - damping) / nodes;
+    const Index* offsets = offsets_.data();
+    const std::int32_t* sources = sources_.data();
+    const int* degrees = degrees_.data();
+#pragma omp parallel for schedule(dynamic, 16384)
+    for (int node = 0; node < nodes; ++node) {
+      double inflow = 0;
+      for (Index edge = offsets[node]; edge < offsets[node + 1]; ++edge) inflow += outflows[sources[edge]];
+      ranks[node] = static_cast<float>(teleport + damping * inflow);
+      outflows[node] = ranks[node] / static_cast<float>(std::max(1, degrees[node]));
+    }
+  }
+
   std::vector<Index> offsets_;
   std::vector<std::int32_t> sources_;
   std::vector<int> degrees_;
