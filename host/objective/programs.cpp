@@ -4,7 +4,6 @@
 #include <omp.h>
 #include <poll.h>
 #include <sched.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -109,22 +108,13 @@ class ChildProcess {
     if (pipe2(ends, O_CLOEXEC) != 0) refuse_with_errno("a pipe for " + shown(words[0]));
     std::vector<char*> arguments(words.size() + 1);
     for (std::size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    const int failure = posix_spawnp(&id_, arguments[0], &files, &attributes, arguments.data(), environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
+    const int failure = spawn(arguments.data(), environment, ends[1]);
     close(ends[1]);
     if (failure != 0) {
       close(ends[0]);
+      if (id_ > 0) end();
       refuse(shown(words[0]), "{}", std::generic_category().message(failure));
     }
-    guard.watch(id_);
     pipe_ = ends[0];
     fcntl(pipe_, F_SETFL, O_NONBLOCK);
   }
@@ -132,9 +122,7 @@ class ChildProcess {
   ChildProcess& operator=(const ChildProcess&) = delete;
 
   ~ChildProcess() {
-    kill(-id_, SIGKILL);
-    guard_.forget(id_);
-    waitpid(id_, nullptr, 0);
+    end();
     close(pipe_);
   }
 
@@ -161,6 +149,32 @@ class ChildProcess {
   }
 
  private:
+  // Returns 0 or an errno. The child tells the guard of itself before the program starts: after posix_spawn, a parent
+  // that was killed at once could not. Unlike fork, vfork takes no longer in a process with much memory.
+  int spawn(char* const* arguments, char* const* environment, int output) {
+    volatile int failure = 0;
+    // NOLINTBEGIN(bugprone-unsafe-functions,clang-analyzer-unix.Vfork): on Linux the child may make system calls.
+    const pid_t id = vfork();
+    if (id == 0) {
+      setpgid(0, 0);
+      guard_.watch(getpid());
+      dup2(output, STDOUT_FILENO);
+      close(STDIN_FILENO);
+      if (open("/dev/null", O_RDONLY) == STDIN_FILENO) execvpe(arguments[0], arguments, environment);
+      failure = errno;
+      _exit(EXIT_FAILURE);
+    }
+    // NOLINTEND(bugprone-unsafe-functions,clang-analyzer-unix.Vfork)
+    id_ = id;
+    return id < 0 ? errno : failure;
+  }
+
+  void end() const {
+    kill(-id_, SIGKILL);
+    guard_.forget(id_);
+    waitpid(id_, nullptr, 0);
+  }
+
   // A program that prints without pause must not keep the others waiting.
   void read_output() {
     constexpr std::size_t room = 1 << 16;

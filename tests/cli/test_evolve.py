@@ -221,6 +221,20 @@ def test_a_program_may_use_every_core_when_threads_are_bound(incerta, monkeypatc
     assert evolve(incerta, *ONE_ROUND, *program, "{x}")["fitness"] == len(os.sched_getaffinity(0))
 
 
+def test_a_program_ends_with_a_search_that_is_killed_as_it_starts(incerta):
+    one_core = {min(os.sched_getaffinity(0))}
+
+    def let_programs_run_first():
+        os.sched_setaffinity(0, one_core)
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+    program = "sh", "-c", "echo $$ > id; kill -KILL $PPID; exec sleep 100 # {x}"
+    search = incerta.command("evolve", *ONE_ROUND, "--jobs", 1, "--", *program)
+    for _ in range(5):
+        subprocess.run(search, preexec_fn=let_programs_run_first)
+        wait_for(lambda: not os.path.exists(f"/proc/{int(Path('id').read_text())}/cwd"))
+
+
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGUSR1, signal.SIGHUP])
 def test_programs_and_their_children_end_with_the_search(incerta, ending):
     program = "sh", "-c", "sleep 600 & echo $! > id.{x}; mv id.{x} id; wait"
