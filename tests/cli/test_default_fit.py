@@ -158,3 +158,18 @@ def test_an_array_gives_the_same_model_as_its_text(incerta):
     for command in ("fit", "tune", "report"):
         assert incerta.run(command, "x.npy", "--target", "y.npy", "--missing", "drop", "-o", "y.npy").returncode != 0
     assert list(np.load("y.npy")) == list(y)
+
+
+@pytest.mark.slow
+def test_draws_of_the_last_layer_do_not_blur_classes_that_hardly_overlap(incerta):
+    random = np.random.default_rng(5)
+    y = random.integers(0, 30, 5000)
+    x = random.normal(size=(10, 30))[:, y] + 0.4 * random.normal(size=(10, 5000))
+    train = write_numbers("train.csv", **{f"x{j}": x[j, :3000] for j in range(10)}, y=y[:3000])
+    test = write_numbers("test.csv", **{f"x{j}": x[j, 3000:] for j in range(10)}, y=y[3000:])
+    flags = ["--task", "classification", "--method", "ensemble", "--hidden", 64, "--activation", "relu", "--chains", 4, "--steps", 1000]
+    nll = {}
+    for draws in (1, 16):
+        fit(incerta, train, *flags, "--draws", draws)
+        nll[draws] = incerta.table("predict", "model", test)[0]["nll"]
+    assert nll[16] < nll[1] + 0.01

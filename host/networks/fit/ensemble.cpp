@@ -70,6 +70,32 @@ struct GaussianPrediction {
   }
 };
 
+// Multiplies each draw's offset from its net.
+void scale_spread(const NetworkPosterior& nets, double factor, NetworkPosterior& drawn) {
+  const Index size = nets.network.parameter_count();
+  for (Index draw = 0; draw < drawn.draws(); ++draw) {
+    const float* centre = &nets.weights[draw * nets.draws() / drawn.draws() * size];
+    float* weights = &drawn.weights[draw * size];
+    for (Index j = 0; j < size; ++j) weights[j] = centre[j] + static_cast<float>(factor) * (weights[j] - centre[j]);
+  }
+}
+
+// Where classes hardly overlap, the posterior falls steeply on one side of its mode and not on the other, so a Gaussian
+// about it draws layers that the points rule out. The draws are narrowed while the held-out points score better.
+void narrow_to_held_out(const ValidatedRun& run, const NetworkPosterior& nets, NetworkPosterior& drawn) {
+  constexpr double factor = 0.7;
+  constexpr double least_gain = 0.0005;
+  const Index per_net = drawn.draws() / nets.draws();
+  for (double best = run.score(drawn, per_net).mean; per_net > 1;) {
+    NetworkPosterior narrower = drawn;
+    scale_spread(nets, factor, narrower);
+    const double score = run.score(narrower, per_net).mean;
+    if (!(score > best + least_gain)) return;
+    best = score;
+    drawn = std::move(narrower);
+  }
+}
+
 // Under Gaussian noise, a posterior's variance over the noise's is the point's leverage: how far training on the point
 // moves its prediction toward its target. The first fold's points measure that, between the nets that held them out and
 // the rest. The last layer's draws are widened to reach it, since they leave out the freedom of the other layers.
@@ -95,14 +121,7 @@ void widen_to_leverage(FitProblem& problem, const TrainingConfig& folds, const N
   const double of_nets = GaussianPrediction(problem.ctx, nets, {0, nets.draws()}, points).relative_epistemic;
   const double of_draws = GaussianPrediction(problem.ctx, drawn, {0, drawn.draws()}, points).relative_epistemic;
   const double ratio = (moved / squares - of_nets) / (of_draws - of_nets);
-  if (!(ratio > 1)) return;
-  const auto factor = static_cast<float>(std::min(greatest_widening, std::sqrt(ratio)));
-  const Index size = nets.network.parameter_count();
-  for (Index draw = 0; draw < drawn.draws(); ++draw) {
-    const float* centre = &nets.weights[draw * nets.draws() / drawn.draws() * size];
-    float* weights = &drawn.weights[draw * size];
-    for (Index j = 0; j < size; ++j) weights[j] = centre[j] + factor * (weights[j] - centre[j]);
-  }
+  if (ratio > 1) scale_spread(nets, std::min(greatest_widening, std::sqrt(ratio)), drawn);
 }
 
 }  // namespace
@@ -135,7 +154,11 @@ FitResult fit_by_training(FitProblem& problem, ValidatedRun run) {
     draw_unknown_levels(result.posterior, options.seed);
     const NetworkPosterior nets = std::move(result.posterior);
     result.posterior = with_last_layer_draws(problem, nets, draws);
-    widen_to_leverage(problem, trainer.config(), nets, result.posterior);
+    if (nets.likelihood == Likelihood::classes) {
+      narrow_to_held_out(run, nets, result.posterior);
+    } else {
+      widen_to_leverage(problem, trainer.config(), nets, result.posterior);
+    }
     sharpen(result.posterior, run.score(result.posterior, draws).sharpness);
   } else {
     result.posterior = trainer.draw(run.best_positions(), options.draws.value_or(usual_draws_with_noise));
