@@ -10,6 +10,9 @@
 namespace incerta::inline networks {
 namespace {
 
+constexpr PointDropout slight_dropout{.input = 0.08F, .embedding = 0.12F, .unit = 0.1F};
+constexpr float strong_weight_decay = 0.04F;
+
 class SpecSearch {
  public:
   struct Rules {
@@ -116,7 +119,7 @@ void try_optimisers(SpecSearch& search, bool has_classes) {
         best.spec().activation == Activation::relu || best.trainer().density().parts().plan.embedding_columns > 0;
     if (can_drop && best.trainer().config().optimiser.dropout.input == 0)
       try_dropout(search, {{.input = 0, .embedding = 0.15F, .unit = 0.1F}});
-    search.attempt([](NetworkSpec&, OptimiserSettings& optimiser) { optimiser.weight_decay = 0.04F; });
+    search.attempt([](NetworkSpec&, OptimiserSettings& optimiser) { optimiser.weight_decay = strong_weight_decay; });
   }
 }
 
@@ -161,6 +164,16 @@ std::optional<ValidatedRun> better_with_dropout(FitProblem& problem, const Netwo
                      .least_z = 1},
                     {.dropout = heavy});
   try_dropout(search, {light});
+  // Each further candidate is another chance to win by luck, which few held-out points cannot afford.
+  constexpr Index fewest_for_smooth_net = 500;
+  if (problem.size() >= fewest_for_smooth_net) {
+    search.attempt([](NetworkSpec& changed, OptimiserSettings& optimiser) {
+      changed.activation = Activation::tanh;
+      changed.embedding_knots = 0;
+      optimiser.dropout = slight_dropout;
+      optimiser.weight_decay = strong_weight_decay;
+    });
+  }
   if (search.best().best().mean < plain.best().mean + least_gain) return std::nullopt;
   return std::move(search.best());
 }
@@ -222,9 +235,7 @@ ValidatedRun choose_for_training(FitProblem& problem, const NetworkSpec& spec, M
     });
   }
   const bool has_classes = spec.likelihood == Likelihood::classes;
-  if (has_classes)
-    try_dropout(search, {{.input = 0.08F, .embedding = 0.12F, .unit = 0.1F},
-                         {.input = 0.2F, .embedding = 0.25F, .unit = 0.2F}});
+  if (has_classes) try_dropout(search, {slight_dropout, {.input = 0.2F, .embedding = 0.25F, .unit = 0.2F}});
   if (may_embed(problem, spec)) try_embeddings(search, problem, spec);
   // Tanh starts faster and ends slower, so a trial would flatter it where a mixture is still far from its best.
   const bool is_early = search.best().spec().likelihood == Likelihood::mixture_density &&
