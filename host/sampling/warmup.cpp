@@ -5,6 +5,7 @@
 
 #include "host/core/dispatch.hpp"
 #include "host/core/memory/machine_limits.hpp"
+#include "host/sampling/stragglers.hpp"
 #include "kernels/core/memory.hpp"
 
 namespace incerta::inline sampling {
@@ -25,23 +26,6 @@ std::vector<int> window_ends(int warmup, Index chains_in_pool) {
   }
   return ends;
 }
-
-// Log densities that differ by more than this are not both typical of one mode. A Gaussian's has a deviation of
-// sqrt(dimensions / 2).
-double typical_range(int dimensions) { return 10 + 4 * std::sqrt(dimensions); }
-
-// Where a chain was at the end of a window.
-struct WindowLevel {
-  double log_density;
-  /// Of its mode, up to a constant, as if that were a Gaussian with the chain's own scales.
-  double log_mass;
-  bool is_climbing;
-
-  WindowLevel(const ChainState& state, int averaged, int dimensions)
-      : log_density(state.log_density_sum / averaged),
-        log_mass(log_density + state.own_log_volume),
-        is_climbing(state.draw_log_density > log_density + typical_range(dimensions)) {}
-};
 
 // The draws of a pool that are kept to find axes. Their number bounds the time of a decomposition, and their memory.
 Index draws_to_keep(Index dimensions, bool is_dense) {
@@ -201,70 +185,6 @@ std::vector<double> Warmup<Real>::update_matrices(const std::vector<Index>& pool
   return factors;
 }
 
-// Until then a chain may be on its way to a mode that no other has found, and its scales say little of its mode's
-// volume.
-template <class Real>
-bool Warmup<Real>::has_had_time_to_settle() const {
-  constexpr int fewest_draws = 75;
-  constexpr int share_to_wait = 6;
-  return window_.last >= std::max(fewest_draws, config_.warmup / share_to_wait);
-}
-
-// The gradients of one chain that is still in the tails would swamp those of the rest, and the pool's mass matrix would
-// keep it there. The pool forms about the chain of greatest density, or later about the settled one of greatest mass.
-template <class Real>
-std::vector<Index> Warmup<Real>::choose_pool(std::vector<ChainState>& states) const {
-  const auto rank_of = [&](const ChainState& state) {
-    const WindowLevel level(state, window_.averaged, config_.dimensions);
-    const bool is_settled = has_had_time_to_settle() && !level.is_climbing;
-    return std::pair(is_settled, is_settled ? level.log_mass : level.log_density);
-  };
-  const std::span recording(states.data(), window_.recording_chains);
-  const double centre = std::ranges::max(recording, {}, rank_of).log_density_sum;
-  std::vector<Index> pool;
-  for (Index chain = 0; chain < std::ssize(states); ++chain) {
-    ChainState& state = states[chain];
-    state.is_straggler =
-        std::fabs(state.log_density_sum - centre) > typical_range(config_.dimensions) * window_.averaged;
-    if (!state.is_straggler && chain < window_.recording_chains) pool.push_back(chain);
-  }
-  return pool;
-}
-
-// A straggler starts again from the donor's draw if it is still climbing, and so would not arrive in time, or if its
-// mode has next to no mass. One in any other mode stays there, for R-hat to find.
-template <class Real>
-void Warmup<Real>::restart_stragglers(std::vector<ChainState>& states, Index donor) {
-  constexpr double ranges_to_negligible = 10;
-  copy(ctx_, kept_.slice(0, donor * window_.slots * 2 * config_.dimensions, config_.dimensions), restart_);
-  const WindowLevel of_donor(states[donor], window_.averaged, config_.dimensions);
-  for (ChainState& state : states) {
-    const WindowLevel level(state, window_.averaged, config_.dimensions);
-    const double greatest_gap = (level.is_climbing ? 1 : ranges_to_negligible) * typical_range(config_.dimensions);
-    if (!state.is_straggler || !(of_donor.log_mass - level.log_mass > greatest_gap)) continue;
-    state.phase = ChainState::Phase::fresh;
-    state.leapfrog_steps = 0;
-    state.is_straggler = false;
-    state.step_size = states[donor].step_size;
-    ++restarts_;
-  }
-}
-
-// The pool takes its median, but a chain that needs a far smaller step keeps nearly its own.
-template <class Real>
-void Warmup<Real>::share_step_size(std::vector<ChainState>& states) const {
-  constexpr double greatest_ratio_to_own = 3;
-  std::vector<double> steps;
-  for (const ChainState& state : states) {
-    if (!state.is_straggler) steps.push_back(state.step_size);
-  }
-  std::ranges::sort(steps);
-  const double median = std::sqrt(steps[steps.size() / 2] * steps[(steps.size() - 1) / 2]);
-  for (ChainState& state : states) {
-    if (!state.is_straggler) state.step_size = std::min(median, greatest_ratio_to_own * state.step_size);
-  }
-}
-
 template <class Real>
 void Warmup<Real>::finish_with_new_matrices(std::vector<ChainState>& states) {
   if (!mass_.pooled) {
@@ -272,9 +192,15 @@ void Warmup<Real>::finish_with_new_matrices(std::vector<ChainState>& states) {
     for (std::size_t i = 0; i < states.size(); ++i) states[i].step_size *= factors[i];
     return;
   }
-  const std::vector<Index> pool = choose_pool(states);
+  const WindowEnd end{
+      .draw = window_.last, .warmup = config_.warmup, .averaged = window_.averaged, .dimensions = config_.dimensions};
+  const std::vector<Index> pool = choose_pool(end, window_.recording_chains, states);
   const double factor = update_matrices(pool)[0];
-  if (has_had_time_to_settle()) restart_stragglers(states, pool[0]);
+  const Index donor = pool[0];
+  if (const Index count = restart_stragglers(end, donor, states); count > 0) {
+    copy(ctx_, kept_.slice(0, donor * window_.slots * 2 * config_.dimensions, config_.dimensions), restart_);
+    restarts_ += count;
+  }
   share_step_size(states);
   for (ChainState& state : states) {
     const double own_factor = std::isnormal(state.own_step_factor) ? state.own_step_factor : 1;

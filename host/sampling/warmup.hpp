@@ -25,16 +25,11 @@ class Warmup {
  private:
   void open_window(int first);
   void upload_matrices();
-  [[nodiscard]] bool has_had_time_to_settle() const;
-  /// Marks the chains that the next mass matrix would not suit, and gives the recording ones among the rest.
-  std::vector<Index> choose_pool(std::vector<ChainState>& states) const;
-  void restart_stragglers(std::vector<ChainState>& states, Index donor);
   /// Each gives the factor by which the step size should change.
   std::vector<double> update_matrices(const std::vector<Index>& pool);
   double update_matrix(Context& worker, const std::vector<Index>& chains, const std::vector<Real>& moments,
                        const std::vector<Real>& kept, MassEstimate& estimate) const;
   [[nodiscard]] WindowDraws kept_draws(const std::vector<Index>& chains, const std::vector<Real>& kept) const;
-  void share_step_size(std::vector<ChainState>& states) const;
   void finish_with_new_matrices(std::vector<ChainState>& states);
 
   Context& ctx_;

@@ -150,7 +150,8 @@ class Transition {
     constexpr float newest_share = 0.2F;
     const Real* force = v_[Slot::force];
     const Real squares = v_.team.sum(v_.size, [=](int i) { return force[i] * force[i]; });
-    const bool is_typical = squares < static_cast<Real>(2 * v_.size + 10);
+    const auto greatest_typical_squares = static_cast<Real>(2 * v_.size + 10);
+    const bool is_typical = squares < greatest_typical_squares;
     state_.typicality += newest_share * ((is_typical ? 1.0F : 0.0F) - state_.typicality);
   }
 
