@@ -42,7 +42,7 @@ std::vector<double> importance_of(Context& ctx, const StoredModel& model, const 
     groups.push_back(whole[j].is_level ? InputGroup{.inputs = 1, .is_level = true} : whole[j]);
     columns.push_back({j, j});
     for (const TargetStatistics& statistics : model.predictors[j].statistics) {
-      groups.push_back({.inputs = 2, .is_level = true});
+      groups.push_back({.inputs = TargetStatistics::inputs, .is_level = true});
       columns.push_back({j, statistics.partner});
     }
   }

@@ -9,7 +9,6 @@
 namespace incerta::io {
 namespace {
 
-using StatisticInputs = std::array<double, 2>;
 using InputsOfRows = std::vector<StatisticInputs>;
 
 // A missing value and a level that is not listed are both 0.
@@ -87,7 +86,7 @@ InputsOfRows fit_in_order(const std::vector<std::uint64_t>& keys, const std::vec
 
 }  // namespace
 
-std::array<double, 2> inputs_from(const TargetStatistics& statistics, double code, double partner_code) {
+StatisticInputs inputs_from(const TargetStatistics& statistics, double code, double partner_code) {
   const std::uint64_t key = key_of_pair(code, partner_code);
   const auto at = std::ranges::lower_bound(statistics.keys, key) - statistics.keys.begin();
   const bool is_known = at < std::ssize(statistics.keys) && statistics.keys[at] == key;
@@ -133,7 +132,8 @@ void encode_for_training(const std::vector<CodedColumn>& columns, EncodedTable& 
   double* to = data.inputs.data();
   for (Index i = 0; i < data.size(); ++i) {
     for (std::size_t j = 0; j < columns.size(); ++j) {
-      for (std::size_t k = 0; k < own_inputs[j].size(); ++k) std::ranges::copy(own_inputs[j][k][i], to + 1 + 2 * k);
+      double* next = to + 1;
+      for (const InputsOfRows& inputs : own_inputs[j]) next = std::ranges::copy(inputs[i], next).out;
       to += data.predictors[j].inputs();
     }
   }

@@ -7,8 +7,10 @@
 
 namespace incerta::io {
 
-/// The two inputs for a row whose category and its partner have these codes.
-std::array<double, 2> inputs_from(const TargetStatistics& statistics, double code, double partner_code);
+using StatisticInputs = std::array<double, TargetStatistics::inputs>;
+
+/// The inputs for a row whose category and its partner have these codes.
+StatisticInputs inputs_from(const TargetStatistics& statistics, double code, double partner_code);
 
 /// Gives the embedded predictors their statistics, unless the target has over two classes, and sets `data.inputs`.
 /// A row's own statistics leave out its target.

@@ -16,6 +16,8 @@ namespace incerta::io {
 /// The training targets of each level of a category, or of each pair of its and another's levels. They give two
 /// inputs: the logarithm of one more than the rows, and their mean target, shrunk toward that of all rows.
 struct TargetStatistics {
+  static constexpr Index inputs = 2;
+
   /// The other category's index among the predictors, or this one's own.
   Index partner = 0;
   /// Sorted. Each has this category's level in its high half and the partner's in its low, counting from 1.
@@ -24,8 +26,8 @@ struct TargetStatistics {
   /// Of the targets less the mean of all, over their range.
   std::vector<float> sums{};
   /// The range of each input in training, to which it is clamped.
-  std::array<double, 2> least{};
-  std::array<double, 2> greatest{};
+  std::array<double, inputs> least{};
+  std::array<double, inputs> greatest{};
 
   bool operator==(const TargetStatistics&) const = default;
 };
@@ -51,7 +53,7 @@ struct Variable {
   std::vector<TargetStatistics> statistics{};
 
   [[nodiscard]] Index inputs() const {
-    if (is_embedded) return 1 + 2 * std::ssize(statistics);
+    if (is_embedded) return 1 + TargetStatistics::inputs * std::ssize(statistics);
     return levels.empty() ? (marks_gaps ? 2 : 1) : std::ssize(levels);
   }
   bool operator==(const Variable&) const = default;
