@@ -13,6 +13,22 @@ namespace {
 constexpr PointDropout slight_dropout{.input = 0.08F, .embedding = 0.12F, .unit = 0.1F};
 constexpr float strong_weight_decay = 0.04F;
 
+// The difference of two scores on the same held-out points, in nats a point.
+struct Gain {
+  double mean;
+  double standard_error;
+
+  Gain(const ValidatedRun::Score& after, const ValidatedRun::Score& before) : mean(after.mean - before.mean) {
+    double squares = 0;
+    for (std::size_t i = 0; i < after.points.size(); ++i)
+      squares += std::pow(after.points[i] - before.points[i] - mean, 2);
+    standard_error = std::sqrt(squares) / static_cast<double>(after.points.size());
+  }
+  [[nodiscard]] bool exceeds(double nats, double errors) const {
+    return mean > std::max(nats, errors * standard_error);
+  }
+};
+
 class SpecSearch {
  public:
   struct Rules {
@@ -43,15 +59,10 @@ class SpecSearch {
     change(spec, optimiser);
     ValidatedRun run(problem_, spec, rules_.method, rules_.most_nets, optimiser);
     run.train_within(rules_.trial_cost, needs_convergence_ ? ValidatedRun::Purpose::fit : ValidatedRun::Purpose::trial);
-    const double gain = run.best().mean - best_.best().mean;
-    const std::vector<double>& scores = run.best().points;
-    double squares = 0;
-    for (std::size_t i = 0; i < scores.size(); ++i) squares += std::pow(scores[i] - best_.best().points[i] - gain, 2);
-    const double error = std::sqrt(squares) / static_cast<double>(scores.size());
-    was_kept_ =
-        gain > std::max(rules_.least_gain, rules_.least_z * error) && (!needs_convergence_ || run.has_converged());
+    const Gain gain(run.best(), best_.best());
+    was_kept_ = gain.exceeds(rules_.least_gain, rules_.least_z) && (!needs_convergence_ || run.has_converged());
     if (was_kept_) best_ = std::move(run);
-    return gain;
+    return gain.mean;
   }
   [[nodiscard]] bool was_kept() const { return was_kept_; }
 
@@ -142,8 +153,8 @@ void try_wider_nets(SpecSearch& search, const Effort& effort) {
 }
 
 // Dropout on embedded inputs makes each input count by itself, as the stumps of boosted trees do. Where classes depend
-// on inputs in that way, it beats a sampled net, whose prior favours smooth functions of them all. Neither is the safer
-// choice, so the better score wins without a test of significance.
+// on inputs in that way, it beats a sampled net, whose prior favours smooth functions of them all. It must win by a
+// standard error, since the trained nets that it is scored against do worse than the sampled ones would.
 std::optional<ValidatedRun> better_with_dropout(FitProblem& problem, const NetworkSpec& spec,
                                                 const ValidatedRun& plain) {
   constexpr double share_for_a_trial = 0.06;
@@ -174,7 +185,7 @@ std::optional<ValidatedRun> better_with_dropout(FitProblem& problem, const Netwo
       optimiser.weight_decay = strong_weight_decay;
     });
   }
-  if (search.best().best().mean < plain.best().mean + least_gain) return std::nullopt;
+  if (!Gain(search.best().best(), plain.best()).exceeds(least_gain, 1)) return std::nullopt;
   return std::move(search.best());
 }
 
