@@ -91,6 +91,11 @@ bool may_embed(const FitProblem& problem, const NetworkSpec& spec) {
   return spec.choose.inputs && !spec.hidden.empty() && problem.varied_inputs() <= most_inputs;
 }
 
+void embed_coarsely(NetworkSpec& spec) {
+  spec.embedding_knots = 16;
+  spec.embedding_size = 2;
+}
+
 void try_embeddings(SpecSearch& search, const FitProblem& problem, const NetworkSpec& spec) {
   constexpr Index coarse_knots = 32;
   constexpr Index most_knots = 1024;
@@ -130,7 +135,8 @@ void try_optimisers(SpecSearch& search, bool has_classes) {
         best.spec().activation == Activation::relu || best.trainer().density().parts().plan.embedding_columns > 0;
     if (can_drop && best.trainer().config().optimiser.dropout.input == 0)
       try_dropout(search, {{.input = 0, .embedding = 0.15F, .unit = 0.1F}});
-    search.attempt([](NetworkSpec&, OptimiserSettings& optimiser) { optimiser.weight_decay = strong_weight_decay; });
+    if (best.trainer().config().optimiser.weight_decay < strong_weight_decay)
+      search.attempt([](NetworkSpec&, OptimiserSettings& optimiser) { optimiser.weight_decay = strong_weight_decay; });
   }
 }
 
@@ -165,8 +171,7 @@ std::optional<ValidatedRun> better_with_dropout(FitProblem& problem, const Netwo
   NetworkSpec first = without_choices(spec);
   first.hidden = {64, 64};
   first.activation = Activation::relu;
-  first.embedding_knots = 16;
-  first.embedding_size = 2;
+  embed_coarsely(first);
   SpecSearch search(problem, first,
                     {.method = Method::ensemble,
                      .most_nets = 16,
@@ -227,17 +232,33 @@ ValidatedRun choose_for_training(FitProblem& problem, const NetworkSpec& spec, M
   const bool has_choices = spec.choose.hidden || spec.choose.activation || may_mix(spec) || may_embed(problem, spec);
   if (!has_choices || first.hidden.empty()) return {problem, first, method, most_nets};
 
+  const bool has_classes = spec.likelihood == Likelihood::classes;
+  const bool may_recode = may_embed(problem, spec) && embedded_categories(spec) == 0 && first.embedding_knots == 0;
+  // Held-out classes seldom tell candidates apart, so their search starts from the safest: a regularised net whose
+  // inputs are bounded by embeddings.
+  const bool starts_embedded = has_classes && may_recode && problem.varied_inputs() > 0;
+  OptimiserSettings first_optimiser;
+  if (starts_embedded) {
+    embed_coarsely(first);
+    first_optimiser.dropout = {.input = 0.05F, .embedding = 0.07F, .unit = 0.05F};
+    first_optimiser.weight_decay = strong_weight_decay;
+  }
   SpecSearch search(problem, first,
                     {.method = method,
                      .most_nets = most_nets,
                      .trial_cost = share_for_a_trial * problem.effort.total(),
                      .least_gain = 0.001,
-                     .least_z = 0.7});
+                     .least_z = 0.7},
+                    first_optimiser);
   // Trials that are too short tell nothing, and would leave too little for the fit.
   constexpr double fewest_trial_steps = 100;
   if (share_for_a_trial * problem.effort.total() < fewest_trial_steps * search.best().trainer().step_cost())
     return std::move(search.best());
-  if (may_embed(problem, spec) && embedded_categories(spec) == 0 && first.embedding_knots == 0)
+  if (starts_embedded) {
+    search.attempt([](NetworkSpec& changed, OptimiserSettings&) { changed.embedding_knots = 0; });
+    search.attempt([](NetworkSpec&, OptimiserSettings& optimiser) { optimiser.dropout = {}; });
+  }
+  if (may_recode && search.best().spec().embedding_knots == 0)
     search.attempt([](NetworkSpec& changed, OptimiserSettings&) { changed.whiten = true; });
   if (may_mix(spec)) {
     search.attempt([](NetworkSpec& changed, OptimiserSettings&) {
@@ -245,7 +266,6 @@ ValidatedRun choose_for_training(FitProblem& problem, const NetworkSpec& spec, M
       changed.components = 5;
     });
   }
-  const bool has_classes = spec.likelihood == Likelihood::classes;
   if (has_classes) try_dropout(search, {slight_dropout, {.input = 0.2F, .embedding = 0.25F, .unit = 0.2F}});
   if (may_embed(problem, spec)) try_embeddings(search, problem, spec);
   // Tanh starts faster and ends slower, so a trial would flatter it where a mixture is still far from its best.
