@@ -1,9 +1,10 @@
 """Scores `incerta fit`, with no flags, beside CatBoost on held-out rows, and prints a row of a Markdown table for each.
 
-Usage: boosted_trees.py [--incerta PROGRAM] STEM...
+Usage: boosted_trees.py --incerta PROGRAM TABLE...
 
-STEM.train.csv and STEM.test.csv have the target in a column y. CatBoost's figure is the better of two runs: with its
-defaults on all training rows, and with 3,000 trees and early stopping on a tenth of them.
+A TABLE is the stems of its splits, joined by commas. STEM.train.csv and STEM.test.csv have the target in a column y.
+CatBoost runs with its defaults on all training rows, and with 3,000 trees and early stopping on a tenth of them. The
+difference is from whichever has the lower mean on the table. Its standard error is over the distinct test rows.
 """
 
 import argparse
@@ -12,14 +13,13 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
 import catboost
 import numpy as np
 import pandas as pd
 
 
-def catboost_nll(train: pd.DataFrame, test: pd.DataFrame, stops_early: bool) -> float:
+def catboost_losses(train: pd.DataFrame, test: pd.DataFrame, stops_early: bool) -> np.ndarray:
     features = [name for name in train.columns if name != "y"]
     categories = [name for name in features if not pd.api.types.is_numeric_dtype(train[name])]
     is_regression = pd.api.types.is_numeric_dtype(train.y)
@@ -39,33 +39,52 @@ def catboost_nll(train: pd.DataFrame, test: pd.DataFrame, stops_early: bool) -> 
         model.fit(train[features], train.y)
     if is_regression:
         mean, variance = model.predict(test[features]).T
-        return float(np.mean(np.log(2 * np.pi * variance) + (test.y - mean) ** 2 / variance) / 2)
+        return np.asarray(np.log(2 * np.pi * variance) + (test.y - mean) ** 2 / variance) / 2
     labels = [list(model.classes_).index(label) for label in test.y]
-    return float(-np.mean(np.log(model.predict_proba(test[features])[np.arange(len(test)), labels])))
+    return -np.log(model.predict_proba(test[features])[np.arange(len(test)), labels])
 
 
-def incerta_cells(program: str, stem: str) -> str:
-    def run(*words: str) -> Any:
-        return json.loads(subprocess.run([program, *words, "--json"], capture_output=True, check=False).stdout)
-
+def incerta_losses(program: str, stem: str) -> tuple[np.ndarray, float, bool]:
+    """Gives each test row's loss, the fit's seconds, and whether it converged."""
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
-        fit = run("fit", f"{stem}.train.csv", "--target", "y", "-o", f"{folder}/model")
+        fit = [program, "fit", f"{stem}.train.csv", "--target", "y", "-o", f"{folder}/model", "--json"]
+        summary = json.loads(subprocess.run(fit, capture_output=True, check=False).stdout)
         seconds = time.perf_counter() - began
-        nll = run("predict", f"{folder}/model", f"{stem}.test.csv", "-o", f"{folder}/out.csv")["nll"]
-    return f"{nll:.3f} | {seconds:.0f} s | {'yes' if fit['converged'] else 'no'}"
+        predict = [program, "predict", f"{folder}/model", f"{stem}.test.csv", "--log-likelihood-out", f"{folder}/l.npy"]
+        subprocess.run(predict, capture_output=True, check=True)
+        draws = np.load(f"{folder}/l.npy").astype(np.float64)
+    return np.log(len(draws)) - np.logaddexp.reduce(draws, axis=0), seconds, summary["converged"]
+
+
+def score_table(program: str, stems: list[str]) -> str:
+    splits, seconds, converged = [], [], []
+    for stem in stems:
+        train, test = (pd.read_csv(f"{stem}.{part}.csv") for part in ("train", "test"))
+        ours, took, has_converged = incerta_losses(program, stem)
+        seconds.append(took)
+        converged.append(has_converged)
+        row = pd.util.hash_pandas_object(test, index=False).to_numpy()
+        defaults, stopped = (catboost_losses(train, test, stops_early) for stops_early in (False, True))
+        splits.append(pd.DataFrame({"ours": ours, "defaults": defaults, "stopped": stopped}, index=row))
+    losses = pd.concat(splits)
+    means = losses.mean()
+    difference = losses.ours - losses[means[["defaults", "stopped"]].idxmin()]
+    # A row that several splits hold out is one observation.
+    error = np.sqrt(((difference - difference.mean()).groupby(level=0).sum() ** 2).sum()) / len(difference)
+    return (
+        f"| {Path(stems[0]).name} | {len(train):,} | {len(stems)} | {means.ours:.3f} | {means.defaults:.3f} | "
+        f"{means.stopped:.3f} | {difference.mean():+.4f} | {error:.4f} | {np.mean(seconds):.0f} s | {sum(converged)} |"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("stems", nargs="+")
-    parser.add_argument("--incerta", help="without it, only CatBoost runs")
+    parser.add_argument("tables", nargs="+")
+    parser.add_argument("--incerta", required=True)
     arguments = parser.parse_args()
-    for stem in arguments.stems:
-        train, test = (pd.read_csv(f"{stem}.{part}.csv") for part in ("train", "test"))
-        peer = min(catboost_nll(train, test, stops_early) for stops_early in (False, True))
-        ours = f" {incerta_cells(arguments.incerta, stem)} |" if arguments.incerta else ""
-        print(f"| {Path(stem).name} | {len(train):,} | {peer:.3f} |{ours}", flush=True)
+    for table in arguments.tables:
+        print(score_table(arguments.incerta, table.split(",")), flush=True)
 
 
 if __name__ == "__main__":
