@@ -167,9 +167,9 @@ def test_draws_of_the_last_layer_do_not_blur_classes_that_hardly_overlap(incerta
     x = random.normal(size=(10, 30))[:, y] + 0.4 * random.normal(size=(10, 5000))
     train = write_numbers("train.csv", **{f"x{j}": x[j, :3000] for j in range(10)}, y=y[:3000])
     test = write_numbers("test.csv", **{f"x{j}": x[j, 3000:] for j in range(10)}, y=y[3000:])
-    flags = ["--task", "classification", "--method", "ensemble", "--hidden", 64, "--activation", "relu", "--chains", 4, "--steps", 1000]
+    flags = ["--task", "classification", "--method", "ensemble", "--hidden", 64, "--activation", "relu", "--chains", 4]
     nll = {}
     for draws in (1, 16):
-        fit(incerta, train, *flags, "--draws", draws)
+        fit(incerta, train, *flags, "--steps", 1000, "--draws", draws)
         nll[draws] = incerta.table("predict", "model", test)[0]["nll"]
     assert nll[16] < nll[1] + 0.01
