@@ -47,6 +47,11 @@ class SpecSearch {
   }
 
   ValidatedRun& best() { return best_; }
+  /// Trials that are too short tell nothing, and would leave too little for the fit.
+  [[nodiscard]] bool can_afford_trials() const {
+    constexpr double fewest_steps = 100;
+    return rules_.trial_cost >= fewest_steps * best_.trainer().step_cost();
+  }
   void set_trial_cost(double cost) { rules_.trial_cost = cost; }
   void demand_convergence() { needs_convergence_ = true; }
 
@@ -158,6 +163,21 @@ void try_wider_nets(SpecSearch& search, const Effort& effort) {
   }
 }
 
+// Held-out classes seldom tell candidates apart, so their search starts from the net that most often predicts best: a
+// regularised one on embedded inputs. That is safe only if there are trials to undo it.
+std::optional<SpecSearch> search_from_regularised_net(FitProblem& problem, NetworkSpec first,
+                                                      const SpecSearch::Rules& rules) {
+  if (problem.varied_inputs() == 0) return std::nullopt;
+  embed_coarsely(first);
+  SpecSearch search(
+      problem, first, rules,
+      {.weight_decay = strong_weight_decay, .dropout = {.input = 0.05F, .embedding = 0.07F, .unit = 0.05F}});
+  if (!search.can_afford_trials()) return std::nullopt;
+  search.attempt([](NetworkSpec& changed, OptimiserSettings&) { changed.embedding_knots = 0; });
+  search.attempt([](NetworkSpec&, OptimiserSettings& optimiser) { optimiser.dropout = {}; });
+  return search;
+}
+
 // Dropout on embedded inputs makes each input count by itself, as the stumps of boosted trees do. Where classes depend
 // on inputs in that way, it beats a sampled net, whose prior favours smooth functions of them all. It must win by a
 // standard error, since the trained nets that it is scored against do worse than the sampled ones would.
@@ -232,32 +252,17 @@ ValidatedRun choose_for_training(FitProblem& problem, const NetworkSpec& spec, M
   const bool has_choices = spec.choose.hidden || spec.choose.activation || may_mix(spec) || may_embed(problem, spec);
   if (!has_choices || first.hidden.empty()) return {problem, first, method, most_nets};
 
+  const SpecSearch::Rules rules{.method = method,
+                                .most_nets = most_nets,
+                                .trial_cost = share_for_a_trial * problem.effort.total(),
+                                .least_gain = 0.001,
+                                .least_z = 0.7};
   const bool has_classes = spec.likelihood == Likelihood::classes;
   const bool may_recode = may_embed(problem, spec) && embedded_categories(spec) == 0 && first.embedding_knots == 0;
-  // Held-out classes seldom tell candidates apart, so their search starts from the safest: a regularised net whose
-  // inputs are bounded by embeddings.
-  const bool starts_embedded = has_classes && may_recode && problem.varied_inputs() > 0;
-  OptimiserSettings first_optimiser;
-  if (starts_embedded) {
-    embed_coarsely(first);
-    first_optimiser.dropout = {.input = 0.05F, .embedding = 0.07F, .unit = 0.05F};
-    first_optimiser.weight_decay = strong_weight_decay;
-  }
-  SpecSearch search(problem, first,
-                    {.method = method,
-                     .most_nets = most_nets,
-                     .trial_cost = share_for_a_trial * problem.effort.total(),
-                     .least_gain = 0.001,
-                     .least_z = 0.7},
-                    first_optimiser);
-  // Trials that are too short tell nothing, and would leave too little for the fit.
-  constexpr double fewest_trial_steps = 100;
-  if (share_for_a_trial * problem.effort.total() < fewest_trial_steps * search.best().trainer().step_cost())
-    return std::move(search.best());
-  if (starts_embedded) {
-    search.attempt([](NetworkSpec& changed, OptimiserSettings&) { changed.embedding_knots = 0; });
-    search.attempt([](NetworkSpec&, OptimiserSettings& optimiser) { optimiser.dropout = {}; });
-  }
+  std::optional<SpecSearch> regularised =
+      has_classes && may_recode ? search_from_regularised_net(problem, first, rules) : std::nullopt;
+  SpecSearch search = regularised ? std::move(*regularised) : SpecSearch(problem, first, rules);
+  if (!search.can_afford_trials()) return std::move(search.best());
   if (may_recode && search.best().spec().embedding_knots == 0)
     search.attempt([](NetworkSpec& changed, OptimiserSettings&) { changed.whiten = true; });
   if (may_mix(spec)) {
