@@ -2,7 +2,8 @@
 
 Usage: boosted_trees.py --incerta PROGRAM TABLE...
 
-A TABLE is the stems of its splits, joined by commas. STEM.train.csv and STEM.test.csv have the target in a column y.
+A TABLE is the stems of its splits, joined by commas. STEM.train.csv and STEM.test.csv have the target in a column y,
+which both sides take as amounts if it holds numbers, and otherwise as classes.
 CatBoost runs with its defaults on all training rows, and with 3,000 trees and early stopping on a tenth of them. The
 difference is from whichever has the lower mean on the table. Its standard error is over the distinct test rows.
 """
@@ -44,11 +45,11 @@ def catboost_losses(train: pd.DataFrame, test: pd.DataFrame, stops_early: bool) 
     return -np.log(model.predict_proba(test[features])[np.arange(len(test)), labels])
 
 
-def incerta_losses(program: str, stem: str) -> tuple[np.ndarray, float, bool]:
+def incerta_losses(program: str, stem: str, task: str) -> tuple[np.ndarray, float, bool]:
     """Gives each test row's loss, the fit's seconds, and whether it converged."""
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
-        fit = [program, "fit", f"{stem}.train.csv", "--target", "y", "-o", f"{folder}/model", "--json"]
+        fit = [program, "fit", f"{stem}.train.csv", "--target", "y", "--task", task, "-o", f"{folder}/model", "--json"]
         summary = json.loads(subprocess.run(fit, capture_output=True, check=False).stdout)
         seconds = time.perf_counter() - began
         predict = [program, "predict", f"{folder}/model", f"{stem}.test.csv", "--log-likelihood-out", f"{folder}/l.npy"]
@@ -61,7 +62,8 @@ def score_table(program: str, stems: list[str]) -> str:
     splits, seconds, converged = [], [], []
     for stem in stems:
         train, test = (pd.read_csv(f"{stem}.{part}.csv") for part in ("train", "test"))
-        ours, took, has_converged = incerta_losses(program, stem)
+        task = "regression" if pd.api.types.is_numeric_dtype(train.y) else "classification"
+        ours, took, has_converged = incerta_losses(program, stem, task)
         seconds.append(took)
         converged.append(has_converged)
         row = pd.util.hash_pandas_object(test, index=False).to_numpy()
