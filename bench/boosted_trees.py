@@ -9,8 +9,6 @@ difference is from whichever has the lower mean on the table. Its standard error
 """
 
 import argparse
-import json
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -18,6 +16,7 @@ from pathlib import Path
 import catboost
 import numpy as np
 import pandas as pd
+from uci import summary_of
 
 
 def catboost_losses(train: pd.DataFrame, test: pd.DataFrame, stops_early: bool) -> np.ndarray:
@@ -49,11 +48,12 @@ def incerta_losses(program: str, stem: str, task: str) -> tuple[np.ndarray, floa
     """Gives each test row's loss, the fit's seconds, and whether it converged."""
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
-        fit = [program, "fit", f"{stem}.train.csv", "--target", "y", "--task", task, "-o", f"{folder}/model", "--json"]
-        summary = json.loads(subprocess.run(fit, capture_output=True, check=False).stdout)
+        fit = [program, "fit", f"{stem}.train.csv", "--target", "y", "--task", task, "-o", f"{folder}/model"]
+        summary = summary_of(fit)
         seconds = time.perf_counter() - began
-        predict = [program, "predict", f"{folder}/model", f"{stem}.test.csv", "--log-likelihood-out", f"{folder}/l.npy"]
-        subprocess.run(predict, capture_output=True, check=True)
+        summary_of(
+            [program, "predict", f"{folder}/model", f"{stem}.test.csv", "--log-likelihood-out", f"{folder}/l.npy"]
+        )
         draws = np.load(f"{folder}/l.npy").astype(np.float64)
     return np.log(len(draws)) - np.logaddexp.reduce(draws, axis=0), seconds, summary["converged"]
 
