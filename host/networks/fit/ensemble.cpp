@@ -82,18 +82,21 @@ void scale_spread(const NetworkPosterior& nets, double factor, NetworkPosterior&
 
 // Where classes hardly overlap, the posterior falls steeply on one side of its mode and not on the other, so a Gaussian
 // about it draws layers that the points rule out. The draws are narrowed while the held-out points score better.
-void narrow_to_held_out(const ValidatedRun& run, const NetworkPosterior& nets, NetworkPosterior& drawn) {
+// Gives their final score.
+ValidatedRun::Score narrow_to_held_out(const ValidatedRun& run, const NetworkPosterior& nets, NetworkPosterior& drawn) {
   constexpr double factor = 0.7;
   constexpr double least_gain = 0.0005;
   const Index per_net = drawn.draws() / nets.draws();
-  for (double best = run.score(drawn, per_net).mean; per_net > 1;) {
+  ValidatedRun::Score best = run.score(drawn, per_net);
+  while (per_net > 1) {
     NetworkPosterior narrower = drawn;
     scale_spread(nets, factor, narrower);
-    const double score = run.score(narrower, per_net).mean;
-    if (!(score > best + least_gain)) return;
-    best = score;
+    ValidatedRun::Score score = run.score(narrower, per_net);
+    if (!(score.mean > best.mean + least_gain)) break;
+    best = std::move(score);
     drawn = std::move(narrower);
   }
+  return best;
 }
 
 // Under Gaussian noise, a posterior's variance over the noise's is the point's leverage: how far training on the point
@@ -154,12 +157,11 @@ FitResult fit_by_training(FitProblem& problem, ValidatedRun run) {
     draw_unknown_levels(result.posterior, options.seed);
     const NetworkPosterior nets = std::move(result.posterior);
     result.posterior = with_last_layer_draws(problem, nets, draws);
-    if (nets.likelihood == Likelihood::classes) {
-      narrow_to_held_out(run, nets, result.posterior);
-    } else {
-      widen_to_leverage(problem, trainer.config(), nets, result.posterior);
-    }
-    sharpen(result.posterior, run.score(result.posterior, draws).sharpness);
+    widen_to_leverage(problem, trainer.config(), nets, result.posterior);
+    const ValidatedRun::Score score = nets.likelihood == Likelihood::classes
+                                          ? narrow_to_held_out(run, nets, result.posterior)
+                                          : run.score(result.posterior, draws);
+    sharpen(result.posterior, score.sharpness);
   } else {
     result.posterior = trainer.draw(run.best_positions(), options.draws.value_or(usual_draws_with_noise));
   }
