@@ -68,12 +68,14 @@ FitProblem::FitProblem(Context& context, const Input<2>& table, const Input<1>& 
 }
 
 Index FitProblem::varied_inputs() const {
+  if (varied_inputs_) return *varied_inputs_;
   Index count = 0;
   for (Index j = 0; j < inputs.shape[1]; ++j) {
     std::set<double> values;
     for (Index i = 0; i < size() && values.size() <= 2; ++i) values.insert(load_real(host_inputs_.matrix(), i, j));
     count += values.size() > 2 ? 1 : 0;
   }
+  varied_inputs_ = count;
   return count;
 }
 

@@ -2,6 +2,7 @@
 
 // What every method of `fit_network` shares: the table, the work that is allowed, and the joining of draws.
 
+#include <optional>
 #include <vector>
 
 #include "host/core/budget.hpp"
@@ -76,6 +77,8 @@ class FitProblem {
   OnHost host_targets_;
   std::vector<Index> order_;
   double target_sd_ = 0;
+  /// Counted on first use, since that reads the whole of each column of two values.
+  mutable std::optional<Index> varied_inputs_;
 };
 
 void require_room_for_draws(const NetworkDensity& density, Index chains, Index draws);
