@@ -239,7 +239,7 @@ std::uint64_t digest_of_rows(const std::vector<Variable>& predictors, const std:
     row.clear();
     // Target statistics are left out, since a training row's differ from what the same row gives later.
     for (const Variable& predictor : predictors) {
-      row.insert(row.end(), next, next + (predictor.is_embedded ? 1 : predictor.inputs()));
+      row.insert(row.end(), next, next + predictor.plain_inputs());
       next += predictor.inputs();
     }
     sum += XXH3_64bits_withSeed(row.data(), row.size() * sizeof(double), std::bit_cast<std::uint64_t>(target));

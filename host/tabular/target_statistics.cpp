@@ -101,13 +101,11 @@ void encode_for_training(const std::vector<CodedColumn>& columns, EncodedTable& 
   // These bound the model's size, and the table's growth in memory.
   constexpr Index most_keys = 2'000'000;
   constexpr Index most_rows_times_pairings = 16'000'000;
+  data.inputs = encode(data.predictors, columns, data.rows);
   std::vector<Pairing> pairings;
   if (!data.targets.empty() && data.target.levels.size() <= 2) pairings = pairings_of(data.predictors);
   pairings.resize(std::min(std::ssize(pairings), most_rows_times_pairings / data.size()));
-  if (pairings.empty()) {
-    data.inputs = encode(data.predictors, columns, data.rows);
-    return;
-  }
+  if (pairings.empty()) return;
 
   const std::vector<double> targets = centred_in_unit_range(data.targets);
   // The rows that a fit holds out come last, so that the first fold's targets are in no training row's inputs, and the
@@ -128,15 +126,19 @@ void encode_for_training(const std::vector<CodedColumn>& columns, EncodedTable& 
     own_inputs[owner].push_back(std::move(inputs));
   }
 
-  data.inputs = encode(data.predictors, columns, data.rows);
-  double* to = data.inputs.data();
+  std::vector<double> widened;
+  widened.reserve(data.inputs.size() + data.size() * pairings.size() * TargetStatistics::inputs);
+  auto plain = data.inputs.cbegin();
   for (Index i = 0; i < data.size(); ++i) {
     for (std::size_t j = 0; j < columns.size(); ++j) {
-      double* next = to + 1;
-      for (const InputsOfRows& inputs : own_inputs[j]) next = std::ranges::copy(inputs[i], next).out;
-      to += data.predictors[j].inputs();
+      const Index count = data.predictors[j].plain_inputs();
+      widened.insert(widened.end(), plain, plain + count);
+      plain += count;
+      for (const InputsOfRows& inputs : own_inputs[j])
+        widened.insert(widened.end(), inputs[i].begin(), inputs[i].end());
     }
   }
+  data.inputs = std::move(widened);
 }
 
 bool has_target_statistics(const std::vector<Variable>& predictors) {

@@ -52,10 +52,12 @@ struct Variable {
   /// An embedded category's further inputs.
   std::vector<TargetStatistics> statistics{};
 
-  [[nodiscard]] Index inputs() const {
-    if (is_embedded) return 1 + TargetStatistics::inputs * std::ssize(statistics);
+  /// The inputs that come before those of `statistics`.
+  [[nodiscard]] Index plain_inputs() const {
+    if (is_embedded) return 1;
     return levels.empty() ? (marks_gaps ? 2 : 1) : std::ssize(levels);
   }
+  [[nodiscard]] Index inputs() const { return plain_inputs() + TargetStatistics::inputs * std::ssize(statistics); }
   bool operator==(const Variable&) const = default;
 };
 
