@@ -5,10 +5,14 @@
 #include <cmath>
 #include <optional>
 
+#include "incerta/context.hpp"
 #include "incerta/progress.hpp"
 #include "incerta/view.hpp"
 
 namespace incerta {
+
+/// The generations between a search's reports. On a GPU, each report waits for the device.
+constexpr Index report_interval_on(Backend backend) { return backend == Backend::cuda ? 16 : 1; }
 
 /// What a search may spend from now: some time, some evaluations, or whichever runs out first.
 class Budget {

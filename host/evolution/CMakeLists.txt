@@ -1,9 +1,11 @@
 incerta_sources(incerta
   checkpoint.cpp
+  cma_es.cpp
   evolution.cpp
   evolve.cpp
   fronts.cpp
   pareto.cpp
   population.cpp
   resolved_options.cpp
+  schedule.cpp
   survivor_selection.cpp)

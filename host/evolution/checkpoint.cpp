@@ -1,6 +1,7 @@
 #include "host/evolution/checkpoint.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdio>
 #include <cstring>
@@ -9,13 +10,14 @@
 
 #include "host/core/arguments.hpp"
 #include "host/core/fault_check.hpp"
+#include "host/evolution/cma_es.hpp"
 #include "incerta/output_file.hpp"
 
 namespace incerta::inline evolution {
 namespace {
 
 constexpr std::string_view checkpoint_magic = "\x89INCP\r\n\n";
-constexpr std::uint64_t checkpoint_version = 1;
+constexpr std::uint64_t checkpoint_version = 2;
 
 struct CheckpointHeader {
   GeneType type;
@@ -113,20 +115,59 @@ class SectionReader {
   Checksum checksum_;
 };
 
-constexpr int visited_arrays = 7;
+// What version 2 adds after the arrays of version 1.
+struct SearchHeader {
+  enum class Cma : Index { none, full, diagonal };
 
-// Calls `visit` with each of the arrays that live on the device, in the file's order.
+  Schedule schedule;
+  Cma cma;
+};
+
+constexpr int population_arrays = 7;
+constexpr int search_arrays = 12;
+
 template <class Visit>
-void visit_arrays(const PopulationState& state, const Visit& visit) {
-  const Generation& current = state.current;
-  const Index scored = state.evaluations > 0 ? state.size : 0;
-  visit(current.genomes);
-  visit(current.objectives.slice(0, 0, scored));
-  visit(current.violations.slice(0, 0, scored));
-  visit(current.keys.slice(0, 0, scored));
-  visit(current.jde.slice(0, 0, scored));
-  visit(state.best_so_far.slice(0, state.generations & 1, 1));
+void visit_rows(const Generation& generation, Index rows, Index scored, const Visit& visit) {
+  visit(generation.genomes.slice(0, 0, rows));
+  visit(generation.objectives.slice(0, 0, scored));
+  visit(generation.violations.slice(0, 0, scored));
+  visit(generation.keys.slice(0, 0, scored));
+  visit(generation.jde.slice(0, 0, scored));
+}
+
+// Each of these calls `visit` with some of the arrays that live on the device, in the file's order.
+template <class Visit>
+void visit_population(const PopulationState& state, const Visit& visit) {
+  visit_rows(state.current, state.size, state.evaluations > 0 ? state.size : 0, visit);
+  visit(state.best_so_far);
   visit(state.best);
+}
+
+Index rows_under_way(const PopulationState& state) { return state.schedule.step_rows(state.size).first; }
+
+template <class Visit>
+void visit_search(const PopulationState& state, const Visit& visit) {
+  const Index breeders = state.schedule.breeders(state.size);
+  visit_rows(state.breeders, breeders, breeders, visit);
+  visit_rows(state.next, rows_under_way(state), rows_under_way(state), visit);
+  visit(state.cma_rows);
+  visit(state.cma_status);
+}
+
+// Gives a population the schedule, and room for the arrays that go with it. False if they do not fit it.
+bool take_search(Context& ctx, const SearchHeader& search, PopulationState& state) {
+  using Cma = SearchHeader::Cma;
+  const bool samples = search.schedule.source == Source::sampling || search.schedule.breeding.steps_per_generation > 0;
+  if (!search.schedule.fits(state.size) || (samples && (search.cma == Cma::none || state.evaluations <= 0)))
+    return false;
+  state.schedule = search.schedule;
+  if (state.schedule.breeders(state.size) > 0) state.allocate(ctx, state.breeders, 1);
+  if (rows_under_way(state) > 0) state.allocate(ctx, state.next, 1);
+  if (search.cma == Cma::none) return true;
+  const Index most_genes = search.cma == Cma::diagonal ? most_cma_genes : most_full_covariance_genes;
+  if (!state.space.has_numbers() || state.space.genes > most_genes) return false;
+  state.allocate_cma(ctx, search.cma == Cma::diagonal);
+  return true;
 }
 
 void put_population(Context& ctx, const PopulationState& state, const std::string& label, SectionWriter& file) {
@@ -146,7 +187,12 @@ void put_population(Context& ctx, const PopulationState& state, const std::strin
   file.put_section(state.space.upper);
   file.put_section(state.space.kinds);
   file.put_section(state.objective_spec.goals);
-  visit_arrays(state, [&](const auto& values) { file.put_section(download(ctx, values)); });
+  const auto put_array = [&](const auto& values) { file.put_section(download(ctx, values)); };
+  visit_population(state, put_array);
+  using Cma = SearchHeader::Cma;
+  const Cma cma = state.cma_rows.size() == 0 ? Cma::none : state.is_cma_diagonal ? Cma::diagonal : Cma::full;
+  file.put_section(std::array{SearchHeader{state.schedule, cma}});
+  visit_search(state, put_array);
 }
 
 }  // namespace
@@ -169,9 +215,10 @@ std::unique_ptr<PopulationState> read_checkpoint(Context& ctx, GeneType type, co
   SectionReader file(path);
   std::string magic(checkpoint_magic.size(), ' ');
   if (!file.get(magic.data(), magic.size()) || magic != checkpoint_magic) file.fail("is not a checkpoint of incerta's");
-  if (const std::uint64_t version = file.get_number(); version != checkpoint_version)
+  const std::uint64_t version = file.get_number();
+  if (version < 1 || version > checkpoint_version)
     file.fail("is of version " + std::to_string(version) +
-              ", but this incerta reads version 1: it is newer, or damaged");
+              ", but this incerta reads versions 1 and 2: it is newer, or damaged");
   CheckpointHeader header{};
   if (!file.get(&header, sizeof header)) file.fail("is truncated");
   const std::vector<char> stored_label = file.get_section<char>();
@@ -181,8 +228,12 @@ std::unique_ptr<PopulationState> read_checkpoint(Context& ctx, GeneType type, co
                  .upper = file.get_section<double>(),
                  .kinds = file.get_section<GeneKind>()};
   ObjectiveSpec objective_spec{file.get_section<Goal>(), static_cast<Constraints>(header.constraints), header.penalty};
-  std::vector<std::byte> arrays[visited_arrays];
-  for (std::vector<std::byte>& bytes : arrays) bytes = file.get_section<std::byte>();
+  std::vector<std::byte> arrays[population_arrays + search_arrays];
+  std::vector<SearchHeader> search{{.schedule = {.only_breeds = 1}, .cma = SearchHeader::Cma::none}};
+  for (int at = 0; at < population_arrays + (version > 1 ? search_arrays : 0); ++at) {
+    if (at == population_arrays) search = file.get_section<SearchHeader>();
+    arrays[at] = file.get_section<std::byte>();
+  }
   if (const std::uint64_t checksum = file.checksum(); file.get_number() != checksum)
     file.fail("is damaged: its checksum is wrong");
   if (const std::string stored(stored_label.begin(), stored_label.end()); stored != label)
@@ -193,21 +244,27 @@ std::unique_ptr<PopulationState> read_checkpoint(Context& ctx, GeneType type, co
   const bool fits = std::ssize(space.lower) == (space.has_numbers() ? space.genes : 0) && space.genes <= INT32_MAX &&
                     static_cast<double>(arrays[0].size()) ==
                         4.0 * static_cast<double>(header.size) * static_cast<double>(space.words()) &&
-                    (header.evaluations <= 0 || !objective_spec.goals.empty()) && header.generations >= 0;
+                    (header.evaluations <= 0 || !objective_spec.goals.empty()) && header.generations >= 0 &&
+                    search.size() == 1;
   if (!fits) file.fail("is damaged: its sizes do not fit together");
   auto state = std::make_unique<PopulationState>(ctx, std::move(space), header.size, header.seed);
   state->generations = header.generations;
   state->evaluations = header.evaluations;
   state->objective_spec = std::move(objective_spec);
   state->allocate(ctx, state->current, std::ssize(state->objective_spec.goals));
+  if (!take_search(ctx, search[0], *state)) file.fail("is damaged: its sizes do not fit together");
   const std::vector<std::byte>* bytes = arrays;
-  visit_arrays(*state, [&]<class T, int Rank>(const View<T, Rank>& values) {
+  const auto take_array = [&]<class T, int Rank>(const View<T, Rank>& values) {
     if (bytes->size() != values.size() * sizeof(T)) file.fail("is damaged: its sizes do not fit together");
     copy(ctx, View<const T, Rank>(reinterpret_cast<const T*>(bytes->data()), values.shape), values);
     ++bytes;
-  });
+  };
+  visit_population(*state, take_array);
+  visit_search(*state, take_array);
   const FaultCheck check(ctx, Checks::immediate);
   state->check(ctx, state->current, {0, state->size}, check.sink(state->space.genes));
+  if (const Index breeders = state->schedule.breeders(state->size); breeders > 0)
+    state->check(ctx, state->breeders, {0, breeders}, check.sink(state->space.genes));
   check.verify();
   return state;
 }

@@ -18,6 +18,7 @@ class StoppingRule {
         generations_before_(state.generations),
         evaluations_before_(state.evaluations) {
     require_between("generations", options.generations.value_or(0), 0, INT64_MAX);
+    require_between("report_interval", options.report_interval, 1, INT64_MAX);
     require_between("stagnation", options.stagnation.value_or(1), 1, INT64_MAX);
     require_between("good_enough", options.good_enough.value_or(0), -infinity, infinity);
     require(options.goals.size() <= 1 || !(options.stagnation || options.good_enough),
@@ -36,9 +37,15 @@ class StoppingRule {
       return Stop::good_enough;
     }
     if (most.stagnation && now.generations - now.improved_in >= *most.stagnation) return Stop::stagnation;
-    if (now.generations - generations_before_ >= most.generations.value_or(INT64_MAX)) return Stop::generations;
-    if (now.evaluations - evaluations_before_ + next_evaluations > budget_.evaluations()) return Stop::evaluations;
+    if (const auto stop = counted_out(now, next_evaluations)) return stop;
     if (budget_.is_out_of_time()) return Stop::seconds;
+    return std::nullopt;
+  }
+
+  /// The limit on generations or evaluations that has been reached, if any.
+  [[nodiscard]] std::optional<Stop> counted_out(const EvolveProgress& now, Index next_evaluations) const {
+    if (now.generations - generations_before_ >= options_.generations.value_or(INT64_MAX)) return Stop::generations;
+    if (now.evaluations - evaluations_before_ + next_evaluations > budget_.evaluations()) return Stop::evaluations;
     return std::nullopt;
   }
 
@@ -72,24 +79,26 @@ Stop run_to_a_limit(Evolution& evolution, Communicator& communicator, const Popu
                     const EvolveOptions& options, const OffspringStep& fitness, std::vector<EvolveProgress>& history) {
   const StoppingRule limits(state, options);
   const bool is_observed = options.history || options.progress;
-  const OffspringStep evaluate = [&](Context& worker, const Offspring& offspring) {
-    fitness(worker, offspring);
-    evolution.compute_keys(worker, offspring);
+  const auto counts = [&] {
+    return EvolveProgress{.generations = state.generations, .evaluations = state.evaluations};
   };
   const auto read_progress = [&] {
-    return is_observed || limits.needs_best_so_far()
-               ? evolution.progress(is_observed)
-               : EvolveProgress{.generations = state.generations, .evaluations = state.evaluations};
+    return is_observed || limits.needs_best_so_far() ? evolution.progress(is_observed) : counts();
+  };
+  const auto reached = [&](const EvolveProgress& now) {
+    return limits.reached(now, state.objective_spec.goals[0], evolution.evaluations_to_go());
   };
   for (EvolveProgress now = state.evaluations > 0 ? read_progress() : EvolveProgress{};;) {
     if (state.evaluations > 0) {
-      const auto stop = agree_on_stop(
-          communicator, limits.reached(now, state.objective_spec.goals[0], evolution.next_offspring().rows.count));
-      if (stop) return *stop;
+      if (const auto stop = agree_on_stop(communicator, reached(now))) return *stop;
     }
-    evolution.breed_and_evaluate(evaluate);
-    evolution.all_gather();
-    evolution.survivor_selection().advance();
+    do {
+      do {
+        evolution.breed_and_evaluate(fitness);
+        evolution.all_gather();
+      } while (!evolution.advance());
+    } while (state.generations % options.report_interval != 0 &&
+             !limits.counted_out(counts(), evolution.evaluations_to_go()));
     now = read_progress();
     if (options.history) history.push_back(now);
     const bool goes_on = !options.progress || options.progress(limits.share_done(now), now);
@@ -111,13 +120,17 @@ Batch<Gene> batch_of(const Offspring& offspring, std::uint64_t seed) {
 }
 
 template <class Gene>
-OffspringStep step_of(const Repair<Gene>& repair, std::uint64_t seed) {
+OffspringStep step_of(const Repair<Gene>& repair, std::uint64_t seed, bool also_scores = false) {
   if (!repair) return {};
-  return [&repair, seed](Context& worker, const Offspring& offspring) {
+  return [&repair, seed, also_scores](Context& worker, const Offspring& offspring) {
+    const Batch<Gene> scores = also_scores ? batch_of<Gene>(offspring, seed) : Batch<Gene>{};
     repair(worker, {.genomes = offspring.generation.genes<Gene>().slice(0, offspring.rows.first, offspring.rows.count),
                     .first = offspring.rows.first,
                     .generation = offspring.number,
-                    .seed = seed});
+                    .seed = seed,
+                    .objectives = scores.objectives,
+                    .fitness = scores.fitness,
+                    .violation = scores.violation});
   };
 }
 
@@ -170,15 +183,15 @@ EvolveResult<Gene> evolve(Context& ctx, Communicator& communicator, const std::t
                           const std::type_identity_t<Repair<Gene>>& repair) {
   EvolveResult<Gene> result;
   communicator.together([&] {
-    require(static_cast<bool>(fitness), "there is no fitness function");
+    require(fitness || repair, "there is no fitness function");
     PopulationState& state = population.state();
     require_same_population(state, communicator);
     const Fitness<Gene> score = for_host_or_device(ctx, fitness);
     const Repair<Gene> mend = for_host_or_device(ctx, repair);
-    Evolution evolution(ctx, state, options, step_of(mend, state.seed), &communicator);
+    Evolution evolution(ctx, state, options, step_of(mend, state.seed, !fitness), &communicator);
     state.asked.reset();
     const auto evaluate = [&](Context& worker, const Offspring& offspring) {
-      score(worker, batch_of<Gene>(offspring, state.seed));
+      if (score) score(worker, batch_of<Gene>(offspring, state.seed));
     };
     result.stopped_by = run_to_a_limit(evolution, communicator, state,
                                        with_default_limits(options, FitnessCost::unknown), evaluate, result.history);
@@ -207,8 +220,7 @@ EvolveResult<Gene> tell(Context& ctx, Population<Gene>& population) {
   PopulationState& state = population.state();
   if (!state.asked) throw Error(ErrorCode::invalid_argument, "there is nothing to tell: ask first");
   Evolution evolution(ctx, state, *state.asked, {});
-  evolution.compute_keys(ctx, evolution.next_offspring());
-  evolution.survivor_selection().advance();
+  evolution.advance();
   state.asked.reset();
   EvolveResult<Gene> result;
   finish_result(ctx, evolution, population, result);

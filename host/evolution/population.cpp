@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "host/core/arguments.hpp"
 #include "host/core/dispatch.hpp"
@@ -56,6 +57,17 @@ void require_space(const AnySpace& space) {
   }
 }
 
+template <class Real>
+Array<std::byte> real_limits_of(Context& ctx, const AnySpace& space) {
+  std::vector<Real> limits(space.lower.begin(), space.lower.end());
+  limits.insert(limits.end(), space.upper.begin(), space.upper.end());
+  for (Index gene = 0; gene < space.genes; ++gene) {
+    if (!space.kinds.empty() || !std::isfinite(limits[space.genes + gene] - limits[gene])) return {};
+  }
+  const auto bytes = std::as_bytes(std::span(limits));
+  return upload(ctx, View<const std::byte>(bytes.data(), {std::ssize(bytes)}));
+}
+
 PermutationJob permutation_job(PermutationJob::Task task, const PopulationState& state, const Generation& generation,
                                Range rows, FaultSink faults) {
   PermutationJob job{.task = task, .breeding = {}, .rows = rows, .workspace = nullptr, .faults = faults};
@@ -84,10 +96,12 @@ PopulationState::PopulationState(Context& ctx, AnySpace genes, Index individuals
   upper = upload(ctx, view(space.upper));
   if (!space.kinds.empty()) kinds = upload(ctx, view(space.kinds));
   current.genomes = Array<std::uint32_t, 2>(ctx, {size, space.words()});
-  best_so_far = Array<BestSoFar>(ctx, {2});
+  if (space.type == GeneType::floats) real_limits = real_limits_of<float>(ctx, space);
+  if (space.type == GeneType::doubles) real_limits = real_limits_of<double>(ctx, space);
+  best_so_far = Array<BestSoFar>(ctx, {1});
   best = Array<std::uint32_t>(ctx, {space.words()});
   dispatch(ctx, [&](auto backend) {
-    set_zero(backend, best_so_far.data, 2);
+    set_zero(backend, best_so_far.data, 1);
     set_zero(backend, best.data, best.size());
   });
 }
@@ -100,6 +114,35 @@ void PopulationState::allocate(Context& ctx, Generation& generation, Index goals
   generation.keys = Array<FitnessKey>(ctx, {size});
   generation.jde = Array<JdeParameters>(ctx, {size});
   dispatch(ctx, [&](auto backend) { set_zero(backend, generation.jde.data, size); });
+}
+
+void PopulationState::allocate_cma(Context& ctx, bool is_diagonal) {
+  is_cma_diagonal = is_diagonal;
+  cma_rows = Array<double>(ctx, {cma_distribution().size()});
+  cma_status = Array<CmaStatus>(ctx, {1});
+  dispatch(ctx, [&](auto backend) {
+    set_zero(backend, cma_rows.data, cma_rows.size());
+    set_zero(backend, cma_status.data, 1);
+  });
+}
+
+void PopulationState::draw(Context& ctx, const Generation& generation, Range rows, Index number) const {
+  dispatch(ctx, [&](auto backend) {
+    with_gene_type(space.type, [&]<class Gene>(Gene /*type*/) {
+      if constexpr (std::is_same_v<Gene, Item>) {
+        PermutationJob job = permutation_job(PermutationJob::Task::draw, *this, generation, rows, {});
+        job.breeding.generation = static_cast<std::uint32_t>(number);
+        permute(backend, job);
+      } else {
+        for_each_index(backend, rows.count * space.width(),
+                       DrawGenes<Gene>{.bounds = bounds(),
+                                       .seed = seed,
+                                       .generation = static_cast<std::uint32_t>(number),
+                                       .first = rows.first * space.width(),
+                                       .genomes = generation.genes<Gene>().data});
+      }
+    });
+  });
 }
 
 void PopulationState::check(Context& ctx, const Generation& generation, Range rows, FaultSink faults) const {
@@ -119,15 +162,8 @@ void PopulationState::check(Context& ctx, const Generation& generation, Range ro
 template <class Gene>
 Population<Gene>::Population(Context& ctx, const Space<Gene>& space, Index size, std::uint64_t seed)
     : state_(std::make_unique<PopulationState>(ctx, any_space(space), size, seed)) {
-  dispatch(ctx, [&](auto backend) {
-    if constexpr (std::is_same_v<Gene, Item>) {
-      permute(backend, permutation_job(PermutationJob::Task::draw, *state_, state_->current, {0, size}, {}));
-    } else {
-      const View<Gene, 2> own = state_->current.genes<Gene>();
-      for_each_index(backend, own.size(), DrawGenes<Gene>{state_->bounds(), seed, own.data});
-    }
-    wait(backend);
-  });
+  state_->draw(ctx, state_->current, {0, size}, 0);
+  dispatch(ctx, [](auto backend) { wait(backend); });
 }
 
 template <class Gene>

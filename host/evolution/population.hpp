@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "host/evolution/schedule.hpp"
 #include "incerta/array.hpp"
 #include "incerta/evolution.hpp"
 #include "kernels/evolution/genome.hpp"
@@ -91,11 +92,20 @@ struct PopulationState {
   Array<double> lower;
   Array<double> upper;
   Array<GeneKind> kinds;
+  /// What `GeneBounds::limits` points to.
+  Array<std::byte> real_limits;
   /// Children are made in `next`, and `current` changes only when they all have their fitness.
   Generation current;
   Generation next;
   Generation spare;
-  /// [2], double-buffered: the newer entry is at `generations % 2`.
+  /// Beside CMA-ES, the population that breeds is the first `schedule.breeders` of these rows, and `current` is
+  /// whatever was last evaluated.
+  Generation breeders;
+  Schedule schedule;
+  /// Both are empty until CMA-ES is first used.
+  Array<double> cma_rows;
+  Array<CmaStatus> cma_status;
+  bool is_cma_diagonal = false;
   Array<BestSoFar> best_so_far;
   Array<std::uint32_t> best;
   Index generations = 0;
@@ -109,10 +119,19 @@ struct PopulationState {
   PopulationState(Context& ctx, AnySpace genes, Index individuals, std::uint64_t run_seed);
 
   [[nodiscard]] GeneBounds bounds() const {
-    return {
-        .genes = space.genes, .width = space.width(), .lower = lower.data, .upper = upper.data, .kinds = kinds.data};
+    return {.genes = space.genes,
+            .width = space.width(),
+            .lower = lower.data,
+            .upper = upper.data,
+            .kinds = kinds.data,
+            .limits = real_limits.data};
   }
-  [[nodiscard]] BestSoFar* best_so_far_at(Index generation) const { return best_so_far.data + (generation & 1); }
+  [[nodiscard]] CmaDistribution cma_distribution() const {
+    return {static_cast<int>(space.genes), is_cma_diagonal, cma_rows.data};
+  }
+  void allocate_cma(Context& ctx, bool is_diagonal);
+  /// Draws these rows uniformly from the space, as generation `number`.
+  void draw(Context& ctx, const Generation& generation, Range rows, Index number) const;
   /// Allocates whichever arrays `generation` lacks.
   void allocate(Context& ctx, Generation& generation, Index goals) const;
   /// Reports each of these rows that is outside the space.

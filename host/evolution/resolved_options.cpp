@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "host/core/arguments.hpp"
+#include "host/evolution/cma_es.hpp"
 #include "host/evolution/fronts.hpp"
 
 namespace incerta::inline evolution {
@@ -31,8 +32,8 @@ ObjectiveSpec objective_spec_of(const EvolveOptions& options) {
 }
 
 bool is_differential(const AnySpace& space, const EvolveOptions& options, Index smallest_island) {
-  const bool genetic_choices =
-      options.crossover != Crossover::automatic || options.elites || options.survival == Survival::children;
+  const bool genetic_choices = options.crossover != Crossover::automatic || options.elites ||
+                               options.survival == Survival::children || options.survival == Survival::pairwise;
   if (options.algorithm == Algorithm::differential) {
     require(space.has_numbers(), "differential evolution is for numbers");
     require(!genetic_choices, "differential evolution has its own crossover and survival, and no elites");
@@ -54,11 +55,38 @@ bool is_differential(const AnySpace& space, const EvolveOptions& options, Index 
          smallest_island >= least_automatic_island;
 }
 
+bool is_cma(Algorithm algorithm) { return algorithm == Algorithm::cma_es || algorithm == Algorithm::diagonal_cma_es; }
+
+// Whether the options say anything of how to breed.
+bool names_breeding(const EvolveOptions& options) {
+  return options.selection != Selection::tournament || options.tournament_size ||
+         options.crossover != Crossover::automatic || options.crossover_rate || options.differential_weight ||
+         options.mutation != Mutation::automatic || options.mutation_rate || options.survival != Survival::automatic ||
+         options.elites || options.islands > 1;
+}
+
+Methods methods_for(const PopulationState& state, const EvolveOptions& options, bool differential, Survival survival) {
+  const bool can_sample = state.space.has_numbers() && state.space.genes <= most_cma_genes && options.goals.size() <= 1;
+  if (is_cma(options.algorithm)) {
+    require(can_sample, "CMA-ES is for one objective of up to ten million numbers");
+    require(!names_breeding(options), "CMA-ES has no selection, crossover, mutation, survival or islands to set");
+    require(state.size >= 4, "CMA-ES needs four individuals");
+    return {.breeds = false, .samples = true, .restarts = options.restarts, .mutates = false};
+  }
+  const bool may_change = options.restarts && state.schedule.only_breeds == 0;
+  return {.breeds = true,
+          .samples = state.schedule.only_breeds == 0 && options.algorithm == Algorithm::automatic && differential &&
+                     can_sample && !names_breeding(options),
+          .restarts = may_change && options.goals.size() <= 1 && survival != Survival::children,
+          .mutates = !differential && options.crossover != Crossover::edge};
+}
+
 Crossover crossover_for(const AnySpace& space, Crossover asked) {
   const bool items = space.type == GeneType::items;
   if (asked == Crossover::automatic)
     return items ? Crossover::order : space.has_numbers() ? Crossover::sbx : Crossover::uniform;
-  require((asked == Crossover::order) == items, "order crossover is for permutations, which take no other");
+  require((asked == Crossover::order || asked == Crossover::edge) == items,
+          "order and edge crossover are for permutations, which take no other");
   require(asked != Crossover::sbx || space.has_numbers(), "SBX is for numbers");
   return asked;
 }
@@ -100,6 +128,8 @@ void require_rates(const EvolveOptions& options) {
 
 ResolvedOptions::ResolvedOptions(const PopulationState& state, const EvolveOptions& options)
     : objective_spec(objective_spec_of(options)),
+      is_cma_diagonal(options.algorithm == Algorithm::diagonal_cma_es ||
+                      state.space.genes > most_full_covariance_genes),
       survival(options.survival),
       migration_interval(options.migration_interval),
       migrants(options.migrants) {
@@ -116,11 +146,15 @@ ResolvedOptions::ResolvedOptions(const PopulationState& state, const EvolveOptio
   // With few values to a gene, the best of parents and children are soon all copies of one.
   const bool coarse = space.type == GeneType::bits ||
                       (!differential && !space.kinds.empty() && std::ranges::min(space.kinds) >= GeneKind::integer);
+  const bool assembles_edges = options.crossover == Crossover::edge;
+  if (survival == Survival::automatic && assembles_edges && !options.elites && goals() == 1)
+    survival = Survival::pairwise;
   if (survival == Survival::automatic)
     survival = options.elites || (coarse && goals() == 1) ? Survival::children : Survival::best;
   require(survival == Survival::children || !options.elites, "elites are for Survival::children");
   require(survival == Survival::best || goals() == 1,
           "with several objectives the best survive, and there are no elites");
+  methods = methods_for(state, options, differential, survival);
   const Index elites = survival == Survival::children ? options.elites.value_or(smallest_island > 1 ? 1 : 0) : 0;
   require_between("elites", elites, 0, smallest_island - 1);
 
@@ -129,10 +163,13 @@ ResolvedOptions::ResolvedOptions(const PopulationState& state, const EvolveOptio
   const Mutation mutation_kind = mutation_for(space, options.mutation);
   const bool wide_steps = goals() == 1 && !has_whole_numbers(space) && mutation_kind == Mutation::polynomial;
   const double mutation_rate = options.mutation_rate.value_or(
-      std::min(0.5, default_mutations(space, differential, mutation_kind) / static_cast<double>(space.genes)));
+      assembles_edges
+          ? 0
+          : std::min(0.5, default_mutations(space, differential, mutation_kind) / static_cast<double>(space.genes)));
   const bool greedy = goals() == 1 && (differential || space.type == GeneType::items);
-  const Index tournament_size =
-      options.tournament_size.value_or(greedy ? std::clamp<Index>(smallest_island / 12, 2, 8) : 2);
+  const Index tournament_size = options.tournament_size.value_or(survival == Survival::pairwise ? 1
+                                                                 : greedy ? greedy_tournament_size(smallest_island)
+                                                                          : 2);
   const double default_crossover_rate = differential ? self_adapted : goals() > 1 ? 0.9 : 1;
   const ParentSelector selector{
       .seed = state.seed,
@@ -146,11 +183,12 @@ ResolvedOptions::ResolvedOptions(const PopulationState& state, const EvolveOptio
       .rank_pressure = options.rank_pressure,
       .wheel = nullptr,
       .differential = differential,
+      .is_pairwise = survival == Survival::pairwise,
       .crossover = crossover_for(space, options.crossover),
       .crossover_rate = options.crossover_rate.value_or(default_crossover_rate),
       .differential_weight = options.differential_weight.value_or(self_adapted),
       .jde = nullptr,
-      .trial_jde = nullptr};
+      .offspring = {}};
   const double crossover_index =
       options.crossover_index.value_or(wide_steps ? wide_step_index : default_crossover_index);
   const double mutation_index = options.mutation_index.value_or(wide_steps ? wide_step_index : default_mutation_index);

@@ -1,15 +1,24 @@
 #pragma once
 
+#include <algorithm>
+
 #include "host/evolution/population.hpp"
 #include "kernels/evolution/breed.hpp"
 
 namespace incerta::inline evolution {
+
+/// The default tournament of differential evolution and of permutations, on an island of this size.
+inline int greedy_tournament_size(Index individuals) {
+  return static_cast<int>(std::clamp<Index>(individuals / 12, 2, 8));
+}
 
 /// The options, checked, and with each default settled for a population.
 struct ResolvedOptions {
   ObjectiveSpec objective_spec;
   /// Each generation fills in its own number, fitness keys, wheel and jDE parameters on a copy of `variation`.
   Variation variation{};
+  Methods methods{};
+  bool is_cma_diagonal;
   Survival survival;
   Index migration_interval;
   Index migrants;

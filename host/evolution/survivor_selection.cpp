@@ -5,7 +5,6 @@
 
 #include "host/core/dispatch.hpp"
 #include "kernels/core/memory.hpp"
-#include "kernels/core/reduce.hpp"
 
 namespace incerta::inline evolution {
 
@@ -17,93 +16,84 @@ SurvivorSelection::SurvivorSelection(Context& ctx, PopulationState& state, const
     state.allocate(ctx, state.spare, options.goals());
 }
 
-void SurvivorSelection::advance() {
-  const bool several = options_.goals() > 1;
-  if (state_.evaluations == 0) {
-    std::swap(state_.current, state_.next);
-    update_best_so_far(state_.current, 0);
-    if (several) keep_best_fronts(current_pool());
-    state_.evaluations = state_.size;
-    state_.objective_spec = options_.objective_spec;
-    return;
+SurvivalJob SurvivorSelection::job_for(Range rows, Index number) const {
+  std::uint64_t maximized = 0;
+  for (Index k = 0; k < options_.goals(); ++k)
+    maximized |= options_.objective_spec.goals[k] == Goal::maximize ? std::uint64_t{1} << k : 0;
+  return {.rule = SurvivalRule::offspring,
+          .pool = {options_.variation.islands, state_.next.rows(), {}},
+          .survivors = state_.next.rows(),
+          .count = 0,
+          .evaluated = rows,
+          .generation = number,
+          .encoder = options_.encoder(),
+          .maximized = maximized,
+          .best_so_far = state_.best_so_far.data,
+          .best_genome = state_.best.data,
+          .migrants = 0,
+          .sources = nullptr};
+}
+
+void SurvivorSelection::run(SurvivalJob job) {
+  dispatch(ctx_, [&](auto backend) {
+    Scratch::Frame frame(backend.scratch);
+    if (job.sources == nullptr) job.sources = frame.take<Index>(state_.size);
+    survive(backend, job);
+  });
+}
+
+void SurvivorSelection::record(Range rows, Index number) { run(job_for(rows, number)); }
+
+void SurvivorSelection::choose_breeders() {
+  SurvivalJob job = job_for({}, 0);
+  job.rule = SurvivalRule::best;
+  job.pool.first = state_.current.rows();
+  job.survivors = state_.breeders.rows();
+  job.count = state_.schedule.breeders(state_.size);
+  run(job);
+}
+
+void SurvivorSelection::replace_breeders(Range rows, Index number) {
+  SurvivalJob job = job_for({0, rows.count}, number);
+  job.rule = SurvivalRule::winning_trials;
+  job.pool = {{static_cast<std::uint32_t>(rows.count), 1}, state_.next.rows().from(rows.first), state_.breeders.rows()};
+  job.survivors = job.pool.second;
+  job.count = rows.count;
+  run(job);
+}
+
+// The host sorts two objectives in n log n time, which past this size should beat the device's n^2.
+bool SurvivorSelection::ranks_fronts_on_host() const {
+  constexpr Index largest_device_island = 16'384;
+  return ctx_.backend() == Backend::cpu ||
+         (options_.goals() == 2 && options_.variation.islands.size(0) > largest_device_island);
+}
+
+void SurvivorSelection::advance(Range rows, Index number, bool has_parents) {
+  SurvivalJob job = job_for(rows, number);
+  Generation* survivors = &state_.next;
+  if (has_parents) {
+    job.pool.second = state_.current.rows();
+    if (job.pool.islands.count > 1 && number % options_.migration_interval == 0) job.migrants = options_.migrants;
   }
-  // Children come first in a pool, and so win ties, which lets a population drift across a plateau.
-  const Pool both{options_.variation.islands, state_.next.rows(), state_.current.rows()};
-  if (options_.survival == Survival::children) keep_elites();
-  update_best_so_far(state_.next, state_.generations + 1);
-  if (options_.survival == Survival::children) {
-    std::swap(state_.current, state_.next);
-  } else if (several) {
-    keep_best_fronts(both);
-  } else if (options_.variation.differential) {
-    keep_winning_trials();
+  if (options_.goals() > 1) {
+    job.rule = SurvivalRule::best_fronts;
+    survivors = &state_.spare;
+  } else if (has_parents && options_.survival == Survival::children) {
+    job.rule = SurvivalRule::offspring_and_elites;
+  } else if (has_parents) {
+    const bool is_pairwise = options_.variation.differential || options_.survival == Survival::pairwise;
+    job.rule = is_pairwise ? SurvivalRule::winning_trials : SurvivalRule::best;
+    survivors = is_pairwise ? &state_.current : &state_.spare;
+  }
+  job.survivors = survivors->rows();
+  job.count = survivors == &state_.next ? rows.first : state_.size;
+  if (job.rule == SurvivalRule::best_fronts && ranks_fronts_on_host()) {
+    keep_best_fronts(job);
   } else {
-    keep_best(both);
+    run(job);
   }
-  ++state_.generations;
-  state_.evaluations += options_.children().count;
-  if (both.islands.count > 1 && options_.migrants > 0 && state_.generations % options_.migration_interval == 0)
-    migrate();
-}
-
-void SurvivorSelection::update_best_so_far(const Generation& evaluated, Index number) {
-  dispatch(ctx_, [&](auto backend) {
-    Scratch::Frame frame(backend.scratch);
-    auto* fittest = frame.take<Candidate>(1);
-    if (options_.goals() == 1 && options_.objective_spec.constraints == Constraints::feasible_first) {
-      reduce_indices(backend, state_.size, ArgMax{evaluated.keys.data}, fittest);
-    } else {
-      reduce_indices(backend, state_.size, ArgMaxFeasible{evaluated.rows(), options_.encoder().sign}, fittest);
-    }
-    for_each_index(backend, state_.best.size(),
-                   UpdateBestSoFar{.fittest = fittest,
-                                   .rows = evaluated.rows(),
-                                   .generation = number,
-                                   .before = state_.best_so_far_at(number + 1),
-                                   .after = state_.best_so_far_at(number),
-                                   .best = state_.best.data});
-  });
-}
-
-void SurvivorSelection::keep_elites() {
-  const Index count = options_.children().first;
-  if (count == 0) return;
-  dispatch(ctx_, [&](auto backend) {
-    Scratch::Frame frame(backend.scratch);
-    auto* fittest = frame.take<Candidate>(1);
-    Index* elites = count == 1 ? &fittest->individual : frame.take<Index>(count);
-    if (count == 1) {
-      reduce_indices(backend, state_.size, ArgMax{state_.current.keys.data}, fittest);
-    } else {
-      rank_islands(backend, current_pool(), count, elites);
-    }
-    copy_rows(
-        backend,
-        {.from = current_pool(), .to = state_.next.rows(), .count = count, .sources = elites, .targets = nullptr});
-  });
-}
-
-void SurvivorSelection::keep_winning_trials() {
-  dispatch(ctx_, [&](auto backend) {
-    Scratch::Frame frame(backend.scratch);
-    auto* winners = frame.take<Index>(state_.size);
-    for_each_index(backend, state_.size, DeSelection{state_.next.keys.data, state_.current.keys.data, winners});
-    const Pool trials{options_.variation.islands, state_.next.rows(), {}};
-    copy_rows(
-        backend,
-        {.from = trials, .to = state_.current.rows(), .count = state_.size, .sources = winners, .targets = nullptr});
-  });
-}
-
-void SurvivorSelection::keep_best(const Pool& pool) {
-  dispatch(ctx_, [&](auto backend) {
-    Scratch::Frame frame(backend.scratch);
-    auto* best = frame.take<Index>(state_.size);
-    rank_islands(backend, pool, state_.size, best);
-    copy_rows(backend,
-              {.from = pool, .to = state_.spare.rows(), .count = state_.size, .sources = best, .targets = nullptr});
-  });
-  std::swap(state_.current, state_.spare);
+  if (survivors != &state_.current) std::swap(state_.current, *survivors);
 }
 
 void SurvivorSelection::download_objectives(const Pool& pool) {
@@ -134,7 +124,8 @@ void SurvivorSelection::add_to_ranker(Index at) {
 }
 
 // NSGA-II's survival (Deb et al. 2002). A survivor's key orders it by front, and within that by crowding distance.
-void SurvivorSelection::keep_best_fronts(const Pool& pool) {
+void SurvivorSelection::keep_best_fronts(SurvivalJob job) {
+  const Pool& pool = job.pool;
   const Index size = state_.size;
   download_objectives(pool);
   std::vector<Index> best(size);
@@ -157,27 +148,17 @@ void SurvivorSelection::keep_best_fronts(const Pool& pool) {
   }
   dispatch(ctx_, [&](auto backend) {
     Scratch::Frame frame(backend.scratch);
-    auto* sources = frame.take<Index>(size);
-    copy_values(backend, best.data(), sources, size);
-    copy_rows(backend,
-              {.from = pool, .to = state_.spare.rows(), .count = size, .sources = sources, .targets = nullptr});
-    copy_values(backend, keys.data(), state_.spare.keys.data, size);
+    const Index migrants = std::exchange(job.migrants, 0);
+    job.rule = SurvivalRule::listed;
+    job.sources = frame.take<Index>(size);
+    copy_values(backend, best.data(), job.sources, size);
+    survive(backend, job);
+    copy_values(backend, keys.data(), job.survivors.keys, size);
+    job.rule = SurvivalRule::offspring;
+    job.evaluated = {};
+    job.migrants = migrants;
+    if (migrants > 0) survive(backend, job);
     wait(backend);
-  });
-  std::swap(state_.current, state_.spare);
-}
-
-// No island sends more than half its members, so none is both a source and a target.
-void SurvivorSelection::migrate() {
-  const Pool pool = current_pool();
-  const Index count = options_.migrants * pool.islands.count;
-  dispatch(ctx_, [&](auto backend) {
-    Scratch::Frame frame(backend.scratch);
-    auto* ranking = frame.take<Index>(state_.size);
-    auto* targets = frame.take<Index>(count);
-    rank_islands(backend, pool, state_.size, ranking);
-    for_each_index(backend, count, FindMigrationTarget{pool.islands, ranking, targets});
-    copy_rows(backend, {.from = pool, .to = pool.first, .count = count, .sources = ranking, .targets = targets});
   });
 }
 

@@ -12,18 +12,22 @@ class SurvivorSelection {
  public:
   SurvivorSelection(Context& ctx, PopulationState& state, const ResolvedOptions& options);
 
-  /// Ends the generation in `next`, whose new rows have their fitness keys.
-  void advance();
+  /// Gives these rows of `next`, generation `number`, their keys, and keeps the best so far.
+  void record(Range rows, Index number);
+  /// As `record`, and then makes `current` of `next` and of what the options keep of its `parents`, if it has any.
+  void advance(Range rows, Index number, bool has_parents);
+  /// For a population that breeds apart: takes it from the best of `current`.
+  void choose_breeders();
+  /// As `record`, and then each of these trials replaces the breeder that it was made for, unless it is worse.
+  void replace_breeders(Range rows, Index number);
   /// The rows of `current` that none dominates, without repeats. Blocks.
   std::vector<Index> first_front();
 
  private:
-  void update_best_so_far(const Generation& evaluated, Index number);
-  void keep_elites();
-  void keep_winning_trials();
-  void keep_best(const Pool& pool);
-  void keep_best_fronts(const Pool& pool);
-  void migrate();
+  [[nodiscard]] SurvivalJob job_for(Range rows, Index number) const;
+  void run(SurvivalJob job);
+  [[nodiscard]] bool ranks_fronts_on_host() const;
+  void keep_best_fronts(SurvivalJob job);
 
   void download_objectives(const Pool& pool);
   void add_to_ranker(Index at);

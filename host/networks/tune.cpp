@@ -30,6 +30,7 @@ class HyperparameterSearch {
                     .mutation_index = 1,
                     .mutation_rate = 0.2,
                     .survival = Survival::best,
+                    .restarts = false,
                     .batch_size = size,
                     .progress = [&](const EvolveProgress& /*now*/) { return has_budget(); }});
     return budget_.stopped_by().value_or(Stop::finished);

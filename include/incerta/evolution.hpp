@@ -1,6 +1,6 @@
 #pragma once
 
-// Genetic algorithms, differential evolution and NSGA-II, with a population that stays on the context's device.
+// CMA-ES, differential evolution, genetic algorithms and NSGA-II, with a population that stays on the context's device.
 
 #include <cstdint>
 #include <functional>
@@ -52,6 +52,11 @@ struct RepairBatch {
   Index first = 0;
   Index generation = 0;
   std::uint64_t seed = 0;
+  /// A local search often knows the fitness of its result. If `evolve` is given no fitness, the repair fills these, as
+  /// in `Batch`. Otherwise they are empty.
+  View<double, 2> objectives{};
+  View<double> fitness{};
+  View<double> violation{};
 
   [[nodiscard]] INCERTA_HOST_DEVICE RandomStream random(Index row) const {
     return {seed, static_cast<std::uint32_t>(first + row), static_cast<std::uint32_t>(generation), 0xFF};
@@ -59,7 +64,7 @@ struct RepairBatch {
 };
 
 /// On the CPU a fitness or a repair gets cache-sized batches, from several threads at once, each with its own context.
-/// On CUDA it gets a whole generation, and enqueues its work on `ctx.stream()`. See also per_row.cuh.
+/// On CUDA it gets a whole generation or step of CMA-ES, and enqueues its work on `ctx.stream()`. See also per_row.cuh.
 template <class Gene>
 using Fitness = std::function<void(Context& ctx, const Batch<Gene>& batch)>;
 template <class Gene>
@@ -104,13 +109,19 @@ class INCERTA_API Population {
 };
 
 enum class Algorithm {
-  /// Differential, for one objective with a real gene or an integer of over 16 values, if no genetic operator is named.
-  /// Otherwise genetic.
+  /// For one objective with a real gene or an integer of over 16 values, CMA-ES and differential evolution take turns,
+  /// and the one that leads gets most generations. Naming a rate, a weight, a tournament's size or islands leaves
+  /// differential evolution alone. Naming a genetic operator, and any other problem, gives the genetic algorithm.
   automatic,
   genetic,
   /// Differential evolution: each individual competes with a trial, part of which is a selected genome plus a multiple
   /// of the difference of two others.
   differential,
+  /// Active CMA-ES, which samples a normal distribution and learns its covariance: all of it, or past 256 genes its
+  /// diagonal. A generation of up to 1,000 individuals is evaluated in several steps, each of which learns from the
+  /// last.
+  cma_es,
+  diagonal_cma_es,
 };
 
 enum class Selection {
@@ -125,18 +136,23 @@ enum class Selection {
 };
 
 /// `automatic` is uniform for bits, SBX for numbers, and order for permutations.
-enum class Crossover { automatic, uniform, one_point, two_point, sbx, order };
+/// `edge` is for closed tours: a child is its first parent with a few of the second's edges. See tour.hpp.
+enum class Crossover { automatic, uniform, one_point, two_point, sbx, order, edge };
 
 /// `automatic` is a flip for bits, polynomial for numbers, and inversion for permutations.
 enum class Mutation { automatic, flip, gaussian, polynomial, swap, inversion };
 
 enum class Survival {
-  /// `children` for one objective of bits or whole numbers, or if `elites` is given; otherwise `best`.
+  /// `children` for one objective of bits or whole numbers, or if `elites` is given; `pairwise` for one objective
+  /// with `Crossover::edge`; otherwise `best`.
   automatic,
   /// The children replace all but the elites.
   children,
   /// The best of parents and children together. With several objectives that is NSGA-II, and the only choice.
   best,
+  /// Each individual is the first parent of one child, which replaces it unless it is worse. That keeps a population
+  /// varied.
+  pairwise,
 };
 
 /// What a violation does to an individual's chances. The result is feasible if any individual was, whichever it is.
@@ -197,7 +213,8 @@ struct EvolveOptions {
 
   Algorithm algorithm = Algorithm::automatic;
   Selection selection = Selection::tournament;
-  /// By default 2; for differential evolution and permutations, a twelfth of an island, from 2 to 8.
+  /// By default 2; for differential evolution and permutations, a twelfth of an island, from 2 to 8; and for
+  /// `Survival::pairwise`, 1.
   std::optional<Index> tournament_size{};
   /// The best individual's chance under `Selection::rank`, as a multiple of the mean: from 1 to 2.
   double rank_pressure = 1.8;
@@ -213,7 +230,8 @@ struct EvolveOptions {
   std::optional<double> differential_weight{};
   Mutation mutation = Mutation::automatic;
   /// The probability that a gene mutates. By default a child has one mutation on average, or 0.4 polynomial ones if all
-  /// its genes are real; a trial has none, or 0.2 if any gene is whole. No default is above a half.
+  /// its genes are real; a trial has none, or 0.2 if any gene is whole. No default is above a half, and
+  /// `Crossover::edge` has none.
   std::optional<double> mutation_rate{};
   /// The Gaussian step's standard deviation, as a share of the gene's range.
   double mutation_scale = 0.05;
@@ -227,15 +245,20 @@ struct EvolveOptions {
   Index migration_interval = 20;
   Index migrants = 1;
 
+  /// With one objective, CMA-ES and a population without `Survival::children` start afresh once they have converged.
+  bool restarts = true;
+
   /// The most rows that a callback gets on the CPU. By default a generation makes at least 32 batches.
   std::optional<Index> batch_size{};
   bool history = false;
   /// Seeds the population that `evolve` makes from a space; by default 0. A `Population` keeps its seed, and refuses
   /// another.
   std::optional<std::uint64_t> seed{};
-  /// Reports after each generation. On CUDA, each generation waits for the device if there is a callback, a history,
-  /// roulette or stochastic universal selection, several objectives, or a limit on time, stagnation or fitness.
+  /// Reports after each generation. On CUDA, a report waits for the device if there is a callback, a history, or a
+  /// limit on time, stagnation or fitness. Roulette and stochastic universal selection wait each generation.
   Progress<EvolveProgress> progress{};
+  /// Makes those reports, and checks those limits, only after every so many generations and the last.
+  Index report_interval = 1;
 };
 
 /// What one evaluation costs, which decides how long a search without limits should be.
@@ -276,13 +299,13 @@ INCERTA_API EvolveResult<Gene> evolve(Context& ctx, Communicator& communicator,
                                       const std::type_identity_t<Repair<Gene>>& repair = {});
 
 /// For a fitness that is computed elsewhere: the next genomes, with their objectives set to NaN. Fill those, and
-/// `tell`. Asking again first, even after `save` and `load`, gives the same genomes. Limits are the caller's to keep.
-/// Blocks.
+/// `tell`. For CMA-ES they may be only a part of a generation, so go by the batch's size. Asking again first, even
+/// after `save` and `load`, gives the same genomes. Limits are the caller's to keep. Blocks.
 template <class Gene>
 INCERTA_API Batch<Gene> ask(Context& ctx, Population<Gene>& population, const EvolveOptions& options = {},
                             const std::type_identity_t<Repair<Gene>>& repair = {});
 
-/// Ends the generation that was asked for, just as `evolve` would. The fitness is NaN until one was a number. Blocks.
+/// Takes in the batch that was asked for, just as `evolve` would. The fitness is NaN until one was a number. Blocks.
 template <class Gene>
 INCERTA_API EvolveResult<Gene> tell(Context& ctx, Population<Gene>& population);
 

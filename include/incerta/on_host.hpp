@@ -25,18 +25,14 @@ class StagedBatch {
   /// The copies say that they are on `shown`.
   StagedBatch(std::shared_ptr<Allocator> allocator, Device shown) : allocator_(std::move(allocator)), shown_(shown) {}
 
-  template <class Gene>
-  Batch<Gene> stage(Context& ctx, Batch<Gene> batch) {
+  /// Takes a `Batch` or a `RepairBatch`.
+  template <class Genomes>
+  Genomes stage(Context& ctx, Genomes batch) {
     add(ctx, batch.genomes);
+    if (batch.objectives.data == nullptr) return batch;
     add(ctx, batch.objectives);
     add(ctx, batch.violation);
     batch.fitness = {batch.objectives.data, batch.fitness.shape, batch.fitness.strides, shown_};
-    return batch;
-  }
-
-  template <class Gene>
-  RepairBatch<Gene> stage(Context& ctx, RepairBatch<Gene> batch) {
-    add(ctx, batch.genomes);
     return batch;
   }
 
@@ -94,8 +90,7 @@ AnyBatch rows_of_batch(AnyBatch batch, Range rows) {
   if constexpr (requires { batch.positions; }) {
     keep_rows(rows, batch.positions, batch.log_density, batch.gradient, batch.flags);
   } else {
-    if constexpr (requires { batch.fitness; }) keep_rows(rows, batch.objectives, batch.fitness, batch.violation);
-    keep_rows(rows, batch.genomes);
+    keep_rows(rows, batch.genomes, batch.objectives, batch.fitness, batch.violation);
     batch.first += rows.first;
   }
   return batch;

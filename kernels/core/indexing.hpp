@@ -19,6 +19,15 @@ INCERTA_HOST_DEVICE constexpr T larger(T a, T b) {
   return a < b ? b : a;
 }
 
+/// The place of the highest set bit, from 0. There must be one.
+INCERTA_HOST_DEVICE inline int highest_bit(std::uint64_t bits) {
+#ifdef __CUDA_ARCH__
+  return 63 - __clzll(static_cast<long long>(bits));
+#else
+  return 63 - __builtin_clzll(bits);
+#endif
+}
+
 /// Piece `index` of `total` things cut into pieces of `length`.
 INCERTA_HOST_DEVICE constexpr Range piece_of(Index total, Index length, Index index) {
   return {index * length, smaller(length, total - index * length)};

@@ -25,6 +25,9 @@ enum StreamTag : std::uint32_t {
   mutation_stream,
   mutation_step_stream,
   pointer_stream,
+  cma_sample_stream,
+  cma_start_stream,
+  restart_stream,
   /// The tag of `RepairBatch::random`.
   repair_stream = 0xFF,
 
@@ -61,9 +64,17 @@ enum StreamTag : std::uint32_t {
   first_packing_stream = 0x400,
   packing_restart_stream,
   first_portfolio_stream = 0x410,
+  synthesis_stream = 0x418,
   tuning_split_stream = 0x420,
   conjugate_draw_stream = 0x500,
 };
+
+/// MurmurHash3's finaliser. With a random offset, it orders a few things for far less than a Philox block each.
+INCERTA_HOST_DEVICE inline std::uint32_t mix_bits(std::uint32_t bits) {
+  bits = (bits ^ bits >> 16) * 0x85EBCA6BU;
+  bits = (bits ^ bits >> 13) * 0xC2B2AE35U;
+  return bits ^ bits >> 16;
+}
 
 /// The numbers below `count`, in the order of a Fisher-Yates shuffle.
 inline std::vector<Index> random_permutation(Index count, RandomStream random) {

@@ -45,6 +45,14 @@ struct SingleThread {
     return (partial[0] + partial[2]) + (partial[1] + partial[3]) + rest;
   }
 
+  /// As `sum`, for terms of any type whose `+` does not depend on their order. A value-initialised one is the identity.
+  template <class Term>
+  static auto fold(int count, const Term& term) {
+    std::invoke_result_t<Term, int> total{};
+    for (int i = 0; i < count; ++i) total = total + term(i);
+    return total;
+  }
+
   /// As `sum`, but gives the greatest term, or -infinity if there is none.
   template <class Term>
   static double greatest(int count, const Term& term) {
@@ -73,6 +81,8 @@ struct SingleThread {
     return found;
   }
 
+  static constexpr int size() { return 1; }
+  static constexpr int member() { return 0; }
   static void sync() {}
   /// True for one member, which writes what all of them know.
   static bool leads() { return true; }

@@ -78,6 +78,7 @@ HWY_NOINLINE void choose_parents(Scratch& scratch, const ParentSelector selector
   for (Index i = 0; i < children.count; ++i) {
     const std::uint32_t* next = words + 4 * i * length;
     pairs[i] = selector.mate(children.first + i, [&next] { return *next++; });
+    selector.offspring.clear_scores(children.first + i);
   }
 }
 
@@ -118,7 +119,7 @@ void combine_reals(const Breeding<Gene>& breeding, const Mating pair, Index chil
   SingleThread::each(genes, [=](int gene) HWY_ATTR {
     const double step = pair.weight * (static_cast<double>(second[gene]) - third[gene]);
     const Gene choices[] = {own[gene],
-                            moved(gene, Variation::step_within(first[gene], step, lower[gene], upper[gene]))};
+                            moved(gene, Variation::step_within<double>(first[gene], step, lower[gene], upper[gene]))};
     to[gene] = ((bits[gene] <= pair.threshold) | (gene == static_cast<int>(pair.cut))) ? choices[1] : choices[0];
   });
 }

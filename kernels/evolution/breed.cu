@@ -37,16 +37,44 @@ __device__ Packed<Gene, Width> cross(const Breeding<Gene>& breeding, const Matin
   return first;
 }
 
-// A thread takes the four genes that share a Philox block.
-template <class Gene>
-__device__ void combine_genes(const Breeding<Gene>& breeding, const Mating& pair, Index child, unsigned block) {
-  const PhiloxBlock random = philox(breeding.seed, breeding.counter(child, crossover_mask_stream, block));
-  Index gene = Index{4} * block;
-  for (PhiloxBlock left = random; gene < smaller<Index>(Index{4} * block + 4, breeding.genes); ++gene) {
-    breeding.children[child * breeding.genes + gene] =
-        breeding.combined(pair, child, gene, left.x, breeding.differential ? 0 : breeding.sbx_share(left.x));
-    left = {left.y, left.z, left.w, 0};
+// The genes of one pack of an arithmetic child. Where all are real, they are computed in their own precision.
+template <class Gene, int Width>
+__device__ Packed<Gene, Width> combine(const Breeding<Gene>& breeding, const Mating& pair, Index child, unsigned pack) {
+  using Pack = Packed<Gene, Width>;
+  const auto pack_of = [&](const Gene* genes) { return reinterpret_cast<const Pack*>(genes)[pack]; };
+  const unsigned gene = pack * Width;
+  const PhiloxBlock block = philox(breeding.seed, breeding.counter(child, crossover_mask_stream, gene / 4));
+  const auto bits = [&](int i) {
+    const unsigned word = (gene + i) % 4;
+    return word == 0 ? block.x : word == 1 ? block.y : word == 2 ? block.z : block.w;
+  };
+  const Pack first = pack_of(breeding.parent(pair.first));
+  const Pack second = pack_of(breeding.parent(pair.second));
+  const Pack third = breeding.differential ? pack_of(breeding.parent(pair.third)) : first;
+  Pack result = breeding.differential ? pack_of(breeding.parent(child)) : first;
+  const auto is_kept = [&](int i) { return breeding.differential && bits(i) > pair.threshold && gene + i != pair.cut; };
+  const auto factor = [&](int i) { return breeding.differential ? pair.weight : breeding.sbx_share(bits(i)); };
+  if constexpr (std::is_floating_point_v<Gene>) {
+    if (const Gene* limits = breeding.bounds.template real_limits<Gene>(); limits != nullptr) {
+      const Pack lower = pack_of(limits);
+      const Pack upper = pack_of(limits + breeding.genes);
+#pragma unroll
+      for (int i = 0; i < Width; ++i) {
+        Gene step = factor(i) * (second.at[i] - third.at[i]);
+        if (breeding.differential) step = Variation::step_within(first.at[i], step, lower.at[i], upper.at[i]);
+        result.at[i] = is_kept(i) ? result.at[i] : smaller(larger(first.at[i] + step, lower.at[i]), upper.at[i]);
+      }
+      return result;
+    }
   }
+#pragma unroll
+  for (int i = 0; i < Width; ++i) {
+    if (is_kept(i)) continue;
+    result.at[i] = static_cast<Gene>(
+        breeding.differential ? breeding.de_mutant(first.at[i], second.at[i], third.at[i], factor(i), gene + i)
+                              : breeding.crossed(first.at[i], second.at[i], factor(i), gene + i));
+  }
+  return result;
 }
 
 template <class Gene>
@@ -64,9 +92,8 @@ __device__ void mutate_span(const Breeding<Gene>& breeding, Index child, Index s
 
 // A block per run of children, in three phases: a thread per child picks its parents; all threads blend, `Width`
 // elements each, so that genomes move in coalesced 16-byte accesses; a thread per span mutates the child while it is
-// still in cache. Reads two genomes a child and writes one, so it is bound by memory. A `Width` of 0 computes genes
-// instead.
-template <class Gene, int Width>
+// still in cache. Reads two genomes a child, or four a trial, and writes one, so it is bound by memory.
+template <class Gene, int Width, bool IsArithmetic>
 __global__ void __launch_bounds__(block_threads, 1)
     breed_children(const __grid_constant__ Breeding<Gene> breeding, Range all, unsigned per_block) {
   __shared__ Mating pairs[block_threads];
@@ -78,23 +105,22 @@ __global__ void __launch_bounds__(block_threads, 1)
     RandomStream random(breeding.seed, static_cast<std::uint32_t>(first_child + threadIdx.x), breeding.generation,
                         mating_stream);
     pairs[threadIdx.x] = breeding.mate(first_child + threadIdx.x, [&] { return random.bits(); });
+    breeding.offspring.clear_scores(first_child + threadIdx.x);
   }
   __syncthreads();
 
-  if constexpr (Width == 0) {
-    const auto blocks = static_cast<unsigned>(ceil_div(breeding.genes, 4));
-    for (unsigned at = threadIdx.x; at < count * blocks; at += block_threads)
-      combine_genes(breeding, pairs[at / blocks], first_child + at / blocks, at % blocks);
-  } else {
-    using Pack = Packed<Gene, Width>;
-    const Index width = breeding.bounds.width;
-    const auto packs = static_cast<unsigned>(width / Width);
-    const auto* __restrict__ parents = reinterpret_cast<const Pack*>(breeding.parents);
-    auto* children = reinterpret_cast<Pack*>(breeding.children + first_child * width);
-    for (unsigned at = threadIdx.x; at < count * packs; at += block_threads) {
-      const unsigned child = at / packs;
-      const unsigned pack = at % packs;
-      const Mating pair = pairs[child];
+  using Pack = Packed<Gene, Width>;
+  const Index width = breeding.bounds.width;
+  const auto packs = static_cast<unsigned>(width / Width);
+  const auto* __restrict__ parents = reinterpret_cast<const Pack*>(breeding.parents);
+  auto* children = reinterpret_cast<Pack*>(breeding.children + first_child * width);
+  for (unsigned at = threadIdx.x; at < count * packs; at += block_threads) {
+    const unsigned child = at / packs;
+    const unsigned pack = at % packs;
+    const Mating pair = pairs[child];
+    if constexpr (IsArithmetic) {
+      children[at] = combine<Gene, Width>(breeding, pair, first_child + child, pack);
+    } else {
       children[at] = cross(breeding, pair, first_child + child, pack, parents[Index{pair.first} * packs + pack],
                            parents[Index{pair.second} * packs + pack]);
     }
@@ -118,8 +144,12 @@ void breed(Cuda cuda, const Breeding<Gene>& breeding, Range children) {
   const Index to_fill_the_device = ceil_div(children.count, blocks_per_multiprocessor * cuda.multiprocessors);
   const Index per_block =
       std::clamp<Index>(std::min(block_bytes / (width * Index{sizeof(Gene)}), to_fill_the_device), 1, block_threads);
-  auto kernel = width % pack_width == 0 ? breed_children<Gene, pack_width> : breed_children<Gene, 1>;
-  if constexpr (!is_bits<Gene>) kernel = breeding.is_arithmetic() ? breed_children<Gene, 0> : kernel;
+  const bool is_packed = width % pack_width == 0;
+  auto kernel = is_packed ? breed_children<Gene, pack_width, false> : breed_children<Gene, 1, false>;
+  if constexpr (!is_bits<Gene>) {
+    if (breeding.is_arithmetic())
+      kernel = is_packed ? breed_children<Gene, pack_width, true> : breed_children<Gene, 1, true>;
+  }
   launch(cuda.stream, {blocks_for(children.count, per_block), block_threads}, kernel, breeding, children,
          static_cast<unsigned>(per_block));
 }

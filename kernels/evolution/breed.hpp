@@ -54,7 +54,8 @@ struct Variation : ParentSelector {
   }
 
   /// A step past a bound goes halfway there instead, so that the population does not pile up on it.
-  INCERTA_HOST_DEVICE static double step_within(double from, double step, double lower, double upper) {
+  template <class Real>
+  INCERTA_HOST_DEVICE static Real step_within(Real from, Real step, Real lower, Real upper) {
     return from + step < lower ? (lower - from) / 2 : from + step > upper ? (upper - from) / 2 : step;
   }
 
@@ -77,12 +78,8 @@ struct Variation : ParentSelector {
 
   /// A gene after its mutation. A whole number always changes if it can.
   [[nodiscard]] INCERTA_HOST_DEVICE double mutated(double value, float step, std::uint32_t bits, Index gene) const {
-    const double range = bounds.range(gene);
-    if (bounds.kind(gene) == GeneKind::category) {
-      const double other = bounds.lower[gene] + std::floor(to_uniform(bits) * range);
-      return bounds.clamped(other >= value ? other + 1 : other, gene);
-    }
-    const double moved = bounds.moved(value, step * range, gene);
+    if (bounds.kind(gene) == GeneKind::category) return bounds.other_category(value, bits, gene);
+    const double moved = bounds.moved(value, step * bounds.range(gene), gene);
     if (moved != value || !bounds.is_whole(gene)) return moved;
     return bounds.moved(value, value == bounds.lower[gene] || (step > 0 && value < bounds.upper[gene]) ? 1 : -1, gene);
   }
@@ -98,8 +95,7 @@ struct Breeding : Variation {
   }
 
   /// A gene of an arithmetic child. `share` is `sbx_share(bits)`, and is ignored in a trial.
-  [[nodiscard]] INCERTA_HOST_DEVICE Gene combined(const Mating& pair, Index child, Index gene, std::uint32_t bits,
-                                                  float share) const {
+  [[nodiscard]] Gene combined(const Mating& pair, Index child, Index gene, std::uint32_t bits, float share) const {
     const auto of = [&](Index individual) { return static_cast<double>(parent(individual)[gene]); };
     if (!differential) return static_cast<Gene>(crossed(of(pair.first), of(pair.second), share, gene));
     if (bits > pair.threshold && gene != pair.cut) return parent(child)[gene];

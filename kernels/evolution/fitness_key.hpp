@@ -28,6 +28,15 @@ INCERTA_HOST_DEVICE inline double score_of(FitnessKey key) {
   return key < key_of_zero ? -bits_as<double>(key_of_zero - key) : bits_as<double>(key - key_of_zero);
 }
 
+/// Whether a key is so near `best` that a search which spans only the two has nothing left to gain: they differ by
+/// little more than rounding, or by a small share of what `best` lacks of the `record`. No unit of fitness enters.
+INCERTA_HOST_DEVICE inline bool has_settled(FitnessKey key, FitnessKey best, FitnessKey record) {
+  constexpr FitnessKey rounding_steps = 64;
+  constexpr double least_share_of_gap = 0.1;
+  if (key >= best || best - key <= rounding_steps) return true;
+  return score_of(best) - score_of(key) < least_share_of_gap * (score_of(record) - score_of(best));
+}
+
 /// The crossover rate CR and the weight F that made an individual, in 65,535ths, for self-adaptive differential
 /// evolution (jDE, Brest et al. 2006). A weight of 0 means that the individual has none yet.
 struct JdeParameters {
@@ -47,6 +56,23 @@ struct Individuals {
   Index goals;
 
   [[nodiscard]] INCERTA_HOST_DEVICE double fitness(Index individual) const { return objectives[individual * goals]; }
+
+  /// The rows from this one on.
+  [[nodiscard]] Individuals from(Index first) const {
+    return {.genomes = genomes + first * words,
+            .objectives = objectives + first * goals,
+            .violations = violations + first,
+            .keys = keys + first,
+            .jde = jde + first,
+            .words = words,
+            .goals = goals};
+  }
+
+  /// Leaves an individual as a fitness expects to find it.
+  INCERTA_HOST_DEVICE void clear_scores(Index individual) const {
+    for (Index goal = 0; goal < goals; ++goal) objectives[individual * goals + goal] = not_a_number;
+    violations[individual] = 0;
+  }
 };
 
 /// Turns an individual's first objective and its violation into a fitness key.
@@ -69,15 +95,6 @@ struct KeyEncoder {
     }
     return unknown || std::isnan(score) ? 0 : to_fitness_key(score);
   }
-};
-
-/// Per individual from `first`: stores its fitness key.
-struct ComputeFitnessKey {
-  KeyEncoder encoder;
-  Individuals rows;
-  Index first;
-
-  INCERTA_HOST_DEVICE void operator()(Index i) const { rows.keys[first + i] = encoder(rows, first + i); }
 };
 
 /// Individual i lives on island i % count, so the best few of every island together are a run of rows.

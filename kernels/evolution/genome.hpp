@@ -32,6 +32,13 @@ struct GeneBounds {
   const double* lower;
   const double* upper;
   const GeneKind* kinds;
+  /// The lower and then the upper bounds as genes, if all are real and the genes' type holds their ranges. Else null.
+  const void* limits;
+
+  template <class Real>
+  [[nodiscard]] INCERTA_HOST_DEVICE const Real* real_limits() const {
+    return static_cast<const Real*>(limits);
+  }
 
   [[nodiscard]] INCERTA_HOST_DEVICE GeneKind kind(Index gene) const {
     return kinds != nullptr ? kinds[gene] : GeneKind::real;
@@ -53,27 +60,37 @@ struct GeneBounds {
     if (kind(gene) == GeneKind::log_real) return clamped(value * std::exp(distance / 2) * std::exp(distance / 2), gene);
     return clamped(value + (is_whole(gene) ? std::round(distance) : distance), gene);
   }
+  /// The gene that a uniform number from 0 to 1 stands for.
+  [[nodiscard]] INCERTA_HOST_DEVICE double drawn(double unit, Index gene) const {
+    return moved(lower[gene], is_whole(gene) ? std::floor(unit * (range(gene) + 1)) : unit * range(gene), gene);
+  }
+  /// Any category but `value`, if there is one.
+  [[nodiscard]] INCERTA_HOST_DEVICE double other_category(double value, std::uint32_t bits, Index gene) const {
+    const double other = lower[gene] + std::floor(to_uniform(bits) * range(gene));
+    return clamped(other >= value ? other + 1 : other, gene);
+  }
 };
 
-/// Per element of the population: a uniform draw.
+/// Per element of the population, from `first`: a uniform draw.
 template <class Gene>
 struct DrawGenes {
   GeneBounds bounds;
   std::uint64_t seed;
+  std::uint32_t generation;
+  Index first;
   Gene* genomes;
 
-  INCERTA_HOST_DEVICE void operator()(Index at) const {
+  INCERTA_HOST_DEVICE void operator()(Index element) const {
+    const Index at = first + element;
     const Index column = at % bounds.width;
-    const PhiloxBlock block = philox(seed, {static_cast<std::uint32_t>(column),
-                                            static_cast<std::uint32_t>(at / bounds.width), 0, first_genes_stream});
+    const PhiloxBlock block =
+        philox(seed, {static_cast<std::uint32_t>(column), static_cast<std::uint32_t>(at / bounds.width), generation,
+                      first_genes_stream});
     const Word bits = Word{block.y} << 32 | block.x;
     if constexpr (is_bits<Gene>) {
       genomes[at] = bits & low_bits(bounds.genes - 64 * column);
     } else {
-      const double unit = static_cast<double>(bits >> 11) * 0x1p-53;
-      const double range = bounds.range(column);
-      const double distance = bounds.is_whole(column) ? std::floor(unit * (range + 1)) : unit * range;
-      genomes[at] = static_cast<Gene>(bounds.moved(bounds.lower[column], distance, column));
+      genomes[at] = static_cast<Gene>(bounds.drawn(static_cast<double>(bits >> 11) * 0x1p-53, column));
     }
   }
 };

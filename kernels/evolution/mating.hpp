@@ -54,12 +54,15 @@ struct ParentSelector {
   /// The running sum of the roulette slots, or null for a selection that has no wheel.
   const Index* wheel;
   bool differential;
+  /// Whether a child's first parent is the individual in its own row.
+  bool is_pairwise;
   Crossover crossover;
   /// In differential evolution, a negative rate or weight leaves it to each individual's jDE parameters.
   double crossover_rate;
   double differential_weight;
   const JdeParameters* jde;
-  JdeParameters* trial_jde;
+  /// The rows of the children.
+  Individuals offspring;
 
   [[nodiscard]] INCERTA_HOST_DEVICE PhiloxBlock counter(Index child, std::uint32_t tag, Index block = 0) const {
     return {static_cast<std::uint32_t>(block), static_cast<std::uint32_t>(child), generation, tag};
@@ -69,7 +72,7 @@ struct ParentSelector {
   template <class Next>
   INCERTA_HOST_DEVICE Mating mate(Index child, const Next& next) const {
     Mating pair{};
-    pair.first = select(child, 0, next);
+    pair.first = is_pairwise ? static_cast<std::uint32_t>(child) : select(child, 0, next);
     if (differential) return plan_trial(pair, child, next);
     pair.second = crossover_rate == 1 || to_uniform(next()) < crossover_rate ? select(child, 1, next) : pair.first;
     if (crossover == Crossover::one_point) {
@@ -169,7 +172,7 @@ struct ParentSelector {
       parameters.rate = fresh % 2 == 0 ? low_rate : high_rate;
     if (parameters.weight == 0 || coins >> 16 < redraw_chance)
       parameters.weight = static_cast<std::uint16_t>(least_weight + to_below(fresh, weight_range));
-    trial_jde[child] = parameters;
+    offspring.jde[child] = parameters;
     trial.threshold = crossover_rate >= 0 ? static_cast<std::uint32_t>(crossover_rate * double{UINT32_MAX})
                                           : parameters.rate * widen_to_32_bits;
     trial.weight =

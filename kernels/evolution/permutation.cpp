@@ -8,7 +8,7 @@ namespace incerta::inline evolution {
 void permute(Cpu cpu, const PermutationJob& job) {
   Scratch::Frame frame(cpu.scratch);
   PermutationJob one = job;
-  one.workspace = frame.take<int>(2 * Index{job.breeding.genes});
+  one.workspace = frame.take<int>(job.workspace_per_row());
   for (; one.rows.first < job.rows.end(); ++one.rows.first) one(SingleThread{}, 0);
 }
 

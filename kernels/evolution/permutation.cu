@@ -8,7 +8,7 @@ namespace incerta::inline evolution {
 void permute(Cuda cuda, const PermutationJob& job) {
   Scratch::Frame frame(cuda.scratch);
   PermutationJob all = job;
-  all.workspace = frame.take<int>(2 * job.rows.count * job.breeding.genes);
+  all.workspace = frame.take<int>(job.rows.count * job.workspace_per_row());
   for_each_warp(cuda, job.rows.count, all);
 }
 

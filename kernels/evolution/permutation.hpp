@@ -3,6 +3,7 @@
 // Drawing, checking, crossing and mutating permutations. Each is a team's work on one genome.
 
 #include "kernels/evolution/breed.hpp"
+#include "kernels/evolution/edge_crossover.hpp"
 
 namespace incerta::inline evolution {
 
@@ -13,17 +14,22 @@ struct PermutationJob {
   /// `draw` and `check` use only the seed, the genes and the children of `breeding`.
   Breeding<Item> breeding;
   Range rows;
-  /// [rows, 2, genes], which `permute` provides.
+  /// [rows, workspace_per_row()], which `permute` provides.
   int* workspace;
   FaultSink faults;
+
+  [[nodiscard]] INCERTA_HOST_DEVICE Index workspace_per_row() const {
+    return Index{breeding.crossover == Crossover::edge ? EdgeAssembly::memory_per_item : 2} * breeding.genes;
+  }
 
   template <class Team>
   INCERTA_HOST_DEVICE void operator()(Team team, Index row) const {
     const Index child = rows.first + row;
     Item* genome = breeding.children + child * breeding.genes;
-    int* marks = workspace + 2 * row * breeding.genes;
+    int* marks = workspace + row * workspace_per_row();
     if (task == Task::draw) return shuffle(team, child, genome);
     if (task == Task::check) return check(team, child, genome, marks);
+    if (team.leads()) breeding.offspring.clear_scores(child);
     cross(team, child, genome, marks);
     mutate(team, child, genome);
   }
@@ -69,6 +75,7 @@ struct PermutationJob {
     const Item* first = breeding.parent(pair.first);
     const Item* second = breeding.parent(pair.second);
     if (first == second) return team.each(genes(), [=](int i) { genome[i] = first[i]; });
+    if (breeding.crossover == Crossover::edge) return EdgeAssembly(genes(), taken)(team, first, second, random, genome);
     const auto cut = static_cast<int>(pair.cut);
     const auto end = static_cast<int>(pair.end);
     team.each(genes(), [=](int i) { taken[second[i]] = i >= cut && i < end ? 1 : 0; });

@@ -74,26 +74,36 @@ struct BestSoFar {
   Index generation;
 };
 
-/// Per word of a genome: keeps the generation's fittest if it beats the best so far. `after` is apart from `before`,
-/// which other words are still reading.
-struct UpdateBestSoFar {
-  const Candidate* fittest;
-  Individuals rows;
-  Index generation;
-  const BestSoFar* before;
-  BestSoFar* after;
-  std::uint32_t* best;
+struct GenerationSummary {
+  BestSoFar best_so_far;
+  GenerationStats stats;
+  /// The greatest key, and whether half of the individuals have settled at it, as `has_settled` says.
+  FitnessKey best_key;
+  bool is_settled;
+};
 
-  INCERTA_HOST_DEVICE void operator()(Index word) const {
-    const auto [key, individual] = *fittest;
-    const bool improved = key > before->key;
-    if (improved) best[word] = rows.genomes[individual * rows.words + word];
-    if (word > 0) return;
-    *after = improved ? BestSoFar{.key = key,
-                                  .fitness = rows.fitness(individual),
-                                  .violation = larger(0.0, rows.violations[individual]),
-                                  .generation = generation}
-                      : *before;
+struct SummaryJob {
+  Individuals rows;
+  Index individuals;
+  double sign;
+  /// The greatest key of the whole search. With 0 the summary gets `stats`, and otherwise `best_key` and `is_settled`.
+  FitnessKey record;
+  const BestSoFar* best_so_far;
+  GenerationSummary* summary;
+
+  template <class Grid>
+  INCERTA_HOST_DEVICE void operator()(Grid& grid) const {
+    GenerationSummary result{*best_so_far, {}, 0, false};
+    if (record == 0) {
+      result.stats = grid.sum(individuals, IndividualStats{{rows, sign}});
+    } else {
+      const FitnessKey best = grid.sum(individuals, ArgMax{rows.keys}).key;
+      result.best_key = best;
+      const Index settled =
+          grid.sum(individuals, [&](Index i) { return Index{has_settled(rows.keys[i], best, record) ? 1 : 0}; });
+      result.is_settled = 2 * settled > individuals;
+    }
+    if (grid.leads()) *summary = result;
   }
 };
 

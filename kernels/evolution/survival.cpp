@@ -4,50 +4,93 @@
 #include <cstring>
 
 #include "kernels/core/cpu/radix_sort.hpp"
-#include "kernels/core/parallel.hpp"
+#include "kernels/core/reduce.hpp"
 
 namespace incerta::inline evolution {
+namespace {
 
-void rank_islands(Cpu cpu, const Pool& pool, Index count, Index* best) {
+// The context's threads as one team.
+struct CpuGrid {
+  Cpu cpu;
+
+  template <class Body>
+  void each(Index count, const Body& body) const {
+    for_each_index(cpu, count, body);
+  }
+
+  template <class Term>
+  [[nodiscard]] TermOf<Term> sum(Index count, const Term& term) const {
+    TermOf<Term> total{};
+    reduce_indices(cpu, count, term, &total);
+    return total;
+  }
+
+  static bool leads() { return true; }
+  void rank(const Ranking& ranking) const;
+  void copy(const RowCopy& job) const;
+};
+
+void CpuGrid::rank(const Ranking& ranking) const {
   constexpr Index partial_sort_ratio = 16;
   constexpr Index candidates_per_task = 4096;
+  const Pool& pool = ranking.pool;
   const Islands islands = pool.islands;
-  const Index all = islands.individuals * pool.generations();
+  const bool from_best = ranking.from == Ranking::From::best;
+  if (ranking.count == 1 && from_best && pool.generations() == 1) {
+    ranking.ranked[0] = sum(pool.size(), ArgMax{pool.first.keys}).individual;
+    return;
+  }
   Scratch::Frame frame(cpu.scratch);
-  auto* candidates = frame.take<Candidate>(2 * all);
-  const auto rank = [&](Index task) {
+  auto* candidates = frame.take<Candidate>(2 * pool.size());
+  const auto rank_island = [&](Index task) {
     const auto island = static_cast<std::uint32_t>(task);
-    const Index wanted = ceil_div(count - island, islands.count);
+    const Index wanted = ranking.wanted_of(island);
     Candidate* const first = candidates + islands.before(island) * pool.generations();
     Candidate* end = first;
-    for (Index offset = 0; offset < all; offset += islands.individuals) {
+    for (Index offset = 0; offset < pool.size(); offset += islands.individuals) {
       for (Index at = offset + island; at < offset + islands.individuals; at += islands.count)
         *end++ = {pool.key(at), at};
     }
+    const Index size = end - first;
     const Candidate* sorted = first;
-    if (partial_sort_ratio * wanted < end - first) {
+    if (from_best && partial_sort_ratio * wanted < size) {
       std::partial_sort(first, first + wanted, end, [](const Candidate& a, const Candidate& b) { return a.beats(b); });
     } else {
-      sorted = sort_by_key(first, first + all, end - first, [](const Candidate& one) { return ~one.key; });
+      sorted = sort_by_key(first, first + pool.size(), size, [](const Candidate& one) { return ~one.key; });
     }
-    for (Index place = 0; place < wanted; ++place) best[islands.member(island, place)] = sorted[place].individual;
+    for (Index place = 0; place < wanted; ++place)
+      ranking.ranked[islands.member(island, place)] = sorted[from_best ? place : size - 1 - place].individual;
   };
-  for_each_index(cpu, islands.count, rank, ceil_div(candidates_per_task * islands.count, all));
+  for_each_index(cpu, islands.count, rank_island, ceil_div(candidates_per_task * islands.count, pool.size()));
 }
 
-void copy_rows(Cpu cpu, const RowCopy& job) {
+void CpuGrid::copy(const RowCopy& job) const {
   constexpr Index words_per_task = 1 << 16;
   constexpr Index score_words = 8;  // About what a row holds beside its genome.
   const Index words = job.to.words;
-  const auto copy = [&job, words](Index i) {
+  const auto copy_row = [&job, words](Index i) {
     if (job.sources[i] < 0) return;
     const Individuals rows = job.from.rows_of(job.sources[i]);
     const Index source = job.from.row_of(job.sources[i]);
-    const Index target = job.targets != nullptr ? job.targets[i] : i;
+    const Index target = job.target_of(i);
     std::memcpy(job.to.genomes + target * words, rows.genomes + source * words, 4 * static_cast<std::size_t>(words));
     job.copy_scores(rows, source, target);
   };
-  for_each_index(cpu, job.count, copy, ceil_div(words_per_task, words + score_words));
+  for_each_index(cpu, job.count, copy_row, ceil_div(words_per_task, words + score_words));
+}
+
+}  // namespace
+
+void survive(Cpu cpu, const SurvivalJob& job) {
+  const CpuGrid grid{cpu};
+  job.record(grid);
+  job.select(grid);
+  job.migrate(grid);
+}
+
+void summarize(Cpu cpu, const SummaryJob& job) {
+  const CpuGrid grid{cpu};
+  job(grid);
 }
 
 }  // namespace incerta::inline evolution

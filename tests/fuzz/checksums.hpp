@@ -48,7 +48,7 @@ inline constexpr std::size_t checkpoint_header_bytes = 80;
 inline void update_checkpoint_checksum(std::string& file) {
   constexpr std::uint64_t fnv_offset_basis = 0xCBF29CE484222325;
   constexpr std::uint64_t fnv_prime = 0x100000001B3;
-  constexpr int sections = 12;
+  const int sections = file.size() > 8 && file[8] == 1 ? 12 : 25;  // By the version.
   std::string_view rest = file;
   std::uint64_t checksum = fnv_offset_basis;
   const auto digest = [&](std::size_t count) {

@@ -15,11 +15,11 @@
 namespace incerta::io {
 
 /// The words for the values of each enumeration, in their order, as commands and checkpoints' labels spell them.
-inline const std::vector<std::string> algorithm_words{"auto", "genetic", "differential"};
+inline const std::vector<std::string> algorithm_words{"auto", "genetic", "differential", "cma-es", "diagonal-cma-es"};
 inline const std::vector<std::string> selection_words{"tournament", "roulette", "universal", "rank"};
 inline const std::vector<std::string> crossover_words{"auto", "uniform", "one-point", "two-point", "sbx"};
 inline const std::vector<std::string> mutation_words{"auto", "flip", "gaussian", "polynomial"};
-inline const std::vector<std::string> survival_words{"auto", "children", "best"};
+inline const std::vector<std::string> survival_words{"auto", "children", "best", "pairwise"};
 inline const std::vector<std::string> constraint_words{"feasible-first", "penalty", "zero"};
 
 struct Problem {
@@ -106,7 +106,7 @@ struct OptimizeResult : EvolveProgress {
   [[nodiscard]] bool is_feasible() const { return violation == 0 && !best.empty(); }
 };
 
-/// Blocks. Formulas and programs run on the host under either back end.
+/// Blocks. Formulas run on the context's device, and programs on the host.
 OptimizeResult optimize(Context& ctx, const Problem& problem, const OptimizeOptions& options = {});
 /// A collective search. Only the first rank writes files and gets generations, and the others get only their own
 /// notices.

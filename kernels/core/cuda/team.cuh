@@ -12,6 +12,8 @@ namespace incerta {
 class LaneTeam : LaneGroup<Paths::divergent> {
  public:
   using LaneGroup::LaneGroup;
+  using LaneGroup::member;
+  using LaneGroup::size;
 
   template <class Body>
   __device__ void each(int count, const Body& body) const {
@@ -22,6 +24,13 @@ class LaneTeam : LaneGroup<Paths::divergent> {
   __device__ auto sum(int count, const Term& term) const {
     decltype(term(0)) total = 0;
     each(count, [&](int i) { total += term(i); });
+    return reduce(total);
+  }
+
+  template <class Term>
+  __device__ auto fold(int count, const Term& term) const {
+    decltype(term(0)) total{};
+    each(count, [&](int i) { total = total + term(i); });
     return reduce(total);
   }
 
@@ -49,6 +58,11 @@ class LaneTeam : LaneGroup<Paths::divergent> {
     if (size() > 1) __syncwarp(mask());
   }
   [[nodiscard]] __device__ bool leads() const { return member() == 0; }
+};
+
+/// A lane team whose size the compiler knows.
+struct WholeWarp : LaneTeam {
+  __device__ WholeWarp() : LaneTeam(warp_lanes) {}
 };
 
 /// A block of one warp.

@@ -1,0 +1,518 @@
+#pragma once
+
+// Active CMA-ES (Hansen 2016; Jastrebski and Arnold 2006), with the learning rates of Akimoto and Hansen (2020).
+//
+// A sample is mean + spans * (z U), for a row z of standard normals and an upper triangle U, which holds the step size
+// too. Everything is learnt in terms of z, and U is updated by multiplication, so no eigenvalues are needed and an
+// ill-conditioned covariance is never formed. Each z is drawn again for the update, and so is not stored.
+
+#include <cfloat>
+#include <cmath>
+
+#include "kernels/core/backend.hpp"
+#include "kernels/core/functions.hpp"
+#include "kernels/evolution/genome.hpp"
+#include "kernels/evolution/statistics.hpp"
+
+namespace incerta::inline evolution {
+
+/// Samples are ranked among at most this many, so that a large population needs no sort.
+inline constexpr int cma_group_rows = 256;
+/// The samples whose normals a team holds at once.
+inline constexpr int cma_tile_rows = 16;
+
+/// A generation's genomes, whose genes are floats, doubles or integers.
+struct NumericGenomes {
+  void* genes;
+  bool are_doubles;
+  bool are_integers;
+
+  template <class Body>
+  INCERTA_HOST_DEVICE void visit(const Body& body) const {
+    if (are_doubles) return body(static_cast<double*>(genes));
+    if (are_integers) return body(static_cast<std::int32_t*>(genes));
+    return body(static_cast<float*>(genes));
+  }
+};
+
+/// How a run is going. Checkpoints store it.
+struct CmaStatus {
+  Index updates;
+  /// The best key and the best median key of the run, and the updates since either rose.
+  FitnessKey best;
+  FitnessKey best_median;
+  Index stalled;
+  /// The updates in a row whose better half had settled, without a gain.
+  Index settled;
+  Index has_ended;
+};
+
+/// The distribution, in rows of `pitch()` doubles. Checkpoints store them.
+struct CmaDistribution {
+  int genes;
+  /// With a diagonal covariance, U and each matrix like it are one row.
+  bool is_diagonal;
+  double* rows;
+
+  static constexpr int widest_vector = 8;
+  /// Has room for one more column than the genes. Spare columns hold 0 in U.
+  [[nodiscard]] INCERTA_HOST_DEVICE int pitch() const { return static_cast<int>(round_up(genes + 1, widest_vector)); }
+  [[nodiscard]] INCERTA_HOST_DEVICE int matrix_rows() const { return is_diagonal ? 1 : genes; }
+  [[nodiscard]] INCERTA_HOST_DEVICE Index size() const { return Index{pitch()} * (6 + 2 * matrix_rows()); }
+
+  /// On each gene's scale, the mean and the width of the bounds.
+  [[nodiscard]] INCERTA_HOST_DEVICE double* mean() const { return row(0); }
+  [[nodiscard]] INCERTA_HOST_DEVICE double* spans() const { return row(1); }
+  /// The evolution paths for the step size and for the covariance.
+  [[nodiscard]] INCERTA_HOST_DEVICE double* step_path() const { return row(2); }
+  [[nodiscard]] INCERTA_HOST_DEVICE double* shape_path() const { return row(3); }
+  /// The standard deviations by which each gene of the mean may lie outside its bounds.
+  [[nodiscard]] INCERTA_HOST_DEVICE double* margins() const { return row(4); }
+  /// The sums: the weighted mean of z, and then a matrix, the change of z's covariance that U has yet to take up.
+  [[nodiscard]] INCERTA_HOST_DEVICE double* sums() const { return row(5); }
+  [[nodiscard]] INCERTA_HOST_DEVICE Index sums_size() const { return Index{pitch()} * (1 + matrix_rows()); }
+  [[nodiscard]] INCERTA_HOST_DEVICE double* change() const { return row(6); }
+  [[nodiscard]] INCERTA_HOST_DEVICE double* factor() const { return row(6 + matrix_rows()); }
+
+ private:
+  [[nodiscard]] INCERTA_HOST_DEVICE double* row(Index index) const { return rows + index * pitch(); }
+};
+
+/// The constants of a run, with Hansen's symbols.
+struct CmaRates {
+  /// A step's samples are ranked in `groups` of `group_size` or one more. The extra one's weight is 0.
+  int groups;
+  int group_size;
+  /// The weight of rank r, from 0, is log((group_size + 1) / 2 / (r + 1)) times the one of these that has its sign.
+  double positive_scale;
+  double negative_scale;
+  double weight_sum;
+  double mu_effective;
+  double c_sigma;
+  double d_sigma;
+  double c_c;
+  double c_1;
+  double c_mu;
+  /// U takes up the change after this many updates, which together cannot make it indefinite.
+  int updates_per_factor;
+  /// The `settled` and `stalled` updates that end a run.
+  int most_settled;
+  int most_stalled;
+  /// The least standard deviation of a whole number, which keeps it moving (Marty et al. 2024).
+  double least_whole_deviation;
+};
+
+/// What the three steps of CMA-ES share. A team here is as in team.hpp, and can also:
+///   each_cell(rows, columns, body)                     call body(i, j)
+///   draw_normals(seed, counter, rows, pitch, to)       fill rows, each from the stream after the last
+///   add_product(rows, depth, a, b, first, pitch, c)    c[i, first:] += the sum over k of a(i, k) b[k, first:]
+///   each_squared_length(rows, columns, pitch, z, body) call body(i, the sum of the squares in row i)
+///   fittest(rows, keys)                                give every member the best of some individuals
+struct CmaBatch {
+  CmaDistribution distribution;
+  CmaStatus* status;
+  GeneBounds bounds;
+  std::uint64_t seed;
+  std::uint32_t generation;
+  Range rows;
+  Individuals individuals;
+  NumericGenomes genomes;
+
+  template <class Team>
+  INCERTA_HOST_DEVICE void draw_normals(Team team, Range tile, double* z) const {
+    team.draw_normals(seed, {0, static_cast<std::uint32_t>(tile.first), generation, cma_sample_stream},
+                      static_cast<int>(tile.count), distribution.pitch(), z);
+    team.sync();
+  }
+};
+
+/// Where a run starts. Checkpoints store the enumerators' values.
+enum class CmaOrigin : Index {
+  /// At the best of a generation, and as widely as that is spread.
+  population,
+  anywhere,
+  /// At the best individual so far, which is then the one row of the batch's genomes.
+  best,
+};
+
+struct CmaStart : CmaBatch {
+  CmaOrigin origin;
+  /// As a share of the bounds. A population that is less spread than uniform draws would be narrows it.
+  double deviation;
+
+  template <class Team>
+  INCERTA_HOST_DEVICE void operator()(Team team) const {
+    const CmaDistribution& to = distribution;
+    team.each(static_cast<int>(to.size()), [=](int i) { to.rows[i] = 0; });
+    team.sync();
+    const Index best = origin == CmaOrigin::population ? team.fittest(rows, individuals.keys).individual : 0;
+    team.each(to.genes, [&](int gene) {
+      const double span = bounds.range(gene) + (bounds.is_whole(gene) ? 1 : 0);
+      const PhiloxBlock bits = philox(seed, {static_cast<std::uint32_t>(gene), 0, generation, cma_start_stream});
+      const double anywhere = bounds.on_scale(bounds.drawn(to_uniform(bits.x), gene), gene);
+      const double mean = origin == CmaOrigin::anywhere ? anywhere : scaled_gene(best, gene);
+      to.spans()[gene] = span;
+      to.mean()[gene] = mean;
+      to.factor()[(to.is_diagonal ? 0 : gene * to.pitch()) + gene] =
+          deviation * (origin == CmaOrigin::population && span > 0 ? spread(gene, mean, span) : 1);
+    });
+    if (team.leads()) *status = {};
+  }
+
+ private:
+  [[nodiscard]] INCERTA_HOST_DEVICE double scaled_gene(Index row, int gene) const {
+    double value = 0;
+    genomes.visit([&](const auto* genes) { value = static_cast<double>(genes[row * bounds.genes + gene]); });
+    return bounds.on_scale(value, gene);
+  }
+
+  // A gene's standard deviation over that of a uniform one.
+  [[nodiscard]] INCERTA_HOST_DEVICE double spread(int gene, double centre, double span) const {
+    constexpr double least_spread = 0.02;
+    const Index count = smaller<Index>(rows.count, cma_group_rows);
+    double sum = 0;
+    double squares = 0;
+    for (Index row = 0; row < count; ++row) {
+      const double offset = (scaled_gene(row, gene) - centre) / span;
+      sum += offset / static_cast<double>(count);
+      squares += offset * offset / static_cast<double>(count);
+    }
+    return std::sqrt(larger(12 * (squares - sum * sum), least_spread * least_spread));
+  }
+};
+
+/// Writes the genomes of `rows`. One that falls outside the bounds is moved onto them, and learnt from as it was drawn.
+struct CmaSampling : CmaBatch {
+  [[nodiscard]] INCERTA_HOST_DEVICE Index tiles() const { return ceil_div(rows.count, cma_tile_rows); }
+  [[nodiscard]] INCERTA_HOST_DEVICE Index team_memory() const {
+    return Index{2} * cma_tile_rows * distribution.pitch();
+  }
+
+  template <class Team>
+  INCERTA_HOST_DEVICE void operator()(Team team, Index index, double* memory) const {
+    const Range piece = piece_of(rows.count, cma_tile_rows, index);
+    const Range tile{rows.first + piece.first, piece.count};
+    const auto count = static_cast<int>(tile.count);
+    const int n = distribution.genes;
+    const int pitch = distribution.pitch();
+    const double* factor = distribution.factor();
+    double* z = memory;
+    double* y = memory + cma_tile_rows * pitch;
+    draw_normals(team, tile, z);
+    if (distribution.is_diagonal) {
+      team.each_cell(count, pitch, [=](int i, int j) { y[i * pitch + j] = z[i * pitch + j] * factor[j]; });
+    } else {
+      team.each(count * pitch, [=](int i) { y[i] = 0; });
+      team.sync();
+      team.add_product(
+          count, n, [=](int i, int k) { return z[i * pitch + k]; }, factor, 0, pitch, y);
+    }
+    team.sync();
+    genomes.visit([&](auto* genes) { write_genes(team, tile, y, genes + tile.first * n); });
+    team.each(count, [&](int i) {
+      individuals.clear_scores(tile.first + i);
+      individuals.jde[tile.first + i] = {};
+    });
+    team.sync();
+  }
+
+ private:
+  template <class Team, class Gene>
+  INCERTA_HOST_DEVICE void write_genes(Team team, Range tile, const double* y, Gene* to) const {
+    const int n = distribution.genes;
+    const int pitch = distribution.pitch();
+    const double* mean = distribution.mean();
+    const double* spans = distribution.spans();
+    const GeneBounds limits = bounds;
+    const auto point = [=](int i, int gene) { return mean[gene] + spans[gene] * y[i * pitch + gene]; };
+    if (limits.kinds == nullptr) {
+      return team.each_cell(static_cast<int>(tile.count), n, [=](int i, int gene) {
+        to[i * n + gene] = static_cast<Gene>(limits.clamped(point(i, gene), gene));
+      });
+    }
+    team.each_cell(static_cast<int>(tile.count), n, [&](int i, int gene) {
+      const GeneKind kind = limits.kind(gene);
+      const double value = kind == GeneKind::category   ? category(tile.first + i, gene)
+                           : kind == GeneKind::log_real ? std::exp(point(i, gene))
+                           : kind == GeneKind::integer  ? std::round(point(i, gene)) + 0.0  // Not -0.
+                                                        : point(i, gene);
+      to[i * n + gene] = static_cast<Gene>(limits.clamped(value, gene));
+    });
+  }
+
+  // A category has no order to learn, so its mean is the last step's best, and a sample now and then takes another.
+  [[nodiscard]] INCERTA_HOST_DEVICE double category(Index row, int gene) const {
+    const PhiloxBlock bits = philox(
+        seed, {static_cast<std::uint32_t>(gene), static_cast<std::uint32_t>(row), generation, mutation_step_stream});
+    const double own = distribution.mean()[gene];
+    return to_below(bits.x, distribution.genes + 2) == 0 ? bounds.other_category(own, bits.y, gene) : own;
+  }
+};
+
+/// Learns from `rows`, which have their keys. Teams each sum some groups into `partial_sums`, those are added to the
+/// distribution's, and one team then calls `finish`.
+struct CmaUpdate : CmaBatch {
+  CmaRates rates;
+  /// False while an update's samples go on into the next generation.
+  bool is_complete;
+  /// The greatest key of the whole search.
+  FitnessKey record;
+
+  /// The doubles that a team works in. Its partial sums come first.
+  [[nodiscard]] INCERTA_HOST_DEVICE Index team_memory() const {
+    return distribution.sums_size() + cma_tile_rows * (distribution.pitch() + 1) + cma_group_rows;
+  }
+
+  /// Sums the groups from `first`, `step` apart: the weighted z, and c_mu times the weighted z' z.
+  template <class Team>
+  INCERTA_HOST_DEVICE void sum_groups(Team team, int first, int step, double* memory) const {
+    double* weights = memory + distribution.sums_size();
+    team.each(static_cast<int>(distribution.sums_size()), [=](int i) { memory[i] = 0; });
+    for (int index = first; index < rates.groups; index += step) {
+      const Range own = group(index);
+      team.each(static_cast<int>(own.count), [&](int i) { weights[i] = weight(rank_of(own, i), own.count); });
+      for (Index tile = 0; tile < ceil_div(own.count, cma_tile_rows); ++tile) {
+        const Range piece = piece_of(own.count, cma_tile_rows, tile);
+        sum_tile(team, {own.first + piece.first, piece.count}, weights + piece.first, memory, weights + cma_group_rows);
+      }
+    }
+  }
+
+  template <class Team>
+  INCERTA_HOST_DEVICE void finish(Team team, double* memory) const {
+    const Candidate best = team.fittest(rows, individuals.keys);
+    if (bounds.kinds != nullptr) keep_categories(team, best.individual);
+    if (!is_complete) return;
+    const CmaStatus before = *status;
+    if (before.has_ended != 0) return;
+    move_mean(team, memory);
+    const double step_change = update_paths(team, before.updates);
+    if ((before.updates + 1) % rates.updates_per_factor == 0) update_factor(team, memory);
+    const bool can_move = rescale(team, step_change, memory);
+    const Range first = group(0);
+    team.each(static_cast<int>(first.count), [&](int i) {
+      if (rank_of(first, i) == first.count / 2)
+        *status = next_status(before, best.key, individuals.keys[first.first + i], can_move);
+    });
+  }
+
+ private:
+  [[nodiscard]] INCERTA_HOST_DEVICE Range group(int index) const {
+    const Index first = rows.count * index / rates.groups;
+    return {rows.first + first, rows.count * (index + 1) / rates.groups - first};
+  }
+
+  [[nodiscard]] INCERTA_HOST_DEVICE int rank_of(Range own, int i) const {
+    const FitnessKey* keys = individuals.keys + own.first;
+    int rank = 0;
+    for (int other = 0; other < own.count; ++other)
+      rank +=
+          static_cast<int>(keys[other] > keys[i]) | (static_cast<int>(keys[other] == keys[i]) & (other < i ? 1 : 0));
+    return rank;
+  }
+
+  [[nodiscard]] INCERTA_HOST_DEVICE double weight(int rank, Index count) const {
+    const int middle = rates.group_size / 2;
+    if (count > rates.group_size && rank == middle) return 0;
+    const int place = count > rates.group_size && rank > middle ? rank : rank + 1;
+    const double unscaled = std::log((rates.group_size + 1) / (2.0 * place));
+    return unscaled * (unscaled > 0 ? rates.positive_scale : rates.negative_scale);
+  }
+
+  template <class Team>
+  INCERTA_HOST_DEVICE void sum_tile(Team team, Range tile, const double* weights, double* sums, double* memory) const {
+    const auto count = static_cast<int>(tile.count);
+    const int n = distribution.genes;
+    const int pitch = distribution.pitch();
+    double* shares = memory;
+    double* z = memory + cma_tile_rows;
+    double* change = sums + pitch;
+    draw_normals(team, tile, z);
+    // A poor sample counts as if it had the usual length, so that it cannot take away a whole direction.
+    team.each_squared_length(count, n, pitch, z, [=, c_mu = rates.c_mu](int i, double squares) {
+      shares[i] = c_mu * weights[i] * (weights[i] < 0 ? n / (squares + 1e-300) : 1);
+    });
+    team.sync();
+    team.add_product(
+        1, count, [=](int /*i*/, int k) { return larger(weights[k], 0.0); }, z, 0, pitch, sums);
+    if (distribution.is_diagonal) {
+      team.sync();
+      team.each(count * pitch, [=](int i) { z[i] *= z[i]; });
+      team.sync();
+      team.add_product(
+          1, count, [=](int /*i*/, int k) { return shares[k]; }, z, 0, pitch, change);
+    } else {
+      team.add_product(
+          n, count, [=](int i, int k) { return shares[k] * z[k * pitch + i]; }, z, 0, pitch, change);
+    }
+    team.sync();
+  }
+
+  template <class Team>
+  INCERTA_HOST_DEVICE void keep_categories(Team team, Index best) const {
+    genomes.visit([&](const auto* genes) {
+      team.each(distribution.genes, [&](int gene) {
+        if (bounds.kind(gene) == GeneKind::category)
+          distribution.mean()[gene] = static_cast<double>(genes[best * bounds.genes + gene]);
+      });
+    });
+    team.sync();
+  }
+
+  template <class Team>
+  INCERTA_HOST_DEVICE void move_mean(Team team, double* y) const {
+    const CmaDistribution& own = distribution;
+    const double* z = own.sums();
+    team.each(own.pitch(), [=](int j) { y[j] = own.is_diagonal ? z[j] * own.factor()[j] : 0; });
+    team.sync();
+    if (!own.is_diagonal)
+      team.add_product(
+          1, own.genes, [=](int /*i*/, int k) { return z[k]; }, own.factor(), 0, own.pitch(), y);
+    team.sync();
+    team.each(own.genes, [&](int gene) {
+      if (bounds.kind(gene) != GeneKind::category) own.mean()[gene] += own.spans()[gene] * y[gene];
+    });
+  }
+
+  // Adds the rank-one update to the change, and returns the factor for the step size.
+  template <class Team>
+  [[nodiscard]] INCERTA_HOST_DEVICE double update_paths(Team team, Index updates) const {
+    const int n = distribution.genes;
+    const int pitch = distribution.pitch();
+    double* z = distribution.sums();
+    double* step_path = distribution.step_path();
+    double* path = distribution.shape_path();
+    double* change = distribution.change();
+    const CmaRates c = rates;
+    const double step_gain = std::sqrt(c.c_sigma * (2 - c.c_sigma) * c.mu_effective);
+    const double squares = team.sum(n, [=](int i) {
+      step_path[i] = (1 - c.c_sigma) * step_path[i] + step_gain * z[i];
+      return step_path[i] * step_path[i];
+    });
+    // A path starts at 0, and so takes a while to reach its usual squared length.
+    const auto filled = [&](double rate) { return 1 - std::pow(1 - rate, 2.0 * static_cast<double>(updates + 1)); };
+    const double step_filled = filled(c.c_sigma);
+    const bool is_step_growing = squares > step_filled * n * (2 + 4.0 / (n + 1));
+    const double gain = is_step_growing ? 0 : std::sqrt(c.c_c * (2 - c.c_c) * c.mu_effective);
+    team.each(pitch, [=](int i) {
+      path[i] = i < n ? (1 - c.c_c) * path[i] + gain * z[i] : 0;
+      z[i] = 0;
+    });
+    team.sync();
+    const double decay = c.c_1 * filled(c.c_c) + c.c_mu * c.weight_sum;
+    if (distribution.is_diagonal) {
+      team.each(n, [=](int i) { change[i] += c.c_1 * path[i] * path[i] - decay; });
+    } else {
+      team.each_cell(n, pitch,
+                     [=](int i, int j) { change[i * pitch + j] += c.c_1 * path[i] * path[j] - (i == j ? decay : 0); });
+    }
+    team.sync();
+    const double usual_length = std::sqrt(static_cast<double>(n)) * (1 - 1 / (4.0 * n) + 1 / (21.0 * n * n));
+    return std::exp(smaller(1.0, c.c_sigma / c.d_sigma * (std::sqrt(squares) / usual_length - std::sqrt(step_filled))));
+  }
+
+  // U becomes R U, where R' R = I + change. The shape's path rides along as the last column of Cholesky's method, which
+  // so solves for its value in the new z.
+  template <class Team>
+  INCERTA_HOST_DEVICE void update_factor(Team team, double* product) const {
+    const int n = distribution.genes;
+    const int pitch = distribution.pitch();
+    double* r = distribution.change();
+    double* factor = distribution.factor();
+    double* path = distribution.shape_path();
+    if (distribution.is_diagonal) {
+      return team.each(n, [=](int i) {
+        const double root = inline_exp(r[i] / 2);
+        factor[i] *= root;
+        path[i] /= root;
+        r[i] = 0;
+      });
+    }
+    team.each(n, [=](int i) { r[i * pitch + n] = path[i]; });
+    team.sync();
+    for (int k = 0; k < n; ++k) {
+      double* row = r + k * pitch;
+      team.add_product(
+          1, k, [=](int /*i*/, int above) { return -r[above * pitch + k]; }, r, k, pitch, row);
+      team.sync();
+      constexpr double least_pivot = 0.01;
+      const double root = std::sqrt(larger(1 + row[k], least_pivot));
+      team.sync();
+      team.each(pitch, [=, inverse = 1 / root](int j) { row[j] = j < k ? 0 : j == k ? root : row[j] * inverse; });
+      team.sync();
+    }
+    team.each(n, [=](int i) { path[i] = r[i * pitch + n]; });
+    team.each(n * pitch, [=](int i) { product[i] = 0; });
+    team.sync();
+    for (int first = 0; first < n; first += cma_tile_rows) {
+      const double* corner = r + first * (pitch + 1);
+      team.add_product(
+          smaller(cma_tile_rows, n - first), n - first, [=](int i, int k) { return corner[i * pitch + k]; },
+          factor + first * pitch, first, pitch, product + first * pitch);
+    }
+    team.sync();
+    team.each(n * pitch, [=](int i) {
+      factor[i] = product[i];
+      r[i] = 0;
+    });
+  }
+
+  // Applies the step size to U, within limits for each gene, and says whether any gene can still move. A mean that
+  // keeps pressing on a bound may pass it by a few standard deviations, so that nearly all samples lie on it. To allow
+  // that at once would let a mean that only drifted there learn the shape of the boundary.
+  template <class Team>
+  [[nodiscard]] INCERTA_HOST_DEVICE bool rescale(Team team, double step_change, double* scales) const {
+    constexpr double least_deviation = 1e-24;
+    constexpr double greatest_deviation = 0.1;
+    constexpr double widest_margin = 3;
+    constexpr double margin_step = 0.05;
+    constexpr double margin_decay = 0.8;
+    const CmaDistribution& own = distribution;
+    const int pitch = own.pitch();
+    double* factor = own.factor();
+    team.sync();
+    team.each(pitch, [=](int j) { scales[j] = 0; });
+    for (int i = 0; i < own.matrix_rows(); ++i)
+      team.each(pitch, [=](int j) { scales[j] += factor[i * pitch + j] * factor[i * pitch + j]; });
+    const int moving = team.sum(own.genes, [&](int gene) {
+      const double span = own.spans()[gene];
+      const double before = std::sqrt(scales[gene]);
+      const double least = bounds.is_whole(gene) ? rates.least_whole_deviation / span : least_deviation;
+      const double after = larger(least, smaller(before * step_change, greatest_deviation));
+      scales[gene] = after / before;
+      const double lower = bounds.on_scale(bounds.lower[gene], gene);
+      const double upper = bounds.on_scale(bounds.upper[gene], gene);
+      double& mean = own.mean()[gene];
+      double& margin = own.margins()[gene];
+      margin = mean < lower || mean > upper ? smaller(margin + margin_step, widest_margin) : margin * margin_decay;
+      const double reach = margin * after * span;
+      mean = smaller(larger(mean, larger(lower - reach, -DBL_MAX)), smaller(upper + reach, DBL_MAX));
+      return after > least_deviation ? 1 : 0;
+    });
+    team.sync();
+    team.each_cell(own.matrix_rows(), pitch, [=](int i, int j) { factor[i * pitch + j] *= scales[j]; });
+    return moving > 0;
+  }
+
+  [[nodiscard]] INCERTA_HOST_DEVICE CmaStatus next_status(CmaStatus now, FitnessKey best, FitnessKey median,
+                                                          bool can_move) const {
+    const bool has_gained = !has_settled(now.best, best, record);
+    now.settled = !has_gained && has_settled(median, best, record) ? now.settled + 1 : 0;
+    now.stalled = best > now.best || median > now.best_median ? 0 : now.stalled + 1;
+    now.best = larger(now.best, best);
+    now.best_median = larger(now.best_median, median);
+    ++now.updates;
+    now.has_ended = !can_move || now.settled >= rates.most_settled || now.stalled >= rates.most_stalled ? 1 : 0;
+    return now;
+  }
+};
+
+/// A GPU takes one launch for each.
+void run_cma(Cpu cpu, const CmaStart& job);
+void run_cma(Cpu cpu, const CmaSampling& job);
+void run_cma(Cpu cpu, const CmaUpdate& job);
+void run_cma(Cuda cuda, const CmaStart& job);
+void run_cma(Cuda cuda, const CmaSampling& job);
+void run_cma(Cuda cuda, const CmaUpdate& job);
+
+}  // namespace incerta::inline evolution
