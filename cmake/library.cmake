@@ -25,7 +25,7 @@ if(BUILD_SHARED_LIBS)
   target_link_options(incerta PRIVATE LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
 endif()
 
-foreach(area IN ITEMS core calibration circuit conjugate decisions evolution expressions graph knapsack markov mixture
+foreach(area IN ITEMS core tour calibration circuit conjugate decisions evolution expressions graph knapsack markov mixture
                       models networks portfolio rules sampling uncertainty)
   add_subdirectory(kernels/${area})
   add_subdirectory(host/${area})

@@ -1,4 +1,4 @@
-foreach(source uncertainty.cpp network.cpp active_learning.cpp knapsack.cpp portfolio.cpp circuit.cpp tune.cpp
+foreach(source uncertainty.cpp network.cpp active_learning.cpp knapsack.cpp portfolio.cpp circuit.cpp tune.cpp tour.cpp
                radar.cpp rules.cpp markov.cpp pagerank.cpp evolution.cu sampling.cu demo.cu)
   cmake_path(GET source STEM name)
   add_executable(incerta-example-${name})

@@ -36,6 +36,7 @@
 #include "incerta/seed_queries.hpp"
 #include "incerta/set_prediction.hpp"
 #include "incerta/subsets.hpp"
+#include "incerta/tour.hpp"
 #include "incerta/tune.hpp"
 #include "incerta/uncertainty.hpp"
 #include "incerta/view.hpp"

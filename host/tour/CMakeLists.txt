@@ -1,0 +1,1 @@
+incerta_sources(incerta tour.cpp)
