@@ -8,8 +8,20 @@
 
 namespace incerta {
 
+namespace {
+
+Value chosen(const Value& index, const std::vector<double>& values) {
+  Value value = not_a_number;
+  for (std::size_t i = 0; i < values.size(); ++i)
+    value = where_above(function_of(Op::equal, index, static_cast<double>(i)), 0, values[i], value);
+  return value;
+}
+
+}  // namespace
+
 struct Formulas::Parts {
   std::vector<bool> variables_used;
+  Index formulas;
   RegisterProgram program;
 };
 
@@ -30,7 +42,9 @@ Formulas::Formulas(Context& ctx, const std::vector<std::string>& variables, cons
     const auto column = columns.find(name);
     if (column == columns.end()) return std::nullopt;
     used[column->second] = true;
-    return tape.load_unchecked(column->second);
+    const Value given = tape.load_unchecked(column->second);
+    const auto choices = options.choices.find(variables[column->second]);
+    return choices == options.choices.end() ? given : chosen(given, choices->second);
   };
   environment.describe_unknown = [&](std::string_view name) {
     return " is not a function or a variable" + suggestion_for(name, variables);
@@ -48,13 +62,20 @@ Formulas::Formulas(Context& ctx, const std::vector<std::string>& variables, cons
   }
   if (!options.constraints.empty()) tape.store(results++, violation);
   parts_ = std::make_shared<Parts>(
-      Parts{std::move(used), RegisterProgram(ctx, tape, std::ssize(variables), results, Fault::bad_table_value)});
+      Parts{std::move(used), std::ssize(formulas),
+            RegisterProgram(ctx, tape, std::ssize(variables), results, Fault::bad_table_value)});
 }
 
 const std::vector<bool>& Formulas::variables_used() const { return parts_->variables_used; }
 
 void Formulas::evaluate(Context& ctx, const Input<2>& rows, const Output<2>& results) const {
   parts_->program.run(ctx, rows, results);
+}
+
+void Formulas::operator()(Context& ctx, const Batch<double>& batch) const {
+  require(batch.genomes.shape[1] == std::ssize(parts_->variables_used), "there must be a gene for each variable");
+  require(batch.objectives.shape[1] == parts_->formulas, "there must be a formula for each of the options' goals");
+  parts_->program.enqueue(ctx, {batch.genomes, {}}, {batch.objectives, as_column(Output<1>(batch.violation))}, {});
 }
 
 }  // namespace incerta

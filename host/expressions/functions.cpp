@@ -36,7 +36,7 @@ constexpr NamedFunction named_functions[] = {
     {"mod", 2, [](Arguments x) { return x[0] - x[1] * floor_of(x[0] / x[1]); }},
     {"fmod", 2, from_library<LibraryFunction::fmod>},
     {"sqrt", 1, [](Arguments x) { return function_of(Op::sqrt, x[0]); }},
-    {"pow", 2, from_library<LibraryFunction::pow>},
+    {"pow", 2, [](Arguments x) { return raised(x[0], x[1]); }},
     {"exp", 1, from_library<LibraryFunction::exp>},
     {"log", 1, from_library<LibraryFunction::log>},
     {"ln", 1, from_library<LibraryFunction::log>},

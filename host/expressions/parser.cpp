@@ -158,8 +158,7 @@ class Parser {
     if (accept("+")) return {power(depth + 1).value};
     const Parsed base = atom(depth);
     if (!accept("^")) return base;
-    const Value exponent = power(depth + 1).value;
-    return {exponent.is(2) ? base.value * base.value : function_of(LibraryFunction::pow, base.value, exponent)};
+    return {raised(base.value, power(depth + 1).value)};
   }
 
   Parsed atom(int depth) {

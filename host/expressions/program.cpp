@@ -67,18 +67,24 @@ void RegisterProgram::run(Context& ctx, const Input<2>& rows, const Output<2>& r
   require_result(ctx, "the result", results, {rows.shape[0], results_});
   require_apart({{"results", results}}, {{"rows", rows}});
   const FaultCheck check(ctx, Checks::immediate);
+  enqueue(ctx, {rows, more}, {results, {}}, check.sink(columns_));
+  check.verify();
+}
+
+void RegisterProgram::enqueue(Context& ctx, const Input<2> (&inputs)[2], const Output<2> (&results)[2],
+                              FaultSink faults) const {
+  require_device(ctx, "the compiled rules", code_.device);
   const MachineJob job{.code = code_.data,
                        .instructions = static_cast<int>(code_.size()),
                        .registers = registers_,
                        .specs = specs_.data,
                        .spans = spans_.data,
                        .segments = segments_.data,
-                       .inputs = {rows, more},
-                       .results = results,
+                       .inputs = {inputs[0], inputs[1]},
+                       .results = {results[0], results[1]},
                        .fault = fault_,
-                       .faults = check.sink(columns_)};
+                       .faults = faults};
   dispatch(ctx, [&](auto backend) { run_machine(backend, job); });
-  check.verify();
 }
 
 }  // namespace incerta::inline expressions

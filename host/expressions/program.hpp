@@ -13,6 +13,8 @@ class RegisterProgram {
 
   /// The columns of `more`, if it is given, follow those of `rows`. Blocks.
   void run(Context& ctx, const Input<2>& rows, const Output<2>& results, const Input<2>& more = {}) const;
+  /// Takes the inputs and the results in two parts each, whose shapes the caller has checked.
+  void enqueue(Context& ctx, const Input<2> (&inputs)[2], const Output<2> (&results)[2], FaultSink faults) const;
 
  private:
   Array<Instruction> code_;

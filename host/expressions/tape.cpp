@@ -73,6 +73,16 @@ Value operator*(const Value& a, const Value& b) {
   return b.tape == nullptr ? affine(a, b.number, 0) : norm_of(Norm::product, a, b);
 }
 
+Value raised(const Value& base, const Value& exponent) {
+  constexpr int most_factors = 8;
+  Value product = base;
+  for (int factors = 2; factors <= most_factors && base.tape != nullptr && exponent.number >= factors; ++factors) {
+    product = product * base;
+    if (exponent.is(factors)) return product;
+  }
+  return function_of(LibraryFunction::pow, base, exponent);
+}
+
 Value operator/(const Value& a, const Value& b) { return evaluate_op({Op::divide}, {a, b}); }
 
 }  // namespace incerta::inline expressions

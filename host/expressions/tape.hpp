@@ -63,6 +63,8 @@ Value affine(const Value& a, double factor, double offset);
 /// a + b * factor
 Value add_scaled(const Value& a, const Value& b, double factor);
 Value operator*(const Value& a, const Value& b);
+/// A small whole exponent becomes products, which run in vectors.
+Value raised(const Value& base, const Value& exponent);
 Value operator/(const Value& a, const Value& b);
 inline Value operator+(const Value& a, const Value& b) { return add_scaled(a, b, 1); }
 inline Value operator-(const Value& a, const Value& b) { return add_scaled(a, b, -1); }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "host/io/file/words.hpp"
+#include "incerta/array.hpp"
 
 namespace incerta::io {
 namespace {
@@ -34,13 +35,11 @@ std::vector<std::string> names_in_formulas(const Problem& problem, const Variabl
   return names;
 }
 
-// The last formula gives the violation, which without constraints is the formula 0.
-Formulas compile_formulas(const Problem& problem, const std::vector<std::string>& names) {
+Formulas compile_formulas(Context& ctx, const Problem& problem, const Variables& variables,
+                          const std::vector<std::string>& names) {
   std::vector<std::string> texts = problem.maximize;
   texts.insert(texts.end(), problem.minimize.begin(), problem.minimize.end());
-  if (problem.subject_to.empty()) texts.emplace_back("0");
-  Context cpu = Context::cpu({.threads = 1});
-  return {cpu, names, texts, {problem.subject_to, problem.tolerance}};
+  return {ctx, names, texts, {problem.subject_to, problem.tolerance, variables.numeric_choices()}};
 }
 
 }  // namespace
@@ -50,7 +49,7 @@ Objective::Objective(Context& ctx, Communicator& communicator, const Problem& pr
     : variables_(variables),
       goals_(goals_of(problem)),
       names_(names_in_formulas(problem, variables)),
-      formulas_(compile_formulas(problem, names_)) {
+      formulas_(compile_formulas(ctx, problem, variables, names_)) {
   const std::vector<bool>& is_used = formulas_.variables_used();
   for (Index i = 0; i < variables.size(); ++i) {
     const std::string placeholder = fmt::format("{{{}}}", names_[i]);
@@ -70,27 +69,28 @@ Objective::Objective(Context& ctx, Communicator& communicator, const Problem& pr
   program_.emplace(communicator, problem, variables, std::move(limits), outputs_needed, notice);
 }
 
-std::vector<double> Objective::evaluate(Context& cpu, const std::vector<double>& genes) {
+void Objective::evaluate(Context& ctx, const std::vector<double>& genes, Batch<double> batch) {
   const Index count = variables_.size();
   const Index rows = std::ssize(genes) / count;
   const std::vector<const RunOutcome*> outcomes = program_ ? program_->run(genes) : std::vector<const RunOutcome*>();
   std::vector<double> values(rows * names_.size());
   for (Index row = 0; row < rows; ++row) {
     double* own = &values[row * names_.size()];
-    for (Index i = 0; i < count; ++i) own[i] = variables_.value_in_formula(i, genes[row * count + i]);
+    std::copy_n(&genes[row * count], count, own);
     if (!program_ || !outcomes[row]->failure.empty()) continue;
     const std::vector<double>& numbers = outcomes[row]->numbers;
     own[count] = numbers.back();
     std::copy_n(numbers.begin(), std::min(numbers.size(), most_outputs), own + count + 1);
   }
+  const Array<double, 2> inputs = upload(ctx, view(values, {rows, std::ssize(names_)}));
+  batch.genomes = inputs;
+  formulas_(ctx, batch);
 
-  const Index width = std::ssize(goals_) + 1;
-  std::vector<double> results(rows * width);
-  formulas_.evaluate(cpu, view(values, {rows, std::ssize(names_)}), view(results, {rows, width}));
+  std::vector<double> objectives = download(ctx, batch.objectives);
   for (Index row = 0; row < std::ssize(outcomes); ++row) {
-    if (!outcomes[row]->failure.empty()) std::fill_n(&results[row * width], goals_.size(), NAN);
+    if (!outcomes[row]->failure.empty()) std::fill_n(&objectives[row * goals_.size()], goals_.size(), NAN);
   }
-  return results;
+  copy(ctx, View<const double, 2>(objectives.data(), batch.objectives.shape), batch.objectives);
 }
 
 }  // namespace incerta::io

@@ -5,7 +5,7 @@
 
 namespace incerta::io {
 
-/// A problem's formulas of its variables, and of the numbers that its program prints. It runs on the host.
+/// A problem's formulas of its variables, and of the numbers that its program prints.
 class Objective {
  public:
   /// `stop` is polled while programs run. Each reference must outlast the objective.
@@ -16,9 +16,11 @@ class Objective {
   /// Null without a program.
   [[nodiscard]] ProgramRuns* program() { return program_ ? &*program_ : nullptr; }
 
-  /// Maps `genes` [rows, variables] to [rows, goals + 1], whose last column is the violation. A failed run gives NaN.
-  /// Without a program, threads may call it at once, each with a CPU context of its own.
-  std::vector<double> evaluate(Context& cpu, const std::vector<double>& genes);
+  /// The whole fitness, if there is no program and the genomes are the genes.
+  [[nodiscard]] const Formulas& formulas() const { return formulas_; }
+  /// Scores a batch for `genes` [rows, variables] on the host, in place of its genomes. A failed run gives NaN. Without
+  /// a program, threads may call it at once.
+  void evaluate(Context& ctx, const std::vector<double>& genes, Batch<double> batch);
 
  private:
   const Variables& variables_;

@@ -129,6 +129,10 @@ class Search {
     search.goals = objective_.goals();
     search.batch_size = has_program() ? size_ : formula_batch;
     search.progress = {};
+    const bool needs_each_generation =
+        has_program() || !options_.history.empty() || options_.on_generation || search.stagnation || search.good_enough;
+    if (!needs_each_generation)
+      search.report_interval = std::max(search.report_interval, report_interval_on(ctx_.backend()));
     return with_default_limits(search, has_program() ? FitnessCost::costly : FitnessCost::cheap,
                                options_.population.value_or(0));
   }
@@ -170,20 +174,12 @@ class Search {
   // The objectives of a batch that is abandoned stay NaN.
   void evaluate(Context& worker, const Batch<Gene>& batch) {
     if (!has_program() && should_cut_short()) return;
-    if (worker.backend() == Backend::cuda && !cpu_) cpu_ = Context::cpu({.threads = worker.host_threads()});
-    const std::vector<double> results =
-        objective_.evaluate(cpu_ ? *cpu_ : worker, decoded(download(worker, batch.genomes)));
-    const Index goals = batch.objectives.shape[1];
-    std::vector<double> objectives;
-    std::vector<double> violations;
-    objectives.reserve(batch.objectives.size());
-    violations.reserve(batch.violation.size());
-    for (auto row = results.begin(); row != results.end(); row += goals + 1) {
-      objectives.insert(objectives.end(), row, row + goals);
-      violations.push_back(row[goals]);
+    if constexpr (std::is_same_v<Gene, double>) {
+      if (!has_program()) return objective_.formulas()(worker, batch);
     }
-    copy(worker, View<double, 2>(objectives.data(), batch.objectives.shape), batch.objectives);
-    copy(worker, view(violations), batch.violation);
+    objective_.evaluate(
+        worker, decoded(download(worker, batch.genomes)),
+        {.genomes = {}, .objectives = batch.objectives, .fitness = batch.fitness, .violation = batch.violation});
   }
 
   void show_generation(const EvolveProgress& now) const {
@@ -246,8 +242,6 @@ class Search {
   bool is_resumed_;
   Population<Gene> population_;
   std::optional<OutputFile> history_;
-  /// Where a CUDA search evaluates its formulas.
-  std::optional<Context> cpu_;
   std::atomic<bool> is_abandoned_ = false;
   std::atomic<bool> is_cut_short_ = false;
   double saved_at_ = 0;

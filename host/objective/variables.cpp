@@ -106,6 +106,14 @@ Variables::Coding Variables::coding_of(const DecisionVariable& variable) {
   return coding;
 }
 
+std::map<std::string, std::vector<double>> Variables::numeric_choices() const {
+  std::map<std::string, std::vector<double>> choices;
+  for (Index i = 0; i < size(); ++i) {
+    if (!codings_[i].choice_values.empty()) choices[list_[i].name] = codings_[i].choice_values;
+  }
+  return choices;
+}
+
 Mixed Variables::mixed_space() const {
   Mixed space;
   for (const DecisionVariable& variable : list_) space.add(variable.kind, variable.lower, variable.upper);

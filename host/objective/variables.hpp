@@ -2,6 +2,8 @@
 
 // A problem's variables, and the genomes that stand for them.
 
+#include <map>
+
 #include "incerta/io/optimize.hpp"
 
 namespace incerta::io {
@@ -21,11 +23,8 @@ class Variables {
   void decode(const double* genome, double* genes) const;
   void decode(const Word* genome, double* genes) const;
 
-  /// What a gene is in a formula. A choice is its value if all are numbers, and otherwise its index.
-  [[nodiscard]] double value_in_formula(Index variable, double gene) const {
-    const std::vector<double>& values = codings_[variable].choice_values;
-    return values.empty() ? gene : values[static_cast<Index>(gene)];
-  }
+  /// The values of the choices that are all numbers, by name. In a formula, any other choice is its index.
+  [[nodiscard]] std::map<std::string, std::vector<double>> numeric_choices() const;
 
  private:
   struct Coding {

@@ -55,7 +55,7 @@ enum class Op {
   library,
 };
 
-/// Functions of <cmath> that are too rare to be worth a vectorised loop each.
+/// Functions of <cmath>. The CPU has vector forms of the common ones.
 enum class LibraryFunction {
   pow,
   exp,
