@@ -79,11 +79,6 @@ struct FreeItems : BinaryItems {
 // Each genome takes items at random until one does not fit, since fair coins would nearly all be overweight.
 std::vector<Word> first_genomes(const BinaryItems& items, Index count, RandomStream random) {
   const Index width = ceil_div(items.size(), 64);
-  const PackingTable table{.items = 0,
-                           .capacities = static_cast<int>(items.capacities.size()),
-                           .values = nullptr,
-                           .weights = nullptr,
-                           .room = nullptr};
   std::vector<Word> genomes(count * width);
   std::vector<Index> order(items.size());
   std::iota(order.begin(), order.end(), 0);
@@ -91,7 +86,8 @@ std::vector<Word> first_genomes(const BinaryItems& items, Index count, RandomStr
     std::vector<Index> left = items.capacities;
     for (Index i = 0; i < items.size(); ++i) {
       std::swap(order[i], order[i + random.below(static_cast<std::uint32_t>(items.size() - i))]);
-      if (!table.take(items.weights_of(order[i]), 1, left.data())) break;
+      std::transform(left.begin(), left.end(), items.weights_of(order[i]), left.begin(), std::minus());
+      if (std::ranges::min(left) < 0) break;
       genomes[row * width + order[i] / 64] |= Word{1} << order[i] % 64;
     }
   }
@@ -100,27 +96,28 @@ std::vector<Word> first_genomes(const BinaryItems& items, Index count, RandomStr
 
 EvolveResult<Word> evolve_packings(Context& ctx, const BinaryItems& items, Index size, std::uint64_t seed,
                                    const EvolveOptions& options) {
-  const Array<Index> arrays[] = {upload(ctx, view(items.values)), upload(ctx, view(items.weights)),
-                                 upload(ctx, view(items.capacities))};
-  const PackingTable table{.items = static_cast<int>(items.size()),
-                           .capacities = static_cast<int>(items.capacities.size()),
-                           .values = arrays[0].data,
-                           .weights = arrays[1].data,
-                           .room = arrays[2].data};
-  const bool repairs = options.constraints != Constraints::zero;
-  const auto for_each_genome = [](Context& worker, Index count, const auto& step) {
-    dispatch(worker, [&](auto backend) { for_each_index(backend, count, step); });
-  };
-  const Fitness<Word> fitness = [&](Context& worker, const Batch<Word>& batch) {
-    for_each_genome(worker, batch.genomes.shape[0], ScorePacking{table, batch, !repairs});
-  };
-  const Repair<Word> repair = [&](Context& worker, const RepairBatch<Word>& batch) {
-    for_each_genome(worker, batch.genomes.shape[0], RepairPacking{table, batch.genomes});
+  const Index padded = round_up(items.size(), word_items);
+  const Index capacities = std::ssize(items.capacities);
+  std::vector<Index> table((1 + capacities) * padded);
+  for (Index item = 0; item < items.size(); ++item) {
+    table[item] = items.values[item];
+    for (Index k = 0; k < capacities; ++k) table[(1 + k) * padded + item] = items.weights_of(item)[k];
+  }
+  const Array<Index> amounts = upload(ctx, view(table));
+  const Array<Index> room = upload(ctx, view(items.capacities));
+  const Repair<Word> pack = [&](Context& worker, const RepairBatch<Word>& batch) {
+    const PackingJob job{.items = static_cast<int>(items.size()),
+                         .capacities = static_cast<int>(capacities),
+                         .values = amounts.data,
+                         .weights = amounts.data + padded,
+                         .room = room.data,
+                         .repairs = options.constraints != Constraints::zero,
+                         .batch = batch};
+    dispatch(worker, [&](auto backend) { pack_genomes(backend, job); });
   };
   const std::vector<Word> first = first_genomes(items, size, {seed, 0, 0, first_packing_stream});
-  Population<Word> population(ctx, Bits{items.size()}, upload(ctx, view(first, {size, std::ssize(first) / size})),
-                              seed);
-  return evolve(ctx, fitness, population, options, repairs ? repair : Repair<Word>());
+  Population<Word> population(ctx, Bits{padded}, upload(ctx, view(first, {size, padded / word_items})), seed);
+  return evolve(ctx, nullptr, population, options, pack);
 }
 
 }  // namespace
@@ -141,9 +138,10 @@ Index pack_by_evolution(Context& ctx, const BinaryItems& items, const KnapsackOp
   for (Index round = 0;
        round == 0 || (best.value < best.bound && evaluations + 2 <= most && report(best.value, evaluations)); ++round) {
     const FreeItems free_items(items, lagrangian, best.value);
-    if (std::ranges::min(free_items.capacities) < 0) break;
-    if (free_items.size() == 0) {
-      free_items.update_best({}, best);
+    // A better packing would have all the fixed items and only free ones besides, so here there is at most one to try.
+    if (const bool fits = std::ranges::min(free_items.capacities) >= 0; !fits || free_items.size() == 0) {
+      if (fits) free_items.update_best({}, best);
+      best.bound = best.value;
       break;
     }
     const Index size = std::clamp<Index>(most - evaluations, 2, first_size << std::min(2 * round, most_doublings));
@@ -160,7 +158,9 @@ Index pack_by_evolution(Context& ctx, const BinaryItems& items, const KnapsackOp
          .mutation_rate =
              std::min(0.5, (options.overweight == Overweight::zero ? 1 : 2) / static_cast<double>(free_items.size())),
          .survival = Survival::best,
-         .progress = watch});
+         .restarts = false,
+         .progress = watch,
+         .report_interval = round == 0 ? 1 : report_interval_on(ctx.backend())});
     evaluations += result.evaluations;
     free_items.update_best(result.best, best);
   }

@@ -99,6 +99,7 @@ KnapsackResult solve_knapsack(Context& ctx, const Knapsack& knapsack, const Knap
     if (binary.size() > 0) result.evaluations = pack_by_evolution(ctx, binary, options, budget, report, best);
   }
   for (Index i = 0; i < binary.size(); ++i) result.counts[origins[i].first] += best.taken[i] ? origins[i].second : 0;
+  result.optimal = result.optimal || best.value == best.bound;
   result.upper_bound = result.value + best.bound;
   result.value += best.value;
   const bool is_spent = result.evaluations + 2 > budget.evaluations() && best.value < best.bound;

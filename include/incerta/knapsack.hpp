@@ -51,7 +51,7 @@ struct KnapsackOptions {
   KnapsackMethod method = KnapsackMethod::automatic;
   Overweight overweight = Overweight::repair;
   /// The genetic search ends at `seconds`, `evaluations` or the upper bound. With neither limit it takes a million
-  /// evaluations. `seconds` also ends an exact search, whose result is then not called optimal.
+  /// evaluations. `seconds` also ends an exact search, perhaps before it has a proof.
   std::optional<double> seconds{};
   std::optional<Index> evaluations{};
   std::uint64_t seed = 0;
@@ -64,7 +64,7 @@ struct KnapsackResult {
   Index value = 0;
   /// No choice is worth more.
   Index upper_bound = 0;
-  /// True only if the exact search ran to its end.
+  /// Whether the value meets the upper bound, as it does when the exact search runs to its end.
   bool optimal = false;
   KnapsackMethod method = KnapsackMethod::exact;
   Index evaluations = 0;

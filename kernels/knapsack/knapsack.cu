@@ -1,10 +1,24 @@
+// A warp per genome. Its lanes read 32 neighbouring weights at once, from cache, and those loads bound it.
+
 #include "kernels/knapsack/knapsack.hpp"
 
-#include "kernels/core/cuda/for_each.cuh"
+#include "kernels/core/cuda/for_each_warp.cuh"
 
-namespace incerta {
+namespace incerta::inline knapsack {
+namespace {
 
-template void for_each_index(Cuda, Index, const RepairPacking&, Index);
-template void for_each_index(Cuda, Index, const ScorePacking&, Index);
+struct PackingWarp : WholeWarp {
+  template <class Predicate>
+  __device__ Word mask(const Predicate& holds) const {
+    return __ballot_sync(whole_warp, holds(member())) | Word{__ballot_sync(whole_warp, holds(member() + warp_lanes))}
+                                                            << warp_lanes;
+  }
+};
 
-}  // namespace incerta
+}  // namespace
+
+void pack_genomes(Cuda cuda, const PackingJob& job) {
+  for_each_warp_with<PackingWarp, Index>(cuda, job.batch.genomes.shape[0], job.capacities, job);
+}
+
+}  // namespace incerta::inline knapsack

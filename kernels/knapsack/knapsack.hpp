@@ -1,100 +1,108 @@
 #pragma once
 
-// The repair and the fitness of a knapsack's genomes, whose bits are its items from the most useful. Both work on
-// one genome at a time.
-
-#include <bit>
+// The repair and the fitness of a knapsack's genomes, whose bits are its items from the most useful. A team works on
+// one genome, with its members across the items. Besides what team.hpp lists, it has `mask(holds)`, a word whose bit i
+// is `holds(i)`.
 
 #include "incerta/evolution.hpp"
-#include "kernels/core/indexing.hpp"
+#include "kernels/core/backend.hpp"
 
 namespace incerta::inline knapsack {
 
 inline constexpr int most_capacities = 64;
+inline constexpr int word_items = 64;
 
-struct PackingTable {
+struct PackingJob {
   int items;
   int capacities;
-  /// [items], [items, capacities] and [capacities]
+  /// [padded items], [capacities, padded items] and [capacities]. The items are padded to whole words.
   const Index* values;
   const Index* weights;
   const Index* room;
+  /// Without a repair, a genome that is overweight has a violation.
+  bool repairs;
+  RepairBatch<Word> batch;
 
-  /// Calls `body` with each item that the genome takes, or if `in` is false, with each that it leaves.
-  template <class Body>
-  INCERTA_HOST_DEVICE void for_each_item(const Word* genome, bool in, const Body& body) const {
-    for (int first = 0; first < items; first += 64) {
-      for (Word bits = in ? genome[first / 64] : ~genome[first / 64]; bits != 0; bits &= bits - 1) {
-#ifdef __CUDA_ARCH__
-        const int item = first + __ffsll(static_cast<long long>(bits)) - 1;
-#else
-        const int item = first + std::countr_zero(bits);
-#endif
-        if (item < items) body(item, weights + Index{item} * capacities);
-      }
-    }
-  }
-
-  INCERTA_HOST_DEVICE void room_left(const Word* genome, Index* left) const {
-    for (int k = 0; k < capacities; ++k) left[k] = room[k];
-    for_each_item(genome, true, [&](int /*item*/, const Index* weight) { take(weight, 1, left); });
-  }
-
-  /// Takes a weight from `left` for a `count` of 1, or gives it back for -1. Says whether nothing left is negative.
-  INCERTA_HOST_DEVICE bool take(const Index* __restrict__ weight, Index count, Index* __restrict__ left) const {
-    Index signs = 0;
+  /// Chu and Beasley's repair (1998) drops the least useful items until the rest fit, and adds the most useful that do.
+  /// `left` is working memory, [capacities].
+  template <class Team>
+  INCERTA_HOST_DEVICE void operator()(Team team, Index row, Index* left) const {
+    Word* genome = &batch.genomes(row, 0);
+    if (team.leads()) genome[words() - 1] &= items_in(words() - 1);
+    team.sync();
     for (int k = 0; k < capacities; ++k) {
-      left[k] -= count > 0 ? weight[k] : count < 0 ? -weight[k] : 0;
-      signs |= left[k];
+      const Index used = sum_taken(team, genome, weights_for(k));
+      if (team.leads()) left[k] = room[k] - used;
     }
+    team.sync();
+    if (repairs) {
+      drop_until_it_fits(team, genome, left);
+      add_what_fits(team, genome, left);
+    }
+    const Index value = sum_taken(team, genome, values);
+    if (!team.leads()) return;
+    batch.fitness(row) = static_cast<double>(value);
+    batch.violation(row) = repairs || fits(left) ? 0 : 1;
+  }
+
+ private:
+  [[nodiscard]] INCERTA_HOST_DEVICE int words() const { return (items + word_items - 1) / word_items; }
+  [[nodiscard]] INCERTA_HOST_DEVICE Word items_in(int word) const {
+    return ~Word{0} >> larger(0, word_items * (word + 1) - items);
+  }
+  [[nodiscard]] INCERTA_HOST_DEVICE const Index* weights_for(int capacity) const {
+    return weights + Index{capacity} * words() * word_items;
+  }
+  [[nodiscard]] INCERTA_HOST_DEVICE bool fits(const Index* left) const {
+    Index signs = 0;
+    for (int k = 0; k < capacities; ++k) signs |= left[k];
     return signs >= 0;
   }
-};
 
-/// Chu and Beasley's repair (1998): drops the least useful items until the rest fit, and adds the most useful that do.
-struct RepairPacking {
-  PackingTable table;
-  View<Word, 2> genomes;
-
-  INCERTA_HOST_DEVICE void operator()(Index row) const {
-    Word* genome = &genomes(row, 0);
-    Index left[most_capacities];
-    table.room_left(genome, left);
-    bool fits = table.take(table.weights, 0, left);
-    for (int item = table.items - 1; !fits; --item) {
-      if ((genome[item / 64] >> item % 64 & 1) == 0) continue;
-      genome[item / 64] ^= Word{1} << item % 64;
-      fits = table.take(table.weights + Index{item} * table.capacities, -1, left);
+  template <class Team>
+  INCERTA_HOST_DEVICE Index sum_taken(Team team, const Word* genome, const Index* amounts) const {
+    Index own = 0;
+    for (int word = 0; word < words(); ++word, amounts += word_items) {
+      const Word bits = genome[word];
+      for (int i = team.member(); i < word_items; i += team.size())
+        own += amounts[i] & -static_cast<Index>(bits >> i & 1);
     }
-    // The tightest capacity turns most items away by itself.
-    int tightest = 0;
-    for (int k = 1; k < table.capacities; ++k) tightest = left[k] < left[tightest] ? k : tightest;
-    table.for_each_item(genome, false, [&](int item, const Index* weight) {
-      if (weight[tightest] > left[tightest]) return;
-      if (table.take(weight, 1, left)) {
-        genome[item / 64] |= Word{1} << item % 64;
-      } else {
-        table.take(weight, -1, left);
+    return team.sum(team.size(), [=](int /*member*/) { return own; });
+  }
+
+  // Takes an item for a `count` of 1, or leaves it for -1.
+  template <class Team>
+  INCERTA_HOST_DEVICE void flip(Team team, Word* genome, int item, Index count, Index* left) const {
+    team.sync();
+    team.each(capacities, [&](int k) { left[k] -= count * weights_for(k)[item]; });
+    if (team.leads()) genome[item / word_items] ^= Word{1} << item % word_items;
+    team.sync();
+  }
+
+  template <class Team>
+  INCERTA_HOST_DEVICE void drop_until_it_fits(Team team, Word* genome, Index* left) const {
+    for (int word = words() - 1; !fits(left); --word) {
+      for (Word bits = genome[word]; bits != 0 && !fits(left); bits ^= Word{1} << highest_bit(bits))
+        flip(team, genome, word * word_items + highest_bit(bits), -1, left);
+    }
+  }
+
+  template <class Team>
+  INCERTA_HOST_DEVICE void add_what_fits(Team team, Word* genome, Index* left) const {
+    for (int word = 0; word < words(); ++word) {
+      for (Word open = ~genome[word] & items_in(word); open != 0; open &= open - 1) {
+        for (int k = 0; k < capacities && open != 0; ++k)
+          open &=
+              team.mask([own = weights_for(k) + word * word_items, most = left[k]](int i) { return own[i] <= most; });
+        if (open == 0) break;
+        flip(team, genome, word * word_items + highest_bit(open & (0 - open)), 1, left);
       }
-    });
+    }
   }
 };
 
-struct ScorePacking {
-  PackingTable table;
-  Batch<Word> batch;
-  bool may_be_overweight;
-
-  INCERTA_HOST_DEVICE void operator()(Index row) const {
-    const Word* genome = &batch.genomes(row, 0);
-    Index value = 0;
-    table.for_each_item(genome, true, [&](int item, const Index* /*weight*/) { value += table.values[item]; });
-    batch.fitness(row) = static_cast<double>(value);
-    if (!may_be_overweight) return;
-    Index left[most_capacities];
-    table.room_left(genome, left);
-    batch.violation(row) = table.take(table.weights, 0, left) ? 0 : 1;
-  }
-};
+/// The CPU works on the calling thread, since its callers run batches side by side.
+void pack_genomes(Cpu cpu, const PackingJob& job);
+void pack_genomes(Cuda cuda, const PackingJob& job);
 
 }  // namespace incerta::inline knapsack

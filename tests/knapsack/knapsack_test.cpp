@@ -84,7 +84,7 @@ TEST_P(Knapsacks, EvolutionFitsEveryCapacityAndItsBoundHolds) {
           ctx, knapsack, {.method = KnapsackMethod::genetic, .overweight = rule, .evaluations = brief() ? 150 : 3000});
       expect_valid(knapsack, result);
       EXPECT_GE(result.upper_bound, best);
-      EXPECT_FALSE(result.optimal);
+      EXPECT_EQ(result.optimal, result.value == result.upper_bound);
       EXPECT_TRUE(result.value == best || brief()) << result.value << " is not " << best;
     }
   });
