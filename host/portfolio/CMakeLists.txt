@@ -1,1 +1,1 @@
-incerta_sources(incerta eligible_assets.cpp estimate.cpp search.cpp)
+incerta_sources(incerta active_set.cpp eligible_assets.cpp estimate.cpp exact.cpp search.cpp)

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <string>
 
 #include "host/core/arguments.hpp"
+#include "host/core/budget.hpp"
 
 namespace incerta::inline portfolio {
 namespace {
@@ -36,6 +38,7 @@ void require_limits(const PortfolioOptions& options) {
   require_between("min_weight", options.min_weight, 0, options.max_weight);
   require_between("the budget", options.budget.value_or(1), 1e-100, 1e100);
   require_between("the lot", options.lot, 1, INT32_MAX);
+  static_cast<void>(Budget(options.seconds, options.evaluations));
   require(options.budget || options.lot == 1, "lots need a budget");
 }
 
@@ -50,7 +53,7 @@ double balanced_aversion(const Market& market) {
 
 }  // namespace
 
-EligibleAssets::EligibleAssets(Context& ctx, const Market& market, const PortfolioOptions& options, PortfolioGoal goal)
+EligibleAssets::EligibleAssets(const Market& market, const PortfolioOptions& options, PortfolioGoal goal)
     : market_(market), options_(options) {
   require_market(market);
   require_limits(options);
@@ -75,19 +78,10 @@ EligibleAssets::EligibleAssets(Context& ctx, const Market& market, const Portfol
         {}, {Reason::out_of_range, "max_weight"});
   }
 
-  std::vector<double> means;
-  std::vector<double> covariance;
-  for (const Index i : market_indices_) {
-    means.push_back(market.means[i]);
-    for (const Index j : market_indices_) covariance.push_back(market.covariance[i * market.means.size() + j]);
-  }
-  means_ = upload(ctx, view(means));
-  covariance_ = upload(ctx, view(covariance));
-  if (options.budget) lots_ = upload(ctx, view(lot_weights_));
   constraints_ = {.assets = static_cast<int>(market_indices_.size()),
-                  .means = means_.data,
-                  .covariance = covariance_.data,
-                  .lots = lots_.data,
+                  .means = nullptr,
+                  .covariance = nullptr,
+                  .lots = nullptr,
                   .fewest = static_cast<int>(fewest),
                   .most = static_cast<int>(most),
                   .min_weight = options.min_weight,
@@ -95,6 +89,31 @@ EligibleAssets::EligibleAssets(Context& ctx, const Market& market, const Portfol
                   .goal = goal,
                   .aversion = goal == PortfolioGoal::objective ? options.risk_aversion : balanced_aversion(market),
                   .max_variance = std::pow(options.max_risk.value_or(infinity), 2)};
+}
+
+const PortfolioConstraints& EligibleAssets::upload_constraints(Context& ctx) {
+  std::vector<double> means;
+  std::vector<double> covariance;
+  for (const Index i : market_indices_) {
+    means.push_back(market_.means[i]);
+    for (const Index j : market_indices_) covariance.push_back(market_.covariance[i * market_.means.size() + j]);
+  }
+  means_ = upload(ctx, view(means));
+  covariance_ = upload(ctx, view(covariance));
+  if (options_.budget) lots_ = upload(ctx, view(lot_weights_));
+  constraints_.means = means_.data;
+  constraints_.covariance = covariance_.data;
+  constraints_.lots = lots_.data;
+  return constraints_;
+}
+
+void EligibleAssets::refuse_cap(double least_risk) {
+  char cause[200];
+  std::snprintf(cause, sizeof cause,
+                "no fully invested portfolio was found within [[max_risk]]; the least risk found within the other "
+                "limits is %.6g",
+                least_risk);
+  throw Error(ErrorCode::invalid_argument, mark_settings(cause), {}, {Reason::out_of_range, "max_risk"});
 }
 
 void EligibleAssets::select_eligible() {

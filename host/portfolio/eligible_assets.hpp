@@ -14,9 +14,13 @@ inline constexpr Index most_market_assets = 10'000;
 class EligibleAssets {
  public:
   /// Refuses an invalid market, and limits that no portfolio meets.
-  EligibleAssets(Context& ctx, const Market& market, const PortfolioOptions& options, PortfolioGoal goal);
+  EligibleAssets(const Market& market, const PortfolioOptions& options, PortfolioGoal goal);
 
-  [[nodiscard]] const PortfolioConstraints& constraints() const { return constraints_; }
+  [[nodiscard]] const Market& market() const { return market_; }
+  [[nodiscard]] const PortfolioOptions& options() const { return options_; }
+  /// Copies the assets to the context's device. The result lasts as long as they do.
+  const PortfolioConstraints& upload_constraints(Context& ctx);
+  [[noreturn]] static void refuse_cap(double least_risk);
   [[nodiscard]] Portfolio portfolio_of(const double* genome) const;
 
  private:

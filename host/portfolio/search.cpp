@@ -1,11 +1,9 @@
 #include <algorithm>
-#include <cstdio>
 
 #include "host/core/arguments.hpp"
 #include "host/core/budget.hpp"
 #include "host/core/dispatch.hpp"
-#include "host/portfolio/eligible_assets.hpp"
-#include "kernels/core/matrix_product.hpp"
+#include "host/portfolio/exact.hpp"
 #include "kernels/core/random_streams.hpp"
 
 namespace incerta {
@@ -24,27 +22,9 @@ Population<double> first_portfolios(Context& ctx, const PortfolioConstraints& co
   return {ctx, Reals<double>(constraints.assets, 0, 1), upload(ctx, view(genomes, {size, constraints.assets})), seed};
 }
 
-void score_portfolios(Context& ctx, const PortfolioConstraints& constraints, const Batch<double>& batch) {
-  dispatch(ctx, [&](auto backend) {
-    Scratch::Frame frame(backend.scratch);
-    const View<double, 2> products(frame.take<double>(batch.genomes.size()), batch.genomes.shape, ctx.device());
-    multiply(backend, batch.genomes, {constraints.covariance, {constraints.assets, constraints.assets}, ctx.device()},
-             products, Blas::Result::replaces);
-    for_each_index(backend, batch.genomes.shape[0], ScoreHoldings{constraints, batch, products.data});
-  });
-}
-
-void repair_portfolios(Context& ctx, const PortfolioConstraints& constraints, const RepairBatch<double>& batch) {
-  dispatch(ctx, [&](auto backend) {
-    Scratch::Frame frame(backend.scratch);
-    for_each_index(backend, batch.genomes.shape[0],
-                   RepairHoldings{constraints, batch, frame.take<double>(batch.genomes.size())});
-  });
-}
-
-EvolveResult<double> evolve_portfolios(Context& ctx, const EligibleAssets& eligible, const PortfolioOptions& options,
+EvolveResult<double> evolve_portfolios(Context& ctx, EligibleAssets& eligible, const PortfolioOptions& options,
                                        Index size, EvolveOptions search) {
-  const PortfolioConstraints& constraints = eligible.constraints();
+  const PortfolioConstraints& constraints = eligible.upload_constraints(ctx);
   constexpr Index default_multiply_adds = 8'000'000'000;
   const Index default_evaluations =
       std::clamp<Index>(default_multiply_adds / constraints.assets / constraints.assets, 5000, 50'000);
@@ -55,29 +35,24 @@ EvolveResult<double> evolve_portfolios(Context& ctx, const EligibleAssets& eligi
   search.mutation_index = 1;
   // Half of the mutations of a weight of 0 leave it there.
   search.mutation_rate = std::min(0.5, 2.0 / constraints.assets);
+  search.restarts = false;
   search.batch_size = 16;
   search.progress = options.progress;
+  search.report_interval = report_interval_on(ctx.backend());
   Population<double> population = first_portfolios(ctx, constraints, size, options.seed);
-  EvolveResult<double> result = evolve<double>(
-      ctx, [&](Context& worker, const Batch<double>& batch) { score_portfolios(worker, constraints, batch); },
-      population, search,
-      [&](Context& worker, const RepairBatch<double>& batch) { repair_portfolios(worker, constraints, batch); });
-  if (result.violation > 0) {
-    char cause[200];
-    std::snprintf(cause, sizeof cause,
-                  "no fully invested portfolio was found within [[max_risk]]; the least risk found within the other "
-                  "limits is %.6g",
-                  eligible.portfolio_of(result.best.data()).risk);
-    throw Error(ErrorCode::invalid_argument, mark_settings(cause), {}, {Reason::out_of_range, "max_risk"});
-  }
+  const Repair<double> fit = [&](Context& worker, const RepairBatch<double>& batch) {
+    dispatch(worker, [&](auto backend) { fit_portfolios(backend, {constraints, batch}); });
+  };
+  EvolveResult<double> result = evolve(ctx, nullptr, population, search, fit);
+  if (result.violation > 0) EligibleAssets::refuse_cap(eligible.portfolio_of(result.best.data()).risk);
   return result;
 }
 
 }  // namespace
 
 Portfolio choose_portfolio(Context& ctx, const Market& market, const PortfolioOptions& options) {
-  const EligibleAssets eligible(ctx, market, options,
-                                options.max_risk ? PortfolioGoal::capped_risk : PortfolioGoal::objective);
+  EligibleAssets eligible(market, options, options.max_risk ? PortfolioGoal::capped_risk : PortfolioGoal::objective);
+  if (std::optional<Portfolio> exact = exact_portfolio(ctx, eligible)) return *std::move(exact);
   constexpr Index per_island = 16;
   constexpr Index fewest_generations = 20;
   const Index most_islands = ctx.backend() == Backend::cpu || !options.seconds ? 8 : 256;
@@ -93,11 +68,12 @@ Portfolio choose_portfolio(Context& ctx, const Market& market, const PortfolioOp
 std::vector<Portfolio> efficient_front(Context& ctx, const Market& market, const PortfolioOptions& options,
                                        Index points) {
   require_between("the number of points", points, 2, 10'000);
-  const EligibleAssets eligible(ctx, market, options, PortfolioGoal::front);
+  EligibleAssets eligible(market, options, PortfolioGoal::front);
+  if (auto exact = exact_front(ctx, eligible, points)) return *std::move(exact);
   const EvolveResult<double> result =
       evolve_portfolios(ctx, eligible, options, points, {.goals = {Goal::maximize, Goal::minimize}});
   std::vector<Portfolio> front;
-  for (std::size_t at = 0; at < result.front.size(); at += eligible.constraints().assets)
+  for (std::size_t at = 0; at < result.front.size(); at += result.best.size())
     front.push_back(eligible.portfolio_of(&result.front[at]));
   for (Portfolio& portfolio : front) portfolio.stopped_by = result.stopped_by;
   std::ranges::sort(front, {}, &Portfolio::risk);

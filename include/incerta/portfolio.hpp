@@ -41,7 +41,7 @@ struct PortfolioOptions {
   std::optional<double> budget{};
   Index lot = 1;
 
-  /// The search ends at `seconds` or `evaluations`. With neither, it takes 50,000 evaluations, or fewer above 400
+  /// A genetic search ends at `seconds` or `evaluations`. With neither, it takes 50,000 evaluations, or fewer above 400
   /// assets.
   std::optional<double> seconds{};
   std::optional<Index> evaluations{};
@@ -61,14 +61,17 @@ struct Portfolio {
   double objective = 0;
   /// What ended the search that found this portfolio.
   Stop stopped_by = Stop::finished;
+  /// Whether it is proved that no portfolio within the limits is better, but for rounding.
+  bool optimal = false;
 };
 
-/// The best portfolio that a genetic search finds, which meets every limit. Throws, with the reason, if none can or
+/// The best portfolio, if the convex problem without `max_assets`, `min_weight` and a budget gives one that meets those
+/// too; otherwise the best that a genetic search finds. Throws, with the reason, if none can or
 /// none was found that does. Blocks. Without `seconds`, one seed gives the same result whatever the thread count.
 INCERTA_API Portfolio choose_portfolio(Context& ctx, const Market& market, const PortfolioOptions& options = {});
 
-/// Up to `points` portfolios that none of the others beats in both mean and risk, from the least risky, found by
-/// NSGA-II. Meets the limits, throws, blocks and repeats for a seed as `choose_portfolio` does.
+/// Up to `points` portfolios that none of the others beats in both mean and risk, from the least risky, found
+/// exactly or by NSGA-II. Meets the limits, throws, blocks and repeats for a seed as `choose_portfolio` does.
 INCERTA_API std::vector<Portfolio> efficient_front(Context& ctx, const Market& market,
                                                    const PortfolioOptions& options = {}, Index points = 100);
 

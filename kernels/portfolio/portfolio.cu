@@ -1,11 +1,14 @@
-// A thread takes a genome. The covariance's rows, which all threads read, stay in cache.
+// A warp per genome, with its lanes across the assets and its weights on chip. Each step reads two rows of the
+// covariance, which stays in cache, and waits for one reduction, whose latency bounds it.
 
-#include "kernels/core/cuda/for_each.cuh"
 #include "kernels/portfolio/portfolio.hpp"
 
-namespace incerta {
+#include "kernels/core/cuda/for_each_warp.cuh"
 
-template void for_each_index(Cuda, Index, const RepairHoldings&, Index);
-template void for_each_index(Cuda, Index, const ScoreHoldings&, Index);
+namespace incerta::inline portfolio {
 
-}  // namespace incerta
+void fit_portfolios(Cuda cuda, const PortfolioJob& job) {
+  for_each_warp_with<WholeWarp, double>(cuda, job.batch.genomes.shape[0], job.team_memory(), job);
+}
+
+}  // namespace incerta::inline portfolio

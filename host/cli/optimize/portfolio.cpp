@@ -24,6 +24,7 @@ Json portfolio_json(const Portfolio& portfolio) {
   Json json{{"objective", portfolio.objective},
             {"mean", portfolio.mean},
             {"risk", portfolio.risk},
+            {"optimal", portfolio.optimal},
             {"weights", portfolio.weights}};
   if (!portfolio.shares.empty()) json.update({{"shares", portfolio.shares}, {"cash", portfolio.cash}});
   return json;
@@ -43,8 +44,9 @@ void show_portfolio(Run& run, const io::MarketFile& file, const Portfolio& portf
   const bool whole = !portfolio.shares.empty();
   const std::vector<Index> held = assets_held(portfolio);
   run.summary = portfolio_json(portfolio);
-  run.say("The best found: mean return {:.6g} and risk {:.6g} a period, objective {:.6g}", portfolio.mean,
-          portfolio.risk, portfolio.objective);
+  run.say("{}: mean return {:.6g} and risk {:.6g} a period, objective {:.6g}",
+          portfolio.optimal ? "The optimal portfolio" : "The best found", portfolio.mean, portfolio.risk,
+          portfolio.objective);
   for (Index i = 0; i < std::min(std::ssize(held), most_shown); ++i) {
     run.say("{:>8.3f}%  {}{}", 100 * portfolio.weights[held[i]], io::printable(file.assets[held[i]]),
             whole ? fmt::format(", shares: {}", portfolio.shares[held[i]]) : "");
@@ -66,7 +68,8 @@ void show_portfolio(Run& run, const io::MarketFile& file, const Portfolio& portf
 void show_front(Run& run, const io::MarketFile& file, const std::vector<Portfolio>& front) {
   constexpr Index most_shown = 11;
   const Index shown = std::min<Index>(std::ssize(front), most_shown);
-  run.say("{} of {} portfolios on the front\n{:>12} {:>12} {:>9}", shown, front.size(), "risk", "mean", "holdings");
+  run.say("{} of {} portfolios on the {}\n{:>12} {:>12} {:>9}", shown, front.size(),
+          front[0].optimal ? "front, all optimal" : "front", "risk", "mean", "holdings");
   for (Index i = 0; i < shown; ++i) {
     const Portfolio& own = front[i * (std::ssize(front) - 1) / std::max<Index>(1, shown - 1)];
     run.say("{:>12.6g} {:>12.6g} {:>9}", own.risk, own.mean, assets_held(own).size());
