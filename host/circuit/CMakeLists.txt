@@ -1,1 +1,1 @@
-incerta_sources(incerta netlist.cpp search.cpp truth_table.cpp)
+incerta_sources(incerta netlist.cpp search.cpp synthesis.cpp truth_table.cpp)

@@ -6,24 +6,13 @@
 namespace incerta::inline circuit {
 namespace {
 
-// A signal or its complement. Signal -1 is the constant 0.
-struct Literal {
-  int signal = -1;
-  bool inverted = false;
-};
-
 // Takes gates on literals, and keeps only those that read two signals.
 class Netlist {
  public:
   explicit Netlist(int inputs) : inputs_(inputs) {}
 
   Literal add(Literal a, Literal b, unsigned table) {
-    unsigned own = 0;
-    for (unsigned x = 0; x < 4; ++x) {
-      const bool first = a.signal >= 0 && (x & 2) != 0;
-      const bool second = b.signal == a.signal ? first : b.signal >= 0 && (x & 1) != 0;
-      own |= (table >> ((first != a.inverted ? 2 : 0) + (second != b.inverted ? 1 : 0)) & 1) << x;
-    }
+    const unsigned own = table_on_signals(a, b, table);
     if (!reads_first(own) || !reads_second(own))
       return {reads_first(own) ? a.signal : reads_second(own) ? b.signal : -1, (own & 1) != 0};
     gates_.push_back({{a.signal, b.signal}, own});
@@ -122,6 +111,37 @@ std::vector<Literal> wire_pla(const FabricLayout& layout, const std::uint32_t* s
 }
 
 }  // namespace
+
+unsigned table_on_signals(Literal a, Literal b, unsigned table) {
+  unsigned own = 0;
+  for (unsigned x = 0; x < 4; ++x) {
+    const bool first = a.signal >= 0 && (x & 2) != 0;
+    const bool second = b.signal == a.signal ? first : b.signal >= 0 && (x & 1) != 0;
+    own |= (table >> ((first != a.inverted ? 2 : 0) + (second != b.inverted ? 1 : 0)) & 1) << x;
+  }
+  return own;
+}
+
+std::vector<Word> configuration_of(const FabricLayout& layout, const Circuit& circuit) {
+  std::vector<int> working;
+  for (int cell = 0; cell < layout.cells; ++cell) {
+    if (layout.stuck[cell] < 0) working.push_back(cell);
+  }
+  const auto placed = [&](int signal) {
+    if (signal < layout.inputs) return signal;
+    return layout.inputs + working[(signal - layout.inputs + 1) * working.size() / circuit.gates.size() - 1];
+  };
+  std::vector<Word> bits(ceil_div(layout.slots(), 2));
+  const auto set_slot = [&](int slot, Word value) { bits[slot / 2] |= value << 32 * (slot % 2); };
+  int signal = layout.inputs;
+  for (const Gate& gate : circuit.gates) {
+    const int cell = placed(signal++) - layout.inputs;
+    set_slot(cell, layout.slot_for({{placed(gate.inputs[0]), placed(gate.inputs[1])}, gate.table}, cell));
+  }
+  for (int output = 0; output < layout.outputs; ++output)
+    set_slot(layout.cells + output, FabricLayout::field_for(placed(circuit.outputs[output]), layout.signals()));
+  return bits;
+}
 
 void extract_circuit(const FabricLayout& layout, const std::uint32_t* slots, CircuitResult& result) {
   Netlist netlist(layout.inputs);

@@ -12,90 +12,88 @@ namespace incerta::inline circuit {
 inline constexpr double wrong_bit_penalty = 1 << 20;
 
 struct CircuitScore {
-  Index wrong_bits = 0;
+  int wrong_bits = 0;
   int gates = 0;
   int unread_inputs = 0;
+
+  INCERTA_HOST_DEVICE friend CircuitScore operator+(const CircuitScore& a, const CircuitScore& b) {
+    return {a.wrong_bits + b.wrong_bits, a.gates + b.gates, a.unread_inputs + b.unread_inputs};
+  }
 };
 
-template <int Words>
-INCERTA_HOST_DEVICE CircuitScore score_gates(const Simulator<Words>& simulator, const std::uint32_t* slots) {
-  const FabricLayout& layout = simulator.layout;
-  CircuitScore result;
-  int* fan_out = simulator.list(0);
-  simulator.count_fan_out(slots, fan_out);
-  for (int input = 0; input < layout.inputs; ++input) result.unread_inputs += fan_out[input] == 0 ? 1 : 0;
-  for (int cell = 0; cell < layout.cells; ++cell) {
-    if (fan_out[layout.inputs + cell] == 0) continue;
-    const Gate gate = layout.gate(slots, cell);
-    simulator.run(gate, layout.inputs + cell);
-    result.gates += static_cast<int>(reads_first(gate.table)) & static_cast<int>(reads_second(gate.table));
-  }
-  for (int output = 0; output < layout.outputs; ++output) {
-    const Word* values = simulator.signal(layout.output_signal(slots, output));
-    for (int w = 0; w < simulator.words(); ++w)
-      result.wrong_bits += count_ones(simulator.wrong_rows(output, w, values[w]));
-  }
-  return result;
+/// Counts the wrong bits, given `value(output, word)`.
+template <class Simulator, class Value>
+INCERTA_HOST_DEVICE CircuitScore score_outputs(const Simulator& simulator, const Value& value) {
+  const int words = simulator.words();
+  return {simulator.team.sum(simulator.layout.outputs * words, [&](int at) {
+    const int output = at >> highest_bit(words);
+    return count_ones(simulator.wrong_rows(output, at & (words - 1), value(output, at & (words - 1))));
+  })};
 }
 
-template <int Words>
-INCERTA_HOST_DEVICE CircuitScore score_pla(const Simulator<Words>& simulator, const std::uint32_t* slots) {
+template <class Simulator>
+INCERTA_HOST_DEVICE CircuitScore score_gates(const Simulator& simulator) {
   const FabricLayout& layout = simulator.layout;
-  CircuitScore result;
-  for (int cell = 0; cell < layout.cells; ++cell) {
+  const CircuitScore size = simulator.team.fold(simulator.run_gates_in_use(), [&](int i) {
+    if (i < layout.inputs) return CircuitScore{.unread_inputs = 1 - simulator.in_use()[i]};
+    const unsigned table = simulator.gate_at(simulator.used()[i]).table;
+    return CircuitScore{.gates = static_cast<int>(reads_first(table)) & static_cast<int>(reads_second(table))};
+  });
+  return size + score_outputs(simulator, [&](int output, int w) {
+           return simulator.signal(layout.output_signal(simulator.slots(), output))[w];
+         });
+}
+
+template <class Simulator>
+INCERTA_HOST_DEVICE CircuitScore score_pla(const Simulator& simulator) {
+  const FabricLayout& layout = simulator.layout;
+  const std::uint32_t* slots = simulator.slots();
+  simulator.run_terms();
+  const CircuitScore size = simulator.team.fold(layout.cells, [&](int cell) {
     int uses = 0;
     for (int output = 0; output < layout.outputs; ++output) uses += layout.feeds(slots, cell, output) ? 1 : 0;
-    if (uses == 0) continue;
-    simulator.run_term(slots, cell);
-    result.gates += uses + larger(count_ones(layout.literals(slots, cell)), 1) - 1;
-  }
-  Word* sum = simulator.spare(0);
-  for (int output = 0; output < layout.outputs; ++output) {
-    for (int w = 0; w < simulator.words(); ++w) sum[w] = 0;
-    for (int cell = 0; cell < layout.cells; ++cell) {
-      for (int w = 0; w < simulator.words() && layout.feeds(slots, cell, output); ++w)
-        sum[w] |= simulator.signal(layout.inputs + cell)[w];
-    }
-    for (int w = 0; w < simulator.words(); ++w)
-      result.wrong_bits += count_ones(simulator.wrong_rows(output, w, sum[w]));
-  }
-  return result;
+    return CircuitScore{.gates = uses > 0 ? uses + larger(count_ones(layout.literals(slots, cell)), 1) - 1 : 0};
+  });
+  return size + score_outputs(simulator, [&](int output, int w) {
+           Word sum = 0;
+           for (int first = 0; first < layout.cells; first += 32) {
+             for (std::uint32_t left = slots[layout.first_slot_of(output) + first / 32]; left != 0;
+                  left ^= 1U << highest_bit(left)) {
+               const int cell = first + highest_bit(left);
+               if (cell < layout.cells) sum |= simulator.signal(layout.inputs + cell)[w];
+             }
+           }
+           return sum;
+         });
 }
 
+/// Per configuration: repairs it, unless it is of the first generation, and scores it.
 struct CircuitJob {
   FabricLayout layout;
   const Word* table;
   bool counts_gates;
-  /// A job either scores or repairs: the other batch has no rows.
-  Batch<Word> to_score{};
-  RepairBatch<Word> to_repair{};
+  RepairBatch<Word> batch;
 
-  [[nodiscard]] INCERTA_HOST_DEVICE Index rows() const {
-    return to_score.genomes.shape[0] + to_repair.genomes.shape[0];
-  }
-
-  template <int Words>
-  INCERTA_HOST_DEVICE void run(Index row, Word* memory) const {
-    const Simulator<Words> simulator(layout, table, memory);
+  template <int Words, class Team>
+  INCERTA_HOST_DEVICE void run(Team team, Index row, Word* memory) const {
+    auto* genome = reinterpret_cast<std::uint32_t*>(&batch.genomes(row, 0));
+    const Simulator<Team, Words> simulator(team, layout, table, genome, memory);
     const bool has_gates = layout.fabric == Fabric::gates;
-    if (to_score.genomes.shape[0] == 0) {
-      auto* slots = reinterpret_cast<std::uint32_t*>(&to_repair.genomes(row, 0));
-      RandomStream random = to_repair.random(row);
+    if (batch.generation > 0) {
+      RandomStream random = batch.random(row);
       if (has_gates) {
-        Rewiring<Words>(simulator, slots, random)();
+        Rewiring(simulator, random)();
       } else {
-        reconnect_pla(simulator, slots, random);
+        reconnect_pla(simulator, random);
       }
-      return;
+      team.sync();
+      team.each(layout.slots(), [=, slots = simulator.slots()](int slot) { genome[slot] = slots[slot]; });
     }
-    const auto* slots = reinterpret_cast<const std::uint32_t*>(&to_score.genomes(row, 0));
-    const auto [wrong_bits, gates, unread_inputs] =
-        has_gates ? score_gates(simulator, slots) : score_pla(simulator, slots);
+    const auto [wrong_bits, gates, unread_inputs] = has_gates ? score_gates(simulator) : score_pla(simulator);
+    if (!team.leads()) return;
     // Size counts only once a circuit works, so that until then it drifts freely. A parity gives no hint
     // to a circuit that lacks any of its inputs, so reading them breaks ties.
-    to_score.fitness(row) = wrong_bits > 0 ? wrong_bit_penalty * static_cast<double>(wrong_bits) + unread_inputs
-                            : counts_gates ? gates
-                                           : 0;
+    batch.fitness(row) = wrong_bits > 0 ? wrong_bit_penalty * wrong_bits + unread_inputs : counts_gates ? gates : 0;
   }
 };
 
