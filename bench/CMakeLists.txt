@@ -34,6 +34,9 @@ endif()
 add_executable(incerta-quality quality.cpp)
 target_link_libraries(incerta-quality PRIVATE incerta nlohmann_json::nlohmann_json)
 
+add_library(bbob-search MODULE EXCLUDE_FROM_ALL bbob_search.cpp)
+target_link_libraries(bbob-search PRIVATE incerta)
+
 add_executable(incerta-tensors tensors.cpp)
 target_include_directories(incerta-tensors PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(incerta-tensors PRIVATE incerta hwy::hwy)

@@ -92,6 +92,56 @@ Fitness<Gene> fitness_on(const Context& ctx, void (*in_batch)(const Batch<Gene>&
   return [in_batch](Context&, const Batch<Gene>& batch) { in_batch(batch); };
 }
 
+struct SquaredDistances {
+  INCERTA_HOST_DEVICE Evaluation<2> operator()(Row<float> genome) const {
+    Evaluation<2> sums{};
+    for (const float x : genome) {
+      sums.objectives[0] += x * x;
+      sums.objectives[1] += (x - 1) * (x - 1);
+    }
+    return sums;
+  }
+};
+
+// Four generations of another algorithm. Each gene is at least written, and read by the fitness.
+Workload search(Context& ctx, Index size, const Fitness<float>& fitness, EvolveOptions options) {
+  constexpr Index genes = 32;
+  constexpr Index generations = 4;
+  const auto population = std::make_shared<Population<float>>(ctx, Reals<float>(genes, -5.12F, 5.12F), size, 1);
+  const auto step = [=, &ctx](Index count) {
+    EvolveOptions limited = options;
+    limited.generations = count;
+    return evolve(ctx, fitness, *population, limited);
+  };
+  const double first = step(0).mean;
+  if (!(std::fabs(step(generations).mean) < std::fabs(first)))
+    throw std::runtime_error("the first generations brought no gain");
+  const auto count = static_cast<double>(generations * size);
+  return {[step] { step(generations); }, {2 * sizeof(float) * count * genes, 14 * count * genes}, count};
+}
+
+// Rastrigin's function of twenty variables, as the text that a user would write.
+Workload evaluate_formula(Context& ctx, Index rows) {
+  constexpr Index variables = 20;
+  std::vector<std::string> names;
+  std::string text = "0";
+  for (Index i = 0; i < variables; ++i) {
+    const std::string& name = names.emplace_back("x" + std::to_string(i));
+    text.append(" + ").append(name).append("^2 + 10 - 10*cos(2*pi*").append(name).append(")");
+  }
+  const Formulas formulas(ctx, names, {text});
+  const auto points = std::make_shared<Population<double>>(ctx, Reals<double>(variables, -5.12, 5.12), rows);
+  const auto values = share(Array<double, 2>(ctx, {rows, 1}));
+  const auto run = [=, &ctx] { formulas.evaluate(ctx, points->genomes(), *values); };
+  run();
+  double want = 0;
+  for (const double x : download(ctx, points->genomes().slice(0, 0, 1)))
+    want += x * x + 10 - 10 * std::cos(2 * std::numbers::pi * x);
+  require_close("the first value", download(ctx, *values)[0], want, 1e-13);
+  const auto count = static_cast<double>(rows);
+  return {run, {8 * count * (variables + 1), 16 * count * variables, 16 * count * variables}, count};
+}
+
 }  // namespace
 
 void add_generations(Suite& suite) {
@@ -112,6 +162,19 @@ void add_generations(Suite& suite) {
     return generation(ctx, Reals<float>(real_genes, -5.12F, 5.12F), size, warmup,
                       fitness_on(ctx, rastrigin_in_batch, Rastrigin{}), Rastrigin{});
   });
+  const Index searchers = suite.backend() == Backend::cpu ? 16'384 : suite.size(1 << 20, 1 << 12);
+  const auto add_search = [&](const char* name, const EvolveOptions& options) {
+    suite.add("search", name, [=](Context& ctx) { return search(ctx, searchers, per_row(Rastrigin{}), options); });
+  };
+  add_search("differential", {.algorithm = Algorithm::differential});
+  add_search("cma-es", {.algorithm = Algorithm::cma_es});
+  add_search("best-of-both", {.algorithm = Algorithm::genetic});
+  const Index trade_offs = suite.size(4096, 512);
+  suite.add("search", "nsga2", [=](Context& ctx) {
+    return search(ctx, trade_offs, per_row(SquaredDistances{}), {.goals = std::vector(2, Goal::minimize)});
+  });
+  const Index rows = suite.size(1 << 16, 1 << 13);
+  suite.add("formula", "rastrigin20", [=](Context& ctx) { return evaluate_formula(ctx, rows); });
 }
 
 }  // namespace incerta::bench

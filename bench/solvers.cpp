@@ -24,16 +24,19 @@ Workload pack_knapsack(Context& ctx, Index evaluations) {
   return {run, {.bytes = count * 3 * items / 8, .operations = count * items / 4 * (capacities + 1)}, count};
 }
 
-// With equal means and independent assets, the best weights go as the inverse variances.
+// With equal means and independent assets, the best ten have the least variances, and weights as their inverses.
 Workload choose_weights(Context& ctx, Index evaluations) {
   constexpr Index assets = 30;
+  constexpr Index held = 10;
   Market market{std::vector(assets, 0.0), std::vector(assets * assets, 0.0)};
   double precision = 0;
   for (Index i = 0; i < assets; ++i) {
     market.covariance[i * assets + i] = 0.01 + 0.001 * static_cast<double>(i);
-    precision += 1 / market.covariance[i * assets + i];
+    precision += i < held ? 1 / market.covariance[i * assets + i] : 0;
   }
-  const auto run = [=, &ctx] { return choose_portfolio(ctx, market, {.evaluations = evaluations}); };
+  const auto run = [=, &ctx] {
+    return choose_portfolio(ctx, market, {.max_assets = held, .evaluations = evaluations});
+  };
   require_close("the risk", run().risk, 1 / std::sqrt(precision), 0.05);
   const auto count = static_cast<double>(evaluations);
   const double products = count * assets * (assets + 1);
@@ -51,6 +54,21 @@ Workload evolve_gates(Context& ctx, Index evaluations) {
   const auto count = static_cast<double>(evaluations);
   require_close("the evaluations", static_cast<double>(run().evaluations), count, 0.01);
   return {run, {.bytes = count * 2 * 4 * (cells + 1), .operations = count * 4 * cells}, count};
+}
+
+// The first generations of a search that is long enough to have so many configurations.
+Workload evolve_multiplier(Context& ctx, Index configurations, int reports) {
+  constexpr int cells = 144;
+  TruthTable table(6, 6);
+  for (Index at = 0; at < 6 * table.rows(); ++at)
+    table.require(at / 6, static_cast<int>(at % 6), (at / 6 / 8 * (at / 6 % 8) >> at % 6 & 1) != 0);
+  const auto run = [=, &ctx] {
+    int left = reports;
+    return evolve_circuit(
+        ctx, table, {.evaluations = 50'000 * configurations, .progress = [&](double /*share*/) { return left-- > 0; }});
+  };
+  const auto count = static_cast<double>(run().evaluations);
+  return {run, {.bytes = count * 2 * 4 * cells, .operations = count * 4 * cells}, count};
 }
 
 Workload train_ensemble(Context& ctx, Index nets, Index steps) {
@@ -87,6 +105,9 @@ void add_solvers(Suite& suite) {
   suite.add("knapsack", "250x5", [=](Context& ctx) { return pack_knapsack(ctx, evaluations); });
   suite.add("portfolio", "30", [=](Context& ctx) { return choose_weights(ctx, evaluations); });
   suite.add("circuit", "parity6", [=](Context& ctx) { return evolve_gates(ctx, generations); });
+  const Index configurations = suite.size(4096, 64);
+  const auto reports = static_cast<int>(suite.size(50, 1));
+  suite.add("circuit", "multiplier3", [=](Context& ctx) { return evolve_multiplier(ctx, configurations, reports); });
   suite.add("training", std::to_string(nets) + "x" + std::to_string(steps),
             [=](Context& ctx) { return train_ensemble(ctx, nets, steps); });
 }

@@ -21,6 +21,8 @@ set(sources
   evolution/evolve_test.cu
   evolution/operators_test.cu
   evolution/pareto_test.cu
+  evolution/restarts_test.cu
+  evolution/survival_test.cpp
   expressions/formula_test.cpp
   graph/graph_test.cpp
   graph/pagerank_test.cpp
@@ -43,6 +45,7 @@ set(sources
   portfolio/portfolio_test.cpp
   rules/certainty_test.cpp
   rules/inference_test.cpp
+  tour/tour_test.cpp
   rules/sets_test.cpp
   sampling/autodiff_test.cpp
   sampling/model_test.cu
@@ -81,7 +84,7 @@ endfunction()
 
 # A process for each suite, since a GPU's error fails all that follows it in the process.
 set(suites Mistakes Entropy Tensors Serving LastLayer Variance Calibrate Predict Sample Models Conjugate Fit FitMethods Mixtures Graphs PageRank Chains LongRun Evolve Contexts
-  LeaveOneOut ModelSets Subsets Annealing Forecasts Decisions Operators Pareto
+  LeaveOneOut ModelSets Subsets Annealing Forecasts Decisions Operators Pareto Restarts Survivors Tours
   Hardship Knapsacks Portfolios Circuits Tuning FuzzySets Inference Certainty Formula FittedSets)
 foreach(suite IN LISTS suites)
   add_gtest(${suite} incerta-tests On/${suite}.*)
@@ -167,7 +170,7 @@ if(INCERTA_WITH_MPI)
 endif()
 
 function(add_example_test name expected_output)
-  add_test(NAME Example.${name} COMMAND incerta-example-${name})
+  add_test(NAME Example.${name} COMMAND incerta-example-${name} ${ARGN})
   set_tests_properties(Example.${name} PROPERTIES PASS_REGULAR_EXPRESSION "${expected_output}")
 endfunction()
 add_example_test(uncertainty "point 0: aleatoric 0.693, epistemic 0.000")
@@ -180,6 +183,7 @@ add_example_test(circuit "5 gates, 0 wrong bits.*after repair 0")
 add_example_test(tune "test NLL: evolution -?[01]\\.[0-9]+, random search -?[01]\\.")
 add_example_test(radar "missile 0.30, fighter 0.75, airliner 0.10, so it is most like a fighter")
 add_example_test(rules "fan 50.0.fan 80.0.*flu 0.56.flu -0.50")
+add_example_test(tour "tours: 120" ${PROJECT_SOURCE_DIR}/examples/grid.tsp)
 add_example_test(pagerank "page 2: 0.3453")
 add_example_test(markov "ends with 4 coins: 0.3077")
 add_example_test(evolution "best fitness 0\\.0")

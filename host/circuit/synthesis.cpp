@@ -139,7 +139,7 @@ class Diagram {
 
 std::optional<Circuit> synthesize(const TruthTable& table, int most_gates, std::uint64_t seed) {
   constexpr Index most_work = 100'000'000;
-  constexpr int tries_per_input = 200;
+  constexpr int tries_per_pair = 20;
   // The first orders may be far from the best, so they may take more gates than the result can have.
   constexpr int most_first_gates = 8 * most_cells;
   const int inputs = table.inputs();
@@ -148,7 +148,7 @@ std::optional<Circuit> synthesize(const TruthTable& table, int most_gates, std::
   for (int input = 0; input < inputs; ++input) best_levels[input] = {input, Expansion::shannon};
   std::optional<Circuit> best;
   Index work = 0;
-  for (int attempt = 0; attempt < tries_per_input * inputs && work < most_work; ++attempt) {
+  for (int attempt = 0; attempt < tries_per_pair * inputs * inputs && work < most_work; ++attempt) {
     std::vector<Level> levels = best_levels;
     for (int changes = attempt == 0 ? 0 : best ? 1 + attempt % 2 : inputs; changes > 0; --changes) {
       const auto from = levels.begin() + random.below(inputs);

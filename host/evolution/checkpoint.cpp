@@ -157,7 +157,7 @@ void visit_search(const PopulationState& state, const Visit& visit) {
 // Gives a population the schedule, and room for the arrays that go with it. False if they do not fit it.
 bool take_search(Context& ctx, const SearchHeader& search, PopulationState& state) {
   using Cma = SearchHeader::Cma;
-  const bool samples = search.schedule.source == Source::sampling || search.schedule.breeding.steps_per_generation > 0;
+  const bool samples = search.schedule.source == Source::sampling || search.schedule.is_shared();
   if (!search.schedule.fits(state.size) || (samples && (search.cma == Cma::none || state.evaluations <= 0)))
     return false;
   state.schedule = search.schedule;

@@ -19,8 +19,12 @@ struct WeightSum {
 
 // An update learns from `batches` of about `rows` samples.
 CmaRates rates_for(const CmaDistribution& distribution, Index rows, Index batches) {
-  // A little more than the published rate took a tenth fewer evaluations, and solved as many problems.
-  constexpr double rank_mu_boost = 1.2;
+  // On BBOB, these multiples of the published rates took a tenth fewer evaluations with few samples, and found more
+  // global optima with many.
+  constexpr double rank_one_factor = 1.5;
+  constexpr double few_samples = 25;
+  constexpr double rank_mu_factor_of_few = 1.2;
+  constexpr double rank_mu_factor_of_many = 0.8;
   CmaRates c{};
   c.groups = static_cast<int>(ceil_div(rows + 1, cma_group_rows));
   c.group_size = static_cast<int>(rows / c.groups);
@@ -38,10 +42,11 @@ CmaRates rates_for(const CmaDistribution& distribution, Index rows, Index batche
   const double mu = groups * positive.effective();
   const double freedom = distribution.is_diagonal ? n : n * (n + 1) / 2;
   c.mu_effective = mu;
-  c.c_sigma = (mu + 2) / (n + mu + 5);
+  c.c_sigma = (mu + 2) / (n + mu + 3);
   c.d_sigma = 1 + c.c_sigma + 2 * std::max(0.0, std::sqrt((mu - 1) / (n + 1)) - 1);
-  c.c_1 = 1 / (2 * (freedom / n + 1) * std::pow(n + 1, 0.75) + mu / 2);
-  c.c_mu = std::min(rank_mu_boost * (mu + 1 / mu - 2 + lambda / (2 * (lambda + 5))) * c.c_1, 1 - c.c_1);
+  c.c_1 = rank_one_factor / (2 * (freedom / n + 1) * std::pow(n + 1, 0.75) + mu / 2);
+  const double rank_mu_factor = lambda > few_samples ? rank_mu_factor_of_many : rank_mu_factor_of_few;
+  c.c_mu = std::min(rank_mu_factor * (mu + 1 / mu - 2 + lambda / (2 * (lambda + 5))) * c.c_1, 1 - c.c_1);
   c.c_c = std::sqrt(mu * c.c_1) / 2;
 
   double negative_sum = std::min(1 + c.c_1 / c.c_mu, 1 + 2 * groups * negative.effective() / (mu + 2));
@@ -50,7 +55,7 @@ CmaRates rates_for(const CmaDistribution& distribution, Index rows, Index batche
   c.negative_scale = negative_sum / (groups * negative.sum);
   c.weight_sum = 1 - negative_sum;
   c.updates_per_factor = distribution.is_diagonal ? 1 : static_cast<int>(std::max(1.0, 1 / (2 * n * (c.c_1 + c.c_mu))));
-  c.most_settled = static_cast<int>(3 + 5 * n / lambda);
+  c.most_settled = static_cast<int>(4 + 5 * n / lambda);
   c.most_stalled = static_cast<int>(20 + 30 * n / lambda);
   c.least_whole_deviation = 0.2;
   return c;

@@ -56,7 +56,7 @@ Evolution::Evolution(Context& ctx, PopulationState& state, const EvolveOptions& 
 void Evolution::follow_options() {
   Schedule& schedule = state_.schedule;
   const Methods& methods = options_.methods;
-  const bool changes_breeders = methods.are_shared() != (schedule.breeders(state_.size) > 0);
+  const bool changes_breeders = methods.are_shared() != schedule.is_shared();
   if (!methods.are_shared()) schedule.breeding.steps_per_generation = 0;
   if (!methods.restarts) schedule.breeding.has_converged = 0;
   const bool is_allowed = schedule.source == Source::sampling    ? methods.samples
@@ -115,7 +115,7 @@ void Evolution::choose_breeders() {
 }
 
 void Evolution::begin_turn() {
-  if (options_.methods.are_shared() && state_.schedule.breeders(state_.size) == 0) choose_breeders();
+  if (options_.methods.are_shared() && !state_.schedule.is_shared()) choose_breeders();
   state_.schedule.steps_done = 0;
   state_.schedule.begin_turn(options_.methods, ctx_.backend(), state_.space.genes, state_.size);
 }

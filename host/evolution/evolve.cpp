@@ -13,7 +13,8 @@ namespace {
 class StoppingRule {
  public:
   StoppingRule(const PopulationState& state, const EvolveOptions& options)
-      : options_(options),
+      : schedule_(state.schedule),
+        options_(options),
         budget_(options.seconds, options.evaluations),
         generations_before_(state.generations),
         evaluations_before_(state.evaluations) {
@@ -36,7 +37,8 @@ class StoppingRule {
         (goal == Goal::maximize ? now.fitness >= *most.good_enough : now.fitness <= *most.good_enough)) {
       return Stop::good_enough;
     }
-    if (most.stagnation && now.generations - now.improved_in >= *most.stagnation) return Stop::stagnation;
+    if (most.stagnation && now.generations - now.improved_in >= *most.stagnation && !is_either_gaining())
+      return Stop::stagnation;
     if (const auto stop = counted_out(now, next_evaluations)) return stop;
     if (budget_.is_out_of_time()) return Stop::seconds;
     return std::nullopt;
@@ -56,6 +58,11 @@ class StoppingRule {
   }
 
  private:
+  [[nodiscard]] bool is_either_gaining() const {
+    return options_.stagnation_of_both && schedule_.is_shared() && schedule_.stalled < options_.stagnation;
+  }
+
+  const Schedule& schedule_;
   const EvolveOptions& options_;
   Budget budget_;
   Index generations_before_;
@@ -165,6 +172,7 @@ EvolveOptions with_default_limits(EvolveOptions options, FitnessCost cost, Index
   } else {
     options.generations = 10'000;
     options.stagnation = 300;
+    options.stagnation_of_both = true;
   }
   return options;
 }

@@ -47,15 +47,18 @@ struct Schedule {
   Index turn_left = 0;
   /// The steps of the generation under way that have their fitness.
   Index steps_done = 0;
+  /// The generations since either algorithm beat its own record.
+  Index stalled = 0;
 
   struct Breeding {
     /// Its generations in all, and of those, the ones at which the present population was drawn and last improved.
     Index generations = 0;
     Index drawn_at = 0;
     Index improved_at = 0;
-    /// The best key of the present population, and of any.
+    /// The best key of the present population and of any, and its generations when it set that record.
     FitnessKey best = 0;
     FitnessKey record = 0;
+    Index record_at = 0;
     Index has_converged = 0;
     /// Beside CMA-ES, the population that breeds is apart, and may be so small that it breeds several times in a
     /// generation. This is 0 until it has been chosen.
@@ -74,10 +77,15 @@ struct Schedule {
     Index run_generations = 0;
     double deviation = 0;
     FitnessKey record = 0;
+    Index record_at = 0;
     CmaOrigin origin = CmaOrigin::population;
     /// Whether the present run started near a best that breeding had found.
     Index is_polishing = 0;
-    Regime regime = Regime::large;
+    /// Whether most of its updates have had an infeasible sample.
+    Index is_constrained = 0;
+    /// The search's best key when the present run began.
+    FitnessKey record_before = 0;
+    Regime regime = Regime::small;
     /// The samples an update of the last large run, and each regime's generations.
     Index large_samples = 0;
     Index regime_generations[3] = {};
@@ -92,9 +100,10 @@ struct Schedule {
            : source == Source::breeding ? larger<Index>(1, breeding.steps_per_generation)
                                         : 1;
   }
+  [[nodiscard]] bool is_shared() const { return breeding.steps_per_generation > 0; }
   /// The size of a population that breeds apart, or 0.
   [[nodiscard]] Index breeders(Index individuals) const {
-    return breeding.steps_per_generation > 0 ? ceil_div(individuals, breeding.steps_per_generation) : 0;
+    return is_shared() ? ceil_div(individuals, breeding.steps_per_generation) : 0;
   }
   /// The rows of the step under way, if every row of a generation is new.
   [[nodiscard]] Range step_rows(Index individuals) const {
@@ -106,6 +115,7 @@ struct Schedule {
 
   void end_generation() {
     steps_done = 0;
+    ++stalled;
     ++(source == Source::sampling ? sampling.generations : breeding.generations);
     if (source == Source::sampling) ++sampling.run_generations;
   }
@@ -113,12 +123,14 @@ struct Schedule {
   void review_breeding(const GenerationSummary& summary, const Methods& methods);
   void review_sampling(const CmaStatus& status, const Methods& methods, Index genes, Index individuals,
                        std::uint64_t seed);
-  /// Sizes a population that breeds apart: each is larger than the last.
+  /// Sizes a new population that breeds apart.
   void plan_breeders(Index genes, Index individuals);
   void begin_turn(const Methods& methods, Backend backend, Index genes, Index individuals);
 
  private:
+  void credit(Source algorithm, FitnessKey key);
   [[nodiscard]] bool is_breeding_due(Index genes, Index individuals) const;
+  void plan_restart(Index genes, Index individuals, std::uint64_t seed);
   void plan_run(Index samples, double deviation, CmaOrigin origin, Index individuals);
 };
 

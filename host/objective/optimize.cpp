@@ -127,7 +127,7 @@ class Search {
     constexpr Index formula_batch = 64;
     EvolveOptions search = options_.evolve;
     search.goals = objective_.goals();
-    search.batch_size = has_program() ? size_ : formula_batch;
+    search.batch_size = has_program() ? size_ : formula_batch * std::clamp<Index>(size_ / 1024, 1, 8);
     search.progress = {};
     const bool needs_each_generation =
         has_program() || !options_.history.empty() || options_.on_generation || search.stagnation || search.good_enough;

@@ -259,13 +259,16 @@ struct EvolveOptions {
   Progress<EvolveProgress> progress{};
   /// Makes those reports, and checks those limits, only after every so many generations and the last.
   Index report_interval = 1;
+  /// Where two algorithms take turns, `stagnation` then also waits until neither has bettered its own best.
+  bool stagnation_of_both = false;
 };
 
 /// What one evaluation costs, which decides how long a search without limits should be.
 enum class FitnessCost {
   /// 1,000 generations, which is what `evolve` takes.
   unknown,
-  /// Like a formula: 300 generations without a gain, or 10,000 in all. With several objectives, 500.
+  /// Like a formula: 300 generations without a gain by either algorithm, or 10,000 in all. With several objectives,
+  /// 500.
   cheap,
   /// Like a run of a program: 200 evaluations, or ten for each individual if that is more.
   costly,

@@ -1,6 +1,7 @@
 #pragma once
 
-// Trade-offs between several objectives. Both calls block, and sort on the host under either back end.
+// Trade-offs between several objectives. Both calls block. They sort on the host, and a GPU compares three or more
+// objectives.
 
 #include <cstdint>
 #include <vector>

@@ -141,7 +141,9 @@ void breed(Cuda cuda, const Breeding<Gene>& breeding, Range children) {
   constexpr Index block_bytes = Index{32} << 10;
   const Index width = breeding.bounds.width;
   constexpr Index blocks_per_multiprocessor = 4;
-  const Index to_fill_the_device = ceil_div(children.count, blocks_per_multiprocessor * cuda.multiprocessors);
+  // Picking parents and mutating take a thread a child, so children come in whole warps.
+  const Index to_fill_the_device =
+      round_up(ceil_div(children.count, blocks_per_multiprocessor * cuda.multiprocessors), warp_lanes);
   const Index per_block =
       std::clamp<Index>(std::min(block_bytes / (width * Index{sizeof(Gene)}), to_fill_the_device), 1, block_threads);
   const bool is_packed = width % pack_width == 0;

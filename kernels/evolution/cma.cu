@@ -12,7 +12,7 @@ namespace {
 struct CmaBlock {
   template <class Body>
   __device__ static void each(int count, const Body& body) {
-    for (int i = block_thread(); i < count; i += static_cast<int>(blockDim.x)) body(i);
+    for (int i = block_thread(); i < count; i += size()) body(i);
   }
 
   template <class Term>
@@ -22,6 +22,7 @@ struct CmaBlock {
     return reduce_block(total);
   }
 
+  __device__ static int size() { return static_cast<int>(blockDim.x); }
   __device__ static void sync() { __syncthreads(); }
   __device__ static bool leads() { return block_thread() == 0; }
 

@@ -42,8 +42,13 @@ struct CmaStatus {
   FitnessKey best;
   FitnessKey best_median;
   Index stalled;
-  /// The updates in a row whose better half had settled, without a gain.
+  /// The updates in a row whose better half had settled, without a gain on the best before them.
   Index settled;
+  FitnessKey best_when_moving;
+  /// The updates that had an infeasible sample.
+  Index constrained;
+  /// The last update's best score less its median.
+  double spread;
   Index has_ended;
 };
 
@@ -260,17 +265,24 @@ struct CmaUpdate : CmaBatch {
 
   /// The doubles that a team works in. Its partial sums come first.
   [[nodiscard]] INCERTA_HOST_DEVICE Index team_memory() const {
-    return distribution.sums_size() + cma_tile_rows * (distribution.pitch() + 1) + cma_group_rows;
+    return distribution.sums_size() + cma_tile_rows * (distribution.pitch() + 1) + 2 * cma_group_rows;
   }
 
   /// Sums the groups from `first`, `step` apart: the weighted z, and c_mu times the weighted z' z.
   template <class Team>
   INCERTA_HOST_DEVICE void sum_groups(Team team, int first, int step, double* memory) const {
-    double* weights = memory + distribution.sums_size();
+    double* by_place = memory + distribution.sums_size();
+    double* weights = by_place + cma_group_rows;
+    team.each(rates.group_size, [&](int place) { by_place[place] = weight_at(place); });
     team.each(static_cast<int>(distribution.sums_size()), [=](int i) { memory[i] = 0; });
+    team.sync();
     for (int index = first; index < rates.groups; index += step) {
       const Range own = group(index);
-      team.each(static_cast<int>(own.count), [&](int i) { weights[i] = weight(rank_of(own, i), own.count); });
+      team.each(static_cast<int>(own.count), [&](int i) {
+        const int rank = rank_of(own, i);
+        const int extra = own.count > rates.group_size ? rates.group_size / 2 : cma_group_rows;
+        weights[i] = rank == extra ? 0 : by_place[rank > extra ? rank - 1 : rank];
+      });
       for (Index tile = 0; tile < ceil_div(own.count, cma_tile_rows); ++tile) {
         const Range piece = piece_of(own.count, cma_tile_rows, tile);
         sum_tile(team, {own.first + piece.first, piece.count}, weights + piece.first, memory, weights + cma_group_rows);
@@ -290,9 +302,14 @@ struct CmaUpdate : CmaBatch {
     if ((before.updates + 1) % rates.updates_per_factor == 0) update_factor(team, memory);
     const bool can_move = rescale(team, step_change, memory);
     const Range first = group(0);
-    team.each(static_cast<int>(first.count), [&](int i) {
-      if (rank_of(first, i) == first.count / 2)
-        *status = next_status(before, best.key, individuals.keys[first.first + i], can_move);
+    const FitnessKey* keys = individuals.keys + first.first;
+    const auto count = static_cast<int>(first.count);
+    const bool is_constrained =
+        team.sum(count, [&](int i) { return individuals.violations[first.first + i] > 0 ? 1 : 0; }) > 0;
+    team.each(count, [&](int i) {
+      if (rank_of(first, i) != count / 2) return;
+      *status = next_status(before, best.key, keys[i], can_move);
+      status->constrained += is_constrained ? 1 : 0;
     });
   }
 
@@ -302,20 +319,17 @@ struct CmaUpdate : CmaBatch {
     return {rows.first + first, rows.count * (index + 1) / rates.groups - first};
   }
 
+  // An earlier sample wins a tie. No key is the greatest integer.
   [[nodiscard]] INCERTA_HOST_DEVICE int rank_of(Range own, int i) const {
     const FitnessKey* keys = individuals.keys + own.first;
-    int rank = 0;
-    for (int other = 0; other < own.count; ++other)
-      rank +=
-          static_cast<int>(keys[other] > keys[i]) | (static_cast<int>(keys[other] == keys[i]) & (other < i ? 1 : 0));
-    return rank;
+    const FitnessKey key = keys[i];
+    Index rank = 0;
+    for (Index other = 0; other < own.count; ++other) rank += keys[other] + (other < i ? 1 : 0) > key ? 1 : 0;
+    return static_cast<int>(rank);
   }
 
-  [[nodiscard]] INCERTA_HOST_DEVICE double weight(int rank, Index count) const {
-    const int middle = rates.group_size / 2;
-    if (count > rates.group_size && rank == middle) return 0;
-    const int place = count > rates.group_size && rank > middle ? rank : rank + 1;
-    const double unscaled = std::log((rates.group_size + 1) / (2.0 * place));
+  [[nodiscard]] INCERTA_HOST_DEVICE double weight_at(int place) const {
+    const double unscaled = std::log((rates.group_size + 1) / (2.0 * (place + 1)));
     return unscaled * (unscaled > 0 ? rates.positive_scale : rates.negative_scale);
   }
 
@@ -342,8 +356,13 @@ struct CmaUpdate : CmaBatch {
       team.add_product(
           1, count, [=](int /*i*/, int k) { return shares[k]; }, z, 0, pitch, change);
     } else {
-      team.add_product(
-          n, count, [=](int i, int k) { return shares[k] * z[k * pitch + i]; }, z, 0, pitch, change);
+      // Only the upper triangle is ever read. Threads of a block would idle in a narrow band of it.
+      const int band = team.size() > 1 ? n : CmaDistribution::widest_vector;
+      for (int first = 0; first < n; first += band) {
+        team.add_product(
+            smaller(band, n - first), count, [=](int i, int k) { return shares[k] * z[k * pitch + first + i]; }, z,
+            first, pitch, change + first * pitch);
+      }
     }
     team.sync();
   }
@@ -496,10 +515,12 @@ struct CmaUpdate : CmaBatch {
 
   [[nodiscard]] INCERTA_HOST_DEVICE CmaStatus next_status(CmaStatus now, FitnessKey best, FitnessKey median,
                                                           bool can_move) const {
-    const bool has_gained = !has_settled(now.best, best, record);
-    now.settled = !has_gained && has_settled(median, best, record) ? now.settled + 1 : 0;
+    const bool is_level = has_settled(now.best_when_moving, best, record) && has_settled(median, best, record);
+    now.settled = is_level ? now.settled + 1 : 0;
+    now.best_when_moving = is_level ? now.best_when_moving : larger(now.best, best);
     now.stalled = best > now.best || median > now.best_median ? 0 : now.stalled + 1;
     now.best = larger(now.best, best);
+    now.spread = score_of(best) - score_of(median);
     now.best_median = larger(now.best_median, median);
     ++now.updates;
     now.has_ended = !can_move || now.settled >= rates.most_settled || now.stalled >= rates.most_stalled ? 1 : 0;

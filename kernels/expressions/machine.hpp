@@ -37,7 +37,8 @@ struct MachineJob {
       const double* c = file + in->from[2] * stride;
       if (in->op == Op::load) {
         load(*in, first, count, to);
-        for (int i = count; i < lanes.width(); ++i) to[i] = to[0];
+        const double padding = to[0];
+        for (int i = count; i < lanes.width(); ++i) to[i] = padding;
       } else if (in->op == Op::store) {
         const bool second = in->detail >= results[0].shape[1];
         const Output<2> output = second ? results[1] : results[0];

@@ -43,6 +43,9 @@ TEST_P(Circuits, TheNetlistIsWrongInJustTheBitsThatAreReportedOnGeneratedTables)
                         .evaluations = any_between(1, 8),
                         .seed = any_seed()});
     EXPECT_EQ(wrong_bits_of(result.circuit, table), result.wrong_bits);
+    if (table.inputs() > 5) return;
+    const CircuitResult roomy = evolve_circuit(ctx, table, {.start = {.cells = 200}, .evaluations = 3});
+    EXPECT_EQ(roomy.wrong_bits + wrong_bits_of(roomy.circuit, table), 0);
   });
 }
 
@@ -59,6 +62,16 @@ TEST_P(Circuits, SmallOnesReachTheirKnownLeastSize) {
   if (ctx.backend() == Backend::cuda) return;  // A GPU has no thread count.
   Context alone = make_context({.threads = 1});
   EXPECT_EQ(evolve_circuit(alone, adder, {.evaluations = 100'000}).configuration.bits, first.configuration.bits);
+}
+
+TEST_P(Circuits, AMultiplierThatSearchDoesNotFindIsSynthesisedAroundStuckCells) {
+  const TruthTable table = table_for(8, 8, [](Index row) { return row / 16 * (row % 16); });
+  const CircuitResult first = evolve_circuit(ctx, table, {.stuck = {{0, true}, {300, false}}, .evaluations = 40});
+  EXPECT_EQ(first.wrong_bits + wrong_bits_of(first.circuit, table), 0);
+  if (!thorough()) return;
+  const CircuitResult longer = evolve_circuit(ctx, table, {.evaluations = 10'000});
+  EXPECT_EQ(longer.wrong_bits + wrong_bits_of(longer.circuit, table), 0);
+  EXPECT_LT(longer.circuit.gates.size(), first.circuit.gates.size());
 }
 
 TEST_P(Circuits, AStuckCellIsWorkedAround) {

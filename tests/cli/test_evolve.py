@@ -292,6 +292,13 @@ def test_a_checkpoint_of_version_1_goes_on(incerta):
     assert evolve(incerta, *TUTORIAL, "--generations", 4, "--checkpoint", "old")["best"] == {"x": 31}
 
 
+def test_differential_evolution_of_version_1_goes_on_as_it_would_have(incerta):
+    shutil.copy(Path(__file__).with_name("version-1-reals.checkpoint"), "old")
+    words = "--minimize", "x*x + 3*(y - 1)^2", "--real", "x=-5:5", "y=-5:5", "--population", 8, "--checkpoint", "old"
+    assert evolve(incerta, *words, "--generations", 5)["fitness"] == pytest.approx(0.02707030277108518, rel=1e-9)
+    assert evolve(incerta, *words, "--generations", 30)["fitness"] == pytest.approx(3.5940310696270903e-10, rel=1e-6)
+
+
 def test_a_kill_during_a_write_loses_nothing_and_ctrl_c_gives_the_best_so_far(incerta):
     words = (
         *BOWL,

@@ -240,6 +240,7 @@ TEST_P(Ranks, IslandsEvolveToTheSameBitsAsInOneProcess) {
   const std::pair<Index, EvolveOptions> cases[] = {
       {27, {.generations = 7, .islands = 3, .migration_interval = 2}},
       {21, {.generations = 7, .elites = 1, .islands = 2, .migration_interval = 3}},
+      {41, {.generations = 60}},
       {3, {.generations = 4, .goals = {Goal::maximize, Goal::maximize}}}};
   for (const auto& [size, options] : cases) {
     Population<double> one(ctx, {2, -3, 3}, size, 5);

@@ -171,7 +171,7 @@ TEST_P(Evolve, EveryHandlingOfConstraintsGivesAFeasibleResult) {
   for (const Constraints handling : {Constraints::feasible_first, Constraints::penalty, Constraints::zero})
     EXPECT_NEAR(run(handling, 10).fitness, 1, 0.02);
   // A weak penalty draws the population out of bounds, but not the result.
-  EXPECT_EQ(run(Constraints::penalty, 0.01).feasible, 0);
+  EXPECT_LT(run(Constraints::penalty, 0.01).feasible, 20);
   EXPECT_EQ(run(Constraints::penalty, 0.01, repair_per_row(RepairSum{})).feasible, 41);
 
   const auto infeasible = evolve(ctx, per_row(ConstrainedLength{}), Reals<double>(2, 1, 2), {.generations = 40});

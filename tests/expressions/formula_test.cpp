@@ -1,5 +1,6 @@
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "tests/support/every_target.hpp"
 
@@ -48,6 +49,42 @@ TEST_P(Formula, EachFunctionAgreesWithTheCLibrary) {
     for (std::size_t at = 0; at < rows.size(); at += 2) want.push_back(function(rows[at], rows[at + 1]));
     expect_close(evaluate(ctx, {text}, rows), want, 1e-12, 1e-13);
   }
+}
+
+TEST_P(Formula, VectorFunctionsAreRightAtEveryScaleAndBesideSpecialValues) {
+  std::vector<double> values{0, INFINITY, -INFINITY, NAN, 1, 5e-324, 1e308, 709.5, -745, 1e22, 2 * std::numbers::pi};
+  for (int turn = -40; turn <= 40; ++turn) values.push_back(turn * 1571 * std::numbers::pi / 2);
+  RandomStream random(1, 0);
+  for (int i = 0; i < 300; ++i) values.push_back(random.normal() * std::pow(10.0, i % 20 - 12));
+  std::vector<double> rows;
+  for (const double value : values) rows.insert(rows.end(), {value, 0});
+  const std::vector<double> got =
+      evaluate(ctx, {"sin(x)", "cos(x)", "tan(x)", "exp(x)", "log(x)", "atan(x)", "tanh(x)", "floor(x)", "x^7"}, rows);
+  auto own = got.begin();
+  for (const double x : values) {
+    for (const double want : {std::sin(x), std::cos(x), std::tan(x), std::exp(x), std::log(x), std::atan(x),
+                              std::tanh(x), std::floor(x), std::pow(x, 7)}) {
+      const bool is_same = *own == want || (std::isnan(*own) && std::isnan(want));
+      EXPECT_TRUE(is_same || std::fabs(*own - want) <= 1.5e-15 * std::fabs(want) + 1e-323)
+          << x << ": " << *own << " " << want;
+      ++own;
+    }
+  }
+  EXPECT_THAT(evaluate(ctx, {"cos(x)", "cos(2*pi*y)", "log(y)", "exp(x)"}, {0, 1}), testing::ElementsAre(1, 1, 0, 1));
+}
+
+TEST_P(Formula, ServesAsAFitnessOfThousandsOfVariables) {
+  std::vector<std::string> names;
+  std::string squares = "sum(0";
+  for (int i = 0; i < 2000; ++i) squares += ", " + names.emplace_back("x" + std::to_string(i)) + "^2";
+  const Formulas formulas(ctx, names, {squares + ")"}, {.constraints = {"x1 <= -1"}, .choices = {{"x0", {3, 5}}}});
+  Mixed space = Mixed().category(2);
+  for (int i = 1; i < 2000; ++i) space.real(0, 1);
+  Population population(ctx, space, 9);
+  const auto result = evolve(ctx, formulas, population, {.generations = 1});
+  const double rest = std::inner_product(result.best.begin() + 1, result.best.end(), result.best.begin() + 1, 0.0);
+  EXPECT_NEAR(result.fitness, (result.best[0] == 0 ? 9 : 25) + rest, 1e-9);
+  EXPECT_EQ(result.violation, result.best[1] + 1);
 }
 
 TEST_P(Formula, OperatorsBindAsInMathematics) {

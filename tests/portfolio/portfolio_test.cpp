@@ -49,6 +49,53 @@ TEST_P(Portfolios, TwoAssetsMatchTheirClosedForms) {
     EXPECT_NEAR(own.risk, std::hypot(0.1 * own.weights[0], 0.2 * own.weights[1]), 1e-12);
 }
 
+// For a concave objective, no portfolio gains more than the best corner does along the gradient. With fewer periods
+// than assets, a copied asset and a riskless one, the covariance is singular.
+TEST_P(Portfolios, AConvexProblemIsSolvedToItsDualBoundOnGeneratedMarkets) {
+  for_generated_cases([&] {
+    const Index assets = any_between(4, 45);
+    const Index periods = any_between(2, 60);
+    std::vector<double> returns = normals<double>(periods * assets, any_seed(), 0.02);
+    for (Index t = 0; t < periods; ++t) {
+      returns[t * assets] = periods % 2 == 0 ? 0.001 : returns[t * assets];
+      returns[t * assets + 1] = returns[t * assets + 2];
+    }
+    const Market market = estimate_market(view(returns, {periods, assets}));
+    const Index fewest = any_between(1, 4);
+    const PortfolioOptions options{.risk_aversion = std::pow(10.0, any_between(-1, 4)),
+                                   .max_weight = 1 / static_cast<double>(fewest)};
+    const Portfolio found = choose_portfolio(ctx, market, options);
+    EXPECT_TRUE(found.optimal);
+    EXPECT_NEAR(std::reduce(found.weights.begin(), found.weights.end()), 1, 1e-10);
+    EXPECT_TRUE(std::ranges::min(found.weights) >= 0 && std::ranges::max(found.weights) <= options.max_weight);
+    std::vector<double> gradient = market.means;
+    for (Index at = 0; at < assets * assets; ++at)
+      gradient[at / assets] -= 2 * options.risk_aversion * market.covariance[at] * found.weights[at % assets];
+    const double own = std::inner_product(gradient.begin(), gradient.end(), found.weights.begin(), 0.0);
+    std::ranges::sort(gradient, std::greater());
+    EXPECT_LT(std::reduce(gradient.begin(), gradient.begin() + fewest) * options.max_weight - own, 1e-9);
+    const Portfolio capped =
+        choose_portfolio(ctx, market, {.max_risk = found.risk + 1e-7, .max_weight = options.max_weight});
+    EXPECT_TRUE(capped.optimal && capped.risk <= found.risk + 1e-7 && capped.mean >= found.mean - 1e-9);
+  });
+}
+
+TEST_P(Portfolios, NothingIsCalledOptimalWithoutAProof) {
+  // Each pair of these correlations is possible, but not all three.
+  const Market indefinite{{3, 0, 0}, {1, 0.9, 0.9, 0.9, 1, -0.9, 0.9, -0.9, 1}};
+  EXPECT_FALSE(choose_portfolio(ctx, indefinite, {.evaluations = 64}).optimal);
+  EXPECT_FALSE(choose_portfolio(ctx, two_assets, {.max_assets = 1, .evaluations = 64}).optimal);
+  EXPECT_TRUE(choose_portfolio(ctx, two_assets, {.min_weight = 0.3}).optimal);
+}
+
+TEST_P(Portfolios, AFrontWithinLimitsOnHoldingsIsFoundBySearch) {
+  const std::vector<Portfolio> front = efficient_front(ctx, two_assets, {.min_weight = 0.3, .evaluations = 400}, 20);
+  EXPECT_GE(front.size(), 10);
+  EXPECT_NEAR(front.front().weights[1], 0.3, 1e-9);
+  EXPECT_EQ(front.back().weights[1], 1);
+  EXPECT_FALSE(front.front().optimal);
+}
+
 TEST_P(Portfolios, TheBestPairIsThatOfEnumeration) {
   constexpr Index assets = 12;
   const Market market = factor_market(assets, 1);

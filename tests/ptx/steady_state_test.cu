@@ -99,6 +99,27 @@ TEST(SteadyState, Evolution) {
   expect_of(per_row(ThreeRivalGoals{}), square, {.goals = std::vector(3, Goal::minimize)});
 }
 
+TEST(SteadyState, AGenerationTakesAtMostFourLaunchesAndSeldomWaits) {
+  const auto expect_of = [](const auto& fitness, const auto& space, Index size, EvolveOptions options) {
+    constexpr Index generations = 16;
+    Context ctx = Context::cuda();
+    Population population(ctx, space, size);
+    options.generations = 0;
+    evolve(ctx, fitness, population, options);
+    options.generations = generations;
+    const ptx::Counts counts = ptx::count([&] { evolve(ctx, fitness, population, options); });
+    EXPECT_LE(counts.launches, 4 * generations + 1);
+    EXPECT_LT(counts.waits, generations / 2);
+  };
+  const auto first = per_row(FirstOfRow{});
+  const Reals<float> square(2, 0, 1);
+  expect_of(first, Bits{70}, 1100, {.elites = 2, .islands = 2, .migration_interval = 2});
+  expect_of(first, square, 1100, {});
+  expect_of(first, square, 64, {.algorithm = Algorithm::differential});
+  expect_of(first, square, 64, {.algorithm = Algorithm::genetic});
+  expect_of(per_row(TwoRivalGoals{}), square, 40, {.goals = std::vector(2, Goal::minimize)});
+}
+
 TEST(SteadyState, Circuits) {
   TruthTable parity(5, 1);
   for (Index row = 0; row < 32; ++row) parity.require(row, 0, count_ones(row) % 2 == 1);
@@ -120,8 +141,12 @@ TEST(SteadyState, Knapsacks) {
 
 TEST(SteadyState, Portfolios) {
   const Market market{{0.01, 0.03, 0.02}, {0.01, 0, 0, 0, 0.04, 0, 0, 0, 0.02}};
-  expect_steady([&](Context& ctx, Index length) { choose_portfolio(ctx, market, {.evaluations = 1000 * length}); });
-  expect_steady([&](Context& ctx, Index length) { efficient_front(ctx, market, {.evaluations = 1000 * length}, 8); });
+  expect_steady([&](Context& ctx, Index length) {
+    choose_portfolio(ctx, market, {.max_assets = 2, .evaluations = 1000 * length});
+  });
+  expect_steady([&](Context& ctx, Index length) {
+    efficient_front(ctx, market, {.max_assets = 2, .evaluations = 1000 * length}, 8);
+  });
 }
 
 TEST(SteadyState, Sampling) {

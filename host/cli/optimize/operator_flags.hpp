@@ -14,12 +14,15 @@ struct OperatorFlags {
   std::string survival = "auto";
   std::string constraints;
   std::optional<double> penalty;
+  bool no_restarts = false;
 
   /// The flags that take numbers write them to `options`.
   std::vector<Flag> table(EvolveOptions& options) {
     return {
         {"--algorithm", Choice{&algorithm, io::algorithm_words},
-         "auto is differential for one objective of reals or wide integers, and otherwise genetic"},
+         "auto shares one objective of reals or wide integers between cma-es and differential, and is otherwise "
+         "genetic"},
+        {"--no-restarts", &no_restarts, "Go on with a search that has converged, instead of starting it afresh"},
         {"--selection", Choice{&selection, io::selection_words}, "Of parents (default tournament)"},
         {"--tournament-size", &options.tournament_size, "Default 2, or up to 8 for differential"},
         {"--crossover", Choice{&crossover, io::crossover_words}, "auto is sbx, or uniform for bits"},
@@ -29,7 +32,7 @@ struct OperatorFlags {
         {"--mutation-scale", &options.mutation_scale,
          "For --mutation gaussian: its step as a share of the range (default 0.05)"},
         {"--survival", Choice{&survival, io::survival_words},
-         "The children and elites, or the best of parents and children"},
+         "The children and elites, the best of parents and children, or the better of each child and its parent"},
         {"--elites", &options.elites, "How many of the best outlive their children (default 1)"},
         {"--constraints", Choice{&constraints, io::constraint_words},
          "What breaking one does (default feasible-first)"},
@@ -46,6 +49,7 @@ struct OperatorFlags {
     options.crossover = chosen<Crossover>(crossover, io::crossover_words);
     options.mutation = chosen<Mutation>(mutation, io::mutation_words);
     options.survival = chosen<Survival>(survival, io::survival_words);
+    options.restarts = !no_restarts;
     if (penalty) options.constraints = Constraints::penalty;
     if (!constraints.empty()) options.constraints = chosen<Constraints>(constraints, io::constraint_words);
     if (penalty.has_value() != (options.constraints == Constraints::penalty))

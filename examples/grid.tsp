@@ -1,0 +1,19 @@
+NAME : grid
+COMMENT : Three rows of four cities, whose shortest tour is 120
+TYPE : TSP
+DIMENSION : 12
+EDGE_WEIGHT_TYPE : EUC_2D
+NODE_COORD_SECTION
+1 0 0
+2 10 0
+3 20 0
+4 30 0
+5 0 10
+6 10 10
+7 20 10
+8 30 10
+9 0 20
+10 10 20
+11 20 20
+12 30 20
+EOF
