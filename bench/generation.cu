@@ -105,9 +105,8 @@ struct SquaredDistances {
 
 // Four generations of another algorithm. Each gene is at least written, and read by the fitness.
 Workload search(Context& ctx, Index size, const Fitness<float>& fitness, EvolveOptions options) {
-  constexpr Index genes = 32;
   constexpr Index generations = 4;
-  const auto population = std::make_shared<Population<float>>(ctx, Reals<float>(genes, -5.12F, 5.12F), size, 1);
+  const auto population = std::make_shared<Population<float>>(ctx, Reals<float>(real_genes, -5.12F, 5.12F), size, 1);
   const auto step = [=, &ctx](Index count) {
     EvolveOptions limited = options;
     limited.generations = count;
@@ -117,7 +116,7 @@ Workload search(Context& ctx, Index size, const Fitness<float>& fitness, EvolveO
   if (!(std::fabs(step(generations).mean) < std::fabs(first)))
     throw std::runtime_error("the first generations brought no gain");
   const auto count = static_cast<double>(generations * size);
-  return {[step] { step(generations); }, {2 * sizeof(float) * count * genes, 14 * count * genes}, count};
+  return {[step] { step(generations); }, {2 * sizeof(float) * count * real_genes, 14 * count * real_genes}, count};
 }
 
 // Rastrigin's function of twenty variables, as the text that a user would write.
@@ -162,7 +161,7 @@ void add_generations(Suite& suite) {
     return generation(ctx, Reals<float>(real_genes, -5.12F, 5.12F), size, warmup,
                       fitness_on(ctx, rastrigin_in_batch, Rastrigin{}), Rastrigin{});
   });
-  const Index searchers = suite.backend() == Backend::cpu ? 16'384 : suite.size(1 << 20, 1 << 12);
+  const Index searchers = suite.backend() == Backend::cpu ? 16'384 : suite.size(1 << 20, 1 << 11);
   const auto add_search = [&](const char* name, const EvolveOptions& options) {
     suite.add("search", name, [=](Context& ctx) { return search(ctx, searchers, per_row(Rastrigin{}), options); });
   };

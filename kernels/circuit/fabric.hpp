@@ -56,9 +56,10 @@ struct FabricLayout {
     return cells + output * (fabric == Fabric::gates ? 1 : (cells + 31) / 32);
   }
   [[nodiscard]] INCERTA_HOST_DEVICE int slots() const { return first_slot_of(outputs); }
-  /// The working memory of a `Simulator`: two sets of signals and two more, three lists of them, and the slots.
+  /// The working memory of a `Simulator`: two sets of signals and two more, three lists of them, the slots and
+  /// `stuck`.
   [[nodiscard]] INCERTA_HOST_DEVICE Index simulator_words() const {
-    return (2 * Index{signals()} + 2) * words() + (3 * signals() + slots() + 1) / 2;
+    return (2 * Index{signals()} + 2) * words() + (3 * signals() + slots() + 1) / 2 + (cells + 7) / 8;
   }
 
   /// A field is a fraction of the signals that it may choose from.

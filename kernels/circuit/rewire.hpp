@@ -143,8 +143,9 @@ class Rewiring {
     const std::uint32_t salt = random_.bits();
     int least = INT32_MAX / 2;
     const Option best = simulator_.team.fold(partners * count, [&](int at) {
-      const int partner = at % partners;
-      const int choice = choices[at / partners];
+      int partner = 0;
+      for (int earlier = 1; earlier < partners; ++earlier) partner += at >= earlier * count ? 1 : 0;
+      const int choice = choices[at - partner * count];
       const int first = partner == 0   ? choice
                         : partner == 1 ? old.inputs[0]
                         : partner == 2 ? old.inputs[1]

@@ -13,17 +13,20 @@ namespace incerta::inline circuit {
 template <class Team, int Words>
 class Simulator {
  public:
-  /// Works on a copy of the slots, in `layout.simulator_words()` of memory.
+  /// Works on a copy of the slots and the stuck values, in `layout.simulator_words()` of memory.
   INCERTA_HOST_DEVICE Simulator(Team own, const FabricLayout& fabric, const Word* table, const std::uint32_t* genome,
                                 Word* memory)
       : team(own), layout(fabric), table_(table), memory_(memory) {
     each_word(layout.inputs, [this](int input, int w) { signal(input)[w] = input_word(layout.inputs - 1 - input, w); });
+    auto* stuck = reinterpret_cast<std::int8_t*>(slots() + layout.slots());
+    team.each(layout.cells, [=, given = fabric.stuck](int cell) { stuck[cell] = given[cell]; });
+    layout.stuck = stuck;
     team.each(layout.slots(), [=, to = slots()](int slot) { to[slot] = genome[slot]; });
     team.sync();
   }
 
   const Team team;
-  const FabricLayout layout;
+  FabricLayout layout;
 
   [[nodiscard]] INCERTA_HOST_DEVICE int words() const { return Words > 0 ? Words : layout.words(); }
   [[nodiscard]] INCERTA_HOST_DEVICE Word* signal(int index) const { return memory_ + index * words(); }
@@ -54,11 +57,12 @@ class Simulator {
 
   /// The rows in which the table requires this value.
   [[nodiscard]] INCERTA_HOST_DEVICE Word requires_value(int output, int word, bool value) const {
-    const Word* pair = table_ + 2 * (Index{word} * layout.outputs + output);
-    return (value ? pair[0] : ~pair[0]) & pair[1];
+    const TableWord own = table_word(output, word);
+    return (value ? own.values : ~own.values) & own.cares;
   }
   [[nodiscard]] INCERTA_HOST_DEVICE Word wrong_rows(int output, int word, Word value) const {
-    return (requires_value(output, word, true) & ~value) | (requires_value(output, word, false) & value);
+    const TableWord own = table_word(output, word);
+    return (own.values ^ value) & own.cares;
   }
 
   /// Computes these signals, each of which is kept at `place(s)`.
@@ -97,6 +101,15 @@ class Simulator {
   }
 
  private:
+  struct alignas(16) TableWord {
+    Word values;
+    Word cares;
+  };
+
+  [[nodiscard]] INCERTA_HOST_DEVICE TableWord table_word(int output, int word) const {
+    return reinterpret_cast<const TableWord*>(table_)[word * layout.outputs + output];
+  }
+
   const Word* table_;
   Word* memory_;
 };

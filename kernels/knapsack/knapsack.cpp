@@ -10,6 +10,8 @@
 
 #include <hwy/highway.h>
 
+#include "kernels/core/cpu/vector_math-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace incerta::HWY_NAMESPACE::inline knapsack {
 
@@ -19,6 +21,17 @@ struct PackingThread : SingleThread {
     Word bits = 0;
     for (Word i = 0; i < word_items; ++i) bits |= static_cast<Word>(holds(static_cast<int>(i))) << i;
     return bits;
+  }
+
+  static Index sum_where(const Word* bits, int words, const Index* amounts) {
+    const auto lane_bits = splat<Index>(1) << hn::Iota(Tag<Index>(), 0);
+    auto sums = splat<Index>(0);
+    for (int word = 0; word < words; ++word, amounts += word_items) {
+      const auto own = splat(static_cast<Index>(bits[word]));
+      for (int first = 0; first < word_items; first += lanes<Index>)
+        sums += hn::IfThenElseZero(hn::TestBit(own, hn::ShiftLeftSame(lane_bits, first)), load(amounts + first));
+    }
+    return sum_of_lanes(sums);
   }
 };
 

@@ -13,6 +13,16 @@ struct PackingWarp : WholeWarp {
     return __ballot_sync(whole_warp, holds(member())) | Word{__ballot_sync(whole_warp, holds(member() + warp_lanes))}
                                                             << warp_lanes;
   }
+
+  __device__ Index sum_where(const Word* bits, int words, const Index* amounts) const {
+    Index own = 0;
+    for (int word = 0; word < words; ++word, amounts += word_items) {
+      const Word taken = bits[word] >> member();
+      for (int half = 0; half < word_items; half += warp_lanes)
+        own += amounts[half + member()] & -static_cast<Index>(taken >> half & 1);
+    }
+    return incerta::LaneGroup(warp_lanes).reduce(own);
+  }
 };
 
 }  // namespace

@@ -1,8 +1,9 @@
 #pragma once
 
 // The repair and the fitness of a knapsack's genomes, whose bits are its items from the most useful. A team works on
-// one genome, with its members across the items. Besides what team.hpp lists, it has `mask(holds)`, a word whose bit i
-// is `holds(i)`.
+// one genome, with its members across the items. Besides what team.hpp lists, it has:
+//   mask(holds)                      a word whose bit i is `holds(i)`
+//   sum_where(bits, words, amounts)  the sum of the amounts whose bits are set
 
 #include "incerta/evolution.hpp"
 #include "kernels/core/backend.hpp"
@@ -31,7 +32,7 @@ struct PackingJob {
     if (team.leads()) genome[words() - 1] &= items_in(words() - 1);
     team.sync();
     for (int k = 0; k < capacities; ++k) {
-      const Index used = sum_taken(team, genome, weights_for(k));
+      const Index used = team.sum_where(genome, words(), weights_for(k));
       if (team.leads()) left[k] = room[k] - used;
     }
     team.sync();
@@ -39,7 +40,7 @@ struct PackingJob {
       drop_until_it_fits(team, genome, left);
       add_what_fits(team, genome, left);
     }
-    const Index value = sum_taken(team, genome, values);
+    const Index value = team.sum_where(genome, words(), values);
     if (!team.leads()) return;
     batch.fitness(row) = static_cast<double>(value);
     batch.violation(row) = repairs || fits(left) ? 0 : 1;
@@ -57,17 +58,6 @@ struct PackingJob {
     Index signs = 0;
     for (int k = 0; k < capacities; ++k) signs |= left[k];
     return signs >= 0;
-  }
-
-  template <class Team>
-  INCERTA_HOST_DEVICE Index sum_taken(Team team, const Word* genome, const Index* amounts) const {
-    Index own = 0;
-    for (int word = 0; word < words(); ++word, amounts += word_items) {
-      const Word bits = genome[word];
-      for (int i = team.member(); i < word_items; i += team.size())
-        own += amounts[i] & -static_cast<Index>(bits >> i & 1);
-    }
-    return team.sum(team.size(), [=](int /*member*/) { return own; });
   }
 
   // Takes an item for a `count` of 1, or leaves it for -1.

@@ -28,8 +28,8 @@ BUDGETS = {
     "variance/cuda/32x280000": Budget(1, 1, 4.8e6, 90e6, 62e6, 2200, 31),
     "predict/cuda/32x20000": Budget(4, 2, 15.9e6, 200e6, 4.5e6, 9300, 31),
     "pagerank/cuda/rmat15": Budget(55, 9, 10.7e6, 265e6, 45e6, 16_800, 27),
-    "generation/cuda/onemax": Budget(11, 2, 3.4e6, 28e6, 3.2e6, 4400, 28),
-    "generation/cuda/rastrigin": Budget(11, 2, 13.8e6, 87e6, 3.9e6, 13_400, 29),
+    "generation/cuda/onemax": Budget(4, 2, 3.5e6, 28e6, 3.2e6, 5100, 28),
+    "generation/cuda/rastrigin": Budget(4, 2, 13.8e6, 87e6, 3.9e6, 13_400, 29),
 }
 
 
@@ -65,6 +65,15 @@ def test_each_score_is_fetched_once_and_needs_no_double(workload):
     scores = got["least"]["warp_instructions"] * 32 / 6
     assert 1 <= got["fetched_bytes"] / got["least"]["sector_bytes"] <= 1.1
     assert got["fp64_operations"] < 0.03 * scores
+
+
+@pytest.mark.parametrize(
+    "workload", ["knapsack/cuda/250x5", "portfolio/cuda/30", "circuit/cuda/multiplier3", "search/cuda/differential"]
+)
+def test_a_search_uses_three_quarters_of_its_lanes_and_sectors(workload):
+    got = json.loads(counts("--json", f"^{workload}$"))
+    assert got["active_lanes"] >= 24
+    assert got["sector_use"] >= 0.75
 
 
 def test_the_table_has_a_row_for_each_workload_and_kernel():
