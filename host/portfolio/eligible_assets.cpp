@@ -17,12 +17,14 @@ void require_market(const Market& market) {
   require(std::ssize(market.covariance) == assets * assets,
           "the covariance must have a row and a column for each asset");
   constexpr double tolerance = 1e-6;
+  std::vector<double> deviations(assets);
   const auto at = [&](Index i, Index j) { return market.covariance[i * assets + j]; };
   for (Index i = 0; i < assets; ++i) {
     if (!(std::fabs(market.means[i]) < 1e100 && at(i, i) >= 0 && at(i, i) < 1e100))
       throw Error(ErrorCode::invalid_data, "a mean must be finite, and a variance from 0,", {{"asset", i}});
+    deviations[i] = std::sqrt(at(i, i));
     for (Index j = 0; j < i; ++j) {
-      const double most = std::sqrt(at(i, i) * at(j, j));
+      const double most = deviations[i] * deviations[j];
       if (!(std::fabs(at(i, j)) <= most * (1 + tolerance) && std::fabs(at(i, j) - at(j, i)) <= tolerance * most))
         throw Error(ErrorCode::invalid_data, "the covariance must be symmetric, with correlations from -1 to 1,",
                     {{"asset", i}, {"asset", j}});

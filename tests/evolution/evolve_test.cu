@@ -74,6 +74,29 @@ TEST_P(Evolve, OneSeedGivesOnePopulationOnAnyBackEndThreadCountOrSplit) {
   EXPECT_NE(run(make_context(), seed + (std::uint64_t{1} << 40), {5}), want);
 }
 
+// A GPU has a kernel for each type and width of pack, and computes floats as floats.
+TEST_P(Evolve, ComputedChildrenAreThoseOfOneCpuThreadButForRounding) {
+  const auto expect_alike = [&](const auto& space, Index size, const EvolveOptions& options) {
+    const auto children = [&](Context& context) {
+      Population population(context, space, size, 1);
+      per_row(RandomFitness{})(context, ask(context, population, options));
+      tell(context, population);
+      return as_doubles(download(context, ask(context, population, options).genomes));
+    };
+    Context alone = Context::cpu({.threads = 1});
+    expect_close(children(ctx), children(alone), 1e-5, 1e-5);
+  };
+  for (const Index genes : {3, 8}) {
+    for (const Algorithm algorithm : {Algorithm::differential, Algorithm::genetic}) {
+      const EvolveOptions options{.algorithm = algorithm, .mutation_rate = 0, .survival = Survival::best};
+      expect_alike(Reals<float>(genes, -1, 2), 37, options);
+      expect_alike(Reals<double>(genes, -1, 2), 37, options);
+      expect_alike(Integers(genes, -9, 20), 37, options);
+    }
+  }
+  expect_alike(Reals<float>(1, -1, 2), 2100, {.selection = Selection::roulette, .mutation_rate = 0});
+}
+
 TEST_P(Evolve, LongGenomesReachTheFitnessWhole) {
   for (const Index genes : {47, 383, 385}) {
     Population population(ctx, Reals<float>(genes, -1, 1), 131, 10);
