@@ -104,7 +104,7 @@ struct SquaredDistances {
 };
 
 // Four generations of another algorithm. Each gene is at least written, and read by the fitness.
-Workload search(Context& ctx, Index size, const Fitness<float>& fitness, EvolveOptions options) {
+Workload search(Context& ctx, Index size, const Fitness<float>& fitness, const EvolveOptions& options) {
   constexpr Index generations = 4;
   const auto population = std::make_shared<Population<float>>(ctx, Reals<float>(real_genes, -5.12F, 5.12F), size, 1);
   const auto step = [=, &ctx](Index count) {

@@ -29,19 +29,19 @@ static std::vector<double> read_cities(const std::string& path) {
 }
 
 int main(int argc, char** argv) try {
-  if (argc < 2) throw std::runtime_error("usage: incerta-example-tour FILE.tsp [SECONDS]");
+  double seconds = 8;
+  if (argc < 2 || (argc > 2 && !(std::istringstream(argv[2]) >> seconds)))
+    throw std::runtime_error("usage: incerta-example-tour FILE.tsp [SECONDS]");
   const std::vector<double> coordinates = read_cities(argv[1]);
   const incerta::Index cities = std::ssize(coordinates) / 2;
 
   incerta::Context ctx = incerta::Context::cpu();
   const incerta::TourSearch search(ctx, incerta::view(coordinates, {cities, 2}), incerta::Distances::rounded_euclidean);
   incerta::Population tours(ctx, incerta::Permutations{cities}, 40);
-  const auto result = incerta::evolve(ctx, nullptr, tours,
-                                      {.seconds = argc > 2 ? std::stod(argv[2]) : 8,
-                                       .stagnation = 3000,
-                                       .goal = incerta::Goal::minimize,
-                                       .crossover = incerta::Crossover::edge},
-                                      search);
+  const auto result = incerta::evolve(
+      ctx, nullptr, tours,
+      {.seconds = seconds, .stagnation = 3000, .goal = incerta::Goal::minimize, .crossover = incerta::Crossover::edge},
+      search);
 
   for (const incerta::Item city : result.best) std::cout << city + 1 << ' ';
   std::cout << "\nLength after " << result.evaluations << " tours: " << std::llround(result.fitness) << '\n';

@@ -28,7 +28,10 @@ struct PartialFunction {
 class Diagram {
  public:
   Diagram(const TruthTable& table, const std::vector<Level>& levels, int most_gates)
-      : inputs_(table.inputs()), words_(ceil_div(table.rows(), 64)), levels_(levels), most_gates_(most_gates) {
+      : inputs_(table.inputs()),
+        words_(std::ssize(table.words()) / 2 / table.outputs()),
+        levels_(levels),
+        most_gates_(most_gates) {
     for (int input = 0; input < inputs_; ++input) {
       for (Index w = 0; w < words_; ++w) signals_.push_back(input_word(inputs_ - 1 - input, static_cast<int>(w)));
     }

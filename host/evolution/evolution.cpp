@@ -56,6 +56,7 @@ Evolution::Evolution(Context& ctx, PopulationState& state, const EvolveOptions& 
 void Evolution::follow_options() {
   Schedule& schedule = state_.schedule;
   const Methods& methods = options_.methods;
+  schedule.splits = methods.splits ? 1 : 0;
   const bool changes_breeders = methods.are_shared() != schedule.is_shared();
   if (!methods.are_shared()) schedule.breeding.steps_per_generation = 0;
   if (!methods.restarts) schedule.breeding.has_converged = 0;

@@ -37,7 +37,8 @@ class StoppingRule {
         (goal == Goal::maximize ? now.fitness >= *most.good_enough : now.fitness <= *most.good_enough)) {
       return Stop::good_enough;
     }
-    if (most.stagnation && now.generations - now.improved_in >= *most.stagnation && !is_either_gaining())
+    if (most.stagnation && now.generations - now.improved_in >= *most.stagnation &&
+        !schedule_.is_breeding_gaining(*most.stagnation))
       return Stop::stagnation;
     if (const auto stop = counted_out(now, next_evaluations)) return stop;
     if (budget_.is_out_of_time()) return Stop::seconds;
@@ -58,10 +59,6 @@ class StoppingRule {
   }
 
  private:
-  [[nodiscard]] bool is_either_gaining() const {
-    return options_.stagnation_of_both && schedule_.is_shared() && schedule_.stalled < options_.stagnation;
-  }
-
   const Schedule& schedule_;
   const EvolveOptions& options_;
   Budget budget_;
@@ -172,7 +169,6 @@ EvolveOptions with_default_limits(EvolveOptions options, FitnessCost cost, Index
   } else {
     options.generations = 10'000;
     options.stagnation = 300;
-    options.stagnation_of_both = true;
   }
   return options;
 }

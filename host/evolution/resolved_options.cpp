@@ -71,14 +71,19 @@ Methods methods_for(const PopulationState& state, const EvolveOptions& options, 
     require(can_sample, "CMA-ES is for one objective of up to ten million numbers");
     require(!names_breeding(options), "CMA-ES has no selection, crossover, mutation, survival or islands to set");
     require(state.size >= 4, "CMA-ES needs four individuals");
-    return {.breeds = false, .samples = true, .restarts = options.restarts, .mutates = false};
+    return {.breeds = false,
+            .samples = true,
+            .restarts = options.restarts,
+            .mutates = false,
+            .splits = !options.whole_generations};
   }
   const bool may_change = options.restarts && state.schedule.only_breeds == 0;
   return {.breeds = true,
           .samples = state.schedule.only_breeds == 0 && options.algorithm == Algorithm::automatic && differential &&
                      can_sample && !names_breeding(options),
           .restarts = may_change && options.goals.size() <= 1 && survival != Survival::children,
-          .mutates = !differential && options.crossover != Crossover::edge};
+          .mutates = !differential && options.crossover != Crossover::edge,
+          .splits = !options.whole_generations};
 }
 
 Crossover crossover_for(const AnySpace& space, Crossover asked) {

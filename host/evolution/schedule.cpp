@@ -14,15 +14,15 @@ constexpr Index greatest_count = Index{1} << 40;
 
 Index usual_samples(Index genes) { return 4 + static_cast<Index>(3 * std::log(static_cast<double>(genes))); }
 
-// Whoever asks for a large population wants large batches, so its generations are never split.
-Index steps_of(Index rows, Index individuals) {
-  constexpr Index largest_split_population = 1000;
-  return individuals > largest_split_population ? 1 : larger<Index>(1, individuals / rows);
-}
-
 Index generations_of(Index rows, Index individuals) { return larger<Index>(1, (rows + individuals / 2) / individuals); }
 
 }  // namespace
+
+// Whoever asks for a large population wants large batches, so its generations are never split.
+Index Schedule::steps_of(Index rows, Index individuals) const {
+  constexpr Index largest_split_population = 1000;
+  return splits == 0 || individuals > largest_split_population ? 1 : larger<Index>(1, individuals / rows);
+}
 
 bool Schedule::fits(Index individuals) const {
   const auto is_count = [](Index value) { return value >= 0 && value <= greatest_count; };
@@ -37,7 +37,6 @@ bool Schedule::fits(Index individuals) const {
                           sampling.large_samples,
                           sampling.generations_per_step,
                           breeding.steps_per_generation,
-                          stalled,
                           breeding.record_at,
                           sampling.record_at};
   const Index most_steps = larger<Index>(1, individuals / 4);
@@ -53,10 +52,8 @@ bool Schedule::fits(Index individuals) const {
 void Schedule::credit(Source algorithm, FitnessKey key) {
   const bool samples = algorithm == Source::sampling;
   FitnessKey& own = samples ? sampling.record : breeding.record;
-  if (!has_settled(own, key, key)) {
+  if (!has_settled(own, key, key))
     (samples ? sampling.record_at : breeding.record_at) = samples ? sampling.generations : breeding.generations;
-    stalled = 0;
-  }
   own = larger(own, key);
 }
 
@@ -150,7 +147,7 @@ void Schedule::plan_breeders(Index genes, Index individuals) {
 // CMA-ES goes first, since it is several times faster wherever it succeeds. If it stops or is slow, breeding gets long
 // enough to show its worth, and from then on whichever has found the best gets four fifths of the generations.
 bool Schedule::is_breeding_due(Index genes, Index individuals) const {
-  constexpr Index head_start_runs = 2;
+  constexpr Index second_run_evaluations = 15'000;
   constexpr Index head_start_in_trials = 3;
   constexpr Index trial_per_gene = 500;
   constexpr Index lead = 4;
@@ -159,7 +156,12 @@ bool Schedule::is_breeding_due(Index genes, Index individuals) const {
   const Index sampled = sampling.generations;
   // Along active constraints CMA-ES is slow to converge, and differential evolution is not.
   if (sampling.is_constrained != 0 && sampled >= trial && bred < sampled) return true;
-  if (sampling.runs <= head_start_runs && sampled < larger<Index>(1, head_start_in_trials * trial)) return false;
+  const bool breeding_leads = breeding.record > sampling.record;
+  const Index head_start = head_start_in_trials * trial;
+  if (sampling.runs == 1 && sampled < larger<Index>(1, head_start)) return false;
+  // A second run often mends a first that stopped short, so it is spared the whole trial.
+  if (sampling.runs == 2 && sampled < smaller(head_start, second_run_evaluations / individuals) && !breeding_leads)
+    return lead * bred < sampling.run_generations;
   if (bred < trial) return bred < lead * sampled;
   // A leader whose record is half its age shares evenly with a rival whose record is fresh.
   const auto is_catching_up = [](const auto& rival, const auto& leader) {
@@ -167,7 +169,6 @@ bool Schedule::is_breeding_due(Index genes, Index individuals) const {
     return 2 * leader.record_at < leader.generations &&
            freshness * (rival.generations - rival.record_at) < rival.generations;
   };
-  const bool breeding_leads = breeding.record > sampling.record;
   if (breeding_leads ? is_catching_up(sampling, breeding) : is_catching_up(breeding, sampling)) return bred < sampled;
   return breeding_leads ? bred < lead * sampled : lead * bred < sampled;
 }

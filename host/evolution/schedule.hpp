@@ -14,6 +14,7 @@ struct Methods {
   bool restarts;
   /// Whether breeding mutates, and so can still move once its population is alike.
   bool mutates;
+  bool splits;
 
   [[nodiscard]] bool are_shared() const { return breeds && samples; }
 };
@@ -42,13 +43,13 @@ enum class Regime : Index {
 struct Schedule {
   /// Set for a population from a checkpoint of version 1, which goes on as it began: without CMA-ES or restarts.
   Index only_breeds = 0;
+  /// Whether a new run or population of breeders may split its generations into steps.
+  Index splits = 1;
   Source source = Source::breeding;
   /// The generations until the source is next chosen.
   Index turn_left = 0;
   /// The steps of the generation under way that have their fitness.
   Index steps_done = 0;
-  /// The generations since either algorithm beat its own record.
-  Index stalled = 0;
 
   struct Breeding {
     /// Its generations in all, and of those, the ones at which the present population was drawn and last improved.
@@ -101,6 +102,10 @@ struct Schedule {
                                         : 1;
   }
   [[nodiscard]] bool is_shared() const { return breeding.steps_per_generation > 0; }
+  /// Whether breeding beside CMA-ES has raised its first record within so many of its own generations.
+  [[nodiscard]] bool is_breeding_gaining(Index generations) const {
+    return is_shared() && breeding.record_at > 1 && breeding.generations - breeding.record_at < generations;
+  }
   /// The size of a population that breeds apart, or 0.
   [[nodiscard]] Index breeders(Index individuals) const {
     return is_shared() ? ceil_div(individuals, breeding.steps_per_generation) : 0;
@@ -115,7 +120,6 @@ struct Schedule {
 
   void end_generation() {
     steps_done = 0;
-    ++stalled;
     ++(source == Source::sampling ? sampling.generations : breeding.generations);
     if (source == Source::sampling) ++sampling.run_generations;
   }
@@ -128,6 +132,7 @@ struct Schedule {
   void begin_turn(const Methods& methods, Backend backend, Index genes, Index individuals);
 
  private:
+  [[nodiscard]] Index steps_of(Index rows, Index individuals) const;
   void credit(Source algorithm, FitnessKey key);
   [[nodiscard]] bool is_breeding_due(Index genes, Index individuals) const;
   void plan_restart(Index genes, Index individuals, std::uint64_t seed);

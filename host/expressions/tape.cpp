@@ -64,12 +64,6 @@ Value affine(const Value& a, double factor, double offset) {
 
 Value add_scaled(const Value& a, const Value& b, double factor) {
   if (a.tape == nullptr) return affine(b, factor, a.number);
-  // In a + k * c, the sum can do the multiplying.
-  if (b.tape != nullptr && std::fabs(factor) == 1) {
-    const Instruction& product = b.tape->steps[b.step];
-    if (product.op == Op::affine && product.k[1] == 0)
-      return evaluate_op({.op = Op::add_scaled, .k = {factor * product.k[0]}}, {a, Value(b.tape, product.from[0])});
-  }
   return b.tape == nullptr ? affine(a, 1, b.number * factor)
                            : evaluate_op({.op = Op::add_scaled, .k = {factor}}, {a, b});
 }

@@ -129,6 +129,7 @@ class Search {
     search.goals = objective_.goals();
     search.batch_size = has_program() ? size_ : formula_batch * std::clamp<Index>(size_ / 1024, 1, 8);
     search.progress = {};
+    search.whole_generations = search.whole_generations || has_program();
     const bool needs_each_generation =
         has_program() || !options_.history.empty() || options_.on_generation || search.stagnation || search.good_enough;
     if (!needs_each_generation)

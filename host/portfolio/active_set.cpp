@@ -71,7 +71,10 @@ ActiveSetSolver::ActiveSetSolver(const Market& market, double max_weight)
       is_free_(assets_) {
   std::vector<double> variances(assets_);
   for (Index i = 0; i < assets_; ++i) variances[i] = covariances(i)[i];
-  std::erase(variances, 0);
+  constexpr double riskless_share = 1e-16;
+  const double greatest_variance = std::ranges::max(variances);
+  greatest_risk_ = std::sqrt(greatest_variance);
+  std::erase_if(variances, [=](double variance) { return variance <= riskless_share * greatest_variance; });
   std::ranges::sort(variances);
   variance_scale_ = variances.empty() ? 1 : variances[variances.size() / 2];
   std::vector<Index> order(assets_);
@@ -192,17 +195,18 @@ std::vector<Index> ActiveSetSolver::violators(double slack) const {
 // Each round takes an exact gradient, so rounding in the factor slows the method and cannot mislead it.
 ConvexPortfolio ActiveSetSolver::solve(double tolerance) {
   constexpr double rounding_share = 1e-13;
+  constexpr double mean_precision = 1e-6;
   const Index most_rounds = 100 + 10 * assets_;
   ConvexPortfolio result;
   for (Index round = 0;; ++round) {
     update_gradient(tolerance);
     double spread = 0;
-    double scale = variance_scale_;
-    for (const Index i : free_) {
-      spread += weights_[i] * std::sqrt(covariances(i)[i]);
-      scale = std::max({scale, std::fabs(gradient_[i]), spread * std::sqrt(covariances(i)[i])});
-    }
-    const std::vector<Index> keen = violators(rounding_share * scale);
+    for (Index i = 0; i < assets_; ++i) spread += weights_[i] * std::sqrt(covariances(i)[i]);
+    // A portfolio that is nearly all cash has next to no rounding, but at a tolerance of 0 it has no other scale.
+    const double means = tolerance * mean_range_;
+    const double slack = rounding_share * (spread * greatest_risk_ + (means > 0 ? means : variance_scale_));
+    result.mean_is_resolved = slack <= mean_precision * tolerance * mean_range_ || mean_range_ == 0;
+    const std::vector<Index> keen = violators(slack);
     result.is_optimal = keen.empty();
     if (result.is_optimal || round == most_rounds) break;
     // Freeing many assets at once saves gradients, but only the best of the free weights show which would gain.
@@ -213,8 +217,6 @@ ConvexPortfolio ActiveSetSolver::solve(double tolerance) {
     }
   }
   result.weights = weights_;
-  result.mean = dot(weights_.data(), market_.means.data(), assets_);
-  result.variance = std::max(0.0, dot(weights_.data(), risks_.data(), assets_));
   return result;
 }
 

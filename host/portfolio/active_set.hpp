@@ -14,10 +14,10 @@ bool is_convex(Context& ctx, const Market& market);
 
 struct ConvexPortfolio {
   std::vector<double> weights;
-  double mean = 0;
-  double variance = 0;
   /// Whether the weights meet the Karush-Kuhn-Tucker conditions, but for rounding.
   bool is_optimal = false;
+  /// Whether that rounding is small beside what the means add to the objective.
+  bool mean_is_resolved = false;
 };
 
 /// Each solution is the start of the next, so a nearby tolerance takes few steps.
@@ -43,6 +43,7 @@ class ActiveSetSolver {
   Index assets_;
   double max_weight_;
   double variance_scale_ = 0;
+  double greatest_risk_ = 0;
   double mean_range_ = 0;
   double best_mean_ = 0;
   std::vector<double> weights_;

@@ -19,13 +19,14 @@ Market estimate_market(const View<const double, 2>& returns) {
   Market market{.means = std::vector<double>(assets), .covariance = std::vector<double>(assets * assets)};
   for (Index period = 0; period < periods; ++period) {
     for (Index i = 0; i < assets; ++i) {
-      market.means[i] += returns(period, i);
+      market.means[i] += returns(period, i) - returns(0, i);
       if (std::isfinite(returns(period, i))) continue;
       throw Error(ErrorCode::invalid_data, "a return is NaN or infinite", {{"period", period}, {"asset", i}},
                   {Reason::bad_value, "returns"});
     }
   }
-  for (double& mean : market.means) mean /= static_cast<double>(periods);
+  // Summing the differences from the first return gives a constant asset no variance at all.
+  for (Index i = 0; i < assets; ++i) market.means[i] = returns(0, i) + market.means[i] / static_cast<double>(periods);
 
   // The lower triangle, as products of a band of assets and a run of periods at a time.
   constexpr Index run_periods = 256;

@@ -13,30 +13,30 @@ class ExactSearch {
   explicit ExactSearch(const EligibleAssets& eligible)
       : eligible_(eligible), options_(eligible.options()), solver_(eligible.market(), options_.max_weight) {}
 
-  ConvexPortfolio best_objective() {
+  Portfolio best_objective() {
     return solve(options_.risk_aversion > 0 ? std::min(1 / (2 * options_.risk_aversion), greatest()) : greatest());
   }
 
   /// Of the least risky portfolios, the one with the best mean.
-  ConvexPortfolio safest() {
-    ConvexPortfolio result = solve(least());
+  Portfolio safest() {
+    Portfolio result = solve(least());
     if (!is_within_cap(result)) result = solve(0);
     if (is_within_cap(result)) return result;
     // With the limits that were left out, the least risk may be another.
-    if (proved(result)) EligibleAssets::refuse_cap(std::sqrt(result.variance));
+    if (stands(result)) EligibleAssets::refuse_cap(result.risk);
     is_proved_ = false;
     return result;
   }
 
   /// The variance grows with the tolerance, so bisection finds the best mean within the cap.
-  ConvexPortfolio boldest() {
+  Portfolio boldest() {
     constexpr double precision = 1e-13;
-    ConvexPortfolio within = solve(greatest());
+    Portfolio within = solve(greatest());
     if (is_within_cap(within)) return within;
     within = {};
     for (double low = least(), high = greatest(); high > low * (1 + precision);) {
       const double middle = std::sqrt(low) * std::sqrt(high);
-      ConvexPortfolio trial = solve(middle);
+      Portfolio trial = solve(middle);
       (is_within_cap(trial) ? low : high) = middle;
       if (is_within_cap(trial)) within = std::move(trial);
     }
@@ -44,21 +44,21 @@ class ExactSearch {
   }
 
   /// Each gap is split where the front runs parallel to its chord, and its two parts share its points by their lengths.
-  std::vector<ConvexPortfolio> front(Index points) {
+  std::vector<Portfolio> front(Index points) {
     constexpr double least_gap = 1e-9;
-    std::vector<std::pair<ConvexPortfolio, Index>> ahead{{boldest(), points - 2}};
-    std::vector<ConvexPortfolio> done{safest()};
+    std::vector<std::pair<Portfolio, Index>> ahead{{boldest(), points - 2}};
+    std::vector<Portfolio> done{safest()};
     const double mean_range = ahead[0].first.mean - done[0].mean;
-    const double risk_range = std::sqrt(ahead[0].first.variance) - std::sqrt(done[0].variance);
-    if (!(risk_range > least_gap * std::sqrt(ahead[0].first.variance) && mean_range > 0)) return done;
-    const auto distance = [&](const ConvexPortfolio& a, const ConvexPortfolio& b) {
-      return std::hypot((b.mean - a.mean) / mean_range, (std::sqrt(b.variance) - std::sqrt(a.variance)) / risk_range);
+    const double risk_range = ahead[0].first.risk - done[0].risk;
+    if (!(risk_range > least_gap * ahead[0].first.risk && mean_range > 0)) return done;
+    const auto distance = [&](const Portfolio& a, const Portfolio& b) {
+      return std::hypot((b.mean - a.mean) / mean_range, (b.risk - a.risk) / risk_range);
     };
     while (!ahead.empty()) {
-      const ConvexPortfolio& low = done.back();
+      const Portfolio& low = done.back();
       auto& [high, between] = ahead.back();
       if (between > 0) {
-        ConvexPortfolio middle = solve((high.variance - low.variance) / (high.mean - low.mean) / 2);
+        Portfolio middle = solve((high.risk - low.risk) * (high.risk + low.risk) / (high.mean - low.mean) / 2);
         const double share = distance(low, middle) / (distance(low, middle) + distance(middle, high));
         if (middle.mean > low.mean && middle.mean < high.mean && share > least_gap && share < 1 - least_gap) {
           const Index before =
@@ -74,19 +74,11 @@ class ExactSearch {
     return done;
   }
 
-  /// Nothing, if the weights break a limit that was left out or any solution so far fell short of a proof.
-  [[nodiscard]] std::optional<Portfolio> proved(ConvexPortfolio found) const {
-    constexpr double rounding_residue = 1e-11;
-    std::vector<double>& weights = found.weights;
-    std::ranges::replace_if(
-        weights, [](double weight) { return weight < rounding_residue; }, 0.0);
-    const Index held = std::ranges::count_if(weights, [](double weight) { return weight > 0; });
+  /// Whether the weights meet the limits that were left out, and every solution so far met its conditions.
+  [[nodiscard]] bool stands(const Portfolio& found) const {
+    const Index held = std::ranges::count_if(found.weights, [](double weight) { return weight > 0; });
     const auto is_light = [&](double weight) { return weight > 0 && weight < options_.min_weight; };
-    if (!is_proved_ || held > options_.max_assets.value_or(held) || std::ranges::any_of(weights, is_light))
-      return std::nullopt;
-    Portfolio result = eligible_.portfolio_of(weights.data());
-    result.optimal = true;
-    return result;
+    return is_proved_ && held <= options_.max_assets.value_or(held) && std::ranges::none_of(found.weights, is_light);
   }
 
  private:
@@ -94,24 +86,26 @@ class ExactSearch {
   [[nodiscard]] double least() const { return 1e-12 * solver_.usual_tolerance(); }
   [[nodiscard]] double greatest() const { return 1e12 * solver_.usual_tolerance(); }
 
-  [[nodiscard]] bool is_within_cap(const ConvexPortfolio& found) const {
-    constexpr double rounding_margin = 1e-14;
-    return !options_.max_risk || std::sqrt(found.variance) <= *options_.max_risk * (1 - rounding_margin) ||
-           (std::sqrt(found.variance) <= *options_.max_risk && is_at_an_end_);
+  [[nodiscard]] bool is_within_cap(const Portfolio& found) const {
+    return found.risk <= options_.max_risk.value_or(found.risk);
   }
 
-  ConvexPortfolio solve(double tolerance) {
+  // Under a cap the objective is the mean, which a tiny tolerance may leave to rounding.
+  Portfolio solve(double tolerance) {
+    constexpr double rounding_residue = 1e-11;
     ConvexPortfolio found = solver_.solve(tolerance);
     is_proved_ = is_proved_ && found.is_optimal;
-    is_at_an_end_ = tolerance == 0 || tolerance == greatest();
-    return found;
+    std::ranges::replace_if(
+        found.weights, [](double weight) { return weight < rounding_residue; }, 0.0);
+    Portfolio result = eligible_.portfolio_of(found.weights.data());
+    result.optimal = !options_.max_risk || found.mean_is_resolved;
+    return result;
   }
 
   const EligibleAssets& eligible_;
   const PortfolioOptions& options_;
   ActiveSetSolver solver_;
   bool is_proved_ = true;
-  bool is_at_an_end_ = false;
 };
 
 }  // namespace
@@ -119,20 +113,17 @@ class ExactSearch {
 std::optional<Portfolio> exact_portfolio(Context& ctx, const EligibleAssets& eligible) {
   if (eligible.options().budget || !is_convex(ctx, eligible.market())) return std::nullopt;
   ExactSearch search(eligible);
-  return search.proved(eligible.options().max_risk ? search.boldest() : search.best_objective());
+  const Portfolio best = eligible.options().max_risk ? search.boldest() : search.best_objective();
+  return search.stands(best) ? std::optional(best) : std::nullopt;
 }
 
 std::optional<std::vector<Portfolio>> exact_front(Context& ctx, const EligibleAssets& eligible, Index points) {
   if (eligible.options().budget || !is_convex(ctx, eligible.market())) return std::nullopt;
   ExactSearch search(eligible);
-  if (!search.proved(search.safest())) return std::nullopt;
-  std::vector<Portfolio> front;
-  for (ConvexPortfolio& point : search.front(points)) {
-    std::optional<Portfolio> portfolio = search.proved(std::move(point));
-    if (!portfolio) return std::nullopt;
-    front.push_back(std::move(*portfolio));
-  }
-  return front;
+  if (!search.stands(search.safest())) return std::nullopt;
+  const std::vector<Portfolio> front = search.front(points);
+  const bool stands = std::ranges::all_of(front, [&](const Portfolio& point) { return search.stands(point); });
+  return stands ? std::optional(front) : std::nullopt;
 }
 
 }  // namespace incerta::inline portfolio

@@ -10,7 +10,8 @@
 
 namespace incerta::inline portfolio {
 
-/// Each gives nothing unless it has proved its answer optimal. They throw if no portfolio meets the cap on risk.
+/// Each gives nothing if the problem is not convex, or its answer breaks those limits. They throw if no portfolio meets
+/// the cap on risk.
 std::optional<Portfolio> exact_portfolio(Context& ctx, const EligibleAssets& eligible);
 std::optional<std::vector<Portfolio>> exact_front(Context& ctx, const EligibleAssets& eligible, Index points);
 

@@ -201,7 +201,8 @@ struct EvolveOptions {
   std::optional<Index> generations{};
   std::optional<Index> evaluations{};
   std::optional<double> seconds{};
-  /// Generations without a better individual. `stagnation` and `good_enough` are for one objective.
+  /// Generations without a better individual. Beside CMA-ES, differential evolution must also have had as many of its
+  /// own without a gain, since it may be catching up. `stagnation` and `good_enough` are for one objective.
   std::optional<Index> stagnation{};
   std::optional<double> good_enough{};
 
@@ -259,15 +260,15 @@ struct EvolveOptions {
   Progress<EvolveProgress> progress{};
   /// Makes those reports, and checks those limits, only after every so many generations and the last.
   Index report_interval = 1;
-  /// Where two algorithms take turns, `stagnation` then also waits until neither has bettered its own best.
-  bool stagnation_of_both = false;
+  /// Evaluates each generation at once, and not in steps. That takes more evaluations, but keeps many workers busy.
+  bool whole_generations = false;
 };
 
 /// What one evaluation costs, which decides how long a search without limits should be.
 enum class FitnessCost {
   /// 1,000 generations, which is what `evolve` takes.
   unknown,
-  /// Like a formula: 300 generations without a gain by either algorithm, or 10,000 in all. With several objectives,
+  /// Like a formula: 300 generations without a gain, or 10,000 in all. With several objectives,
   /// 500.
   cheap,
   /// Like a run of a program: 200 evaluations, or ten for each individual if that is more.

@@ -481,7 +481,8 @@ struct CmaUpdate : CmaBatch {
   // that at once would let a mean that only drifted there learn the shape of the boundary.
   template <class Team>
   [[nodiscard]] INCERTA_HOST_DEVICE bool rescale(Team team, double step_change, double* scales) const {
-    constexpr double least_deviation = 1e-24;
+    constexpr double resolution = 1e-24;
+    constexpr double widest_span = 1e120;  // The square of a deviation must not underflow.
     constexpr double greatest_deviation = 0.1;
     constexpr double widest_margin = 3;
     constexpr double margin_step = 0.05;
@@ -496,6 +497,7 @@ struct CmaUpdate : CmaBatch {
     const int moving = team.sum(own.genes, [&](int gene) {
       const double span = own.spans()[gene];
       const double before = std::sqrt(scales[gene]);
+      const double least_deviation = resolution / smaller(larger(span, 1.0), widest_span);
       const double least = bounds.is_whole(gene) ? rates.least_whole_deviation / span : least_deviation;
       const double after = larger(least, smaller(before * step_change, greatest_deviation));
       scales[gene] = after / before;

@@ -119,7 +119,7 @@ class TourImprovement {
           consider(broken + map_.distance(target, parted), joined + map_.distance(behind, parted),
                    {0, city, target, parted, back, 0});
       });
-      for (std::int16_t moved = direction < 0 ? 2 : 1; moved <= smaller(+longest_segment, map_.cities - 3); ++moved) {
+      for (int moved = direction < 0 ? 2 : 1; moved <= smaller(+longest_segment, map_.cities - 3); ++moved) {
         const int last = after(city, (moved - 1) * direction);
         const int ahead = after(last, direction);
         const double freed = broken + map_.distance(last, ahead);
@@ -130,7 +130,7 @@ class TourImprovement {
             const int parted = after(target, side);
             if (is_moved(parted)) continue;
             consider(freed + map_.distance(target, parted), closed + joined + map_.distance(last, parted),
-                     {0, city, target, parted, direction, moved});
+                     {0, city, target, parted, direction, static_cast<std::int16_t>(moved)});
           }
         });
       }

@@ -71,6 +71,8 @@ EvolveOptions by_cma_es(Index evaluations, double good_enough) {
 TEST_P(Restarts, CmaEsLearnsACovariance) {
   EXPECT_LE(evolve(ctx, per_row(SkewedEllipsoid{}), Reals<double>(4, -5, 5), by_cma_es(2500, 1e-12)).fitness, 1e-12);
   if (brief()) return;
+  EXPECT_LE(evolve(ctx, per_row(SkewedEllipsoid{}), Reals<double>(2, -1e30, 1e30), by_cma_es(9000, 1e-12)).fitness,
+            1e-12);
   EXPECT_LE(evolve(ctx, per_row(SkewedEllipsoid{}), Reals<float>(4, -5, 5), by_cma_es(2000, 1e-8)).fitness, 1e-8);
   EXPECT_LE(evolve(ctx, per_row(WeightedDistance{}), Reals<double>(37, -5, 5), by_cma_es(15'000, 1e-8)).fitness, 1e-8);
   Population large(ctx, Reals<double>(4, -5, 5), 1501, 1);
@@ -214,6 +216,34 @@ TEST_P(Restarts, EachCallMayNameAnotherAlgorithm) {
     tell(ctx, population);
   }
   EXPECT_LT(best, 1e-2);
+}
+
+TEST_P(Restarts, GenerationsAreEvaluatedWholeOnRequest) {
+  const EvolveOptions options{.goal = Goal::minimize, .whole_generations = true};
+  Population population(ctx, Reals<double>(2, -5, 5), 48);
+  for (int generation = 0; generation < 30; ++generation) {
+    const Batch<double> batch = ask(ctx, population, options);
+    EXPECT_EQ(batch.fitness.size(), 48);
+    per_row(Terraces{})(ctx, batch);
+    tell(ctx, population);
+  }
+  EXPECT_GT(population.state().schedule.breeding.generations, 1);
+}
+
+struct Rastrigin {
+  INCERTA_HOST_DEVICE double operator()(Row<double> x) const {
+    double sum = 0;
+    for (const double value : x) sum += value * value + 10 - 10 * std::cos(6.283185307179586 * value);
+    return sum;
+  }
+};
+
+// CMA-ES ends at a local optimum long before differential evolution passes it.
+TEST_P(Restarts, StagnationWaitsForTheAlgorithmThatIsCatchingUp) {
+  if (!thorough()) GTEST_SKIP() << "it takes minutes there";
+  const EvolveOptions options{.stagnation = 100, .good_enough = 0.5, .goal = Goal::minimize};
+  Population population(ctx, Reals<double>(30, -5.12, 5.12), 300);
+  EXPECT_EQ(evolve(ctx, per_row(Rastrigin{}), population, options).stopped_by, Stop::good_enough);
 }
 
 TEST_P(Restarts, ReportsComeAtTheirIntervalAndAtTheEnd) {

@@ -93,6 +93,11 @@ TEST_P(Formula, OperatorsBindAsInMathematics) {
       testing::Pointwise(testing::DoubleNear(1e-12), {-9.0, 512.0, 0.0, 2.0, 2.0, 1.0}));
 }
 
+// A fused multiply-add would leave the rounding error of one product.
+TEST_P(Formula, EachProductIsRoundedBeforeItIsAdded) {
+  EXPECT_THAT(evaluate(ctx, {"0.1*x - 0.1*y", "mod(x / 3, 0.1)"}, {3, 3}), testing::ElementsAre(0, 0));
+}
+
 TEST_P(Formula, TheBranchThatIsNotTakenMayBeNan) {
   EXPECT_THAT(evaluate(ctx, {"x < 0 ? 5 : sqrt(x)", "max(sqrt(x), 1)"}, {-1, 0}),
               testing::ElementsAre(5, testing::IsNan()));

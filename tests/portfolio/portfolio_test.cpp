@@ -80,6 +80,15 @@ TEST_P(Portfolios, AConvexProblemIsSolvedToItsDualBoundOnGeneratedMarkets) {
   });
 }
 
+TEST_P(Portfolios, NoRiskAtAllIsTheBestOfTheConstantAssets) {
+  constexpr Index periods = 7;
+  std::vector<double> returns = normals<double>(periods * 5, 2, 0.02);
+  for (Index t = 0; t < periods; ++t) std::ranges::copy(std::vector{0.0013, 0.00149, 0.00148}, &returns[t * 5]);
+  const Portfolio found = choose_portfolio(ctx, estimate_market(view(returns, {periods, 5})), {.max_risk = 0});
+  EXPECT_TRUE(found.optimal && found.risk == 0);
+  EXPECT_NEAR(found.weights[1], 1, 1e-10);
+}
+
 TEST_P(Portfolios, NothingIsCalledOptimalWithoutAProof) {
   // Each pair of these correlations is possible, but not all three.
   const Market indefinite{{3, 0, 0}, {1, 0.9, 0.9, 0.9, 1, -0.9, 0.9, -0.9, 1}};

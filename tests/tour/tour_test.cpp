@@ -55,13 +55,13 @@ TEST_P(Tours, EvolutionFindsTheShortestTourOfAGrid) {
   const Index side = thorough() ? 14 : 6;
   const Index cities = side * side;
   std::vector<double> places;
-  std::vector<double> matrix;
+  std::vector<double> matrix(cities * cities);
   for (Index row = 0; row < side; ++row) {
     for (Index column = 0; column < side; ++column)
       places.insert(places.end(), {static_cast<double>(row), static_cast<double>(column)});
   }
   for (Index at = 0; at < cities * cities; ++at)
-    matrix.push_back(length_of({static_cast<Item>(at / cities), static_cast<Item>(at % cities)}, places) / 2);
+    matrix[at] = length_of({static_cast<Item>(at / cities), static_cast<Item>(at % cities)}, places) / 2;
   for (const TourSearch& search : {TourSearch(ctx, view(places, {cities, 2})),
                                    TourSearch(ctx, view(matrix, {cities, cities}), Distances::matrix)}) {
     Population population(ctx, Permutations{cities}, 20);

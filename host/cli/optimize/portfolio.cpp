@@ -69,7 +69,7 @@ void show_front(Run& run, const io::MarketFile& file, const std::vector<Portfoli
   constexpr Index most_shown = 11;
   const Index shown = std::min<Index>(std::ssize(front), most_shown);
   run.say("{} of {} portfolios on the {}\n{:>12} {:>12} {:>9}", shown, front.size(),
-          front[0].optimal ? "front, all optimal" : "front", "risk", "mean", "holdings");
+          std::ranges::all_of(front, &Portfolio::optimal) ? "front, all optimal" : "front", "risk", "mean", "holdings");
   for (Index i = 0; i < shown; ++i) {
     const Portfolio& own = front[i * (std::ssize(front) - 1) / std::max<Index>(1, shown - 1)];
     run.say("{:>12.6g} {:>12.6g} {:>9}", own.risk, own.mean, assets_held(own).size());
