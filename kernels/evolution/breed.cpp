@@ -78,7 +78,6 @@ HWY_NOINLINE void choose_parents(Scratch& scratch, const ParentSelector selector
   for (Index i = 0; i < children.count; ++i) {
     const std::uint32_t* next = words + 4 * i * length;
     pairs[i] = selector.mate(children.first + i, [&next] { return *next++; });
-    selector.offspring.clear_scores(children.first + i);
   }
 }
 
@@ -325,6 +324,9 @@ void breed_batch(Cpu cpu, const Breeding<Gene>& breeding, Range children) {
   }
   if (!breeding.is_arithmetic()) cross(cpu.scratch, breeding, children, pairs);
   if (breeding.gap_scale > -infinity) Mutations<Gene>(cpu.scratch, breeding, children).apply();
+  const Individuals scores = breeding.offspring.from(children.first);
+  std::fill_n(scores.objectives, children.count * scores.goals, not_a_number);
+  std::fill_n(scores.violations, children.count, 0.0);
 }
 
 }  // namespace

@@ -123,7 +123,8 @@ INCERTA_HOST_DEVICE inline Word cut_mask(const Mating& pair, Index gene) {
   return low_bits(pair.cut - gene) | ~low_bits(pair.end - gene);
 }
 
-/// Makes the given children. The CPU does so on the calling thread, since its callers run batches side by side.
+/// Makes the given children, and clears their scores. The CPU does so on the calling thread, since its callers run
+/// batches side by side.
 template <class Gene>
 void breed(Cpu cpu, const Breeding<Gene>& breeding, Range children);
 template <class Gene>

@@ -12,7 +12,7 @@ struct Candidate {
   Index individual;
 
   [[nodiscard]] INCERTA_HOST_DEVICE bool beats(const Candidate& other) const {
-    return key != other.key ? key > other.key : individual < other.individual;
+    return key >= other.key && (key > other.key || individual < other.individual);
   }
   INCERTA_HOST_DEVICE friend Candidate operator+(Candidate a, Candidate b) { return b.beats(a) ? b : a; }
 };

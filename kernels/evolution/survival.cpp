@@ -18,11 +18,15 @@ struct CpuGrid {
     for_each_index(cpu, count, body);
   }
 
+  // A long run of terms seldom has a new best, so unlike a tree of short ones, its branches are predicted.
   template <class Term>
   [[nodiscard]] TermOf<Term> sum(Index count, const Term& term) const {
-    TermOf<Term> total{};
-    reduce_indices(cpu, count, term, &total);
-    return total;
+    return reduce_ranges(cpu, count, [&term](Range range) {
+      const Term local = term;  // A copy that stores cannot alias stays in registers.
+      TermOf<Term> total{};
+      for (Index i = range.first; i < range.end(); ++i) total = total + local(i);
+      return total;
+    });
   }
 
   static bool leads() { return true; }

@@ -120,14 +120,16 @@ struct SurvivalJob {
     if (evaluated.count == 0) return;
     const FitnessKey before = best_so_far->key;
     const Individuals rows = pool.first;
-    const Candidate fittest = grid.sum(evaluated.count, [this, rows](Index i) {
-      const Index row = evaluated.first + i;
-      const FitnessKey key = encoder(rows, row);
+    const FitnessKey* rivals = rule == SurvivalRule::winning_trials ? pool.second.keys : nullptr;
+    const auto set_key = [rows, rivals, first = evaluated.first, key_of = encoder, winners = sources](Index i) {
+      const Index row = first + i;
+      const FitnessKey key = key_of(rows, row);
       rows.keys[row] = key;
-      if (rule == SurvivalRule::winning_trials) sources[row] = key >= pool.second.keys[row] ? row : -1;
-      return encoder.constraints == Constraints::feasible_first ? Candidate{key, row}
-                                                                : ArgMaxFeasible{rows, encoder.sign}(row);
-    });
+      if (rivals != nullptr) winners[row] = key >= rivals[row] ? row : -1;
+      return key_of.constraints == Constraints::feasible_first ? Candidate{key, row}
+                                                               : ArgMaxFeasible{rows, key_of.sign}(row);
+    };
+    const Candidate fittest = grid.sum(evaluated.count, set_key);
     if (fittest.key <= before) return;
     grid.each(rows.words,
               [&](Index word) { best_genome[word] = rows.genomes[fittest.individual * rows.words + word]; });
