@@ -3,6 +3,7 @@
 // A population's CMA-ES: its constants, and the calls of its kernels.
 
 #include "host/evolution/population.hpp"
+#include "kernels/evolution/cma/update.hpp"
 
 namespace incerta::inline evolution {
 

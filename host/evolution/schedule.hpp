@@ -3,7 +3,7 @@
 // Which algorithm makes each generation, and when either starts afresh. It depends on the generations so far, and never
 // on a limit, so a search gives the same bits however it is split into calls.
 
-#include "kernels/evolution/cma.hpp"
+#include "kernels/evolution/cma/sampling.hpp"
 
 namespace incerta::inline evolution {
 

@@ -1,4 +1,4 @@
-incerta_sources(incerta breed.cpp cma.cpp dominance.cpp permutation.cpp survival.cpp)
+incerta_sources(incerta breed.cpp cma/cma.cpp dominance.cpp permutation.cpp survival.cpp)
 if(INCERTA_WITH_CUDA)
-  incerta_sources(incerta breed.cu cma.cu dominance.cu genome.cu permutation.cu survival.cu)
+  incerta_sources(incerta breed.cu cma/cma.cu dominance.cu genome.cu permutation.cu survival.cu)
 endif()

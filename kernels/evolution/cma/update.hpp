@@ -1,87 +1,14 @@
 #pragma once
 
-// Active CMA-ES (Hansen 2016; Jastrebski and Arnold 2006), with the learning rates of Akimoto and Hansen (2020).
-//
-// A sample is mean + spans * (z U), for a row z of standard normals and an upper triangle U, which holds the step size
-// too. Everything is learnt in terms of z, and U is updated by multiplication, so no eigenvalues are needed and an
-// ill-conditioned covariance is never formed. Each z is drawn again for the update, and so is not stored.
+// Adapts the mean, step size and covariance of CMA-ES to the order of its samples.
 
 #include <cfloat>
 #include <cmath>
 
-#include "kernels/core/backend.hpp"
 #include "kernels/core/functions.hpp"
-#include "kernels/evolution/genome.hpp"
-#include "kernels/evolution/statistics.hpp"
+#include "kernels/evolution/cma/distribution.hpp"
 
 namespace incerta::inline evolution {
-
-/// Samples are ranked among at most this many, so that a large population needs no sort.
-inline constexpr int cma_group_rows = 256;
-/// The samples whose normals a team holds at once.
-inline constexpr int cma_tile_rows = 16;
-
-/// A generation's genomes, whose genes are floats, doubles or integers.
-struct NumericGenomes {
-  void* genes;
-  bool are_doubles;
-  bool are_integers;
-
-  template <class Body>
-  INCERTA_HOST_DEVICE void visit(const Body& body) const {
-    if (are_doubles) return body(static_cast<double*>(genes));
-    if (are_integers) return body(static_cast<std::int32_t*>(genes));
-    return body(static_cast<float*>(genes));
-  }
-};
-
-/// How a run is going. Checkpoints store it.
-struct CmaStatus {
-  Index updates;
-  /// The best key and the best median key of the run, and the updates since either rose.
-  FitnessKey best;
-  FitnessKey best_median;
-  Index stalled;
-  /// The updates in a row whose better half had settled, without a gain on the best before them.
-  Index settled;
-  FitnessKey best_when_moving;
-  /// The updates that had an infeasible sample.
-  Index constrained;
-  /// The last update's best score less its median.
-  double spread;
-  Index has_ended;
-};
-
-/// The distribution, in rows of `pitch()` doubles. Checkpoints store them.
-struct CmaDistribution {
-  int genes;
-  /// With a diagonal covariance, U and each matrix like it are one row.
-  bool is_diagonal;
-  double* rows;
-
-  static constexpr int widest_vector = 8;
-  /// Has room for one more column than the genes. Spare columns hold 0 in U.
-  [[nodiscard]] INCERTA_HOST_DEVICE int pitch() const { return static_cast<int>(round_up(genes + 1, widest_vector)); }
-  [[nodiscard]] INCERTA_HOST_DEVICE int matrix_rows() const { return is_diagonal ? 1 : genes; }
-  [[nodiscard]] INCERTA_HOST_DEVICE Index size() const { return Index{pitch()} * (6 + 2 * matrix_rows()); }
-
-  /// On each gene's scale, the mean and the width of the bounds.
-  [[nodiscard]] INCERTA_HOST_DEVICE double* mean() const { return row(0); }
-  [[nodiscard]] INCERTA_HOST_DEVICE double* spans() const { return row(1); }
-  /// The evolution paths for the step size and for the covariance.
-  [[nodiscard]] INCERTA_HOST_DEVICE double* step_path() const { return row(2); }
-  [[nodiscard]] INCERTA_HOST_DEVICE double* shape_path() const { return row(3); }
-  /// The standard deviations by which each gene of the mean may lie outside its bounds.
-  [[nodiscard]] INCERTA_HOST_DEVICE double* margins() const { return row(4); }
-  /// The sums: the weighted mean of z, and then a matrix, the change of z's covariance that U has yet to take up.
-  [[nodiscard]] INCERTA_HOST_DEVICE double* sums() const { return row(5); }
-  [[nodiscard]] INCERTA_HOST_DEVICE Index sums_size() const { return Index{pitch()} * (1 + matrix_rows()); }
-  [[nodiscard]] INCERTA_HOST_DEVICE double* change() const { return row(6); }
-  [[nodiscard]] INCERTA_HOST_DEVICE double* factor() const { return row(6 + matrix_rows()); }
-
- private:
-  [[nodiscard]] INCERTA_HOST_DEVICE double* row(Index index) const { return rows + index * pitch(); }
-};
 
 /// The constants of a run, with Hansen's symbols.
 struct CmaRates {
@@ -105,153 +32,6 @@ struct CmaRates {
   int most_stalled;
   /// The least standard deviation of a whole number, which keeps it moving (Marty et al. 2024).
   double least_whole_deviation;
-};
-
-/// What the three steps of CMA-ES share. A team here is as in team.hpp, and can also:
-///   each_cell(rows, columns, body)                     call body(i, j)
-///   draw_normals(seed, counter, rows, pitch, to)       fill rows, each from the stream after the last
-///   add_product(rows, depth, a, b, first, pitch, c)    c[i, first:] += the sum over k of a(i, k) b[k, first:]
-///   each_squared_length(rows, columns, pitch, z, body) call body(i, the sum of the squares in row i)
-///   fittest(rows, keys)                                give every member the best of some individuals
-struct CmaBatch {
-  CmaDistribution distribution;
-  CmaStatus* status;
-  GeneBounds bounds;
-  std::uint64_t seed;
-  std::uint32_t generation;
-  Range rows;
-  Individuals individuals;
-  NumericGenomes genomes;
-
-  template <class Team>
-  INCERTA_HOST_DEVICE void draw_normals(Team team, Range tile, double* z) const {
-    team.draw_normals(seed, {0, static_cast<std::uint32_t>(tile.first), generation, cma_sample_stream},
-                      static_cast<int>(tile.count), distribution.pitch(), z);
-    team.sync();
-  }
-};
-
-/// Where a run starts. Checkpoints store the enumerators' values.
-enum class CmaOrigin : Index {
-  /// At the best of a generation, and as widely as that is spread.
-  population,
-  anywhere,
-  /// At the best individual so far, which is then the one row of the batch's genomes.
-  best,
-};
-
-struct CmaStart : CmaBatch {
-  CmaOrigin origin;
-  /// As a share of the bounds. A population that is less spread than uniform draws would be narrows it.
-  double deviation;
-
-  template <class Team>
-  INCERTA_HOST_DEVICE void operator()(Team team) const {
-    const CmaDistribution& to = distribution;
-    team.each(static_cast<int>(to.size()), [=](int i) { to.rows[i] = 0; });
-    team.sync();
-    const Index best = origin == CmaOrigin::population ? team.fittest(rows, individuals.keys).individual : 0;
-    team.each(to.genes, [&](int gene) {
-      const double span = bounds.range(gene) + (bounds.is_whole(gene) ? 1 : 0);
-      const PhiloxBlock bits = philox(seed, {static_cast<std::uint32_t>(gene), 0, generation, cma_start_stream});
-      const double anywhere = bounds.on_scale(bounds.drawn(to_uniform(bits.x), gene), gene);
-      const double mean = origin == CmaOrigin::anywhere ? anywhere : scaled_gene(best, gene);
-      to.spans()[gene] = span;
-      to.mean()[gene] = mean;
-      to.factor()[(to.is_diagonal ? 0 : gene * to.pitch()) + gene] =
-          deviation * (origin == CmaOrigin::population && span > 0 ? spread(gene, mean, span) : 1);
-    });
-    if (team.leads()) *status = {};
-  }
-
- private:
-  [[nodiscard]] INCERTA_HOST_DEVICE double scaled_gene(Index row, int gene) const {
-    double value = 0;
-    genomes.visit([&](const auto* genes) { value = static_cast<double>(genes[row * bounds.genes + gene]); });
-    return bounds.on_scale(value, gene);
-  }
-
-  // A gene's standard deviation over that of a uniform one.
-  [[nodiscard]] INCERTA_HOST_DEVICE double spread(int gene, double centre, double span) const {
-    constexpr double least_spread = 0.02;
-    const Index count = smaller<Index>(rows.count, cma_group_rows);
-    double sum = 0;
-    double squares = 0;
-    for (Index row = 0; row < count; ++row) {
-      const double offset = (scaled_gene(row, gene) - centre) / span;
-      sum += offset / static_cast<double>(count);
-      squares += offset * offset / static_cast<double>(count);
-    }
-    return std::sqrt(larger(12 * (squares - sum * sum), least_spread * least_spread));
-  }
-};
-
-/// Writes the genomes of `rows`. One that falls outside the bounds is moved onto them, and learnt from as it was drawn.
-struct CmaSampling : CmaBatch {
-  [[nodiscard]] INCERTA_HOST_DEVICE Index tiles() const { return ceil_div(rows.count, cma_tile_rows); }
-  [[nodiscard]] INCERTA_HOST_DEVICE Index team_memory() const {
-    return Index{2} * cma_tile_rows * distribution.pitch();
-  }
-
-  template <class Team>
-  INCERTA_HOST_DEVICE void operator()(Team team, Index index, double* memory) const {
-    const Range piece = piece_of(rows.count, cma_tile_rows, index);
-    const Range tile{rows.first + piece.first, piece.count};
-    const auto count = static_cast<int>(tile.count);
-    const int n = distribution.genes;
-    const int pitch = distribution.pitch();
-    const double* factor = distribution.factor();
-    double* z = memory;
-    double* y = memory + cma_tile_rows * pitch;
-    draw_normals(team, tile, z);
-    if (distribution.is_diagonal) {
-      team.each_cell(count, pitch, [=](int i, int j) { y[i * pitch + j] = z[i * pitch + j] * factor[j]; });
-    } else {
-      team.each(count * pitch, [=](int i) { y[i] = 0; });
-      team.sync();
-      team.add_product(
-          count, n, [=](int i, int k) { return z[i * pitch + k]; }, factor, 0, pitch, y);
-    }
-    team.sync();
-    genomes.visit([&](auto* genes) { write_genes(team, tile, y, genes + tile.first * n); });
-    team.each(count, [&](int i) {
-      individuals.clear_scores(tile.first + i);
-      individuals.jde[tile.first + i] = {};
-    });
-    team.sync();
-  }
-
- private:
-  template <class Team, class Gene>
-  INCERTA_HOST_DEVICE void write_genes(Team team, Range tile, const double* y, Gene* to) const {
-    const int n = distribution.genes;
-    const int pitch = distribution.pitch();
-    const double* mean = distribution.mean();
-    const double* spans = distribution.spans();
-    const GeneBounds limits = bounds;
-    const auto point = [=](int i, int gene) { return mean[gene] + spans[gene] * y[i * pitch + gene]; };
-    if (limits.kinds == nullptr) {
-      return team.each_cell(static_cast<int>(tile.count), n, [=](int i, int gene) {
-        to[i * n + gene] = static_cast<Gene>(limits.clamped(point(i, gene), gene));
-      });
-    }
-    team.each_cell(static_cast<int>(tile.count), n, [&](int i, int gene) {
-      const GeneKind kind = limits.kind(gene);
-      const double value = kind == GeneKind::category   ? category(tile.first + i, gene)
-                           : kind == GeneKind::log_real ? std::exp(point(i, gene))
-                           : kind == GeneKind::integer  ? std::round(point(i, gene)) + 0.0  // Not -0.
-                                                        : point(i, gene);
-      to[i * n + gene] = static_cast<Gene>(limits.clamped(value, gene));
-    });
-  }
-
-  // A category has no order to learn, so its mean is the last step's best, and a sample now and then takes another.
-  [[nodiscard]] INCERTA_HOST_DEVICE double category(Index row, int gene) const {
-    const PhiloxBlock bits = philox(
-        seed, {static_cast<std::uint32_t>(gene), static_cast<std::uint32_t>(row), generation, mutation_step_stream});
-    const double own = distribution.mean()[gene];
-    return to_below(bits.x, distribution.genes + 2) == 0 ? bounds.other_category(own, bits.y, gene) : own;
-  }
 };
 
 /// Learns from `rows`, which have their keys. Teams each sum some groups into `partial_sums`, those are added to the
@@ -530,12 +310,8 @@ struct CmaUpdate : CmaBatch {
   }
 };
 
-/// A GPU takes one launch for each.
-void run_cma(Cpu cpu, const CmaStart& job);
-void run_cma(Cpu cpu, const CmaSampling& job);
+/// A GPU takes one launch.
 void run_cma(Cpu cpu, const CmaUpdate& job);
-void run_cma(Cuda cuda, const CmaStart& job);
-void run_cma(Cuda cuda, const CmaSampling& job);
 void run_cma(Cuda cuda, const CmaUpdate& job);
 
 }  // namespace incerta::inline evolution

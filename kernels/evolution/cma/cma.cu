@@ -2,7 +2,8 @@
 // product a thread keeps four rows of one column. FP64 multiply-adds bound a large population, and the barriers of the
 // one block that factors the update bound a small one.
 
-#include "kernels/evolution/cma.hpp"
+#include "kernels/evolution/cma/sampling.hpp"
+#include "kernels/evolution/cma/update.hpp"
 
 #include "kernels/core/cuda/grid_team.cuh"
 

@@ -1,13 +1,14 @@
 // A thread takes a tile of samples, or some groups of them. Products keep four rows of sums in registers. Drawing the
 // normals bounds a few genes or a diagonal covariance, and the multiply-add units bound the rest.
 
-#include "kernels/evolution/cma.hpp"
+#include "kernels/evolution/cma/sampling.hpp"
+#include "kernels/evolution/cma/update.hpp"
 
 #include "kernels/core/reduce.hpp"
 #include "kernels/core/team.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/evolution/cma.cpp"
+#define HWY_TARGET_INCLUDE "kernels/evolution/cma/cma.cpp"
 #include <hwy/foreach_target.h>
 
 #include <hwy/contrib/math/math-inl.h>
