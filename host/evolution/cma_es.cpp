@@ -30,8 +30,8 @@ CmaRates rates_for(const CmaDistribution& distribution, Index rows, Index batche
   c.group_size = static_cast<int>(rows / c.groups);
   WeightSum positive;
   WeightSum negative;
-  for (int place = 1; place <= c.group_size; ++place) {
-    const double weight = std::log((c.group_size + 1) / (2.0 * place));
+  for (int place = 0; place < c.group_size; ++place) {
+    const double weight = unscaled_weight(place, c.group_size);
     WeightSum& own = weight > 0 ? positive : negative;
     own.sum += std::fabs(weight);
     own.squares += weight * weight;

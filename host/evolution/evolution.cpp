@@ -99,8 +99,7 @@ void Evolution::end_generation() {
   Schedule& schedule = state_.schedule;
   const Methods& methods = options_.methods;
   schedule.end_generation();
-  if (schedule.source == Source::redrawing && methods.are_shared()) choose_breeders();
-  if (state_.generations == 0 && methods.are_shared()) choose_breeders();
+  if (methods.are_shared() && (schedule.source == Source::redrawing || state_.generations == 0)) choose_breeders();
   if (--schedule.turn_left > 0) return;
   if (schedule.source == Source::sampling) {
     schedule.review_sampling(cma_es_->status(), methods, state_.space.genes, state_.size, state_.seed);
@@ -162,11 +161,10 @@ const Index* Evolution::build_wheel(Scratch::Frame& frame) {
 // Breeders that are apart see each step as a generation of their own, with its own seed.
 Variation Evolution::variation_for(const Offspring& step) const {
   const bool is_apart = options_.methods.are_shared();
-  const Generation& parents = is_apart ? state_.breeders : state_.current;
   Variation variation = options_.variation;
   variation.generation = static_cast<std::uint32_t>(step.number);
-  variation.keys = parents.keys.data;
-  variation.jde = parents.jde.data;
+  variation.keys = parents().keys.data;
+  variation.jde = parents().jde.data;
   variation.offspring = state_.next.rows().from(is_apart ? step.rows.first : 0);
   if (!is_apart) return variation;
   constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
@@ -177,11 +175,10 @@ Variation Evolution::variation_for(const Offspring& step) const {
 }
 
 void Evolution::breed_rows(Context& ctx, const Variation& variation, Range rows) const {
-  const Generation& parents = options_.methods.are_shared() ? state_.breeders : state_.current;
   rows.first -= variation.offspring.keys - state_.next.keys.data;
   dispatch(ctx, [&](auto backend) {
     with_gene_type(state_.space.type, [&]<class Gene>(Gene /*type*/) {
-      const Breeding<Gene> breeding{variation, parents.genes<Gene>().data,
+      const Breeding<Gene> breeding{variation, parents().genes<Gene>().data,
                                     reinterpret_cast<Gene*>(variation.offspring.genomes)};
       if constexpr (std::is_same_v<Gene, Item>) {
         permute(backend, {.task = PermutationJob::Task::breed,

@@ -42,6 +42,9 @@ class Evolution {
   EvolveProgress progress(bool with_stats);
 
  private:
+  [[nodiscard]] const Generation& parents() const {
+    return options_.methods.are_shared() ? state_.breeders : state_.current;
+  }
   [[nodiscard]] Range share_of(int rank) const;
   void follow_options();
   void end_generation();

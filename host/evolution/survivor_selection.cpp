@@ -37,7 +37,7 @@ SurvivalJob SurvivorSelection::job_for(Range rows, Index number) const {
 void SurvivorSelection::run(SurvivalJob job) {
   dispatch(ctx_, [&](auto backend) {
     Scratch::Frame frame(backend.scratch);
-    if (job.sources == nullptr) job.sources = frame.take<Index>(state_.size);
+    job.sources = frame.take<Index>(state_.size);
     survive(backend, job);
   });
 }

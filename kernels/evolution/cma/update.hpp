@@ -10,12 +10,17 @@
 
 namespace incerta::inline evolution {
 
+/// The weight of the sample at this place among `count`, from the best at 0, before it is scaled.
+INCERTA_HOST_DEVICE inline double unscaled_weight(int place, int count) {
+  return std::log((count + 1) / (2.0 * (place + 1)));
+}
+
 /// The constants of a run, with Hansen's symbols.
 struct CmaRates {
   /// A step's samples are ranked in `groups` of `group_size` or one more. The extra one's weight is 0.
   int groups;
   int group_size;
-  /// The weight of rank r, from 0, is log((group_size + 1) / 2 / (r + 1)) times the one of these that has its sign.
+  /// What a positive and a negative `unscaled_weight` are multiplied by.
   double positive_scale;
   double negative_scale;
   double weight_sum;
@@ -109,7 +114,7 @@ struct CmaUpdate : CmaBatch {
   }
 
   [[nodiscard]] INCERTA_HOST_DEVICE double weight_at(int place) const {
-    const double unscaled = std::log((rates.group_size + 1) / (2.0 * (place + 1)));
+    const double unscaled = unscaled_weight(place, rates.group_size);
     return unscaled * (unscaled > 0 ? rates.positive_scale : rates.negative_scale);
   }
 
