@@ -121,18 +121,24 @@ bool Report::converged() const {
 
 std::string Report::scored_on() const { return comparison.held_out() ? "held-out rows" : "rows left out in turn"; }
 
+ReportInput report_input(EncodedTable training) {
+  ReportInput input;
+  const EncodedTable& data = input.training.emplace(std::move(training));
+  add_usual_models(data, input);
+  static_cast<Cases&>(input.cases) = {.rows = data.rows, .inputs = {data.inputs}, .targets = data.targets};
+  input.cases.path = data.path;
+  input.cases.gaps = data.gaps;
+  input.cases.encodings = {data.predictors};
+  return input;
+}
+
 ReportInput read_report_input(const std::string& path, const ReportSource& source, const ReadOptions& reading) {
   const EncodeOptions& encoding = source.encoding;
   ReportInput input;
   if (source.models.empty()) {
     if (source.target.empty()) refuse_usage("say which column to predict, with [[target]]");
     if (source.held_out) refuse_usage("[[held_out]] is for given [[models]]");
-    const EncodedTable& data = input.training.emplace(read_training_set(path, source.target, encoding, reading));
-    add_usual_models(data, input);
-    static_cast<Cases&>(input.cases) = {.rows = data.rows, .inputs = {data.inputs}, .targets = data.targets};
-    input.cases.path = data.path;
-    input.cases.gaps = data.gaps;
-    input.cases.encodings = {data.predictors};
+    input = report_input(read_training_set(path, source.target, encoding, reading));
   } else {
     if (!encoding.features.empty() || !encoding.ignore.empty() || !encoding.categories.empty() ||
         encoding.task != Task::automatic)

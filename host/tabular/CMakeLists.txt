@@ -5,6 +5,7 @@ incerta_sources(incerta_io
   comparison.cpp
   encoding.cpp
   fitting.cpp
+  frame.cpp
   model_file.cpp
   model_set.cpp
   prediction.cpp

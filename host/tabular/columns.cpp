@@ -8,9 +8,6 @@
 namespace incerta::io {
 namespace {
 
-constexpr Index most_one_hot_levels = 64;
-constexpr Index most_embedded_levels = 1 << 16;
-
 // Why a column of this kind cannot be a predictor, or nothing if it can.
 std::optional<std::string_view> reason_to_skip(ColumnKind kind, TextColumns text) {
   switch (kind) {
@@ -71,15 +68,10 @@ Predictors choose_predictors(const DataTable& table, const EncodeOptions& option
 
     const bool has_levels =
         text == TextColumns::become_categories && (kind != ColumnKind::numbers || categories.contains(column));
-    const Index most_categories = options.embeds_categories ? most_embedded_levels : most_one_hot_levels;
     Variable& variable = predictors.variables.emplace_back(
-        has_levels ? describe_levels(table, column, most_categories, options.letter_case)
+        has_levels ? describe_levels(table, column, most_levels_of(options), options.letter_case)
                    : describe_numbers(table, column, options.missing));
-    variable.is_embedded = std::ssize(variable.levels) > most_one_hot_levels;
-    if (variable.has_others) {
-      table.reading().notice(fmt::format("column {} keeps its {} commonest categories, and the others count as one",
-                                         shown(name), most_categories));
-    }
+    finish_category(variable, table.reading());
     predictors.columns.push_back(code_column(table, column, variable));
   }
   if (predictors.variables.empty()) refuse(table.path(), "no column is left to learn from; [[features]] can name some");

@@ -13,15 +13,13 @@
 namespace incerta::io {
 namespace {
 
+constexpr Index most_one_hot_levels = 64;
+constexpr Index most_embedded_levels = 1 << 16;
+
 std::uint64_t digest_of_level(std::string_view cell) {
   const std::string key = key_of_level(cell);
   return XXH3_64bits(key.data(), key.size());
 }
-
-struct LevelCount {
-  std::string spelling;
-  Index count = 0;
-};
 
 // Counts each spelling in a column, in the order of their first rows.
 std::vector<LevelCount> count_spellings(const DataTable& table, Index column, bool among_numbers) {
@@ -36,6 +34,12 @@ std::vector<LevelCount> count_spellings(const DataTable& table, Index column, bo
   }
   return counts;
 }
+
+bool has_gap(const std::vector<const CodedColumn*>& columns, Index row) {
+  return std::ranges::any_of(columns, [row](const CodedColumn* column) { return std::isnan(column->codes[row]); });
+}
+
+}  // namespace
 
 // Where all levels are a letter or two, as in genotypes, letter case may well tell them apart.
 std::vector<LevelCount> merge_spellings(const std::vector<LevelCount>& counts, const Place& place, LetterCase rule) {
@@ -52,12 +56,6 @@ std::vector<LevelCount> merge_spellings(const std::vector<LevelCount>& counts, c
   std::erase_if(merged, [](const LevelCount& level) { return level.count == 0; });
   return merged;
 }
-
-bool has_gap(const std::vector<const CodedColumn*>& columns, Index row) {
-  return std::ranges::any_of(columns, [row](const CodedColumn* column) { return std::isnan(column->codes[row]); });
-}
-
-}  // namespace
 
 bool are_class_numbers(const std::vector<double>& targets, const ReadOptions& reading) {
   constexpr std::size_t few = 20;
@@ -100,10 +98,14 @@ Variable describe_levels(const DataTable& table, Index column, Index most_levels
   std::vector<LevelCount> levels =
       merge_spellings(count_spellings(table, column, among_numbers), table.place(0, column), rule);
   if (levels.empty()) refuse(table.place(0, column), "the whole column is blank");
+  return describe_levels(table.names()[column], std::move(levels), table.rows(), most_levels);
+}
+
+Variable describe_levels(std::string name, std::vector<LevelCount> levels, Index all_rows, Index most_levels) {
   std::ranges::sort(levels, {},
                     [](const LevelCount& level) { return std::pair(-level.count, std::string_view(level.spelling)); });
 
-  Variable variable{.name = table.names()[column], .has_others = std::ssize(levels) > most_levels};
+  Variable variable{.name = std::move(name), .has_others = std::ssize(levels) > most_levels};
   std::vector<std::uint64_t>& others = variable.others.emplace();
   Index rows = 0;
   for (const auto& [spelling, count] : levels) {
@@ -114,12 +116,23 @@ Variable describe_levels(const DataTable& table, Index column, Index most_levels
       others.push_back(digest_of_level(spelling));
     }
   }
-  if (rows < table.rows()) others.push_back(digest_of_level(""));
+  if (rows < all_rows) others.push_back(digest_of_level(""));
   std::ranges::sort(others);
   std::ranges::sort(variable.levels, {}, [](const std::string& level) {
     return std::tuple(is_number(level) ? parse_real(level).value_or(HUGE_VAL) : HUGE_VAL, lower_case(level), level);
   });
   return variable;
+}
+
+Index most_levels_of(const EncodeOptions& options) {
+  return options.embeds_categories ? most_embedded_levels : most_one_hot_levels;
+}
+
+void finish_category(Variable& predictor, const ReadOptions& reading) {
+  predictor.is_embedded = std::ssize(predictor.levels) > most_one_hot_levels;
+  if (!predictor.has_others) return;
+  reading.notice(fmt::format("column {} keeps its {} commonest categories, and the others count as one",
+                             shown(predictor.name), predictor.levels.size()));
 }
 
 CodedColumn code_column(const DataTable& table, Index column, const Variable& variable) {

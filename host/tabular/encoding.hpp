@@ -24,10 +24,24 @@ inline constexpr Index most_classes = 1000;
 /// chooses.
 bool are_class_numbers(const std::vector<double>& targets, const ReadOptions& reading);
 
+struct LevelCount {
+  std::string spelling;
+  Index count = 0;
+};
+
+/// Adds up the spellings that are one level.
+std::vector<LevelCount> merge_spellings(const std::vector<LevelCount>& counts, const Place& place, LetterCase rule);
+
 /// Learns a number's median, or the `most_levels` commonest levels in their natural order.
 std::optional<Variable> describe_numbers(std::string name, std::vector<double> numbers, Missing missing);
 Variable describe_numbers(const DataTable& table, Index column, Missing missing);
 Variable describe_levels(const DataTable& table, Index column, Index most_levels, LetterCase rule);
+Variable describe_levels(std::string name, std::vector<LevelCount> levels, Index all_rows, Index most_levels);
+
+/// How many levels a predictor may keep.
+Index most_levels_of(const EncodeOptions& options);
+/// Embeds a predictor that has many levels, and gives a notice if it lost some.
+void finish_category(Variable& predictor, const ReadOptions& reading);
 
 CodedColumn code_column(const DataTable& table, Index column, const Variable& variable);
 /// Whether a cell with this code is a category, or a missing value, that training never saw.

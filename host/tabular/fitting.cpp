@@ -40,6 +40,36 @@ StoredModel to_stored_model(FitResult fit, const EncodedTable& data) {
 
 }  // namespace
 
+EncodeOptions NetworkRequest::encoding(EncodeOptions options) const {
+  if (options.task == Task::automatic && (noise || components)) options.task = Task::regression;
+  options.expects_classes = label_noise > 0;
+  options.embeds_categories = embeddings != Embeddings::none && (!hidden || !hidden->empty());
+  return options;
+}
+
+NetworkSpec NetworkRequest::spec_for(const Variable& target) const {
+  constexpr Index usual_knots = 32;
+  NetworkSpec spec{.label_noise = label_noise, .prior = prior, .prior_sd = prior_sd, .standardize = standardize};
+  spec.hidden = hidden.value_or(spec.hidden);
+  spec.activation = activation.value_or(spec.activation);
+  spec.components = components.value_or(spec.components);
+  if (!target.levels.empty() && (noise || components)) refuse_usage("[[noise]] and [[components]] are for regression");
+  const Likelihood usual = components            ? Likelihood::mixture_density
+                           : spec.hidden.empty() ? Likelihood::constant_noise
+                                                 : Likelihood::varying_noise;
+  spec.likelihood = noise.value_or(usual);
+  if (components && spec.likelihood != usual) refuse_usage("[[components]] is for [[noise=mixture]]");
+  if (embeddings == Embeddings::all) spec.embedding_knots = usual_knots;
+  // A stated prior or a stated net is for plain inputs and the usual noise, unless the request says otherwise.
+  if (!hidden && standardize && !prior_sd && prior == Prior::gaussian) {
+    spec.choose = {.hidden = true,
+                   .activation = !activation,
+                   .likelihood = !noise && !components,
+                   .inputs = embeddings == Embeddings::automatic};
+  }
+  return spec;
+}
+
 StoredModel fit_model(Context& ctx, const EncodedTable& data, const NetworkSpec& spec, const FitOptions& options) {
   const NetworkSpec suited = spec_for_table(data, spec);
   return to_stored_model(fit_network(ctx, *OnDevice<2>(ctx, data.inputs_view()), *on_device(ctx, data.targets), suited,

@@ -255,35 +255,41 @@ bool is_model_file(const std::string& path) {
 
 StoredModel load_model(const std::string& path, const std::string& encoding) {
   ByteStream stream(path);
-  ModelHeader header{};
-  const std::size_t got = stream.read({reinterpret_cast<char*>(&header), sizeof header});
-  if (got < sizeof header || std::string_view(header.magic, sizeof header.magic) != model_magic) {
-    refuse(path, "is not a model that `incerta fit` wrote");
-  }
-  if (header.version == 0 || header.version > model_version) {
-    refuse(path, "is of version {}, but this incerta reads up to version {}: it is newer, or damaged", header.version,
-           model_version);
-  }
-  std::string body;
+  std::string bytes;
   std::vector<char> block(std::size_t{1} << 20);
-  while (const std::size_t bytes = stream.read(block)) body.append(block.data(), bytes);
-  if (XXH3_64bits(body.data(), body.size()) != header.checksum)
-    refuse(path, "is truncated or damaged: its checksum is wrong");
-  StoredModel model;
-  try {
-    require_shallow_cbor(body);
-    model = model_from(Json::from_cbor(body));
-  } catch (const std::bad_alloc&) {
-    throw;
-  } catch (const std::exception& error) {
-    refuse(path, "is damaged: {}", error.what());
+  while (const std::size_t count = stream.read(block)) {
+    bytes.append(block.data(), count);
+    if (!bytes.starts_with(model_magic)) break;
   }
+  StoredModel model = model_from_bytes(bytes, path);
   transcode_words(model, encoding);
   return model;
 }
 
+StoredModel model_from_bytes(std::string_view bytes, const std::string& name) {
+  ModelHeader header{};
+  if (bytes.size() < sizeof header || !bytes.starts_with(model_magic))
+    refuse(name, "is not a model that `incerta fit` wrote");
+  std::memcpy(&header, bytes.data(), sizeof header);
+  if (header.version == 0 || header.version > model_version) {
+    refuse(name, "is of version {}, but this incerta reads up to version {}: it is newer, or damaged", header.version,
+           model_version);
+  }
+  const std::string_view body = bytes.substr(sizeof header);
+  if (XXH3_64bits(body.data(), body.size()) != header.checksum)
+    refuse(name, "is truncated or damaged: its checksum is wrong");
+  try {
+    require_shallow_cbor(body);
+    return model_from(Json::from_cbor(body));
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    refuse(name, "is damaged: {}", error.what());
+  }
+}
+
 // CBOR, unlike JSON text, holds the weights as they are.
-void save_model(const StoredModel& model, OutputFile& file) {
+std::string bytes_of_model(const StoredModel& model) {
   if (!is_whole(model)) refuse_option("model", "has no draws, or its columns do not fit its net");
   const NetworkPosterior& posterior = model.posterior;
   Json json{{"method", method_words[static_cast<int>(model.method)]},
@@ -315,9 +321,10 @@ void save_model(const StoredModel& model, OutputFile& file) {
   Json::to_cbor(json, body);
   ModelHeader header{{}, model_version, XXH3_64bits(body.data(), body.size())};
   model_magic.copy(header.magic, model_magic.size());
-  file.write({reinterpret_cast<const char*>(&header), sizeof header});
-  file.write(body);
+  return body.insert(0, reinterpret_cast<const char*>(&header), sizeof header);
 }
+
+void save_model(const StoredModel& model, OutputFile& file) { file.write(bytes_of_model(model)); }
 
 void save_model(const StoredModel& model, const std::string& path) {
   OutputFile file(path);

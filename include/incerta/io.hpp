@@ -8,6 +8,7 @@
 #include "incerta/io/comparison.hpp"
 #include "incerta/io/draws.hpp"
 #include "incerta/io/encoding.hpp"
+#include "incerta/io/frame.hpp"
 #include "incerta/io/graph.hpp"
 #include "incerta/io/model.hpp"
 #include "incerta/io/npy.hpp"

@@ -11,10 +11,9 @@ struct FitFlags {
   std::string activation;
   std::string embeddings = "auto";
   std::string noise;
-  std::optional<Index> components;
   std::string prior = "gaussian";
   bool raw = false;
-  NetworkSpec spec;
+  io::NetworkRequest request;
   FitOptions options;
 };
 
@@ -29,44 +28,26 @@ std::vector<Index> hidden_layers(const std::vector<std::string>& words) {
   return layers;
 }
 
-NetworkSpec spec_for(const FitFlags& flags, const io::Variable& target) {
-  NetworkSpec spec = flags.spec;
-  if (!flags.hidden.empty()) spec.hidden = hidden_layers(flags.hidden);
-  if (!flags.activation.empty()) spec.activation = chosen<Activation>(flags.activation, io::activation_words);
-  spec.prior = flags.prior == "horseshoe" ? Prior::horseshoe : Prior::gaussian;
-  spec.standardize = !flags.raw;
-  spec.components = flags.components.value_or(spec.components);
-  if (!target.levels.empty() && (!flags.noise.empty() || flags.components))
-    refuse_usage("--noise and --components are for regression");
-  const std::string usual = flags.components ? "mixture" : spec.hidden.empty() ? "constant" : "varying";
-  if (flags.components && !flags.noise.empty() && flags.noise != usual)
-    refuse_usage("--components is for --noise mixture");
-  spec.likelihood = chosen<Likelihood>(flags.noise.empty() ? usual : flags.noise, io::likelihood_words);
-  constexpr Index usual_knots = 32;
-  if (flags.embeddings == "all") spec.embedding_knots = usual_knots;
-  // A stated prior or a stated net is for plain inputs and the usual noise, unless a flag says otherwise.
-  if (flags.hidden.empty() && !flags.raw && !spec.prior_sd && spec.prior == Prior::gaussian) {
-    spec.choose = {.hidden = true,
-                   .activation = flags.activation.empty(),
-                   .likelihood = flags.noise.empty() && !flags.components,
-                   .inputs = flags.embeddings == "auto"};
-  }
-  return spec;
+io::NetworkRequest request_of(const FitFlags& flags) {
+  io::NetworkRequest request = flags.request;
+  if (!flags.hidden.empty()) request.hidden = hidden_layers(flags.hidden);
+  if (!flags.activation.empty()) request.activation = chosen<Activation>(flags.activation, io::activation_words);
+  if (!flags.noise.empty()) request.noise = chosen<Likelihood>(flags.noise, io::likelihood_words);
+  request.embeddings = chosen<io::Embeddings>(flags.embeddings, io::embedding_words);
+  request.prior = chosen<Prior>(flags.prior, io::prior_words);
+  request.standardize = !flags.raw;
+  return request;
 }
 
 Exit run_fit(const FitFlags& flags, CommonFlags common) {
   flags.table.require_target();
   OutputFile output(std::exchange(common.output, ""));
   Run run(common);
-  io::EncodeOptions encoding = flags.table.options();
-  if (encoding.task == io::Task::automatic && (!flags.noise.empty() || flags.components))
-    encoding.task = io::Task::regression;
-  encoding.expects_classes = flags.spec.label_noise > 0;
-  encoding.embeds_categories =
-      flags.embeddings != "none" && (flags.hidden.empty() || !hidden_layers(flags.hidden).empty());
-  const io::EncodedTable data = io::read_training_set(flags.table.path, flags.table.target, encoding, run.reading());
+  const io::NetworkRequest request = request_of(flags);
+  const io::EncodedTable data = io::read_training_set(flags.table.path, flags.table.target,
+                                                      request.encoding(flags.table.options()), run.reading());
 
-  const NetworkSpec spec = spec_for(flags, data.target);
+  const NetworkSpec spec = request.spec_for(data.target);
   FitOptions options = flags.options;
   options.method = chosen<Method>(flags.method, io::method_words);
   options.progress = run.progress("fitting");
@@ -103,15 +84,15 @@ Command fit_command() {
        "The units of each hidden layer (chosen by default); 0 gives linear or logistic regression"},
       {"--activation", Choice{&flags->activation, io::activation_words},
        "Of the hidden units (chosen by default, or tanh with --hidden)"},
-      {"--embeddings", Choice{&flags->embeddings, {"auto", "all", "none"}},
+      {"--embeddings", Choice{&flags->embeddings, io::embedding_words},
        "auto embeds categories of over 64 levels, and numbers if that helps"},
       {"--noise", Choice{&flags->noise, {"varying", "constant", "mixture"}},
        "Of a regression (chosen by default; varying with --hidden, or constant if that is 0)"},
-      {"--components", &flags->components, "The Gaussians of --noise mixture (default 3)"},
-      {"--label-noise", &flags->spec.label_noise,
+      {"--components", &flags->request.components, "The Gaussians of --noise mixture (default 3)"},
+      {"--label-noise", &flags->request.label_noise,
        "The share of class labels expected to be wrong; the true share is learnt"},
-      {"--prior", Choice{&flags->prior, {"gaussian", "horseshoe"}}, "horseshoe shuts off inputs that do not help"},
-      {"--prior-sd", &flags->spec.prior_sd, "One standard deviation for all weights, instead of learnt ones"},
+      {"--prior", Choice{&flags->prior, io::prior_words}, "horseshoe shuts off inputs that do not help"},
+      {"--prior-sd", &flags->request.prior_sd, "One standard deviation for all weights, instead of learnt ones"},
       {"--no-standardize", &flags->raw, "Give the net the columns as they are"},
       {"--chains", &options.chains,
        "NUTS's chains, or the nets that are trained (default 4, or up to 16 for an ensemble)"},

@@ -20,6 +20,8 @@ namespace incerta::io {
 /// The words for the values of an enumeration, in their order, as files and commands spell them.
 using Words = std::vector<std::string>;
 inline const Words activation_words{"relu", "tanh"};
+inline const Words embedding_words{"auto", "all", "none"};
+inline const Words prior_words{"gaussian", "horseshoe"};
 inline const Words likelihood_words{"varying", "constant", "mixture", "classes"};
 inline const Words method_words{"auto", "nuts", "variational", "dropout", "ensemble", "exact", "laplace"};
 inline const Words weighting_words{"stacking", "pseudo-bma", "bootstrap", "bma", "equal", "given"};
@@ -36,6 +38,32 @@ struct StoredModel : FitResult {
   Variable target;
   /// A hash of the rows that the model was fitted to, whatever their order.
   std::uint64_t rows_digest = 0;
+};
+
+enum class Embeddings {
+  /// Categories of over 64 levels are embedded, and numbers if that helps.
+  automatic,
+  all,
+  none,
+};
+
+/// What a user has said about a net. The rest is chosen as `incerta fit` chooses it.
+struct NetworkRequest {
+  std::optional<std::vector<Index>> hidden{};
+  std::optional<Activation> activation{};
+  Embeddings embeddings = Embeddings::automatic;
+  /// These two are for regression.
+  std::optional<Likelihood> noise{};
+  std::optional<Index> components{};
+  /// These four are as in `NetworkSpec`.
+  double label_noise = 0;
+  Prior prior = Prior::gaussian;
+  std::optional<double> prior_sd{};
+  bool standardize = true;
+
+  /// The options, with what such a net needs of its table.
+  [[nodiscard]] EncodeOptions encoding(EncodeOptions options) const;
+  [[nodiscard]] NetworkSpec spec_for(const Variable& target) const;
 };
 
 /// Fits a net to a table. A target of classes sets `Likelihood::classes`. Giving `warmup` or `max_depth` implies NUTS.
@@ -61,6 +89,9 @@ void save_model(const StoredModel& model, const std::string& path);
 /// Refuses a file that is damaged, or of a later version. `encoding` is that of any of its words that are not UTF-8.
 StoredModel load_model(const std::string& path, const std::string& encoding = "");
 bool is_model_file(const std::string& path);
+/// What `save_model` writes and `load_model` reads, in memory. `name` is for a refusal.
+std::string bytes_of_model(const StoredModel& model);
+StoredModel model_from_bytes(std::string_view bytes, const std::string& name = "the model");
 
 using Models = std::vector<StoredModel>;
 

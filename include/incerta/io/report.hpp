@@ -38,6 +38,8 @@ struct ReportInput {
 };
 
 ReportInput read_report_input(const std::string& path, const ReportSource& source, const ReadOptions& reading = {});
+/// The input for fitting the usual models to a table that is encoded already.
+ReportInput report_input(EncodedTable training);
 
 struct ReportOptions {
   Weighting weighting = Weighting::stacking;
