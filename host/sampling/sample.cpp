@@ -37,6 +37,7 @@ SamplerConfig config_for(const Context& ctx, Shape<3> shape, const SampleOptions
   require_between("step_size", options.step_size, 1e-30, 1e30);
   require_between("max_depth", options.max_depth, 1, 20);
   require_between("steps", options.steps, 1, Index{1} << 20);
+  if (options.batch_size) require_between("batch_size", *options.batch_size, 1, Index{1} << 24);
   require_optional_input(ctx, "start", options.start, {chains, dimensions});
   if (options.mass_matrix == MassMatrix::dense) require_between("a dense mass matrix's size", dimensions, 1, 1024);
   return {.seed = options.seed,
@@ -83,8 +84,8 @@ class Sampler {
     constexpr Index fewest_groups = 64;
     constexpr Index most_groups = 1024;
     constexpr Index preferred_size = 16;
-    const Index group_size =
-        on_cpu ? std::max(std::min(chains / fewest_groups, preferred_size), ceil_div(chains, most_groups)) : chains;
+    const Index usual_size = std::max(std::min(chains / fewest_groups, preferred_size), ceil_div(chains, most_groups));
+    const Index group_size = on_cpu ? std::min(chains, options.batch_size.value_or(usual_size)) : chains;
     if (options.check_gradient) checks_ = check_gradient(ctx, density, group_size, config.dimensions, options);
     for (; group.first < chains; group.first += group_size) {
       group.count = std::min(group_size, chains - group.first);

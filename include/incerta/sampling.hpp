@@ -86,6 +86,9 @@ struct SampleOptions {
   bool check_gradient = true;
   /// Fills `SampleResult::statistics`. `sample_into` ignores it.
   bool keep_statistics = false;
+  /// The most chains that the density gets at once on the CPU. By default few, so that threads can share the batches. A
+  /// density with a high cost for each call, as a Python function has, is fastest with all of them.
+  std::optional<Index> batch_size{};
 };
 
 /// How one draw was made.
