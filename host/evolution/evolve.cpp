@@ -143,8 +143,7 @@ void finish_result(Context& ctx, Evolution& evolution, const Population<Gene>& p
   const PopulationState& state = population.state();
   static_cast<EvolveProgress&>(result) = evolution.progress(true);
   const Index width = state.space.width();
-  if (!std::isnan(result.fitness))
-    result.best = download(ctx, View<Gene>(reinterpret_cast<Gene*>(state.best.data), {width}, ctx.device()));
+  if (!std::isnan(result.fitness)) result.best = download(ctx, population.best());
   const Index goals = std::ssize(state.objective_spec.goals);
   if (goals == 1) return;
   const std::vector<Gene> genomes = download(ctx, population.genomes());

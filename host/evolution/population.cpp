@@ -208,6 +208,11 @@ View<const Gene, 2> Population<Gene>::genomes() const {
 }
 
 template <class Gene>
+View<const Gene> Population<Gene>::best() const {
+  return {reinterpret_cast<const Gene*>(state_->best.data), {state_->space.width()}, state_->best.device};
+}
+
+template <class Gene>
 View<const double, 2> Population<Gene>::objectives() const {
   return state_->current.objectives.slice(0, 0, violation().size());
 }

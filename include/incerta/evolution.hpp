@@ -99,6 +99,9 @@ class INCERTA_API Population {
   [[nodiscard]] View<const double, 2> objectives() const;
   [[nodiscard]] View<const double> fitness() const;
   [[nodiscard]] View<const double> violation() const;
+  /// [genes or words]: the best genome so far, as in the last report of `progress`. It is unspecified while the fitness
+  /// is NaN.
+  [[nodiscard]] View<const Gene> best() const;
 
   /// For the library's own use.
   [[nodiscard]] PopulationState& state() const { return *state_; }
