@@ -7,7 +7,7 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 FILES = {
     path.relative_to(SOURCE).as_posix(): path.read_text()
-    for folder in ("include", "kernels", "host")
+    for folder in ("include", "kernels", "host", "python")
     for path in (SOURCE / folder).rglob("*")
     if path.suffix in (".hpp", ".cpp", ".cuh", ".cu")
 }
@@ -25,7 +25,7 @@ BUILT_ON = {
 }
 LIBRARY_LAYERS = {
     "files": ("fmt/", "minizip/", "nlohmann/", "sqlite3.h", "utf8proc.h", "xxhash.h", "zlib.h", "zstd.h", "iconv.h"),
-    "faces": ("CLI/",),
+    "faces": ("CLI/", "nanobind/"),
 }
 
 
@@ -38,7 +38,7 @@ def is_public(path):
 
 
 def layer_of(path):
-    if path.startswith("host/cli/"):
+    if path.startswith(("host/cli/", "python/")):
         return "faces"
     if path.startswith("include/incerta/io") or (path.startswith("host/") and area_of(path) in FILE_AREAS):
         return "files"

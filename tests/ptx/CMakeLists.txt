@@ -35,6 +35,8 @@ target_include_directories(incerta_interpreter PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(incerta_interpreter SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 # It runs only where it is built. Its arithmetic must round exactly as each instruction says.
 target_compile_options(incerta_interpreter PRIVATE -march=native -ffp-contract=off -frounding-math)
+# The tests of the Python package preload it in a shared library. These flags keep it as fast as it is in a program.
+target_compile_options(incerta_interpreter PRIVATE -fPIC -fno-semantic-interposition -ftls-model=initial-exec)
 # A program that bears cuBLAS's name is what dlopen finds under that name, so the library loads the stand-in.
 target_link_options(incerta_interpreter INTERFACE
   LINKER:-soname,${INCERTA_CUBLAS_NAME} LINKER:--export-dynamic-symbol=cublas*)
