@@ -31,8 +31,8 @@ void FrontRanker::add(std::uint32_t individual, const double* costs, double viol
     unknown = std::isnan(costs[k]) || unknown;
   }
   if (unknown || violation > 0)
-    return infeasible_.push_back({unknown ? ~FitnessKey{0} : to_fitness_key(violation), row, 0});
-  feasible_.push_back({to_fitness_key(costs[0]), row, 0});
+    return infeasible_.push_back({unknown ? ~FitnessKey{0} : ordered_bits(violation), row, 0});
+  feasible_.push_back({ordered_bits(costs[0]), row, 0});
 }
 
 // Sorts the feasible individuals into lexical order of their costs.
@@ -110,7 +110,7 @@ void FrontRanker::link_front(const Entry* members, Index count) {
     const Entry* order = nullptr;
     if (k > 0 && objectives_ > 2) {
       for (Index i = 0; i < count; ++i)
-        sorted[i] = {to_fitness_key(values_[i * objectives_ + k]), static_cast<std::uint32_t>(i), 0};
+        sorted[i] = {ordered_bits(values_[i * objectives_ + k]), static_cast<std::uint32_t>(i), 0};
       order = sort_by_key(sorted.data(), sorted.data() + count, count, [](const Entry& one) { return one.key; });
     }
     const auto at = [&](Index place) {

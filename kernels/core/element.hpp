@@ -23,6 +23,13 @@ INCERTA_HOST_DEVICE To bits_as(From value) {
   return result;
 }
 
+/// An integer that rises with a number, for sorting by radix. 0 and -0 have the same one.
+INCERTA_HOST_DEVICE inline std::uint64_t ordered_bits(double value) {
+  constexpr std::uint64_t sign = std::uint64_t{1} << 63;
+  const auto bits = bits_as<std::uint64_t>(value);
+  return (bits & sign) != 0 ? sign - (bits ^ sign) : sign + bits;
+}
+
 /// The value as float, or as double if it is one.
 INCERTA_HOST_DEVICE inline float widen(float value) { return value; }
 INCERTA_HOST_DEVICE inline double widen(double value) { return value; }

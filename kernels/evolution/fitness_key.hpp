@@ -12,15 +12,11 @@
 
 namespace incerta::inline evolution {
 
+/// A feasible individual's is the `ordered_bits` of its score.
 using FitnessKey = std::uint64_t;
 inline constexpr FitnessKey key_of_zero = FitnessKey{1} << 63;
 /// The key of a score of -infinity.
 inline constexpr FitnessKey least_feasible_key = FitnessKey{1} << 52;
-
-INCERTA_HOST_DEVICE inline FitnessKey to_fitness_key(double score) {
-  const auto bits = bits_as<FitnessKey>(score);
-  return (bits & key_of_zero) != 0 ? key_of_zero - (bits ^ key_of_zero) : key_of_zero + bits;
-}
 
 /// The score that a key encodes, or NaN for an individual that is not feasible.
 INCERTA_HOST_DEVICE inline double score_of(FitnessKey key) {
@@ -93,7 +89,7 @@ struct KeyEncoder {
         return least_feasible_key - 1 - (bits_as<FitnessKey>(violation) >> 11);
       score = constraints == Constraints::zero ? 0 : score - penalty * violation;
     }
-    return unknown || std::isnan(score) ? 0 : to_fitness_key(score);
+    return unknown || std::isnan(score) ? 0 : ordered_bits(score);
   }
 };
 

@@ -9,10 +9,7 @@ namespace incerta::inline graph {
 
 /// An integer that is smaller for a better score.
 INCERTA_HOST_DEVICE inline std::uint64_t best_first_key(double score) {
-  constexpr std::uint64_t sign = std::uint64_t{1} << 63;
-  if (std::isnan(score)) return ~std::uint64_t{0};
-  const auto bits = bits_as<std::uint64_t>(score == 0 ? 0.0 : score);
-  return (bits & sign) != 0 ? bits : sign - 1 - bits;
+  return std::isnan(score) ? ~std::uint64_t{0} : ~ordered_bits(score);
 }
 
 inline constexpr double bytes_to_sort_a_score = 32;
