@@ -10,6 +10,7 @@
 #include "host/core/host_copies.hpp"
 #include "host/sampling/quantile.hpp"
 #include "incerta/sampling.hpp"
+#include "kernels/core/cpu/radix_sort.hpp"
 #include "kernels/core/element.hpp"
 
 namespace incerta {
@@ -19,14 +20,16 @@ using Numbers = std::vector<double>;
 
 double mean_of(std::span<const double> values) {
   double shifted = 0;
-  for (const double value : values) shifted += value - values[0];
+#pragma omp simd reduction(+ : shifted)
+  for (Index i = 1; i < std::ssize(values); ++i) shifted += values[i] - values[0];
   return values[0] + shifted / static_cast<double>(values.size());
 }
 
 double variance_of(std::span<const double> values) {
   const double mean = mean_of(values);
   double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
+#pragma omp simd reduction(+ : squares)
+  for (Index i = 0; i < std::ssize(values); ++i) squares += (values[i] - mean) * (values[i] - mean);
   return squares / static_cast<double>(values.size() - 1);
 }
 
@@ -46,6 +49,55 @@ double normal_quantile(double share) {
   return share < 0.5 ? z : -z;
 }
 
+// The normal quantiles of the ranks among so many values, with Blom's offset. All quantities share those of whole
+// ranks.
+class NormalScores {
+ public:
+  explicit NormalScores(Index count) : whole_(count) {
+    for (Index rank = 0; 2 * rank < count; ++rank) {
+      whole_[rank] = computed(static_cast<double>(rank));
+      whole_[count - 1 - rank] = -whole_[rank];
+    }
+  }
+
+  /// The score of values that tie for these places, which share their mean rank.
+  [[nodiscard]] double of(Range places) const {
+    if (places.count % 2 == 1) return whole_[places.first + places.count / 2];
+    return computed(static_cast<double>(places.first + places.end() - 1) / 2);
+  }
+
+ private:
+  [[nodiscard]] double computed(double place) const {
+    constexpr double offset = 0.375;
+    return normal_quantile((place + 1 - offset) / (static_cast<double>(whole_.size()) + (1 - 2 * offset)));
+  }
+
+  Numbers whole_;
+};
+
+struct Indexed {
+  double value;
+  Index index;
+};
+
+std::vector<Indexed> in_order(const Numbers& values) {
+  std::vector<Indexed> items(values.size());
+  std::vector<Indexed> spare(values.size());
+  for (Index i = 0; i < std::ssize(values); ++i) items[i] = {values[i], i};
+  const auto key_of = [](const Indexed& item) { return ordered_bits(item.value); };
+  if (sort_by_key(items.data(), spare.data(), std::ssize(items), key_of) != items.data()) items.swap(spare);
+  return items;
+}
+
+// The distances of sorted values from `centre`, in order: a merge of those below it and those above.
+std::vector<Indexed> distances_in_order(std::vector<Indexed> sorted, double centre) {
+  const auto above = std::ranges::lower_bound(sorted, centre, {}, &Indexed::value);
+  for (Indexed& item : sorted) item.value = std::fabs(item.value - centre);
+  std::reverse(sorted.begin(), above);
+  std::ranges::inplace_merge(sorted, above, {}, &Indexed::value);
+  return sorted;
+}
+
 // One quantity's draws, with each chain cut in two so that a drift within a chain shows as a difference between them.
 struct SplitChains {
   Numbers values;
@@ -63,20 +115,13 @@ struct SplitChains {
     return result;
   }
 
-  // Rank normalisation: replaces each value by the normal quantile of its rank. Ties share their mean rank.
-  [[nodiscard]] SplitChains normal_scores() const {
-    constexpr double blom_offset = 0.375;
-    std::vector<std::pair<double, Index>> sorted;
-    sorted.reserve(values.size());
-    for (const double value : values) sorted.emplace_back(value, std::ssize(sorted));
-    std::sort(sorted.begin(), sorted.end());
+  // Rank normalisation: replaces each value by the normal score of its place in `sorted`.
+  [[nodiscard]] SplitChains normalised(const std::vector<Indexed>& sorted, const NormalScores& scores) const {
     SplitChains result = *this;
     for (Index first = 0, end = 0; first < std::ssize(sorted); first = end) {
-      while (end < std::ssize(sorted) && sorted[end].first == sorted[first].first) ++end;
-      const double rank = static_cast<double>(first + end + 1) / 2;
-      const double score =
-          normal_quantile((rank - blom_offset) / (static_cast<double>(sorted.size()) + (1 - 2 * blom_offset)));
-      for (Index i = first; i < end; ++i) result.values[sorted[i].second] = score;
+      while (end < std::ssize(sorted) && sorted[end].value == sorted[first].value) ++end;
+      const double score = scores.of({first, end - first});
+      for (Index i = first; i < end; ++i) result.values[sorted[i].index] = score;
     }
     return result;
   }
@@ -101,15 +146,34 @@ struct SplitChains {
     return std::sqrt(pooled / within);
   }
 
-  // The chains' mean autocovariance at each lag, by FFT.
-  [[nodiscard]] Numbers autocovariance() const {
+  [[nodiscard]] SplitChains centred() const {
+    SplitChains result = *this;
+    for (Index index = 0; index < count(); ++index) {
+      const double mean = mean_of(chain(index));
+      for (Index i = 0; i < length; ++i) result.values[index * length + i] -= mean;
+    }
+    return result;
+  }
+
+  // The mean autocovariance of centred chains at one lag.
+  [[nodiscard]] double autocovariance(Index lag) const {
+    double sum = 0;
+    for (Index index = 0; index < count(); ++index) {
+      const double* centred = chain(index).data();
+#pragma omp simd reduction(+ : sum)
+      for (Index i = lag; i < length; ++i) sum += centred[i - lag] * centred[i];
+    }
+    return sum / static_cast<double>(values.size());
+  }
+
+  // The same at every lag, by FFT.
+  [[nodiscard]] Numbers autocovariances() const {
     Eigen::FFT<double> fourier;
     Numbers padded(std::bit_ceil(static_cast<std::size_t>(2 * length)));
     std::vector<std::complex<double>> spectrum;
     std::vector<std::complex<double>> power(padded.size());
     for (Index index = 0; index < count(); ++index) {
-      const double mean = mean_of(chain(index));
-      for (Index i = 0; i < length; ++i) padded[i] = chain(index)[i] - mean;
+      std::ranges::copy(chain(index), padded.begin());
       fourier.fwd(spectrum, padded);
       for (std::size_t i = 0; i < power.size(); ++i) power[i] += std::norm(spectrum[i]) / std::ssize(values);
     }
@@ -123,8 +187,13 @@ struct SplitChains {
     const Variances variance = variances();
     const auto size = static_cast<double>(values.size());
     if (variance.pooled == 0) return size;
-    const Numbers covariance = autocovariance();
+    // Chains that mix well need only the first few lags, which cost less one by one than by FFT.
+    constexpr Index most_single_lags = 64;
+    const SplitChains deviations = centred();
+    Numbers covariance;
     const auto correlation = [&](Index lag) {
+      if (lag >= most_single_lags && lag >= std::ssize(covariance)) covariance = deviations.autocovariances();
+      while (lag >= std::ssize(covariance)) covariance.push_back(deviations.autocovariance(std::ssize(covariance)));
       return lag == 0 ? 1 : 1 - (variance.within - covariance[lag]) / variance.pooled;
     };
     double time = -1;
@@ -138,7 +207,7 @@ struct SplitChains {
   }
 };
 
-Diagnosis diagnosis_of(const Numbers& values, Index chains) {
+Diagnosis diagnosis_of(const Numbers& values, Index chains, const NormalScores& normal_scores) {
   const Index draws = std::ssize(values) / chains;
   const double mean = mean_of(values);
   const double sd = std::sqrt(variance_of(values));
@@ -164,12 +233,13 @@ Diagnosis diagnosis_of(const Numbers& values, Index chains) {
     return split.mapped([=](double value) { return value <= quantile ? 1.0 : 0.0; }).effective_size();
   };
   const double median = quantile_of(split.values, 0.5);
-  const SplitChains scores = split.normal_scores();
-  const SplitChains distances = split.mapped([=](double value) { return std::fabs(value - median); });
+  const std::vector<Indexed> sorted = in_order(split.values);
+  const SplitChains scores = split.normalised(sorted, normal_scores);
+  const SplitChains distances = split.normalised(distances_in_order(sorted, median), normal_scores);
   const SplitChains squares = split.mapped([=](double value) { return std::pow((value - mean) / sd, 2); });
   result.mean_error = sd / std::sqrt(split.effective_size());
   result.sd_error = sd / 2 * std::sqrt(variance_of(squares.values) / squares.effective_size());
-  result.r_hat = std::fmax(scores.r_hat(), distances.normal_scores().r_hat());
+  result.r_hat = std::fmax(scores.r_hat(), distances.r_hat());
   result.bulk_ess = scores.effective_size();
   result.tail_ess = std::min(size_for_quantile(result.lower), size_for_quantile(result.upper));
   return result;
@@ -198,11 +268,14 @@ double nested_r_hat_of(const Numbers& values, Index chains, Index superchains) {
 Numbers finite_values(const Input<2>& draws, Index quantity) {
   const Index length = draws.shape[1];
   Numbers values(draws.size());
-  for (Index i = 0; i < draws.size(); ++i) {
-    values[i] = load_real(draws, i / length, i % length);
-    if (std::isfinite(values[i])) continue;
-    throw Error(ErrorCode::invalid_data, "a draw is NaN or infinite",
-                {{"chain", i / length}, {"draw", i % length}, {"quantity", quantity}});
+  for (Index chain = 0; chain < draws.shape[0]; ++chain) {
+    for (Index draw = 0; draw < length; ++draw) {
+      const double value = load_real(draws, chain, draw);
+      values[chain * length + draw] = value;
+      if (std::isfinite(value)) continue;
+      throw Error(ErrorCode::invalid_data, "a draw is NaN or infinite",
+                  {{"chain", chain}, {"draw", draw}, {"quantity", quantity}});
+    }
   }
   return values;
 }
@@ -234,7 +307,10 @@ auto for_each_quantity(Context& ctx, const Input<3>& draws, const Statistic& sta
 }  // namespace
 
 std::vector<Diagnosis> diagnose(Context& ctx, const Input<3>& draws) {
-  return for_each_quantity(ctx, draws, [&](const Numbers& values) { return diagnosis_of(values, draws.shape[0]); });
+  require_input(ctx, "draws", draws, draws.shape);
+  const Index chains = draws.shape[0];
+  const NormalScores scores(draws.size() > 0 ? chains * (draws.shape[1] / 2) * 2 : 0);
+  return for_each_quantity(ctx, draws, [&](const Numbers& values) { return diagnosis_of(values, chains, scores); });
 }
 
 std::vector<double> nested_r_hat(Context& ctx, const Input<3>& draws, Index superchains) {

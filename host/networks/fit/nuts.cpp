@@ -141,7 +141,8 @@ class NetSampler {
 
 // Diagnoses predictions at some points: a regression's mean and variance, or the probability of the point's label.
 void diagnose_chains(const FitProblem& problem, FitResult& result) {
-  constexpr Index most_points = 64;
+  // Exact draws are independent, so every point tells the same.
+  const Index most_points = result.method == Method::exact ? 4 : 64;
   constexpr double least_bulk_ess = 100;
   Context& ctx = problem.ctx;
   const NetworkPosterior& posterior = result.posterior;
