@@ -99,9 +99,11 @@ struct FindRows {
 
   INCERTA_HOST_DEVICE void operator()(Index index) const {
     const Range range = piece_of(entries, run, index);
-    for (Index entry = range.first; entry < range.end();) {
-      const Index row =
-          first_failing(offsets.shape[0] - 1, [&](Index r) { return load_integer(offsets, r + 1) <= entry; });
+    Index row = 0;
+    for (Index entry = range.first; entry < range.end(); ++row) {
+      // Within a run, the next entry is in the next row unless that is empty.
+      const auto ends_before = [&](Index r) { return load_integer(offsets, r + 1) <= entry; };
+      if (ends_before(row)) row = first_failing(offsets.shape[0] - 1, ends_before);
       const Index end = smaller(range.end(), load_integer(offsets, row + 1));
       for (; entry < end; ++entry) rows[entry] = static_cast<NodeId>(row);
     }
