@@ -106,8 +106,8 @@ class Device:
         self, value: Array, name: str, axes: int | None, dtypes: tuple[str, ...], contiguous: bool = False
     ) -> Array:
         """An array of one of `dtypes` on this device. Any other dtype becomes the first of them."""
-        framework = framework_of(value)
-        array = require_axes(plain_array(framework, value, name), name, axes)
+        array = require_axes(plain_array(value, name), name, axes)
+        framework = framework_of(array)
         given = dtype_of(array)
         dtype = given if given in dtypes else dtypes[0]
         if framework.index_of(array) == self.index:
@@ -120,9 +120,9 @@ class Device:
         return self.upload(values if dtype_of(values) in dtypes and not contiguous else cast(values, dtypes[0], name))
 
 
-def plain_array(framework: Framework, value: Array, name: str) -> Array:
+def plain_array(value: Array, name: str) -> Array:
     try:
-        return framework.plain(value)
+        return framework_of(value).plain(value)
     except (ValueError, TypeError) as error:
         raise refuse(name, f"is not an array of numbers: {error}", "wrong_type") from None
 

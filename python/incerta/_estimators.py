@@ -144,23 +144,32 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _adopt_classes(self, levels: list[str], classes: Array) -> None:
         self._width = 1
 
-    def _encode(self, X: Table) -> tuple[Array, Array]:
-        """The net's inputs, and whether each row has a category or a gap that training never saw."""
+    def _table_of(self, X: Table) -> Table:
+        """X with the model's columns in its order: an array if they are all floats, and otherwise a frame."""
         frame = as_frame(X)
         if frame is None and not all(self._are_numbers):
             import pandas
 
             frame = pandas.DataFrame(check_array(on_host(X), dtype=None, ensure_all_finite=False, estimator=self))
-        if names_of(frame) is not None and hasattr(self, "feature_names_in_"):
-            frame = select_columns(frame, self._names, "X")
-        table = array_of(X, self) if frame is None else frame
+        if frame is None:
+            is_array = type(X) is np.ndarray and X.dtype.kind == "f" or framework_of(X) is not NUMPY
+            table = X if is_array and X.ndim == 2 and X.shape[0] > 0 else array_of(X, self)
+        else:
+            if hasattr(self, "feature_names_in_") and names_of(frame) is not None:
+                frame = select_columns(frame, self._names, "X")
+            values = frame.to_numpy() if all(self._are_numbers) and not frame.empty else None
+            table = values if values is not None and values.dtype.kind == "f" else frame
         if table.shape[1] != self.n_features_in_:
             expected = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
             raise refuse("X", f"has {table.shape[1]} features, but {expected}", "wrong_shape")
-        if frame is None:
-            columns = columns_of_array(table, self._names)
+        return table
+
+    def _encode(self, table: Table) -> tuple[Array, Array]:
+        """The net's inputs, and whether each row has a category or a gap that training never saw."""
+        if as_frame(table) is None:
+            columns = columns_of_array(CPU.reals(on_host(table), "X"), self._names)
         else:
-            columns = columns_of_frame(frame, self._names, self._are_numbers)
+            columns = columns_of_frame(table, self._names, self._are_numbers)
         inputs, novel = _core.encode_frame(CPU.pool, {"name": "X", "columns": columns}, self._model, self.missing)
         return inputs.reshape(len(novel), -1), novel
 
@@ -177,13 +186,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             _core.predict_posterior(on.pool, self._served[on.index], inputs, outputs, None)
             return outputs
 
-        is_array = type(X) is np.ndarray and X.dtype.kind == "f" or framework_of(X) is not NUMPY
-        if self._is_plain and is_array and X.shape[1:] == (self.n_features_in_,) and X.shape[0] > 0:
+        table = self._table_of(X)
+        if self._is_plain and as_frame(table) is None:
             try:
-                return on, run(on.reals(X, "X")), None
+                return on, run(on.reals(table, "X")), None
             except InputError:
                 pass  # An array is read in place unless it has gaps. Encoding fills those, or names the fault.
-        inputs, novel = self._encode(X)
+        inputs, novel = self._encode(table)
         return on, run(on.upload(inputs)), novel
 
     def _mean(self, X: Table) -> Array:

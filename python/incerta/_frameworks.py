@@ -1,5 +1,6 @@
 """What differs between NumPy, PyTorch, JAX and CuPy. A framework is touched only once one of its arrays is seen."""
 
+import functools
 import sys
 from typing import Any
 
@@ -12,6 +13,7 @@ Array = Any
 
 HOST = -1
 DLPACK_CPU = 1
+NUMPY_DTYPES = ("float64", "float32", "float16", "int64", "int32", "bool")
 
 
 class Framework:
@@ -73,7 +75,9 @@ class Torch(Framework):
     def plain(self, array: Array) -> Array:
         if array.layout != sys.modules["torch"].strided:
             raise ValueError("it is sparse")
-        return array.detach().resolve_neg() if array.requires_grad or array.is_neg() else array
+        if array.is_cpu and dtype_of(array) in NUMPY_DTYPES:
+            return array.numpy(force=True)  # The same memory, by the quickest way.
+        return array.detach().resolve_neg()
 
     def export(self, array: Array, stream: int) -> object:
         # __dlpack__ is slow, and refuses a tensor that is not on the current device.
@@ -157,6 +161,8 @@ ARRAY_TYPES = (("torch", "Tensor", TORCH), ("jax", "Array", JAX), ("cupy", "ndar
 
 
 def framework_of(value: object) -> Framework:
+    if type(value) is np.ndarray:
+        return NUMPY
     for module, name, framework in ARRAY_TYPES:
         if isinstance(value, getattr(sys.modules.get(module), name, ())):
             return framework
@@ -178,4 +184,9 @@ def to_numpy(array: Array) -> Array:
 
 
 def dtype_of(array: Array) -> str:
-    return str(array.dtype).removeprefix("torch.")
+    return name_of_dtype(array.dtype)
+
+
+@functools.lru_cache(typed=True)
+def name_of_dtype(dtype: object) -> str:
+    return str(dtype).removeprefix("torch.")

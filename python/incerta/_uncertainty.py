@@ -50,7 +50,8 @@ class ThreeWaySplit:
 def split_of(on: Device, outputs: dict[str, Array]) -> Split:
     if on.result is np.asarray and on.is_host:
         return Split(**outputs)
-    return Split(**{name: None if array is None else on.result(array) for name, array in outputs.items()})
+    result = on.result
+    return Split(**{name: None if array is None else result(array) for name, array in outputs.items()})
 
 
 def empty_parts(on: Device, points: Shape, dtype: str, has_noise: bool = True) -> dict[str, Array]:
