@@ -162,6 +162,29 @@ class Check:
                 TEST_VARIABLES | {"INCERTA": str(self.command), "INCERTA_BACKEND": "cuda"},
                 lacking_modules("numpy", "pytest"),
             )
+        package = self.args.bin.parent / "package"
+        for framework in ("torch", "jax", "cupy"):
+            yield Step(
+                f"Python with {framework}",
+                [
+                    sys.executable,
+                    "-B",
+                    "-m",
+                    "pytest",
+                    "-q",
+                    "-p",
+                    "no:cacheprovider",
+                    ROOT / "tests/python/test_devices.py",
+                ],
+                200,
+                # JAX would otherwise take most of the memory from the steps beside it.
+                {
+                    "PYTHONPATH": str(package),
+                    "INCERTA_ARRAYS": f"{framework}:cuda",
+                    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+                },
+                lacking_modules(framework, "pytest", "sklearn") if package.is_dir() else "the package was not built",
+            )
 
     def timing_step(self, workloads: list[str], limit: int, *flags: str, lacks: str | None = None) -> Step:
         pattern = "^(" + "|".join(workloads) + ")/"

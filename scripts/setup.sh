@@ -34,14 +34,18 @@ cuda_architecture() {
   if [[ $capability =~ ^[0-9]+\.[0-9]$ ]]; then echo "${capability/./}"; else echo 90; fi
 }
 
-# Usage: build PRESET [TARGET...]
-build() {
-  local preset=$1
-  shift
+prepare_build() {
   install_packages "${build_packages[@]}"
   if command -v ccache >/dev/null; then
     export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root
   fi
+}
+
+# Usage: build PRESET [TARGET...]
+build() {
+  local preset=$1
+  shift
+  prepare_build
   (
     cd "$root" || exit
     CUDAARCHS=${CUDAARCHS:-$(cuda_architecture)} cmake --preset "$preset" --log-level=WARNING \
@@ -57,5 +61,24 @@ python_environment() {
   install_packages python3-venv python3-dev
   [[ -x $folder/bin/pip ]] || python3 -m venv "$folder"
   echo "Installing Python packages into $folder" >&2
-  "$folder/bin/pip" install --quiet "$@" >&2
+  "$folder/bin/pip" install --quiet --no-compile "$@" >&2
+}
+
+# Usage: build_wheel PYTHON  Leaves one wheel for that interpreter in build/wheel/dist.
+# It has the compiler and the options of the release preset, so that ccache gives it that build's objects.
+build_wheel() {
+  prepare_build
+  rm -rf "$root/build/wheel/dist"
+  echo "Building the wheel" >&2
+  CXX=${CXX:-c++} CUDAARCHS=${CUDAARCHS:-$(cuda_architecture)} "$1" -m pip wheel --quiet --no-deps "$root" \
+    --wheel-dir "$root/build/wheel/dist" --config-settings build-dir=build/wheel \
+    --config-settings cmake.define.INCERTA_BUILD_TESTS=ON \
+    --config-settings "cmake.define.INCERTA_STRICT=${INCERTA_STRICT:-OFF}" >&2
+}
+
+# Usage: install_wheel NAME PIP_ARGUMENT...  A `python_environment` that also has the package, as it is now.
+install_wheel() {
+  python_environment "$@"
+  build_wheel "$root/build/$1/bin/python"
+  "$root/build/$1/bin/pip" install --quiet --force-reinstall --no-deps "$root"/build/wheel/dist/*.whl >&2
 }

@@ -52,6 +52,7 @@ TEST_P(Evolve, TheResultIsTheBestEverEvenWithoutElitesAndWhenStopped) {
   const auto watch = [&](const EvolveProgress& now) {
     best = std::max(best, std::ranges::max(get(population.fitness())));
     EXPECT_EQ(now.fitness, best);
+    EXPECT_EQ(Ones{}({get(population.best()).data(), 4}), best);
     return now.generations < 12;
   };
   const auto result = evolve(ctx, per_row(Ones{}), population, {.mutation_rate = 0.5, .elites = 0, .progress = watch});

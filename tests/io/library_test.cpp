@@ -74,6 +74,31 @@ TEST_F(Library, AFittedModelIsSavedLoadedAndUsedOnColumnsInAnyOrder) {
   EXPECT_THAT(report_html(make_report(ctx, input)), HasSubstr("<svg"));
 }
 
+TEST_F(Library, AFrameIsEncodedAsItsFileIs) {
+  const std::vector<float> size{1.5, NAN, 4, 8, 2};
+  const std::vector<std::int8_t> place{1, 0, -1, 1, 0};
+  const std::vector<double> price{3.5, 1, 7, 2, 9};
+  const Frame frame{{{"size", view(size)}, {"place", view(place), Words{"town", "farm", "unused"}}}};
+  const EncodeOptions options{.missing = Missing::impute};
+  const EncodedTable ours = encode_training_set(frame, {"price", view(price)}, options);
+  const std::string text = "size,place,price\n1.5,farm,3.5\n,town,1\n4,,7\n8,farm,2\n2,town,9\n";
+  const EncodedTable read = read_training_set(file("houses.csv", text), "price", options);
+  EXPECT_EQ(ours.predictors, read.predictors);
+  EXPECT_EQ(ours.inputs, read.inputs);
+
+  const StoredModel model = model_from_bytes(bytes_of_model(
+      fit_model(ctx, ours, NetworkRequest{.hidden = std::vector<Index>()}.spec_for(ours.target), {.draws = 5})));
+  const Frame other{{{"place", view(place), Words{"Town", "city"}}, {"size", view(size)}}};
+  const TableCases cases = encode_cases(other, model, Missing::impute);
+  EXPECT_THAT(cases.novel, ElementsAre(true, false, false, true, false));
+  EXPECT_THAT(std::span(cases.inputs[0]).subspan(4, 4), ElementsAre(4, 1, 0, 1));
+
+  const auto refusal = [&](const Frame& bad) { return refusal_of([&] { encode_cases(bad, model, Missing::impute); }); };
+  EXPECT_THAT(refusal({{other.columns[1]}}).what(), HasSubstr("has no column \"place\""));
+  EXPECT_THAT(refusal({{{"place", view(place), Words{"town"}}, other.columns[1]}}).what(), HasSubstr("not the index"));
+  EXPECT_THAT(refusal({{other.columns[0], {"size", view(size).slice(0, 0, 2)}}}).what(), HasSubstr("2 rows, not 5"));
+}
+
 TEST_F(Library, CasesServeOnlyTheModelsThatTheyWereReadFor) {
   const auto fit = [&](const std::vector<std::string>& features) {
     const EncodedTable data = read_training_set(houses(), "price", {.features = features});

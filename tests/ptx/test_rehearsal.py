@@ -116,12 +116,14 @@ def test_stages_add_to_one_file_and_claim_only_what_they_ran(unpacked, tmp_path)
     assert (
         start(unpacked, results, "--stage", "tests", "--only", "initcheck|OwnStream|On/Pareto|test_rules").wait() == 0
     )
+    assert start(unpacked, results, "--stage", "tests", "--only", "with torch").wait() == 3
     assert start(unpacked, results, "--stage", "peers", "--only", "onemax").wait() == 3
     assert verdicts(results) == {
         "compute-sanitizer initcheck": "passed",
         "Tests OwnStream": "passed",
         "Tests On/Pareto": "passed",
         "Command line test_rules": "passed",
+        "Python with torch": "not run",
         "Peers of generation/cuda/onemax": "not run",
     }
     assert "PASSED  ] 0 tests" not in results.read_text()

@@ -159,6 +159,22 @@ TEST_P(Sample, DrawsDependOnNoThreadsAndASeparateChainOnNoOthers) {
   EXPECT_NE(draws_of(ctx, 3, 5, Adaptation::pooled), draws_of(ctx, 3, 6, Adaptation::pooled));
 }
 
+TEST_P(Sample, ABatchSizeIsObeyedOnTheCpuAndChangesNoDraw) {
+  const LogDensity<double> density = per_chain(PairedGaussian<double>{2, 0.5, {1, 2}});
+  Context alone = make_context({.threads = 1});
+  Index largest = 0;
+  const auto noted = [&](Context& worker, const DensityBatch<double>& batch) {
+    largest = std::max(largest, batch.positions.shape[0]);
+    density(worker, batch);
+  };
+  const Array<double, 3> usual(ctx, {5, 10, 2});
+  const Array<double, 3> batched(ctx, {5, 10, 2});
+  sample(alone, density, usual, {.warmup = 15});
+  sample(alone, noted, batched, {.warmup = 15, .batch_size = 3});
+  EXPECT_EQ(largest, ctx.backend() == Backend::cpu ? 3 : 5);
+  EXPECT_EQ(get(batched), get(usual));
+}
+
 // Variance 1, but 1,001 along (1, 1, ...). Entry `wrong` of the gradient is scaled by `factor`, or not written if that
 // is 0.
 template <class Real>
