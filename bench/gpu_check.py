@@ -163,7 +163,7 @@ class Check:
                 lacking_modules("numpy", "pytest"),
             )
         package = self.args.bin.parent / "package"
-        for framework in ("torch", "jax", "cupy"):
+        for framework in ("torch", "jax") if lacking_modules("cupy") else ("torch", "jax", "cupy"):
             yield Step(
                 f"Python with {framework}",
                 [

@@ -20,7 +20,7 @@ def compiled_callback(on: Device, function: Any, name: str, arrays: int, args: t
     if not hasattr(pointer, "argtypes"):
         return None
     wanted = [POINTERS] * arrays + [(ctypes.c_int64,), POINTERS]
-    given = pointer.argtypes or ()
+    given = list(pointer.argtypes or ())
     fits = len(given) == len(wanted) and all(kind in kinds for kind, kinds in zip(given, wanted))
     if not fits or pointer.restype is not ctypes.c_double:
         raise refuse(name, f"must be declared as double({'double*, ' * arrays}int64_t, void*)", "wrong_type")
@@ -28,6 +28,8 @@ def compiled_callback(on: Device, function: Any, name: str, arrays: int, args: t
         raise refuse(name, "is compiled for the CPU, and so cannot run on a GPU", "usage")
     if len(args) > 1 or not all(hasattr(data, "ctypes") and data.flags.c_contiguous for data in args):
         raise refuse("args", "of a compiled function must be empty, or one contiguous NumPy array", "wrong_type")
+    if args and given[-1] is DOUBLES and args[0].dtype != "float64":
+        raise refuse("args", f"holds {args[0].dtype}, but {name} is declared to take float64", "wrong_type")
     address = ctypes.cast(pointer, ctypes.c_void_p).value
     if address is None:
         raise refuse(name, "is a null pointer")

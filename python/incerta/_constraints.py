@@ -32,7 +32,12 @@ def violation_of(constraints: Any, vectorized: bool) -> Callable[[Array], Array]
     def violation(points: Array) -> Array:
         total = np.zeros(len(points))
         for function, lower, upper in each:
-            values = np.asarray(function(points.T.copy())).T if vectorized else [function(x) for x in points.copy()]
+            # Each value is copied at once, since a function may reuse its array.
+            values = (
+                np.transpose(function(points.T.copy()))
+                if vectorized
+                else [np.array(function(x)) for x in points.copy()]
+            )
             values = np.asarray(values, np.float64).reshape(len(points), -1)
             slack = np.where(np.equal(lower, upper), EQUALITY_TOLERANCE, 0)
             with np.errstate(invalid="ignore"):

@@ -8,7 +8,9 @@ import numpy as np
 from . import _core
 from ._calibration import forecast_of
 from ._devices import Device, device_of, result_dtype
+from ._errors import refuse
 from ._frameworks import Array
+from ._progress import Progress, Reporter
 
 ClassScores = Literal["logits", "probabilities"]
 
@@ -44,6 +46,8 @@ def decide_number(
     means: Array, variances: Array, loss: Literal["squared", "absolute", "pinball"], *, quantile: float | None = None
 ) -> Decision:
     """Picks the mean, the median or the `quantile` of the Gaussians `means` and `variances` [draws, points]."""
+    if loss not in ("squared", "absolute", "pinball") or (quantile is not None and loss != "pinball"):
+        raise refuse("loss", f"is {loss!r}, but must be 'squared', 'absolute', or with a quantile 'pinball'")
     on = device_of(means)
     forecast = forecast_of(on, means, variances)
     means = forecast["draws"]["mean"]
@@ -53,7 +57,9 @@ def decide_number(
     return Decision(on.result(actions), *map(on.result, values.values()))
 
 
-def select_points(draws: Array, scores: ClassScores | None = None, *, count: int = 1, diverse: bool = True) -> Array:
+def select_points(
+    draws: Array, scores: ClassScores | None = None, *, count: int = 1, diverse: bool = True, progress: Progress = None
+) -> Array:
     """The indices of the points most worth labelling, best first.
 
     Args:
@@ -62,7 +68,7 @@ def select_points(draws: Array, scores: ClassScores | None = None, *, count: int
         diverse: Passes over a point whose draws move with those of one already picked.
     """
     on = device_of(draws)
-    options = {"count": count, "diverse": diverse}
+    options = {"count": count, "diverse": diverse, "progress": Reporter("selecting", progress)}
     if scores is None:
         picks = _core.select_by_variance(on.pool, on.reals(draws, "draws without scores", 2), options)
     else:

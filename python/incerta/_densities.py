@@ -13,7 +13,7 @@ from . import _core
 from ._callbacks import compiled_callback
 from ._devices import Device, count_of, device_for, device_of, host_numbers, require_shape, result_dtype
 from ._errors import refuse
-from ._frameworks import JAX, NUMPY, TORCH, Array, dtype_of, framework_of
+from ._frameworks import JAX, NUMPY, TORCH, Array, dtype_of, framework_of, on_host
 
 Position = int | Array | Mapping[str, Array]
 Batched = Callable[[Array], tuple[Array, Array]]
@@ -29,6 +29,9 @@ class Layout:
             self.parts = {"x": np.zeros(count_of(initial, "initial"))}
         else:
             self.parts = dict(initial) if isinstance(initial, Mapping) else {"x": initial}
+        for name, part in self.parts.items():
+            if part is None or isinstance(part, Mapping) or name in ("chain", "draw"):
+                raise refuse("initial", f"must be an array, or a dict of them without 'chain' or 'draw'; see {name!r}")
         values = [host_numbers(part, "initial") for part in self.parts.values()]
         self.shapes = {name: value.shape for name, value in zip(self.parts, values)}
         self.ends = list(accumulate(value.size for value in values))
@@ -51,11 +54,11 @@ class Layout:
         return self.named(vectors) if self.is_named else self.named(vectors)["x"]
 
     def vectors(self, gradient: Any, leading: tuple[int, ...]) -> Array:
-        """The inverse of `position`, for a gradient in NumPy."""
+        """The inverse of `position`, for a gradient."""
         if self.is_vector:
             return gradient
         parts = gradient if self.is_named else {"x": gradient}
-        return np.concatenate([np.reshape(parts[name], (*leading, -1)) for name in self.shapes], axis=-1)
+        return np.concatenate([np.reshape(on_host(parts[name]), (*leading, -1)) for name in self.shapes], axis=-1)
 
 
 @dataclass
@@ -75,6 +78,8 @@ def jax_density(function: Callable[[Array], Array], vectorized: bool) -> Batched
 
     def of_batch(positions: Array) -> tuple[Array, Array]:
         values, pull_back = jax.vjp(function if vectorized else jax.vmap(function), positions)
+        if isinstance(values, tuple):
+            raise refuse("log_density", "must return the log density alone, since JAX differentiates it", "wrong_type")
         return values, pull_back(jax.numpy.ones_like(values))[0]
 
     return jax.jit(of_batch)
@@ -88,6 +93,8 @@ def torch_density(function: Callable[[Array], Array], vectorized: bool) -> Batch
         with torch.enable_grad():
             values = function(positions) if vectorized else torch.stack([function(row) for row in positions])
             if not values.requires_grad:
+                if values.isfinite().any():
+                    raise refuse("log_density", "returned a tensor that does not depend on the position in autograd")
                 return values, torch.zeros_like(positions)
             return values.detach(), torch.autograd.grad(values.sum(), positions)[0]
 
@@ -100,13 +107,17 @@ def explicit_density(on: Device, function: Callable[[Array], Any], layout: Layou
         if vectorized:
             values, gradients = function(positions)
             return values, layout.vectors(gradients, positions.shape[:1])
-        pairs = [function(row) for row in positions]
-        return np.array([pair[0] for pair in pairs]), np.array([layout.vectors(pair[1], ()) for pair in pairs])
+        values, gradients = [], []
+        for value, gradient in map(function, positions):
+            values.append(float(value))
+            gradients.append(np.array(on_host(layout.vectors(gradient, ()))))  # A function may reuse its array.
+        return values, gradients
 
     return of_batch
 
 
 def density_of(log_density: Any, initial: Position, args: tuple[Any, ...], vectorized: bool) -> Density:
+    args = args if isinstance(args, tuple) else (args,)
     layout = Layout(initial)
     first = next(iter(layout.parts.values()))
     on = device_of(first)

@@ -24,6 +24,7 @@ from ._tables import (
     columns_of_frame,
     names_of,
     numbered,
+    refuse_free_text,
     select_columns,
     spell_level,
 )
@@ -47,31 +48,44 @@ def array_of(X: Table, estimator: object, least_rows: int = 1) -> Array:
     return CPU.reals(check_array(X, dtype=dtypes, estimator=estimator, **options), "X")
 
 
-def training_frame(X: Table, estimator: object = None, least_rows: int = 2) -> dict[str, Any]:
+def frame_of(X: Table, estimator: object = None, is_for_training: bool = True) -> dict[str, Any]:
     frame = as_frame(X)
     if frame is None or frame.empty:
-        array = array_of(X, estimator, least_rows)
+        array = array_of(X, estimator, least_rows=2 if is_for_training else 1)
         return {"name": "X", "columns": columns_of_array(array, numbered(array.shape[1]))}
-    return {"name": "X", "columns": columns_of_frame(frame, names_of(frame) or numbered(frame.shape[1]))}
+    columns = columns_of_frame(frame, names_of(frame) or numbered(frame.shape[1]))
+    if is_for_training:
+        refuse_free_text(frame, columns)
+    return {"name": "X", "columns": columns}
 
 
-def target_of(y: Array, rows: Array, has_classes: bool) -> tuple[dict[str, object], Array]:
+def refuse_gaps_in_y(gaps: Array) -> None:
+    if (at := np.flatnonzero(gaps)).size:
+        raise refuse("y", f"is missing (NaN) at position {at[0]}", position=int(at[0]))
+
+
+def target_of(y: Array, features: dict[str, Any], has_classes: bool) -> tuple[dict[str, object], Array]:
     """The target's column, and its classes if it has any."""
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
     name = y.name if isinstance(getattr(y, "name", None), str) else "target"
-    if hasattr(y, "isna") and (gaps := np.flatnonzero(y.isna())).size:
-        raise refuse("y", f"is missing (NaN) at position {gaps[0]}", position=int(gaps[0]))
+    while any(column["name"] == name for column in features["columns"]):
+        name += "_"
+    refuse_gaps_in_y(y.isna() if hasattr(y, "isna") else np.ma.getmask(y))
+    if hasattr(getattr(y, "dtype", None), "numpy_dtype"):
+        y = np.asarray(y)  # scikit-learn would turn nullable bools and integers into floats.
     y = column_or_1d(on_host(y), warn=True)
     y = check_array(y, ensure_2d=False, dtype=None if has_classes else np.float64, input_name="y")
-    check_consistent_length(rows, y)
+    check_consistent_length(features["columns"][0]["values"], y)
     if not has_classes:
         return {"name": name, "values": CPU.reals(y, "y")}, None
     check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise refuse("y", "holds only one class, so there is nothing to learn")
-    return {"name": name, "values": codes, "levels": [spell_level(level) for level in classes]}, classes
+    levels = [spell_level(level) for level in classes]
+    refuse_gaps_in_y(np.array([not level.strip() for level in levels])[codes])
+    return {"name": name, "values": codes, "levels": levels}, classes
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -109,8 +123,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if self.missing not in ("impute", "refuse"):
             raise refuse("missing", f"is {self.missing!r}, but must be 'impute' or 'refuse'")
         on = device_of(X, self.device)
-        features = training_frame(X, self)
-        target, classes = target_of(y, features["columns"][0]["values"], self._has_classes)
+        features = frame_of(X, self)
+        target, classes = target_of(y, features, self._has_classes)
         encoding = {"missing": self.missing, "task": "classification" if self._has_classes else "regression"}
         state = self.random_state
         seed = state if isinstance(state, int | np.integer) else check_random_state(state).randint(2**31)
@@ -129,8 +143,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self._model = model
         self._served: dict[int, _core.Handle] = {}
         self._names = [predictor["name"] for predictor in predictors]
-        self._are_numbers = [not predictor["levels"] for predictor in predictors]
-        self._is_plain = all(self._are_numbers) and not any(predictor["marks_gaps"] for predictor in predictors)
+        self._levels = [predictor["levels"] for predictor in predictors]
+        self._is_plain = not any(predictor["levels"] or predictor["marks_gaps"] for predictor in predictors)
         self._adopt_classes(target["levels"], classes)
         self.n_features_in_ = len(predictors)
         self.__dict__.pop("feature_names_in_", None)
@@ -147,7 +161,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _table_of(self, X: Table) -> Table:
         """X with the model's columns in its order: an array if they are all floats, and otherwise a frame."""
         frame = as_frame(X)
-        if frame is None and not all(self._are_numbers):
+        if frame is None and any(self._levels):
             import pandas
 
             frame = pandas.DataFrame(check_array(on_host(X), dtype=None, ensure_all_finite=False, estimator=self))
@@ -155,9 +169,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             is_array = type(X) is np.ndarray and X.dtype.kind == "f" or framework_of(X) is not NUMPY
             table = X if is_array and X.ndim == 2 and X.shape[0] > 0 else array_of(X, self)
         else:
-            if hasattr(self, "feature_names_in_") and names_of(frame) is not None:
+            names = names_of(frame)
+            if names is not None and (hasattr(self, "feature_names_in_") or set(names) == set(self._names)):
                 frame = select_columns(frame, self._names, "X")
-            values = frame.to_numpy() if all(self._are_numbers) and not frame.empty else None
+            values = frame.to_numpy() if not any(self._levels) and not frame.empty else None
             table = values if values is not None and values.dtype.kind == "f" else frame
         if table.shape[1] != self.n_features_in_:
             expected = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
@@ -169,7 +184,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if as_frame(table) is None:
             columns = columns_of_array(CPU.reals(on_host(table), "X"), self._names)
         else:
-            columns = columns_of_frame(table, self._names, self._are_numbers)
+            columns = columns_of_frame(table, self._names, self._levels)
         inputs, novel = _core.encode_frame(CPU.pool, {"name": "X", "columns": columns}, self._model, self.missing)
         return inputs.reshape(len(novel), -1), novel
 
@@ -354,13 +369,15 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Table) -> Array:
         """[rows, classes]: the mean probabilities, in the order of `classes_`."""
-        return self._mean(X)
+        means = self._mean(X)
+        return means / means.sum(1)[:, None]  # The nets are float32, but callers check the sum as one of float64.
 
     def predict(self, X: Table) -> Array:
-        """Each row's likeliest class. Classes that are not numbers always come in a NumPy array."""
-        labels = self.predict_proba(X).argmax(1)
+        """Each row's likeliest class. Classes that not every framework can hold always come in a NumPy array."""
+        labels = self._mean(X).argmax(1)
         classes = self.classes_[on_host(labels)]
-        return device_of(labels).from_host(classes) if classes.dtype.kind in "fiub" else classes
+        fits = classes.dtype.kind in "fiub" and np.abs(self.classes_).max() <= 2**24
+        return device_of(labels).from_host(classes) if fits else classes
 
     def predict_draws(self, X: Table) -> Array:
         """Each draw's probabilities, [draws, rows, classes], as `decide` and `select_points` take them."""

@@ -2,16 +2,16 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._devices import CPU, Device, device_of, host_numbers
+from ._devices import CPU, Device, device_of, host_numbers, require_shape
 from ._errors import refuse
-from ._frameworks import Array
+from ._frameworks import Array, on_host
 from ._progress import Progress
 from ._tables import as_frame, is_path, reading_of
 
@@ -48,14 +48,16 @@ class Labelled:
         return {name: index for index, name in enumerate(self.ids.tolist())}
 
     def _indices(self, wanted: Iterable[Any], name: str) -> Array:
-        """The index of each of these ids, or without ids the numbers themselves."""
+        """The index of each of these ids, or without ids the numbers themselves. Bools are a mask, unless ids are."""
+        listed = on_host(wanted) if hasattr(wanted, "shape") else list(wanted)
+        if np.asarray(listed).dtype == bool and getattr(self.ids, "dtype", None) != np.bool_:
+            return np.flatnonzero(require_shape(np.asarray(listed), f"{name}, a mask,", (self._size,)))
         if self.ids is not None:
             try:
-                listed = wanted.tolist() if hasattr(wanted, "tolist") else wanted
                 return np.array([self._indices_by_id[one] for one in listed], np.int64)
             except KeyError as error:
                 raise refuse(name, f"has the unknown id {error}") from None
-        indices = host_numbers(wanted if hasattr(wanted, "shape") else list(wanted), name, 1, "int64")
+        indices = host_numbers(listed, name, 1, "int64")
         if (outside := indices[(indices < 0) | (indices >= self._size)]).size:
             raise refuse(name, f"has {outside[0]}, which is not from 0 to {self._size - 1}", "out_of_range")
         return indices
@@ -145,9 +147,17 @@ class Graph(Labelled):
 
 
 def ends_of(on: Device, edges: Any) -> tuple[Array, Array]:
-    if isinstance(edges, tuple) and len(edges) == 2 and not isinstance(edges[0], tuple):
+    if isinstance(edges, tuple) and len(edges) == 2:
         return on.integers(edges[0], "sources", 1), on.integers(edges[1], "targets", 1)
-    pairs = edges if hasattr(edges, "shape") else CPU.integers(list(edges), "edges")
+    if hasattr(edges, "shape"):
+        pairs = edges
+    elif isinstance(edges, list | tuple | set | Iterator):
+        pairs = np.asarray(list(edges))
+        if pairs.dtype.kind in "UO":
+            raise refuse("edges", "must be pairs of numbers; put other ids in a data frame", "wrong_type")
+    else:
+        advice = "give a sparse matrix, edges, a path, or a frame such as networkx.to_pandas_edgelist makes"
+        raise refuse("edges", f"is a {type(edges).__name__} of {type(edges).__module__}: {advice}", "wrong_type")
     if len(pairs.shape) != 2 or pairs.shape[1] != 2:
         advice = "give [edges, 2], a tuple (sources, targets), or an adjacency matrix as scipy.sparse.csr_array"
         raise refuse("edges", f"has the shape {tuple(pairs.shape)}: {advice}", "wrong_shape")

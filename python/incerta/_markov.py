@@ -156,7 +156,7 @@ def closed_classes(chain: Any) -> tuple[Array, Array]:
     return on.from_host(found["class_of"]), on.from_host(found["periods"])
 
 
-def advance(chain: Any, distribution: Any, steps: int = 1, *, progress: bool | None = None) -> Array:
+def advance(chain: Any, distribution: Any, steps: int = 1, *, progress: Progress = None) -> Array:
     """`distribution` times P^steps. That is [states], [distributions, states], or a dict of states and weights."""
     chain, on = chain_of(chain)
     before = chain._vectors(on, distribution, "distribution", None)

@@ -1,7 +1,7 @@
 """Scores and weighs models, and fits those that have closed forms."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -60,7 +60,6 @@ class LinearPosterior:
     shape: float
     scale: float
     log_marginal_likelihood: float
-    _posterior: _core.Handle = field(repr=False)
 
     def split(self, inputs: Array) -> Split:
         """The means and variances at `inputs` [points, inputs]."""
@@ -69,7 +68,8 @@ class LinearPosterior:
         outputs = {
             name: on.empty((inputs.shape[0],), result_dtype(inputs)) for name in ("mean", "aleatoric", "epistemic")
         }
-        _core.predict_linear(on.pool, self._posterior, inputs, outputs)
+        arrays = {name: host_numbers(getattr(self, name), name) for name in ("mean", "precision")}
+        _core.predict_linear(on.pool, arrays | {"shape": self.shape, "scale": self.scale}, inputs, outputs)
         split = split_of(on, outputs | {"total": None})
         split.total = split.aleatoric + split.epistemic
         return split
@@ -146,6 +146,6 @@ def fit_linear(
         "shape": shape,
         "scale": scale,
     }
-    found, evidence, posterior = _core.update_linear(on.pool, prior, inputs, on.reals(targets, "targets", 1))
+    found, evidence = _core.update_linear(on.pool, prior, inputs, on.reals(targets, "targets", 1))
     found["precision"] = found["precision"].reshape(weights, weights)
-    return LinearPosterior(**found, log_marginal_likelihood=evidence, _posterior=posterior)
+    return LinearPosterior(**found, log_marginal_likelihood=evidence)

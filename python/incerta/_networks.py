@@ -41,7 +41,7 @@ class Predictor:
         _core.evaluate_net(on.pool, self._net, inputs, values)
         return on.result(values)
 
-    def predict_variance(self, inputs: Array, *, progress: bool | None = None) -> Split:
+    def predict_variance(self, inputs: Array, *, progress: Progress = None) -> Split:
         """`decompose_variance` of a net whose outputs are a mean, or a mean and a log variance. It keeps no draws."""
         on, inputs = self._inputs(inputs)
         outputs = empty_parts(on, (inputs.shape[0],), "float32", has_noise=self.outputs > 1)
@@ -49,7 +49,7 @@ class Predictor:
         _core.predict_variance(on.pool, self._net, inputs, outputs, {"progress": Reporter("predicting", progress)})
         return split_of(on, outputs)
 
-    def predict_entropy(self, inputs: Array, scores: Scores, *, progress: bool | None = None) -> Split:
+    def predict_entropy(self, inputs: Array, scores: Scores, *, progress: Progress = None) -> Split:
         """`decompose_entropy` of a net whose outputs are class scores, with the mean. It keeps no draws."""
         on, inputs = self._inputs(inputs)
         is_sigmoid = str(scores).startswith("sigmoid")

@@ -1,6 +1,7 @@
 """Global optimisation within bounds, by CMA-ES, differential evolution, genetic algorithms and NSGA-II."""
 
 import os
+import reprlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -45,12 +46,14 @@ class OptimizeResult:
     constr_violation: float
 
     def __getitem__(self, name: str) -> Any:
+        if not isinstance(name, str):
+            raise TypeError("a result is no array: its point is result.x")
         return getattr(self, name)
 
 
-def space_of(bounds: Any, integrality: Array, kinds: Sequence[GeneKind] | None) -> dict[str, Any]:
+def space_of(bounds: Any, x0: Array, integrality: Array, kinds: Sequence[GeneKind] | None) -> dict[str, Any]:
     if hasattr(bounds, "lb"):
-        bounds = np.stack(np.broadcast_arrays(np.atleast_1d(bounds.lb), bounds.ub), axis=1)
+        bounds = np.stack(np.broadcast_arrays(bounds.lb, bounds.ub, [0] if x0 is None else x0[0])[:2], axis=1)
     limits = host_numbers(bounds, "bounds")
     if limits is None or limits.ndim != 2 or limits.shape[1] != 2:
         raise refuse("bounds", "must be a (least, greatest) pair for each variable", "wrong_shape")
@@ -89,7 +92,8 @@ class Optimizer:
         **options: Any,
     ) -> None:
         on = self._on = device_of(bounds if x0 is None else x0)
-        space = space_of(bounds, integrality, kinds)
+        x0 = None if x0 is None else np.atleast_2d(host_numbers(x0, "x0"))
+        space = space_of(bounds, x0, integrality, kinds)
         self._variables = len(space["lower"])
         self._objectives = count_of(objectives, "objectives")
         self._options = {"algorithm": algorithm, "goals": ["minimize"] * self._objectives} | options
@@ -97,9 +101,13 @@ class Optimizer:
         self._asked: int | None = None
         self._found: dict[str, Any] | None = None
         if x0 is not None:
-            x0 = np.atleast_2d(host_numbers(x0, "x0"))
-            x0 = on.upload(require_shape(x0, "x0", (len(x0), self._variables)))
-        self._search = _core.start_search(on.pool, space, population, seed, x0)
+            if population is not None and len(x0) > population:
+                raise refuse("x0", f"has {len(x0)} points, but the population has only {population}", "wrong_shape")
+            require_shape(x0, "x0", (len(x0), self._variables))
+            if (outside := np.nonzero((x0 < space["lower"]) | (x0 > space["upper"]))[1]).size:
+                raise refuse("x0", f"is outside the bounds of variable {outside[0]}", gene=int(outside[0]))
+            x0 = on.upload(x0)
+        self._search = _core.start_search(on.pool, space, population, seed or 0, x0)
 
     def ask(self) -> Array:
         """The next points, [count, variables]. The count varies. Asking again before `tell` gives the same points."""
@@ -159,11 +167,12 @@ class Optimizer:
         return OptimizeResult(self._on.from_host(x), fun, *counts, success, message, found["violation"])
 
 
-def population_for(evaluations: int | None) -> int | None:
+def population_for(evaluations: int | None, x0: Array) -> int | None:
     """A small budget must not all go on the first, random generation."""
     if evaluations is None or evaluations >= 1000:
         return None
-    return min(max(count_of(evaluations, "evaluations", 4) // 10, 12), int(evaluations))
+    given = len(x0) if np.ndim(x0) == 2 else 1
+    return min(max(count_of(evaluations, "evaluations", 4) // 10, 12, given), int(evaluations))
 
 
 def minimize(
@@ -206,6 +215,7 @@ def minimize(
             [values, points].
         algorithm: By default CMA-ES and differential evolution take turns, with restarts.
         callback: Gets the result after each generation, and stops the search by returning True or with StopIteration.
+            With several objectives, its `x` and `fun` are empty.
         options: Operators, rates and islands, as in C++'s `EvolveOptions`.
     """
     search = Optimizer(
@@ -215,7 +225,7 @@ def minimize(
         kinds=kinds,
         objectives=objectives,
         algorithm=algorithm,
-        population=population_for(evaluations) if population is None else population,
+        population=population_for(evaluations, x0) if population is None else population,
         seed=seed,
         **options,
     )
@@ -239,7 +249,9 @@ def minimize(
             if objectives > 1:
                 values = values.T if hasattr(values, "T") else host_numbers(values, "fun's values").T
         else:
-            values = numbers_of([fun(x, *args) for x in points])
+            values = np.array(
+                [value if isinstance(value := fun(x, *args), float) else numbers_of(value) for x in points]
+            )
         return search._checked(on, values, batch.shape[0], "fun's values"), violations
 
     def on_generation(found: dict[str, Any]) -> bool:
@@ -263,11 +275,12 @@ def minimize(
     return search._result(found, MESSAGES.get(found["stopped_by"], ""))
 
 
-def numbers_of(values: list[Any]) -> Array:
-    """A function's values for some points. NumPy alone would take None for NaN."""
-    if isinstance(values[0], float):
-        return np.fromiter(map(float, values), np.float64, len(values))
-    return np.array([[float(part) for part in value] if np.ndim(value) else float(value) for value in values])
+def numbers_of(value: Any) -> float | list[float]:
+    """Copies a function's value, whose array it may reuse. NumPy would take None for NaN."""
+    try:
+        return [float(part) for part in value] if np.ndim(value) else float(value)
+    except (TypeError, ValueError):
+        raise TypeError(f"fun returned {reprlib.repr(value)}, but must return a number for each objective") from None
 
 
 def rank_fronts(objectives: Array) -> tuple[Array, Array]:

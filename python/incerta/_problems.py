@@ -107,9 +107,12 @@ def shortest_tour(
     device: str | None = None,
     progress: Progress = None,
 ) -> Tour:
-    """A short round trip through `cities`, which are coordinates [cities, 2] or a symmetric matrix of distances."""
+    """A short round trip through `cities`: coordinates [cities, 2], or with distances="matrix" a symmetric matrix."""
     options = budget_of(seconds, evaluations, seed, progress)
-    order, length = _core.find_tour(device_of(None, device).pool, host_numbers(cities, "cities", 2), distances, options)
+    cities = host_numbers(cities, "cities", 2)
+    if distances != "matrix" and np.shape(cities)[1:] != (2,):
+        raise refuse("cities", "must be coordinates [cities, 2]; for a matrix, pass distances='matrix'", "wrong_shape")
+    order, length = _core.find_tour(device_of(None, device).pool, cities, distances, options)
     return Tour(order.astype(np.int64), length)
 
 

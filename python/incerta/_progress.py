@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Callable
 
+import numpy as np
+
 Progress = bool | Callable[[float], object] | None
 
 # The library reports ten times a second.
@@ -20,9 +22,10 @@ class Reporter:
         self.reports = 0
         self.width = 0
 
-    def __call__(self, share: float) -> object:
+    def __call__(self, share: float) -> bool:
         if callable(self.progress):
-            return self.progress(share)
+            answer = self.progress(share)
+            return answer is not False and answer is not np.False_
         self.reports += 1
         if self.progress or (self.progress is None and self.reports >= REPORTS_BEFORE_SHOWING and is_watched()):
             line = f"{self.activity}: {share:4.0%}"

@@ -57,13 +57,13 @@ def report(
         at: The rows to advise on. By default they are up to 200 of X's.
         text_format: For a path, the keywords of `TextFormat`.
     """
-    from ._estimators import target_of, training_frame
+    from ._estimators import frame_of, target_of
 
     on = device_of(X, device)
     encoding = {"missing": missing, "task": task}
     reporter = Reporter("reporting", progress)
     options = {"weighting": weighting, "draws": draws, "warmup": warmup, "seed": seed, "progress": reporter}
-    points = None if at is None else training_frame(at, least_rows=1) | {"name": "at"}
+    points = None if at is None else frame_of(at, is_for_training=False) | {"name": "at"}
     reading = {"format": text_format}
     if is_path(X):
         page, models, converged = _core.report_on_file(on.pool, os.fsencode(X), y, encoding, points, options, reading)
@@ -73,9 +73,9 @@ def report(
             if frame is None or y not in frame.columns:
                 raise refuse("y", f"is {y!r}, which is not a column of X")
             X, y = frame.drop(columns=y), frame[y]
-        features = training_frame(X)
+        features = frame_of(X)
         has_words = np.asarray(on_host(y)).dtype.kind not in "fiu" or str(getattr(y, "dtype", "")) == "category"
-        target, _ = target_of(y, features["columns"][0]["values"], has_words and task != "regression")
+        target, _ = target_of(y, features, has_words and task != "regression")
         page, models, converged = _core.report_on_frame(on.pool, features, target, encoding, points, options, reading)
     if not converged:
         warn_unconverged("a model of the report has not converged: give it more draws and warmup")

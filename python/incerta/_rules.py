@@ -87,7 +87,7 @@ class CertaintyRules(Rules):
     _explain = staticmethod(_core.explain_certainty)
 
     def __init__(self, rules: str, inputs: Sequence[str], *, threshold: float = 0.2) -> None:
-        self.inputs = list(inputs)
+        self.inputs = [inputs] if isinstance(inputs, str) else list(inputs)
         self._source = (rules, self.inputs, threshold)
         compiled, self.outputs = _core.compile_certainty(CPU.pool, *self._source)
         self._compiled = {CPU.index: compiled}

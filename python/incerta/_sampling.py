@@ -125,7 +125,8 @@ def warn_of_trouble(values: Array, divergences: int) -> None:
         return
     r_hats = diagnose(values[..., :: -(-values.shape[2] // MOST_CHECKED_PARAMETERS)]).r_hat
     if not (r_hats <= GREATEST_R_HAT).all():
-        warn_unconverged(f"the chains have not mixed (R-hat {r_hats.max():.2f}): take more warmup and draws")
+        advice = "take more warmup and draws, and check that the function is a log density and not its negative"
+        warn_unconverged(f"the chains have not mixed (R-hat {r_hats.max():.2f}): {advice}")
 
 
 def tree_of(layout: Layout, values: Array, statistics: dict[str, Array], gradients: int) -> Any:

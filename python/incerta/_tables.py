@@ -14,6 +14,9 @@ from ._progress import Progress, Reporter
 Path = str | os.PathLike[str]
 Table = Any
 """A data frame of pandas, Polars or Arrow, or an array [rows, columns]."""
+MOST_UNREPEATED_LEVELS = 10
+# Bools and their numbers are equal in Python, and pandas turns one into the other freely.
+OTHER_SPELLINGS = {"0": "False", "1": "True", "False": "0", "True": "1"}
 
 
 class TextFormat(TypedDict, total=False):
@@ -39,9 +42,9 @@ def reading_of(text_format: dict[str, Any], progress: Progress = None) -> dict[s
 
 def as_frame(table: Table) -> Any:
     """The table as a pandas frame, or None if it is no data frame."""
-    if not hasattr(table, "columns"):
-        return None
-    return table if hasattr(table, "iloc") else table.to_pandas()
+    if hasattr(table, "iloc"):
+        return table if table.ndim == 2 else None
+    return table.to_pandas() if hasattr(table, "to_pandas") and hasattr(table, "columns") else None
 
 
 def names_of(frame: Any) -> list[str] | None:
@@ -61,31 +64,47 @@ def spell_level(level: object) -> str:
     return str(int(level)) if isinstance(level, float | np.floating) and level.is_integer() else str(level)
 
 
-def column_of(name: str, series: Any, is_number: bool | None = None) -> dict[str, object]:
-    """A pandas column. Text, bools and categoricals are categories, unless a model says that it `is_number`."""
+def column_of(name: str, series: Any, known_levels: Sequence[str] | None = None) -> dict[str, object]:
+    """A pandas column. Text, bools and categoricals are categories, unless a model's `known_levels` say otherwise."""
     if series.dtype == object:
         series = series.infer_objects()
     kind = series.dtype.kind
     if kind in "cmM":
         raise refuse(f"column {name!r}", f"holds {series.dtype}; turn it into real numbers, or drop it", "wrong_type")
-    if kind in "fiu" and isinstance(series.dtype, np.dtype):
+    if known_levels is None:
+        is_number = kind in "fiu" or (series.dtype == object and holds_numbers(series))
+    else:
+        is_number = not known_levels
+    if is_number and kind in "fiu" and isinstance(series.dtype, np.dtype):
         return {"name": name, "values": CPU.reals(series.to_numpy(), name)}
-    if kind in "fiu" or is_number or (is_number is None and series.dtype == object and holds_numbers(series)):
+    if is_number:
         values = series.astype(object).to_numpy(na_value=np.nan)
         return {"name": name, "values": cast(values, "float64", f"column {name!r}")}
     codes, levels = series.factorize()
-    return {"name": name, "values": codes, "levels": [spell_level(level) for level in levels]}
+    spelled = [spell_level(level) for level in levels]
+    if known_levels and len(known_levels) <= 2:
+        spelled = [level if level in known_levels else OTHER_SPELLINGS.get(level, level) for level in spelled]
+    return {"name": name, "values": codes, "levels": spelled}
 
 
 def holds_numbers(series: Any) -> bool:
     from pandas.api.types import infer_dtype
 
-    return infer_dtype(series) in ("integer", "floating", "mixed-integer-float", "decimal")
+    return infer_dtype(series.dropna()) in ("integer", "floating", "mixed-integer-float", "decimal")
 
 
-def columns_of_frame(frame: Any, names: Sequence[str], are_numbers: Sequence[bool] | None = None) -> list[Any]:
-    kinds: Sequence[bool | None] = are_numbers or [None] * len(names)
-    return [column_of(name, series, kind) for name, (_, series), kind in zip(names, frame.items(), kinds)]
+def columns_of_frame(frame: Any, names: Sequence[str], levels: Sequence[list[str]] | None = None) -> list[Any]:
+    known: Sequence[list[str] | None] = levels or [None] * len(names)
+    return [column_of(name, series, own) for name, (_, series), own in zip(names, frame.items(), known)]
+
+
+def refuse_free_text(frame: Any, columns: list[Any]) -> None:
+    """Ids, names, and numbers that were left as text would teach a model nothing."""
+    for dtype, column in zip(frame.dtypes, columns):
+        if len(column.get("levels", ())) > max(MOST_UNREPEATED_LEVELS, len(frame) / 2) and dtype.name != "category":
+            name = column["name"]
+            advice = "drop it, turn it into numbers, or if it is a category give it that dtype"
+            raise refuse(f"column {name!r}", f"holds text that hardly repeats: {advice}", column=name)
 
 
 def columns_of_array(array: Array, names: Sequence[str]) -> list[Any]:

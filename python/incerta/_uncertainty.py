@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _core
-from ._devices import Device, count_of, device_of, host_numbers, require_shape, result_dtype
+from ._devices import REALS, Device, count_of, device_of, host_numbers, require_shape, result_dtype
 from ._errors import refuse
 from ._frameworks import Array, dtype_of, framework_of
 
@@ -65,10 +65,10 @@ def draws_on(on: Device, draws: Array, name: str) -> tuple[Array, Shape, str]:
     """The draws for the library, their shape, and the dtype of results. A list of arrays stays in separate buffers."""
     if type(draws) is not list and type(draws) is not tuple or not draws or not getattr(draws[0], "ndim", 0):
         array = on.reals(draws, name)
-        if array is None:
-            raise refuse(name, "is None, but must be an array", "wrong_type")
+        if array is None or array.ndim == 0:
+            raise refuse(name, f"is {draws!r}, but must be an array", "wrong_type")
         return array, array.shape, result_dtype(array)
-    each = [on.reals(draw, f"{name}[{at}]") for at, draw in enumerate(draws)]
+    each = [on.convert(draw, f"{name}[{at}]", None, REALS) for at, draw in enumerate(draws)]
     for at, array in enumerate(each):
         require_shape(array, f"{name}[{at}]", each[0].shape)
     dtype = max(map(result_dtype, each))

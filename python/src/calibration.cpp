@@ -12,7 +12,7 @@ INCERTA_FIELDS(RiskCoverage, curve, area);
 INCERTA_FIELDS(DecisionValues, expected_loss, value_of_information, value_of_data);
 INCERTA_WORDS(Loss::Kind, squared, absolute, pinball);
 INCERTA_FIELDS(Loss, kind, quantile);
-INCERTA_FIELDS(SelectOptions, count, diverse);
+INCERTA_FIELDS(SelectOptions, count, diverse, progress);
 INCERTA_FIELDS(Pick, point, score, gain);
 
 namespace {

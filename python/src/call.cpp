@@ -40,7 +40,7 @@ Device device_of_dlpack(int type, int id) {
 
 nb::object export_for(const ContextPool& pool, nb::handle array) {
   if (pool.device() == host && PyObject_CheckBuffer(array.ptr()) != 0) return nb::borrow(array);
-  return nb::module_::import_("incerta._frameworks").attr("exported")(array, pool.stream());
+  return call_python(nb::module_::import_("incerta._frameworks").attr("exported"), array, pool.stream());
 }
 
 }  // namespace
@@ -108,13 +108,13 @@ bool Call::report(double share) {
   constexpr std::chrono::milliseconds interval(100);
   const auto now = std::chrono::steady_clock::now();
   if (next_report_ == decltype(now){}) next_report_ = now + interval;
-  if (now < next_report_ || !goes_on_) return goes_on_;
+  if (now < next_report_ || !goes_on_ || Py_IsInitialized() == 0) return goes_on_;
   next_report_ = now + interval;
-  const nb::gil_scoped_acquire gil;
+  const WithGil gil;
   try {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
     has_reported_ = reporter_.is_valid();
-    goes_on_ = !has_reported_ || !reporter_(share).is(Py_False);
+    goes_on_ = !has_reported_ || !call_python(reporter_, share).is(Py_False);
   } catch (const nb::python_error&) {
     interruption_ = std::current_exception();
     goes_on_ = false;
@@ -123,7 +123,7 @@ bool Call::report(double share) {
 }
 
 void Call::finish() const {
-  if (has_reported_) reporter_.attr("close")();
+  if (has_reported_) call_python(reporter_.attr("close"));
   if (interruption_) std::rethrow_exception(interruption_);
 }
 

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "incerta/context.hpp"
+#include "python/src/gil.hpp"
 
 namespace incerta::python {
 

@@ -42,7 +42,7 @@ T argument(Call& call, nb::handle value, std::string_view name) {
 template <class Function>
 auto run_without_gil(Call& call, const Function& function) {
   try {
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     return function();
   } catch (...) {
     call.finish();
@@ -89,13 +89,13 @@ struct ArrayFunction {
 
   template <class T, class... Results>
   void operator()(Call& call, Context& ctx, const View<const T, 2>& input, const Results&... results) const {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     const auto& pool = nb::cast<const ContextPool&>(call.pool());
     nb::ndarray<nb::ro> keeper;
     const nb::object copied =
-        empty(nb::make_tuple(input.shape[0], input.shape[1]), sizeof(T) == 4 ? "float32" : "float64");
+        call_python(empty, nb::make_tuple(input.shape[0], input.shape[1]), sizeof(T) == 4 ? "float32" : "float64");
     copy(ctx, input, typed_view<T, 2>(import_array(pool, copied, keeper)));
-    const nb::object returned = function(copied);
+    const nb::object returned = call_python(function, copied);
     std::size_t at = 0;
     const auto take = [&]<class R, int Rank>(const View<R, Rank>& result) {
       if (const nb::object array = returned[at++]; !array.is_none())

@@ -83,7 +83,7 @@ auto chain_for_python(Chain chain, const io::NodeIds& ids = {}) {
 template <int Rank>
 void advance_chain(Context& ctx, HeldChain chain, const Input<Rank>& before, Index steps, const Output<Rank>& after,
                    const ProgressOptions& options) {
-  advance(ctx, *chain, before, steps, after, options.progress);
+  require_finished(advance(ctx, *chain, before, steps, after, options.progress));
 }
 
 void define_chains(nb::module_& module) {

@@ -33,13 +33,14 @@ void define_models(nb::module_& module) {
   define(
       module, "update_linear",
       +[](Context& ctx, const LinearPrior& prior, const Input<2>& inputs, const Input<1>& targets) {
-        LinearRegression posterior = LinearRegression(prior).updated(ctx, inputs, targets);
-        return std::tuple(posterior.parameters(), posterior.log_marginal_likelihood(), posterior);
+        const LinearRegression posterior = LinearRegression(prior).updated(ctx, inputs, targets);
+        return std::tuple(posterior.parameters(), posterior.log_marginal_likelihood());
       });
   define(
       module, "predict_linear",
-      +[](Context& ctx, Held<const LinearRegression> posterior, const Input<2>& inputs,
-          const LinearPredictions& outputs) { posterior->predict(ctx, inputs, outputs); });
+      +[](Context& ctx, const LinearPrior& posterior, const Input<2>& inputs, const LinearPredictions& outputs) {
+        LinearRegression(posterior).predict(ctx, inputs, outputs);
+      });
   define(module, "fit_mixture", fit_mixture);
   define(
       module, "evaluate_mixture",

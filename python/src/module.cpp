@@ -57,8 +57,8 @@ void copy_contiguous(Context& ctx, const Input<1>& from, const Output<1>& to) {
 }  // namespace
 
 void log_notice(const Message& notice) {
-  const nb::gil_scoped_acquire gil;
-  errors().attr("logger").attr("info")(in_keywords(notice));
+  const WithGil gil;
+  call_python(errors().attr("logger").attr("info"), in_keywords(notice));
 }
 
 void define_call(nb::module_& module, const char* name, std::size_t arguments,

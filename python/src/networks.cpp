@@ -118,12 +118,15 @@ void define_serving(nb::module_& module) {
   define(
       module, "predict_variance",
       +[](Context& ctx, Held<const Predictor> net, const Inputs& inputs, const VarianceOutputs& outputs,
-          const PredictOptions& options) { net->predict_variance(ctx, inputs, outputs, options); });
-  define(
-      module, "predict_entropy",
-      +[](Context& ctx, Held<const Predictor> net, const Inputs& inputs, Scores scores, const EntropyOutputs& outputs,
-          const PredictOptions& options) { net->predict_entropy(ctx, inputs, scores, outputs, options); },
-      {"", "", "scores"});
+          const PredictOptions& options) {
+        require_finished(net->predict_variance(ctx, inputs, outputs, options) == inputs.shape[0]);
+      });
+  define(module, "predict_entropy",
+         +[](Context& ctx, Held<const Predictor> net, const Inputs& inputs, Scores scores,
+             const EntropyOutputs& outputs, const PredictOptions& options) {
+           require_finished(net->predict_entropy(ctx, inputs, scores, outputs, options) == inputs.shape[0]);
+         },
+         {"", "", "scores"});
   define(module, "last_layer_classifier",
          +[](Context& ctx, const Input<2>& features, const LinearHead& head, Scores scores,
              const LastLayerOptions& options) {

@@ -11,8 +11,8 @@ INCERTA_WORDS(Mutation, automatic, flip, gaussian, polynomial, swap, inversion);
 INCERTA_WORDS(Survival, automatic, children, best, pairwise);
 INCERTA_WORDS(Distances, euclidean, rounded_euclidean, matrix);
 INCERTA_FIELDS(Mixed, lower, upper, kinds);
-INCERTA_FIELDS(EvolveOptions, generations, evaluations, seconds, stagnation, good_enough, goal, goals, algorithm,
-               selection, tournament_size, rank_pressure, crossover, crossover_rate, crossover_index, mutation_index,
+INCERTA_FIELDS(EvolveOptions, generations, evaluations, seconds, stagnation, good_enough, goals, algorithm, selection,
+               tournament_size, rank_pressure, crossover, crossover_rate, crossover_index, mutation_index,
                differential_weight, mutation, mutation_rate, mutation_scale, survival, elites, islands,
                migration_interval, migrants, restarts, batch_size, seed, progress, whole_generations);
 INCERTA_FIELDS(EvolveResult<double>, generations, evaluations, fitness, violation, best, front, front_objectives,
@@ -68,8 +68,8 @@ EvolveResult<double> run_search(Call& call, Held<Search> search, const Callback&
       EvolveResult<double> so_far;
       static_cast<EvolveProgress&>(so_far) = state;
       if (!std::isnan(state.fitness)) so_far.best = download(call, search->population.best());
-      const nb::gil_scoped_acquire gil;
-      return !on_generation(to_python(call, std::move(so_far))).is(Py_True) && call.report(share);
+      const WithGil gil;
+      return !call_python(on_generation, to_python(call, std::move(so_far))).is(Py_True) && call.report(share);
     };
   }
   return evolve(call, fitness_of(call, objective), search->population,

@@ -24,6 +24,11 @@ struct ProgressOptions {
 };
 INCERTA_FIELDS(ProgressOptions, progress);
 
+/// For a call whose outputs mean nothing once `progress` has stopped it.
+inline void require_finished(bool has_finished) {
+  if (!has_finished) throw Error(ErrorCode::invalid_argument, "the call was stopped", {}, {Reason::stopped});
+}
+
 /// Ids that are numbers, or else text.
 inline auto ids_for_python(const io::NodeIds& ids) {
   std::vector<std::string> text;

@@ -9,6 +9,7 @@ import incerta
 import numpy as np
 import oracles
 import pytest
+import scipy.sparse
 
 X = np.random.default_rng(1).normal(size=(2000, 5))
 SWAP = [[0, 1], [1, 0]]
@@ -21,6 +22,7 @@ LONG_CALLS = {
     "minimize": lambda **more: incerta.minimize(np.sum, [(0, 1)] * 3, evaluations=10**12, **more),
     "pagerank": lambda **more: incerta.pagerank(CYCLE, personalization={0: 1}, damping=1 - 1e-9, **more),
     "mixture": lambda **more: incerta.fit_mixture(X, 30, restarts=1000, **more),
+    "select": lambda **more: incerta.select_points(np.tile(X.T, (6, 100)), count=10**5, **more),
     "tour": lambda **more: incerta.shortest_tour(X[:, :2], seconds=600, **more),
 }
 
@@ -138,3 +140,38 @@ if __name__ == "__main__":
 )
 def test_it_works_beside_other_openmp_runtimes_and_in_child_processes(first, second, methods, python):
     assert python(PROCESSES.format(first=first, second=second, methods=methods)) == "True\n"
+
+
+def test_a_stopped_call_with_no_partial_result_raises():
+    net = incerta.Predictor((5, 512, 512, 2), np.zeros((16, 6 * 512 + 513 * 512 + 513 * 2), "f4"))
+    steps = scipy.sparse.csr_array((np.ones(len(CYCLE)), tuple(CYCLE.T)))
+    for call in (
+        lambda stop: net.predict_variance(np.zeros((10**6, 5), "f4"), progress=stop),
+        lambda stop: net.predict_entropy(np.zeros((10**6, 5), "f4"), "logits", progress=stop),
+        lambda stop: incerta.advance(steps, {0: 1}, 10**7, progress=stop),
+    ):
+        with pytest.raises(RuntimeError, match="stopped"):
+            call(lambda share: np.False_)
+
+
+DAEMONS = """
+import threading, time, incerta, numpy as np
+
+def forever(call):
+    while True:
+        call()
+
+draws = np.zeros((8, 2000, 10))
+for call in (
+    lambda: incerta.decompose_entropy(draws, "logits"),
+    lambda: incerta.minimize(lambda x: sum(range(1000)), [(0, 1)], evaluations=10**12),
+    lambda: incerta.shortest_tour(np.random.rand(500, 2), seconds=600),
+):
+    threading.Thread(target=forever, args=(call,), daemon=True).start()
+time.sleep(0.3)
+print("done")
+"""
+
+
+def test_the_interpreter_may_exit_while_daemon_threads_are_in_calls(python):
+    assert python(DAEMONS) == "done\n"

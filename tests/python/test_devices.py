@@ -132,13 +132,13 @@ def test_a_search_gives_its_function_the_same_arrays(arrays):
 
 
 @pytest.mark.filterwarnings("ignore::incerta.ConvergenceWarning")
-def test_a_density_is_sampled(arrays):
-    pytest.importorskip("xarray")
+def test_a_density_is_sampled(arrays, monkeypatch):
+    # A GPU machine may lack xarray.
+    monkeypatch.setattr("incerta._sampling.tree_of", lambda layout, draws, *others: draws)
 
     def density(x):
         value = -((x - 3) ** 2).sum(-1) * 0.5
         return value if arrays.name in ("torch", "jax") else (value, -(x - 3))
 
-    fit = incerta.sample(density, arrays.put(np.zeros(2, "f4")), chains=8, draws=50, warmup=50, vectorized=True)
-    draws = fit.posterior["x"].values
+    draws = incerta.sample(density, arrays.put(np.zeros(2, "f4")), chains=8, draws=50, warmup=50, vectorized=True)
     assert (draws.mean(), draws.std()) == pytest.approx((3, 1), abs=0.25)

@@ -152,3 +152,43 @@ def test_a_file_and_its_frame_give_one_report(examples):
     options = {"draws": 50, "warmup": 50}
     of_frame = incerta.report(pd.read_csv(examples / "gap.csv"), "response", **options)
     assert incerta.report(examples / "gap.csv", "response", **options).weights == of_frame.weights
+
+
+def test_a_category_is_known_by_its_value_whatever_its_dtype(rng):
+    codes = rng.integers(2, size=60)
+    frame = pd.DataFrame({"flag": codes == 1, "large": pd.Categorical(10**17 + rng.integers(2, size=60))})
+    model = incerta.Regressor(()).fit(frame, 10 * codes + 0.01 * rng.normal(size=60))
+    for other in (frame.astype("int64"), frame.astype({"flag": float}), frame.astype(object)):
+        np.testing.assert_array_equal(model.predict(other), model.predict(frame))
+
+
+def test_columns_named_by_numbers_are_still_found_by_name(rng):
+    frame = pd.DataFrame(rng.normal(size=(30, 2)), columns=["1", "2"])
+    model = incerta.Regressor(()).fit(frame, frame["1"])
+    np.testing.assert_array_equal(model.predict(frame[["2", "1"]]), model.predict(frame))
+
+
+def test_a_masked_or_blank_target_is_refused(rng):
+    X = rng.normal(size=(4, 1))
+    with pytest.raises(ValueError, match="y is missing .* position 2"):
+        incerta.Regressor().fit(X, np.ma.array([1, 2, 1e6, 3], mask=[0, 0, 1, 0]))
+    with pytest.raises(ValueError, match="y is missing .* position 2"):
+        incerta.Classifier().fit(X, ["a", "b", "", "a"])
+
+
+def test_numbers_among_objects_are_numbers_and_text_that_hardly_repeats_is_refused(houses):
+    frame, price = houses
+    frame["area"] = frame["area"].astype("Float64").mask(frame.index == 3)
+    model = incerta.Regressor(()).fit(frame, price)
+    np.testing.assert_array_equal(
+        incerta.Regressor(()).fit(frame.astype(object), price).predict(frame), model.predict(frame)
+    )
+    with pytest.raises(ValueError, match="column 'area' holds text that hardly repeats"):
+        model.fit(frame.astype({"area": str}), price)
+
+
+def test_probabilities_sum_to_one_and_nullable_labels_keep_their_type(rng):
+    X = rng.normal(size=(60, 2))
+    model = incerta.Classifier(**QUICK).fit(X, pd.Series((X > 0).sum(1), dtype="Int64"))
+    np.testing.assert_allclose(model.predict_proba(X).sum(1), 1, rtol=1e-15)
+    assert model.predict(X).dtype == np.int64

@@ -1,5 +1,7 @@
 """The areas that are plain functions, each against a peer or a closed form."""
 
+import pickle
+
 import arviz
 import incerta
 import numpy as np
@@ -98,7 +100,7 @@ def test_regressions_with_closed_forms(rng):
     y = 2 * X[:, 1] + rng.normal(size=100)
     posterior = incerta.fit_linear(X, y, precision=3)
     np.testing.assert_allclose(posterior.mean, np.linalg.solve(X.T @ X + 3 * np.eye(4), X.T @ y))
-    np.testing.assert_allclose(posterior.split(X).mean, X @ posterior.mean)
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(posterior)).split(X).mean, X @ posterior.mean)
     assert incerta.average_subsets(X, y).best[0].predictors.tolist() == [1]
 
 

@@ -79,6 +79,8 @@ def test_bad_graphs_are_refused_and_a_cut_ranking_warns(adjacency):
         (matrix[:5], "must be square"),
         (adjacency, "scipy.sparse"),
         (-matrix, "edge 0"),
+        ({(0, 1): "a node that is a pair"}, "to_pandas_edgelist"),
+        ([("a", "b")], "data frame"),
         ([(0, 1), (1, -1)], "edge 1"),
         (pd.DataFrame({"a": [1], "b": [2], "c": [3]}), "which of the columns"),
         (pd.DataFrame({"a": ["x", None], "b": ["y", "x"]}), "column 'a' has no value at row 1"),
@@ -107,6 +109,7 @@ def test_the_gamblers_ruin_has_its_closed_forms():
         np.testing.assert_allclose(incerta.absorption_times(chain), [0, 3, 4, 3, 0])
         np.testing.assert_allclose(incerta.absorption(chain).toarray()[:, 1], np.arange(5) / 4)
     np.testing.assert_allclose(incerta.hitting_times(steps, [0, 4]), [0, 3, 4, 3, 0])
+    np.testing.assert_allclose(incerta.hitting_times(steps, np.arange(5) % 4 == 0), [0, 3, 4, 3, 0])
     assert incerta.closed_classes(steps)[0].tolist() == [0, -1, -1, -1, 1]
     np.testing.assert_allclose(incerta.advance(steps, {2: 1}, 3), np.linalg.matrix_power(steps, 3)[2])
     np.testing.assert_allclose(incerta.advance(steps, np.eye(5), 2), steps @ steps)

@@ -119,7 +119,7 @@ def test_ask_and_tell_match_minimize_across_a_checkpoint():
 def test_mistakes_are_refused():
     with pytest.raises(ValueError, match=r"\[variables, points\]"):
         incerta.minimize(lambda x: x.sum(axis=1), BOUNDS, vectorized=True)
-    with pytest.raises(TypeError, match="NoneType"):
+    with pytest.raises(TypeError, match="fun returned None"):
         incerta.minimize(lambda x: None, BOUNDS)
     with pytest.raises(ValueError, match="variable 1"):
         incerta.minimize(rosen, [(0, 1), (0, None)])
@@ -161,3 +161,15 @@ def test_a_circuit_meets_its_table(examples):
         incerta.evolve_circuit([0, 1, 1, 0], inputs=["a", "b"], outputs=["y"]).equations[0].endswith(("a ^ b", "b ^ a"))
     )
     assert incerta.evolve_circuit(examples / "xor.pla").wrong_bits == 0
+
+
+def test_a_function_or_a_constraint_may_reuse_its_array():
+    out = np.zeros(1)
+    constraint = NonlinearConstraint(lambda x: np.add(x[:1], 0, out=out), 2, np.inf)
+    best = incerta.minimize(lambda x: np.add(x @ x, 0, out=out), BOUNDS[:2], constraints=constraint, evaluations=3000)
+    np.testing.assert_allclose([*best.x, best.fun], [2, 0, 4], atol=0.01)
+
+
+def test_many_starting_points_enlarge_a_small_population(rng):
+    points = rng.random((50, 4))
+    assert incerta.minimize(rosen, BOUNDS, x0=points, evaluations=200).fun <= rosen(points.T).min()

@@ -30,6 +30,7 @@ def test_the_wheel_works_alone_in_a_fresh_environment(tmp_path):
     program = "import incerta; print(incerta.pagerank([(0, 1), (1, 0)]).scores)"
     assert run(environment / "bin/python", "-c", program) == "[0.5 0.5]\n"
     assert incerta.__version__ in run(environment / "bin/incerta", "info")
+    assert incerta.__version__ in run(environment / "bin/python", "-m", "incerta", "info")
 
     (package,) = environment.glob("lib/*/site-packages/incerta")
     needed = re.findall(r"(\S+) => (.*?)(?: \(|$)", run("ldd", package / "lib/incerta", *package.glob("*.so")), re.M)

@@ -39,6 +39,8 @@ def test_a_compiled_density_gets_its_data():
         return total
 
     assert_gaussian(incerta.sample(density, 3, args=(np.r_[MEAN, SD],)).posterior["x"])
+    with pytest.raises(ValueError, match="args holds int64"):
+        incerta.sample(density, 3, args=(np.arange(6),))
 
 
 @pytest.mark.parametrize("vectorized", [False, True])
@@ -84,6 +86,8 @@ def test_a_wrong_or_missing_gradient_is_refused():
         incerta.sample(lambda x: (gaussian(x)[0], gaussian(x)[1] * [1, 2, 1]), 3)
     with pytest.raises(ValueError, match="must return the log density and its gradient"):
         incerta.sample(lambda x: gaussian(x)[0], 3)
+    with pytest.raises(ValueError, match="does not depend on the position"):
+        incerta.sample(lambda x: -(x @ x).detach(), torch.ones(2))
     with pytest.raises(ValueError, match="the gradients has the shape"):
         incerta.sample(lambda x: (0.0, np.zeros(2)), 3)
 
