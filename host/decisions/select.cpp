@@ -1,6 +1,7 @@
 #include "host/calibration/checks.hpp"
 #include "host/core/dispatch.hpp"
 #include "host/core/memory/machine_limits.hpp"
+#include "host/core/tiles.hpp"
 #include "incerta/pagerank.hpp"
 #include "kernels/core/reduce.hpp"
 #include "kernels/core/transpose.hpp"
@@ -49,6 +50,7 @@ std::vector<Pick> pick_points(Context& ctx, const Array<double>& scores, Index d
       reduce_indices(backend, points, GainAt{novelty.gains}, best);
       for_each_index(backend, 1, RecordPick{best, scores.data, picks.data + i});
       novelty.last = picks.data + i;
+      report_progress(options.progress, static_cast<double>(i + 1) / static_cast<double>(options.count));
     }
   });
   return download(ctx, picks);

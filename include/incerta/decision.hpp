@@ -8,6 +8,7 @@
 
 #include "incerta/attributes.hpp"
 #include "incerta/calibration.hpp"
+#include "incerta/progress.hpp"
 #include "incerta/uncertainty.hpp"
 
 namespace incerta {
@@ -48,6 +49,8 @@ struct SelectOptions {
   /// Passes over a point whose draws move with those of one already picked, since one label would serve both. It holds
   /// every draw in double. Without it, the points of the highest scores are picked.
   bool diverse = true;
+  /// Stopping throws, with `Reason::stopped`.
+  Progress<> progress{};
 };
 
 struct Pick {
