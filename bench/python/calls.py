@@ -106,14 +106,14 @@ def diagnostics(quantities: int) -> Iterator[Race]:
     draws = rng.normal(size=(4, 1000, quantities))
     data = arviz.convert_to_dataset(draws)
     yield (
-        f"`diagnose`, {quantities:,} quantities",
+        f"`diagnose`, 4 x 1,000 x {quantities:,}",
         lambda: incerta.diagnose(draws),
         "ArviZ",
         lambda: arviz.summary(data),
     )
     pooled = draws.reshape(4000, -1).T
     yield (
-        f"`leave_one_out`, {quantities:,} points",
+        f"`leave_one_out`, 4,000 x {quantities:,}",
         lambda: incerta.leave_one_out(draws),
         "ArviZ's `psislw`",
         lambda: arviz.psislw(-pooled),
@@ -186,14 +186,14 @@ def tables(rows: int) -> Iterator[Race]:
     trees = HistGradientBoostingRegressor().fit(X[:2000], y[:2000])
     part = X[: 1 if rows < 1000 else rows]
     yield (
-        f"`predict`, {len(part):,} rows of {ours.n_draws_:,} draws",
+        f"`predict`, {len(part):,} x 10, by {ours.n_draws_:,} draws",
         lambda: ours.predict(part),
         "Boosted trees",
         lambda: trees.predict(part),
     )
     frame = pd.DataFrame(part)
     yield (
-        f"`predict`, a frame of {len(part):,} rows",
+        f"`predict`, a frame of {len(part):,} x 10",
         lambda: ours.predict(frame),
         "Boosted trees",
         lambda: trees.predict(frame),
@@ -292,6 +292,10 @@ def spelled(seconds: float) -> str:
     return f"{seconds * scale:.3g} {unit}"
 
 
+def spelled_ratio(ratio: float) -> str:
+    return f"{ratio:.{0 if ratio >= 10 else 1 if ratio >= 1 else 2}f}x"
+
+
 def main() -> None:
     warnings.simplefilter("ignore")
     print("| Call | incerta | Peer | Speed-up |\n|---|---|---|---|")
@@ -300,8 +304,9 @@ def main() -> None:
             continue
         for work, ours, peer, theirs in (race for size in sizes for race in races(*size)):
             mine, other = seconds_of(ours), seconds_of(theirs)
-            ratio = other / mine
-            print(f"| {work} | {spelled(mine)} | {peer}, {spelled(other)} | {ratio:.{int(ratio < 10)}f}x |", flush=True)
+            print(
+                f"| {work} | {spelled(mine)} | {peer}, {spelled(other)} | {spelled_ratio(other / mine)} |", flush=True
+            )
 
 
 if __name__ == "__main__":

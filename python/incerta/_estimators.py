@@ -144,7 +144,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self._served: dict[int, _core.Handle] = {}
         self._names = [predictor["name"] for predictor in predictors]
         self._levels = [predictor["levels"] for predictor in predictors]
-        self._is_plain = not any(predictor["levels"] or predictor["marks_gaps"] for predictor in predictors)
+        self._has_categories = any(self._levels)
+        self._is_plain = not self._has_categories and not any(predictor["marks_gaps"] for predictor in predictors)
         self._adopt_classes(target["levels"], classes)
         self.n_features_in_ = len(predictors)
         self.__dict__.pop("feature_names_in_", None)
@@ -161,7 +162,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _table_of(self, X: Table) -> Table:
         """X with the model's columns in its order: an array if they are all floats, and otherwise a frame."""
         frame = as_frame(X)
-        if frame is None and any(self._levels):
+        if frame is None and self._has_categories:
             import pandas
 
             frame = pandas.DataFrame(check_array(on_host(X), dtype=None, ensure_all_finite=False, estimator=self))
@@ -172,7 +173,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             names = names_of(frame)
             if names is not None and (hasattr(self, "feature_names_in_") or set(names) == set(self._names)):
                 frame = select_columns(frame, self._names, "X")
-            values = frame.to_numpy() if not any(self._levels) and not frame.empty else None
+            values = frame.to_numpy() if not self._has_categories and not frame.empty else None
             table = values if values is not None and values.dtype.kind == "f" else frame
         if table.shape[1] != self.n_features_in_:
             expected = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
@@ -227,7 +228,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         on, outputs, novel = self._predict(X, outputs_for)
         split = split_of(on, outputs)
         split.mean = self._shaped(split.mean)
-        split.outside = split.outside > 0 if novel is None else (split.outside > 0) | on.from_host(novel.view(bool))
+        split.outside = split.outside.astype(bool) if type(split.outside) is np.ndarray else split.outside > 0
+        if novel is not None:
+            split.outside = split.outside | on.from_host(novel.view(bool))
         return split
 
     def save(self, path: Path) -> None:
