@@ -8,8 +8,7 @@ import numpy as np
 import sklearn.exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_array, check_random_state
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from . import _core
 from ._devices import CPU, Device, device_of
@@ -24,10 +23,10 @@ from ._tables import (
     columns_of_frame,
     names_of,
     numbered,
-    refuse_free_text,
     select_columns,
     spell_level,
 )
+from ._training_data import array_of, frame_of, target_of
 from ._uncertainty import Split, empty_parts, split_of
 
 Self = TypeVar("Self", bound="Estimator")
@@ -39,53 +38,6 @@ OPTIONS = ("method", "chains", "draws", "warmup", "max_depth", "target_acceptanc
 
 class EstimatorConvergenceWarning(ConvergenceWarning, sklearn.exceptions.ConvergenceWarning):  # type: ignore[misc]
     """A filter for either kind takes this too."""
-
-
-def array_of(X: Table, estimator: object, least_rows: int = 1) -> Array:
-    dtypes = [np.float64, np.float32]
-    options = {"ensure_all_finite": False, "ensure_min_samples": least_rows, "input_name": "X"}
-    X = NUMPY.plain(X) if np.ma.isMaskedArray(X) else on_host(X)
-    return CPU.reals(check_array(X, dtype=dtypes, estimator=estimator, **options), "X")
-
-
-def frame_of(X: Table, estimator: object = None, is_for_training: bool = True) -> dict[str, Any]:
-    frame = as_frame(X)
-    if frame is None or frame.empty:
-        array = array_of(X, estimator, least_rows=2 if is_for_training else 1)
-        return {"name": "X", "columns": columns_of_array(array, numbered(array.shape[1]))}
-    columns = columns_of_frame(frame, names_of(frame) or numbered(frame.shape[1]))
-    if is_for_training:
-        refuse_free_text(frame, columns)
-    return {"name": "X", "columns": columns}
-
-
-def refuse_gaps_in_y(gaps: Array) -> None:
-    if (at := np.flatnonzero(gaps)).size:
-        raise refuse("y", f"is missing (NaN) at position {at[0]}", position=int(at[0]))
-
-
-def target_of(y: Array, features: dict[str, Any], has_classes: bool) -> tuple[dict[str, object], Array]:
-    """The target's column, and its classes if it has any."""
-    if y is None:
-        raise ValueError("fitting requires y to be passed, but the target y is None")
-    name = y.name if isinstance(getattr(y, "name", None), str) else "target"
-    while any(column["name"] == name for column in features["columns"]):
-        name += "_"
-    refuse_gaps_in_y(y.isna() if hasattr(y, "isna") else np.ma.getmask(y))
-    if hasattr(getattr(y, "dtype", None), "numpy_dtype"):
-        y = np.asarray(y)  # scikit-learn would turn nullable bools and integers into floats.
-    y = column_or_1d(on_host(y), warn=True)
-    y = check_array(y, ensure_2d=False, dtype=None if has_classes else np.float64, input_name="y")
-    check_consistent_length(features["columns"][0]["values"], y)
-    if not has_classes:
-        return {"name": name, "values": CPU.reals(y, "y")}, None
-    check_classification_targets(y)
-    classes, codes = np.unique(y, return_inverse=True)
-    if len(classes) < 2:
-        raise refuse("y", "holds only one class, so there is nothing to learn")
-    levels = [spell_level(level) for level in classes]
-    refuse_gaps_in_y(np.array([not level.strip() for level in levels])[codes])
-    return {"name": name, "values": codes, "levels": levels}, classes
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -194,22 +146,21 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if "_model" not in vars(self):
             check_is_fitted(self)
         on = device_of(X, self.device)
-        if on.index not in self._served:
-            self._served[on.index] = _core.posterior_predictor(on.pool, self._model)
-
-        def run(inputs: Array) -> dict[str, Array]:
-            outputs = outputs_for(on, inputs.shape[0])
-            _core.predict_posterior(on.pool, self._served[on.index], inputs, outputs, None)
-            return outputs
-
         table = self._table_of(X)
         if self._is_plain and as_frame(table) is None:
             try:
-                return on, run(on.reals(table, "X")), None
+                return on, self._run(on, on.reals(table, "X"), outputs_for), None
             except InputError:
                 pass  # An array is read in place unless it has gaps. Encoding fills those, or names the fault.
         inputs, novel = self._encode(table)
-        return on, run(on.upload(inputs)), novel
+        return on, self._run(on, on.upload(inputs), outputs_for), novel
+
+    def _run(self, on: Device, inputs: Array, outputs_for: Any) -> dict[str, Array]:
+        if on.index not in self._served:
+            self._served[on.index] = _core.posterior_predictor(on.pool, self._model)
+        outputs = outputs_for(on, inputs.shape[0])
+        _core.predict_posterior(on.pool, self._served[on.index], inputs, outputs, None)
+        return outputs
 
     def _mean(self, X: Table) -> Array:
         on, outputs, _ = self._predict(X, lambda on, rows: {"mean": on.empty((rows, self._width), "float64")})
@@ -218,14 +169,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _shaped(self, means: Array) -> Array:
         return means[..., 0]
 
+    def _empty_split(self, on: Device, rows: int) -> dict[str, Array]:
+        outputs = empty_parts(on, (rows,), "float64")
+        outputs["mean"] = on.empty((rows, self._width), "float64")
+        outputs["outside"] = on.empty((rows,), "float32")
+        return outputs
+
     def split(self, X: Table) -> Split:
         """Each row's prediction and uncertainty: variances from a Regressor, and entropies from a Classifier."""
 
-        def outputs_for(on: Device, rows: int) -> dict[str, Array]:
-            others = {"mean": on.empty((rows, self._width), "float64"), "outside": on.empty((rows,), "float32")}
-            return empty_parts(on, (rows,), "float64") | others
-
-        on, outputs, novel = self._predict(X, outputs_for)
+        on, outputs, novel = self._predict(X, self._empty_split)
         split = split_of(on, outputs)
         split.mean = self._shaped(split.mean)
         split.outside = split.outside.astype(bool) if type(split.outside) is np.ndarray else split.outside > 0

@@ -57,7 +57,7 @@ def report(
         at: The rows to advise on. By default they are up to 200 of X's.
         text_format: For a path, the keywords of `TextFormat`.
     """
-    from ._estimators import frame_of, target_of
+    from ._training_data import frame_of, target_of  # It imports scikit-learn, which is slow.
 
     on = device_of(X, device)
     encoding = {"missing": missing, "task": task}
