@@ -2,7 +2,6 @@
 
 import pickle
 
-import arviz
 import incerta
 import numpy as np
 import oracles
@@ -85,13 +84,13 @@ def test_a_last_layer_is_less_sure_far_from_its_data(rng):
     assert classes.epistemic[1] > 10 * classes.epistemic[0]
 
 
-def test_leave_one_out_matches_arviz_and_stacking_prefers_the_true_model(rng):
+def test_leave_one_out_has_its_closed_form_and_stacking_prefers_the_true_model(rng):
     data = rng.normal(size=40)
-    likelihoods = [scipy.stats.norm.logpdf(data, centre + rng.normal(size=(2, 500, 1)) / 6) for centre in (0, 3)]
-    scores = [incerta.leave_one_out(one) for one in likelihoods]
-    pooled = likelihoods[0].reshape(1000, 40).T
-    smoothed = arviz.psislw(-pooled)[0]
-    assert scores[0].elpd == pytest.approx(scipy.special.logsumexp(smoothed + pooled, 1).sum(), abs=1e-3)
+    means = data.mean() + rng.normal(size=(2, 2000, 1)) / np.sqrt(40)
+    scores = [incerta.leave_one_out(scipy.stats.norm.logpdf(data, means + bias)) for bias in (0, 3)]
+    exact = scipy.stats.norm.logpdf(data, (data.sum() - data) / 39, np.sqrt(1 + 1 / 39))
+    np.testing.assert_allclose(scores[0].log_predictive, exact, atol=0.02)
+    assert scores[0].elpd == pytest.approx(exact.sum(), abs=0.1)
     assert incerta.weigh_models([score.log_predictive for score in scores])[0] > 0.9
 
 
