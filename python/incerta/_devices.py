@@ -58,13 +58,12 @@ class Device:
         self.pool = _core.ContextPool(index, stream, False, stream_owner)
         # A Python callback must come on the caller's thread, for its framework's state and for Ctrl-C.
         self.serial_pool = _core.ContextPool(index, stream, True, stream_owner)
-        self.empty: Callable[[tuple[int, ...], Any], Array] = np.empty if self.is_host else self.empty_on_gpu
+        self.empty: Callable[[tuple[int, ...], str], Array] = np.empty if self.is_host else self.empty_on_gpu
         self.result: Callable[[Array], Array] = np.asarray if framework is NUMPY else framework.adopt
 
-    def empty_on_gpu(self, shape: tuple[int, ...], dtype: Any) -> Array:
-        name = dtype if isinstance(dtype, str) else np.dtype(dtype).name
-        array = self.framework.empty(tuple(shape), name, self.index)
-        return CudaArray(self.pool, tuple(shape), name) if array is None else array
+    def empty_on_gpu(self, shape: tuple[int, ...], dtype: str) -> Array:
+        array = self.framework.empty(tuple(shape), dtype, self.index)
+        return CudaArray(self.pool, tuple(shape), dtype) if array is None else array
 
     def current(self) -> "Device":
         """The same device, on the stream that is current now."""

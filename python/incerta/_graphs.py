@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -34,21 +34,24 @@ class Labelled:
     ids: Array
     _size: int
 
-    def _take_ids(self, ids: tuple[Array, list[str]]) -> None:
+    def _take_ids(self, ids: tuple[Array, list[str]], labels: Array = None) -> None:
+        """Takes the library's ids, or else `labels` that only Python knows."""
         numbers, text = ids
         if text:
             self.ids = np.array(text, object)
         elif len(numbers):
             self.ids = numbers.view(np.int64) if numbers.max() < 2**63 else numbers
         else:
-            self.ids = None
+            self.ids = labels
 
     @cached_property
     def _indices_by_id(self) -> dict[object, int]:
         return {name: index for index, name in enumerate(self.ids.tolist())}
 
-    def _indices(self, wanted: Iterable[Any], name: str) -> Array:
-        """The index of each of these ids, or without ids the numbers themselves. Bools are a mask, unless ids are."""
+    def _indices(self, wanted: Any, name: str) -> Array:
+        """The index of one id or of each, or without ids the numbers themselves. Bools are a mask, unless ids are."""
+        if np.isscalar(wanted):
+            wanted = [wanted]
         listed = on_host(wanted) if hasattr(wanted, "shape") else list(wanted)
         if np.asarray(listed).dtype == bool and getattr(self.ids, "dtype", None) != np.bool_:
             return np.flatnonzero(require_shape(np.asarray(listed), f"{name}, a mask,", (self._size,)))
@@ -138,9 +141,7 @@ class Graph(Labelled):
         self._graph, self._size, edge_count, ids = built
         self.nodes: int = self._size
         self.edges: int = edge_count
-        self._take_ids(ids)
-        if labels is not None:
-            self.ids = labels
+        self._take_ids(ids, labels)
 
     def __repr__(self) -> str:
         return f"<incerta.Graph of {self.nodes} nodes and {self.edges} edges>"
@@ -168,10 +169,9 @@ def build_from_matrix(on: Device, matrix: Any, weighted: bool | None, undirected
     nodes = require_square(matrix, "the matrix")
     if matrix.format not in ("csr", "csc", "coo"):
         matrix = matrix.tocsr()
-    values = matrix.data
     if weighted is False:
         matrix = matrix != 0
-        values = matrix.data
+    values = matrix.data
     # A graph whose edges weigh alike takes a third of the memory, and ranks faster.
     is_uniform = values.size == 0 or (0 < values[0] == values[-1] < np.inf and values.min() == values.max())
     options = {"nodes": nodes, "weights": None if is_uniform else on.reals(values, "weights"), "undirected": undirected}

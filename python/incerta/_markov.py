@@ -61,13 +61,11 @@ class Chain(Labelled):
         else:
             self._hold(on, _core.chain_from_dense(on.pool, on.reals(matrix, "matrix", 2), options))
 
-    def _hold(self, on: Device, built: Any, ids: Array = None) -> None:
+    def _hold(self, on: Device, built: Any, labels: Array = None) -> None:
         self._on = on
-        self._chain, self._size, own_ids = built
+        self._chain, self._size, ids = built
         self.states: int = self._size
-        self._take_ids(own_ids)
-        if ids is not None:
-            self.ids = ids
+        self._take_ids(ids, labels)
 
     def transitions(self) -> Any:
         """The rescaled matrix, as a SciPy sparse array."""
@@ -137,7 +135,7 @@ def hitting_times(
 ) -> Array:
     """[states]: the expected steps until one of the `targets` is entered, or infinity where that may never happen."""
     chain, on = chain_of(chain)
-    indices = on.upload(chain._indices([targets] if np.isscalar(targets) else targets, "targets"))
+    indices = on.upload(chain._indices(targets, "targets"))
     return solve(_core.hitting_times, chain, on, solve_options(method, tolerance, progress), indices)
 
 
@@ -171,7 +169,7 @@ def advance(chain: Any, distribution: Any, steps: int = 1, *, progress: Progress
 def simulate(chain: Any, starts: Any | Sequence[Any], steps: int, *, seed: int = 0) -> Array:
     """[starts, steps + 1]: a walk from each of the states in `starts`; or [steps + 1] from one state."""
     chain, on = chain_of(chain)
-    indices = chain._indices([starts] if np.isscalar(starts) else starts, "starts")
+    indices = chain._indices(starts, "starts")
     paths = on.empty((len(indices), count_of(steps, "steps", 0) + 1), "int32")
     _core.simulate(on.pool, chain._chain, on.upload(indices), paths, {"seed": seed})
     walks = on.result(paths) if chain.ids is None else chain.ids[to_numpy(paths)]

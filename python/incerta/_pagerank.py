@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from . import _core
 from ._devices import Device, count_of, device_of
 from ._errors import refuse, warn_unconverged
@@ -108,7 +106,7 @@ def pagerank_top(
     options = {"damping": damping, "tolerance": tolerance}
     if isinstance(seeds, dict):
         options["weights"] = on.reals(list(seeds.values()), "seeds", 1)
-    indices = graph._indices([seeds] if np.isscalar(seeds) else seeds, "seeds")
+    indices = graph._indices(seeds, "seeds")
     best, scores = empty_top(on, min(count_of(count, "count"), graph.nodes))
     result = _core.pagerank_top(on.pool, graph._graph, on.upload(indices), best, scores, options)
     nodes = to_numpy(best)
